@@ -1,0 +1,65 @@
+//! A pool of any size, made of real ads (`slots.long`, 6 KB each) whose names, addresses, sizes and
+//! drifting numbers vary as they do between live machines.
+
+use fastrand::Rng;
+
+pub const SLOTS_PER_MACHINE: usize = 5;
+
+const TEMPLATES: &str = include_str!("../slots.long");
+const TEMPLATE_HOST: &str = "node19618.lab.example";
+const DRIFTING: [&str; 12] = [
+    "LoadAvg",
+    "DutyCycle",
+    "Idle",
+    "MonitorSelf",
+    "Usage",
+    "ClockMin",
+    "Size",
+    "RunTime",
+    "TotalTime",
+    "CurrentTime",
+    "Entered",
+    "Sequence",
+];
+
+/// The lines of one machine's ads in one round: a partitionable slot, then its claimed children.
+pub fn machine(number: usize, round: u64) -> Vec<Vec<String>> {
+    let mut steady = Rng::with_seed(number as u64);
+    let mut drift = Rng::with_seed((number as u64) << 20 | round);
+    let host = format!("node{number:06}.pool.example");
+    let address = format!("10.{}.{}.{}", number >> 16, number >> 8 & 255, number & 255);
+    let sizes: Vec<u64> = (1..SLOTS_PER_MACHINE).map(|_| 1 << steady.u8(..4)).collect();
+    let (used, left) = (sizes.iter().sum::<u64>(), 2 * steady.u64(..3));
+    let list = |item: &dyn Fn(u64) -> String| {
+        format!("{{ {} }}", sizes.iter().map(|&cpus| item(cpus)).collect::<Vec<_>>().join(","))
+    };
+    let (parent, child) = TEMPLATES.trim().split_once("\n\n").expect("two templates");
+    let slot = |index: usize| {
+        let (template, cpus, total) =
+            if index == 0 { (parent, left, used + left) } else { (child, sizes[index - 1], sizes[index - 1]) };
+        let line = |line: &str| {
+            let (name, value) = line.split_once(" = ").expect("an attribute");
+            let value = match name {
+                "Name" if index > 0 => format!("\"slot1_{index}@{host}\""),
+                "OpSys" if number.is_multiple_of(5) => "\"WINDOWS\"".into(),
+                "Cpus" => cpus.to_string(),
+                "Memory" => (4096 * cpus).to_string(),
+                "TotalSlotCpus" => total.to_string(),
+                "TotalSlotMemory" => (4096 * total).to_string(),
+                "NumDynamicSlots" => sizes.len().to_string(),
+                "ChildState" => list(&|_| "\"Claimed\"".into()),
+                "ChildCpus" => list(&|cpus| cpus.to_string()),
+                "ChildMemory" => list(&|cpus| (4096 * cpus).to_string()),
+                "JobId" => format!("\"{}.0\"", steady.u32(..10_000_000)),
+                _ if !DRIFTING.iter().any(|part| name.contains(part)) || value.parse::<f64>().is_err() => {
+                    value.replace(TEMPLATE_HOST, &host).replace("127.0.0.1", &address)
+                }
+                _ if value.contains('.') => drift.f64().to_string(),
+                _ => drift.u32(..1_000_000).to_string(),
+            };
+            format!("{name} = {value}")
+        };
+        template.lines().map(line).collect()
+    };
+    (0..SLOTS_PER_MACHINE).map(slot).collect()
+}

@@ -1,0 +1,30 @@
+//! Compiles the protos without protoc, and notes what this build is made from.
+
+use std::error::Error;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use prost::Message;
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed=proto");
+    let protos = ["summary", "ingest", "federation", "query"].map(|name| format!("supercollector/v1/{name}.proto"));
+    let descriptors = protox::compile(protos, ["proto"])?;
+    fs::write(PathBuf::from(env::var("OUT_DIR")?).join("descriptors.bin"), descriptors.encode_to_vec())?;
+    tonic_prost_build::configure().bytes(".supercollector.v1.Ad").btree_map(".").compile_fds(descriptors)?;
+
+    let rustc = output(&env::var("RUSTC")?, &["--version"]).unwrap_or_default();
+    println!("cargo::rustc-env=RUST_VERSION={}", rustc.split(' ').nth(1).unwrap_or("unknown"));
+    let revision = Path::new(".git").exists().then(|| output("git", &["rev-parse", "--short", "HEAD"])).flatten();
+    if Path::new(".git/logs/HEAD").exists() {
+        println!("cargo::rerun-if-changed=.git/logs/HEAD");
+    }
+    println!("cargo::rustc-env=REVISION={}", revision.as_deref().unwrap_or("unknown"));
+    Ok(())
+}
+
+fn output(program: &str, arguments: &[&str]) -> Option<String> {
+    let output = Command::new(program).args(arguments).output().ok().filter(|output| output.status.success())?;
+    Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+}

@@ -1,0 +1,241 @@
+//! An ad as it arrives: `Name = value` lines in the old syntax, not yet parsed.
+
+use std::fmt;
+
+use super::{Expr, Literal, Syntax, SyntaxError, check_value, parse};
+
+pub const MAX_AD_BYTES: usize = 1 << 20;
+pub const MAX_ATTRIBUTES: usize = 16_384;
+const MAX_NAME_BYTES: usize = 256;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FlawKind {
+    Malformed,
+    TooLarge,
+    /// Nothing says which ad this is.
+    Unnamed,
+    /// The ad is fine, but its receiver is at a limit.
+    NoRoom,
+}
+
+impl FlawKind {
+    pub const ALL: [Self; 4] = [Self::Malformed, Self::TooLarge, Self::Unnamed, Self::NoRoom];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Malformed => "malformed",
+            Self::TooLarge => "too_large",
+            Self::Unnamed => "unnamed",
+            Self::NoRoom => "no_room",
+        }
+    }
+}
+
+/// Why one ad cannot be taken. Never quotes a value, which may be a secret.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Flaw {
+    pub kind: FlawKind,
+    /// Counted from 1, in a file or else among the ad's own lines.
+    pub line: u64,
+    pub message: String,
+}
+
+impl Flaw {
+    pub fn new(kind: FlawKind, line: u64, message: impl fmt::Display) -> Self {
+        Self { kind, line, message: message.to_string() }
+    }
+
+    pub fn malformed(line: u64, message: impl fmt::Display) -> Self {
+        Self::new(FlawKind::Malformed, line, message)
+    }
+
+    pub fn too_large(line: u64) -> Self {
+        let message = format!("the ad is over the limit of {} KiB or {MAX_ATTRIBUTES} attributes", MAX_AD_BYTES >> 10);
+        Self::new(FlawKind::TooLarge, line, message)
+    }
+
+    pub fn bad_value(line: u64, name: &[u8], error: impl fmt::Display) -> Self {
+        Self::malformed(line, format!("in the value of {}: {error}", name.escape_ascii()))
+    }
+}
+
+/// Private attributes are dropped as they are added, so no later code can leak one.
+#[derive(Clone, Debug, Default)]
+pub struct AdText {
+    bytes: Vec<u8>,
+    spans: Vec<Span>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Span {
+    start: u32,
+    end: u32,
+    line: u64,
+}
+
+impl AdText {
+    pub fn from_lines<L: AsRef<[u8]>>(lines: impl IntoIterator<Item = L>) -> Result<Self, Flaw> {
+        let mut ad = Self::default();
+        ad.refill(lines)?;
+        Ok(ad)
+    }
+
+    /// Makes this the ad with these lines, reusing its memory.
+    pub fn refill<L: AsRef<[u8]>>(&mut self, lines: impl IntoIterator<Item = L>) -> Result<&Self, Flaw> {
+        self.clear();
+        lines.into_iter().zip(1..).try_for_each(|(text, line)| self.push_line(text.as_ref(), line))?;
+        Ok(self)
+    }
+
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+        self.spans.clear();
+    }
+
+    pub fn push_line(&mut self, text: &[u8], line: u64) -> Result<(), Flaw> {
+        let text = text.trim_ascii();
+        if is_private(text) {
+            return Ok(());
+        }
+        let start = self.bytes.len();
+        if start + text.len() > MAX_AD_BYTES || self.spans.len() == MAX_ATTRIBUTES {
+            return Err(Flaw::too_large(line));
+        }
+        self.bytes.extend_from_slice(text);
+        self.spans.push(Span { start: start as u32, end: self.bytes.len() as u32, line });
+        Ok(())
+    }
+
+    pub fn push(&mut self, name: &str, value: &Expr, line: u64) -> Result<(), Flaw> {
+        if name_length(name.as_bytes()) != Some(name.len()) {
+            return Err(Flaw::malformed(line, "an attribute's name is not letters, digits and _"));
+        }
+        let mut text = Vec::with_capacity(128);
+        text.extend([name.as_bytes(), b" = "].into_iter().flatten());
+        value.write(Syntax::Old, &mut text);
+        self.push_line(&text, line)
+    }
+
+    /// Joins `text` to the last line, if that stopped inside a string.
+    pub(super) fn continue_string(&mut self, text: &[u8]) -> bool {
+        let open = self
+            .lines()
+            .next_back()
+            .and_then(split_line)
+            .is_some_and(|(_, value)| value.first() == Some(&b'"') && !value[1..].ends_with(b"\""));
+        let fits = self.bytes.len() + text.len() < MAX_AD_BYTES;
+        let Some(last) = self.spans.last_mut().filter(|_| open && fits) else {
+            return false;
+        };
+        self.bytes.push(b'\n');
+        self.bytes.extend_from_slice(text);
+        last.end = self.bytes.len() as u32;
+        true
+    }
+
+    pub fn len(&self) -> usize {
+        self.spans.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.spans.is_empty()
+    }
+
+    pub fn size(&self) -> usize {
+        self.bytes.len()
+    }
+
+    /// The line on which the ad starts.
+    pub fn first_line(&self) -> u64 {
+        self.spans.first().map_or(1, |span| span.line)
+    }
+
+    pub fn line(&self, index: usize) -> &[u8] {
+        self.text_of(&self.spans[index])
+    }
+
+    pub fn lines(&self) -> impl DoubleEndedIterator<Item = &[u8]> + ExactSizeIterator {
+        self.spans.iter().map(|span| self.text_of(span))
+    }
+
+    fn text_of(&self, span: &Span) -> &[u8] {
+        &self.bytes[span.start as usize..span.end as usize]
+    }
+
+    /// The name and the unchecked value of one line.
+    pub fn attribute(&self, index: usize) -> Result<(&[u8], &[u8]), Flaw> {
+        split_line(self.line(index)).ok_or_else(|| Flaw::malformed(self.spans[index].line, NOT_AN_ATTRIBUTE))
+    }
+
+    pub fn bad_value(&self, index: usize, error: &SyntaxError) -> Flaw {
+        let (name, _) = split_line(self.line(index)).unwrap_or_default();
+        Flaw::bad_value(self.spans[index].line, name, error)
+    }
+
+    /// Checks every line.
+    pub fn check(&self) -> Result<(), Flaw> {
+        for index in 0..self.len() {
+            check_value(self.attribute(index)?.1).map_err(|error| self.bad_value(index, &error))?;
+        }
+        Ok(())
+    }
+
+    /// The text of an attribute's value. Of two with one name, the later counts.
+    pub fn get(&self, name: &str) -> Option<&[u8]> {
+        let name = name.as_bytes();
+        self.lines().rev().find_map(|line| {
+            let starts_alike = matches!(line.get(name.len()), Some(b' ' | b'\t' | b'='))
+                && line[..name.len()].eq_ignore_ascii_case(name);
+            starts_alike.then(|| split_line(line))?.map(|(_, value)| value)
+        })
+    }
+
+    pub fn literal(&self, name: &str) -> Option<Literal> {
+        match parse(self.get(name)?, Syntax::Old) {
+            Ok(Expr::Literal(literal)) => Some(literal),
+            _ => None,
+        }
+    }
+}
+
+pub(super) const NOT_AN_ATTRIBUTE: &str = "expected a line like Name = value";
+
+/// Splits `Name = value`; the value is not checked.
+pub fn split_line(line: &[u8]) -> Option<(&[u8], &[u8])> {
+    let (name, rest) = line.split_at(name_length(line)?);
+    Some((name, rest.trim_ascii_start().strip_prefix(b"=")?.trim_ascii_start()))
+}
+
+fn name_length(line: &[u8]) -> Option<usize> {
+    const IN_NAME: [bool; 256] = {
+        let mut table = [false; 256];
+        let mut byte = 0_u8;
+        while byte < 128 {
+            table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'-');
+            byte += 1;
+        }
+        table
+    };
+    let length = line.iter().take_while(|&&byte| IN_NAME[usize::from(byte)]).count();
+    let starts_well = line.first().is_some_and(|&first| first.is_ascii_alphabetic() || first == b'_');
+    (starts_well && length <= MAX_NAME_BYTES).then_some(length)
+}
+
+/// Whether `text` starts with the name of an attribute that holds a claim id or a key.
+pub fn is_private(text: &[u8]) -> bool {
+    const NAMES: [&[u8]; 6] =
+        [b"Capability", b"ChildClaimIds", b"ClaimId", b"ClaimIdList", b"ClaimIds", b"TransferKey"];
+    const PREFIX: &[u8] = b"_condor_priv";
+    let Some(start) = text.first_chunk::<4>() else {
+        return false;
+    };
+    match &start.map(|byte| byte.to_ascii_lowercase()) {
+        b"_con" => text.get(..PREFIX.len()).is_some_and(|start| start.eq_ignore_ascii_case(PREFIX)),
+        b"capa" | b"chil" | b"clai" | b"tran" => {
+            let name = &text[..name_length(text).unwrap_or_default()];
+            NAMES.iter().any(|private| name.eq_ignore_ascii_case(private))
+        }
+        _ => false,
+    }
+}

@@ -1,0 +1,95 @@
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail};
+
+use super::options::{ClientOptions, LEAF_GRPC};
+use super::output::{self, FormatOption};
+use crate::classad::read::AdReader;
+use crate::rpc::client::Pusher;
+use crate::store::AdKey;
+
+/// How many skipped ads are described.
+const MAX_COMPLAINTS: u64 = 20;
+
+/// Send ads to a leaf
+#[derive(clap::Args)]
+#[command(mut_arg("server", |flag| flag.default_value(LEAF_GRPC)))]
+pub struct Args {
+    /// Ads in any form that condor_status prints; - is standard input
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+
+    /// Remove these ads from the leaf instead
+    #[arg(long)]
+    invalidate: bool,
+
+    #[command(flatten)]
+    format: FormatOption,
+
+    #[command(flatten)]
+    client: ClientOptions,
+}
+
+struct Advertiser {
+    pusher: Pusher,
+    invalidate: bool,
+    read: u64,
+    skipped: u64,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let pusher = args.client.connect().await?.pusher().await?;
+    let mut advertiser = Advertiser { pusher, invalidate: args.invalidate, read: 0, skipped: 0 };
+    let mut outcome = Ok(());
+    for path in &args.files {
+        outcome = advertiser.send(path).await.with_context(|| path.display().to_string());
+        if outcome.is_err() {
+            break;
+        }
+    }
+    // The whole ads before a fault are good, so they go all the same.
+    let receipt = match advertiser.pusher.flush().await {
+        Ok(receipt) => receipt,
+        Err(error) => return outcome.and(Err(error.into())),
+    };
+    if advertiser.read > 0 || outcome.is_ok() {
+        let skipped = advertiser.skipped + receipt.rejected;
+        output::counts(
+            args.format.format,
+            &[("updated", receipt.updated), ("invalidated", receipt.invalidated), ("skipped", skipped)],
+        )?;
+    }
+    match &receipt.first_rejection {
+        Some(cause) => outcome.and(Err(anyhow::anyhow!("the leaf refused {} of the ads: {cause}", receipt.rejected))),
+        None => outcome,
+    }
+}
+
+impl Advertiser {
+    async fn send(&mut self, path: &Path) -> anyhow::Result<()> {
+        let source: Box<dyn Read> =
+            if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+        let mut reader = AdReader::new(source)?;
+        let read_before = self.read;
+        while let Some(item) = reader.next_ad()? {
+            match item.and_then(|ad| ad.check().and_then(|()| Ok((ad, AdKey::of(ad)?)))) {
+                Ok((ad, key)) => {
+                    self.read += 1;
+                    if self.invalidate { self.pusher.invalidate(&key).await? } else { self.pusher.update(ad).await? }
+                }
+                Err(flaw) => {
+                    self.skipped += 1;
+                    if self.skipped <= MAX_COMPLAINTS {
+                        output::note(format_args!("{}:{}: skipped an ad: {flaw}", path.display(), flaw.line));
+                    }
+                }
+            }
+        }
+        if self.read == read_before {
+            bail!("it holds no ad that could be read");
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,143 @@
+use std::io::{self, Write};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use tracing::level_filters::LevelFilter;
+
+use super::options::SUPERCOLLECTOR_GRPC;
+use super::service::{ListenOptions, LogFormat, run_until_stopped, start_logs};
+use super::{Exit, output, simulate};
+use crate::federation::Timing;
+use crate::net::ServerAddress;
+use crate::node::{Addresses, Node, Process, leaf, supercollector};
+use crate::query::{Answerer, PoolState, TotalsQuestion, check_pool_name};
+use crate::rpc::client::Client;
+use crate::simulation::{Shape, SimulatedPool};
+use crate::source::{Origin, Schedule};
+use crate::store::StoreConfig;
+
+/// Name, machines, slots and the share of Windows.
+const SIMULATED: [(&str, usize, usize, f64); 5] = [
+    ("simulated-engineering", 630, 3300, 0.85),
+    ("simulated-library", 470, 2450, 1.0),
+    ("simulated-medicine", 380, 2000, 0.9),
+    ("simulated-chemistry", 270, 1450, 0.7),
+    ("simulated-physics", 150, 800, 0.2),
+];
+const ROUND: Duration = Duration::from_secs(5);
+const PATIENCE: Duration = Duration::from_secs(600);
+
+/// Run a whole federation in one process, on simulated pools or on your own files
+#[derive(clap::Args)]
+pub struct Args {
+    /// One pool for each file of ads [default: five simulated pools]
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
+
+    #[command(flatten)]
+    listen: ListenOptions,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let timing = Timing { stale_after: Duration::from_secs(30), drop_after: Duration::from_secs(15 * 60) };
+    let config = supercollector::Config { addresses: args.listen.addresses()?, timing, expected_pools: Vec::new() };
+    let names = pool_names(&args.files)?;
+    start_logs(LevelFilter::WARN, LogFormat::Text);
+    run_until_stopped(Process::new(None), async |process| {
+        let top = supercollector::start(config, process).await?;
+        let mut leaves = Vec::new();
+        for (name, path) in names.into_iter().zip(&args.files) {
+            leaves.push(start_leaf(name, Some(path), &top, process).await?.answerer);
+        }
+        if args.files.is_empty() {
+            for (seed, (name, machines, slots, windows_share)) in (1..).zip(SIMULATED) {
+                let leaf = start_leaf(name.into(), None, &top, process).await?;
+                let shape = Shape { domain: format!("{name}.example"), machines, slots, windows_share, seed };
+                start_simulation(&shape, &leaf, process).await?;
+                leaves.push(leaf.answerer);
+            }
+        }
+        while !has_heard_all(&top, &leaves) {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+        introduce(&top, args.files.is_empty())
+    })
+    .await
+}
+
+/// The shortest kind of name that tells all the files apart.
+fn pool_names(files: &[PathBuf]) -> Result<Vec<String>, Exit> {
+    let kinds: [fn(&Path) -> Option<&std::ffi::OsStr>; 4] =
+        [Path::file_stem, |path| path.parent()?.file_name(), Path::file_name, |path| Some(path.as_os_str())];
+    let names_by = |kind: &fn(&Path) -> Option<&std::ffi::OsStr>| {
+        let names = files.iter().map(|path| check_pool_name(&kind(path)?.to_string_lossy()).ok());
+        names.collect::<Option<Vec<_>>>().filter(|names| (0..names.len()).all(|at| !names[..at].contains(&names[at])))
+    };
+    kinds
+        .iter()
+        .find_map(names_by)
+        .ok_or_else(|| Exit::Usage("each file needs a name of its own, to name its pool".into()))
+}
+
+async fn start_leaf(pool: String, file: Option<&PathBuf>, top: &Node, process: &mut Process) -> anyhow::Result<Node> {
+    let any_port = SocketAddr::from((Ipv4Addr::LOCALHOST, 0));
+    let config = leaf::Config {
+        pool,
+        addresses: Addresses { grpc: any_port, http: any_port },
+        upstreams: vec![reachable(top.addresses.grpc)?],
+        origins: file.cloned().map(Origin::File).into_iter().collect(),
+        schedule: Schedule { interval: Duration::from_secs(60), time_limit: PATIENCE },
+        store: StoreConfig::default(),
+        warmup: Duration::ZERO,
+        batch_window: Duration::from_millis(200),
+    };
+    leaf::start(config, process).await
+}
+
+/// Returns once the leaf has the first round.
+async fn start_simulation(shape: &Shape, leaf: &Node, process: &mut Process) -> anyhow::Result<()> {
+    let mut pool = SimulatedPool::new(shape);
+    let mut pusher = Client::connect(&reachable(leaf.addresses.grpc)?, PATIENCE).await?.pusher().await?;
+    simulate::play(&mut pool, &mut pusher, ROUND, Some(1)).await?;
+    process.spawn(async move { simulate::play(&mut pool, &mut pusher, ROUND, None).await.map(drop) });
+    Ok(())
+}
+
+fn has_heard_all(top: &Node, leaves: &[Arc<dyn Answerer>]) -> bool {
+    let heard = top.answerer.pools();
+    leaves.iter().flat_map(|leaf| leaf.pools()).all(|own| {
+        own.status.state != PoolState::Warming
+            && heard.iter().any(|pool| {
+                (&pool.status.name, pool.status.state, &pool.summary)
+                    == (&own.status.name, own.status.state, &own.summary)
+            })
+    })
+}
+
+/// How this host reaches one of its own listeners.
+fn reachable(mut address: SocketAddr) -> anyhow::Result<ServerAddress> {
+    if address.ip().is_unspecified() {
+        address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
+    }
+    address.to_string().parse().map_err(anyhow::Error::msg)
+}
+
+fn introduce(top: &Node, simulated: bool) -> anyhow::Result<()> {
+    let totals = top.answerer.totals(&TotalsQuestion { by: vec!["pool".into()], ..TotalsQuestion::default() })?;
+    let (grpc, http) = (reachable(top.addresses.grpc)?.to_string(), reachable(top.addresses.http)?);
+    let server = if grpc == SUPERCOLLECTOR_GRPC { String::new() } else { format!(" --server {grpc}") };
+    let heading = if simulated { "Five simulated pools. None of these machines is real.\n\n" } else { "" };
+    Ok(write!(
+        io::stdout(),
+        "{heading}{}
+gRPC     {grpc}
+JSON     http://{http}/api/v1/totals?by=pool
+Metrics  http://{http}/metrics
+
+Try `supercollector totals --by os{server}` in another terminal. Ctrl-C stops the demo.
+",
+        output::totals::table(&totals)
+    )?)
+}

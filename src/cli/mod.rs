@@ -1,0 +1,100 @@
+//! The command line: one file for each command.
+
+mod advertise;
+mod config_file;
+mod demo;
+mod leaf;
+mod options;
+mod output;
+mod pools;
+mod serve;
+mod service;
+mod simulate;
+mod totals;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::error::ErrorKind;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use crate::rpc::client::ClientError;
+
+/// True, current totals of machines, slots, cores and jobs across HTCondor pools
+#[derive(Parser)]
+#[command(name = "supercollector", version, max_term_width = 110)]
+#[command(after_help = "Exit codes: 0 done, 1 failed, 2 bad usage or configuration, 3 incomplete under --strict.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Demo(demo::Args),
+    Serve(serve::Args),
+    Leaf(leaf::Args),
+    Totals(totals::Args),
+    Pools(pools::Args),
+    Advertise(advertise::Args),
+    Simulate(simulate::Args),
+}
+
+/// The failures that have an exit code of their own.
+#[derive(Debug, thiserror::Error)]
+enum Exit {
+    #[error("{0}")]
+    Usage(String),
+    #[error("the answer is incomplete, and --strict asks for a complete one")]
+    Incomplete,
+}
+
+pub fn main() -> ExitCode {
+    let Err(error) = run() else {
+        return ExitCode::SUCCESS;
+    };
+    // The reader has all that it wanted, as with `| head`.
+    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    output::note(format_args!("error: {error:#}"));
+    ExitCode::from(match (error.downcast_ref(), error.downcast_ref()) {
+        (Some(Exit::Usage(_)), _) | (_, Some(ClientError::BadQuestion(_))) => 2,
+        (Some(Exit::Incomplete), _) => 3,
+        _ => 1,
+    })
+}
+
+fn run() -> anyhow::Result<()> {
+    let arguments: Vec<_> = std::env::args_os().collect();
+    let definition = config_file::layered(Cli::command(), &arguments)?;
+    let matches = definition.clone().try_get_matches_from(arguments).map_err(one_line)?;
+    let command = Cli::from_arg_matches(&matches).map_err(one_line)?.command;
+    let settings = || config_file::resolved(&definition, &matches);
+    let runtime = tokio::runtime::Runtime::new()?;
+    let outcome = runtime.block_on(async {
+        match command {
+            Command::Demo(args) => demo::run(args).await,
+            Command::Serve(args) => serve::run(args, settings()).await,
+            Command::Leaf(args) => leaf::run(args, settings()).await,
+            Command::Totals(args) => totals::run(args).await,
+            Command::Pools(args) => pools::run(args).await,
+            Command::Advertise(args) => advertise::run(args).await,
+            Command::Simulate(args) => simulate::run(args).await,
+        }
+    });
+    // A read that hangs must not hold up the exit.
+    runtime.shutdown_timeout(std::time::Duration::from_millis(500));
+    outcome
+}
+
+/// Help is printed as it is; a mistake becomes one line.
+fn one_line(error: clap::Error) -> Exit {
+    if !error.use_stderr() || error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
+        error.exit();
+    }
+    let text = error.to_string();
+    let paragraphs = text.split("\n\n").filter(|part| !part.starts_with("Usage:") && !part.starts_with("For more"));
+    let message = paragraphs.map(|part| part.split_whitespace().collect::<Vec<_>>().join(" ")).collect::<Vec<_>>();
+    Exit::Usage(format!("{} (see --help)", message.join("; ").trim_start_matches("error: ")))
+}

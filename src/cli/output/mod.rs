@@ -1,0 +1,98 @@
+//! Answers for people and for programs.
+
+pub mod pools;
+pub mod totals;
+mod units;
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use comfy_table::{CellAlignment, Table, presets};
+use serde_json::Value;
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    Table,
+    Json,
+    Csv,
+}
+
+#[derive(clap::Args)]
+pub struct FormatOption {
+    /// How to print the answer
+    #[arg(long, default_value = "table", ignore_case = true)]
+    pub format: Format,
+}
+
+/// One line on stderr.
+pub fn note(line: impl Display) {
+    // There is nowhere left to complain to.
+    let _ = writeln!(io::stderr(), "{}", printable(&line.to_string()));
+}
+
+pub fn json(document: &Value) -> io::Result<()> {
+    writeln!(io::stdout(), "{document:#}")
+}
+
+/// How many ads met each fate.
+pub fn counts(format: Format, counts: &[(&str, u64)]) -> io::Result<()> {
+    match format {
+        Format::Json => json(&counts.iter().copied().collect()),
+        Format::Csv => csv([
+            counts.iter().map(|(name, _)| (*name).into()).collect(),
+            counts.iter().map(|(_, count)| count.to_string()).collect(),
+        ]),
+        Format::Table => {
+            let parts = counts
+                .iter()
+                .filter(|(_, count)| *count > 0)
+                .map(|(name, count)| format!("{} {name}", units::count(*count)));
+            let parts = parts.collect::<Vec<_>>().join(", ");
+            writeln!(io::stdout(), "Ads: {}.", if parts.is_empty() { "none changed" } else { &parts })
+        }
+    }
+}
+
+/// Text from ads and peers must not steer the terminal, or reorder what is around it.
+fn printable(text: &str) -> String {
+    let steers =
+        |letter: char| letter.is_control() || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars().fold(String::with_capacity(text.len()), |mut safe, letter| {
+        if steers(letter) {
+            safe.extend(letter.escape_default())
+        } else {
+            safe.push(letter)
+        }
+        safe
+    })
+}
+
+/// Aligned columns under a header, which is the first row.
+fn grid(rows: impl IntoIterator<Item = Vec<String>>, is_text: impl Fn(usize) -> bool) -> String {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING);
+    table.add_rows(rows.into_iter().map(|row| row.iter().map(|cell| printable(cell)).collect::<Vec<_>>()));
+    for (index, column) in table.column_iter_mut().enumerate() {
+        column.set_padding((0, 2));
+        column.set_cell_alignment(if is_text(index) { CellAlignment::Left } else { CellAlignment::Right });
+    }
+    table.lines().map(|line| format!("{}\n", line.trim_end())).collect()
+}
+
+/// Lines under a table, set off by a blank one.
+fn footnotes(lines: impl IntoIterator<Item = String>) -> String {
+    let text: String = lines.into_iter().map(|line| printable(&line) + "\n").collect();
+    if text.is_empty() { text } else { format!("\n{text}") }
+}
+
+fn csv(rows: impl IntoIterator<Item = Vec<String>>) -> io::Result<()> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    rows.into_iter().try_for_each(|row| writer.write_record(row))?;
+    io::stdout().write_all(&writer.into_inner().map_err(csv::IntoInnerError::into_error)?)
+}
+
+/// A spreadsheet would run a cell that starts like a formula.
+fn csv_text(text: &str) -> String {
+    let text = printable(text);
+    if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text }
+}

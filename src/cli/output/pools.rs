@@ -1,0 +1,83 @@
+//! Pools as a table and as CSV, and the warnings that go with any answer.
+
+use std::io;
+
+use super::units::{UNKNOWN, age, count, share, things};
+use super::{csv_text, footnotes, grid};
+use crate::query::document::FIGURES;
+use crate::query::{LeafInfo, PoolEntry, PoolState, PoolStatus};
+
+pub const NONE_YET: &str =
+    "No pool has reported yet. Start one with `supercollector leaf --pool NAME --upstream HOST:PORT`.\n";
+
+pub fn warnings<'a>(pools: impl IntoIterator<Item = &'a PoolStatus>) -> impl Iterator<Item = String> {
+    pools.into_iter().flat_map(|pool| {
+        let name = &pool.name;
+        let cause = pool.error.as_deref().unwrap_or("no news").trim_end_matches('.');
+        let state = match (pool.state, pool.age.map(age)) {
+            (PoolState::Live, _) => None,
+            (PoolState::Warming, _) => Some(format!("Note: {name} is warming up: its leaf has just started.")),
+            (PoolState::Stale, Some(age)) => {
+                Some(format!("Warning: {name} is stale, and counted as it was {age} ago: {cause}."))
+            }
+            (state, _) => Some(format!("Warning: {name} is {}, and not counted: {cause}.", state.as_str())),
+        };
+        let sources = pool.leaf.iter().filter(|_| pool.state != PoolState::Missing).flat_map(|leaf| &leaf.sources);
+        let skips = sources.filter_map(move |source| {
+            let (ads, reason) = (things(source.skipped, "ad"), source.skip_reason.as_ref()?);
+            Some(format!("Warning: {name} skipped {ads} from {}: {reason}.", source.name))
+        });
+        let lacks =
+            (!pool.lacks.is_empty()).then(|| format!("Note: {name} says nothing of its {}.", pool.lacks.join(" or ")));
+        state.into_iter().chain(skips).chain(lacks)
+    })
+}
+
+fn source_names(leaf: &LeafInfo) -> String {
+    leaf.sources.iter().map(|source| source.name.as_str()).collect::<Vec<_>>().join(", ")
+}
+
+pub fn table(pools: &[PoolEntry]) -> String {
+    if pools.is_empty() {
+        return NONE_YET.into();
+    }
+    let header = ["POOL", "STATE", "AGE", "MACHINES", "CORES", "IN USE", "LEAF", "VERSION", "SOURCE"].map(String::from);
+    let line = |PoolEntry { status, measures, .. }: &PoolEntry| {
+        let (figures, leaf) = (measures.figures, status.leaf.as_deref());
+        let cells = [
+            Some(status.name.clone()),
+            Some(status.state.as_str().into()),
+            status.age.map(age),
+            figures.map(|figures| count(figures.machines)),
+            figures.map(|figures| count(figures.whole().cpus)),
+            figures.map(|figures| share(figures.claimed.cpus, figures.whole().cpus)),
+            leaf.map(|leaf| leaf.host.clone()),
+            leaf.map(|leaf| leaf.version.clone()),
+            leaf.map(source_names),
+        ];
+        cells.map(|cell| cell.unwrap_or_else(|| UNKNOWN.into())).into()
+    };
+    let lines = [header.into()].into_iter().chain(pools.iter().map(line));
+    grid(lines, |column| !(2..6).contains(&column)) + &footnotes(warnings(pools.iter().map(|pool| &pool.status)))
+}
+
+pub fn csv(pools: &[PoolEntry]) -> io::Result<()> {
+    let header = ["name", "state", "age_seconds", "host", "version", "source", "skipped", "error"];
+    let header = header.into_iter().chain(FIGURES.map(|(name, _)| name)).map(String::from).collect();
+    let line = |PoolEntry { status, measures, .. }: &PoolEntry| {
+        let leaf = status.leaf.as_deref();
+        let cells = [
+            Some(status.name.clone()),
+            Some(status.state.as_str().into()),
+            status.age.map(|age| age.as_secs_f64().to_string()),
+            leaf.map(|leaf| leaf.host.clone()),
+            leaf.map(|leaf| leaf.version.clone()),
+            leaf.map(source_names),
+            leaf.map(|leaf| leaf.skipped().to_string()),
+            status.error.clone(),
+        ];
+        let figures = FIGURES.map(|(_, figure)| figure(measures).map(|number| number.to_string()));
+        cells.into_iter().chain(figures).map(|cell| csv_text(&cell.unwrap_or_default())).collect()
+    };
+    super::csv([header].into_iter().chain(pools.iter().map(line)))
+}

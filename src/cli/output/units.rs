@@ -1,0 +1,55 @@
+//! Numbers as people read them.
+
+use std::time::Duration;
+
+pub const UNKNOWN: &str = "-";
+
+pub fn count(number: u64) -> String {
+    let digits = number.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}
+
+/// `2 cores`, `1 core`.
+pub fn things(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
+}
+
+pub fn memory(mib: u64) -> String {
+    match (mib.max(1).ilog2() / 10).min(3) as usize {
+        0 => format!("{mib} MiB"),
+        power => format!("{:.1} {}", mib as f64 / (1_u64 << (10 * power)) as f64, ["GiB", "TiB", "PiB"][power - 1]),
+    }
+}
+
+/// Only none reads 0% and only all reads 100%.
+pub fn share(part: u64, whole: u64) -> String {
+    match part {
+        _ if whole == 0 => UNKNOWN.into(),
+        0 => "0%".into(),
+        _ if part >= whole => "100%".into(),
+        _ => format!("{:.0}%", (100.0 * part as f64 / whole as f64).clamp(1.0, 99.0)),
+    }
+}
+
+pub fn age(age: Duration) -> String {
+    match age.as_secs() {
+        seconds @ 0..120 => format!("{seconds}s"),
+        seconds @ 0..7200 => format!("{}m", seconds / 60),
+        seconds @ 0..172_800 => format!("{}h", seconds / 3600),
+        seconds => format!("{}d", seconds / 86_400),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_read_well() {
+        assert_eq!([0, 999, 1_234_567].map(count), ["0", "999", "1,234,567"]);
+        assert_eq!([0, 1023, 1536, 5 << 20].map(memory), ["0 MiB", "1023 MiB", "1.5 GiB", "5.0 TiB"]);
+        assert_eq!([0, 1, 500, 999, 1000].map(|part| share(part, 1000)), ["0%", "1%", "50%", "99%", "100%"]);
+        assert_eq!([5, 150, 9000, 200_000].map(|seconds| age(Duration::from_secs(seconds))), ["5s", "2m", "2h", "2d"]);
+    }
+}

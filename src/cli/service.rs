@@ -1,0 +1,123 @@
+//! What the commands that serve have in common: flags, logs, and running until told to stop.
+
+use std::io::{self, IsTerminal, Write};
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use clap::builder::{BoolishValueParser, RangedU64ValueParser};
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+use super::Exit;
+use super::options::{SUPERCOLLECTOR_GRPC, SUPERCOLLECTOR_HTTP};
+use crate::net::listen_address;
+use crate::node::{Addresses, Process};
+use crate::os::StopSignals;
+
+#[derive(clap::Args)]
+pub struct ListenOptions {
+    /// Where to serve gRPC
+    #[arg(long, value_name = "ADDR", default_value = SUPERCOLLECTOR_GRPC, value_parser = listen_address)]
+    listen: SocketAddr,
+
+    /// Where to serve JSON, metrics and health
+    #[arg(long, value_name = "ADDR", default_value = SUPERCOLLECTOR_HTTP, value_parser = listen_address)]
+    http: SocketAddr,
+
+    /// Listen off loopback without credentials: anyone who can connect can read and write
+    #[arg(long, value_parser = BoolishValueParser::new())]
+    insecure: bool,
+}
+
+impl ListenOptions {
+    pub fn addresses(&self) -> Result<Addresses, Exit> {
+        for (flag, address) in [("--listen", self.listen), ("--http", self.http)] {
+            if !address.ip().to_canonical().is_loopback() && !self.insecure {
+                return Err(Exit::Usage(format!(
+                    "{flag} {address} would be open to anyone who can reach it; use a loopback address, or add --insecure"
+                )));
+            }
+        }
+        Ok(Addresses { grpc: self.listen, http: self.http })
+    }
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
+#[derive(clap::Args)]
+pub struct ServiceOptions {
+    /// A TOML file whose keys are these flags
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+
+    /// Check the settings, print them as resolved, and exit
+    #[arg(long)]
+    check_config: bool,
+
+    /// The most inbound connections at one time [default: from the limit on open files]
+    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=10_000_000))]
+    max_connections: Option<usize>,
+
+    /// error, warn, info or debug
+    #[arg(long, value_name = "LEVEL", default_value = "info")]
+    log_level: LevelFilter,
+
+    /// How logs look, on stderr
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    log_format: LogFormat,
+}
+
+impl ServiceOptions {
+    pub async fn run(
+        &self,
+        settings: toml::Table,
+        start: impl AsyncFnOnce(&mut Process) -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
+        if self.check_config {
+            return Ok(write!(io::stdout(), "{settings}")?);
+        }
+        start_logs(self.log_level, self.log_format);
+        run_until_stopped(Process::new(self.max_connections), start).await
+    }
+}
+
+pub fn start_logs(level: LevelFilter, format: LogFormat) {
+    // Libraries may log what passes through them, which includes ads.
+    let filter = Targets::new().with_target("supercollector", level).with_default(level.min(LevelFilter::WARN));
+    let lines = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_target(false).log_internal_errors(false);
+    let lines = match format {
+        LogFormat::Text => lines.with_ansi(io::stderr().is_terminal()).boxed(),
+        LogFormat::Json => lines.json().flatten_event(true).boxed(),
+    };
+    tracing_subscriber::registry().with(lines).with(filter).init();
+}
+
+pub async fn run_until_stopped(
+    mut process: Process,
+    start: impl AsyncFnOnce(&mut Process) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    let mut signals = StopSignals::new()?;
+    let serving = async {
+        match start(&mut process).await {
+            Ok(()) => process.failure().await,
+            Err(error) => error,
+        }
+    };
+    let outcome = tokio::select! {
+        error = serving => Err(error),
+        () = signals.next() => Ok(()),
+    };
+    if outcome.is_ok() {
+        tracing::info!("stopping");
+    }
+    tokio::select! {
+        () = process.stop() => {}
+        () = signals.next() => {}
+    }
+    outcome
+}

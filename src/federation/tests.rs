@@ -1,0 +1,143 @@
+use std::sync::Arc;
+
+use super::*;
+use crate::query::PoolState::{self, *};
+use crate::summary::{Figures, Summary};
+
+/// One pool, `chem`, which turns stale after 30 s and missing 100 s later.
+struct Bench {
+    table: PoolTable,
+    now: Instant,
+    sequence: u64,
+}
+
+impl Bench {
+    fn new() -> Self {
+        let timing = Timing { stale_after: Duration::from_secs(30), drop_after: Duration::from_secs(100) };
+        Self { table: PoolTable::new(timing, ["chem".to_owned()]), now: Instant::now(), sequence: 0 }
+    }
+
+    fn report(&mut self, instance: u64, condition: Condition, cpus: u64) -> Report {
+        let mut figures = Figures::default();
+        figures.by_state[0].cpus = cpus;
+        let summary = Some(Arc::new(Summary { groups: [(Vec::new(), figures)].into(), ..Summary::default() }));
+        self.sequence += 1;
+        Report { pool: "chem".into(), instance, sequence: self.sequence, condition, summary_version: cpus, summary }
+    }
+
+    /// Each instance has the route of its own number.
+    fn hear(&mut self, instance: u64, condition: Condition, cpus: u64) {
+        let report = self.report(instance, condition, cpus);
+        self.table.receive(report, Route(instance), self.now).unwrap();
+    }
+
+    fn after(&mut self, seconds: u64) -> (PoolState, Option<u64>) {
+        self.now += Duration::from_secs(seconds);
+        let view = self.table.views(self.now).remove(0);
+        (view.status.state, view.summary.map(|summary| summary.total().whole().cpus))
+    }
+}
+
+fn working() -> Condition {
+    Condition::default()
+}
+
+fn warming() -> Condition {
+    Condition { warming: true, ..working() }
+}
+
+fn failing(seconds: u64) -> Option<Trouble> {
+    Some(Trouble { lasted: Duration::from_secs(seconds), since_good: Duration::from_secs(seconds) })
+}
+
+#[test]
+fn a_silent_pool_turns_stale_then_missing_and_comes_back() {
+    let mut bench = Bench::new();
+    assert_eq!(bench.after(0), (Missing, None));
+    bench.hear(1, working(), 8);
+    assert_eq!(
+        [29, 1, 99, 1].map(|seconds| bench.after(seconds)),
+        [(Live, Some(8)), (Stale, Some(8)), (Stale, Some(8)), (Missing, None)]
+    );
+    bench.hear(1, working(), 9);
+    assert_eq!(bench.after(0), (Live, Some(9)));
+}
+
+#[test]
+fn a_failing_source_is_stale_however_often_its_leaf_reports() {
+    let mut bench = Bench::new();
+    bench.hear(1, Condition { trouble: failing(99), ..working() }, 8);
+    assert_eq!([bench.after(0), bench.after(1)], [(Stale, Some(8)), (Missing, None)]);
+}
+
+#[test]
+fn repeated_and_late_reports_change_nothing() {
+    let mut bench = Bench::new();
+    let (earlier, later) = (bench.report(1, working(), 8), bench.report(1, working(), 9));
+    bench.table.receive(later.clone(), Route(1), bench.now).unwrap();
+    bench.after(29);
+    for report in [earlier, later] {
+        bench.table.receive(report, Route(2), bench.now).unwrap();
+    }
+    assert_eq!(bench.after(1), (Stale, Some(9)));
+}
+
+#[test]
+fn a_heartbeat_vouches_only_for_the_summary_that_is_held() {
+    let mut bench = Bench::new();
+    bench.hear(1, working(), 8);
+    bench.after(29);
+    for (cpus, outcome) in [(8, Ok(())), (9, Err(Refusal::NoSummary))] {
+        let heartbeat = Report { summary: None, ..bench.report(1, working(), cpus) };
+        assert_eq!(bench.table.receive(heartbeat, Route(1), bench.now), outcome);
+    }
+    assert_eq!(bench.after(29), (Live, Some(8)));
+}
+
+#[test]
+fn old_figures_stand_until_a_restarted_leaf_catches_up() {
+    let mut bench = Bench::new();
+    bench.hear(1, working(), 8);
+    for instance in 2..20 {
+        bench.table.close(Route(instance - 1));
+        bench.after(1);
+        bench.hear(instance, warming(), 3);
+        assert_eq!(bench.after(1), (Warming, Some(8)));
+    }
+    bench.hear(19, warming(), 8);
+    assert_eq!(bench.after(1), (Live, Some(8)));
+    bench.hear(19, warming(), 7);
+    assert_eq!(bench.after(1), (Live, Some(7)));
+}
+
+#[test]
+fn old_figures_go_when_the_warm_up_ends() {
+    let mut bench = Bench::new();
+    bench.hear(1, working(), 8);
+    bench.table.close(Route(1));
+    bench.hear(2, Condition { trouble: failing(0), ..warming() }, 0);
+    assert_eq!(bench.after(1), (Stale, Some(8)));
+    bench.hear(2, working(), 3);
+    assert_eq!(bench.after(1), (Live, Some(3)));
+}
+
+#[test]
+fn two_leaves_of_one_pool_count_once() {
+    let mut bench = Bench::new();
+    for (instance, cpus) in [(1, 8), (2, 9), (1, 8), (2, 9)] {
+        bench.hear(instance, working(), cpus);
+        assert_eq!(bench.after(1), (Live, Some(8)));
+    }
+    bench.table.close(Route(1));
+    assert_eq!(bench.after(0), (Live, Some(9)));
+}
+
+#[test]
+fn only_a_pool_that_has_stopped_can_be_forgotten() {
+    let mut bench = Bench::new();
+    bench.hear(1, working(), 8);
+    assert_eq!(bench.table.forget("chem", bench.now), Forgetting::StillReporting);
+    bench.table.close(Route(1));
+    assert_eq!(bench.table.forget("chem", bench.now), Forgetting::Forgotten { expected: true });
+    assert_eq!(bench.table.forget("chem", bench.now), Forgetting::Unknown);
+}

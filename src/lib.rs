@@ -1,0 +1,27 @@
+//! True, current totals of machines, slots, cores and jobs across HTCondor pools.
+//!
+//! The product is the `supercollector` binary; its stable interface is the command line, the HTTP
+//! routes and the protos. The modules here are public for its tests and benchmarks only.
+//! `docs/architecture.md` is the map.
+
+#[doc(hidden)]
+pub mod classad;
+#[doc(hidden)]
+pub mod cli;
+mod federation;
+mod net;
+mod node;
+mod os;
+mod query;
+#[doc(hidden)]
+pub mod rpc;
+#[doc(hidden)]
+pub mod simulation;
+mod source;
+#[doc(hidden)]
+pub mod store;
+#[doc(hidden)]
+pub mod summary;
+mod web;
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");

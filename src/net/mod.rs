@@ -1,0 +1,9 @@
+//! Addresses, listeners and the connection budget. Knows nothing of what is said.
+
+mod address;
+mod budget;
+mod listener;
+
+pub use address::{ServerAddress, listen_address};
+pub use budget::Budget;
+pub use listener::{Connection, Listener};

@@ -1,0 +1,177 @@
+//! The role that keeps and counts one pool's ads.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use prometheus::{IntGaugeVec, Opts};
+use tokio::sync::watch;
+
+use super::{Addresses, Node, Process};
+use crate::federation::{Condition, Report};
+use crate::net::ServerAddress;
+use crate::query::{Answerer, LeafInfo, PoolView};
+use crate::rpc::server::Role;
+use crate::rpc::uplink::{self, Reporter};
+use crate::source::{Intake, Origin, Poller, Pushed, Schedule};
+use crate::store::StoreConfig;
+use crate::summary::Summary;
+use crate::web;
+
+/// How often expiry and the end of the warm-up are looked for.
+const CLOCK_TICK: Duration = Duration::from_millis(500);
+
+pub struct Config {
+    pub pool: String,
+    pub addresses: Addresses,
+    pub upstreams: Vec<ServerAddress>,
+    pub origins: Vec<Origin>,
+    pub schedule: Schedule,
+    pub store: StoreConfig,
+    pub warmup: Duration,
+    pub batch_window: Duration,
+}
+
+struct Leaf {
+    pool: String,
+    host: String,
+    instance: u64,
+    intake: Arc<Intake>,
+    pollers: Vec<Arc<Poller>>,
+    pushed: Arc<Pushed>,
+    warm_at: Instant,
+    published: Mutex<Published>,
+    news: watch::Sender<()>,
+}
+
+/// What parents are told. It changes at most once in a batch window.
+#[derive(Default)]
+struct Published {
+    warming: bool,
+    error: Option<String>,
+    summary: Arc<Summary>,
+    summary_version: u64,
+    sequence: u64,
+}
+
+pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<Node> {
+    let registry = web::process_registry()?;
+    let intake = Arc::new(Intake::new(config.store, &registry)?);
+    let poller = |(origin, id)| Arc::new(Poller::new(id, origin, intake.clone()));
+    let pollers: Vec<_> = config.origins.into_iter().zip(0..).map(poller).collect();
+    // A poll brings the whole pool at once; pushed ads trickle in.
+    let warmup = if pollers.is_empty() { config.warmup } else { Duration::ZERO };
+    let leaf = Arc::new(Leaf {
+        pool: config.pool,
+        host: gethostname::gethostname().to_string_lossy().into_owned(),
+        instance: fastrand::u64(..),
+        pushed: Arc::new(Pushed::new("grpc", intake.clone())),
+        intake,
+        pollers,
+        warm_at: Instant::now() + warmup,
+        published: Mutex::default(),
+        news: watch::Sender::new(()),
+    });
+    leaf.publish();
+
+    let uplinks = Opts::new("supercollector_upstream_up", "1 while the stream to this parent is open.");
+    let uplinks = IntGaugeVec::new(uplinks, &["upstream"])?;
+    registry.register(Box::new(uplinks.clone()))?;
+    let node = process.listen(config.addresses, Role::Leaf(leaf.pushed.clone()), leaf.clone(), registry).await?;
+    tracing::info!(pool = leaf.pool, grpc = %node.addresses.grpc, http = %node.addresses.http, "leaf is listening");
+
+    for poller in &leaf.pollers {
+        process.spawn_loop(poller.clone().run(config.schedule));
+    }
+    for parent in config.upstreams {
+        let up = uplinks.with_label_values(&[parent.to_string()]);
+        process.spawn_loop(uplink::run(parent, leaf.clone(), up));
+    }
+    process.spawn_loop(leaf.clone().keep_time());
+    process.spawn_loop(leaf.keep_publishing(config.batch_window));
+    Ok(node)
+}
+
+impl Leaf {
+    fn condition(&self) -> Condition {
+        let healths: Vec<_> = self.pollers.iter().map(|poller| poller.health()).collect();
+        let warming = Instant::now() < self.warm_at || healths.iter().any(|health| !health.has_delivered());
+        let trouble = healths.iter().filter_map(|health| health.trouble()).max_by_key(|trouble| trouble.lasted);
+        let pushed = Some(self.pushed.status()).filter(|pushed| healths.is_empty() || pushed.ads + pushed.skipped > 0);
+        let sources = healths.into_iter().map(|health| health.status).chain(pushed).collect();
+        Condition {
+            warming,
+            trouble,
+            leaf: Arc::new(LeafInfo { host: self.host.clone(), version: crate::VERSION.into(), sources }),
+        }
+    }
+
+    /// The condition is read first, so that the summary is never older than what vouches for it.
+    fn state(&self) -> (Condition, Summary) {
+        (self.condition(), self.intake.store.summary())
+    }
+
+    /// Returns whether there was news.
+    fn publish(&self) -> bool {
+        let (condition, summary) = self.state();
+        let (warming, error) = (condition.warming, condition.leaf.error());
+        let mut published = self.published.lock();
+        let counted_anew = *published.summary != summary;
+        if counted_anew {
+            published.summary = Arc::new(summary);
+            published.summary_version += 1;
+        }
+        let is_news = counted_anew || warming != published.warming || error != published.error;
+        (published.warming, published.error) = (warming, error);
+        if is_news {
+            self.news.send_replace(());
+        }
+        is_news
+    }
+
+    async fn keep_publishing(self: Arc<Self>, batch_window: Duration) {
+        loop {
+            self.intake.changed.notified().await;
+            // Even without news, looking again at once would mean a summary for every update.
+            let pause = if self.publish() { batch_window } else { batch_window.min(CLOCK_TICK) };
+            tokio::time::sleep(pause).await;
+        }
+    }
+
+    async fn keep_time(self: Arc<Self>) {
+        loop {
+            tokio::time::sleep(CLOCK_TICK).await;
+            let expired = tokio::task::block_in_place(|| self.intake.store.expire(Instant::now()));
+            if expired || self.published.lock().warming {
+                self.intake.changed.notify_one();
+            }
+        }
+    }
+}
+
+impl Reporter for Leaf {
+    fn report(&self) -> Report {
+        let mut published = self.published.lock();
+        published.sequence += 1;
+        Report {
+            pool: self.pool.clone(),
+            instance: self.instance,
+            sequence: published.sequence,
+            // The end of the warm-up must not run ahead of the summary that ends it.
+            condition: Condition { warming: published.warming, ..self.condition() },
+            summary_version: published.summary_version,
+            summary: Some(published.summary.clone()),
+        }
+    }
+
+    fn news(&self) -> watch::Receiver<()> {
+        self.news.subscribe()
+    }
+}
+
+impl Answerer for Leaf {
+    fn pools(&self) -> Vec<PoolView> {
+        let (condition, summary) = self.state();
+        vec![condition.view(&self.pool, Arc::new(summary))]
+    }
+}

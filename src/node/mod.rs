@@ -1,0 +1,97 @@
+//! The two roles, wired together, started and stopped. Knows nothing of argument parsing.
+
+pub mod leaf;
+pub mod supercollector;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use prometheus::Registry;
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+use crate::net::{Budget, Listener};
+use crate::query::Answerer;
+use crate::rpc::server::{self, Role};
+use crate::web::{self, Site};
+
+/// How long open calls get to finish once the process is told to stop.
+const GRACE: Duration = Duration::from_secs(3);
+
+#[derive(Clone, Copy, Debug)]
+pub struct Addresses {
+    pub grpc: SocketAddr,
+    pub http: SocketAddr,
+}
+
+/// A node that is up.
+pub struct Node {
+    /// As really bound, so that port 0 can be asked for.
+    pub addresses: Addresses,
+    pub answerer: Arc<dyn Answerer>,
+}
+
+/// All that runs in this process, and what it shares.
+pub struct Process {
+    budget: Budget,
+    stopping: CancellationToken,
+    tasks: JoinSet<anyhow::Result<()>>,
+}
+
+impl Process {
+    pub fn new(max_connections: Option<usize>) -> Self {
+        Self { budget: Budget::new(max_connections), stopping: CancellationToken::new(), tasks: JoinSet::new() }
+    }
+
+    /// Runs `work` until the process stops. If it fails, the process ends.
+    pub fn spawn(&mut self, work: impl Future<Output = anyhow::Result<()>> + Send + 'static) {
+        let stopping = self.stopping.clone();
+        self.tasks.spawn(async move { stopping.run_until_cancelled(work).await.unwrap_or(Ok(())) });
+    }
+
+    fn spawn_loop(&mut self, work: impl Future<Output = ()> + Send + 'static) {
+        self.spawn(async {
+            work.await;
+            Ok(())
+        });
+    }
+
+    async fn listen(
+        &mut self,
+        wanted: Addresses,
+        role: Role,
+        answerer: Arc<dyn Answerer>,
+        registry: Registry,
+    ) -> anyhow::Result<Node> {
+        let grpc = Listener::bind(wanted.grpc, "--listen", &self.budget).await?;
+        let http = Listener::bind(wanted.http, "--http", &self.budget).await?;
+        let addresses = Addresses { grpc: grpc.address(), http: http.address() };
+        let site =
+            Site { answerer: answerer.clone(), registry, budget: self.budget.clone(), stopping: self.stopping.clone() };
+        self.tasks.spawn(server::serve(grpc, role, answerer.clone(), self.stopping.clone()));
+        self.tasks.spawn(web::serve(http, site));
+        Ok(Node { addresses, answerer })
+    }
+
+    /// Resolves only if something has gone wrong.
+    pub async fn failure(&mut self) -> anyhow::Error {
+        loop {
+            match self.tasks.join_next().await {
+                Some(Ok(Ok(()))) => {}
+                Some(Ok(Err(error))) => return error,
+                Some(Err(panic)) => return panic.into(),
+                None => std::future::pending().await,
+            }
+        }
+    }
+
+    /// Turns unready, ends open streams, and waits a little for calls under way.
+    pub async fn stop(mut self) {
+        self.stopping.cancel();
+        let drained = tokio::time::timeout(GRACE, async { while self.tasks.join_next().await.is_some() {} });
+        if drained.await.is_err() {
+            tracing::warn!("closing connections that did not end in time");
+        }
+    }
+}

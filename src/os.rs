@@ -1,0 +1,93 @@
+//! All that differs between operating systems.
+
+pub use imp::*;
+
+/// Adds the standard `process_*` metrics, where the system can give them.
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+pub fn register_process_metrics(registry: &prometheus::Registry) -> prometheus::Result<()> {
+    #[cfg(target_os = "linux")]
+    registry.register(Box::new(prometheus::process_collector::ProcessCollector::for_self()))?;
+    Ok(())
+}
+
+#[cfg(unix)]
+mod imp {
+    use std::io;
+
+    use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, kill_process_group, setrlimit};
+    use tokio::process::Command;
+    use tokio::signal::unix::{self, SignalKind};
+
+    /// Runs `line` in a process group of its own, so that [`kill_tree`] reaches all it starts.
+    pub fn shell(line: &str) -> Command {
+        let mut command = Command::new("sh");
+        command.arg("-c").arg(line).process_group(0);
+        command
+    }
+
+    pub fn kill_tree(id: u32) {
+        if let Some(group) = Pid::from_raw(id as i32) {
+            // It fails only if all of them have ended already.
+            let _ = kill_process_group(group, Signal::KILL);
+        }
+    }
+
+    /// Raises the limit on open files as far as allowed, and returns it.
+    pub fn descriptor_limit() -> Option<u64> {
+        let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+        setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }).map_or(current, |()| maximum)
+    }
+
+    /// Requests to stop: TERM and INT.
+    pub struct StopSignals([unix::Signal; 2]);
+
+    impl StopSignals {
+        pub fn new() -> io::Result<Self> {
+            Ok(Self([unix::signal(SignalKind::terminate())?, unix::signal(SignalKind::interrupt())?]))
+        }
+
+        pub async fn next(&mut self) {
+            let [terminate, interrupt] = &mut self.0;
+            tokio::select! {
+                _ = terminate.recv() => {}
+                _ = interrupt.recv() => {}
+            }
+        }
+    }
+}
+
+#[cfg(windows)]
+mod imp {
+    use std::io;
+
+    use tokio::process::Command;
+    use tokio::signal::windows;
+
+    pub fn shell(line: &str) -> Command {
+        let mut command = Command::new("cmd");
+        command.arg("/C").raw_arg(line);
+        command
+    }
+
+    pub fn kill_tree(id: u32) {
+        // It fails only if all of them have ended already.
+        let _ = std::process::Command::new("taskkill").args(["/T", "/F", "/PID", &id.to_string()]).output();
+    }
+
+    pub fn descriptor_limit() -> Option<u64> {
+        None
+    }
+
+    /// Requests to stop: Ctrl-C.
+    pub struct StopSignals(windows::CtrlC);
+
+    impl StopSignals {
+        pub fn new() -> io::Result<Self> {
+            windows::ctrl_c().map(Self)
+        }
+
+        pub async fn next(&mut self) {
+            self.0.recv().await;
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! Answers as JSON. The command line and the HTTP API give the same documents.
+
+use serde_json::{Map, Value, json};
+
+use super::{Measures, PoolEntry, PoolStatus, Totals, is_complete};
+use crate::summary::{Figures, Resources};
+
+type Figure = fn(&Measures) -> Option<u64>;
+
+/// Every plain figure, under the name it has in JSON and CSV.
+pub const FIGURES: [(&str, Figure); 27] = [
+    ("machines", |m| Some(m.figures?.machines)),
+    ("machines_unavailable", |m| Some(m.figures?.machines_unavailable)),
+    ("slots", |m| Some(m.figures?.whole().slots)),
+    ("slots_claimed", |m| Some(m.figures?.claimed.slots)),
+    ("slots_free", |m| Some(m.figures?.free.slots)),
+    ("slots_unavailable", |m| Some(m.figures?.unavailable.slots)),
+    ("slots_backfill_claimed", |m| Some(m.figures?.backfill_claimed.slots)),
+    ("cpus", |m| Some(m.figures?.whole().cpus)),
+    ("cpus_claimed", |m| Some(m.figures?.claimed.cpus)),
+    ("cpus_free", |m| Some(m.figures?.free.cpus)),
+    ("cpus_stranded", |m| Some(m.figures?.stranded.cpus)),
+    ("cpus_unavailable", |m| Some(m.figures?.unavailable.cpus)),
+    ("cpus_backfill_claimed", |m| Some(m.figures?.backfill_claimed.cpus)),
+    ("memory_mib", |m| Some(m.figures?.whole().memory_mib)),
+    ("memory_claimed_mib", |m| Some(m.figures?.claimed.memory_mib)),
+    ("memory_free_mib", |m| Some(m.figures?.free.memory_mib)),
+    ("memory_unavailable_mib", |m| Some(m.figures?.unavailable.memory_mib)),
+    ("memory_backfill_claimed_mib", |m| Some(m.figures?.backfill_claimed.memory_mib)),
+    ("gpus", |m| Some(m.figures?.whole().gpus)),
+    ("gpus_claimed", |m| Some(m.figures?.claimed.gpus)),
+    ("gpus_free", |m| Some(m.figures?.free.gpus)),
+    ("gpus_stranded", |m| Some(m.figures?.stranded.gpus)),
+    ("gpus_unavailable", |m| Some(m.figures?.unavailable.gpus)),
+    ("gpus_backfill_claimed", |m| Some(m.figures?.backfill_claimed.gpus)),
+    ("jobs_running", |m| Some(m.jobs?.running)),
+    ("jobs_idle", |m| Some(m.jobs?.idle)),
+    ("jobs_held", |m| Some(m.jobs?.held)),
+];
+
+type Part = fn(Resources) -> u64;
+
+/// The figures that are also given for each state.
+pub const BY_STATE: [(&str, Part); 2] = [("slots", |held| held.slots), ("cpus", |held| held.cpus)];
+
+pub fn totals(totals: &Totals) -> Value {
+    let rows = totals.rows.iter().map(|row| {
+        let by: Map<_, _> = totals.by.iter().cloned().zip(row.by.iter().map(|value| json!(value))).collect();
+        Value::from_iter([("by".to_owned(), by.into())].into_iter().chain(measures(&row.measures)))
+    });
+    json!({
+        "complete": is_complete(&totals.pools),
+        "total": measures(&totals.total),
+        "rows": Value::from_iter(rows),
+        "pools": Value::from_iter(totals.pools.iter().map(pool)),
+    })
+}
+
+pub fn pools(entries: &[PoolEntry]) -> Value {
+    let entry = |entry: &PoolEntry| {
+        let mut document = pool(&entry.status);
+        let leaf = entry.status.leaf.as_deref();
+        let sources = leaf.iter().flat_map(|leaf| &leaf.sources).map(|source| {
+            json!({
+                "name": source.name,
+                "ads": source.ads,
+                "skipped": source.skipped,
+                "skip_reason": source.skip_reason,
+                "error": source.error,
+            })
+        });
+        document["host"] = json!(leaf.map(|leaf| &leaf.host));
+        document["version"] = json!(leaf.map(|leaf| &leaf.version));
+        document["sources"] = sources.collect();
+        document["total"] = measures(&entry.measures).into();
+        document
+    };
+    json!({
+        "complete": is_complete(entries.iter().map(|entry| &entry.status)),
+        "pools": Value::from_iter(entries.iter().map(entry)),
+    })
+}
+
+fn pool(status: &PoolStatus) -> Value {
+    json!({
+        "name": status.name,
+        "state": status.state.as_str(),
+        "age_seconds": status.age.map(|age| age.as_millis() as f64 / 1000.0),
+        "error": status.error,
+        "lacks": status.lacks,
+    })
+}
+
+fn measures(measures: &Measures) -> Map<String, Value> {
+    let by_state = |figures: Figures, part: Part| {
+        let present = figures.states().filter(|(_, held)| part(*held) > 0);
+        Value::from_iter(present.map(|(state, held)| (state.as_str(), part(held))))
+    };
+    let mut document = Map::new();
+    for (name, figure) in FIGURES {
+        document.insert(name.into(), json!(figure(measures)));
+        if let Some((_, part)) = BY_STATE.into_iter().find(|(split, _)| *split == name) {
+            document.insert(format!("{name}_by_state"), json!(measures.figures.map(|figures| by_state(figures, part))));
+        }
+    }
+    document
+}

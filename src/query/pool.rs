@@ -1,0 +1,108 @@
+//! What every answer says of the pools behind it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Measures;
+use crate::summary::{MAX_LABEL_BYTES, Summary};
+
+/// From best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum PoolState {
+    Live,
+    Warming,
+    Stale,
+    Missing,
+}
+
+impl PoolState {
+    pub const ALL: [Self; 4] = [Self::Live, Self::Warming, Self::Stale, Self::Missing];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Live => "live",
+            Self::Warming => "warming",
+            Self::Stale => "stale",
+            Self::Missing => "missing",
+        }
+    }
+
+    pub fn is_up(self) -> bool {
+        self <= Self::Warming
+    }
+}
+
+/// One way in which ads reach a leaf.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct SourceStatus {
+    pub name: String,
+    pub ads: u64,
+    pub skipped: u64,
+    pub skip_reason: Option<String>,
+    pub error: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct LeafInfo {
+    pub host: String,
+    pub version: String,
+    pub sources: Vec<SourceStatus>,
+}
+
+impl LeafInfo {
+    /// What is wrong with its sources, if anything.
+    pub fn error(&self) -> Option<String> {
+        let errors =
+            self.sources.iter().filter_map(|source| Some(format!("{}: {}", source.name, source.error.as_ref()?)));
+        Some(errors.collect::<Vec<_>>().join("; ")).filter(|errors| !errors.is_empty())
+    }
+
+    pub fn skipped(&self) -> u64 {
+        self.sources.iter().fold(0, |sum, source| sum.saturating_add(source.skipped))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PoolStatus {
+    pub name: String,
+    pub state: PoolState,
+    /// None if it has never reported.
+    pub age: Option<Duration>,
+    pub error: Option<String>,
+    pub leaf: Option<Arc<LeafInfo>>,
+    /// Figures that this pool cannot give.
+    pub lacks: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct PoolView {
+    pub status: PoolStatus,
+    /// None if the pool is missing.
+    pub summary: Option<Arc<Summary>>,
+}
+
+/// A pool with its own totals.
+#[derive(Clone, Debug)]
+pub struct PoolEntry {
+    pub status: PoolStatus,
+    pub measures: Measures,
+}
+
+impl From<PoolView> for PoolEntry {
+    fn from(pool: PoolView) -> Self {
+        Self { measures: pool.summary.as_deref().map(Measures::of).unwrap_or_default(), status: pool.status }
+    }
+}
+
+pub fn is_complete<'a>(pools: impl IntoIterator<Item = &'a PoolStatus>) -> bool {
+    pools.into_iter().all(|pool| pool.state == PoolState::Live)
+}
+
+pub fn check_pool_name(name: &str) -> Result<String, String> {
+    if name.trim() != name || name.is_empty() || name.len() > MAX_LABEL_BYTES || name.contains(char::is_control) {
+        return Err(format!(
+            "a pool's name is 1 to {MAX_LABEL_BYTES} bytes, without control characters or spaces at its ends"
+        ));
+    }
+    Ok(name.to_owned())
+}

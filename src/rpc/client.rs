@@ -1,0 +1,182 @@
+//! The client of a leaf or a supercollector.
+
+use std::time::Duration;
+
+use prost::Message;
+use tokio::sync::mpsc;
+use tokio_stream::wrappers::ReceiverStream;
+use tonic::transport::Channel;
+use tonic::{Code, Response, Status, Streaming};
+
+use super::proto::admin_client::AdminClient;
+use super::proto::ingest_client::IngestClient;
+use super::proto::query_client::QueryClient;
+use super::{connect, proto, root_cause};
+use crate::classad::AdText;
+use crate::net::ServerAddress;
+use crate::query::{PoolEntry, Row, Totals, TotalsQuestion};
+use crate::store::AdKey;
+
+const MAX_ANSWER_BYTES: usize = 64 << 20;
+/// A batch is sent once it is this large, which leaves room for one more ad of the largest size.
+const BATCH_BYTES: usize = 512 << 10;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ClientError {
+    #[error("cannot reach {server}: {cause}; check that it is running and that --server is its gRPC address")]
+    Unreachable { server: ServerAddress, cause: String },
+    #[error("{server} is not the gRPC address of {wanted}; point --server at its --listen address")]
+    WrongRole { server: ServerAddress, wanted: &'static str },
+    #[error("{0}")]
+    BadQuestion(String),
+    #[error("{0}")]
+    Refused(String),
+}
+
+#[derive(Clone)]
+pub struct Client {
+    server: ServerAddress,
+    channel: Channel,
+    patience: Duration,
+}
+
+impl Client {
+    /// `patience` is how long to wait for each reply.
+    pub async fn connect(server: &ServerAddress, patience: Duration) -> Result<Self, ClientError> {
+        let unreachable = |error| ClientError::Unreachable { server: server.clone(), cause: root_cause(&error) };
+        Ok(Self { server: server.clone(), channel: connect(server).await.map_err(unreachable)?, patience })
+    }
+
+    pub(crate) async fn totals(&self, question: &TotalsQuestion) -> Result<Totals, ClientError> {
+        let request = proto::GetTotalsRequest { by: question.by.clone(), pools: question.pools.clone() };
+        let answer = self.call(ANY_ROLE, self.query().get_totals(request)).await?;
+        Ok(Totals {
+            by: question.by.clone(),
+            total: answer.total.into(),
+            rows: answer.rows.into_iter().map(|row| Row { by: row.by, measures: row.measures.into() }).collect(),
+            pools: answer.pools.into_iter().map(Into::into).collect(),
+        })
+    }
+
+    pub(crate) async fn pools(&self) -> Result<Vec<PoolEntry>, ClientError> {
+        let answer = self.call(ANY_ROLE, self.query().list_pools(proto::ListPoolsRequest {})).await?;
+        let entry = |entry: proto::list_pools_response::Entry| PoolEntry {
+            status: entry.pool.unwrap_or_default().into(),
+            measures: entry.measures.into(),
+        };
+        Ok(answer.entries.into_iter().map(entry).collect())
+    }
+
+    /// Returns whether the pool is expected, and so will be back after a restart.
+    pub async fn forget(&self, pool: &str) -> Result<bool, ClientError> {
+        let request = proto::ForgetPoolRequest { pool: pool.to_owned() };
+        Ok(self.call("a supercollector", AdminClient::new(self.channel.clone()).forget_pool(request)).await?.expected)
+    }
+
+    pub async fn pusher(&self) -> Result<Pusher, ClientError> {
+        let (requests, queued) = mpsc::channel(1);
+        let responses =
+            self.call(LEAF, IngestClient::new(self.channel.clone()).push(ReceiverStream::new(queued))).await?;
+        Ok(Pusher {
+            client: self.clone(),
+            requests,
+            responses,
+            batch: Vec::new(),
+            batch_bytes: 0,
+            receipt: Receipt::default(),
+        })
+    }
+
+    fn query(&self) -> QueryClient<Channel> {
+        QueryClient::new(self.channel.clone()).max_decoding_message_size(MAX_ANSWER_BYTES)
+    }
+
+    async fn call<T>(
+        &self,
+        role: &'static str,
+        call: impl Future<Output = Result<Response<T>, Status>>,
+    ) -> Result<T, ClientError> {
+        self.wait(role, call).await.map(Response::into_inner)
+    }
+
+    async fn wait<T>(
+        &self,
+        role: &'static str,
+        reply: impl Future<Output = Result<T, Status>>,
+    ) -> Result<T, ClientError> {
+        let silent = |_| Err(Status::unavailable(format!("no answer in {:?} (--timeout)", self.patience)));
+        tokio::time::timeout(self.patience, reply).await.unwrap_or_else(silent).map_err(|status| {
+            let server = self.server.clone();
+            match status.code() {
+                Code::InvalidArgument => ClientError::BadQuestion(status.message().into()),
+                Code::Unimplemented => ClientError::WrongRole { server, wanted: role },
+                Code::Unavailable | Code::Unknown | Code::Internal | Code::Cancelled => {
+                    ClientError::Unreachable { server, cause: root_cause(&status) }
+                }
+                _ => ClientError::Refused(status.message().into()),
+            }
+        })
+    }
+}
+
+const ANY_ROLE: &str = "a supercollector or a leaf";
+const LEAF: &str = "a leaf";
+
+/// What the leaf made of the changes sent so far.
+#[derive(Debug, Default)]
+pub struct Receipt {
+    pub updated: u64,
+    pub invalidated: u64,
+    pub rejected: u64,
+    pub first_rejection: Option<String>,
+}
+
+/// Sends changes to a leaf in batches, over one stream.
+pub struct Pusher {
+    client: Client,
+    requests: mpsc::Sender<proto::PushRequest>,
+    responses: Streaming<proto::PushResponse>,
+    batch: Vec<proto::Change>,
+    batch_bytes: usize,
+    receipt: Receipt,
+}
+
+impl Pusher {
+    pub async fn update(&mut self, ad: &AdText) -> Result<(), ClientError> {
+        self.add(proto::change::Kind::Update(ad.into())).await
+    }
+
+    pub async fn invalidate(&mut self, key: &AdKey) -> Result<(), ClientError> {
+        let [my_type, name, scope] = key.parts().map(Vec::from);
+        self.add(proto::change::Kind::Invalidate(proto::AdKey { my_type, name, scope })).await
+    }
+
+    /// Returns once all changes so far have taken effect.
+    pub async fn flush(&mut self) -> Result<&Receipt, ClientError> {
+        let request = proto::PushRequest { changes: std::mem::take(&mut self.batch) };
+        self.batch_bytes = 0;
+        let exchange = async {
+            // If the stream is broken, reading it says why.
+            let _ = self.requests.send(request).await;
+            self.responses.message().await?.ok_or_else(|| Status::unavailable("it is shutting down"))
+        };
+        let response = self.client.wait(LEAF, exchange).await?;
+        let receipt = &mut self.receipt;
+        receipt.updated += u64::from(response.updated);
+        receipt.invalidated += u64::from(response.invalidated);
+        receipt.rejected += u64::from(response.rejected);
+        let rejection = response.rejections.into_iter().next().map(|rejection| rejection.message);
+        receipt.first_rejection = receipt.first_rejection.take().or(rejection);
+        Ok(receipt)
+    }
+
+    async fn add(&mut self, kind: proto::change::Kind) -> Result<(), ClientError> {
+        let change = proto::Change { kind: Some(kind) };
+        self.batch_bytes += change.encoded_len();
+        self.batch.push(change);
+        if self.batch_bytes >= BATCH_BYTES {
+            self.flush().await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,58 @@
+//! The service that takes ads.
+
+use std::sync::Arc;
+
+use futures_util::StreamExt;
+use futures_util::stream::BoxStream;
+use tokio_util::sync::CancellationToken;
+use tonic::{Request, Response, Status, Streaming};
+
+use super::proto::change::Kind;
+use super::proto::push_response::Rejection;
+use super::proto::{PushRequest, PushResponse, ingest_server};
+use crate::classad::AdText;
+use crate::source::Pushed;
+use crate::store::AdKey;
+
+const MAX_REJECTIONS: usize = 10;
+
+pub struct IngestService {
+    pub source: Arc<Pushed>,
+    pub stopping: CancellationToken,
+}
+
+#[tonic::async_trait]
+impl ingest_server::Ingest for IngestService {
+    type PushStream = BoxStream<'static, Result<PushResponse, Status>>;
+
+    /// A request is read only when the last has been answered, so there is no queue.
+    async fn push(&self, requests: Request<Streaming<PushRequest>>) -> Result<Response<Self::PushStream>, Status> {
+        let source = self.source.clone();
+        let responses = requests
+            .into_inner()
+            .map(move |request| request.map(|request| tokio::task::block_in_place(|| apply(request, &source))));
+        Ok(Response::new(responses.take_until(self.stopping.clone().cancelled_owned()).boxed()))
+    }
+}
+
+fn apply(request: PushRequest, source: &Pushed) -> PushResponse {
+    let mut response = PushResponse::default();
+    let mut text = AdText::default();
+    for (change, index) in request.changes.into_iter().zip(0..) {
+        match change.kind {
+            Some(Kind::Update(ad)) => match source.update(text.refill(&ad.attributes)) {
+                Ok(()) => response.updated += 1,
+                Err(flaw) => {
+                    response.rejected += 1;
+                    let rejection = Rejection { index, reason: flaw.kind.as_str().into(), message: flaw.message };
+                    response.rejections.extend((response.rejections.len() < MAX_REJECTIONS).then_some(rejection));
+                }
+            },
+            Some(Kind::Invalidate(key)) => {
+                response.invalidated += u32::from(source.invalidate(&AdKey::new(&key.my_type, &key.name, &key.scope)));
+            }
+            None => {}
+        }
+    }
+    response
+}

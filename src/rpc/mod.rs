@@ -1,0 +1,42 @@
+//! The gRPC services, the uplink and the client. prost's types stop here.
+
+pub mod client;
+mod convert;
+mod federation;
+mod ingest;
+mod query;
+pub(crate) mod server;
+pub(crate) mod uplink;
+
+use std::error::Error;
+use std::time::Duration;
+
+use tonic::transport::{Channel, Endpoint};
+
+use crate::net::ServerAddress;
+
+pub mod proto {
+    #![allow(clippy::large_enum_variant)]
+    tonic::include_proto!("supercollector.v1");
+}
+
+/// Both ends ping a quiet connection this often, and give it up after as long without a reply.
+const KEEPALIVE: Duration = Duration::from_secs(15);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const MAX_REQUEST_BYTES: usize = 4 << 20;
+
+async fn connect(server: &ServerAddress) -> Result<Channel, tonic::transport::Error> {
+    Endpoint::from_shared(format!("http://{}", server.authority()))?
+        .connect_timeout(CONNECT_TIMEOUT)
+        .http2_keep_alive_interval(KEEPALIVE)
+        .keep_alive_timeout(KEEPALIVE)
+        .keep_alive_while_idle(true)
+        .connect()
+        .await
+}
+
+/// The innermost cause says the most: the outer ones read "transport error".
+fn root_cause(error: &(dyn Error + 'static)) -> String {
+    let root = std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error);
+    root.downcast_ref::<tonic::Status>().map_or_else(|| root.to_string(), |status| status.message().to_owned())
+}

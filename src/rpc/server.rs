@@ -1,0 +1,96 @@
+//! Serves a role's gRPC services, with health and reflection.
+
+use std::convert::Infallible;
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use futures_util::stream;
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+use tonic::service::Routes;
+use tonic::transport::Server;
+use tonic::transport::server::Connected;
+use tonic_health::ServingStatus;
+
+use super::federation::FederationService;
+use super::ingest::IngestService;
+use super::proto::{admin_server, federation_server, ingest_server, query_server};
+use super::query::QueryService;
+use super::{KEEPALIVE, MAX_REQUEST_BYTES};
+use crate::federation::PoolTable;
+use crate::net::{Connection, Listener};
+use crate::query::Answerer;
+use crate::source::Pushed;
+
+const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
+const MAX_STREAMS_PER_CONNECTION: u32 = 128;
+
+/// What a process serves besides queries.
+pub enum Role {
+    Leaf(Arc<Pushed>),
+    Supercollector(Arc<Mutex<PoolTable>>),
+}
+
+impl Connected for Connection {
+    type ConnectInfo = SocketAddr;
+
+    fn connect_info(&self) -> SocketAddr {
+        self.peer()
+    }
+}
+
+pub async fn serve(
+    listener: Listener,
+    role: Role,
+    answerer: Arc<dyn Answerer>,
+    stopping: CancellationToken,
+) -> anyhow::Result<()> {
+    let routes = Routes::new(query_server::QueryServer::new(QueryService(answerer)));
+    let (routes, mut services) = match role {
+        Role::Leaf(source) => {
+            let ingest = ingest_server::IngestServer::new(IngestService { source, stopping: stopping.clone() });
+            (routes.add_service(ingest.max_decoding_message_size(MAX_REQUEST_BYTES)), vec![ingest_server::SERVICE_NAME])
+        }
+        Role::Supercollector(table) => {
+            let service = FederationService { table, stopping: stopping.clone() };
+            let federation = federation_server::FederationServer::new(service.clone());
+            let routes = routes.add_service(federation.max_decoding_message_size(MAX_REQUEST_BYTES));
+            let routes = routes.add_service(admin_server::AdminServer::new(service));
+            (routes, vec![federation_server::SERVICE_NAME, admin_server::SERVICE_NAME])
+        }
+    };
+    services.extend([query_server::SERVICE_NAME, tonic_health::pb::health_server::SERVICE_NAME]);
+
+    let reflection = || {
+        let builder = tonic_reflection::server::Builder::configure()
+            .register_encoded_file_descriptor_set(DESCRIPTORS)
+            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET);
+        services.iter().fold(builder, |builder, name| builder.with_service_name(*name))
+    };
+    let (health, health_service) = tonic_health::server::health_reporter();
+    let routes = routes
+        .add_service(health_service)
+        .add_service(reflection().build_v1()?)
+        .add_service(reflection().build_v1alpha()?);
+    let announce = async |status| {
+        for name in services.iter().chain(&[""]) {
+            health.set_service_status(*name, status).await;
+        }
+    };
+    announce(ServingStatus::Serving).await;
+
+    let connections =
+        stream::unfold(listener, |listener| async { Some((Ok::<_, Infallible>(listener.next().await), listener)) });
+    let stopped = async {
+        stopping.cancelled().await;
+        announce(ServingStatus::NotServing).await;
+    };
+    Server::builder()
+        .http2_keepalive_interval(Some(KEEPALIVE))
+        .http2_keepalive_timeout(Some(KEEPALIVE))
+        .max_concurrent_streams(MAX_STREAMS_PER_CONNECTION)
+        .add_routes(routes)
+        .serve_with_incoming_shutdown(connections, stopped)
+        .await?;
+    Ok(())
+}

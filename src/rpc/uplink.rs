@@ -1,0 +1,114 @@
+//! A leaf's stream to one parent.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use backon::{BackoffBuilder, ExponentialBuilder};
+use futures_util::{Stream, stream};
+use tokio::sync::watch;
+use tonic::{Code, Status};
+
+use super::proto::federation_client::FederationClient;
+use super::proto::{AttachRequest, attach_request, attach_response};
+use super::{connect, root_cause};
+use crate::federation::Report;
+use crate::net::ServerAddress;
+
+/// Jitter may double each pause.
+const FIRST_PAUSE: Duration = Duration::from_millis(200);
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+/// A stream that lasted this long was a success, and the pauses start over.
+const SETTLED_AFTER: Duration = Duration::from_secs(2);
+const WELCOME_TIMEOUT: Duration = Duration::from_secs(10);
+const HEARTBEAT_RANGE: [Duration; 2] = [Duration::from_millis(20), Duration::from_secs(600)];
+
+pub trait Reporter: Send + Sync + 'static {
+    /// The latest state, with its summary and a new sequence number.
+    fn report(&self) -> Report;
+    /// Fires when there is something to say that should not wait for a heartbeat.
+    fn news(&self) -> watch::Receiver<()>;
+}
+
+/// Reports to `parent` until dropped, reconnecting for ever.
+pub async fn run(parent: ServerAddress, reporter: Arc<dyn Reporter>, up: prometheus::IntGauge) {
+    let backoff = ExponentialBuilder::new()
+        .with_min_delay(FIRST_PAUSE)
+        .with_max_delay(LONGEST_PAUSE)
+        .with_jitter()
+        .without_max_times();
+    let (mut pauses, mut last_cause) = (backoff.build(), None);
+    loop {
+        let mut attached = None;
+        let on_welcome = || {
+            tracing::info!(%parent, "reporting to a parent");
+            up.set(1);
+            attached = Some(Instant::now());
+        };
+        let cause = attach(&parent, &reporter, on_welcome).await;
+        up.set(0);
+        if attached.is_some() || last_cause.as_ref() != Some(&cause) {
+            tracing::warn!(%parent, cause, "cannot report to a parent; will keep trying");
+        }
+        if attached.is_some_and(|since| since.elapsed() >= SETTLED_AFTER) {
+            pauses = backoff.build();
+        }
+        last_cause = Some(cause);
+        tokio::time::sleep(pauses.next().unwrap_or(LONGEST_PAUSE)).await;
+    }
+}
+
+/// Keeps one stream going, and returns why it ended.
+async fn attach(parent: &ServerAddress, reporter: &Arc<dyn Reporter>, mut on_welcome: impl FnMut()) -> String {
+    let (set_heartbeat, heartbeat) = watch::channel(HEARTBEAT_RANGE[1]);
+    let opening = async {
+        let channel = connect(parent).await.map_err(|error| Status::unavailable(root_cause(&error)))?;
+        FederationClient::new(channel).attach(reports(reporter.clone(), heartbeat)).await
+    };
+    let mut responses = match tokio::time::timeout(WELCOME_TIMEOUT, opening).await {
+        Ok(Ok(responses)) => responses.into_inner(),
+        Ok(Err(status)) if status.code() == Code::Unimplemented => {
+            return "it is not a supercollector; give --upstream the --listen address of `supercollector serve`".into();
+        }
+        Ok(Err(status)) => return root_cause(&status),
+        Err(_) => return "it does not answer".into(),
+    };
+    loop {
+        match responses.message().await.map(|response| response.map(|response| response.kind)) {
+            Ok(Some(Some(attach_response::Kind::Welcome(welcome)))) => {
+                let [shortest, longest] = HEARTBEAT_RANGE;
+                set_heartbeat.send_replace(Duration::from_millis(welcome.heartbeat_ms).clamp(shortest, longest));
+                on_welcome();
+            }
+            Ok(Some(None)) => {}
+            Ok(None) => return "it closed the stream".into(),
+            Err(status) => return root_cause(&status),
+        }
+    }
+}
+
+/// A report is made only when the connection can take one, so nothing queues behind a frozen parent.
+fn reports(reporter: Arc<dyn Reporter>, heartbeat: watch::Receiver<Duration>) -> impl Stream<Item = AttachRequest> {
+    let start = (reporter.news(), reporter, heartbeat, None);
+    stream::unfold(start, |(mut news, reporter, mut heartbeat, sent_version)| async move {
+        if sent_version.is_some() {
+            wait_for_turn(&mut news, &mut heartbeat).await?;
+        }
+        let mut report = reporter.report();
+        let version = Some(report.summary_version);
+        report.summary.take_if(|_| version == sent_version);
+        let request = AttachRequest { kind: Some(attach_request::Kind::Report(report.into())) };
+        Some((request, (news, reporter, heartbeat, version)))
+    })
+}
+
+/// None once the stream's other half is gone.
+async fn wait_for_turn(news: &mut watch::Receiver<()>, heartbeat: &mut watch::Receiver<Duration>) -> Option<()> {
+    loop {
+        let pause = *heartbeat.borrow_and_update();
+        tokio::select! {
+            open = heartbeat.changed() => open.ok()?,
+            open = news.changed() => return open.ok(),
+            () = tokio::time::sleep(pause) => return Some(()),
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! The ways in which ads arrive. Knows nothing of the leaf's parents.
+
+mod exec;
+mod file;
+mod load;
+mod poller;
+mod pushed;
+
+use std::time::Instant;
+
+use prometheus::{IntCounterVec, Opts, Registry};
+use tokio::sync::Notify;
+
+pub use self::poller::{Origin, Poller, Schedule};
+pub use self::pushed::Pushed;
+use crate::classad::FlawKind;
+use crate::store::{Store, StoreConfig};
+
+/// Where all sources deliver.
+pub struct Intake {
+    pub store: Store,
+    /// Rung when the totals or a source's condition may have changed.
+    pub changed: Notify,
+    received: IntCounterVec,
+    rejected: IntCounterVec,
+}
+
+impl Intake {
+    pub fn new(config: StoreConfig, registry: &Registry) -> prometheus::Result<Self> {
+        let counter = |name, help, label| {
+            let counter = IntCounterVec::new(Opts::new(name, help), &[label])?;
+            registry.register(Box::new(counter.clone())).map(|()| counter)
+        };
+        let received = counter("supercollector_ads_received_total", "Ads taken, by kind of source.", "source")?;
+        let rejected = counter("supercollector_ads_rejected_total", "Ads skipped, by reason.", "reason")?;
+        for kind in FlawKind::ALL {
+            rejected.with_label_values(&[kind.as_str()]);
+        }
+        Ok(Self { store: Store::new(config, Instant::now()), changed: Notify::new(), received, rejected })
+    }
+
+    fn count_rejection(&self, kind: FlawKind) {
+        self.rejected.with_label_values(&[kind.as_str()]).inc();
+    }
+}

@@ -1,0 +1,230 @@
+//! Reads from an ad, once, the few things that counting needs.
+
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use super::labels::{Labeller, Labels};
+use crate::classad::{Expr, Literal, Name, Syntax, parse};
+use crate::store::key::{AdKey, AdKind};
+use crate::store::packed::PackedAd;
+use crate::summary::{Counts, Jobs, Resources, SlotState};
+
+/// No real amount is larger, and sums of such amounts cannot overflow.
+const MAX_AMOUNT: u64 = u32::MAX as u64;
+
+macro_rules! name {
+    ($text:literal) => {{
+        static NAME: LazyLock<Name> = LazyLock::new(|| Name::new($text));
+        &*NAME
+    }};
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Facts {
+    Slot(Slot),
+    Scheduler(Jobs),
+    Submitter(Jobs),
+    Accounting { is_group: bool },
+    Uncounted,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Slot {
+    /// In lower case.
+    pub machine: Box<[u8]>,
+    pub labels: Labels,
+    pub shape: Shape,
+    pub standing: Standing,
+    /// `Cpus`, `Memory` and `GPUs`, as the ad gives them.
+    pub holds: Resources,
+    /// The part of the capacity that is under this slot's own state.
+    pub own: Resources,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Standing {
+    pub state: SlotState,
+    pub unavailable: bool,
+    pub backfill: bool,
+    /// `Start` is plain false, so no job can match.
+    pub refuses_jobs: bool,
+    pub out_of_memory: bool,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Shape {
+    Static,
+    Dynamic,
+    Partitionable(Children),
+}
+
+/// What a partitionable slot says of the slots cut from it.
+#[derive(Debug, PartialEq)]
+pub enum Children {
+    /// Their number and what they hold, for each state that occurs.
+    Described(Box<[(SlotState, Resources)]>),
+    /// What they hold together, but not how many they are.
+    Unnumbered(Box<Resources>),
+    /// Nothing: their own ads have to speak.
+    Undescribed,
+}
+
+impl Facts {
+    pub fn of(key: &AdKey, ad: &PackedAd, labeller: &Labeller, previous: Option<&Self>) -> Self {
+        let ad = Reader(ad);
+        let jobs = |[running, idle, held]: [&Name; 3]| {
+            let count = |name| ad.amount(name).unwrap_or_default();
+            Jobs { running: count(running), idle: count(idle), held: count(held) }
+        };
+        match key.kind() {
+            AdKind::Slot => {
+                let labels =
+                    labeller.labels(|name| ad.string(name), previous.and_then(Self::slot).map(|slot| &slot.labels));
+                Self::Slot(ad.slot(key.name(), labels))
+            }
+            // A daemon that is gone says nothing of today's jobs.
+            _ if ad.flag(name!("Absent")) => Self::Uncounted,
+            AdKind::Scheduler => {
+                Self::Scheduler(jobs([name!("TotalRunningJobs"), name!("TotalIdleJobs"), name!("TotalHeldJobs")]))
+            }
+            AdKind::Submitter => Self::Submitter(jobs([name!("RunningJobs"), name!("IdleJobs"), name!("HeldJobs")])),
+            AdKind::Accounting => Self::Accounting { is_group: ad.flag(name!("IsAccountingGroup")) },
+            AdKind::Other => Self::Uncounted,
+        }
+    }
+
+    pub fn slot(&self) -> Option<&Slot> {
+        match self {
+            Self::Slot(slot) => Some(slot),
+            _ => None,
+        }
+    }
+}
+
+/// How long the ad asks to be kept.
+pub fn lifetime(ad: &PackedAd) -> Option<Duration> {
+    Reader(ad).amount(name!("ClassAdLifetime")).filter(|&seconds| seconds > 0).map(Duration::from_secs)
+}
+
+#[derive(Clone, Copy)]
+struct Reader<'a>(&'a PackedAd);
+
+impl Reader<'_> {
+    fn value(self, name: &Name) -> Option<Expr> {
+        parse(self.0.get(name)?, Syntax::Old).ok()
+    }
+
+    fn string(self, name: &Name) -> Option<Arc<[u8]>> {
+        as_string(&self.value(name)?)
+    }
+
+    fn amount(self, name: &Name) -> Option<u64> {
+        as_amount(&self.value(name)?)
+    }
+
+    fn flag(self, name: &Name) -> bool {
+        matches!(self.value(name), Some(Expr::Literal(Literal::Bool(true) | Literal::Integer(1..))))
+    }
+
+    fn list(self, name: &Name) -> Option<Arc<[Expr]>> {
+        match self.value(name)? {
+            Expr::List(items) => Some(items),
+            _ => None,
+        }
+    }
+
+    fn slot(self, name: &[u8], labels: Labels) -> Slot {
+        let holds = [name!("Cpus"), name!("Memory"), name!("GPUs")].map(|name| self.amount(name));
+        let standing = Standing {
+            state: SlotState::named(&self.string(name!("State")).unwrap_or_default()),
+            unavailable: self.flag(name!("Absent")) || self.flag(name!("Offline")),
+            backfill: self.flag(name!("BackfillSlot")),
+            refuses_jobs: self.0.get(name!("Start")).is_some_and(|start| start.eq_ignore_ascii_case(b"false")),
+            out_of_memory: holds[1] == Some(0),
+        };
+        let holds = holds.map(Option::unwrap_or_default);
+        let totals =
+            || [name!("TotalSlotCpus"), name!("TotalSlotMemory"), name!("TotalSlotGPUs")].map(|name| self.amount(name));
+        let slot_type = self.string(name!("SlotType")).unwrap_or_default();
+        let (shape, own) = if slot_type.eq_ignore_ascii_case(b"Dynamic") || self.flag(name!("DynamicSlot")) {
+            (Shape::Dynamic, resources(1, holds))
+        } else if slot_type.eq_ignore_ascii_case(b"Partitionable") || self.flag(name!("PartitionableSlot")) {
+            let (children, leftover) = self.partition(totals(), holds, standing.backfill);
+            (Shape::Partitionable(children), leftover)
+        } else {
+            (Shape::Static, resources(1, or_else(totals(), holds)))
+        };
+        let host_in_name = || name.rsplit(|&byte| byte == b'@').next().unwrap_or(name);
+        let machine = self.string(name!("Machine")).filter(|machine| !machine.is_empty());
+        let machine = machine.as_deref().unwrap_or_else(host_in_name).to_ascii_lowercase().into();
+        Slot { machine, labels, shape, standing, holds: resources(1, holds), own }
+    }
+
+    /// A partitionable slot's children, and what is left to the slot itself.
+    fn partition(self, totals: [Option<u64>; 3], holds: [u64; 3], backfill: bool) -> (Children, Resources) {
+        let left = resources(1, holds);
+        let mut in_use = resources(0, or_else(totals, holds));
+        in_use -= left;
+        if let Some(children) = self.listed_children(in_use) {
+            let given: Resources = children.iter().map(|(_, held)| *held).sum();
+            let given = [given.cpus, given.memory_mib, given.gpus];
+            let leftover =
+                std::array::from_fn(|at| totals[at].map_or(holds[at], |total| total.saturating_sub(given[at])));
+            return (Children::Described(children), resources(1, leftover));
+        }
+        // What a backfill slot lacks includes what the primary slots took from it.
+        if backfill || totals[0].is_none() {
+            return (Children::Undescribed, left);
+        }
+        let children = match self.amount(name!("NumDynamicSlots")) {
+            Some(slots) => Children::Described([(SlotState::Claimed, Resources { slots, ..in_use })].into()),
+            None => Children::Unnumbered(Box::new(in_use)),
+        };
+        (children, left.zip(resources(1, or_else(totals, holds)), u64::min))
+    }
+
+    /// A resource that has no list of its own is taken to be claimed as far as it is `in_use`.
+    fn listed_children(self, in_use: Resources) -> Option<Box<[(SlotState, Resources)]>> {
+        let states = self.list(name!("ChildState"))?;
+        let lists = [name!("ChildCpus"), name!("ChildMemory"), name!("ChildGPUs")]
+            .map(|name| self.list(name).filter(|list| list.len() == states.len()));
+        lists[0].as_ref()?;
+        let mut by_state = [Resources::default(); SlotState::ALL.len()];
+        for (child, state) in states.iter().enumerate() {
+            let held =
+                lists.each_ref().map(|list| list.as_ref().and_then(|list| as_amount(&list[child])).unwrap_or_default());
+            by_state[SlotState::named(&as_string(state).unwrap_or_default()) as usize] += resources(1, held);
+        }
+        if !states.is_empty() {
+            let unlisted = |at: usize, amount| if lists[at].is_none() { amount } else { 0 };
+            by_state[SlotState::Claimed as usize] +=
+                resources(0, [0, unlisted(1, in_use.memory_mib), unlisted(2, in_use.gpus)]);
+        }
+        let bounded = by_state.map(|held| held.zip(held, |amount, _| amount.min(MAX_AMOUNT)));
+        Some(SlotState::ALL.into_iter().zip(bounded).filter(|(_, held)| *held != Resources::default()).collect())
+    }
+}
+
+fn resources(slots: u64, [cpus, memory_mib, gpus]: [u64; 3]) -> Resources {
+    Resources { slots, cpus, memory_mib, gpus }
+}
+
+fn or_else(preferred: [Option<u64>; 3], fallback: [u64; 3]) -> [u64; 3] {
+    std::array::from_fn(|at| preferred[at].unwrap_or(fallback[at]))
+}
+
+fn as_string(value: &Expr) -> Option<Arc<[u8]>> {
+    match value {
+        Expr::Literal(Literal::String(text)) => Some(text.clone()),
+        _ => None,
+    }
+}
+
+fn as_amount(value: &Expr) -> Option<u64> {
+    let amount = match *value {
+        Expr::Literal(Literal::Integer(amount)) => amount.max(0) as u64,
+        Expr::Literal(Literal::Real(amount)) => amount.round() as u64,
+        _ => return None,
+    };
+    Some(amount.min(MAX_AMOUNT))
+}

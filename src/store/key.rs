@@ -1,0 +1,88 @@
+//! What makes two ads the same ad.
+
+use std::sync::Arc;
+
+use crate::classad::{AdText, Flaw, FlawKind, Literal};
+
+const MAX_KEY_BYTES: usize = 1024;
+
+/// The types that the counting rules read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AdKind {
+    Slot,
+    Scheduler,
+    Submitter,
+    Accounting,
+    Other,
+}
+
+/// Type (in lower case), name and scope, joined by zero bytes, which no string in an ad holds.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct AdKey(Arc<[u8]>);
+
+impl AdKey {
+    /// `scope` tells apart ads that share a name: a submitter's schedd, an accounting ad's negotiator.
+    pub fn new(my_type: &[u8], name: &[u8], scope: &[u8]) -> Self {
+        let my_type = if my_type.eq_ignore_ascii_case(b"Slot") { b"Machine" } else { my_type };
+        Self([&my_type.to_ascii_lowercase(), name, scope].join(&0).into())
+    }
+
+    pub fn of(ad: &AdText) -> Result<Self, Flaw> {
+        // A broken line says more than the name that it hides.
+        let unnamed = |message| ad.check().err().unwrap_or(Flaw::new(FlawKind::Unnamed, ad.first_line(), message));
+        let my_type = string(ad, "MyType").ok_or_else(|| unnamed("the ad has no MyType"))?;
+        let name = string(ad, "Name").or_else(|| old_style_name(ad)).ok_or_else(|| unnamed("the ad has no Name"))?;
+        let scope = match kind(&my_type) {
+            AdKind::Submitter => string(ad, "ScheddName"),
+            AdKind::Accounting => string(ad, "NegotiatorName"),
+            _ => None,
+        };
+        let key = Self::new(&my_type, &name, &scope.unwrap_or_default());
+        if key.0.len() > MAX_KEY_BYTES {
+            let message = format!("the ad's name is over the limit of {MAX_KEY_BYTES} bytes");
+            return Err(Flaw::new(FlawKind::TooLarge, ad.first_line(), message));
+        }
+        Ok(key)
+    }
+
+    /// Type, name and scope.
+    pub fn parts(&self) -> [&[u8]; 3] {
+        let mut parts = self.0.splitn(3, |&byte| byte == 0);
+        [(); 3].map(|()| parts.next().unwrap_or_default())
+    }
+
+    pub fn name(&self) -> &[u8] {
+        self.parts()[1]
+    }
+
+    pub fn kind(&self) -> AdKind {
+        kind(self.parts()[0])
+    }
+}
+
+fn kind(my_type: &[u8]) -> AdKind {
+    let known = [
+        ("machine", AdKind::Slot),
+        ("scheduler", AdKind::Scheduler),
+        ("submitter", AdKind::Submitter),
+        ("accounting", AdKind::Accounting),
+    ];
+    let found = known.into_iter().find(|(name, _)| my_type.eq_ignore_ascii_case(name.as_bytes()));
+    found.map_or(AdKind::Other, |(_, kind)| kind)
+}
+
+fn string(ad: &AdText, name: &str) -> Option<Arc<[u8]>> {
+    match ad.literal(name)? {
+        Literal::String(text) if !text.is_empty() => Some(text),
+        _ => None,
+    }
+}
+
+/// HTCondor's name for an ad that has none.
+fn old_style_name(ad: &AdText) -> Option<Arc<[u8]>> {
+    let machine = string(ad, "Machine")?;
+    Some(match ad.literal("SlotID").or_else(|| ad.literal("VirtualMachineID")) {
+        Some(Literal::Integer(slot)) => [&*machine, format!(":{slot}").as_bytes()].concat().into(),
+        _ => machine,
+    })
+}

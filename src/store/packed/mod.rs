@@ -1,0 +1,139 @@
+//! An ad as it is kept: text shared with similar ads, plus what is particular to it.
+
+mod base;
+mod delta;
+mod packer;
+
+use std::sync::Arc;
+
+use self::base::Base;
+pub use self::base::Bases;
+use self::delta::{ADDED, Delta};
+pub use self::packer::pack;
+use crate::classad::Name;
+
+/// Every value in it is known to parse.
+#[derive(Debug)]
+pub struct PackedAd {
+    base: Arc<Base>,
+    delta: Box<[u8]>,
+}
+
+impl PackedAd {
+    /// The text of an attribute's value, in the old syntax.
+    pub fn get(&self, name: &Name) -> Option<&[u8]> {
+        let delta = Delta::new(&self.delta);
+        if let Some(index) = self.base.find(name.as_str().as_bytes(), name.hash()) {
+            match delta.starting_at(index as u16).next().filter(|(key, _)| usize::from(*key) == index) {
+                None => return Some(self.base.value(index)),
+                Some((_, [])) => {}
+                Some((_, value)) => return Some(value),
+            }
+        }
+        let key = delta::added_key(name.hash());
+        let same_key = delta.starting_at(key).take_while(|(found, _)| *found == key);
+        same_key.map(|(_, line)| split_added(line)).find(|(found, _)| name.matches(found)).map(|(_, value)| value)
+    }
+
+    /// Names and values, in no particular order.
+    pub fn attributes(&self) -> impl Iterator<Item = (&[u8], &[u8])> {
+        let delta = Delta::new(&self.delta);
+        let mut edits = delta.starting_at(0).peekable();
+        let inherited = (0..self.base.len()).filter_map(move |index| {
+            let edit = edits.next_if(|(key, _)| usize::from(*key) == index);
+            let value = edit.map_or_else(|| self.base.value(index), |(_, value)| value);
+            (!value.is_empty()).then(|| (self.base.name(index), value))
+        });
+        inherited.chain(delta.starting_at(ADDED).map(|(_, line)| split_added(line)))
+    }
+}
+
+impl PartialEq for PackedAd {
+    /// Compares the stored form, so equal ads on different bases differ.
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.base, &other.base) && self.delta == other.delta
+    }
+}
+
+fn split_added(line: &[u8]) -> (&[u8], &[u8]) {
+    let (name, value) = line.split_at(memchr::memchr(b'=', line).unwrap_or_default());
+    (name, &value[1..])
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::classad::AdText;
+
+    fn ad_with(own_lines: impl IntoIterator<Item = String>) -> AdText {
+        let common = (0..40).map(|number| format!("Common{number} = \"the same in every ad\""));
+        AdText::from_lines(common.chain(own_lines)).unwrap()
+    }
+
+    #[test]
+    fn similar_ads_share_a_base_that_goes_with_the_last_of_them() {
+        let bases = Bases::default();
+        let pack_slot = |number| pack(&ad_with([format!("SlotID = {number}")]), None, &bases).unwrap();
+        let ads: Vec<_> = (0..100).map(pack_slot).collect();
+        let base = Arc::downgrade(&ads[0].base);
+        assert_eq!(base.strong_count(), 100);
+        assert!(ads.iter().all(|ad| ad.delta.len() <= 8));
+        drop(ads);
+        assert_eq!(base.strong_count(), 0);
+    }
+
+    #[test]
+    fn a_bad_line_is_found_with_or_without_a_base() {
+        let bases = Bases::default();
+        let mut good_ads = Vec::new();
+        for _ in 0..2 {
+            for line in ["Cpus = = 4", "Other = \"open", "Cpus =", "no attribute"] {
+                assert_eq!(pack(&ad_with([line.into()]), None, &bases).unwrap_err().line, 41, "{line}");
+            }
+            good_ads.push(pack(&ad_with(["Cpus = 4".into()]), None, &bases));
+        }
+    }
+
+    #[test]
+    fn differences_too_long_for_a_delta_are_kept_whole() {
+        let bases = Bases::default();
+        let padded = |letter: &str| {
+            ad_with([format!("Pad = \"{}\"", "p".repeat(900_000)), format!("Own = \"{}\"", letter.repeat(70_000))])
+        };
+        let first = pack(&padded("a"), None, &bases).unwrap();
+        let second = pack(&padded("b"), Some(&first), &bases).unwrap();
+        assert_eq!(second.get(&Name::new("own")).unwrap(), format!("\"{}\"", "b".repeat(70_000)).as_bytes());
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(2), ..ProptestConfig::default() })]
+
+        #[test]
+        fn an_ad_reads_back_as_written(
+            ads in prop::collection::vec(prop::collection::vec(("[abAB]{1,2}|Common[1-3]", " ?= ?", "[1-3]"), 0..12), 1..8)
+        ) {
+            let (bases, mut previous) = (Bases::default(), None);
+            for lines in ads {
+                let text = ad_with(lines.iter().map(|(name, equals, value)| format!("{name}{equals}{value}")));
+                let written: BTreeMap<_, _> = (0..text.len())
+                    .map(|index| text.attribute(index).unwrap())
+                    .map(|attribute| (attribute.0.to_ascii_lowercase(), attribute))
+                    .collect();
+                let packed = pack(&text, previous.as_ref(), &bases).unwrap();
+                let mut read: Vec<_> = packed.attributes().collect();
+                read.sort_by_key(|(name, _)| name.to_ascii_lowercase());
+                prop_assert_eq!(read, written.values().copied().collect::<Vec<_>>());
+                for name in ["a", "AB", "bb", "common2", "absent"] {
+                    let expected = written.get(name.to_lowercase().as_bytes()).map(|(_, value)| *value);
+                    prop_assert_eq!(packed.get(&Name::new(name)), expected);
+                }
+                previous = Some(packed);
+            }
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! Works out how an incoming ad differs from a base. Bytes are compared before anything is
+//! parsed, and only values that neither the base nor the ad's last version holds are checked.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use super::PackedAd;
+use super::base::{Base, Bases};
+use super::delta::{self, DeltaWriter, EDIT_BYTES};
+use crate::classad::{AdText, Flaw, Name, check_value, name_hash};
+
+/// A value this long is looked for in the ad's last version before it is parsed.
+const COSTLY_VALUE_BYTES: usize = 64;
+
+thread_local! {
+    static PACKER: RefCell<Packer> = RefCell::default();
+}
+
+pub fn pack(ad: &AdText, previous: Option<&PackedAd>, bases: &Bases) -> Result<PackedAd, Flaw> {
+    PACKER.with_borrow_mut(|packer| packer.pack(ad, previous, bases))
+}
+
+/// What became of a line of the base. Numbers are those of the incoming ad's lines.
+#[derive(Clone, Copy)]
+enum Fate {
+    Missing,
+    Same,
+    Changed { line: u16, value_start: u32 },
+    Respelled { line: u16 },
+}
+
+/// Scratch space, kept between ads.
+#[derive(Default)]
+struct Packer {
+    fates: Vec<Fate>,
+    /// Key and line number of attributes that the base lacks.
+    added: Vec<(u16, u16)>,
+    writer: DeltaWriter,
+}
+
+impl Packer {
+    fn pack(&mut self, ad: &AdText, previous: Option<&PackedAd>, bases: &Bases) -> Result<PackedAd, Flaw> {
+        let good_fit = ad.size() / 6;
+        if let Some(last) = previous
+            && self.compare(ad, &last.base)? <= good_fit.max(last.delta.len() + ad.size() / 32)
+            && let Some(packed) = self.write(ad, &last.base, previous)?
+        {
+            return Ok(packed);
+        }
+        let sketch = bases.sketch(ad);
+        if let Some(base) = bases.most_like(&sketch) {
+            let cost = self.compare(ad, &base)?;
+            let tolerable = cost <= ad.size() * 3 / 4;
+            if (cost <= good_fit || (tolerable && !bases.worth_another(cost - good_fit, ad.size())))
+                && let Some(packed) = self.write(ad, &base, previous)?
+            {
+                return Ok(packed);
+            }
+        }
+        Ok(PackedAd { base: bases.add(ad, sketch)?, delta: Box::default() })
+    }
+
+    /// Returns about how many bytes the differences take.
+    fn compare(&mut self, ad: &AdText, base: &Base) -> Result<usize, Flaw> {
+        self.fates.clear();
+        self.fates.resize(base.len(), Fate::Missing);
+        self.added.clear();
+        let (mut expected, mut matched, mut cost) = (0, 0, 0);
+        for (index, line) in ad.lines().enumerate() {
+            // Ads from one kind of sender come in one order, so the next line is the best guess.
+            let (found, fate) = if base.line(expected) == Some(line) {
+                (expected, Fate::Same)
+            } else {
+                let (name, value) = ad.attribute(index)?;
+                let found = if expected < base.len() && base.name(expected) == name {
+                    expected
+                } else {
+                    let hash = name_hash(name);
+                    let Some(found) = base.find(name, hash) else {
+                        self.added.push((delta::added_key(hash), index as u16));
+                        cost += EDIT_BYTES + line.len();
+                        continue;
+                    };
+                    found
+                };
+                if base.name(found) != name {
+                    cost += 2 * EDIT_BYTES + line.len();
+                    (found, Fate::Respelled { line: index as u16 })
+                } else if base.value(found) != value {
+                    cost += EDIT_BYTES + value.len();
+                    (found, Fate::Changed { line: index as u16, value_start: (line.len() - value.len()) as u32 })
+                } else {
+                    (found, Fate::Same)
+                }
+            };
+            self.fates[found] = fate;
+            matched += 1;
+            expected = found + 1;
+        }
+        Ok(cost + EDIT_BYTES * base.len().saturating_sub(matched))
+    }
+
+    /// Stores what [`Self::compare`] found, unless that is too long for a delta.
+    fn write(&mut self, ad: &AdText, base: &Arc<Base>, previous: Option<&PackedAd>) -> Result<Option<PackedAd>, Flaw> {
+        let check = |line: u16, name: &[u8], value: &[u8]| {
+            let costly = value.len() >= COSTLY_VALUE_BYTES && value[0] != b'"';
+            if costly && previous.and_then(|last| last.get(&Name::new(name))) == Some(value) {
+                return Ok(None);
+            }
+            check_value(value).map_err(|error| ad.bad_value(line.into(), &error))
+        };
+        self.writer.clear();
+        for (index, &fate) in self.fates.iter().enumerate() {
+            match fate {
+                Fate::Same => {}
+                Fate::Missing => self.writer.push(index as u16, &[]),
+                Fate::Changed { line, value_start } => {
+                    let value = &ad.line(line.into())[value_start as usize..];
+                    let mended = check(line, base.name(index), value)?;
+                    self.writer.push(index as u16, &[mended.as_deref().unwrap_or(value)]);
+                }
+                Fate::Respelled { line } => {
+                    self.writer.push(index as u16, &[]);
+                    self.added.push((delta::added_key(name_hash(base.name(index))), line));
+                }
+            }
+        }
+        self.added.sort_unstable();
+        for (position, &(key, line)) in self.added.iter().enumerate() {
+            let (name, value) = ad.attribute(line.into())?;
+            let mut same_key = self.added[position + 1..].iter().take_while(|(later, _)| *later == key);
+            let overridden = same_key
+                .any(|&(_, later)| ad.attribute(later.into()).is_ok_and(|(other, _)| other.eq_ignore_ascii_case(name)));
+            if !overridden {
+                let mended = check(line, name, value)?;
+                self.writer.push(key, &[name, b"=", mended.as_deref().unwrap_or(value)]);
+            }
+        }
+        Ok(self.writer.finish().map(|delta| PackedAd { base: base.clone(), delta }))
+    }
+}

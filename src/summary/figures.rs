@@ -1,0 +1,165 @@
+//! The integers that totals are made of.
+
+use std::ops::{AddAssign, SubAssign};
+
+/// A slot's state. The set is closed, so that metrics keep a bounded number of series.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SlotState {
+    Owner,
+    Unclaimed,
+    Matched,
+    Claimed,
+    Preempting,
+    Backfill,
+    Drained,
+    Unknown,
+}
+
+impl SlotState {
+    pub const ALL: [Self; 8] = [
+        Self::Owner,
+        Self::Unclaimed,
+        Self::Matched,
+        Self::Claimed,
+        Self::Preempting,
+        Self::Backfill,
+        Self::Drained,
+        Self::Unknown,
+    ];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Owner => "owner",
+            Self::Unclaimed => "unclaimed",
+            Self::Matched => "matched",
+            Self::Claimed => "claimed",
+            Self::Preempting => "preempting",
+            Self::Backfill => "backfill",
+            Self::Drained => "drained",
+            Self::Unknown => "unknown",
+        }
+    }
+
+    pub fn named(name: &[u8]) -> Self {
+        let found = Self::ALL.into_iter().find(|state| name.eq_ignore_ascii_case(state.as_str().as_bytes()));
+        found.unwrap_or(Self::Unknown)
+    }
+
+    pub fn holds_a_claim(self) -> bool {
+        matches!(self, Self::Claimed | Self::Preempting)
+    }
+}
+
+/// A bundle of counts that adds field by field. Sums saturate, so no peer's figures can overflow.
+pub trait Counts: Copy {
+    fn zip(self, other: Self, combine: fn(u64, u64) -> u64) -> Self;
+}
+
+macro_rules! arithmetic {
+    ($($counts:ty),*) => {$(
+        impl AddAssign for $counts {
+            fn add_assign(&mut self, other: Self) {
+                *self = self.zip(other, u64::saturating_add);
+            }
+        }
+
+        impl SubAssign for $counts {
+            fn sub_assign(&mut self, other: Self) {
+                *self = self.zip(other, u64::saturating_sub);
+            }
+        }
+
+        impl std::iter::Sum for $counts {
+            fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+                parts.fold(Self::default(), |sum, part| sum.zip(part, u64::saturating_add))
+            }
+        }
+    )*};
+}
+arithmetic!(Resources, Figures, Jobs);
+
+/// Some slots and what they hold.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Resources {
+    pub slots: u64,
+    pub cpus: u64,
+    pub memory_mib: u64,
+    pub gpus: u64,
+}
+
+impl Counts for Resources {
+    #[inline]
+    fn zip(self, other: Self, combine: fn(u64, u64) -> u64) -> Self {
+        Self {
+            slots: combine(self.slots, other.slots),
+            cpus: combine(self.cpus, other.cpus),
+            memory_mib: combine(self.memory_mib, other.memory_mib),
+            gpus: combine(self.gpus, other.gpus),
+        }
+    }
+}
+
+/// What is known of a set of machines. `docs/counting.md` defines each figure.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Figures {
+    pub machines: u64,
+    pub machines_unavailable: u64,
+    /// Indexed by [`SlotState`]; adds up to the whole.
+    pub by_state: [Resources; SlotState::ALL.len()],
+    pub claimed: Resources,
+    pub free: Resources,
+    pub stranded: Resources,
+    /// Absent or offline; no part of the whole.
+    pub unavailable: Resources,
+    /// Claimed in backfill slots, on hardware that other slots already count.
+    pub backfill_claimed: Resources,
+}
+
+impl Figures {
+    pub fn whole(&self) -> Resources {
+        self.by_state.into_iter().sum()
+    }
+
+    pub fn states(&self) -> impl Iterator<Item = (SlotState, Resources)> {
+        SlotState::ALL.into_iter().zip(self.by_state)
+    }
+}
+
+impl Counts for Figures {
+    #[inline]
+    fn zip(self, other: Self, combine: fn(u64, u64) -> u64) -> Self {
+        Self {
+            machines: combine(self.machines, other.machines),
+            machines_unavailable: combine(self.machines_unavailable, other.machines_unavailable),
+            by_state: std::array::from_fn(|state| self.by_state[state].zip(other.by_state[state], combine)),
+            claimed: self.claimed.zip(other.claimed, combine),
+            free: self.free.zip(other.free, combine),
+            stranded: self.stranded.zip(other.stranded, combine),
+            unavailable: self.unavailable.zip(other.unavailable, combine),
+            backfill_claimed: self.backfill_claimed.zip(other.backfill_claimed, combine),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Jobs {
+    pub running: u64,
+    pub idle: u64,
+    pub held: u64,
+}
+
+impl Jobs {
+    pub fn by_status(self) -> [(&'static str, u64); 3] {
+        [("running", self.running), ("idle", self.idle), ("held", self.held)]
+    }
+}
+
+impl Counts for Jobs {
+    fn zip(self, other: Self, combine: fn(u64, u64) -> u64) -> Self {
+        Self {
+            running: combine(self.running, other.running),
+            idle: combine(self.idle, other.idle),
+            held: combine(self.held, other.held),
+        }
+    }
+}

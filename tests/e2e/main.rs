@@ -1,0 +1,11 @@
+//! The built binary, driven as a user would drive it.
+
+mod counting;
+mod failures;
+mod grpc;
+mod output;
+mod pushing;
+mod settings;
+mod sources;
+#[path = "../support/mod.rs"]
+mod support;

@@ -1,0 +1,81 @@
+//! `advertise`, `simulate` and `demo`.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::support::{BINARY, Daemon, Scratch, Server, capture, eventually, http_get};
+
+#[test]
+fn advertised_ads_count_until_they_are_invalidated() {
+    let top = Server::top(&[]);
+    let leaf = top.leaf("chem", &[]);
+    let file = capture("pslots-25");
+    let sent = leaf.json(&["advertise", &file]);
+    assert_eq!(leaf.json(&["totals"])["total"]["cpus"], 60);
+    assert_eq!(top.live_with_cpus("chem", 60)["total"]["jobs_idle"], 5);
+    assert_eq!(leaf.json(&["advertise", "--invalidate", &file])["invalidated"], sent["updated"]);
+    assert_eq!(top.live_with_cpus("chem", 0)["total"]["jobs_idle"], 0);
+    top.ask(&["advertise", &file]).assert_refused(1, "not the gRPC address of a leaf");
+}
+
+#[test]
+fn pushed_ads_expire_on_the_leafs_own_clock() {
+    let (top, scratch) = (Server::top(&[]), Scratch::new());
+    let leaf = top.leaf("chem", &["--ad-lifetime", "100ms"]);
+    let ads = "MyType = \"Machine\"\nName = \"brief\"\nCpus = 1\nLastHeardFrom = 9999999999\n\n\
+               MyType = \"Machine\"\nName = \"lasting\"\nCpus = 2\nLastHeardFrom = 1\nClassAdLifetime = 3600\n\n\
+               Name = \"typeless\"\n\n";
+    let outcome = leaf.ask(&["advertise", &scratch.write("ads", ads)]);
+    assert!(outcome.stderr.contains("ads:12: skipped an ad: the ad has no MyType"), "{outcome:?}");
+    assert_eq!(outcome.success(), "Ads: 2 updated, 1 skipped.\n");
+    top.live_with_cpus("chem", 2);
+}
+
+#[test]
+fn a_full_leaf_says_so() {
+    let leaf = Server::start(&["leaf", "--pool", "chem", "--max-ads", "3"]);
+    leaf.ask(&["advertise", &capture("pslots-25")]).assert_refused(1, "limit of 3 ads (--max-ads)");
+}
+
+#[test]
+fn a_simulated_pool_has_the_size_asked_for() {
+    let leaf = Server::start(&["leaf", "--pool", "made-up"]);
+    leaf.ask(&["simulate", "--machines", "40", "--slots", "170", "--rounds", "3", "--interval", "0s"]).success();
+    let total = leaf.json(&["totals"])["total"].clone();
+    assert_eq!(
+        [&total["machines"], &total["slots"], &total["jobs_running"]],
+        [&json!(40), &json!(170), &total["slots_claimed"]]
+    );
+}
+
+fn start_demo(files: &[&str]) -> (Daemon, impl Fn(&str) -> Value + use<>) {
+    let mut demo = Daemon::start(Command::new(BINARY).args(["demo", "--listen", ":0", "--http", ":0"]).args(files));
+    let http = demo.logged_after("Metrics  http://").replace("/metrics", "");
+    (demo, move |by| serde_json::from_str(&http_get(&http, &format!("/api/v1/totals?by={by}")).unwrap().1).unwrap())
+}
+
+#[test]
+fn the_demo_runs_five_changing_pools() {
+    let (demo, totals) = start_demo(&[]);
+    assert!(demo.log().starts_with("Five simulated pools."));
+    let first = totals("pool");
+    assert_eq!(
+        [&first["complete"], &first["total"]["machines"], &first["total"]["slots"]],
+        [&json!(true), &json!(1900), &json!(10_000)]
+    );
+    let sizes = first["rows"].as_array().unwrap().iter().map(|row| (row["machines"].as_u64(), row["slots"].as_u64()));
+    assert_eq!((sizes.len(), sizes.max()), (5, Some((Some(630), Some(3300)))));
+    let windows = &totals("os")["rows"][1];
+    assert!(windows["by"]["os"] == "WINDOWS" && windows["machines"].as_u64() > Some(1900 / 2));
+    eventually(|| {
+        (totals("")["total"]["cpus_claimed"] != first["total"]["cpus_claimed"]).then_some(()).ok_or("no change")
+    });
+}
+
+#[test]
+fn the_demo_makes_a_pool_of_each_file() {
+    let (_demo, totals) = start_demo(&[&capture("pslots-25"), &capture("static-23")]);
+    let row = &totals("pool")["rows"][1];
+    assert_eq!([&row["by"]["pool"], &row["cpus"]], [&json!("static-23"), &json!(18)]);
+}

@@ -1,0 +1,97 @@
+//! Real HTCondor daemons on loopback, through the `htcondor` script beside this file.
+
+use std::net::TcpListener;
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use crate::support::{Daemon, Outcome, eventually, repository};
+
+pub const VERSIONS: [&str; 2] = ["23", "25"];
+
+pub fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
+/// One configuration of one version, and the daemons started with it.
+pub struct Condor {
+    daemons: Vec<Daemon>,
+    version: &'static str,
+    directory: TempDir,
+    pub port: u16,
+}
+
+impl Condor {
+    /// Each setting is one more line of configuration.
+    pub fn new(version: &'static str, settings: &[&str]) -> Self {
+        // The daemons see only this part of the file system.
+        let directory = TempDir::new_in("/tmp").unwrap();
+        let port = free_port();
+        Outcome::of(script().arg("config").arg(directory.path()).arg(port.to_string()).args(settings)).success();
+        Self { daemons: Vec::new(), version, directory, port }
+    }
+
+    /// A whole pool of one machine with a partitionable slot.
+    pub fn pool(version: &'static str, cpus: u64, settings: &[&str]) -> Self {
+        let size = format!("NUM_CPUS = {cpus}");
+        let brisk = [
+            "MEMORY = 8192",
+            "UPDATE_INTERVAL = 2",
+            "SCHEDD_INTERVAL = 2",
+            "SCHEDD_MIN_INTERVAL = 1",
+            "CLAIM_WORKLIFE = 0",
+        ];
+        let mut pool = Self::new(version, &[&[size.as_str()], &brisk[..], settings].concat());
+        pool.start(&["condor_master", "-f"]);
+        pool
+    }
+
+    pub fn path(&self, name: &str) -> String {
+        self.directory.path().join(name).display().to_string()
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = script();
+        command.args(["run", self.version]).arg(self.directory.path()).args(arguments);
+        command
+    }
+
+    /// The start of a shell command that runs one of its tools.
+    pub fn shell_prefix(&self) -> String {
+        format!("'{}' run {} '{}'", repository("tests/lab/htcondor").display(), self.version, self.path(""))
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Outcome {
+        Outcome::of(&mut self.command(arguments))
+    }
+
+    pub fn start(&mut self, arguments: &[&str]) {
+        self.daemons.push(Daemon::start(&mut self.command(arguments)));
+    }
+
+    /// Jobs that run until they are removed. `lines` end the submit file.
+    pub fn submit(&self, lines: &str) {
+        let job = format!(
+            "executable = /bin/sleep\narguments = 3600\ntransfer_executable = false\nrequest_memory = 1024\n{lines}\n"
+        );
+        std::fs::write(self.path("job"), job).unwrap();
+        let as_user = ["setpriv", "--reuid", "alice", "--regid", "alice", "--clear-groups", "condor_submit", "job"];
+        eventually(|| Some(self.run(&as_user)).filter(|outcome| outcome.code != Some(0)).map_or(Ok(()), Err));
+    }
+
+    pub fn stop(&mut self) {
+        self.daemons.iter().for_each(|daemon| daemon.signal("QUIT"));
+        self.daemons.drain(..).for_each(|mut daemon| drop(daemon.wait()));
+    }
+}
+
+impl Drop for Condor {
+    /// A master that is only killed leaves its daemons behind.
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+fn script() -> Command {
+    Command::new(repository("tests/lab/htcondor"))
+}

@@ -1,0 +1,8 @@
+//! Against real HTCondor and a real Prometheus. These need root and Debian, so they run only when
+//! asked for: `cargo test --features lab --test lab`.
+
+mod condor;
+mod polling;
+mod prometheus;
+#[path = "../support/mod.rs"]
+mod support;
