@@ -47,7 +47,13 @@ impl Process {
     /// Runs `work` until the process stops. If it fails, the process ends.
     pub fn spawn(&mut self, work: impl Future<Output = anyhow::Result<()>> + Send + 'static) {
         let stopping = self.stopping.clone();
-        self.tasks.spawn(async move { stopping.run_until_cancelled(work).await.unwrap_or(Ok(())) });
+        self.tasks.spawn(async move {
+            tokio::select! {
+                biased;
+                () = stopping.cancelled() => Ok(()),
+                outcome = work => outcome,
+            }
+        });
     }
 
     fn spawn_loop(&mut self, work: impl Future<Output = ()> + Send + 'static) {

@@ -180,6 +180,7 @@ impl Store {
             return Err(self.full(text));
         }
         let ad = packed::pack(text, previous.as_ref().map(|record| &record.ad), &self.bases)?;
+        counting::check_amounts(&ad).map_err(|message| Flaw::malformed(text.first_line(), message))?;
         let key = match &previous {
             Some(unchanged) if unchanged.ad == ad => return Ok(unchanged.clone()),
             Some(previous) => previous.key.clone(),

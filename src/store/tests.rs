@@ -92,6 +92,13 @@ fn jobs_fall_back_on_submitters_and_groups_on_their_names() {
 }
 
 #[test]
+fn a_size_in_quotes_is_refused() {
+    let store = Store::new(StoreConfig::default(), Instant::now());
+    let flaw = store.update(&slot("a", r#"Cpus = "4""#), Instant::now()).unwrap_err();
+    assert_eq!(flaw.message, "Cpus is a string, not a number");
+}
+
+#[test]
 fn claim_ids_are_never_stored() {
     let store = Store::new(StoreConfig::default(), Instant::now());
     let text =

@@ -18,7 +18,6 @@ pub struct Condor {
     daemons: Vec<Daemon>,
     version: &'static str,
     directory: TempDir,
-    pub port: u16,
 }
 
 impl Condor {
@@ -28,7 +27,7 @@ impl Condor {
         let directory = TempDir::new_in("/tmp").unwrap();
         let port = free_port();
         Outcome::of(script().arg("config").arg(directory.path()).arg(port.to_string()).args(settings)).success();
-        Self { daemons: Vec::new(), version, directory, port }
+        Self { daemons: Vec::new(), version, directory }
     }
 
     /// A whole pool of one machine with a partitionable slot.
@@ -81,7 +80,9 @@ impl Condor {
 
     pub fn stop(&mut self) {
         self.daemons.iter().for_each(|daemon| daemon.signal("QUIT"));
-        self.daemons.drain(..).for_each(|mut daemon| drop(daemon.wait()));
+        for mut daemon in self.daemons.drain(..) {
+            daemon.wait();
+        }
     }
 }
 

@@ -23,6 +23,8 @@ pub enum ReadError {
     Truncated { line: u64, place: &'static str },
     #[error("it holds zero bytes, so it is binary, or UTF-16 without a byte order mark; save it as UTF-8")]
     NotText,
+    #[error("its lines end in CR alone; save it with LF or CRLF")]
+    OldLineEnds,
 }
 
 /// An ad, or why this one is skipped.
@@ -59,6 +61,9 @@ impl<R: Read> AdReader<R> {
                 Form::Framed(Frames::new(&json::BRACKETS), json::convert)
             }
             (Some(b'[' | b'{'), _) => Form::Framed(Frames::new(&new::BRACKETS), new::convert),
+            _ if start.trim_ascii_end().contains(&b'\r') && !start.contains(&b'\n') => {
+                return Err(ReadError::OldLineEnds);
+            }
             _ => Form::Long(LongReader::default()),
         };
         Ok(Self { blank: start.is_empty(), input, form, ad: AdText::default() })

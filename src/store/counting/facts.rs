@@ -101,6 +101,13 @@ impl Facts {
     }
 }
 
+/// A size in quotes would count as nothing, and no one would know.
+pub fn check_amounts(ad: &PackedAd) -> Result<(), String> {
+    let quoted = |name: &&Name| ad.get(name).is_some_and(|value| value.starts_with(b"\""));
+    let name = [name!("Cpus"), name!("Memory"), name!("TotalRunningJobs")].into_iter().find(quoted);
+    name.map_or(Ok(()), |name| Err(format!("{name} is a string, not a number")))
+}
+
 /// How long the ad asks to be kept.
 pub fn lifetime(ad: &PackedAd) -> Option<Duration> {
     Reader(ad).amount(name!("ClassAdLifetime")).filter(|&seconds| seconds > 0).map(Duration::from_secs)

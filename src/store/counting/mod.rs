@@ -6,6 +6,6 @@ mod labels;
 mod machine;
 mod tally;
 
-pub use facts::{Facts, lifetime};
+pub use facts::{Facts, check_amounts, lifetime};
 pub use labels::Labeller;
 pub use tally::Tally;
