@@ -9,10 +9,11 @@ use prost::Message;
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=proto");
-    let protos = ["summary", "ingest", "federation", "query"].map(|name| format!("supercollector/v1/{name}.proto"));
+    let protos =
+        ["summary", "ingest", "inquiry", "federation", "query"].map(|name| format!("supercollector/v1/{name}.proto"));
     let descriptors = protox::compile(protos, ["proto"])?;
     fs::write(PathBuf::from(env::var("OUT_DIR")?).join("descriptors.bin"), descriptors.encode_to_vec())?;
-    tonic_prost_build::configure().bytes(".supercollector.v1.Ad").btree_map(".").compile_fds(descriptors)?;
+    tonic_prost_build::configure().bytes(".supercollector.v1").btree_map(".").compile_fds(descriptors)?;
 
     let rustc = output(&env::var("RUSTC")?, &["--version"]).unwrap_or_default();
     println!("cargo::rustc-env=RUST_VERSION={}", rustc.split(' ').nth(1).unwrap_or("unknown"));

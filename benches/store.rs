@@ -21,7 +21,7 @@ fn empty_store() -> Store {
 }
 
 fn poll(store: &Store, listing: &[u8]) {
-    let (mut reader, mut poll) = (AdReader::new(listing).unwrap(), store.begin_poll(0));
+    let (mut reader, mut poll) = (AdReader::new(listing).unwrap(), store.begin_poll(0, Instant::now()));
     while let Some(ad) = reader.next_ad().unwrap() {
         store.stage(&mut poll, ad.unwrap()).unwrap();
     }

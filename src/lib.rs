@@ -8,6 +8,7 @@
 pub mod classad;
 #[doc(hidden)]
 pub mod cli;
+mod duration;
 mod federation;
 mod net;
 mod node;

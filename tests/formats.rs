@@ -121,6 +121,18 @@ fn a_cut_is_noticed() {
 }
 
 #[test]
+fn a_cut_in_a_daemons_own_ad_is_noticed_without_another_to_compare() {
+    let text = std::fs::read_to_string(support::repository("benches/slots.long")).unwrap();
+    let lines: Vec<_> = text.split_inclusive('\n').collect();
+    let second_ad = lines.iter().position(|line| *line == "\n").unwrap() + 1;
+    for count in [50, 130, second_ad + 1] {
+        assert!(matches!(read(lines[..count].concat()), Err(ReadError::Truncated { .. })), "{count}");
+    }
+    assert_eq!(read(text.trim_end()).unwrap().ads.len(), 2);
+    assert_eq!(read(text.replacen("\n\n", "\n", 1)).unwrap().skipped, [(1, FlawKind::Malformed)]);
+}
+
+#[test]
 fn private_attributes_are_dropped_in_every_form() {
     for text in [
         "A = 1\nClaimId = \"secret\"\n\n",

@@ -1,15 +1,26 @@
 //! The ClassAd language and its text formats. Knows nothing of pools or the network.
 
 mod ad_text;
+mod compile;
+mod eval;
 mod expr;
+mod functions;
+mod json_value;
 mod lexer;
 mod name;
+mod operators;
 mod parser;
 pub mod read;
 mod unparse;
+mod value;
 
 pub use ad_text::{AdText, Flaw, FlawKind, MAX_AD_BYTES, MAX_ATTRIBUTES, is_private, split_line};
+pub use compile::compile;
+pub use eval::{Attributes, Evaluated, Limit, attribute_value};
 pub use expr::{BinaryOp, Expr, Literal, UnaryOp};
+pub use functions::function_names;
 pub use lexer::{Syntax, SyntaxError};
 pub use name::{Name, name_hash};
+pub use operators::compare_ignoring_case;
 pub use parser::{MAX_DEPTH, check_value, parse};
+pub use value::Value;

@@ -1,7 +1,6 @@
 use std::io::{self, Write};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
 use tracing::level_filters::LevelFilter;
@@ -12,7 +11,7 @@ use super::{Exit, output, simulate};
 use crate::federation::Timing;
 use crate::net::ServerAddress;
 use crate::node::{Addresses, Node, Process, leaf, supercollector};
-use crate::query::{Answerer, PoolState, TotalsQuestion, check_pool_name};
+use crate::query::{Desk, PoolState, TotalsQuestion, check_pool_name};
 use crate::rpc::client::Client;
 use crate::simulation::{Shape, SimulatedPool};
 use crate::source::{Origin, Schedule};
@@ -49,20 +48,20 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         let top = supercollector::start(config, process).await?;
         let mut leaves = Vec::new();
         for (name, path) in names.into_iter().zip(&args.files) {
-            leaves.push(start_leaf(name, Some(path), &top, process).await?.answerer);
+            leaves.push(start_leaf(name, Some(path), &top, process).await?.desk);
         }
         if args.files.is_empty() {
             for (seed, (name, machines, slots, windows_share)) in (1..).zip(SIMULATED) {
                 let leaf = start_leaf(name.into(), None, &top, process).await?;
                 let shape = Shape { domain: format!("{name}.example"), machines, slots, windows_share, seed };
                 start_simulation(&shape, &leaf, process).await?;
-                leaves.push(leaf.answerer);
+                leaves.push(leaf.desk);
             }
         }
         while !has_heard_all(&top, &leaves) {
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
-        introduce(&top, args.files.is_empty())
+        introduce(&top, args.files.is_empty()).await
     })
     .await
 }
@@ -92,6 +91,7 @@ async fn start_leaf(pool: String, file: Option<&PathBuf>, top: &Node, process: &
         store: StoreConfig::default(),
         warmup: Duration::ZERO,
         batch_window: Duration::from_millis(200),
+        totals_only: false,
     };
     leaf::start(config, process).await
 }
@@ -105,9 +105,9 @@ async fn start_simulation(shape: &Shape, leaf: &Node, process: &mut Process) -> 
     Ok(())
 }
 
-fn has_heard_all(top: &Node, leaves: &[Arc<dyn Answerer>]) -> bool {
-    let heard = top.answerer.pools();
-    leaves.iter().flat_map(|leaf| leaf.pools()).all(|own| {
+fn has_heard_all(top: &Node, leaves: &[Desk]) -> bool {
+    let heard = top.desk.views();
+    leaves.iter().flat_map(Desk::views).all(|own| {
         own.status.state != PoolState::Warming
             && heard.iter().any(|pool| {
                 (&pool.status.name, pool.status.state, &pool.summary)
@@ -124,8 +124,8 @@ fn reachable(mut address: SocketAddr) -> anyhow::Result<ServerAddress> {
     address.to_string().parse().map_err(anyhow::Error::msg)
 }
 
-fn introduce(top: &Node, simulated: bool) -> anyhow::Result<()> {
-    let totals = top.answerer.totals(&TotalsQuestion { by: vec!["pool".into()], ..TotalsQuestion::default() })?;
+async fn introduce(top: &Node, simulated: bool) -> anyhow::Result<()> {
+    let totals = top.desk.totals(&TotalsQuestion { by: vec!["pool".into()], ..TotalsQuestion::default() }).await?;
     let (grpc, http) = (reachable(top.addresses.grpc)?.to_string(), reachable(top.addresses.http)?);
     let server = if grpc == SUPERCOLLECTOR_GRPC { String::new() } else { format!(" --server {grpc}") };
     let heading = if simulated { "Five simulated pools. None of these machines is real.\n\n" } else { "" };

@@ -1,17 +1,22 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::builder::NonEmptyStringValueParser;
+use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 
 use super::Exit;
-use super::options::{LEAF_GRPC, LEAF_HTTP, duration, period};
+use super::options::{LEAF_GRPC, LEAF_HTTP};
 use super::service::{ListenOptions, ServiceOptions};
+use crate::classad::{Expr, compile};
+use crate::duration::{duration, period};
 use crate::net::ServerAddress;
 use crate::node::leaf::{self, Config};
 use crate::query::check_pool_name;
 use crate::source::{Origin, Schedule};
 use crate::store::StoreConfig;
+use crate::summary::{BUILT_IN_LABELS, MAX_LABELS, check_label_name};
 
+/// A little over the five minutes between the updates of a daemon.
+const PUSHED_WARMUP: Duration = Duration::from_secs(6 * 60);
 const MAX_SOURCES: usize = 32;
 const SHORTEST_DEFAULT_POLL_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -47,13 +52,25 @@ pub struct Args {
     #[arg(long, value_name = "DURATION", default_value = "15m", value_parser = period)]
     ad_lifetime: Duration,
 
-    /// How long pushed ads take to fill a new leaf
-    #[arg(long, value_name = "DURATION", default_value = "6m", value_parser = duration)]
-    warmup: Duration,
+    /// How long pushed ads take to fill a new leaf [default: 6m, or none if ads are only polled]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    warmup: Option<Duration>,
 
     /// Changes within this time go up as one message
     #[arg(long, value_name = "DURATION", default_value = "1s", value_parser = duration)]
     batch_window: Duration,
+
+    /// One more label on totals and metrics, like site=GLIDEIN_Site; repeatable
+    #[arg(long, value_name = "NAME=EXPR", value_parser = label)]
+    group_by: Vec<(String, Expr)>,
+
+    /// Keep only the slots where this is true, and other ads unless it is false
+    #[arg(long, value_name = "EXPR", value_parser = compile)]
+    keep: Option<Expr>,
+
+    /// Give parents the totals, but no ads and no answers drawn from them
+    #[arg(long, value_parser = BoolishValueParser::new())]
+    totals_only: bool,
 
     /// The most ads to keep
     #[arg(long, value_name = "N", default_value_t = StoreConfig::default().max_ads)]
@@ -66,6 +83,12 @@ pub struct Args {
     service: ServiceOptions,
 }
 
+fn label(text: &str) -> Result<(String, Expr), String> {
+    let (name, source) = text.split_once('=').ok_or("write it as NAME=EXPR, like site=GLIDEIN_Site")?;
+    check_label_name(name.trim())?;
+    Ok((name.trim().to_owned(), compile(source)?))
+}
+
 pub async fn run(args: Args, settings: toml::Table) -> anyhow::Result<()> {
     let origins: Vec<_> =
         args.file.into_iter().map(Origin::File).chain(args.exec.into_iter().map(Origin::Exec)).collect();
@@ -75,16 +98,30 @@ pub async fn run(args: Args, settings: toml::Table) -> anyhow::Result<()> {
         ))
         .into());
     }
+    let labels: Vec<_> =
+        BUILT_IN_LABELS.into_iter().chain(args.group_by.iter().map(|(name, _)| name.as_str())).collect();
+    if labels.len() > MAX_LABELS || (1..labels.len()).any(|at| labels[..at].contains(&labels[at])) {
+        let most = MAX_LABELS - BUILT_IN_LABELS.len();
+        return Err(Exit::Usage(format!("--group-by takes at most {most} names, each once, and not arch or os")).into());
+    }
     let time_limit = args.poll_timeout.unwrap_or(args.interval.max(SHORTEST_DEFAULT_POLL_TIMEOUT));
+    // A poll brings the whole pool at once; pushed ads trickle in.
+    let warmup = args.warmup.unwrap_or(if origins.is_empty() { PUSHED_WARMUP } else { Duration::ZERO });
     let config = Config {
         pool: args.pool,
         addresses: args.listen.addresses()?,
         upstreams: args.upstream,
         origins,
         schedule: Schedule { interval: args.interval, time_limit },
-        store: StoreConfig { ad_lifetime: args.ad_lifetime, max_ads: args.max_ads },
-        warmup: args.warmup,
+        store: StoreConfig {
+            ad_lifetime: args.ad_lifetime,
+            max_ads: args.max_ads,
+            group_by: args.group_by,
+            keep: args.keep,
+        },
+        warmup,
         batch_window: args.batch_window,
+        totals_only: args.totals_only,
     };
     args.service.run(settings, async |process| leaf::start(config, process).await.map(drop)).await
 }

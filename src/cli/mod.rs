@@ -1,6 +1,7 @@
 //! The command line: one file for each command.
 
 mod advertise;
+mod check;
 mod config_file;
 mod demo;
 mod leaf;
@@ -10,6 +11,7 @@ mod pools;
 mod serve;
 mod service;
 mod simulate;
+mod status;
 mod totals;
 
 use std::io;
@@ -19,6 +21,9 @@ use clap::error::ErrorKind;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::rpc::client::ClientError;
+
+/// Room for the deepest evaluation, in a debug build too.
+const STACK_BYTES: usize = 8 << 20;
 
 /// True, current totals of machines, slots, cores and jobs across HTCondor pools
 #[derive(Parser)]
@@ -36,6 +41,8 @@ enum Command {
     Leaf(leaf::Args),
     Totals(totals::Args),
     Pools(pools::Args),
+    Status(status::Args),
+    Check(check::Args),
     Advertise(advertise::Args),
     Simulate(simulate::Args),
 }
@@ -71,7 +78,7 @@ fn run() -> anyhow::Result<()> {
     let matches = definition.clone().try_get_matches_from(arguments).map_err(one_line)?;
     let command = Cli::from_arg_matches(&matches).map_err(one_line)?.command;
     let settings = || config_file::resolved(&definition, &matches);
-    let runtime = tokio::runtime::Runtime::new()?;
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(STACK_BYTES).build()?;
     let outcome = runtime.block_on(async {
         match command {
             Command::Demo(args) => demo::run(args).await,
@@ -79,6 +86,8 @@ fn run() -> anyhow::Result<()> {
             Command::Leaf(args) => leaf::run(args, settings()).await,
             Command::Totals(args) => totals::run(args).await,
             Command::Pools(args) => pools::run(args).await,
+            Command::Status(args) => status::run(args).await,
+            Command::Check(args) => check::run(args).await,
             Command::Advertise(args) => advertise::run(args).await,
             Command::Simulate(args) => simulate::run(args).await,
         }

@@ -1,30 +1,17 @@
-//! Flags and kinds of value that several commands share.
+//! Flags that several commands share.
 
 use std::time::Duration;
 
-use jiff::{Span, SpanRelativeTo};
-
+use super::Exit;
+use crate::duration::period;
 use crate::net::ServerAddress;
+use crate::query::{DEFAULT_DEADLINE, PoolStatus, Reach, is_complete};
 use crate::rpc::client::{Client, ClientError};
-
-const LONGEST: Duration = Duration::from_secs(3650 * 24 * 60 * 60);
-const SHORTEST_PERIOD: Duration = Duration::from_millis(10);
 
 pub const SUPERCOLLECTOR_GRPC: &str = "127.0.0.1:9630";
 pub const SUPERCOLLECTOR_HTTP: &str = "127.0.0.1:9631";
 pub const LEAF_GRPC: &str = "127.0.0.1:9632";
 pub const LEAF_HTTP: &str = "127.0.0.1:9633";
-
-pub fn duration(text: &str) -> Result<Duration, &'static str> {
-    let span: Span = text.parse().map_err(|_| "write a number with a unit, like 30s, 15m or 2h")?;
-    let length = span.to_duration(SpanRelativeTo::days_are_24_hours()).ok().and_then(|length| length.try_into().ok());
-    length.filter(|length| *length <= LONGEST).ok_or("write from 0s to 3650d, in units of a day or less")
-}
-
-/// A duration that something repeats at or waits for, so not zero.
-pub fn period(text: &str) -> Result<Duration, &'static str> {
-    duration(text).and_then(|length| if length < SHORTEST_PERIOD { Err("write at least 10ms") } else { Ok(length) })
-}
 
 #[derive(clap::Args)]
 pub struct ClientOptions {
@@ -40,5 +27,40 @@ pub struct ClientOptions {
 impl ClientOptions {
     pub async fn connect(&self) -> Result<Client, ClientError> {
         Client::connect(&self.server, self.timeout).await
+    }
+}
+
+/// For questions that may go down to the leaves.
+#[derive(clap::Args)]
+pub struct QuestionOptions {
+    /// Ask only this pool; repeatable
+    #[arg(long, value_name = "NAME")]
+    pool: Vec<String>,
+
+    /// How long each pool may keep the answer waiting [default: 5s]
+    #[arg(long, value_name = "DURATION", value_parser = period)]
+    deadline: Option<Duration>,
+
+    /// Exit with 3 unless every pool is live and answers
+    #[arg(long)]
+    strict: bool,
+
+    #[command(flatten)]
+    client: ClientOptions,
+}
+
+impl QuestionOptions {
+    pub fn reach(&self) -> Reach {
+        Reach { pools: self.pool.clone(), deadline: self.deadline }
+    }
+
+    /// The server must be given time to give up on a pool.
+    pub async fn connect(&self) -> Result<Client, ClientError> {
+        let beyond_default = self.deadline.unwrap_or_default().saturating_sub(DEFAULT_DEADLINE);
+        Client::connect(&self.client.server, self.client.timeout + beyond_default).await
+    }
+
+    pub fn judge(&self, pools: &[PoolStatus]) -> anyhow::Result<()> {
+        if self.strict && !is_complete(pools) { Err(Exit::Incomplete.into()) } else { Ok(()) }
     }
 }

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
-use super::options::{duration, period};
 use super::service::{ListenOptions, ServiceOptions};
+use crate::duration::{duration, period};
 use crate::federation::Timing;
 use crate::node::supercollector::{self, Config};
 use crate::query::check_pool_name;

@@ -3,8 +3,9 @@ use std::time::Duration;
 use clap::builder::RangedU64ValueParser;
 
 use super::Exit;
-use super::options::{ClientOptions, LEAF_GRPC, duration};
+use super::options::{ClientOptions, LEAF_GRPC};
 use super::output::{self, FormatOption};
+use crate::duration::duration;
 use crate::os::StopSignals;
 use crate::rpc::client::Pusher;
 use crate::simulation::{Shape, SimulatedPool};

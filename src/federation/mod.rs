@@ -101,6 +101,11 @@ impl PoolTable {
         }
     }
 
+    /// Where to send a question about a pool's ads.
+    pub fn route(&self, pool: &str, now: Instant) -> Option<Route> {
+        self.pools.get(pool)?.route(self.timing, now)
+    }
+
     /// Sorted by name.
     pub fn views(&self, now: Instant) -> Vec<PoolView> {
         self.pools.iter().map(|(name, pool)| pool.view(name, self.timing, now)).collect()

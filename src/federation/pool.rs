@@ -145,6 +145,11 @@ impl Pool {
         self.leaves.iter().any(|leaf| leaf.is_reporting(timing, now))
     }
 
+    /// The newest open stream to the leaf whose word counts.
+    pub fn route(&self, timing: Timing, now: Instant) -> Option<Route> {
+        self.speaker(timing, now)?.routes.last().copied()
+    }
+
     fn speaker(&self, timing: Timing, now: Instant) -> Option<&Leaf> {
         let reporting = self.leaves.iter().filter(|leaf| leaf.is_reporting(timing, now));
         let last_heard = || self.leaves.iter().min_by_key(|leaf| (leaf.state(timing, now), Reverse(leaf.last_heard)));
@@ -161,14 +166,21 @@ impl Pool {
                 error,
                 leaf: None,
                 lacks: Vec::new(),
+                unanswered: None,
+                notes: Vec::new(),
             };
             return PoolView { status, summary: None };
         };
         let stand_in = self.stand_in(leaf, timing).filter(|earlier| leaf.is_filling() && !leaf.covers(earlier));
-        let mut view = leaf.condition.view(name, stand_in.unwrap_or(leaf).summary.clone());
+        let counted = stand_in.unwrap_or(leaf);
+        let mut view = leaf.condition.view(name, counted.summary.clone());
         let status = &mut view.status;
         status.state = leaf.state(timing, now);
-        status.age = status.age.map(|age| age.saturating_add(leaf.silence(now)));
+        status.age = status.age.map(|_| counted.condition.age().saturating_add(counted.silence(now)));
+        let reporting = self.leaves.iter().filter(|leaf| leaf.is_reporting(timing, now)).count();
+        if reporting > 1 {
+            status.notes.push(format!("{reporting} leaves report under this name, and one of them is counted"));
+        }
         if leaf.silence(now) >= timing.stale_after {
             let cause = if leaf.routes.is_empty() { "its leaf has disconnected" } else { "its leaf has gone silent" };
             status.error = Some(cause.to_owned());

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::query::{LeafInfo, PoolState, PoolStatus, PoolView};
-use crate::summary::Summary;
+use crate::summary::{Jobs, Summary};
 
 /// A source that is failing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,16 +44,25 @@ impl Condition {
         }
     }
 
+    /// The age of the figures when the leaf has just said this.
+    pub fn age(&self) -> Duration {
+        self.trouble.map_or(Duration::ZERO, |trouble| trouble.since_good)
+    }
+
     /// The pool as it stands when its leaf has just said this.
     pub fn view(&self, pool: &str, summary: Arc<Summary>) -> PoolView {
+        // A leaf that has yet to get its first ad does not know that the pool is empty.
+        let known = !(self.warming && summary.groups.is_empty() && summary.jobs == Some(Jobs::default()));
         let status = PoolStatus {
             name: pool.to_owned(),
             state: self.state(),
-            age: Some(self.trouble.map_or(Duration::ZERO, |trouble| trouble.since_good)),
+            age: known.then(|| self.age()),
+            unanswered: None,
+            notes: Vec::new(),
             error: self.leaf.error(),
             leaf: Some(self.leaf.clone()),
             lacks: summary.jobs.is_none().then(|| "jobs".to_owned()).into_iter().collect(),
         };
-        PoolView { status, summary: Some(summary) }
+        PoolView { status, summary: known.then_some(summary) }
     }
 }

@@ -104,6 +104,7 @@ fn old_figures_stand_until_a_restarted_leaf_catches_up() {
         bench.hear(instance, warming(), 3);
         assert_eq!(bench.after(1), (Warming, Some(8)));
     }
+    assert_eq!(bench.table.views(bench.now)[0].status.age, Some(Duration::from_secs(36)));
     bench.hear(19, warming(), 8);
     assert_eq!(bench.after(1), (Live, Some(8)));
     bench.hear(19, warming(), 7);

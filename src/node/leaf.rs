@@ -3,13 +3,16 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use futures_util::{StreamExt, stream};
 use parking_lot::Mutex;
 use prometheus::{IntGaugeVec, Opts};
 use tokio::sync::watch;
 
+use super::scanner::Scanner;
 use super::{Addresses, Node, Process};
 use crate::federation::{Condition, Report};
 use crate::net::ServerAddress;
+use crate::query::inquiry::{Answer, Inquiry};
 use crate::query::{Answerer, LeafInfo, PoolView};
 use crate::rpc::server::Role;
 use crate::rpc::uplink::{self, Reporter};
@@ -30,6 +33,8 @@ pub struct Config {
     pub store: StoreConfig,
     pub warmup: Duration,
     pub batch_window: Duration,
+    /// Parents get the summary, and no answer that needs ads.
+    pub totals_only: bool,
 }
 
 struct Leaf {
@@ -39,6 +44,8 @@ struct Leaf {
     intake: Arc<Intake>,
     pollers: Vec<Arc<Poller>>,
     pushed: Arc<Pushed>,
+    scanner: Scanner,
+    totals_only: bool,
     warm_at: Instant,
     published: Mutex<Published>,
     news: watch::Sender<()>,
@@ -59,16 +66,16 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<Node
     let intake = Arc::new(Intake::new(config.store, &registry)?);
     let poller = |(origin, id)| Arc::new(Poller::new(id, origin, intake.clone()));
     let pollers: Vec<_> = config.origins.into_iter().zip(0..).map(poller).collect();
-    // A poll brings the whole pool at once; pushed ads trickle in.
-    let warmup = if pollers.is_empty() { config.warmup } else { Duration::ZERO };
     let leaf = Arc::new(Leaf {
         pool: config.pool,
         host: gethostname::gethostname().to_string_lossy().into_owned(),
         instance: fastrand::u64(..),
         pushed: Arc::new(Pushed::new("grpc", intake.clone())),
+        scanner: Scanner::new(intake.clone()),
+        totals_only: config.totals_only,
         intake,
         pollers,
-        warm_at: Instant::now() + warmup,
+        warm_at: Instant::now() + config.warmup,
         published: Mutex::default(),
         news: watch::Sender::new(()),
     });
@@ -167,9 +174,21 @@ impl Reporter for Leaf {
     fn news(&self) -> watch::Receiver<()> {
         self.news.subscribe()
     }
+
+    fn reply(&self, inquiry: &Inquiry) -> Answer {
+        // Even a total tells of single ads, if its constraint is narrow enough.
+        if self.totals_only {
+            return stream::iter([Err("it shares only its totals".into())]).boxed();
+        }
+        self.scanner.answer(inquiry)
+    }
 }
 
 impl Answerer for Leaf {
+    fn ask(&self, _: &str, inquiry: &Inquiry) -> Answer {
+        self.scanner.answer(inquiry)
+    }
+
     fn pools(&self) -> Vec<PoolView> {
         let (condition, summary) = self.state();
         vec![condition.view(&self.pool, Arc::new(summary))]

@@ -1,6 +1,7 @@
 //! The two roles, wired together, started and stopped. Knows nothing of argument parsing.
 
 pub mod leaf;
+mod scanner;
 pub mod supercollector;
 
 use std::net::SocketAddr;
@@ -12,7 +13,7 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use crate::net::{Budget, Listener};
-use crate::query::Answerer;
+use crate::query::{Answerer, Desk};
 use crate::rpc::server::{self, Role};
 use crate::web::{self, Site};
 
@@ -29,7 +30,7 @@ pub struct Addresses {
 pub struct Node {
     /// As really bound, so that port 0 can be asked for.
     pub addresses: Addresses,
-    pub answerer: Arc<dyn Answerer>,
+    pub desk: Desk,
 }
 
 /// All that runs in this process, and what it shares.
@@ -73,11 +74,11 @@ impl Process {
         let grpc = Listener::bind(wanted.grpc, "--listen", &self.budget).await?;
         let http = Listener::bind(wanted.http, "--http", &self.budget).await?;
         let addresses = Addresses { grpc: grpc.address(), http: http.address() };
-        let site =
-            Site { answerer: answerer.clone(), registry, budget: self.budget.clone(), stopping: self.stopping.clone() };
-        self.tasks.spawn(server::serve(grpc, role, answerer.clone(), self.stopping.clone()));
+        let desk = Desk::new(answerer);
+        let site = Site { desk: desk.clone(), registry, budget: self.budget.clone(), stopping: self.stopping.clone() };
+        self.tasks.spawn(server::serve(grpc, role, desk.clone(), self.stopping.clone()));
         self.tasks.spawn(web::serve(http, site));
-        Ok(Node { addresses, answerer })
+        Ok(Node { addresses, desk })
     }
 
     /// Resolves only if something has gone wrong.

@@ -2,13 +2,12 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
-
-use parking_lot::Mutex;
+use std::time::Duration;
 
 use super::{Addresses, Node, Process};
 use crate::federation::{PoolTable, Timing};
-use crate::query::{Answerer, PoolView};
+use crate::query::Answerer;
+use crate::rpc::children::Children;
 use crate::rpc::server::Role;
 use crate::web;
 
@@ -20,30 +19,20 @@ pub struct Config {
     pub expected_pools: Vec<String>,
 }
 
-struct Supercollector {
-    table: Arc<Mutex<PoolTable>>,
-}
-
-impl Answerer for Supercollector {
-    fn pools(&self) -> Vec<PoolView> {
-        self.table.lock().views(Instant::now())
-    }
-}
-
 pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<Node> {
-    let table = Arc::new(Mutex::new(PoolTable::new(config.timing, config.expected_pools)));
-    let supercollector = Arc::new(Supercollector { table: table.clone() });
+    let children = Arc::new(Children::new(PoolTable::new(config.timing, config.expected_pools)));
     let registry = web::process_registry()?;
-    let node = process.listen(config.addresses, Role::Supercollector(table), supercollector.clone(), registry).await?;
+    let node =
+        process.listen(config.addresses, Role::Supercollector(children.clone()), children.clone(), registry).await?;
     tracing::info!(grpc = %node.addresses.grpc, http = %node.addresses.http, "supercollector is listening");
-    process.spawn_loop(log_changes_of_state(supercollector));
+    process.spawn_loop(log_changes_of_state(children));
     Ok(node)
 }
 
-async fn log_changes_of_state(supercollector: Arc<Supercollector>) {
+async fn log_changes_of_state(children: Arc<Children>) {
     let mut known = HashMap::new();
     loop {
-        let pools = supercollector.pools().into_iter().map(|pool| pool.status);
+        let pools = children.pools().into_iter().map(|pool| pool.status);
         let states = pools.map(|status| {
             let (pool, state) = (status.name.as_str(), status.state.as_str());
             match known.get(pool) {

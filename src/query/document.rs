@@ -2,7 +2,9 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Measures, PoolEntry, PoolStatus, Totals, is_complete};
+use super::inquiry::Finding;
+use super::{CheckReport, ListedAd, Measures, PoolEntry, PoolStatus, Totals, is_complete};
+use crate::classad::{Expr, Literal, Syntax, parse, split_line};
 use crate::summary::{Figures, Resources};
 
 type Figure = fn(&Measures) -> Option<u64>;
@@ -69,6 +71,7 @@ pub fn pools(entries: &[PoolEntry]) -> Value {
                 "error": source.error,
             })
         });
+        document["rank"] = json!(entry.rank);
         document["host"] = json!(leaf.map(|leaf| &leaf.host));
         document["version"] = json!(leaf.map(|leaf| &leaf.version));
         document["sources"] = sources.collect();
@@ -81,13 +84,83 @@ pub fn pools(entries: &[PoolEntry]) -> Value {
     })
 }
 
+pub fn check(report: &CheckReport) -> Value {
+    let finding = |finding: &Finding| {
+        json!({
+            "pool": finding.pool,
+            "machine": finding.machine,
+            "kind": finding.kind,
+            "detail": finding.detail,
+            "values": Value::from_iter(finding.values.iter().map(|(name, text)| (name.as_str(), expr(text).to_json()))),
+            "time": time_of(finding),
+        })
+    };
+    json!({
+        "complete": is_complete(&report.pools),
+        "findings": Value::from_iter(report.findings.iter().map(finding)),
+        "undefined": Value::from_iter(report.undefined.iter().map(finding)),
+        "omitted": report.omitted,
+        "pools": Value::from_iter(report.pools.iter().map(pool)),
+    })
+}
+
+/// When it happened by this host's clock, in RFC 3339.
+pub fn time_of(finding: &Finding) -> Option<String> {
+    Some(format!("{:.0}", jiff::Timestamp::now().checked_sub(finding.age?).ok()?))
+}
+
+/// A value as a leaf sent it.
+pub fn expr(text: &[u8]) -> Expr {
+    parse(text, Syntax::Old).unwrap_or(Expr::Literal(Literal::Error))
+}
+
+/// Writes a listing piece by piece, an ad on each line.
+pub struct ListingWriter {
+    /// The expressions asked for; empty if the ads are whole.
+    attributes: Vec<String>,
+    started: bool,
+}
+
+impl ListingWriter {
+    pub fn new(attributes: Vec<String>) -> Self {
+        Self { attributes, started: false }
+    }
+
+    pub fn ads(&mut self, ads: &[ListedAd]) -> String {
+        let mut text = String::new();
+        for ListedAd { pool, parts } in ads {
+            let attributes: Map<_, _> = if self.attributes.is_empty() {
+                let lines = parts.iter().filter_map(|line| split_line(line));
+                lines.map(|(name, value)| (String::from_utf8_lossy(name).into_owned(), expr(value).to_json())).collect()
+            } else {
+                self.attributes.iter().cloned().zip(parts.iter().map(|value| expr(value).to_json())).collect()
+            };
+            text += if std::mem::replace(&mut self.started, true) { ",\n" } else { "{\"ads\": [\n" };
+            text += &Value::from_iter([("pool", pool.as_str().into()), ("attributes", Value::Object(attributes))])
+                .to_string();
+        }
+        text
+    }
+
+    pub fn end(&self, pools: &[PoolStatus]) -> String {
+        let start = if self.started { "\n" } else { "{\"ads\": [" };
+        format!(
+            "{start}],\n\"complete\": {},\n\"pools\": {}}}\n",
+            is_complete(pools),
+            Value::from_iter(pools.iter().map(pool))
+        )
+    }
+}
+
 fn pool(status: &PoolStatus) -> Value {
     json!({
         "name": status.name,
         "state": status.state.as_str(),
         "age_seconds": status.age.map(|age| age.as_millis() as f64 / 1000.0),
-        "error": status.error,
+        "answered": status.unanswered.is_none(),
+        "error": status.unanswered.as_ref().filter(|_| status.state.is_up()).or(status.error.as_ref()).or(status.unanswered.as_ref()),
         "lacks": status.lacks,
+        "notes": status.notes,
     })
 }
 

@@ -1,11 +1,34 @@
-//! Questions and answers. Knows nothing of who answers.
+//! Questions and answers, and the merging of partial answers. Knows nothing of who answers.
 
+mod check;
 pub mod document;
+mod gathering;
+pub mod inquiry;
+mod listing;
 mod pool;
+mod rank;
 mod totals;
 
-pub use pool::{LeafInfo, PoolEntry, PoolState, PoolStatus, PoolView, SourceStatus, check_pool_name, is_complete};
-pub use totals::{Measures, Row, Totals, TotalsQuestion};
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
+
+pub use self::check::CheckReport;
+use self::gathering::Gathering;
+use self::inquiry::{AdsInquiry, Answer, Inquiry};
+pub use self::listing::{ListedAd, ListingPart};
+pub use self::pool::{
+    LeafInfo, PoolEntry, PoolState, PoolStatus, PoolView, SourceStatus, check_pool_name, is_complete,
+};
+pub use self::rank::{DEFAULT_RANK, PoolsQuestion};
+use self::totals::Plan;
+pub use self::totals::{Measures, Row, Totals, TotalsQuestion, split_keys};
+
+/// How many questions that need ads one process works on at a time.
+pub const MAX_INQUIRIES: usize = 32;
+pub const DEFAULT_DEADLINE: Duration = Duration::from_secs(5);
+const LONGEST_DEADLINE: Duration = Duration::from_secs(600);
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum QueryError {
@@ -13,29 +36,97 @@ pub enum QueryError {
     BadQuestion(String),
     #[error("there is no pool named {0:?}; `supercollector pools` lists them")]
     UnknownPool(String),
+    #[error("the server is at its limit of {MAX_INQUIRIES} questions at a time; try again")]
+    Busy,
 }
 
 /// A leaf or a supercollector: every tier answers the same questions.
 pub trait Answerer: Send + Sync + 'static {
     /// Sorted by name. Reads what is known already; it never waits for a source or a child.
     fn pools(&self) -> Vec<PoolView>;
+    /// Has the inquiry answered where the pool's ads are.
+    fn ask(&self, pool: &str, inquiry: &Inquiry) -> Answer;
 }
 
-impl dyn Answerer {
-    pub fn totals(&self, question: &TotalsQuestion) -> Result<Totals, QueryError> {
-        Totals::of(question, select(self.pools(), &question.pools)?)
-    }
-
-    pub fn pool_entries(&self) -> Vec<PoolEntry> {
-        self.pools().into_iter().map(PoolEntry::from).collect()
-    }
+/// Whom a question is put to.
+#[derive(Clone, Debug, Default)]
+pub struct Reach {
+    /// Empty means all.
+    pub pools: Vec<String>,
+    /// How long each pool may keep us waiting.
+    pub deadline: Option<Duration>,
 }
 
-/// The pools with these names; all of them if there are no names.
-fn select(mut pools: Vec<PoolView>, names: &[String]) -> Result<Vec<PoolView>, QueryError> {
-    if let Some(unknown) = names.iter().find(|name| !pools.iter().any(|pool| pool.status.name == **name)) {
-        return Err(QueryError::UnknownPool(unknown.clone()));
+/// Where all of a process's listeners put their questions.
+#[derive(Clone)]
+pub struct Desk {
+    answerer: Arc<dyn Answerer>,
+    turns: Arc<Semaphore>,
+}
+
+impl Desk {
+    pub fn new(answerer: Arc<dyn Answerer>) -> Self {
+        Self { answerer, turns: Arc::new(Semaphore::new(MAX_INQUIRIES)) }
     }
-    pools.retain(|pool| names.is_empty() || names.contains(&pool.status.name));
-    Ok(pools)
+
+    pub fn views(&self) -> Vec<PoolView> {
+        self.answerer.pools()
+    }
+
+    pub fn pools(&self, question: &PoolsQuestion) -> Result<Vec<PoolEntry>, QueryError> {
+        question.answer(self.views())
+    }
+
+    pub async fn totals(&self, question: &TotalsQuestion) -> Result<Totals, QueryError> {
+        let pools = self.select(&question.reach)?;
+        let plan = Plan::new(question, &pools)?;
+        let Some(inquiry) = plan.inquiry() else {
+            return Ok(plan.add_summaries(pools));
+        };
+        let (_turn, gathering) = self.put(inquiry, pools, &question.reach)?;
+        Ok(plan.add_answers(gathering.await).await)
+    }
+
+    /// Dropping the receiver stops the work.
+    pub fn ads(&self, inquiry: AdsInquiry, reach: &Reach) -> Result<mpsc::Receiver<ListingPart>, QueryError> {
+        let limit = inquiry.limit;
+        let (turn, gathering) = self.put(Inquiry::Ads(inquiry), self.select(reach)?, reach)?;
+        let (reader, parts) = mpsc::channel(1);
+        tokio::spawn(async move {
+            tokio::select! {
+                () = reader.closed() => {}
+                _ = async { listing::relay(gathering.await, limit, &reader).await } => {}
+            }
+            drop(turn);
+        });
+        Ok(parts)
+    }
+
+    pub async fn check(&self, rules: Vec<String>, reach: &Reach) -> Result<CheckReport, QueryError> {
+        let (_turn, gathering) = self.put(Inquiry::Check { rules }, self.select(reach)?, reach)?;
+        Ok(CheckReport::gather(gathering.await).await)
+    }
+
+    fn select(&self, Reach { pools: names, .. }: &Reach) -> Result<Vec<PoolView>, QueryError> {
+        let mut pools = self.views();
+        if let Some(unknown) = names.iter().find(|name| !pools.iter().any(|pool| pool.status.name == **name)) {
+            return Err(QueryError::UnknownPool(unknown.clone()));
+        }
+        pools.retain(|pool| names.is_empty() || names.contains(&pool.status.name));
+        Ok(pools)
+    }
+
+    fn put(
+        &self,
+        inquiry: Inquiry,
+        pools: Vec<PoolView>,
+        reach: &Reach,
+    ) -> Result<(OwnedSemaphorePermit, impl Future<Output = Gathering> + use<>), QueryError> {
+        inquiry.check().map_err(QueryError::BadQuestion)?;
+        let turn = self.turns.clone().try_acquire_owned().map_err(|_| QueryError::Busy)?;
+        let (answerer, deadline) =
+            (self.answerer.clone(), reach.deadline.unwrap_or(DEFAULT_DEADLINE).min(LONGEST_DEADLINE));
+        let pools = pools.into_iter().map(|pool| pool.status).collect();
+        Ok((turn, async move { Gathering::start(&*answerer, pools, &inquiry, deadline).await }))
+    }
 }

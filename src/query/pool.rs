@@ -66,18 +66,21 @@ impl LeafInfo {
 pub struct PoolStatus {
     pub name: String,
     pub state: PoolState,
-    /// None if it has never reported.
+    /// The age of its figures; None if it has never had any.
     pub age: Option<Duration>,
     pub error: Option<String>,
     pub leaf: Option<Arc<LeafInfo>>,
     /// Figures that this pool cannot give.
     pub lacks: Vec<String>,
+    /// Why it did not answer this question, or not to the end.
+    pub unanswered: Option<String>,
+    pub notes: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
 pub struct PoolView {
     pub status: PoolStatus,
-    /// None if the pool is missing.
+    /// None if the pool is missing, or has yet to get any ads.
     pub summary: Option<Arc<Summary>>,
 }
 
@@ -86,16 +89,21 @@ pub struct PoolView {
 pub struct PoolEntry {
     pub status: PoolStatus,
     pub measures: Measures,
+    pub rank: Option<f64>,
 }
 
 impl From<PoolView> for PoolEntry {
     fn from(pool: PoolView) -> Self {
-        Self { measures: pool.summary.as_deref().map(Measures::of).unwrap_or_default(), status: pool.status }
+        Self {
+            measures: pool.summary.as_deref().map(Measures::of).unwrap_or_default(),
+            status: pool.status,
+            rank: None,
+        }
     }
 }
 
 pub fn is_complete<'a>(pools: impl IntoIterator<Item = &'a PoolStatus>) -> bool {
-    pools.into_iter().all(|pool| pool.state == PoolState::Live)
+    pools.into_iter().all(|pool| pool.state == PoolState::Live && pool.unanswered.is_none())
 }
 
 pub fn check_pool_name(name: &str) -> Result<String, String> {

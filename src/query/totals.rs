@@ -1,18 +1,35 @@
-//! Totals across pools, from their summaries.
+//! Totals across pools: from their summaries if those suffice, or else from their leaves.
 
 use std::collections::BTreeMap;
 use std::ops::AddAssign;
 
-use super::{PoolStatus, PoolView, QueryError};
-use crate::summary::{BUILT_IN_LABELS, Figures, Jobs, Summary, UNKNOWN};
+use super::gathering::Gathering;
+use super::inquiry::{Body, Inquiry, Split};
+use super::{PoolStatus, PoolView, QueryError, Reach};
+use crate::summary::{BUILT_IN_LABELS, Figures, Jobs, OTHER, Summary, UNKNOWN};
 
 const MAX_KEYS: usize = 8;
+const MAX_ROWS: usize = 50_000;
 
 #[derive(Clone, Debug, Default)]
 pub struct TotalsQuestion {
     pub by: Vec<String>,
-    /// Empty means all.
-    pub pools: Vec<String>,
+    pub constraint: Option<String>,
+    pub reach: Reach,
+}
+
+/// Splits lists of keys at the commas that are outside any brackets and quotes.
+pub fn split_keys(lists: &[String]) -> Vec<String> {
+    let split = |list: &String| {
+        let (mut depth, mut quoted) = (0, false);
+        let at_top = |letter| {
+            quoted ^= letter == '"';
+            depth += if quoted { 0 } else { i32::from("([{".contains(letter)) - i32::from(")]}".contains(letter)) };
+            letter == ',' && depth == 0 && !quoted
+        };
+        list.split(at_top).map(str::trim).filter(|key| !key.is_empty()).map(String::from).collect::<Vec<_>>()
+    };
+    lists.iter().flat_map(split).collect()
 }
 
 /// A part that is None is unknown, which is not zero.
@@ -54,80 +71,121 @@ pub struct Totals {
 enum Key {
     Pool,
     JobGroup,
-    Label(String),
+    Slots(Split),
 }
 
-impl Totals {
-    pub(super) fn of(question: &TotalsQuestion, pools: Vec<PoolView>) -> Result<Self, QueryError> {
-        let keys = keys(&question.by, &pools)?;
-        let counted = || pools.iter().filter_map(|pool| Some((&pool.status.name, pool.summary.as_deref()?)));
-        let mut total =
-            Measures { figures: Some(Figures::default()), jobs: counted().next().is_none().then(Jobs::default) };
-        let mut rows = BTreeMap::<_, Measures>::new();
-        for (pool, summary) in counted() {
-            total += Measures::of(summary);
-            split(pool, summary, &keys, |by, measures| *rows.entry(by).or_default() += measures);
-        }
-        Ok(Self {
-            by: question.by.clone(),
-            total,
-            rows: rows.into_iter().map(|(by, measures)| Row { by, measures }).collect(),
-            pools: pools.into_iter().map(|pool| pool.status).collect(),
-        })
-    }
+/// A question, understood.
+pub(super) struct Plan<'a> {
+    question: &'a TotalsQuestion,
+    keys: Vec<Key>,
+    total: Measures,
+    rows: BTreeMap<Vec<String>, Measures>,
 }
 
-fn keys(by: &[String], pools: &[PoolView]) -> Result<Vec<Key>, QueryError> {
-    let bad = |message: String| Err(QueryError::BadQuestion(message));
-    if by.len() > MAX_KEYS {
-        return bad(format!("totals can be split by at most {MAX_KEYS} keys"));
-    }
-    let is_label = |name: &String| {
-        let mut summaries = pools.iter().filter_map(|pool| pool.summary.as_deref());
-        BUILT_IN_LABELS.contains(&name.as_str()) || summaries.any(|summary| summary.label_names.contains(name))
-    };
-    let mut keys = Vec::new();
-    for name in by {
-        let key = match name.to_lowercase() {
+impl<'a> Plan<'a> {
+    pub fn new(question: &'a TotalsQuestion, pools: &[PoolView]) -> Result<Self, QueryError> {
+        let is_label = |name: &String| {
+            let mut summaries = pools.iter().filter_map(|pool| pool.summary.as_deref());
+            BUILT_IN_LABELS.contains(&name.as_str()) || summaries.any(|summary| summary.label_names.contains(name))
+        };
+        let key = |given: &String| match given.to_lowercase() {
             name if name == "pool" => Key::Pool,
             name if name == "group" => Key::JobGroup,
-            name if is_label(&name) => Key::Label(name),
-            _ => return bad(format!("cannot split by {name:?}; choose from pool, arch, os and group")),
+            name if is_label(&name) => Key::Slots(Split::Label(name)),
+            _ => Key::Slots(Split::Expression(given.clone())),
         };
-        if keys.contains(&key) {
-            return bad(format!("{name:?} is named twice"));
-        }
-        keys.push(key);
+        let keys: Vec<_> = question.by.iter().take(MAX_KEYS + 1).map(key).collect();
+        let about_slots = question.constraint.is_some() || keys.iter().any(|key| matches!(key, Key::Slots(_)));
+        let mistake = if keys.len() > MAX_KEYS {
+            format!("totals can be split by at most {MAX_KEYS} keys")
+        } else if let Some(repeat) = (1..keys.len()).find(|&at| keys[..at].contains(&keys[at])) {
+            format!("{:?} is named twice", question.by[repeat])
+        } else if keys.contains(&Key::JobGroup) && about_slots {
+            "group splits jobs, which belong to no machine; combine it only with pool".into()
+        } else {
+            let total = Measures { figures: Some(Figures::default()), jobs: None };
+            return Ok(Self { question, keys, total, rows: BTreeMap::new() });
+        };
+        Err(QueryError::BadQuestion(mistake))
     }
-    if keys.contains(&Key::JobGroup) && keys.iter().any(|key| matches!(key, Key::Label(_))) {
-        return bad("group splits jobs, which belong to no machine; combine it only with pool".into());
-    }
-    Ok(keys)
-}
 
-/// Hands over one pool's part of each row.
-fn split(pool: &str, summary: &Summary, keys: &[Key], mut add: impl FnMut(Vec<String>, Measures)) {
-    let by = |job_group: &str, labels: &[String]| {
-        let label = |name| summary.label_names.iter().position(|known| known == name).and_then(|at| labels.get(at));
-        let values = keys.iter().map(|key| match key {
-            Key::Pool => pool,
-            Key::JobGroup => job_group,
-            Key::Label(name) => label(name).map_or(UNKNOWN, String::as_str),
-        });
-        values.map(str::to_owned).collect()
-    };
-    match keys {
-        [] => {}
-        [Key::Pool] => add(by("", &[]), Measures::of(summary)),
-        _ if keys.contains(&Key::JobGroup) => {
+    fn splits(&self) -> impl Iterator<Item = &Split> {
+        self.keys.iter().filter_map(|key| if let Key::Slots(split) = key { Some(split) } else { None })
+    }
+
+    /// What to ask the leaves, if their summaries cannot say.
+    pub fn inquiry(&self) -> Option<Inquiry> {
+        let constraint = self.question.constraint.clone();
+        let needs_ads = constraint.is_some() || self.splits().any(|split| matches!(split, Split::Expression(_)));
+        needs_ads.then(|| Inquiry::Totals { constraint, by: self.splits().cloned().collect() })
+    }
+
+    pub fn add_summaries(mut self, pools: Vec<PoolView>) -> Totals {
+        self.total.jobs = pools.iter().all(|pool| pool.summary.is_none()).then(Jobs::default);
+        for PoolView { status, summary } in &pools {
+            summary.as_deref().into_iter().for_each(|summary| self.add_summary(&status.name, summary));
+        }
+        self.finish(pools.into_iter().map(|pool| pool.status).collect())
+    }
+
+    fn add_summary(&mut self, pool: &str, summary: &Summary) {
+        self.total += Measures::of(summary);
+        let place = |split: &Split| {
+            summary.label_names.iter().position(|name| matches!(split, Split::Label(label) if label == name))
+        };
+        let places: Vec<_> = self.splits().map(place).collect();
+        if self.keys.contains(&Key::JobGroup) {
             for (group, &jobs) in &summary.jobs_by_group {
-                add(by(group, &[]), Measures { figures: None, jobs: Some(jobs) });
+                self.add_row(pool, [group.as_str()], Measures { figures: None, jobs: Some(jobs) });
             }
-        }
-        _ => {
+        } else if places.is_empty() {
+            self.add_row(pool, [], Measures::of(summary));
+        } else {
             for (labels, &figures) in &summary.groups {
-                add(by("", labels), Measures { figures: Some(figures), jobs: None });
+                let values = places
+                    .iter()
+                    .map(|place| place.and_then(|place| labels.get(place)).map_or(UNKNOWN, String::as_str));
+                self.add_row(pool, values, Measures { figures: Some(figures), jobs: None });
             }
         }
+    }
+
+    pub async fn add_answers(mut self, mut gathering: Gathering) -> Totals {
+        let has_splits = self.splits().next().is_some();
+        while let Some((pool, body)) = gathering.next().await {
+            let Body::Row(values, figures) = body else { continue };
+            let measures = Measures { figures: Some(*figures), jobs: None };
+            if values.is_empty() {
+                self.total += measures;
+            }
+            if values.is_empty() != has_splits {
+                self.add_row(gathering.pool_name(pool), values.iter().map(String::as_str), measures);
+            }
+        }
+        // No jobs are counted here, so no pool is short of them.
+        self.finish(gathering.finish().into_iter().map(|pool| PoolStatus { lacks: Vec::new(), ..pool }).collect())
+    }
+
+    /// `values` are those of the keys other than the pool.
+    fn add_row<'v>(&mut self, pool: &'v str, values: impl IntoIterator<Item = &'v str>, measures: Measures) {
+        let mut values = values.into_iter();
+        let value = |key: &Key| if *key == Key::Pool { pool } else { values.next().unwrap_or(UNKNOWN) }.to_owned();
+        let mut by: Vec<_> = self.keys.iter().map(value).collect();
+        if self.rows.len() >= MAX_ROWS && !self.rows.contains_key(&by) {
+            by.fill(OTHER.into());
+        }
+        if !by.is_empty() {
+            *self.rows.entry(by).or_default() += measures;
+        }
+    }
+
+    fn finish(self, pools: Vec<PoolStatus>) -> Totals {
+        let mut rows: Vec<_> = self.rows.into_iter().map(|(by, measures)| Row { by, measures }).collect();
+        // Sizes such as memory read best in order of value.
+        let number = |value: &String| value.parse::<i64>().ok();
+        rows.sort_by_cached_key(|row| {
+            row.by.iter().map(|value| (number(value).unwrap_or(i64::MAX), value.clone())).collect::<Vec<_>>()
+        });
+        Totals { by: self.question.by.clone(), total: self.total, rows, pools }
     }
 }

@@ -8,13 +8,15 @@ use tokio_stream::wrappers::ReceiverStream;
 use tonic::transport::Channel;
 use tonic::{Code, Response, Status, Streaming};
 
+use super::convert::{all_into, millis};
 use super::proto::admin_client::AdminClient;
 use super::proto::ingest_client::IngestClient;
 use super::proto::query_client::QueryClient;
 use super::{connect, proto, root_cause};
 use crate::classad::AdText;
 use crate::net::ServerAddress;
-use crate::query::{PoolEntry, Row, Totals, TotalsQuestion};
+use crate::query::inquiry::AdsInquiry;
+use crate::query::{CheckReport, ListedAd, ListingPart, PoolEntry, PoolsQuestion, Reach, Row, Totals, TotalsQuestion};
 use crate::store::AdKey;
 
 const MAX_ANSWER_BYTES: usize = 64 << 20;
@@ -48,23 +50,68 @@ impl Client {
     }
 
     pub(crate) async fn totals(&self, question: &TotalsQuestion) -> Result<Totals, ClientError> {
-        let request = proto::GetTotalsRequest { by: question.by.clone(), pools: question.pools.clone() };
+        let TotalsQuestion { by, constraint, reach } = question.clone();
+        let request =
+            proto::GetTotalsRequest { by, constraint, pools: reach.pools, deadline_ms: reach.deadline.map(millis) };
         let answer = self.call(ANY_ROLE, self.query().get_totals(request)).await?;
         Ok(Totals {
             by: question.by.clone(),
             total: answer.total.into(),
             rows: answer.rows.into_iter().map(|row| Row { by: row.by, measures: row.measures.into() }).collect(),
-            pools: answer.pools.into_iter().map(Into::into).collect(),
+            pools: all_into(answer.pools),
         })
     }
 
-    pub(crate) async fn pools(&self) -> Result<Vec<PoolEntry>, ClientError> {
-        let answer = self.call(ANY_ROLE, self.query().list_pools(proto::ListPoolsRequest {})).await?;
+    pub(crate) async fn pools(
+        &self,
+        PoolsQuestion { rank, group }: PoolsQuestion,
+    ) -> Result<Vec<PoolEntry>, ClientError> {
+        let answer = self.call(ANY_ROLE, self.query().list_pools(proto::ListPoolsRequest { rank, group })).await?;
         let entry = |entry: proto::list_pools_response::Entry| PoolEntry {
             status: entry.pool.unwrap_or_default().into(),
             measures: entry.measures.into(),
+            rank: entry.rank,
         };
         Ok(answer.entries.into_iter().map(entry).collect())
+    }
+
+    /// Hands over each part as it arrives, the pools last.
+    pub(crate) async fn ads(
+        &self,
+        inquiry: AdsInquiry,
+        reach: Reach,
+        mut take: impl FnMut(ListingPart) -> std::io::Result<()>,
+    ) -> anyhow::Result<()> {
+        let request = proto::ListAdsRequest {
+            inquiry: Some(inquiry.into()),
+            pools: reach.pools,
+            deadline_ms: reach.deadline.map(millis),
+        };
+        let mut messages = self.call(ANY_ROLE, self.query().list_ads(request)).await?;
+        let ad = |entry: proto::list_ads_response::Entry| ListedAd {
+            pool: entry.pool,
+            parts: entry.ad.unwrap_or_default().parts,
+        };
+        loop {
+            let next = async { messages.message().await?.ok_or_else(|| Status::unavailable("the listing broke off")) };
+            let message = self.wait(ANY_ROLE, next).await?;
+            take(ListingPart::Ads(message.ads.into_iter().map(ad).collect()))?;
+            if let Some(end) = message.end {
+                return Ok(take(ListingPart::Pools(all_into(end.pools)))?);
+            }
+        }
+    }
+
+    pub(crate) async fn check(&self, rules: Vec<String>, reach: Reach) -> Result<CheckReport, ClientError> {
+        let request = proto::CheckRequest { rules, pools: reach.pools, deadline_ms: reach.deadline.map(millis) };
+        let proto::CheckResponse { findings, undefined, omitted, pools, .. } =
+            self.call(ANY_ROLE, self.query().check(request)).await?;
+        Ok(CheckReport {
+            findings: all_into(findings),
+            undefined: all_into(undefined),
+            omitted,
+            pools: all_into(pools),
+        })
     }
 
     /// Returns whether the pool is expected, and so will be back after a restart.
@@ -147,7 +194,7 @@ impl Pusher {
     }
 
     pub async fn invalidate(&mut self, key: &AdKey) -> Result<(), ClientError> {
-        let [my_type, name, scope] = key.parts().map(Vec::from);
+        let [my_type, name, scope] = key.parts().map(bytes::Bytes::copy_from_slice);
         self.add(proto::change::Kind::Invalidate(proto::AdKey { my_type, name, scope })).await
     }
 

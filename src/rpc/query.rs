@@ -1,45 +1,86 @@
 //! The service that answers questions.
 
-use std::sync::Arc;
+use std::time::Duration;
 
+use futures_util::StreamExt;
+use futures_util::stream::BoxStream;
+use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Request, Response, Status};
 
-use super::proto::{
-    GetTotalsRequest, GetTotalsResponse, ListPoolsRequest, ListPoolsResponse, get_totals_response, list_pools_response,
-    query_server,
+use super::convert::all_into;
+use super::proto::{self, get_totals_response, list_ads_response, list_pools_response, query_server};
+use crate::query::{
+    Desk, ListedAd, ListingPart, PoolEntry, PoolsQuestion, QueryError, Reach, Row, TotalsQuestion, is_complete,
 };
-use crate::query::{Answerer, PoolEntry, QueryError, Row, TotalsQuestion, is_complete};
 
-pub struct QueryService(pub Arc<dyn Answerer>);
+pub struct QueryService(pub Desk);
+
+type Answered<T> = Result<Response<T>, Status>;
 
 impl From<QueryError> for Status {
     fn from(error: QueryError) -> Self {
         match error {
             QueryError::BadQuestion(_) => Self::invalid_argument(error.to_string()),
             QueryError::UnknownPool(_) => Self::not_found(error.to_string()),
+            QueryError::Busy => Self::resource_exhausted(error.to_string()),
         }
     }
 }
 
+fn reach(pools: Vec<String>, deadline_ms: Option<u64>) -> Reach {
+    Reach { pools, deadline: deadline_ms.map(Duration::from_millis) }
+}
+
 #[tonic::async_trait]
 impl query_server::Query for QueryService {
-    async fn get_totals(&self, request: Request<GetTotalsRequest>) -> Result<Response<GetTotalsResponse>, Status> {
-        let GetTotalsRequest { by, pools } = request.into_inner();
-        let totals = self.0.totals(&TotalsQuestion { by, pools })?;
+    type ListAdsStream = BoxStream<'static, Result<proto::ListAdsResponse, Status>>;
+
+    async fn get_totals(&self, request: Request<proto::GetTotalsRequest>) -> Answered<proto::GetTotalsResponse> {
+        let proto::GetTotalsRequest { by, pools, constraint, deadline_ms } = request.into_inner();
+        let totals = self.0.totals(&TotalsQuestion { by, constraint, reach: reach(pools, deadline_ms) }).await?;
         let row = |row: Row| get_totals_response::Row { by: row.by, measures: Some(row.measures.into()) };
-        Ok(Response::new(GetTotalsResponse {
+        Ok(Response::new(proto::GetTotalsResponse {
             complete: is_complete(&totals.pools),
             total: Some(totals.total.into()),
             rows: totals.rows.into_iter().map(row).collect(),
-            pools: totals.pools.into_iter().map(Into::into).collect(),
+            pools: all_into(totals.pools),
         }))
     }
 
-    async fn list_pools(&self, _: Request<ListPoolsRequest>) -> Result<Response<ListPoolsResponse>, Status> {
-        let entry = |entry: PoolEntry| list_pools_response::Entry {
-            pool: Some(entry.status.into()),
-            measures: Some(entry.measures.into()),
+    async fn list_pools(&self, request: Request<proto::ListPoolsRequest>) -> Answered<proto::ListPoolsResponse> {
+        let proto::ListPoolsRequest { rank, group } = request.into_inner();
+        let entry = |PoolEntry { status, measures, rank }| list_pools_response::Entry {
+            pool: Some(status.into()),
+            measures: Some(measures.into()),
+            rank,
         };
-        Ok(Response::new(ListPoolsResponse { entries: self.0.pool_entries().into_iter().map(entry).collect() }))
+        let entries = tokio::task::block_in_place(|| self.0.pools(&PoolsQuestion { rank, group }))?;
+        Ok(Response::new(proto::ListPoolsResponse { entries: entries.into_iter().map(entry).collect() }))
+    }
+
+    async fn list_ads(&self, request: Request<proto::ListAdsRequest>) -> Answered<Self::ListAdsStream> {
+        let proto::ListAdsRequest { inquiry, pools, deadline_ms } = request.into_inner();
+        let parts = self.0.ads(inquiry.unwrap_or_default().into(), &reach(pools, deadline_ms))?;
+        let entry = |ListedAd { pool, parts }| list_ads_response::Entry { pool, ad: Some(proto::ListedAd { parts }) };
+        let message = move |part| match part {
+            ListingPart::Ads(ads) => proto::ListAdsResponse { ads: ads.into_iter().map(entry).collect(), end: None },
+            ListingPart::Pools(pools) => {
+                let end = list_ads_response::End { complete: is_complete(&pools), pools: all_into(pools) };
+                proto::ListAdsResponse { ads: Vec::new(), end: Some(end) }
+            }
+        };
+        Ok(Response::new(ReceiverStream::new(parts).map(message).map(Ok).boxed()))
+    }
+
+    async fn check(&self, request: Request<proto::CheckRequest>) -> Answered<proto::CheckResponse> {
+        let proto::CheckRequest { rules, pools, deadline_ms } = request.into_inner();
+        let report = self.0.check(rules, &reach(pools, deadline_ms)).await?;
+        Ok(Response::new(proto::CheckResponse {
+            complete: is_complete(&report.pools),
+            findings: all_into(report.findings),
+            undefined: all_into(report.undefined),
+            omitted: report.omitted,
+            pools: all_into(report.pools),
+        }))
     }
 }

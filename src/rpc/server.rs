@@ -5,30 +5,34 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use futures_util::stream;
-use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use tonic::service::Routes;
 use tonic::transport::Server;
 use tonic::transport::server::Connected;
 use tonic_health::ServingStatus;
 
+use super::children::Children;
 use super::federation::FederationService;
 use super::ingest::IngestService;
 use super::proto::{admin_server, federation_server, ingest_server, query_server};
 use super::query::QueryService;
 use super::{KEEPALIVE, MAX_REQUEST_BYTES};
-use crate::federation::PoolTable;
 use crate::net::{Connection, Listener};
-use crate::query::Answerer;
+use crate::query::{Desk, MAX_INQUIRIES};
 use crate::source::Pushed;
 
 const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
 const MAX_STREAMS_PER_CONNECTION: u32 = 128;
 
+/// How much of one stream may wait here, unread.
+const STREAM_WINDOW: u32 = 128 << 10;
+/// Even with every answer of a child held up, there is room for its reports.
+const CONNECTION_WINDOW: u32 = 2 * MAX_INQUIRIES as u32 * STREAM_WINDOW;
+
 /// What a process serves besides queries.
 pub enum Role {
     Leaf(Arc<Pushed>),
-    Supercollector(Arc<Mutex<PoolTable>>),
+    Supercollector(Arc<Children>),
 }
 
 impl Connected for Connection {
@@ -39,20 +43,15 @@ impl Connected for Connection {
     }
 }
 
-pub async fn serve(
-    listener: Listener,
-    role: Role,
-    answerer: Arc<dyn Answerer>,
-    stopping: CancellationToken,
-) -> anyhow::Result<()> {
-    let routes = Routes::new(query_server::QueryServer::new(QueryService(answerer)));
+pub async fn serve(listener: Listener, role: Role, desk: Desk, stopping: CancellationToken) -> anyhow::Result<()> {
+    let routes = Routes::new(query_server::QueryServer::new(QueryService(desk)));
     let (routes, mut services) = match role {
         Role::Leaf(source) => {
             let ingest = ingest_server::IngestServer::new(IngestService { source, stopping: stopping.clone() });
             (routes.add_service(ingest.max_decoding_message_size(MAX_REQUEST_BYTES)), vec![ingest_server::SERVICE_NAME])
         }
-        Role::Supercollector(table) => {
-            let service = FederationService { table, stopping: stopping.clone() };
+        Role::Supercollector(children) => {
+            let service = FederationService { children, stopping: stopping.clone() };
             let federation = federation_server::FederationServer::new(service.clone());
             let routes = routes.add_service(federation.max_decoding_message_size(MAX_REQUEST_BYTES));
             let routes = routes.add_service(admin_server::AdminServer::new(service));
@@ -88,6 +87,8 @@ pub async fn serve(
     Server::builder()
         .http2_keepalive_interval(Some(KEEPALIVE))
         .http2_keepalive_timeout(Some(KEEPALIVE))
+        .initial_stream_window_size(STREAM_WINDOW)
+        .initial_connection_window_size(CONNECTION_WINDOW)
         .max_concurrent_streams(MAX_STREAMS_PER_CONNECTION)
         .add_routes(routes)
         .serve_with_incoming_shutdown(connections, stopped)

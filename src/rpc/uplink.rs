@@ -4,15 +4,19 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use backon::{BackoffBuilder, ExponentialBuilder};
-use futures_util::{Stream, stream};
-use tokio::sync::watch;
+use futures_util::{Stream, StreamExt, stream};
+use tokio::sync::{mpsc, watch};
+use tokio_stream::wrappers::ReceiverStream;
+use tonic::transport::Channel;
 use tonic::{Code, Status};
 
+use super::convert::all_into;
 use super::proto::federation_client::FederationClient;
-use super::proto::{AttachRequest, attach_request, attach_response};
+use super::proto::{AttachRequest, Question, ReplyRequest, attach_request, attach_response};
 use super::{connect, root_cause};
 use crate::federation::Report;
 use crate::net::ServerAddress;
+use crate::query::inquiry::{Answer, Inquiry};
 
 /// Jitter may double each pause.
 const FIRST_PAUSE: Duration = Duration::from_millis(200);
@@ -27,6 +31,8 @@ pub trait Reporter: Send + Sync + 'static {
     fn report(&self) -> Report;
     /// Fires when there is something to say that should not wait for a heartbeat.
     fn news(&self) -> watch::Receiver<()>;
+    /// Answers a parent.
+    fn reply(&self, inquiry: &Inquiry) -> Answer;
 }
 
 /// Reports to `parent` until dropped, reconnecting for ever.
@@ -62,10 +68,11 @@ async fn attach(parent: &ServerAddress, reporter: &Arc<dyn Reporter>, mut on_wel
     let (set_heartbeat, heartbeat) = watch::channel(HEARTBEAT_RANGE[1]);
     let opening = async {
         let channel = connect(parent).await.map_err(|error| Status::unavailable(root_cause(&error)))?;
-        FederationClient::new(channel).attach(reports(reporter.clone(), heartbeat)).await
+        let mut client = FederationClient::new(channel);
+        client.attach(reports(reporter.clone(), heartbeat)).await.map(|responses| (client, responses.into_inner()))
     };
-    let mut responses = match tokio::time::timeout(WELCOME_TIMEOUT, opening).await {
-        Ok(Ok(responses)) => responses.into_inner(),
+    let (client, mut responses) = match tokio::time::timeout(WELCOME_TIMEOUT, opening).await {
+        Ok(Ok(opened)) => opened,
         Ok(Err(status)) if status.code() == Code::Unimplemented => {
             return "it is not a supercollector; give --upstream the --listen address of `supercollector serve`".into();
         }
@@ -79,10 +86,44 @@ async fn attach(parent: &ServerAddress, reporter: &Arc<dyn Reporter>, mut on_wel
                 set_heartbeat.send_replace(Duration::from_millis(welcome.heartbeat_ms).clamp(shortest, longest));
                 on_welcome();
             }
+            Ok(Some(Some(attach_response::Kind::Question(question)))) => {
+                tokio::spawn(reply(client.clone(), question, reporter.clone()));
+            }
             Ok(Some(None)) => {}
             Ok(None) => return "it closed the stream".into(),
             Err(status) => return root_cause(&status),
         }
+    }
+}
+
+/// Works until the parent has all that it wants.
+async fn reply(mut client: FederationClient<Channel>, question: Question, reporter: Arc<dyn Reporter>) {
+    let answer = match Inquiry::try_from(question.inquiry.unwrap_or_default()) {
+        Ok(inquiry) => reporter.reply(&inquiry),
+        Err(error) => stream::iter([Err(error)]).boxed(),
+    };
+    let batches = answer.map(|batch| match batch {
+        Ok(items) => ReplyRequest { items: all_into(items), ..ReplyRequest::default() },
+        Err(error) => ReplyRequest { error: Some(error), ..ReplyRequest::default() },
+    });
+    let [first, last] = [(question.id, false), (0, true)]
+        .map(|(id, done)| stream::iter([ReplyRequest { id, done, ..ReplyRequest::default() }]));
+    let mut messages = first.chain(batches).chain(last).boxed();
+    let (sender, queued) = mpsc::channel(1);
+    let feed = async move {
+        while let Some(message) = messages.next().await
+            && sender.send(message).await.is_ok()
+        {}
+        drop(sender);
+        std::future::pending().await
+    };
+    // The call's end drops the answer, which stops the scan.
+    let outcome = tokio::select! {
+        outcome = client.reply(ReceiverStream::new(queued)) => outcome,
+        never = feed => never,
+    };
+    if let Err(status) = outcome {
+        tracing::debug!(cause = root_cause(&status), "an answer broke off");
     }
 }
 

@@ -22,6 +22,10 @@ pub async fn read(line: &str, attempt: Attempt) -> Result<Loaded, String> {
     let status = child.wait().await.map_err(|error| format!("cannot wait for it: {error}"))?;
     running.0 = None;
     match loaded {
+        // A pipeline succeeds whatever became of its first command.
+        Ok(loaded) if status.success() && loaded.blank && !complaint.is_empty() => {
+            Err(format!("it printed no ads: {complaint}"))
+        }
         _ if status.success() => loaded,
         // Giving up on its output may be what ended it.
         Err(cause) if complaint.is_empty() => Err(format!("it failed ({status}); {cause}")),

@@ -2,13 +2,14 @@
 
 use std::io::{self, Read};
 use std::sync::Arc;
+use std::time::Instant;
 
 use tokio::sync::{OwnedMutexGuard, oneshot};
 use tokio_util::sync::CancellationToken;
 
 use super::Intake;
-use crate::classad::Flaw;
 use crate::classad::read::{AdReader, ReadError};
+use crate::classad::{Flaw, FlawKind};
 use crate::store::Poll;
 
 /// How many skipped ads of one poll are described.
@@ -28,7 +29,7 @@ pub struct Loaded {
     pub ads: u64,
     pub skipped: u64,
     pub flaws: Vec<Flaw>,
-    /// There was no text at all, not even an empty list.
+    /// There was no ad, and no empty list either.
     pub blank: bool,
 }
 
@@ -54,11 +55,17 @@ impl Attempt {
 
 fn load(source: impl Read, intake: &Intake, replacing: usize) -> Result<Loaded, ReadError> {
     let mut reader = AdReader::new(source)?;
-    let poll = intake.store.begin_poll(replacing);
-    let mut loaded = Loaded { poll, ads: 0, skipped: 0, flaws: Vec::new(), blank: reader.is_blank() };
+    let poll = intake.store.begin_poll(replacing, Instant::now());
+    let mut loaded = Loaded { poll, ads: 0, skipped: 0, flaws: Vec::new(), blank: !reader.has_brackets() };
     while let Some(item) = reader.next_ad()? {
+        loaded.blank = false;
         match item.and_then(|ad| intake.store.stage(&mut loaded.poll, ad)) {
             Ok(()) => loaded.ads += 1,
+            // Part of a pool would pass for all of it.
+            Err(flaw) if flaw.kind == FlawKind::NoRoom => {
+                intake.count_rejection(flaw.kind);
+                return Err(io::Error::other(flaw).into());
+            }
             Err(flaw) => {
                 intake.count_rejection(flaw.kind);
                 loaded.skipped += 1;

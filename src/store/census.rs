@@ -64,6 +64,13 @@ impl Census {
         }
     }
 
+    /// Each machine's slots stand together, sorted by name.
+    pub fn snapshot(&self) -> Vec<Arc<Record>> {
+        let mut all = Vec::new();
+        self.machines.iter().for_each(|slots| all.extend_from_slice(&slots));
+        all
+    }
+
     pub fn shrink(&self) {
         super::shrink(&self.machines);
     }

@@ -47,8 +47,14 @@ impl AdKey {
 
     /// Type, name and scope.
     pub fn parts(&self) -> [&[u8]; 3] {
-        let mut parts = self.0.splitn(3, |&byte| byte == 0);
-        [(); 3].map(|()| parts.next().unwrap_or_default())
+        let first = memchr::memchr(0, &self.0).unwrap_or_default();
+        let last = memchr::memrchr(0, &self.0).unwrap_or_default();
+        [&self.0[..first], &self.0[first + 1..last], &self.0[last + 1..]]
+    }
+
+    /// In lower case.
+    pub fn my_type(&self) -> &[u8] {
+        self.parts()[0]
     }
 
     pub fn name(&self) -> &[u8] {

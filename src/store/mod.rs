@@ -6,6 +6,7 @@ mod holdings;
 mod key;
 mod packed;
 mod record;
+mod scan;
 #[cfg(test)]
 mod tests;
 
@@ -24,7 +25,8 @@ pub use self::key::{AdKey, AdKind};
 use self::packed::Bases;
 pub use self::packed::PackedAd;
 pub use self::record::Record;
-use crate::classad::{AdText, Flaw, FlawKind};
+pub use self::scan::Items;
+use crate::classad::{AdText, Expr, Flaw, FlawKind};
 use crate::summary::Summary;
 
 /// A change to one slot recounts its machine, so this bounds the cost of an update.
@@ -35,11 +37,15 @@ pub struct StoreConfig {
     /// For pushed ads that do not state their own.
     pub ad_lifetime: Duration,
     pub max_ads: usize,
+    /// The operator's own labels.
+    pub group_by: Vec<(String, Expr)>,
+    /// Slots are kept only where this is true, and other ads unless it is false.
+    pub keep: Option<Expr>,
 }
 
 impl Default for StoreConfig {
     fn default() -> Self {
-        Self { ad_lifetime: Duration::from_secs(15 * 60), max_ads: 2_000_000 }
+        Self { ad_lifetime: Duration::from_secs(15 * 60), max_ads: 2_000_000, group_by: Vec::new(), keep: None }
     }
 }
 
@@ -63,6 +69,7 @@ pub struct Store {
 pub struct Poll {
     records: Vec<Arc<Record>>,
     room: usize,
+    started: Instant,
 }
 
 impl Store {
@@ -73,7 +80,7 @@ impl Store {
             tally: Mutex::default(),
             census: Census::default(),
             bases: Bases::default(),
-            labeller: Labeller::default(),
+            labeller: Labeller::new(&config.group_by),
             ad_count: AtomicUsize::default(),
             next_expiry: AtomicU64::new(Tick::MAX),
             epoch: now,
@@ -94,9 +101,24 @@ impl Store {
         self.ads.get(key)?.current().cloned()
     }
 
+    /// All ads, as they stand between two polls.
+    fn records(&self) -> Vec<Arc<Record>> {
+        let _shared = self.steps.read();
+        self.ads.iter().filter_map(|holdings| holdings.current().cloned()).collect()
+    }
+
+    fn slots(&self) -> Vec<Arc<Record>> {
+        let _shared = self.steps.read();
+        self.census.snapshot()
+    }
+
     /// Takes a pushed ad, to be kept for its lifetime from `now`.
     pub fn update(&self, ad: &AdText, now: Instant) -> Result<(), Flaw> {
-        let record = self.prepare(ad, self.ad_count() < self.config.max_ads)?;
+        let record = self.prepare(ad, self.ad_count() < self.config.max_ads, now)?;
+        if !self.keeps(&record) {
+            self.invalidate(&record.key);
+            return Ok(());
+        }
         let expiry = self.tick(now + counting::lifetime(&record.ad).unwrap_or(self.config.ad_lifetime));
         let _shared = self.steps.read();
         let mut holdings = self.ads.entry(record.key.clone()).or_default();
@@ -139,17 +161,20 @@ impl Store {
     }
 
     /// `replacing` is how many ads the source brought last time, whose room this poll may use.
-    pub fn begin_poll(&self, replacing: usize) -> Poll {
+    pub fn begin_poll(&self, replacing: usize, now: Instant) -> Poll {
         let others = self.ad_count().saturating_sub(replacing);
-        Poll { records: Vec::new(), room: self.config.max_ads.saturating_sub(others) }
+        Poll { records: Vec::new(), room: self.config.max_ads.saturating_sub(others), started: now }
     }
 
     /// Adds an ad to a poll, without any effect on the totals yet.
     pub fn stage(&self, poll: &mut Poll, ad: &AdText) -> Result<(), Flaw> {
-        if poll.records.len() >= poll.room {
-            return Err(self.full(ad));
+        let record = self.prepare(ad, true, poll.started)?;
+        if self.keeps(&record) {
+            if poll.records.len() >= poll.room {
+                return Err(self.full(ad));
+            }
+            poll.records.push(record);
         }
-        poll.records.push(self.prepare(ad, true)?);
         Ok(())
     }
 
@@ -167,27 +192,38 @@ impl Store {
         time.saturating_duration_since(self.epoch).as_millis() as Tick
     }
 
+    fn keeps(&self, record: &Record) -> bool {
+        self.config.keep.as_ref().is_none_or(|keep| {
+            keep.evaluate(&record.ad).ok().and_then(|value| value.truth()).unwrap_or(record.machine().is_none())
+        })
+    }
+
     fn full(&self, ad: &AdText) -> Flaw {
         let message = format!("the leaf is at its limit of {} ads (--max-ads)", self.config.max_ads);
         Flaw::new(FlawKind::NoRoom, ad.first_line(), message)
     }
 
     /// Checks and packs an ad.
-    fn prepare(&self, text: &AdText, room_for_new: bool) -> Result<Arc<Record>, Flaw> {
+    fn prepare(&self, text: &AdText, room_for_new: bool, now: Instant) -> Result<Arc<Record>, Flaw> {
         let key = AdKey::of(text)?;
         let previous = self.get(&key);
         if previous.is_none() && !room_for_new {
             return Err(self.full(text));
         }
         let ad = packed::pack(text, previous.as_ref().map(|record| &record.ad), &self.bases)?;
-        counting::check_amounts(&ad).map_err(|message| Flaw::malformed(text.first_line(), message))?;
+
         let key = match &previous {
             Some(unchanged) if unchanged.ad == ad => return Ok(unchanged.clone()),
             Some(previous) => previous.key.clone(),
             None => key,
         };
         let facts = Facts::of(&key, &ad, &self.labeller, previous.as_ref().map(|record| &record.facts));
-        let record = Record { key, ad, facts };
+        let facts = facts.map_err(|message| Flaw::malformed(text.first_line(), message))?;
+        let changes = previous
+            .as_ref()
+            .zip(facts.slot())
+            .map(|(previous, slot)| counting::capacity_changes(previous, &ad, slot, now));
+        let record = Record { key, ad, facts, capacity_changes: changes.unwrap_or_default() };
         if let Some(machine) = record.machine()
             && previous.as_ref().and_then(|record| record.machine()) != Some(machine)
             && self.census.slot_count(machine) >= MAX_SLOTS_PER_MACHINE

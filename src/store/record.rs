@@ -1,6 +1,6 @@
 //! One stored ad.
 
-use super::counting::Facts;
+use super::counting::{CapacityChange, Facts};
 use super::key::AdKey;
 use super::packed::PackedAd;
 
@@ -10,6 +10,7 @@ pub struct Record {
     pub key: AdKey,
     pub ad: PackedAd,
     pub(super) facts: Facts,
+    pub(super) capacity_changes: Box<[CapacityChange]>,
 }
 
 impl Record {

@@ -22,7 +22,7 @@ fn summary_of<'a>(ads: impl IntoIterator<Item = &'a AdText>) -> Summary {
 }
 
 fn replace<'a>(store: &Store, source: u16, ads: impl IntoIterator<Item = &'a AdText>) {
-    let mut poll = store.begin_poll(0);
+    let mut poll = store.begin_poll(0, Instant::now());
     ads.into_iter().for_each(|ad| store.stage(&mut poll, ad).unwrap());
     store.commit(source, poll);
 }
@@ -95,7 +95,7 @@ fn jobs_fall_back_on_submitters_and_groups_on_their_names() {
 fn a_size_in_quotes_is_refused() {
     let store = Store::new(StoreConfig::default(), Instant::now());
     let flaw = store.update(&slot("a", r#"Cpus = "4""#), Instant::now()).unwrap_err();
-    assert_eq!(flaw.message, "Cpus is a string, not a number");
+    assert_eq!(flaw.message, "Cpus is not a number");
 }
 
 #[test]

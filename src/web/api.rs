@@ -1,38 +1,102 @@
 //! The JSON routes.
 
+use std::convert::Infallible;
+
 use axum::Json;
+use axum::body::Body;
 use axum::extract::{Query, State};
-use axum::http::StatusCode;
+use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use futures_util::StreamExt;
 use serde_json::{Value, json};
+use tokio_stream::wrappers::ReceiverStream;
 
 use super::Site;
-use crate::query::{QueryError, TotalsQuestion, document};
+use crate::query::document::{self, ListingWriter};
+use crate::query::inquiry::{AdsInquiry, ad_types};
+use crate::query::{ListingPart, PoolsQuestion, QueryError, Reach, TotalsQuestion, split_keys};
 
-type Parameters = Query<Vec<(String, String)>>;
+type Pairs = Query<Vec<(String, String)>>;
 
 impl IntoResponse for QueryError {
     fn into_response(self) -> Response {
         let status = match self {
             Self::BadQuestion(_) => StatusCode::BAD_REQUEST,
             Self::UnknownPool(_) => StatusCode::NOT_FOUND,
+            Self::Busy => StatusCode::TOO_MANY_REQUESTS,
         };
         (status, Json(json!({ "error": self.to_string() }))).into_response()
     }
 }
 
-pub async fn totals(State(site): State<Site>, Query(parameters): Parameters) -> Result<Json<Value>, QueryError> {
-    let mut question = TotalsQuestion::default();
-    for (name, value) in parameters {
-        match name.as_str() {
-            "by" => question.by.extend(value.split(',').filter(|key| !key.is_empty()).map(|key| key.trim().to_owned())),
-            "pool" => question.pools.push(value),
-            _ => return Err(QueryError::BadQuestion(format!("unknown parameter {name:?}; use by and pool"))),
+struct Parameters(Vec<(String, String)>);
+
+impl Parameters {
+    fn new(Query(pairs): Pairs, known: &[&str]) -> Result<Self, QueryError> {
+        match pairs.iter().find(|(name, _)| !known.contains(&name.as_str())) {
+            Some((name, _)) => {
+                Err(QueryError::BadQuestion(format!("unknown parameter {name:?}; use {}", known.join(", "))))
+            }
+            None => Ok(Self(pairs)),
         }
     }
-    Ok(Json(document::totals(&site.answerer.totals(&question)?)))
+
+    fn all(&self, wanted: &str) -> Vec<String> {
+        self.0.iter().filter(|(name, _)| name == wanted).map(|(_, value)| value.clone()).collect()
+    }
+
+    fn one<T, E: ToString>(&self, name: &str, parse: impl Fn(&str) -> Result<T, E>) -> Result<Option<T>, QueryError> {
+        let bad = |cause: String| QueryError::BadQuestion(format!("{name}: {cause}"));
+        match &self.all(name)[..] {
+            [] => Ok(None),
+            [text] => parse(text).map(Some).map_err(|error| bad(error.to_string())),
+            _ => Err(bad("give it only once".into())),
+        }
+    }
+
+    fn text(&self, name: &str) -> Result<Option<String>, QueryError> {
+        self.one(name, str::parse)
+    }
+
+    fn reach(&self) -> Result<Reach, QueryError> {
+        Ok(Reach { pools: self.all("pool"), deadline: self.one("deadline", crate::duration::period)? })
+    }
 }
 
-pub async fn pools(State(site): State<Site>) -> Json<Value> {
-    Json(document::pools(&site.answerer.pool_entries()))
+pub async fn totals(State(site): State<Site>, pairs: Pairs) -> Result<Json<Value>, QueryError> {
+    let given = Parameters::new(pairs, &["by", "constraint", "pool", "deadline"])?;
+    let question = TotalsQuestion {
+        by: split_keys(&given.all("by")),
+        constraint: given.text("constraint")?,
+        reach: given.reach()?,
+    };
+    Ok(Json(document::totals(&site.desk.totals(&question).await?)))
+}
+
+pub async fn pools(State(site): State<Site>, pairs: Pairs) -> Result<Json<Value>, QueryError> {
+    let given = Parameters::new(pairs, &["rank", "group"])?;
+    let question = PoolsQuestion { rank: given.text("rank")?, group: given.text("group")? };
+    tokio::task::block_in_place(|| Ok(Json(document::pools(&site.desk.pools(&question)?))))
+}
+
+pub async fn status(State(site): State<Site>, pairs: Pairs) -> Result<Response, QueryError> {
+    let given = Parameters::new(pairs, &["type", "constraint", "attr", "sort", "limit", "pool", "deadline"])?;
+    let inquiry = AdsInquiry {
+        types: ad_types(given.all("type")),
+        constraint: given.text("constraint")?,
+        attributes: given.all("attr"),
+        sort: given.all("sort"),
+        limit: given.one("limit", str::parse)?,
+    };
+    let mut writer = ListingWriter::new(inquiry.attributes.clone());
+    let text = ReceiverStream::new(site.desk.ads(inquiry, &given.reach()?)?).map(move |part| match part {
+        ListingPart::Ads(ads) => Ok::<_, Infallible>(writer.ads(&ads)),
+        ListingPart::Pools(pools) => Ok(writer.end(&pools)),
+    });
+    Ok(([(header::CONTENT_TYPE, "application/json")], Body::from_stream(text)).into_response())
+}
+
+pub async fn check(State(site): State<Site>, pairs: Pairs) -> Result<Json<Value>, QueryError> {
+    let given = Parameters::new(pairs, &["rule", "pool", "deadline"])?;
+    Ok(Json(document::check(&site.desk.check(given.all("rule"), &given.reach()?).await?)))
 }

@@ -61,7 +61,7 @@ fn page(site: &Site) -> prometheus::Result<String> {
     let mut gauges = Gauges::default();
     gauges.set("connections", "Open inbound connections.", &[], site.budget.in_use() as f64);
     gauges.set("connections_limit", "The most inbound connections at one time.", &[], site.budget.limit() as f64);
-    for PoolView { status, summary } in site.answerer.pools() {
+    for PoolView { status, summary } in site.desk.views() {
         gauges.status(&status);
         summary.inspect(|summary| gauges.summary(&status.name, summary));
     }

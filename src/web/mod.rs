@@ -5,7 +5,6 @@ mod metrics;
 
 use std::io;
 use std::net::SocketAddr;
-use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::State;
@@ -17,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::metrics::process_registry;
 use crate::net::{Budget, Connection, Listener};
-use crate::query::Answerer;
+use crate::query::Desk;
 
 const INDEX: &str = r#"<!doctype html>
 <title>supercollector</title>
@@ -31,7 +30,7 @@ const INDEX: &str = r#"<!doctype html>
 
 #[derive(Clone)]
 pub struct Site {
-    pub answerer: Arc<dyn Answerer>,
+    pub desk: Desk,
     /// The process's own metrics. Those of pools are made anew for each scrape.
     pub registry: Registry,
     pub budget: Budget,
@@ -44,6 +43,8 @@ pub async fn serve(listener: Listener, site: Site) -> anyhow::Result<()> {
         .route("/", get(Html(INDEX)))
         .route("/api/v1/totals", get(api::totals))
         .route("/api/v1/pools", get(api::pools))
+        .route("/api/v1/status", get(api::status))
+        .route("/api/v1/check", get(api::check))
         .route("/metrics", get(metrics::scrape))
         .route("/-/healthy", get("healthy\n"))
         .route("/-/ready", get(ready))

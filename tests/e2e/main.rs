@@ -5,6 +5,7 @@ mod failures;
 mod grpc;
 mod output;
 mod pushing;
+mod queries;
 mod settings;
 mod sources;
 #[path = "../support/mod.rs"]

@@ -30,6 +30,15 @@ fn a_bad_file_keeps_the_last_good_ads_and_says_why() {
 }
 
 #[test]
+fn a_source_that_has_never_worked_is_not_an_empty_pool() {
+    let top = Server::top(&[]);
+    let _leaf = top.leaf("chem", &["--file", "no-such-file"]);
+    let pool = top.pool_in("chem", "stale");
+    assert!(pool["total"]["cpus"].is_null() && pool["age_seconds"].is_null());
+    assert_eq!(top.metric("supercollector_jobs"), None);
+}
+
+#[test]
 fn a_malformed_ad_is_skipped_counted_and_placed() {
     let (top, scratch) = (Server::top(&[]), Scratch::new());
     let broken = "MyType = \"Machine\"\nName = \"broken\"\nCpus = = 4\n\n";
@@ -74,6 +83,9 @@ fn a_command_that_fails_or_hangs_keeps_the_last_good_ads() {
 
     scratch.write("script", format!("cat '{}'; echo lost the collector >&2; exit 7", capture("static-23")));
     stale_because(&top, "exit status: 7): lost the collector");
+
+    scratch.write("script", "cat no-such-file | cat");
+    stale_because(&top, "printed no ads");
 
     let pipe = scratch.path("pipe");
     scratch.write("script", format!("mkfifo '{pipe}.new' && mv '{pipe}.new' '{pipe}'; sleep 1000 > '{pipe}' & wait"));

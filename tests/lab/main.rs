@@ -2,7 +2,11 @@
 //! asked for: `cargo test --features lab --test lab`.
 
 mod condor;
+mod constraints;
+mod expressions;
 mod polling;
 mod prometheus;
+#[path = "../support/random_expr.rs"]
+mod random_expr;
 #[path = "../support/mod.rs"]
 mod support;

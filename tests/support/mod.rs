@@ -10,6 +10,7 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
+use supercollector::classad::{Name, split_line};
 use tempfile::{NamedTempFile, TempDir};
 
 /// Only a failing test waits this long.
@@ -226,4 +227,13 @@ pub fn http_get(address: &str, path: &str) -> std::io::Result<(u16, String)> {
     stream.read_to_string(&mut reply)?;
     let (head, body) = reply.split_once("\r\n\r\n").ok_or(std::io::ErrorKind::UnexpectedEof)?;
     Ok((head[9..12].parse().unwrap(), body.to_owned()))
+}
+
+/// The ad that the ClassAd cases are evaluated in.
+pub fn case_ad() -> Vec<(Name, Vec<u8>)> {
+    let text = fs::read(repository("tests/data/classad/ad.long")).unwrap();
+    text.split(|&byte| byte == b'\n')
+        .filter_map(split_line)
+        .map(|(name, value)| (Name::new(name), value.to_vec()))
+        .collect()
 }

@@ -3,8 +3,8 @@
 
 use std::io::Read;
 
-use super::ReadError;
 use super::input::Input;
+use super::{BYTE_ORDER_MARK, ReadError};
 use crate::classad::{Flaw, MAX_AD_BYTES};
 
 /// Markup and indentation make an ad several times its own size.
@@ -49,6 +49,8 @@ impl Frames {
             } else if let Some(index) = list.iter().position(|bracket| next.starts_with(bracket)) {
                 self.in_list = index == 0;
                 input.advance(list[index].len());
+            } else if next.starts_with(BYTE_ORDER_MARK) {
+                input.advance(BYTE_ORDER_MARK.len());
             } else if next[0] == b',' {
                 input.advance(1);
             } else if declarations.iter().any(|start| next.starts_with(start)) {

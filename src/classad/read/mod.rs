@@ -14,6 +14,9 @@ use self::input::Input;
 use self::long::LongReader;
 use super::{AdText, Flaw};
 
+/// Where files were joined, one stands in the middle.
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
 /// A fault of the input as a whole: the ads read before it are not all there are.
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
@@ -41,7 +44,6 @@ enum Form {
 pub struct AdReader<R> {
     input: Input<R>,
     form: Form,
-    blank: bool,
     ad: AdText,
 }
 
@@ -66,12 +68,12 @@ impl<R: Read> AdReader<R> {
             }
             _ => Form::Long(LongReader::default()),
         };
-        Ok(Self { blank: start.is_empty(), input, form, ad: AdText::default() })
+        Ok(Self { input, form, ad: AdText::default() })
     }
 
-    /// Whether the input holds nothing but white space.
-    pub fn is_blank(&self) -> bool {
-        self.blank
+    /// Whether this form can say that there are no ads, as opposed to saying nothing.
+    pub fn has_brackets(&self) -> bool {
+        matches!(self.form, Form::Framed(..))
     }
 
     /// Values in the `-long` form are not checked here: the store checks only those it has not

@@ -1,5 +1,7 @@
 //! Answers for people and for programs.
 
+pub mod ads;
+pub mod findings;
 pub mod pools;
 pub mod totals;
 mod units;

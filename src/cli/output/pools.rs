@@ -10,27 +10,53 @@ use crate::query::{LeafInfo, PoolEntry, PoolState, PoolStatus};
 pub const NONE_YET: &str =
     "No pool has reported yet. Start one with `supercollector leaf --pool NAME --upstream HOST:PORT`.\n";
 
-pub fn warnings<'a>(pools: impl IntoIterator<Item = &'a PoolStatus>) -> impl Iterator<Item = String> {
+/// What makes any answer less than whole.
+pub fn problems<'a>(pools: impl IntoIterator<Item = &'a PoolStatus>) -> impl Iterator<Item = String> {
     pools.into_iter().flat_map(|pool| {
         let name = &pool.name;
         let cause = pool.error.as_deref().unwrap_or("no news").trim_end_matches('.');
-        let state = match (pool.state, pool.age.map(age)) {
-            (PoolState::Live, _) => None,
-            (PoolState::Warming, _) => Some(format!("Note: {name} is warming up: its leaf has just started.")),
-            (PoolState::Stale, Some(age)) => {
+        let state = match (pool.state, &pool.unanswered, pool.age.map(age)) {
+            (PoolState::Missing, ..) | (PoolState::Stale, None, None) => {
+                Some(format!("Warning: {name} is {}, and not counted: {cause}.", pool.state.as_str()))
+            }
+            (_, Some(cause), _) => Some(format!("Warning: {name} did not answer: {cause}.")),
+            (PoolState::Live, ..) => None,
+            (PoolState::Warming, ..) => Some(format!("Note: {name} is warming up: its leaf has just started.")),
+            (PoolState::Stale, _, Some(age)) => {
                 Some(format!("Warning: {name} is stale, and counted as it was {age} ago: {cause}."))
             }
-            (state, _) => Some(format!("Warning: {name} is {}, and not counted: {cause}.", state.as_str())),
         };
         let sources = pool.leaf.iter().filter(|_| pool.state != PoolState::Missing).flat_map(|leaf| &leaf.sources);
         let skips = sources.filter_map(move |source| {
             let (ads, reason) = (things(source.skipped, "ad"), source.skip_reason.as_ref()?);
             Some(format!("Warning: {name} skipped {ads} from {}: {reason}.", source.name))
         });
-        let lacks =
-            (!pool.lacks.is_empty()).then(|| format!("Note: {name} says nothing of its {}.", pool.lacks.join(" or ")));
-        state.into_iter().chain(skips).chain(lacks)
+        state.into_iter().chain(skips).chain(pool.notes.iter().map(move |note| format!("Note: in {name}, {note}.")))
     })
+}
+
+/// What makes figures less than whole.
+pub fn warnings<'a>(pools: impl IntoIterator<Item = &'a PoolStatus> + Clone) -> impl Iterator<Item = String> {
+    let lacking = pools.clone().into_iter().filter(|pool| !pool.lacks.is_empty());
+    problems(pools)
+        .chain(lacking.map(|pool| format!("Note: {} says nothing of its {}.", pool.name, pool.lacks.join(" or "))))
+}
+
+pub fn ranking(pools: &[PoolEntry]) -> String {
+    let header = ["POOL", "STATE", "RANK", "FREE CORES", "RUNNING", "IDLE"].map(String::from);
+    let line = |PoolEntry { status, measures, rank }: &PoolEntry| {
+        let cells = [
+            Some(status.name.clone()),
+            Some(status.state.as_str().into()),
+            rank.map(|rank| ((rank * 1000.0).round() / 1000.0).to_string()),
+            measures.figures.map(|figures| count(figures.free.cpus)),
+            measures.jobs.map(|jobs| count(jobs.running)),
+            measures.jobs.map(|jobs| count(jobs.idle)),
+        ];
+        cells.map(|cell| cell.unwrap_or_else(|| UNKNOWN.into())).into()
+    };
+    let lines = [header.into()].into_iter().chain(pools.iter().map(line));
+    grid(lines, |column| column < 2) + &footnotes(warnings(pools.iter().map(|pool| &pool.status)))
 }
 
 fn source_names(leaf: &LeafInfo) -> String {
@@ -63,8 +89,8 @@ pub fn table(pools: &[PoolEntry]) -> String {
 
 pub fn csv(pools: &[PoolEntry]) -> io::Result<()> {
     let header = ["name", "state", "age_seconds", "host", "version", "source", "skipped", "error"];
-    let header = header.into_iter().chain(FIGURES.map(|(name, _)| name)).map(String::from).collect();
-    let line = |PoolEntry { status, measures, .. }: &PoolEntry| {
+    let header = header.into_iter().chain(FIGURES.map(|(name, _)| name)).chain(["rank"]).map(String::from).collect();
+    let line = |PoolEntry { status, measures, rank }: &PoolEntry| {
         let leaf = status.leaf.as_deref();
         let cells = [
             Some(status.name.clone()),
@@ -77,7 +103,12 @@ pub fn csv(pools: &[PoolEntry]) -> io::Result<()> {
             status.error.clone(),
         ];
         let figures = FIGURES.map(|(_, figure)| figure(measures).map(|number| number.to_string()));
-        cells.into_iter().chain(figures).map(|cell| csv_text(&cell.unwrap_or_default())).collect()
+        cells
+            .into_iter()
+            .chain(figures)
+            .map(|cell| csv_text(&cell.unwrap_or_default()))
+            .chain([rank.map(|rank| rank.to_string()).unwrap_or_default()])
+            .collect()
     };
     super::csv([header].into_iter().chain(pools.iter().map(line)))
 }

@@ -5,7 +5,7 @@ use std::io;
 use super::units::{UNKNOWN, count, memory, share, things};
 use super::{csv_text, footnotes, grid, pools};
 use crate::query::document::{BY_STATE, FIGURES};
-use crate::query::{Measures, PoolState, Totals, is_complete};
+use crate::query::{Measures, PoolState, PoolStatus, Totals, is_complete};
 use crate::summary::{Figures, Resources, SlotState};
 
 pub fn table(totals: &Totals) -> String {
@@ -16,13 +16,17 @@ pub fn table(totals: &Totals) -> String {
     body + &footnotes(totals.total.figures.iter().flat_map(asides).chain(pools::warnings(&totals.pools)))
 }
 
+fn is_counted(pool: &PoolStatus) -> bool {
+    pool.state != PoolState::Missing && pool.age.is_some() && pool.unanswered.is_none()
+}
+
 fn overview(totals: &Totals) -> String {
     let figures = totals.total.figures.unwrap_or_default();
     let row = |name: &str, part: fn(Resources) -> u64, show: fn(u64) -> String| {
         let [whole, claimed, free] = [figures.whole(), figures.claimed, figures.free].map(part);
         vec![name.into(), show(whole), show(claimed), share(claimed, whole), show(free)]
     };
-    let counted = totals.pools.iter().filter(|pool| pool.state != PoolState::Missing).count();
+    let counted = totals.pools.iter().filter(|pool| is_counted(pool)).count();
     let mut lines = vec![
         ["", "TOTAL", "IN USE", "SHARE", "FREE"].map(String::from).into(),
         vec!["Pools".into(), count(counted as u64)],
@@ -88,7 +92,7 @@ fn rows(totals: &Totals) -> String {
     let header = totals.by.iter().map(|key| key.to_uppercase()).chain(columns.iter().map(|(title, _)| (*title).into()));
     let mut lines = vec![header.collect()];
     lines.extend(totals.rows.iter().map(|row| line(flagged(row.by.clone()), &row.measures)));
-    let missing = totals.pools.iter().filter(|pool| pool.state == PoolState::Missing && pool_column == Some(0));
+    let missing = totals.pools.iter().filter(|pool| !is_counted(pool) && pool_column == Some(0));
     lines.extend(missing.map(|pool| line(flagged(vec![pool.name.clone()]), &Measures::default())));
     lines.push(line(vec!["TOTAL".into()], &totals.total));
     grid(lines, |column| column < totals.by.len())

@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use super::labels::{Labeller, Labels};
-use crate::classad::{Expr, Literal, Name, Syntax, parse};
+use crate::classad::{Expr, Name, Value, attribute_value};
 use crate::store::key::{AdKey, AdKind};
 use crate::store::packed::PackedAd;
 use crate::summary::{Counts, Jobs, Resources, SlotState};
@@ -70,27 +70,29 @@ pub enum Children {
 }
 
 impl Facts {
-    pub fn of(key: &AdKey, ad: &PackedAd, labeller: &Labeller, previous: Option<&Self>) -> Self {
+    pub fn of(key: &AdKey, ad: &PackedAd, labeller: &Labeller, previous: Option<&Self>) -> Result<Self, String> {
         let ad = Reader(ad);
-        let jobs = |[running, idle, held]: [&Name; 3]| {
-            let count = |name| ad.amount(name).unwrap_or_default();
-            Jobs { running: count(running), idle: count(idle), held: count(held) }
+        let jobs = |names| {
+            ad.sizes(names).map(|sizes| sizes.map(Option::unwrap_or_default)).map(|[running, idle, held]| Jobs {
+                running,
+                idle,
+                held,
+            })
         };
-        match key.kind() {
+        Ok(match key.kind() {
             AdKind::Slot => {
-                let labels =
-                    labeller.labels(|name| ad.string(name), previous.and_then(Self::slot).map(|slot| &slot.labels));
-                Self::Slot(ad.slot(key.name(), labels))
+                let labels = labeller.labels(ad.0, previous.and_then(Self::slot).map(|slot| &slot.labels));
+                Self::Slot(ad.slot(key.name(), labels)?)
             }
             // A daemon that is gone says nothing of today's jobs.
             _ if ad.flag(name!("Absent")) => Self::Uncounted,
             AdKind::Scheduler => {
-                Self::Scheduler(jobs([name!("TotalRunningJobs"), name!("TotalIdleJobs"), name!("TotalHeldJobs")]))
+                Self::Scheduler(jobs([name!("TotalRunningJobs"), name!("TotalIdleJobs"), name!("TotalHeldJobs")])?)
             }
-            AdKind::Submitter => Self::Submitter(jobs([name!("RunningJobs"), name!("IdleJobs"), name!("HeldJobs")])),
+            AdKind::Submitter => Self::Submitter(jobs([name!("RunningJobs"), name!("IdleJobs"), name!("HeldJobs")])?),
             AdKind::Accounting => Self::Accounting { is_group: ad.flag(name!("IsAccountingGroup")) },
             AdKind::Other => Self::Uncounted,
-        }
+        })
     }
 
     pub fn slot(&self) -> Option<&Slot> {
@@ -99,13 +101,6 @@ impl Facts {
             _ => None,
         }
     }
-}
-
-/// A size in quotes would count as nothing, and no one would know.
-pub fn check_amounts(ad: &PackedAd) -> Result<(), String> {
-    let quoted = |name: &&Name| ad.get(name).is_some_and(|value| value.starts_with(b"\""));
-    let name = [name!("Cpus"), name!("Memory"), name!("TotalRunningJobs")].into_iter().find(quoted);
-    name.map_or(Ok(()), |name| Err(format!("{name} is a string, not a number")))
 }
 
 /// How long the ad asks to be kept.
@@ -117,31 +112,41 @@ pub fn lifetime(ad: &PackedAd) -> Option<Duration> {
 struct Reader<'a>(&'a PackedAd);
 
 impl Reader<'_> {
-    fn value(self, name: &Name) -> Option<Expr> {
-        parse(self.0.get(name)?, Syntax::Old).ok()
+    fn value(self, name: &Name) -> Value {
+        attribute_value(self.0, name)
     }
 
     fn string(self, name: &Name) -> Option<Arc<[u8]>> {
-        as_string(&self.value(name)?)
+        string(self.value(name))
     }
 
     fn amount(self, name: &Name) -> Option<u64> {
-        as_amount(&self.value(name)?)
+        amount(&self.value(name))
+    }
+
+    /// An ad may lack these, but one that is there and is no number would count as nothing, unseen.
+    fn sizes(self, names: [&Name; 3]) -> Result<[Option<u64>; 3], String> {
+        let sizes = names.map(|name| self.amount(name));
+        let is_stated = |name| self.0.get(name).is_some_and(|text| !text.eq_ignore_ascii_case(b"undefined"));
+        match names.into_iter().zip(sizes).find(|(name, size)| size.is_none() && is_stated(name)) {
+            Some((name, _)) => Err(format!("{name} is not a number")),
+            None => Ok(sizes),
+        }
     }
 
     fn flag(self, name: &Name) -> bool {
-        matches!(self.value(name), Some(Expr::Literal(Literal::Bool(true) | Literal::Integer(1..))))
+        self.value(name).truth() == Some(true)
     }
 
     fn list(self, name: &Name) -> Option<Arc<[Expr]>> {
-        match self.value(name)? {
-            Expr::List(items) => Some(items),
+        match self.value(name) {
+            Value::List(items, _) => Some(items),
             _ => None,
         }
     }
 
-    fn slot(self, name: &[u8], labels: Labels) -> Slot {
-        let holds = [name!("Cpus"), name!("Memory"), name!("GPUs")].map(|name| self.amount(name));
+    fn slot(self, name: &[u8], labels: Labels) -> Result<Slot, String> {
+        let holds = self.sizes([name!("Cpus"), name!("Memory"), name!("GPUs")])?;
         let standing = Standing {
             state: SlotState::named(&self.string(name!("State")).unwrap_or_default()),
             unavailable: self.flag(name!("Absent")) || self.flag(name!("Offline")),
@@ -164,7 +169,7 @@ impl Reader<'_> {
         let host_in_name = || name.rsplit(|&byte| byte == b'@').next().unwrap_or(name);
         let machine = self.string(name!("Machine")).filter(|machine| !machine.is_empty());
         let machine = machine.as_deref().unwrap_or_else(host_in_name).to_ascii_lowercase().into();
-        Slot { machine, labels, shape, standing, holds: resources(1, holds), own }
+        Ok(Slot { machine, labels, shape, standing, holds: resources(1, holds), own })
     }
 
     /// A partitionable slot's children, and what is left to the slot itself.
@@ -198,9 +203,10 @@ impl Reader<'_> {
         lists[0].as_ref()?;
         let mut by_state = [Resources::default(); SlotState::ALL.len()];
         for (child, state) in states.iter().enumerate() {
-            let held =
-                lists.each_ref().map(|list| list.as_ref().and_then(|list| as_amount(&list[child])).unwrap_or_default());
-            by_state[SlotState::named(&as_string(state).unwrap_or_default()) as usize] += resources(1, held);
+            let held = lists
+                .each_ref()
+                .map(|list| list.as_ref().and_then(|list| amount(&item(&list[child]))).unwrap_or_default());
+            by_state[SlotState::named(&string(item(state)).unwrap_or_default()) as usize] += resources(1, held);
         }
         if !states.is_empty() {
             let unlisted = |at: usize, amount| if lists[at].is_none() { amount } else { 0 };
@@ -220,18 +226,22 @@ fn or_else(preferred: [Option<u64>; 3], fallback: [u64; 3]) -> [u64; 3] {
     std::array::from_fn(|at| preferred[at].unwrap_or(fallback[at]))
 }
 
-fn as_string(value: &Expr) -> Option<Arc<[u8]>> {
+/// A startd lists only literals.
+fn item(expr: &Expr) -> Value {
+    match expr {
+        Expr::Literal(literal) => literal.into(),
+        _ => Value::Undefined,
+    }
+}
+
+fn string(value: Value) -> Option<Arc<[u8]>> {
     match value {
-        Expr::Literal(Literal::String(text)) => Some(text.clone()),
+        Value::String(text) => Some(text),
         _ => None,
     }
 }
 
-fn as_amount(value: &Expr) -> Option<u64> {
-    let amount = match *value {
-        Expr::Literal(Literal::Integer(amount)) => amount.max(0) as u64,
-        Expr::Literal(Literal::Real(amount)) => amount.round() as u64,
-        _ => return None,
-    };
-    Some(amount.min(MAX_AMOUNT))
+/// A slot that has given away more than it had says so with a negative number, and holds nothing.
+pub fn amount(value: &Value) -> Option<u64> {
+    value.number().map(|amount| (amount.round() as u64).min(MAX_AMOUNT))
 }

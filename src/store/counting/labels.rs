@@ -5,30 +5,40 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::classad::Name;
-use crate::summary::{BUILT_IN_LABELS, label_value};
+use crate::classad::{Expr, Name, Value};
+use crate::store::PackedAd;
+use crate::summary::{BUILT_IN_LABELS, UNKNOWN, label_value};
 
 /// One value for each label, shared by all slots of the group.
 pub type Labels = Arc<[String]>;
 
 pub struct Labeller {
-    attributes: [Name; 2],
+    definitions: Vec<(String, Expr)>,
     known: Mutex<HashSet<Labels>>,
 }
 
-impl Default for Labeller {
-    fn default() -> Self {
-        Self { attributes: ["Arch", "OpSys"].map(Name::new), known: Mutex::default() }
+pub fn value_label(value: &Value) -> String {
+    match value {
+        Value::Undefined => UNKNOWN.into(),
+        Value::String(text) => label_value(text),
+        _ => label_value(value.to_expr().to_plain_text().as_bytes()),
     }
 }
 
 impl Labeller {
-    pub fn names(&self) -> Vec<String> {
-        BUILT_IN_LABELS.map(String::from).into()
+    pub fn new(own: &[(String, Expr)]) -> Self {
+        let built_in = BUILT_IN_LABELS.into_iter().zip(["Arch", "OpSys"]);
+        let built_in = built_in.map(|(label, attribute)| (label.to_owned(), Expr::Attribute(Name::new(attribute))));
+        Self { definitions: built_in.chain(own.iter().cloned()).collect(), known: Mutex::default() }
     }
 
-    pub fn labels(&self, read: impl Fn(&Name) -> Option<Arc<[u8]>>, previous: Option<&Labels>) -> Labels {
-        let values: Vec<_> = self.attributes.iter().map(|name| label_value(&read(name).unwrap_or_default())).collect();
+    pub fn names(&self) -> Vec<String> {
+        self.definitions.iter().map(|(name, _)| name.clone()).collect()
+    }
+
+    pub fn labels(&self, ad: &PackedAd, previous: Option<&Labels>) -> Labels {
+        let values: Vec<_> =
+            self.definitions.iter().map(|(_, expr)| value_label(&expr.evaluate(ad).unwrap_or(Value::Error))).collect();
         if let Some(unchanged) = previous.filter(|previous| ***previous == *values) {
             return unchanged.clone();
         }

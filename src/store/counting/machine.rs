@@ -1,23 +1,35 @@
 //! What the slots of one machine add up to.
 
+use std::sync::Arc;
+
 use smallvec::SmallVec;
 
 use super::facts::{Children, Shape, Slot, Standing};
 use super::labels::Labels;
+use crate::store::Record;
 use crate::summary::{Counts, Figures, Resources, SlotState};
 
 /// One machine's part of the totals, by group.
 #[derive(Default)]
 pub struct Share<'a>(pub SmallVec<[(&'a Labels, Figures); 1]>);
 
+/// `records` are all of one machine's slots, or of one startd's, sorted by name.
+pub fn share(records: &[Arc<Record>]) -> Share<'_> {
+    Share::of(records)
+}
+
+/// A dynamic slot is in its parent's group.
+pub fn labels_within<'a>(records: &'a [Arc<Record>], record: &Record, slot: &'a Slot) -> &'a Labels {
+    &parent_of(record, slot, records).map_or(slot, |(parent, _)| parent).labels
+}
+
 impl<'a> Share<'a> {
-    /// `slots` are all of one machine's, with their names, sorted by name.
-    pub fn of(slots: &[(&[u8], &'a Slot)]) -> Self {
+    fn of(records: &'a [Arc<Record>]) -> Self {
         let mut share = Self::default();
         // The group of the first available slot by name, or else of the first unavailable one.
         let mut home: Option<(bool, &Labels)> = None;
-        for &(name, slot) in slots {
-            let parent = (slot.shape == Shape::Dynamic).then(|| parent_of(name, slots)).flatten();
+        for (record, slot) in records.iter().filter_map(|record| Some((record, record.facts.slot()?))) {
+            let parent = parent_of(record, slot, records);
             let figures = share.group(&parent.map_or(slot, |(parent, _)| parent).labels);
             match parent {
                 None => {
@@ -54,10 +66,11 @@ impl<'a> Share<'a> {
 }
 
 /// `slot1_3@host` is cut from `slot1@host`.
-fn parent_of<'a>(name: &[u8], slots: &[(&[u8], &'a Slot)]) -> Option<(&'a Slot, &'a Children)> {
+fn parent_of<'a>(record: &Record, slot: &Slot, records: &'a [Arc<Record>]) -> Option<(&'a Slot, &'a Children)> {
+    let name = (slot.shape == Shape::Dynamic).then(|| record.key.name())?;
     let (local, host) = name.split_at(memchr::memchr(b'@', name).unwrap_or(name.len()));
     let parent_name: SmallVec<[u8; 128]> = local[..memchr::memrchr(b'_', local)?].iter().chain(host).copied().collect();
-    let parent = slots[slots.binary_search_by(|(name, _)| (*name).cmp(&parent_name)).ok()?].1;
+    let parent = records[records.binary_search_by(|other| other.key.name().cmp(&parent_name)).ok()?].facts.slot()?;
     match &parent.shape {
         Shape::Partitionable(children) => Some((parent, children)),
         _ => None,

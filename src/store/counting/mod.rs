@@ -1,11 +1,14 @@
 //! The rules of `docs/counting.md`: what an ad says, and what a set of ads adds up to.
 
+mod capacity;
 mod facts;
 mod jobs;
 mod labels;
 mod machine;
 mod tally;
 
-pub use facts::{Facts, check_amounts, lifetime};
-pub use labels::Labeller;
+pub use capacity::{CapacityChange, capacity_changes};
+pub use facts::{Facts, lifetime};
+pub use labels::{Labeller, value_label};
+pub use machine::{count_alone, labels_within, share};
 pub use tally::Tally;

@@ -3,11 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use smallvec::SmallVec;
-
 use super::jobs::JobTally;
 use super::labels::Labels;
-use super::machine::Share;
+use super::machine::share;
 use crate::store::record::Record;
 use crate::summary::{Figures, Jobs, Summary};
 
@@ -46,10 +44,4 @@ impl Tally {
         }
         .capped()
     }
-}
-
-fn share(records: &[Arc<Record>]) -> Share<'_> {
-    let slots: SmallVec<[_; 16]> =
-        records.iter().filter_map(|record| Some((record.key.name(), record.facts.slot()?))).collect();
-    Share::of(&slots)
 }

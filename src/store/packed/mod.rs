@@ -10,7 +10,7 @@ use self::base::Base;
 pub use self::base::Bases;
 use self::delta::{ADDED, Delta};
 pub use self::packer::pack;
-use crate::classad::Name;
+use crate::classad::{Attributes, Name};
 
 /// Every value in it is known to parse.
 #[derive(Debug)]
@@ -45,6 +45,16 @@ impl PackedAd {
             (!value.is_empty()).then(|| (self.base.name(index), value))
         });
         inherited.chain(delta.starting_at(ADDED).map(|(_, line)| split_added(line)))
+    }
+}
+
+impl Attributes for PackedAd {
+    fn get(&self, name: &Name) -> Option<&[u8]> {
+        self.get(name)
+    }
+
+    fn count(&self) -> usize {
+        self.attributes().count()
     }
 }
 

@@ -1,5 +1,7 @@
 //! Between prost's types and ours. What a peer sends is checked here, once.
 
+mod inquiry;
+
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -35,6 +37,15 @@ macro_rules! same_fields {
 }
 same_fields!(Resources { slots, cpus, memory_mib, gpus });
 same_fields!(Jobs { running, idle, held });
+
+/// Bounds text that is only shown to people.
+pub fn cut(text: String) -> String {
+    text[..text.floor_char_boundary(MAX_TEXT_BYTES)].to_owned()
+}
+
+pub fn all_into<A: Into<B>, B>(items: Vec<A>) -> Vec<B> {
+    items.into_iter().map(Into::into).collect()
+}
 
 pub fn millis(duration: Duration) -> u64 {
     duration.as_millis().try_into().unwrap_or(u64::MAX)
@@ -152,7 +163,6 @@ impl From<&LeafInfo> for proto::Leaf {
 impl From<proto::Leaf> for LeafInfo {
     /// This is only shown to people, so excess is cut off and not refused.
     fn from(leaf: proto::Leaf) -> Self {
-        let cut = |text: String| text[..text.floor_char_boundary(MAX_TEXT_BYTES)].to_owned();
         let source = |source: proto::leaf::Source| SourceStatus {
             name: cut(source.name),
             ads: source.ads,
@@ -239,6 +249,8 @@ impl From<PoolStatus> for proto::Pool {
             error: pool.error,
             leaf,
             lacks: pool.lacks,
+            unanswered: pool.unanswered,
+            notes: pool.notes,
         }
     }
 }
@@ -252,7 +264,16 @@ impl From<proto::Pool> for PoolStatus {
             proto::PoolState::Missing | proto::PoolState::Unspecified => PoolState::Missing,
         };
         let (age, leaf) = (pool.age_ms.map(Duration::from_millis), pool.leaf.map(|leaf| Arc::new(leaf.into())));
-        Self { name: pool.name, state, age, error: pool.error, leaf, lacks: pool.lacks }
+        Self {
+            name: pool.name,
+            state,
+            age,
+            error: pool.error,
+            leaf,
+            lacks: pool.lacks,
+            unanswered: pool.unanswered,
+            notes: pool.notes,
+        }
     }
 }
 

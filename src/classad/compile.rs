@@ -1,0 +1,68 @@
+//! Expressions that people type: parsed once, with mistakes shown where they are.
+
+use super::{Expr, Name, Syntax, functions, parse};
+
+const MAX_SOURCE_BYTES: usize = 64 << 10;
+const EXCERPT_BYTES: usize = 24;
+
+/// In strings only the quote has an escape, as in `condor_status -constraint`.
+pub fn compile(source: &str) -> Result<Expr, String> {
+    if source.len() > MAX_SOURCE_BYTES {
+        return Err(format!("the expression is over the limit of {} KiB", MAX_SOURCE_BYTES >> 10));
+    }
+    let expr = parse(source.as_bytes(), Syntax::Old).map_err(|error| {
+        let (before, after) = source.split_at(source.floor_char_boundary(error.position));
+        let place = match &after[..after.floor_char_boundary(EXCERPT_BYTES)] {
+            "" => "the end".to_owned(),
+            excerpt => format!("`{excerpt}`"),
+        };
+        format!("syntax error at column {} ({place}): {error}", before.chars().count() + 1)
+    })?;
+    let mut unknown = None;
+    expr.visit(&mut |part| match part {
+        Expr::Call(name, _) if !functions::exists(name) => drop(unknown.get_or_insert(name)),
+        _ => {}
+    });
+    match unknown {
+        Some(name) => Err(format!("there is no function named {name}")),
+        None => Ok(expr),
+    }
+}
+
+impl Expr {
+    /// Shows `visitor` this expression and every part of it.
+    pub fn visit<'a>(&'a self, visitor: &mut impl FnMut(&'a Self)) {
+        visitor(self);
+        let parts: &[Self] = match self {
+            Self::Literal(_) | Self::Attribute(_) | Self::Root(_) => &[],
+            Self::Select(inner, _) | Self::Unary(_, inner) | Self::Parentheses(inner) => std::slice::from_ref(inner),
+            Self::Index(parts) | Self::Fallback(parts) => &**parts,
+            Self::Conditional(parts) => &**parts,
+            Self::Call(_, parts) => parts,
+            Self::List(parts) => parts,
+            Self::Chain(first, rest) => {
+                return [&**first]
+                    .into_iter()
+                    .chain(rest.iter().map(|(_, part)| part))
+                    .for_each(|part| part.visit(visitor));
+            }
+            Self::Ad(attributes) => return attributes.iter().for_each(|(_, part)| part.visit(visitor)),
+        };
+        parts.iter().for_each(|part| part.visit(visitor));
+    }
+
+    /// The attributes that it names in its own ad, in order, some perhaps twice.
+    pub fn references(&self) -> Vec<&Name> {
+        let mut names = Vec::new();
+        self.visit(&mut |part| match part {
+            Self::Attribute(name) | Self::Root(name) if !name.matches("MY") && !name.matches("TARGET") => {
+                names.push(name)
+            }
+            Self::Select(from, name) if matches!(&**from, Self::Attribute(scope) if scope.matches("MY")) => {
+                names.push(name)
+            }
+            _ => {}
+        });
+        names
+    }
+}

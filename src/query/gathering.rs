@@ -1,0 +1,90 @@
+//! Merges the answers of several pools as they stream in.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use futures_util::future::join_all;
+
+use super::inquiry::{Answer, Body, Inquiry, Item, SortKey};
+use super::{Answerer, PoolState, PoolStatus};
+
+const MAX_NOTES: usize = 8;
+
+/// Holds one batch for each pool, so memory does not grow with the answers.
+pub struct Gathering {
+    feeds: Vec<Feed>,
+    /// The order of each pool's next item. Between equals, the first pool goes first.
+    heads: BinaryHeap<Reverse<(Vec<SortKey>, usize)>>,
+    /// The pool whose item was taken last, and which has yet to show its next.
+    taken: Option<usize>,
+    deadline: Duration,
+}
+
+struct Feed {
+    status: PoolStatus,
+    answer: Option<Answer>,
+    batch: std::vec::IntoIter<Item>,
+    head: Option<Body>,
+}
+
+impl Feed {
+    /// The deadline runs only while we wait for the pool, not while our own reader is slow.
+    async fn advance(&mut self, deadline: Duration) -> Option<Vec<SortKey>> {
+        loop {
+            match self.batch.next() {
+                Some(Item { body: Body::Note(note), .. }) => {
+                    self.status.notes.extend((self.status.notes.len() < MAX_NOTES).then_some(note))
+                }
+                Some(Item { order, body }) => {
+                    self.head = Some(body);
+                    return Some(order);
+                }
+                None => {
+                    let next = tokio::time::timeout(deadline, self.answer.as_mut()?.next()).await;
+                    match next.unwrap_or_else(|_| Some(Err(format!("no reply within the deadline of {deadline:?}")))) {
+                        Some(Ok(batch)) => self.batch = batch.into_iter(),
+                        ending => (self.answer, self.status.unanswered) = (None, ending.and_then(Result::err)),
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl Gathering {
+    /// Asks all pools at once, and returns when each has begun to answer or has missed the deadline.
+    pub async fn start(answerer: &dyn Answerer, pools: Vec<PoolStatus>, inquiry: &Inquiry, deadline: Duration) -> Self {
+        let feed = |mut status: PoolStatus| {
+            let answer = (status.state != PoolState::Missing).then(|| answerer.ask(&status.name, inquiry));
+            status.unanswered = answer.is_none().then(|| "it is missing".into());
+            Feed { status, answer, batch: Vec::new().into_iter(), head: None }
+        };
+        let mut feeds: Vec<_> = pools.into_iter().map(feed).collect();
+        let orders = join_all(feeds.iter_mut().map(|feed| feed.advance(deadline))).await;
+        let heads = orders.into_iter().zip(0..).filter_map(|(order, index)| Some(Reverse((order?, index)))).collect();
+        Self { feeds, heads, taken: None, deadline }
+    }
+
+    /// The next item, with the number of its pool.
+    pub async fn next(&mut self) -> Option<(usize, Body)> {
+        if let Some(index) = self.taken.take()
+            && let Some(order) = self.feeds[index].advance(self.deadline).await
+        {
+            self.heads.push(Reverse((order, index)));
+        }
+        let Reverse((_, index)) = self.heads.pop()?;
+        self.taken = Some(index);
+        Some((index, self.feeds[index].head.take()?))
+    }
+
+    pub fn pool_name(&self, index: usize) -> &str {
+        &self.feeds[index].status.name
+    }
+
+    /// Stops any work that is still going on.
+    pub fn finish(self) -> Vec<PoolStatus> {
+        self.feeds.into_iter().map(|feed| feed.status).collect()
+    }
+}

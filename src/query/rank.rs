@@ -1,0 +1,82 @@
+//! Pools in order of an expression over their figures. It is advice; nothing is scheduled.
+
+use super::document::FIGURES;
+use super::{PoolEntry, PoolView, QueryError};
+use crate::classad::{Expr, Name, Syntax, compile};
+use crate::summary::{Jobs, Summary};
+
+/// The cores that would be left if each waiting job took one.
+pub const DEFAULT_RANK: &str = "CpusFree - (JobsIdle ?: 0)";
+
+#[derive(Clone, Debug, Default)]
+pub struct PoolsQuestion {
+    pub rank: Option<String>,
+    /// Count only this accounting group's jobs. Implies the default rank.
+    pub group: Option<String>,
+}
+
+impl PoolsQuestion {
+    pub fn is_ranked(&self) -> bool {
+        self.rank.is_some() || self.group.is_some()
+    }
+
+    pub(super) fn answer(&self, pools: Vec<PoolView>) -> Result<Vec<PoolEntry>, QueryError> {
+        if !self.is_ranked() {
+            return Ok(pools.into_iter().map(PoolEntry::from).collect());
+        }
+        let rank = compile_rank(self.rank.as_deref().filter(|source| !source.is_empty()).unwrap_or(DEFAULT_RANK));
+        let rank = rank.map_err(|error| QueryError::BadQuestion(format!("in the rank: {error}")))?;
+        let ranked = |pool: PoolView| {
+            let group_jobs =
+                self.group.as_ref().map(|group| pool.summary.as_ref().and_then(|summary| jobs_of(group, summary)));
+            let mut entry = PoolEntry::from(pool);
+            entry.measures.jobs = group_jobs.unwrap_or(entry.measures.jobs);
+            let value = entry.measures.figures.and_then(|_| rank.evaluate(&attributes(&entry)).ok()?.number());
+            PoolEntry { rank: value.filter(|value| value.is_finite()), ..entry }
+        };
+        let mut entries: Vec<_> = pools.into_iter().map(ranked).collect();
+        // Room in a pool that has stopped reporting is poor advice.
+        let merit = |entry: &PoolEntry| (entry.status.state.is_up(), entry.rank);
+        entries.sort_by(|a, b| merit(b).partial_cmp(&merit(a)).unwrap_or(std::cmp::Ordering::Equal));
+        Ok(entries)
+    }
+}
+
+/// A pool has a fixed set of attributes, so a strange name is a typing mistake.
+fn compile_rank(source: &str) -> Result<Expr, String> {
+    let rank = compile(source)?;
+    let known = |name: &&Name| attribute_names().any(|known| name.matches(known));
+    match rank.references().into_iter().find(|name| !known(name)) {
+        Some(name) => {
+            Err(format!("a pool has no attribute {name}; it has {}", attribute_names().collect::<Vec<_>>().join(", ")))
+        }
+        None => Ok(rank),
+    }
+}
+
+/// Unknown if the pool has jobs but does not say whose.
+fn jobs_of(group: &str, summary: &Summary) -> Option<Jobs> {
+    summary.jobs.filter(|all| !summary.jobs_by_group.is_empty() || *all == Jobs::default())?;
+    Some(summary.jobs_by_group.iter().filter(|(name, _)| name.eq_ignore_ascii_case(group)).map(|(_, jobs)| *jobs).sum())
+}
+
+/// `cpus_free` is `CpusFree`. Memory is in MiB without saying so, as in HTCondor.
+fn attribute_name(figure: &str) -> String {
+    figure
+        .trim_end_matches("_mib")
+        .split('_')
+        .flat_map(|word| [word[..1].to_uppercase(), word[1..].to_owned()])
+        .collect()
+}
+
+fn attribute_names() -> impl Iterator<Item = String> {
+    ["Name", "State"].map(String::from).into_iter().chain(FIGURES.map(|(figure, _)| attribute_name(figure)))
+}
+
+fn attributes(entry: &PoolEntry) -> Vec<(Name, Vec<u8>)> {
+    let texts = [entry.status.name.as_str(), entry.status.state.as_str()]
+        .map(|text| Some(Expr::string(text).to_text(Syntax::Old)));
+    let numbers = FIGURES.map(|(_, figure)| figure(&entry.measures).map(|number| number.to_string().into_bytes()));
+    let values = texts.into_iter().chain(numbers);
+    attribute_names().zip(values).filter_map(|(name, value)| Some((Name::new(name), value?))).collect()
+}

@@ -1,0 +1,58 @@
+//! The ads that match a constraint, in order, each put into words only when it is wanted.
+
+use bytes::Bytes;
+
+use super::{Items, Judge};
+use crate::classad::{Expr, MAX_AD_BYTES, Syntax, compare_ignoring_case};
+use crate::query::inquiry::{AdsInquiry, Body, Item, SortKey, compile_all};
+use crate::store::{AdKey, Record, Store};
+
+pub fn scan(store: &Store, inquiry: &AdsInquiry, mut judge: Judge) -> Result<Items, String> {
+    let constraint = compile_all("the constraint", &inquiry.constraint)?;
+    let attributes = compile_all("an attribute", &inquiry.attributes)?;
+    let sort = compile_all("a sort key", &inquiry.sort)?;
+    let types: Vec<_> = inquiry.types.iter().map(|my_type| AdKey::new(my_type.as_bytes(), b"", b"")).collect();
+    let mut matches = Vec::new();
+    for record in store.records() {
+        let wanted_type = types.is_empty() || types.iter().any(|wanted| wanted.my_type() == record.key.my_type());
+        if wanted_type && judge.accepts(&constraint, &record)? {
+            let order = sort.iter().map(|key| judge.value(key, &record).map(|value| SortKey::of(&value)));
+            matches.push((order.collect::<Result<Vec<_>, _>>()?, record));
+        }
+    }
+    matches.sort_unstable_by(|(a_order, a), (b_order, b)| (a_order, &a.key).cmp(&(b_order, &b.key)));
+    matches.truncate(inquiry.limit.map_or(usize::MAX, |limit| limit.try_into().unwrap_or(usize::MAX)));
+
+    let mut matches = matches.into_iter();
+    let note = judge.note().map(Ok);
+    let rest = std::iter::from_fn(move || {
+        let Some((order, record)) = matches.next() else {
+            return judge.note().map(Ok);
+        };
+        let parts = if attributes.is_empty() { Ok(lines(&record)) } else { values(&attributes, &record, &mut judge) };
+        Some(parts.map(|parts| Item { order, body: Body::Ad(parts) }))
+    });
+    Ok(Box::new(note.into_iter().chain(rest)))
+}
+
+/// Sorted by name, as `condor_status -long` prints them.
+fn lines(record: &Record) -> Vec<Bytes> {
+    let mut attributes: Vec<_> = record.ad.attributes().collect();
+    attributes.sort_by(|(a, _), (b, _)| compare_ignoring_case(a, b));
+    let parts: Vec<_> = attributes.iter().flat_map(|&(name, value)| [name, b" = ", value]).collect();
+    let mut text = Bytes::from(parts.concat());
+    parts.chunks(3).map(|line| text.split_to(line.iter().map(|part| part.len()).sum())).collect()
+}
+
+fn values(attributes: &[Expr], record: &Record, judge: &mut Judge) -> Result<Vec<Bytes>, String> {
+    let mut size = 0;
+    let text = |expr| {
+        let text = judge.value(expr, record)?.to_expr().to_text(Syntax::Old);
+        size += text.len();
+        if size > MAX_AD_BYTES {
+            return Err(format!("the values for one ad are over the limit of {} KiB", MAX_AD_BYTES >> 10));
+        }
+        Ok(text.into())
+    };
+    attributes.iter().map(text).collect()
+}

@@ -1,0 +1,69 @@
+//! Answers inquiries from a snapshot of the store. It holds no lock while it works.
+
+mod check;
+mod listing;
+mod totals;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use super::{Record, Store};
+use crate::classad::{Expr, Limit, Value};
+use crate::query::inquiry::{Body, Inquiry, Item};
+
+/// After this many ads have run into a costly limit, the fault is taken to be the question's.
+const MAX_COSTLY_FAILURES: usize = 20;
+
+/// Made as they are asked for.
+pub type Items = Box<dyn Iterator<Item = Result<Item, String>> + Send>;
+
+impl Store {
+    /// Blocks while it filters. Setting `cancelled` stops it at the next ad.
+    pub fn scan(&self, inquiry: &Inquiry, cancelled: Arc<AtomicBool>) -> Result<Items, String> {
+        let mut judge = Judge { cancelled, limited: 0, costly: 0, first_limit: None };
+        let items = match inquiry {
+            Inquiry::Totals { constraint, by } => totals::scan(self, constraint.as_ref(), by, &mut judge)?,
+            Inquiry::Check { rules } => check::scan(self, rules, &mut judge)?,
+            Inquiry::Ads(ads) => return listing::scan(self, ads, judge),
+        };
+        Ok(Box::new(judge.note().into_iter().chain(items).map(Ok)))
+    }
+}
+
+/// Evaluates expressions in ads, and decides when to give up.
+struct Judge {
+    cancelled: Arc<AtomicBool>,
+    limited: usize,
+    costly: usize,
+    first_limit: Option<Limit>,
+}
+
+impl Judge {
+    fn value(&mut self, expr: &Expr, record: &Record) -> Result<Value, String> {
+        if self.cancelled.load(Relaxed) {
+            return Err("the question was withdrawn".into());
+        }
+        expr.evaluate(&record.ad).or_else(|limit| {
+            self.limited += 1;
+            self.costly += usize::from(limit != Limit::Depth);
+            self.first_limit.get_or_insert(limit);
+            if self.costly < MAX_COSTLY_FAILURES { Ok(Value::Error) } else { Err(format!("gave up, since {limit}")) }
+        })
+    }
+
+    /// Whether all of `constraints` are true.
+    fn accepts(&mut self, constraints: &[Expr], record: &Record) -> Result<bool, String> {
+        constraints.iter().try_fold(true, |so_far, expr| Ok(so_far && self.value(expr, record)?.truth() == Some(true)))
+    }
+
+    /// What the asker should know of the evaluations since the last note.
+    fn note(&mut self) -> Option<Item> {
+        let (limit, times) = (self.first_limit.take()?, std::mem::take(&mut self.limited));
+        Some(Item::unordered(Body::Note(format!("evaluation gave error {times} times, since {limit}"))))
+    }
+}
+
+/// `slots` is a snapshot of the census, in which each machine's slots stand together.
+fn machines(slots: &[Arc<Record>]) -> impl Iterator<Item = &[Arc<Record>]> {
+    slots.chunk_by(|a, b| a.machine() == b.machine())
+}
