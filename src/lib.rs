@@ -5,15 +5,20 @@
 //! `docs/architecture.md` is the map.
 
 #[doc(hidden)]
+pub mod cedar;
+#[doc(hidden)]
 pub mod classad;
 #[doc(hidden)]
 pub mod cli;
 mod duration;
 mod federation;
-mod net;
+mod files;
+#[doc(hidden)]
+pub mod net;
 mod node;
 mod os;
-mod query;
+#[doc(hidden)]
+pub mod query;
 #[doc(hidden)]
 pub mod rpc;
 #[doc(hidden)]

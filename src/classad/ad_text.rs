@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Expr, Literal, Syntax, SyntaxError, check_value, parse};
+use super::{Attributes, Expr, Literal, Name, Syntax, SyntaxError, check_value, parse};
 
 pub const MAX_AD_BYTES: usize = 1 << 20;
 pub const MAX_ATTRIBUTES: usize = 16_384;
@@ -196,6 +196,16 @@ impl AdText {
             Ok(Expr::Literal(literal)) => Some(literal),
             _ => None,
         }
+    }
+}
+
+impl Attributes for AdText {
+    fn get(&self, name: &Name) -> Option<&[u8]> {
+        self.get(name.as_str())
+    }
+
+    fn count(&self) -> usize {
+        self.len()
     }
 }
 

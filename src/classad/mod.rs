@@ -11,6 +11,7 @@ mod name;
 mod operators;
 mod parser;
 pub mod read;
+mod servable;
 mod unparse;
 mod value;
 
@@ -22,5 +23,6 @@ pub use functions::function_names;
 pub use lexer::{Syntax, SyntaxError};
 pub use name::{Name, name_hash};
 pub use operators::compare_ignoring_case;
-pub use parser::{MAX_DEPTH, check_value, parse};
+pub use parser::{MAX_DEPTH, check_value, is_plain_literal, parse};
+pub use servable::htcondor_can_read;
 pub use value::Value;

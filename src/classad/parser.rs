@@ -40,7 +40,7 @@ pub fn check_value(text: &[u8]) -> Result<Option<Vec<u8>>, SyntaxError> {
 }
 
 /// Recognises most numbers and strings without building anything.
-fn is_plain_literal(text: &[u8]) -> bool {
+pub fn is_plain_literal(text: &[u8]) -> bool {
     let digits = |run: &[u8]| !run.is_empty() && run.iter().all(u8::is_ascii_digit);
     match text {
         [b'"', inner @ .., b'"'] => {

@@ -2,7 +2,6 @@
 //! The file's values become the flags' defaults, so one parser checks them all.
 
 use std::ffi::OsString;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use clap::{Arg, ArgAction, ArgMatches, Command};
@@ -52,13 +51,7 @@ fn with_variable(flag: Arg) -> Arg {
 }
 
 fn read(path: &Path) -> Result<Table, String> {
-    let mut bytes = Vec::new();
-    let file = std::fs::File::open(path);
-    file.and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)).map_err(|error| error.to_string())?;
-    if bytes.len() as u64 > MAX_FILE_BYTES {
-        return Err(format!("it is over the limit of {} MiB", MAX_FILE_BYTES >> 20));
-    }
-    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    let text = crate::files::read_text(path, MAX_FILE_BYTES).map_err(|error| error.to_string())?;
     text.parse().map_err(|error: toml::de::Error| {
         let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start)];
         format!("line {} is not TOML: {}", before.split(|&byte| byte == b'\n').count(), error.message())

@@ -41,7 +41,12 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let timing = Timing { stale_after: Duration::from_secs(30), drop_after: Duration::from_secs(15 * 60) };
-    let config = supercollector::Config { addresses: args.listen.addresses()?, timing, expected_pools: Vec::new() };
+    let config = supercollector::Config {
+        addresses: args.listen.addresses()?,
+        condor: None,
+        timing,
+        expected_pools: Vec::new(),
+    };
     let names = pool_names(&args.files)?;
     start_logs(LevelFilter::WARN, LogFormat::Text);
     run_until_stopped(Process::new(None), async |process| {
@@ -85,6 +90,7 @@ async fn start_leaf(pool: String, file: Option<&PathBuf>, top: &Node, process: &
     let config = leaf::Config {
         pool,
         addresses: Addresses { grpc: any_port, http: any_port },
+        condor: None,
         upstreams: vec![reachable(top.addresses.grpc)?],
         origins: file.cloned().map(Origin::File).into_iter().collect(),
         schedule: Schedule { interval: Duration::from_secs(60), time_limit: PATIENCE },

@@ -4,14 +4,16 @@ use std::time::Duration;
 use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 
 use super::Exit;
+use super::condor_options::CondorOptions;
 use super::options::{LEAF_GRPC, LEAF_HTTP};
 use super::service::{ListenOptions, ServiceOptions};
+use crate::cedar::client::CollectorAddress;
 use crate::classad::{Expr, compile};
 use crate::duration::{duration, period};
 use crate::net::ServerAddress;
 use crate::node::leaf::{self, Config};
 use crate::query::check_pool_name;
-use crate::source::{Origin, Schedule};
+use crate::source::{CondorPoll, Origin, Schedule};
 use crate::store::StoreConfig;
 use crate::summary::{BUILT_IN_LABELS, MAX_LABELS, check_label_name};
 
@@ -39,6 +41,14 @@ pub struct Args {
     /// Read ads from a shell command, like 'condor_status -any -long'; repeatable
     #[arg(long, value_name = "COMMAND", value_parser = NonEmptyStringValueParser::new())]
     exec: Vec<String>,
+
+    /// Read ads from a real collector; others of the same pool, after commas, are tried when it fails
+    #[arg(long, value_name = "HOST[:PORT],...", value_parser = collectors)]
+    condor_poll: Vec<Collectors>,
+
+    /// A file with a token for that collector [default: read anonymously]
+    #[arg(long, value_name = "FILE")]
+    condor_token: Option<PathBuf>,
 
     /// How often those are read; the first time is at start
     #[arg(long, value_name = "DURATION", default_value = "60s", value_parser = period)]
@@ -80,7 +90,17 @@ pub struct Args {
     listen: ListenOptions,
 
     #[command(flatten)]
+    condor: CondorOptions,
+
+    #[command(flatten)]
     service: ServiceOptions,
+}
+
+#[derive(Clone)]
+struct Collectors(Vec<CollectorAddress>);
+
+fn collectors(text: &str) -> Result<Collectors, &'static str> {
+    text.split(',').map(str::parse).collect::<Result<_, _>>().map(Collectors)
 }
 
 fn label(text: &str) -> Result<(String, Expr), String> {
@@ -90,8 +110,13 @@ fn label(text: &str) -> Result<(String, Expr), String> {
 }
 
 pub async fn run(args: Args, settings: toml::Table) -> anyhow::Result<()> {
+    let condor = args.condor.config(args.listen.insecure)?;
+    let polls = args
+        .condor_poll
+        .into_iter()
+        .map(|Collectors(addresses)| Origin::Condor(CondorPoll { addresses, token_file: args.condor_token.clone() }));
     let origins: Vec<_> =
-        args.file.into_iter().map(Origin::File).chain(args.exec.into_iter().map(Origin::Exec)).collect();
+        args.file.into_iter().map(Origin::File).chain(args.exec.into_iter().map(Origin::Exec)).chain(polls).collect();
     if origins.len() > MAX_SOURCES {
         return Err(Exit::Usage(format!(
             "a leaf reads at most {MAX_SOURCES} sources; join some with --exec 'cat ...'"
@@ -106,10 +131,12 @@ pub async fn run(args: Args, settings: toml::Table) -> anyhow::Result<()> {
     }
     let time_limit = args.poll_timeout.unwrap_or(args.interval.max(SHORTEST_DEFAULT_POLL_TIMEOUT));
     // A poll brings the whole pool at once; pushed ads trickle in.
-    let warmup = args.warmup.unwrap_or(if origins.is_empty() { PUSHED_WARMUP } else { Duration::ZERO });
+    let warmup =
+        args.warmup.unwrap_or(if origins.is_empty() || condor.is_some() { PUSHED_WARMUP } else { Duration::ZERO });
     let config = Config {
         pool: args.pool,
         addresses: args.listen.addresses()?,
+        condor,
         upstreams: args.upstream,
         origins,
         schedule: Schedule { interval: args.interval, time_limit },

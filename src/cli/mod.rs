@@ -2,6 +2,7 @@
 
 mod advertise;
 mod check;
+mod condor_options;
 mod config_file;
 mod demo;
 mod leaf;
@@ -12,6 +13,7 @@ mod serve;
 mod service;
 mod simulate;
 mod status;
+mod token;
 mod totals;
 
 use std::io;
@@ -38,13 +40,14 @@ struct Cli {
 enum Command {
     Demo(demo::Args),
     Serve(serve::Args),
-    Leaf(leaf::Args),
+    Leaf(Box<leaf::Args>),
     Totals(totals::Args),
     Pools(pools::Args),
     Status(status::Args),
     Check(check::Args),
     Advertise(advertise::Args),
     Simulate(simulate::Args),
+    Token(token::Args),
 }
 
 /// The failures that have an exit code of their own.
@@ -83,13 +86,14 @@ fn run() -> anyhow::Result<()> {
         match command {
             Command::Demo(args) => demo::run(args).await,
             Command::Serve(args) => serve::run(args, settings()).await,
-            Command::Leaf(args) => leaf::run(args, settings()).await,
+            Command::Leaf(args) => leaf::run(*args, settings()).await,
             Command::Totals(args) => totals::run(args).await,
             Command::Pools(args) => pools::run(args).await,
             Command::Status(args) => status::run(args).await,
             Command::Check(args) => check::run(args).await,
             Command::Advertise(args) => advertise::run(args).await,
             Command::Simulate(args) => simulate::run(args).await,
+            Command::Token(args) => token::run(args),
         }
     });
     // A read that hangs must not hold up the exit.

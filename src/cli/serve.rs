@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use super::condor_options::CondorOptions;
 use super::service::{ListenOptions, ServiceOptions};
 use crate::duration::{duration, period};
 use crate::federation::Timing;
@@ -25,12 +26,16 @@ pub struct Args {
     expect_pool: Vec<String>,
 
     #[command(flatten)]
+    condor: CondorOptions,
+
+    #[command(flatten)]
     service: ServiceOptions,
 }
 
 pub async fn run(args: Args, settings: toml::Table) -> anyhow::Result<()> {
     let config = Config {
         addresses: args.listen.addresses()?,
+        condor: args.condor.config(args.listen.insecure)?,
         timing: Timing { stale_after: args.stale_after, drop_after: args.drop_after },
         expected_pools: args.expect_pool,
     };

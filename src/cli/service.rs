@@ -27,7 +27,7 @@ pub struct ListenOptions {
 
     /// Listen off loopback without credentials: anyone who can connect can read and write
     #[arg(long, value_parser = BoolishValueParser::new())]
-    insecure: bool,
+    pub insecure: bool,
 }
 
 impl ListenOptions {

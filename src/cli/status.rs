@@ -44,7 +44,14 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let needs_columns = args.attr.is_empty() && matches!(style, Style::Format(Format::Table | Format::Csv));
     let attributes = if needs_columns { default_columns(&types) } else { args.attr };
     let mut printer = AdPrinter::new(style, attributes.clone());
-    let inquiry = AdsInquiry { types, constraint: args.constraint, attributes, sort: args.sort, limit: args.limit };
+    let inquiry = AdsInquiry {
+        types,
+        constraint: args.constraint,
+        attributes,
+        sort: args.sort,
+        limit: args.limit,
+        projection: Vec::new(),
+    };
     let mut pools = Vec::new();
     let take = |part| match part {
         ListingPart::Ads(ads) => printer.ads(&ads),

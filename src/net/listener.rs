@@ -6,12 +6,15 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
+use socket2::{SockRef, TcpKeepalive};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::Budget;
 
+/// When the system starts to ask whether a quiet peer is still there.
+const KEEPALIVE: Duration = Duration::from_secs(600);
 const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(250);
 
 #[derive(Debug, thiserror::Error)]
@@ -51,8 +54,9 @@ impl Listener {
         loop {
             match self.socket.accept().await {
                 Ok((stream, peer)) => {
-                    // It fails only on a connection that is already dead.
+                    // These fail only on a connection that is already dead.
                     let _ = stream.set_nodelay(true);
+                    let _ = SockRef::from(&stream).set_tcp_keepalive(&TcpKeepalive::new().with_time(KEEPALIVE));
                     return Connection { stream, peer, _room: self.budget.admit().await };
                 }
                 Err(error) => {

@@ -9,7 +9,7 @@ use prometheus::{IntGaugeVec, Opts};
 use tokio::sync::watch;
 
 use super::scanner::Scanner;
-use super::{Addresses, Node, Process};
+use super::{Addresses, Node, Process, condor};
 use crate::federation::{Condition, Report};
 use crate::net::ServerAddress;
 use crate::query::inquiry::{Answer, Inquiry};
@@ -27,6 +27,7 @@ const CLOCK_TICK: Duration = Duration::from_millis(500);
 pub struct Config {
     pub pool: String,
     pub addresses: Addresses,
+    pub condor: Option<condor::Config>,
     pub upstreams: Vec<ServerAddress>,
     pub origins: Vec<Origin>,
     pub schedule: Schedule,
@@ -43,7 +44,8 @@ struct Leaf {
     instance: u64,
     intake: Arc<Intake>,
     pollers: Vec<Arc<Poller>>,
-    pushed: Arc<Pushed>,
+    /// The first is the one that the leaf is set up for.
+    pushed: Vec<Arc<Pushed>>,
     scanner: Scanner,
     totals_only: bool,
     warm_at: Instant,
@@ -66,11 +68,12 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<Node
     let intake = Arc::new(Intake::new(config.store, &registry)?);
     let poller = |(origin, id)| Arc::new(Poller::new(id, origin, intake.clone()));
     let pollers: Vec<_> = config.origins.into_iter().zip(0..).map(poller).collect();
+    let [from_grpc, from_condor] = ["grpc", "condor"].map(|kind| Arc::new(Pushed::new(kind, intake.clone())));
     let leaf = Arc::new(Leaf {
         pool: config.pool,
         host: gethostname::gethostname().to_string_lossy().into_owned(),
         instance: fastrand::u64(..),
-        pushed: Arc::new(Pushed::new("grpc", intake.clone())),
+        pushed: config.condor.iter().map(|_| from_condor.clone()).chain([from_grpc.clone()]).collect(),
         scanner: Scanner::new(intake.clone()),
         totals_only: config.totals_only,
         intake,
@@ -84,7 +87,10 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<Node
     let uplinks = Opts::new("supercollector_upstream_up", "1 while the stream to this parent is open.");
     let uplinks = IntGaugeVec::new(uplinks, &["upstream"])?;
     registry.register(Box::new(uplinks.clone()))?;
-    let node = process.listen(config.addresses, Role::Leaf(leaf.pushed.clone()), leaf.clone(), registry).await?;
+    let node = process.listen(config.addresses, Role::Leaf(from_grpc), leaf.clone(), registry).await?;
+    if let Some(condor) = config.condor {
+        condor::start(condor, &node, Some(from_condor), process).await?;
+    }
     tracing::info!(pool = leaf.pool, grpc = %node.addresses.grpc, http = %node.addresses.http, "leaf is listening");
 
     for poller in &leaf.pollers {
@@ -104,7 +110,11 @@ impl Leaf {
         let healths: Vec<_> = self.pollers.iter().map(|poller| poller.health()).collect();
         let warming = Instant::now() < self.warm_at || healths.iter().any(|health| !health.has_delivered());
         let trouble = healths.iter().filter_map(|health| health.trouble()).max_by_key(|trouble| trouble.lasted);
-        let pushed = Some(self.pushed.status()).filter(|pushed| healths.is_empty() || pushed.ads + pushed.skipped > 0);
+        let unused_to_show = usize::from(healths.is_empty() || self.pushed.len() > 1);
+        let pushed = self.pushed.iter().map(|source| source.status()).enumerate();
+        let pushed = pushed
+            .filter(|(at, status)| *at < unused_to_show || status.ads + status.skipped > 0)
+            .map(|(_, status)| status);
         let sources = healths.into_iter().map(|health| health.status).chain(pushed).collect();
         Condition {
             warming,
@@ -180,13 +190,13 @@ impl Reporter for Leaf {
         if self.totals_only {
             return stream::iter([Err("it shares only its totals".into())]).boxed();
         }
-        self.scanner.answer(inquiry)
+        self.scanner.answer(&self.pool, inquiry)
     }
 }
 
 impl Answerer for Leaf {
     fn ask(&self, _: &str, inquiry: &Inquiry) -> Answer {
-        self.scanner.answer(inquiry)
+        self.scanner.answer(&self.pool, inquiry)
     }
 
     fn pools(&self) -> Vec<PoolView> {

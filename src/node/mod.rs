@@ -1,5 +1,6 @@
 //! The two roles, wired together, started and stopped. Knows nothing of argument parsing.
 
+pub mod condor;
 pub mod leaf;
 mod scanner;
 pub mod supercollector;
@@ -31,6 +32,7 @@ pub struct Node {
     /// As really bound, so that port 0 can be asked for.
     pub addresses: Addresses,
     pub desk: Desk,
+    registry: Registry,
 }
 
 /// All that runs in this process, and what it shares.
@@ -75,10 +77,15 @@ impl Process {
         let http = Listener::bind(wanted.http, "--http", &self.budget).await?;
         let addresses = Addresses { grpc: grpc.address(), http: http.address() };
         let desk = Desk::new(answerer);
-        let site = Site { desk: desk.clone(), registry, budget: self.budget.clone(), stopping: self.stopping.clone() };
+        let site = Site {
+            desk: desk.clone(),
+            registry: registry.clone(),
+            budget: self.budget.clone(),
+            stopping: self.stopping.clone(),
+        };
         self.tasks.spawn(server::serve(grpc, role, desk.clone(), self.stopping.clone()));
         self.tasks.spawn(web::serve(http, site));
-        Ok(Node { addresses, desk })
+        Ok(Node { addresses, desk, registry })
     }
 
     /// Resolves only if something has gone wrong.

@@ -37,13 +37,14 @@ impl Scanner {
         Self { intake, turns: Arc::new(Semaphore::new(MAX_INQUIRIES)) }
     }
 
-    pub fn answer(&self, inquiry: &Inquiry) -> Answer {
+    pub fn answer(&self, pool: &str, inquiry: &Inquiry) -> Answer {
         let Ok(turn) = self.turns.clone().try_acquire_owned() else {
             return stream::iter([Err(QueryError::Busy.to_string())]).boxed();
         };
         let cancelled = Arc::new(AtomicBool::new(false));
         let (intake, inquiry, guard) = (self.intake.clone(), inquiry.clone(), CancelOnDrop(cancelled.clone()));
-        let started_late = std::iter::once_with(move || intake.store.scan(&inquiry, cancelled));
+        let pool = pool.to_owned();
+        let started_late = std::iter::once_with(move || intake.store.scan(&pool, &inquiry, cancelled));
         let items =
             Box::new(started_late.flat_map(|items| items.unwrap_or_else(|error| Box::new([Err(error)].into_iter()))));
         stream::try_unfold((Scan { items, _turn: turn }, guard), async |(mut scan, guard)| {

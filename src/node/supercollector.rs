@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Addresses, Node, Process};
+use super::{Addresses, Node, Process, condor};
 use crate::federation::{PoolTable, Timing};
 use crate::query::Answerer;
 use crate::rpc::children::Children;
@@ -15,6 +15,7 @@ const WATCH_INTERVAL: Duration = Duration::from_secs(1);
 
 pub struct Config {
     pub addresses: Addresses,
+    pub condor: Option<condor::Config>,
     pub timing: Timing,
     pub expected_pools: Vec<String>,
 }
@@ -24,6 +25,9 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<Node
     let registry = web::process_registry()?;
     let node =
         process.listen(config.addresses, Role::Supercollector(children.clone()), children.clone(), registry).await?;
+    if let Some(condor) = config.condor {
+        condor::start(condor, &node, None, process).await?;
+    }
     tracing::info!(grpc = %node.addresses.grpc, http = %node.addresses.http, "supercollector is listening");
     process.spawn_loop(log_changes_of_state(children));
     Ok(node)

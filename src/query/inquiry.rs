@@ -9,6 +9,8 @@ use futures_util::stream::BoxStream;
 use crate::classad::{Expr, Value, compare_ignoring_case, compile};
 use crate::summary::Figures;
 
+/// In a question, every ad has this attribute: the name of its pool.
+pub const POOL_ATTRIBUTE: &str = "SupercollectorPool";
 pub const MAX_EXPRESSIONS: usize = 256;
 const MAX_KEY_BYTES: usize = 256;
 
@@ -32,6 +34,8 @@ pub struct AdsInquiry {
     pub constraint: Option<String>,
     /// Expressions whose values stand for each ad; empty means whole ads.
     pub attributes: Vec<String>,
+    /// Cuts whole ads down to these attributes and all that they refer to.
+    pub projection: Vec<String>,
     pub sort: Vec<String>,
     pub limit: Option<u64>,
 }

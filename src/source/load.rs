@@ -4,12 +4,12 @@ use std::io::{self, Read};
 use std::sync::Arc;
 use std::time::Instant;
 
-use tokio::sync::{OwnedMutexGuard, oneshot};
+use tokio::sync::OwnedMutexGuard;
 use tokio_util::sync::CancellationToken;
 
 use super::Intake;
 use crate::classad::read::{AdReader, ReadError};
-use crate::classad::{Flaw, FlawKind};
+use crate::classad::{AdText, Flaw, FlawKind};
 use crate::store::Poll;
 
 /// How many skipped ads of one poll are described.
@@ -21,59 +21,80 @@ pub struct Attempt {
     /// How many ads the last good poll brought.
     pub replacing: usize,
     /// A read that hangs keeps this, so that threads do not pile up behind it.
-    pub turn: OwnedMutexGuard<()>,
+    pub _turn: OwnedMutexGuard<()>,
 }
 
+/// A poll as it is read.
 pub struct Loaded {
     pub poll: Poll,
     pub ads: u64,
     pub skipped: u64,
-    pub flaws: Vec<Flaw>,
+    /// Where the first skipped ads were, and why.
+    pub flaws: Vec<String>,
     /// There was no ad, and no empty list either.
     pub blank: bool,
+    /// What a place in this source is called: a line or an ad.
+    unit: &'static str,
+    no_room: Option<Flaw>,
 }
 
+impl Loaded {
+    pub fn take(&mut self, intake: &Intake, ad: Result<&AdText, Flaw>) {
+        self.blank = false;
+        let Err(flaw) = ad.and_then(|ad| intake.store.stage(&mut self.poll, ad)) else {
+            return self.ads += 1;
+        };
+        intake.count_rejection(flaw.kind);
+        self.skipped += 1;
+        if self.flaws.len() < MAX_FLAWS {
+            let place = if self.unit == LINE { flaw.line } else { self.ads + self.skipped };
+            self.flaws.push(format!("{} {place}: {flaw}", self.unit));
+        }
+        if flaw.kind == FlawKind::NoRoom {
+            self.no_room = Some(flaw);
+        }
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.no_room.is_some()
+    }
+
+    /// Fails if what was read would pass for the whole pool and is not.
+    pub fn finish(self) -> Result<Self, String> {
+        match (&self.no_room, self.flaws.first()) {
+            (Some(flaw), _) => Err(flaw.to_string()),
+            (_, Some(flaw)) if self.ads == 0 => Err(format!("no ad could be read; {flaw}")),
+            _ => Ok(self),
+        }
+    }
+}
+
+const LINE: &str = "line";
+
 impl Attempt {
+    pub fn begin(&self, unit: &'static str) -> Loaded {
+        let poll = self.intake.store.begin_poll(self.replacing, Instant::now());
+        Loaded { poll, ads: 0, skipped: 0, flaws: Vec::new(), blank: false, unit, no_room: None }
+    }
+
     /// Stops reading soon after the future is dropped.
     pub async fn read<R: Read>(self, open: impl FnOnce() -> io::Result<R> + Send + 'static) -> Result<Loaded, String> {
         let abandoned = CancellationToken::new();
         let _abandon_on_drop = abandoned.clone().drop_guard();
-        let (done, outcome) = oneshot::channel();
-        let work = move || {
-            let Self { intake, replacing, turn: _turn } = self;
-            let source = open().map(|source| Interruptible { source, abandoned });
-            let _ = done.send(source.map_err(ReadError::from).and_then(|source| load(source, &intake, replacing)));
-        };
-        tokio::task::spawn_blocking(work);
-        let loaded = outcome.await.map_err(|_| "reading stopped unexpectedly")?.map_err(|error| error.to_string())?;
-        match loaded.flaws.first() {
-            Some(flaw) if loaded.ads == 0 => Err(format!("no ad could be read; line {}: {flaw}", flaw.line)),
-            _ => Ok(loaded),
-        }
+        let work = tokio::task::spawn_blocking(move || self.load(Interruptible { source: open()?, abandoned }));
+        work.await.map_err(|_| "reading stopped unexpectedly")?.map_err(|error| error.to_string())?.finish()
     }
-}
 
-fn load(source: impl Read, intake: &Intake, replacing: usize) -> Result<Loaded, ReadError> {
-    let mut reader = AdReader::new(source)?;
-    let poll = intake.store.begin_poll(replacing, Instant::now());
-    let mut loaded = Loaded { poll, ads: 0, skipped: 0, flaws: Vec::new(), blank: !reader.has_brackets() };
-    while let Some(item) = reader.next_ad()? {
-        loaded.blank = false;
-        match item.and_then(|ad| intake.store.stage(&mut loaded.poll, ad)) {
-            Ok(()) => loaded.ads += 1,
-            // Part of a pool would pass for all of it.
-            Err(flaw) if flaw.kind == FlawKind::NoRoom => {
-                intake.count_rejection(flaw.kind);
-                return Err(io::Error::other(flaw).into());
-            }
-            Err(flaw) => {
-                intake.count_rejection(flaw.kind);
-                loaded.skipped += 1;
-                loaded.flaws.extend((loaded.flaws.len() < MAX_FLAWS).then_some(flaw));
-            }
+    fn load(self, source: impl Read) -> Result<Loaded, ReadError> {
+        let mut reader = AdReader::new(source)?;
+        let mut loaded = Loaded { blank: !reader.has_brackets(), ..self.begin(LINE) };
+        while !loaded.is_full()
+            && let Some(ad) = reader.next_ad()?
+        {
+            loaded.take(&self.intake, ad);
         }
+        Ok(loaded)
     }
-    Ok(loaded)
 }
 
 struct Interruptible<R> {

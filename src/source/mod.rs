@@ -1,5 +1,7 @@
 //! The ways in which ads arrive. Knows nothing of the leaf's parents.
 
+mod condor_poll;
+mod condor_push;
 mod exec;
 mod file;
 mod load;
@@ -11,6 +13,7 @@ use std::time::Instant;
 use prometheus::{IntCounterVec, Opts, Registry};
 use tokio::sync::Notify;
 
+pub use self::condor_poll::CondorPoll;
 pub use self::poller::{Origin, Poller, Schedule};
 pub use self::pushed::Pushed;
 use crate::classad::FlawKind;

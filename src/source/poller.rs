@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use prometheus::IntCounter;
 
 use super::load::{Attempt, Loaded};
-use super::{Intake, exec, file};
+use super::{CondorPoll, Intake, exec, file};
 use crate::federation::Trouble;
 use crate::query::SourceStatus;
 
@@ -17,6 +17,7 @@ use crate::query::SourceStatus;
 pub enum Origin {
     File(PathBuf),
     Exec(String),
+    Condor(CondorPoll),
 }
 
 impl Origin {
@@ -24,6 +25,7 @@ impl Origin {
         match self {
             Self::File(_) => "file",
             Self::Exec(_) => "exec",
+            Self::Condor(_) => "condor_poll",
         }
     }
 
@@ -31,6 +33,9 @@ impl Origin {
         match self {
             Self::File(path) => format!("file {}", path.display()),
             Self::Exec(line) => format!("exec {}", exec::program(line)),
+            Self::Condor(poll) => {
+                format!("collector {}", poll.addresses.iter().map(ToString::to_string).collect::<Vec<_>>().join(","))
+            }
         }
     }
 
@@ -38,6 +43,7 @@ impl Origin {
         match self {
             Self::File(path) => file::read(path, attempt).await,
             Self::Exec(line) => exec::read(line, attempt).await,
+            Self::Condor(poll) => poll.read(attempt).await,
         }
     }
 }
@@ -109,7 +115,7 @@ impl Poller {
     async fn read(&self) -> Result<Loaded, String> {
         let turn = self.turn.clone().lock_owned().await;
         let replacing = self.health.lock().status.ads as usize;
-        self.origin.read(Attempt { intake: self.intake.clone(), replacing, turn }).await
+        self.origin.read(Attempt { intake: self.intake.clone(), replacing, _turn: turn }).await
     }
 
     fn accept(&self, Loaded { poll, ads, skipped, flaws, .. }: Loaded) {
@@ -117,10 +123,10 @@ impl Poller {
         self.received.inc_by(ads);
         let before = self.health().status;
         let source = &before.name;
-        let skip_reason = flaws.first().map(|flaw| format!("line {}: {flaw}", flaw.line));
+        let skip_reason = flaws.first().cloned();
         if (skipped, &skip_reason) != (before.skipped, &before.skip_reason) {
             for flaw in flaws {
-                tracing::warn!(source, line = flaw.line, cause = flaw.message, of = skipped, "skipped an ad");
+                tracing::warn!(source, cause = flaw, of = skipped, "skipped an ad");
             }
         }
         let mut health = self.health.lock();

@@ -15,7 +15,7 @@ const LOG_AT_MOST_EVERY: Duration = Duration::from_secs(10);
 
 pub struct Pushed {
     kind: &'static str,
-    intake: Arc<Intake>,
+    pub(super) intake: Arc<Intake>,
     received: IntCounter,
     skips: Mutex<Skips>,
 }

@@ -31,10 +31,16 @@ impl AdKey {
         // A broken line says more than the name that it hides.
         let unnamed = |message| ad.check().err().unwrap_or(Flaw::new(FlawKind::Unnamed, ad.first_line(), message));
         let my_type = string(ad, "MyType").ok_or_else(|| unnamed("the ad has no MyType"))?;
-        let name = string(ad, "Name").or_else(|| old_style_name(ad)).ok_or_else(|| unnamed("the ad has no Name"))?;
+        let name = string(ad, "Name")
+            .or_else(|| old_style_name(ad))
+            .or_else(|| string(ad, "HashName"))
+            .ok_or_else(|| unnamed("the ad has no Name"))?;
         let scope = match kind(&my_type) {
             AdKind::Submitter => string(ad, "ScheddName"),
             AdKind::Accounting => string(ad, "NegotiatorName"),
+            _ if my_type.eq_ignore_ascii_case(b"Grid") => {
+                Some(["Owner", "ScheddName"].map(|name| string(ad, name).unwrap_or_default()).join(&b'/').into())
+            }
             _ => None,
         };
         let key = Self::new(&my_type, &name, &scope.unwrap_or_default());

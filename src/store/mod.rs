@@ -26,7 +26,7 @@ use self::packed::Bases;
 pub use self::packed::PackedAd;
 pub use self::record::Record;
 pub use self::scan::Items;
-use crate::classad::{AdText, Expr, Flaw, FlawKind};
+use crate::classad::{AdText, Expr, Flaw, FlawKind, Limit};
 use crate::summary::Summary;
 
 /// A change to one slot recounts its machine, so this bounds the cost of an update.
@@ -138,6 +138,19 @@ impl Store {
         self.apply_one(holdings.get_mut().retain(|_| false));
         holdings.remove();
         true
+    }
+
+    pub fn invalidate_where(&self, my_type: &str, condition: &Expr) {
+        for record in
+            self.records().into_iter().filter(|record| record.key.my_type().eq_ignore_ascii_case(my_type.as_bytes()))
+        {
+            match condition.evaluate(&record.ad) {
+                Ok(value) if value.truth() == Some(true) => drop(self.invalidate(&record.key)),
+                Ok(_) | Err(Limit::Depth) => {}
+                // It would be as costly for every other ad.
+                Err(_) => return,
+            }
+        }
     }
 
     /// Drops the pushed ads whose time is up, and returns whether there may have been any.

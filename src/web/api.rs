@@ -85,6 +85,7 @@ pub async fn status(State(site): State<Site>, pairs: Pairs) -> Result<Response, 
         types: ad_types(given.all("type")),
         constraint: given.text("constraint")?,
         attributes: given.all("attr"),
+        projection: Vec::new(),
         sort: given.all("sort"),
         limit: given.one("limit", str::parse)?,
     };

@@ -48,7 +48,7 @@ fn a_malformed_ad_is_skipped_counted_and_placed() {
     assert!(
         top.ask(&["pools"]).success().contains(&format!("skipped 1 ad from file {file}: line 3: in the value of Cpus"))
     );
-    assert!(leaf.process.log().contains("line=3"));
+    assert!(leaf.process.log().contains("line 3"));
     assert_eq!(leaf.metric("supercollector_ads_rejected_total{reason=\"malformed\"}"), Some(1.0));
 }
 

@@ -1,6 +1,7 @@
 //! Real HTCondor daemons on loopback, through the `htcondor` script beside this file.
 
 use std::net::TcpListener;
+use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use tempfile::TempDir;
@@ -8,6 +9,15 @@ use tempfile::TempDir;
 use crate::support::{Daemon, Outcome, eventually, repository};
 
 pub const VERSIONS: [&str; 2] = ["23", "25"];
+
+pub const SECURED: [&str; 3] =
+    ["SEC_DEFAULT_AUTHENTICATION = REQUIRED", "SEC_DEFAULT_ENCRYPTION = REQUIRED", "SEC_DEFAULT_INTEGRITY = REQUIRED"];
+
+/// One of the files that we ship, pointed at `leaf`.
+pub fn deploy_file(name: &str, leaf: &str) -> String {
+    let path = repository(&format!("deploy/config.d/60-supercollector-{name}.conf"));
+    std::fs::read_to_string(path).unwrap().replace("leaf.example.org:9618", leaf)
+}
 
 pub fn free_port() -> u16 {
     TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
@@ -18,6 +28,7 @@ pub struct Condor {
     daemons: Vec<Daemon>,
     version: &'static str,
     directory: TempDir,
+    pub port: u16,
 }
 
 impl Condor {
@@ -27,11 +38,11 @@ impl Condor {
         let directory = TempDir::new_in("/tmp").unwrap();
         let port = free_port();
         Outcome::of(script().arg("config").arg(directory.path()).arg(port.to_string()).args(settings)).success();
-        Self { daemons: Vec::new(), version, directory }
+        Self { daemons: Vec::new(), version, directory, port }
     }
 
-    /// A whole pool of one machine with a partitionable slot.
-    pub fn pool(version: &'static str, cpus: u64, settings: &[&str]) -> Self {
+    /// For a whole pool of one machine with a partitionable slot.
+    pub fn sized(version: &'static str, cpus: u64, settings: &[&str]) -> Self {
         let size = format!("NUM_CPUS = {cpus}");
         let brisk = [
             "MEMORY = 8192",
@@ -40,9 +51,17 @@ impl Condor {
             "SCHEDD_MIN_INTERVAL = 1",
             "CLAIM_WORKLIFE = 0",
         ];
-        let mut pool = Self::new(version, &[&[size.as_str()], &brisk[..], settings].concat());
-        pool.start(&["condor_master", "-f"]);
-        pool
+        Self::new(version, &[&[size.as_str()], &brisk[..], settings].concat())
+    }
+
+    pub fn configure(&self, lines: &str) {
+        let path = self.path("condor_config");
+        std::fs::write(&path, format!("{}{lines}\n", std::fs::read_to_string(&path).unwrap())).unwrap();
+    }
+
+    pub fn write_private(&self, name: &str, content: &str) {
+        std::fs::write(self.path(name), content).unwrap();
+        std::fs::set_permissions(self.path(name), PermissionsExt::from_mode(0o600)).unwrap();
     }
 
     pub fn path(&self, name: &str) -> String {

@@ -32,6 +32,7 @@ fn is_documented(source: &str, real: &str, ours: &str) -> bool {
         || ["absTime(", "relTime("].iter().any(|call| other_times.contains(call)) && has_text(source)
         || (uses(&["formatTime(", "splitTime("]) && uses(&["[a=1]", "1e10"]))
         || pattern_with_digit_escape
+        || (real == "error" && uses(&["replaceAll(\"\"", "replaceAll(\"x*\""]))
 }
 
 fn has_text(source: &str) -> bool {

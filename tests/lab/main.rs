@@ -4,9 +4,11 @@
 mod condor;
 mod constraints;
 mod expressions;
+mod joining;
 mod polling;
 mod prometheus;
 #[path = "../support/random_expr.rs"]
 mod random_expr;
 #[path = "../support/mod.rs"]
 mod support;
+mod tools;

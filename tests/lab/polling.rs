@@ -20,7 +20,8 @@ fn await_totals(top: &Server, expected: [u64; 8]) {
 #[test]
 fn two_live_pools_follow_their_jobs() {
     let top = Server::top(&["--expect-pool", "23,25"]);
-    let mut pools = [Condor::pool(VERSIONS[0], 4, &[]), Condor::pool(VERSIONS[1], 6, &[])];
+    let mut pools = [Condor::sized(VERSIONS[0], 4, &[]), Condor::sized(VERSIONS[1], 6, &[])];
+    pools.iter_mut().for_each(|pool| pool.start(&["condor_master", "-f"]));
     let _leaves = [(0, "-long"), (1, "-json")].map(|(at, form)| {
         let command = format!("{} condor_status -any {form}", pools[at].shell_prefix());
         top.leaf(VERSIONS[at], &["--exec", &command, "--interval", "1s"])

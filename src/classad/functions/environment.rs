@@ -22,9 +22,9 @@ pub const TABLE: Table = &[
     (
         "userMap",
         Plain(|arguments| match arguments {
+            [Error, ..] | [_, Error, ..] => Error,
             [_, _, _, default] => default.clone(),
-            [Value::String(_), Value::String(_)] | [Value::String(_), Value::String(_), _] => Undefined,
-            [map, user] | [map, user, _] if !matches!(map, Error) && !matches!(user, Error) => Undefined,
+            [_, _] | [_, _, _] => Undefined,
             _ => Error,
         }),
     ),

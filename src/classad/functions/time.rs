@@ -214,7 +214,7 @@ fn format_time(arguments: &[Value]) -> Value {
 }
 
 fn split_time(time: &Value) -> Value {
-    let fields = if let RelativeTime(length) = *time {
+    let mut fields = if let RelativeTime(length) = *time {
         let mut whole = parts(length.abs() as i64);
         let mut seconds = whole[3] as f64 + length.abs().fract();
         // Only the largest part that is not zero has the sign.
@@ -237,6 +237,8 @@ fn split_time(time: &Value) -> Value {
     } else {
         return if matches!(time, Undefined) { Undefined } else { Error };
     };
+    // HTCondor prints the shortest names first.
+    fields.sort_by_key(|(name, _)| (name.len(), *name));
     let attributes = fields.into_iter().map(|(name, value)| (Name::new(name), value.to_expr())).collect();
     Ad(Some(Arc::new(Nested { attributes, parent: None })))
 }

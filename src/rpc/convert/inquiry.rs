@@ -11,14 +11,14 @@ use crate::rpc::proto::{self, inquiry::Kind, item};
 const MAX_VALUES: usize = 16;
 
 impl From<AdsInquiry> for proto::AdsInquiry {
-    fn from(AdsInquiry { types, constraint, attributes, sort, limit }: AdsInquiry) -> Self {
-        Self { types, constraint, attributes, sort, limit }
+    fn from(AdsInquiry { types, constraint, attributes, projection, sort, limit }: AdsInquiry) -> Self {
+        Self { types, constraint, attributes, projection, sort, limit }
     }
 }
 
 impl From<proto::AdsInquiry> for AdsInquiry {
-    fn from(proto::AdsInquiry { types, constraint, attributes, sort, limit }: proto::AdsInquiry) -> Self {
-        Self { types, constraint, attributes, sort, limit }
+    fn from(proto::AdsInquiry { types, constraint, attributes, projection, sort, limit }: proto::AdsInquiry) -> Self {
+        Self { types, constraint, attributes, projection, sort, limit }
     }
 }
 

@@ -22,17 +22,23 @@ pub struct PackedAd {
 impl PackedAd {
     /// The text of an attribute's value, in the old syntax.
     pub fn get(&self, name: &Name) -> Option<&[u8]> {
+        self.entry(name).map(|(_, value)| value)
+    }
+
+    /// The name as the ad spells it, and the value.
+    #[inline]
+    pub fn entry(&self, name: &Name) -> Option<(&[u8], &[u8])> {
         let delta = Delta::new(&self.delta);
         if let Some(index) = self.base.find(name.as_str().as_bytes(), name.hash()) {
             match delta.starting_at(index as u16).next().filter(|(key, _)| usize::from(*key) == index) {
-                None => return Some(self.base.value(index)),
+                None => return Some((self.base.name(index), self.base.value(index))),
                 Some((_, [])) => {}
-                Some((_, value)) => return Some(value),
+                Some((_, value)) => return Some((self.base.name(index), value)),
             }
         }
         let key = delta::added_key(name.hash());
         let same_key = delta.starting_at(key).take_while(|(found, _)| *found == key);
-        same_key.map(|(_, line)| split_added(line)).find(|(found, _)| name.matches(found)).map(|(_, value)| value)
+        same_key.map(|(_, line)| split_added(line)).find(|(found, _)| name.matches(found))
     }
 
     /// Names and values, in no particular order.

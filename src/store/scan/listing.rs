@@ -1,9 +1,13 @@
 //! The ads that match a constraint, in order, each put into words only when it is wanted.
 
+use std::collections::HashSet;
+
 use bytes::Bytes;
 
 use super::{Items, Judge};
-use crate::classad::{Expr, MAX_AD_BYTES, Syntax, compare_ignoring_case};
+use crate::classad::{
+    Expr, MAX_AD_BYTES, MAX_ATTRIBUTES, Name, Syntax, compare_ignoring_case, is_plain_literal, parse,
+};
 use crate::query::inquiry::{AdsInquiry, Body, Item, SortKey, compile_all};
 use crate::store::{AdKey, Record, Store};
 
@@ -12,6 +16,7 @@ pub fn scan(store: &Store, inquiry: &AdsInquiry, mut judge: Judge) -> Result<Ite
     let attributes = compile_all("an attribute", &inquiry.attributes)?;
     let sort = compile_all("a sort key", &inquiry.sort)?;
     let types: Vec<_> = inquiry.types.iter().map(|my_type| AdKey::new(my_type.as_bytes(), b"", b"")).collect();
+    let projection: Vec<_> = inquiry.projection.iter().take(MAX_ATTRIBUTES).map(Name::new).collect();
     let mut matches = Vec::new();
     for record in store.records() {
         let wanted_type = types.is_empty() || types.iter().any(|wanted| wanted.my_type() == record.key.my_type());
@@ -29,19 +34,37 @@ pub fn scan(store: &Store, inquiry: &AdsInquiry, mut judge: Judge) -> Result<Ite
         let Some((order, record)) = matches.next() else {
             return judge.note().map(Ok);
         };
-        let parts = if attributes.is_empty() { Ok(lines(&record)) } else { values(&attributes, &record, &mut judge) };
+        let parts = if attributes.is_empty() {
+            Ok(lines(&record, &projection))
+        } else {
+            values(&attributes, &record, &mut judge)
+        };
         Some(parts.map(|parts| Item { order, body: Body::Ad(parts) }))
     });
     Ok(Box::new(note.into_iter().chain(rest)))
 }
 
 /// Sorted by name, as `condor_status -long` prints them.
-fn lines(record: &Record) -> Vec<Bytes> {
-    let mut attributes: Vec<_> = record.ad.attributes().collect();
+fn lines(record: &Record, projection: &[Name]) -> Vec<Bytes> {
+    let mut attributes: Vec<_> =
+        if projection.is_empty() { record.ad.attributes().collect() } else { projected(record, projection) };
     attributes.sort_by(|(a, _), (b, _)| compare_ignoring_case(a, b));
     let parts: Vec<_> = attributes.iter().flat_map(|&(name, value)| [name, b" = ", value]).collect();
     let mut text = Bytes::from(parts.concat());
     parts.chunks(3).map(|line| text.split_to(line.iter().map(|part| part.len()).sum())).collect()
+}
+
+fn projected<'a>(record: &'a Record, projection: &[Name]) -> Vec<(&'a [u8], &'a [u8])> {
+    let (mut found, mut seen) = (Vec::new(), HashSet::new());
+    let mut waiting: Vec<_> = projection.iter().filter_map(|name| record.ad.entry(name)).collect();
+    while let Some((name, value)) = waiting.pop() {
+        if seen.insert(name.as_ptr()) {
+            found.push((name, value));
+            let expr = (!is_plain_literal(value)).then(|| parse(value, Syntax::Old).ok()).flatten();
+            waiting.extend(expr.iter().flat_map(Expr::references).filter_map(|name| record.ad.entry(name)));
+        }
+    }
+    found
 }
 
 fn values(attributes: &[Expr], record: &Record, judge: &mut Judge) -> Result<Vec<Bytes>, String> {

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::{Record, Store};
-use crate::classad::{Expr, Limit, Value};
-use crate::query::inquiry::{Body, Inquiry, Item};
+use crate::classad::{Attributes, Expr, Limit, Name, Syntax, Value};
+use crate::query::inquiry::{Body, Inquiry, Item, POOL_ATTRIBUTE};
 
 /// After this many ads have run into a costly limit, the fault is taken to be the question's.
 const MAX_COSTLY_FAILURES: usize = 20;
@@ -19,8 +19,14 @@ pub type Items = Box<dyn Iterator<Item = Result<Item, String>> + Send>;
 
 impl Store {
     /// Blocks while it filters. Setting `cancelled` stops it at the next ad.
-    pub fn scan(&self, inquiry: &Inquiry, cancelled: Arc<AtomicBool>) -> Result<Items, String> {
-        let mut judge = Judge { cancelled, limited: 0, costly: 0, first_limit: None };
+    pub fn scan(&self, pool: &str, inquiry: &Inquiry, cancelled: Arc<AtomicBool>) -> Result<Items, String> {
+        let mut judge = Judge {
+            pool: (Name::new(POOL_ATTRIBUTE), Expr::string(pool).to_text(Syntax::Old)),
+            cancelled,
+            limited: 0,
+            costly: 0,
+            first_limit: None,
+        };
         let items = match inquiry {
             Inquiry::Totals { constraint, by } => totals::scan(self, constraint.as_ref(), by, &mut judge)?,
             Inquiry::Check { rules } => check::scan(self, rules, &mut judge)?,
@@ -30,8 +36,25 @@ impl Store {
     }
 }
 
+/// An ad with one more attribute, which names its pool.
+struct InPool<'a> {
+    record: &'a Record,
+    pool: &'a (Name, Vec<u8>),
+}
+
+impl Attributes for InPool<'_> {
+    fn get(&self, name: &Name) -> Option<&[u8]> {
+        if *name == self.pool.0 { Some(&self.pool.1) } else { self.record.ad.get(name) }
+    }
+
+    fn count(&self) -> usize {
+        self.record.ad.count()
+    }
+}
+
 /// Evaluates expressions in ads, and decides when to give up.
 struct Judge {
+    pool: (Name, Vec<u8>),
     cancelled: Arc<AtomicBool>,
     limited: usize,
     costly: usize,
@@ -43,7 +66,7 @@ impl Judge {
         if self.cancelled.load(Relaxed) {
             return Err("the question was withdrawn".into());
         }
-        expr.evaluate(&record.ad).or_else(|limit| {
+        expr.evaluate(&InPool { record, pool: &self.pool }).or_else(|limit| {
             self.limited += 1;
             self.costly += usize::from(limit != Limit::Depth);
             self.first_limit.get_or_insert(limit);

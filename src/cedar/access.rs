@@ -1,0 +1,96 @@
+//! Who may do what on HTCondor's port.
+
+use std::net::IpAddr;
+
+use ipnet::IpNet;
+
+use super::token::SigningKey;
+
+/// A set of HTCondor's authorization levels.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Rights(pub u8);
+
+impl Rights {
+    pub const NONE: Self = Self(0);
+    pub const READ: Self = Self(1);
+    pub const STARTD: Self = Self(2);
+    pub const SCHEDD: Self = Self(4);
+    pub const MASTER: Self = Self(8);
+    pub const NEGOTIATOR: Self = Self(16);
+    pub const DAEMON: Self = Self(32);
+    pub const ALL: Self = Self(63);
+
+    /// The levels that a token can name, and what each brings besides reading.
+    pub const LEVELS: [(&str, Self); 6] = [
+        ("READ", Self::READ),
+        ("ADVERTISE_STARTD", Self::STARTD),
+        ("ADVERTISE_SCHEDD", Self::SCHEDD),
+        ("ADVERTISE_MASTER", Self::MASTER),
+        ("NEGOTIATOR", Self::NEGOTIATOR),
+        ("DAEMON", Self::ALL),
+    ];
+
+    /// From a token's `scope`, like `condor:/READ condor:/ADVERTISE_STARTD`.
+    pub fn of_scope(scope: &str) -> Self {
+        let named = |level: &str| scope.split(' ').any(|item| item.strip_prefix("condor:/") == Some(level));
+        Self::LEVELS
+            .into_iter()
+            .filter(|(level, _)| named(level))
+            .fold(Self::NONE, |all, (_, rights)| all.with(rights).with(Self::READ))
+    }
+
+    pub fn with(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    pub fn include(self, needed: Self) -> bool {
+        self.0 & needed.0 == needed.0
+    }
+}
+
+#[derive(Default)]
+pub struct Policy {
+    /// These need no token.
+    pub allowed: Vec<IpNet>,
+    pub key: Option<SigningKey>,
+    /// With neither of the above, let everyone in and not only this host.
+    pub insecure: bool,
+}
+
+impl Policy {
+    pub fn has_credentials(&self) -> bool {
+        self.key.is_some() || !self.allowed.is_empty()
+    }
+
+    /// What a peer may do without a token.
+    pub fn rights_of(&self, peer: IpAddr) -> Rights {
+        let peer = peer.to_canonical();
+        match self.key {
+            _ if self.allowed.iter().any(|network| network.contains(&peer)) => Rights::ALL,
+            Some(_) if peer.is_loopback() => Rights::READ,
+            None if peer.is_loopback() || (self.insecure && self.allowed.is_empty()) => Rights::ALL,
+            _ => Rights::NONE,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rights_follow_the_address_and_the_credentials() {
+        let rights = |allowed: &[&str], keyed: bool, insecure| {
+            let key = keyed.then(|| SigningKey::new(&[7; 32], "key", None));
+            let policy =
+                Policy { allowed: allowed.iter().map(|network| network.parse().unwrap()).collect(), key, insecure };
+            ["127.0.0.1", "::ffff:192.0.2.7", "198.51.100.1"].map(|peer| policy.rights_of(peer.parse().unwrap()))
+        };
+        let [none, read, all] = [Rights::NONE, Rights::READ, Rights::ALL];
+        assert_eq!(rights(&[], false, false), [all, none, none]);
+        assert_eq!(rights(&[], false, true), [all, all, all]);
+        assert_eq!(rights(&["192.0.2.0/24"], false, true), [all, all, none]);
+        assert_eq!(rights(&[], true, true), [read, none, none]);
+        assert_eq!(rights(&["192.0.2.0/24"], true, false), [read, all, none]);
+    }
+}

@@ -1,0 +1,81 @@
+//! One inbound TCP connection, from its first byte to its last.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use tokio::time::timeout;
+
+use super::commands::{AUTHENTICATE, Action, MAX_HANDSHAKE_BYTES, MAX_MESSAGE_BYTES, NOTHING, SHARED_PORT};
+use super::session::Session;
+use super::stream::{Socket, Stream};
+use super::{Fault, Rights, Server};
+
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(20);
+/// From a message's first byte to its last.
+const MESSAGE_TIMEOUT: Duration = Duration::from_secs(60);
+
+impl Server {
+    pub async fn converse(&self, socket: impl Socket, peer: SocketAddr) -> Result<(), Fault> {
+        let (mut stream, by_address) = (Stream::new(socket), self.policy.rights_of(peer.ip()));
+        // A probe that only connects is no fault.
+        if !timeout(HANDSHAKE_TIMEOUT, stream.has_more()).await?? {
+            return Ok(());
+        }
+        // Boxed, so that thousands of idle connections do not each keep room for a handshake.
+        let (session, mut announced) =
+            timeout(HANDSHAKE_TIMEOUT, Box::pin(self.open(&mut stream, by_address))).await??;
+        loop {
+            let mut payload = stream.reader();
+            let number = announced.take().map_or_else(|| payload.int(), Ok)?;
+            let admitted = (number != NOTHING).then(|| self.admit(number, by_address.with(session.grant.rights_now())));
+            match admitted {
+                None => {}
+                Some(Ok(command)) if command.is_query() => {
+                    let query = payload.fields()?;
+                    return Box::pin(self.answer(&mut stream, command, query)).await;
+                }
+                Some(Ok(command)) => {
+                    self.apply(command, payload)?;
+                    // A forwarder never reads the reply, and would take it for a hang-up.
+                    if command.action == Action::UpdateOffline && !session.forwarder {
+                        return Box::pin(stream.send(|writer| writer.int(1))).await;
+                    }
+                }
+                // Closing would cost a forwarder its next update too.
+                Some(Err(fault)) if session.forwarder && session.grant.rights_now() == session.grant.rights => {
+                    self.note(peer, &fault)
+                }
+                Some(Err(fault)) => return Err(fault),
+            }
+            if !stream.has_more().await? {
+                return Ok(());
+            }
+            timeout(MESSAGE_TIMEOUT, stream.read(MAX_MESSAGE_BYTES)).await??;
+        }
+    }
+
+    /// Reads up to the first payload, and leaves that as the stream's message. A command that was
+    /// named in the handshake is not repeated there.
+    async fn open(
+        &self,
+        stream: &mut Stream<impl Socket>,
+        by_address: Rights,
+    ) -> Result<(Session, Option<i64>), Fault> {
+        let limit = if by_address == Rights::NONE { MAX_HANDSHAKE_BYTES } else { MAX_MESSAGE_BYTES };
+        if stream.read(limit).await?.int()? == SHARED_PORT {
+            stream.restart_digests();
+            stream.read(limit).await?;
+        }
+        let mut first = stream.reader();
+        if first.int()? != AUTHENTICATE {
+            return stream.settle(None).map(|()| (Session::RAW, None));
+        }
+        let request = first.fields()?;
+        let (session, command) = self.accept(stream, request, by_address).await?;
+        if let Some(number) = command.filter(|&number| number != NOTHING) {
+            self.admit(number, by_address.with(session.grant.rights))?;
+            stream.read(MAX_MESSAGE_BYTES).await?;
+        }
+        Ok((session, command.or(Some(NOTHING))))
+    }
+}

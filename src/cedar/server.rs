@@ -1,0 +1,176 @@
+//! Plays a collector on a TCP and a UDP port.
+
+use std::cell::RefCell;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use prometheus::{IntCounterVec, Opts};
+use tokio::net::UdpSocket;
+use tokio::task::JoinSet;
+
+use super::accept::USE_TCP;
+use super::codec::{Reader, text_line};
+use super::commands::{AUTHENTICATE, Action, Command, NOTHING};
+use super::datagram::Reassembly;
+use super::{Fault, Policy, Rights, SessionSeal, unix_time};
+use crate::classad::{AdText, Flaw, Literal};
+use crate::net::Listener;
+use crate::query::{Desk, is_complete};
+
+const LOG_AT_MOST_EVERY: Duration = Duration::from_secs(10);
+
+/// Where ads go. It counts those that it cannot take.
+pub trait Collector: Send + Sync {
+    fn update(&self, ad: Result<&AdText, Flaw>);
+    /// Lays the attributes of `ad` over the ad of its name.
+    fn merge(&self, ad: &AdText);
+    /// `request` names an ad, or else has the `Requirements` of those that are to go.
+    fn invalidate(&self, my_type: &str, request: &AdText);
+}
+
+pub struct Server {
+    pub(super) policy: Policy,
+    pub(super) seal: SessionSeal,
+    pub(super) desk: Desk,
+    /// None at a supercollector, which only answers.
+    pub(super) collector: Option<Arc<dyn Collector>>,
+    pub(super) refuse_incomplete: bool,
+    pub faults: IntCounterVec,
+    last_logged: Mutex<std::collections::HashMap<&'static str, Instant>>,
+}
+
+impl Server {
+    pub fn new(
+        policy: Policy,
+        seal: SessionSeal,
+        desk: Desk,
+        collector: Option<Arc<dyn Collector>>,
+        refuse_incomplete: bool,
+    ) -> prometheus::Result<Self> {
+        let help = "Connections, commands and datagrams given up on HTCondor's port, by reason.";
+        let faults = IntCounterVec::new(Opts::new("supercollector_condor_faults_total", help), &["reason"])?;
+        Fault::REASONS.into_iter().for_each(|reason| drop(faults.with_label_values(&[reason])));
+        Ok(Self { policy, seal, desk, collector, refuse_incomplete, faults, last_logged: Mutex::default() })
+    }
+
+    /// Dropping the future ends all its connections.
+    pub async fn serve_tcp(self: Arc<Self>, listener: Listener) {
+        let mut conversations = JoinSet::new();
+        loop {
+            let (connection, server) = (listener.next().await, self.clone());
+            while conversations.try_join_next().is_some() {}
+            conversations.spawn(async move {
+                let peer = connection.peer();
+                if let Err(fault) = server.converse(connection, peer).await {
+                    server.note(peer, &fault);
+                }
+            });
+        }
+    }
+
+    pub async fn serve_udp(self: Arc<Self>, socket: UdpSocket) {
+        let (mut buffer, mut reassembly) = (vec![0; 1 << 16], Reassembly::default());
+        let mut sweeps = tokio::time::interval(Duration::from_secs(1));
+        loop {
+            tokio::select! {
+                _ = sweeps.tick() => self.faults.with_label_values(&[Fault::Timeout.reason()]).inc_by(reassembly.expire(Instant::now()) as u64),
+                received = socket.recv_from(&mut buffer) => {
+                    if let Ok((length, peer)) = received
+                        && let Err(fault) = self.take_datagram(&mut reassembly, &buffer[..length], peer)
+                    {
+                        self.note(peer, &fault);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Only its address speaks for a datagram, so its session is not looked at.
+    pub fn take_datagram(&self, reassembly: &mut Reassembly, datagram: &[u8], peer: SocketAddr) -> Result<(), Fault> {
+        let rights = self.policy.rights_of(peer.ip());
+        if rights != Rights::ALL {
+            return Err(Fault::Denied(if self.policy.key.is_some() { USE_TCP } else { NOT_ALLOWED }.into()));
+        }
+        let Some(message) = reassembly.add(peer, datagram, Instant::now())? else { return Ok(()) };
+        let mut payload = Reader { rest: &message, encrypted: false };
+        let number = match payload.int()? {
+            AUTHENTICATE => payload.fields()?.int("Command").ok_or(Fault::Malformed("a datagram names no command"))?,
+            number => number,
+        };
+        if number == NOTHING { Ok(()) } else { self.apply(self.admit(number, rights)?, payload) }
+    }
+
+    pub(super) fn admit(&self, number: i64, rights: Rights) -> Result<Command, Fault> {
+        let denied = |cause: String| Err(Fault::Denied(cause));
+        match Command::numbered(number) {
+            None => denied(format!("command {number} is not served here; private ads never are")),
+            Some(command) if !command.is_query() && self.collector.is_none() => {
+                denied("a supercollector takes no ads; send them to a leaf".into())
+            }
+            Some(command) if !rights.include(command.needs) && self.policy.key.is_some() => {
+                denied(format!("it has no token that allows command {number}"))
+            }
+            Some(command) if !rights.include(command.needs) => denied(NOT_ALLOWED.into()),
+            Some(command)
+                if command.is_query()
+                    && self.refuse_incomplete
+                    && !is_complete(self.desk.views().iter().map(|pool| &pool.status)) =>
+            {
+                Err(Fault::Unanswered("not every pool is live".into()))
+            }
+            Some(command) => Ok(command),
+        }
+    }
+
+    /// The private ad that may follow the public one is never read.
+    pub(super) fn apply(&self, command: Command, mut payload: Reader<'_>) -> Result<(), Fault> {
+        thread_local! {
+            static AD: RefCell<AdText> = RefCell::default();
+        }
+        let collector =
+            self.collector.as_ref().filter(|_| !command.is_query()).ok_or(Fault::Malformed("a query needs TCP"))?;
+        AD.with_borrow_mut(|ad| {
+            match payload.ad(ad)?.and_then(|()| complete(command, ad)) {
+                Ok(my_type) if command.action == Action::Invalidate => collector.invalidate(&my_type, ad),
+                Ok(_) if command.action == Action::Merge => collector.merge(ad),
+                outcome => collector.update(outcome.map(|_| &*ad)),
+            }
+            Ok(())
+        })
+    }
+
+    pub(super) fn note(&self, peer: SocketAddr, fault: &Fault) {
+        let reason = fault.reason();
+        self.faults.with_label_values(&[reason]).inc();
+        let mut last_logged = self.last_logged.lock();
+        if last_logged.get(reason).is_none_or(|last| last.elapsed() >= LOG_AT_MOST_EVERY) {
+            last_logged.insert(reason, Instant::now());
+            tracing::warn!(%peer, reason, cause = fault.to_string(), "gave up on an HTCondor peer");
+        }
+    }
+}
+
+const NOT_ALLOWED: &str = "its address is not in --condor-allow";
+
+/// Adds what a collector adds, and returns the type that the command is about. The command decides
+/// that, or the right to send one type would be the right to send all.
+fn complete(command: Command, ad: &mut AdText) -> Result<String, Flaw> {
+    let named = match ad.literal(if command.action == Action::Invalidate { "TargetType" } else { "MyType" }) {
+        Some(Literal::String(named)) => Some(String::from_utf8_lossy(&named).into_owned()),
+        _ => None,
+    };
+    let my_type = command.ad_type(named.as_deref()).unwrap_or_default();
+    if named.as_deref() != Some(my_type) || command.action == Action::Invalidate {
+        ad.push_line(&text_line("MyType", my_type), 0)?;
+    }
+    if ad.get("LastHeardFrom").is_none() {
+        ad.push_line(format!("LastHeardFrom = {}", unix_time()).as_bytes(), 0)?;
+    }
+    if command.action == Action::UpdateOffline {
+        ad.push_line(b"Offline = true", 0)?;
+        ad.push_line(format!("ClassAdLifetime = {}", i32::MAX).as_bytes(), 0)?;
+    }
+    Ok(my_type.to_owned())
+}

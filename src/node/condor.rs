@@ -1,0 +1,90 @@
+//! HTCondor's port, in either role.
+
+use std::io;
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Context;
+use tokio::net::UdpSocket;
+
+use super::{Node, Process};
+use crate::cedar::{self, Collector, Policy, Server, SessionSeal};
+use crate::files;
+use crate::net::Listener;
+
+const SECRET_FILE: &str = "condor-sessions.key";
+const SECRET_BYTES: usize = 32;
+/// Datagrams that do not fit are lost. The system may grant less.
+const UDP_BUFFER_BYTES: usize = 16 << 20;
+/// Any free TCP port may have its UDP twin in use.
+const PORT_TRIES: usize = 5;
+
+pub struct Config {
+    pub address: SocketAddr,
+    pub policy: Policy,
+    pub refuse_incomplete: bool,
+    pub state_dir: Option<PathBuf>,
+}
+
+/// Without a collector, it only answers queries.
+pub async fn start(
+    config: Config,
+    node: &Node,
+    collector: Option<Arc<dyn Collector>>,
+    process: &mut Process,
+) -> anyhow::Result<()> {
+    let (tcp, udp) = bind(config.address, collector.is_some(), process).await?;
+    let secret = match &config.policy.key {
+        // Replacing the key then ends all sessions that its tokens opened.
+        Some(key) => key.secret_for("sessions").to_vec(),
+        None => stored_secret(config.state_dir.as_deref()).or_else(|error| {
+            tracing::warn!(%error, "cannot keep a secret in --state-dir, so a restart will cost senders a round of updates");
+            cedar::random::<SECRET_BYTES>().map(Vec::from)
+        })?,
+    };
+    let server = Arc::new(Server::new(
+        config.policy,
+        SessionSeal::new(&secret),
+        node.desk.clone(),
+        collector,
+        config.refuse_incomplete,
+    )?);
+    node.registry.register(Box::new(server.faults.clone()))?;
+    tracing::info!(condor = %tcp.address(), "listening for HTCondor");
+    udp.into_iter().for_each(|socket| process.spawn_loop(server.clone().serve_udp(socket)));
+    process.spawn_loop(server.serve_tcp(tcp));
+    Ok(())
+}
+
+async fn bind(address: SocketAddr, with_udp: bool, process: &Process) -> anyhow::Result<(Listener, Option<UdpSocket>)> {
+    let mut tries_left = if address.port() == 0 { PORT_TRIES } else { 1 };
+    loop {
+        let tcp = Listener::bind(address, "--condor-listen", &process.budget).await?;
+        if !with_udp {
+            return Ok((tcp, None));
+        }
+        tries_left -= 1;
+        match UdpSocket::bind(tcp.address()).await {
+            Err(_) if tries_left > 0 => {}
+            udp => {
+                let udp = udp.with_context(|| {
+                    format!("choose another address with --condor-listen, as UDP port {} fails", tcp.address())
+                })?;
+                let _ = socket2::SockRef::from(&udp).set_recv_buffer_size(UDP_BUFFER_BYTES);
+                return Ok((tcp, Some(udp)));
+            }
+        }
+    }
+}
+
+fn stored_secret(directory: Option<&Path>) -> io::Result<Vec<u8>> {
+    let path = directory.ok_or(io::ErrorKind::NotFound)?.join(SECRET_FILE);
+    files::create_private(&path, &cedar::random::<SECRET_BYTES>()?)?;
+    let secret = files::read_small(&path, 1 << 10)?;
+    if secret.len() == SECRET_BYTES {
+        Ok(secret)
+    } else {
+        Err(io::Error::other(format!("{} is damaged; remove it", path.display())))
+    }
+}

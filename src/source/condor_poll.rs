@@ -1,0 +1,46 @@
+//! Ads from a real collector, over its own protocol.
+
+use std::path::PathBuf;
+
+use super::load::{Attempt, Loaded};
+use crate::cedar::Fault;
+use crate::cedar::client::{self, CollectorAddress};
+use crate::cedar::token::Token;
+
+#[derive(Clone, Debug)]
+pub struct CondorPoll {
+    /// Collectors of one pool, tried in order.
+    pub addresses: Vec<CollectorAddress>,
+    /// Read anew for each poll, so that it can be replaced.
+    pub token_file: Option<PathBuf>,
+}
+
+impl CondorPoll {
+    pub async fn read(&self, attempt: Attempt) -> Result<Loaded, String> {
+        let load = |path: &PathBuf| Token::load_all(path).map_err(|error| format!("{}: {error}", path.display()));
+        let tokens = self.token_file.as_ref().map(load).transpose()?.unwrap_or_default();
+        let mut failures = Vec::new();
+        for address in &self.addresses {
+            match fetch(address, &tokens, &attempt).await {
+                Ok(loaded) => return loaded.finish(),
+                Err(fault) if self.addresses.len() == 1 => failures.push(fault.to_string()),
+                Err(fault) => failures.push(format!("{address}: {fault}")),
+            }
+        }
+        Err(failures.join("; "))
+    }
+}
+
+async fn fetch(address: &CollectorAddress, tokens: &[Token], attempt: &Attempt) -> Result<Loaded, Fault> {
+    let mut listing = client::ask(address, tokens).await?;
+    let mut loaded = attempt.begin("ad");
+    loop {
+        let ended = listing.receive().await?;
+        let take = |ad: Result<&_, _>| loaded.take(&attempt.intake, ad);
+        match tokio::task::block_in_place(|| listing.drain(take))? {
+            closed if closed || loaded.is_full() => return Ok(loaded),
+            _ if ended => return Err(Fault::Short),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! A live pool joins in every way at once, and all ways give the same totals.
+
+use serde_json::{Value, json};
+
+use crate::condor::{Condor, SECURED, deploy_file};
+use crate::support::{Scratch, Server, eventually, run};
+
+const FIGURES: [&str; 6] = ["machines", "slots", "cpus", "cpus_claimed", "jobs_running", "jobs_idle"];
+
+#[track_caller]
+fn await_everywhere(top: &Server, leaves: &[Server], expected: [u64; 6]) {
+    eventually(|| {
+        let rows = top.json(&["totals", "--by", "pool"])["rows"].clone();
+        let figures = |row: &Value| FIGURES.iter().map(|name| row[name].clone()).collect::<Value>();
+        let found: Vec<_> =
+            rows.as_array().unwrap().iter().map(|row| (row["by"]["pool"].to_string(), figures(row))).collect();
+        let agreed = found.len() == leaves.len() && found.iter().all(|(_, figures)| *figures == json!(expected));
+        agreed
+            .then_some(())
+            .ok_or_else(|| (format!("{found:?}"), leaves.iter().map(|leaf| leaf.process.log()).collect::<Vec<_>>()))
+    });
+}
+
+fn join_in_every_way(version: &'static str, secured: bool) {
+    let (top, scratch) = (Server::top(&[]), Scratch::new());
+    let key = scratch.path("key");
+    let token = run(&["token", "--key", &key]).success();
+    let keyed: &[&str] = if secured { &["--condor-key", &key] } else { &[] };
+    let listening = |name: &str, address: &str, flags: &[&str]| {
+        top.leaf(name, &[&["--condor-listen", address, "--state-dir", &scratch.path(name)], flags].concat())
+    };
+    let mut leaves = vec![listening("udp", ":0", &[]), listening("tcp", ":0", keyed), listening("direct", ":0", keyed)];
+    let [udp, tcp, direct] = [0, 1, 2].map(|at| leaves[at].process.logged_after("condor="));
+
+    let forward = deploy_file("forward", &format!("{udp}, {tcp}?noUDP")).replace("WITH_TCP = true", "WITH_TCP = false");
+    // Left to chance, the negotiator asks the leaf too.
+    let report = deploy_file("direct", &direct).replace("HAD_USE_PRIMARY = true", "");
+    let settings =
+        [&[&*forward, &report, "UDP_LOOPBACK_FRAGMENT_SIZE = 1000"], if secured { &SECURED[..] } else { &[] }].concat();
+    let mut pool = Condor::sized(version, 4, &settings);
+    pool.write_private("tokens.d/leaf", &token);
+    pool.start(&["condor_master", "-f"]);
+
+    // The first address is dead, to show the fallback.
+    let collectors = format!("127.0.0.1:{},127.0.0.1:{}", crate::condor::free_port(), pool.port);
+    let token_file = secured.then(|| {
+        let create = ["condor_token_create", "-identity", "leaf@lab.example", "-authz", "READ"];
+        scratch.write(
+            "pool-token",
+            eventually(|| Some(pool.run(&create)).filter(|made| made.code == Some(0)).ok_or("no key yet")).stdout,
+        )
+    });
+    let token_flags: Vec<_> = token_file.iter().flat_map(|path| ["--condor-token", path]).collect();
+    leaves.push(top.leaf("poll", &[&["--condor-poll", &collectors, "--interval", "1s"], &token_flags[..]].concat()));
+    await_everywhere(&top, &leaves, [1, 1, 4, 0, 0, 0]);
+    pool.submit("request_cpus = 2\nqueue 3");
+    await_everywhere(&top, &leaves, [1, 3, 4, 4, 2, 1]);
+
+    // Restarted leaves know the senders' sessions.
+    for (at, name, address, flags) in
+        [(0, "udp", &udp, &[][..]), (1, "tcp", &tcp, keyed), (2, "direct", &direct, keyed)]
+    {
+        leaves.remove(at);
+        leaves.insert(at, listening(name, address, flags));
+    }
+    for leaf in &leaves[..3] {
+        eventually(|| {
+            Some(leaf.json(&["totals"])["total"].clone())
+                .filter(|total| total["slots"] == 3 && total["jobs_running"] == 2)
+                .ok_or(leaf.process.log())
+        });
+        assert_eq!(leaf.metric("supercollector_condor_faults_total{reason=\"unknown_session\"}"), Some(0.0));
+        assert_eq!(leaf.metric("supercollector_ads_rejected_total"), Some(0.0), "{}", leaf.process.log());
+    }
+
+    let ads = top.ask(&["status", "--type", "any", "--long"]).success().to_lowercase();
+    assert!(ads.contains("publicclaimid = "));
+    assert!(!["\nclaimid", "\ncapability", "\nchildclaimids", "_condor_priv"].iter().any(|name| ads.contains(name)));
+
+    // Their lifetime is a quarter of an hour, so only an invalidation can remove the slots in time.
+    pool.run(&["condor_rm", "-all"]).success();
+    pool.run(&["condor_off", "-startd"]).success();
+    await_everywhere(&top, &leaves, [0; 6]);
+}
+
+#[test]
+fn version_23_open() {
+    join_in_every_way("23", false);
+}
+
+#[test]
+fn version_23_secured() {
+    join_in_every_way("23", true);
+}
+
+#[test]
+fn version_25_open() {
+    join_in_every_way("25", false);
+}
+
+#[test]
+fn version_25_secured() {
+    join_in_every_way("25", true);
+}
+
+#[test]
+fn a_stock_collector_behind_a_shared_port_is_read_anonymously() {
+    for (version, policy) in [("23", "use security:recommended_v9_0"), ("25", "use security:recommended")] {
+        let mut pool =
+            Condor::sized(version, 3, &[policy, "USE_SHARED_PORT = true", "DAEMON_LIST = MASTER COLLECTOR STARTD"]);
+        pool.configure(&format!("SHARED_PORT_PORT = {}\nALLOW_DAEMON = *\nALLOW_ADVERTISE = *", pool.port));
+        pool.start(&["condor_master", "-f"]);
+        for suffix in ["", "?sock=collector"] {
+            let address = format!("127.0.0.1:{}{suffix}", pool.port);
+            Server::start(&["leaf", "--pool", "a", "--condor-poll", &address]).live_with_cpus("a", 3);
+        }
+    }
+}
