@@ -1,5 +1,6 @@
 //! The built binary, driven as a user would drive it.
 
+mod condor;
 mod counting;
 mod failures;
 mod grpc;

@@ -36,7 +36,8 @@ fn join_in_every_way(version: &'static str, secured: bool) {
     // Left to chance, the negotiator asks the leaf too.
     let report = deploy_file("direct", &direct).replace("HAD_USE_PRIMARY = true", "");
     let settings =
-        [&[&*forward, &report, "UDP_LOOPBACK_FRAGMENT_SIZE = 1000"], if secured { &SECURED[..] } else { &[] }].concat();
+        [&[&*forward, &report, "UDP_LOOPBACK_FRAGMENT_SIZE = 1000"][..], if secured { &SECURED[..] } else { &[] }]
+            .concat();
     let mut pool = Condor::sized(version, 4, &settings);
     pool.write_private("tokens.d/leaf", &token);
     pool.start(&["condor_master", "-f"]);

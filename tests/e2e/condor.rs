@@ -1,0 +1,146 @@
+//! HTCondor's protocol without HTCondor: captured exchanges played again, and one leaf polling another.
+
+use std::io::{Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream, UdpSocket};
+
+use supercollector::cedar::codec::Writer;
+
+use crate::support::{Scratch, Server, capture, eventually, repository, run};
+
+/// `TotalSlotCpus` of the slot in the captures.
+const CAPTURED_CPUS: u64 = 16;
+
+fn captured(name: &str) -> Vec<u8> {
+    std::fs::read(repository(&format!("tests/data/wire/{name}.bin"))).unwrap()
+}
+
+fn listening(scratch: &Scratch, flags: &[&str]) -> (Server, String) {
+    let mut leaf = Server::start(
+        &[&["leaf", "--pool", "a", "--condor-listen", ":0", "--state-dir", &scratch.path("state")], flags].concat(),
+    );
+    let address = leaf.process.logged_after("condor=");
+    (leaf, address)
+}
+
+/// Sends all of `bytes`, and returns what comes back before the server closes.
+fn exchange(address: &str, bytes: &[u8]) -> String {
+    let (mut stream, mut reply) = (TcpStream::connect(address).unwrap(), Vec::new());
+    // A server that refuses us may reset the connection at any point.
+    let _ = stream
+        .write_all(bytes)
+        .and_then(|()| stream.shutdown(Shutdown::Write))
+        .and_then(|()| stream.read_to_end(&mut reply));
+    String::from_utf8_lossy(&reply).into_owned()
+}
+
+fn raw(command: i64, lines: &[&str]) -> Vec<u8> {
+    let mut writer = Writer::new(false);
+    writer.int(command).ad(lines);
+    [&[1], &(writer.bytes.len() as u32).to_be_bytes()[..], &writer.bytes].concat()
+}
+
+#[test]
+fn captured_updates_and_queries_are_understood() {
+    let scratch = Scratch::new();
+    for version in [23, 25] {
+        let (leaf, address) = listening(&scratch, &[]);
+        assert!(exchange(&address, &captured(&format!("update-{version}"))).contains("AUTHORIZED"));
+        leaf.live_with_cpus("a", CAPTURED_CPUS);
+        let reply = exchange(&address, &captured(&format!("query-{version}")));
+        assert!(
+            reply.contains("SlotWeight = Cpus\0") && reply.contains("Cpus = ") && !reply.contains("OpSys"),
+            "{reply}"
+        );
+        assert!(!exchange(&address, &raw(48, &[])).contains("hunter2"));
+
+        let (leaf, address) = listening(&scratch, &[]);
+        let (socket, datagrams) = (UdpSocket::bind("127.0.0.1:0").unwrap(), captured(&format!("datagrams-{version}")));
+        let mut rest = &datagrams[..];
+        while let Some((length, after)) = rest.split_first_chunk() {
+            let (datagram, after) = after.split_at(u16::from_be_bytes(*length).into());
+            socket.send_to(datagram, &address).unwrap();
+            rest = after;
+        }
+        leaf.live_with_cpus("a", CAPTURED_CPUS);
+    }
+}
+
+#[test]
+fn a_captured_reply_is_read_and_a_cut_one_keeps_the_last_good_ads() {
+    let collector = TcpListener::bind("127.0.0.1:0").unwrap();
+    let leaf = Server::start(&["leaf", "--pool", "a", "--condor-poll", &collector.local_addr().unwrap().to_string()]);
+    let reply = captured("reply-23");
+    for (bytes, state) in [(&reply[..], "live"), (&reply[..reply.len() - 20], "stale")] {
+        let mut stream = collector.accept().unwrap().0;
+        stream.write_all(bytes).and_then(|()| stream.shutdown(Shutdown::Write)).unwrap();
+        assert_eq!(leaf.pool_in("a", state)["total"]["cpus"], CAPTURED_CPUS);
+    }
+}
+
+#[test]
+fn a_bad_message_closes_its_own_connection_and_is_counted() {
+    let scratch = Scratch::new();
+    let (leaf, address) = listening(&scratch, &[]);
+    let mut good = TcpStream::connect(&address).unwrap();
+    good.write_all(&raw(0, &["Name = \"a\"", "Cpus = 1"])).unwrap();
+    let endless = [&[0, 0, 16, 0, 0][..], &vec![0; 1 << 20]].concat().repeat(3);
+    let too_few_lines = [&[1, 0, 0, 0, 16][..], &0_i64.to_be_bytes(), &9_i64.to_be_bytes()].concat();
+    for bytes in [b"GET / HTTP/1.0\r\n\r\n".to_vec(), too_few_lines, endless, raw(10, &[]), raw(54, &[])] {
+        assert_eq!(exchange(&address, &bytes), "");
+    }
+    let faults = || {
+        ["malformed", "too_large", "denied"]
+            .map(|reason| leaf.metric(&format!("supercollector_condor_faults_total{{reason=\"{reason}\"}}")))
+    };
+    eventually(|| Some(faults()).filter(|found| *found != [2.0, 1.0, 2.0].map(Some)).map_or(Ok(()), Err));
+    good.write_all(&[raw(0, &["Name = \"b\"", "Cpus = ("]), raw(0, &["Name = \"c\"", "Cpus = 2"])].concat()).unwrap();
+    assert_eq!(leaf.live_with_cpus("a", 3)["sources"][0]["skipped"], 1);
+}
+
+#[test]
+fn a_line_that_htcondor_could_not_parse_is_never_served() {
+    let scratch = Scratch::new();
+    let (leaf, address) = listening(&scratch, &[]);
+    let deep = format!("BadDeep = {}1{}", "(".repeat(200), ")".repeat(200));
+    let lines = [
+        "Name = \"a\"",
+        "Cpus = 1",
+        r#"Dir = "C:\x\""#,
+        r#"BadDirs = { "p\","q" }"#,
+        "BadTime = absTime(\"soon\")",
+        &deep,
+    ];
+    exchange(&address, &raw(0, &lines));
+    leaf.live_with_cpus("a", 1);
+    let reply = exchange(&address, &raw(5, &[]));
+    assert!(reply.contains(lines[2]) && !reply.contains("Bad"), "{reply}");
+}
+
+#[test]
+fn one_leaf_polls_another_under_aes() {
+    let scratch = Scratch::new();
+    let (original, address) = listening(&scratch, &["--file", &capture("absent-offline-25")]);
+    let total = original.pool_in("a", "live")["total"].clone();
+    Server::start(&["leaf", "--pool", "b", "--condor-poll", &address]).pool_when("b", |pool| pool["total"] == total);
+
+    let token = scratch.write(
+        "token",
+        format!("\u{feff}# a comment\r\n{}\r\n", run(&["token", "--key", &scratch.path("key")]).success()),
+    );
+    let wary = Server::start(&["leaf", "--pool", "b", "--condor-poll", &address, "--condor-token", &token]);
+    wary.pool_when("b", |pool| pool["error"].to_string().contains("will not both authenticate and use AES"));
+}
+
+#[test]
+fn with_a_key_a_raw_update_is_refused_and_an_open_port_needs_credentials() {
+    let scratch = Scratch::new();
+    run(&["token", "--key", &scratch.path("key"), "--output", &scratch.path("token")]).success();
+    for (allowed, cpus) in [("192.0.2.1", 0), ("127.0.0.0/8", 1)] {
+        let (leaf, address) = listening(&scratch, &["--condor-key", &scratch.path("key"), "--condor-allow", allowed]);
+        exchange(&address, &raw(0, &["Name = \"a\"", "Cpus = 1"]));
+        assert_eq!(leaf.json(&["totals"])["total"]["cpus"], cpus);
+    }
+    run(&["leaf", "--pool", "a", "--condor-listen", "0.0.0.0:0"])
+        .assert_refused(2, "--condor-allow, --condor-key or --insecure");
+    run(&["token", "--key", &scratch.path("key"), "--output", &scratch.path("token")]).assert_refused(1, "exists");
+}
