@@ -9,8 +9,8 @@ use prost::Message;
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=proto");
-    let protos =
-        ["summary", "ingest", "inquiry", "federation", "query"].map(|name| format!("supercollector/v1/{name}.proto"));
+    let protos = ["summary", "ingest", "inquiry", "federation", "query", "shard"]
+        .map(|name| format!("supercollector/v1/{name}.proto"));
     let descriptors = protox::compile(protos, ["proto"])?;
     fs::write(PathBuf::from(env::var("OUT_DIR")?).join("descriptors.bin"), descriptors.encode_to_vec())?;
     tonic_prost_build::configure().bytes(".supercollector.v1").btree_map(".").compile_fds(descriptors)?;

@@ -63,3 +63,24 @@ pub fn machine(number: usize, round: u64) -> Vec<Vec<String>> {
     };
     (0..SLOTS_PER_MACHINE).map(slot).collect()
 }
+
+/// What makes the ads of a large grid pool 21 KB: 400 more attributes, of which most are the same
+/// everywhere, some are the site's, and a few are the machine's own or drift.
+#[allow(dead_code, reason = "not every benchmark has large ads")]
+pub fn site_attributes(number: usize, round: u64) -> Vec<String> {
+    let mut drift = Rng::with_seed((number as u64) << 20 | round);
+    let line = |index: usize| {
+        let mut shape = Rng::with_seed(index as u64);
+        let name = format!("GLIDEIN_{}{index}", "Setting".repeat(shape.usize(..3)));
+        let value = match shape.u8(..100) {
+            0..3 => drift.u32(..).to_string(),
+            3..6 => format!("\"/scratch/glide_{number:08}\""),
+            6..26 => format!("\"site{}.example.org\"", number % 40),
+            26..30 => format!("ifThenElse(TARGET.Want{index} =?= true,{},false)", ["MY.Memory > 2048"; 8].join(" && ")),
+            30..70 => "true".into(),
+            _ => format!("\"{}\"", "value ".repeat(shape.usize(1..6))),
+        };
+        format!("{name} = {value}")
+    };
+    (0..400).map(line).collect()
+}

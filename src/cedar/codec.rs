@@ -1,7 +1,7 @@
 //! Integers, strings and ads within a message.
 
 use super::Fault;
-use crate::classad::{AdText, Expr, Flaw, Literal, MAX_ATTRIBUTES, Syntax};
+use crate::classad::{AdText, Expr, Flaw, Framing, Literal, MAX_ATTRIBUTES, Syntax};
 
 /// Stands before an attribute that the sender takes for a secret.
 const SECRET_MARKER: &[u8] = b"ZKM";
@@ -36,7 +36,7 @@ impl<'a> Reader<'a> {
             let text = self.blob()?;
             return Ok(text.strip_suffix(&[0]).unwrap_or(text));
         }
-        let (text, rest) = self.rest.split_at(memchr::memchr(0, self.rest).ok_or(Fault::Short)?);
+        let (text, rest) = self.rest.split_at(first_zero(self.rest).ok_or(Fault::Short)?);
         self.rest = &rest[1..];
         Ok(text)
     }
@@ -48,16 +48,24 @@ impl<'a> Reader<'a> {
             return Err(Fault::TooLarge);
         }
         ad.clear();
-        let mut outcome = Ok(());
+        let (all, mut outcome, mut private) = (self.rest, Ok(()), Vec::new());
         for number in 1..=count {
             let line = match self.string()? {
                 SECRET_MARKER => self.string()?,
                 line => line,
             };
-            if outcome.is_ok() {
-                outcome = ad.push_line(line, number);
+            let start = line.as_ptr().addr() - all.as_ptr().addr();
+            match ad.mark_line(start, line, number) {
+                Ok(true) => {}
+                Ok(false) => private.push(start..start + line.len()),
+                Err(flaw) => outcome = Err(flaw),
             }
         }
+        ad.adopt(
+            &all[..all.len() - self.rest.len()],
+            if self.encrypted { Framing::Counted } else { Framing::Terminated },
+            &private,
+        );
         // Once the ad's type and target type.
         self.string().and_then(|_| self.string())?;
         Ok(outcome)
@@ -68,6 +76,21 @@ impl<'a> Reader<'a> {
         let mut ad = AdText::default();
         self.ad(&mut ad)?.map_err(|_| Fault::TooLarge)?;
         Ok(Fields(ad))
+    }
+}
+
+/// Most lines are too short to repay a call of `memchr`, so their start is searched here, a word at a time.
+#[inline]
+fn first_zero(bytes: &[u8]) -> Option<usize> {
+    const ONES: u128 = u128::MAX / 255;
+    let Some(start) = bytes.first_chunk::<48>() else { return memchr::memchr(0, bytes) };
+    let [a, b, c] = [0, 1, 2].map(|at| {
+        let word = u128::from_le_bytes(start.as_chunks().0[at]);
+        (word.wrapping_sub(ONES) & !word & (ONES << 7)).trailing_zeros() as usize / 8
+    });
+    match a + a / 16 * (b + b / 16 * c) {
+        48 => memchr::memchr(0, bytes),
+        found => Some(found),
     }
 }
 

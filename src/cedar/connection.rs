@@ -3,6 +3,7 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use tokio::io::AsyncWriteExt;
 use tokio::time::timeout;
 
 use super::commands::{AUTHENTICATE, Action, MAX_HANDSHAKE_BYTES, MAX_MESSAGE_BYTES, NOTHING, SHARED_PORT};
@@ -14,16 +15,28 @@ const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(20);
 /// From a message's first byte to its last.
 const MESSAGE_TIMEOUT: Duration = Duration::from_secs(60);
 
+/// A daemon sends its ads in rounds. One that has been quiet this long is between two.
+const QUIET: Duration = Duration::from_secs(2);
+/// Longer than a round trip.
+const LINGER: Duration = Duration::from_millis(500);
+
 impl Server {
     pub async fn converse(&self, socket: impl Socket, peer: SocketAddr) -> Result<(), Fault> {
         let (mut stream, by_address) = (Stream::new(socket), self.policy.rights_of(peer.ip()));
         // A probe that only connects is no fault.
-        if !timeout(HANDSHAKE_TIMEOUT, stream.has_more()).await?? {
+        let mut leaving = false;
+        if !timeout(HANDSHAKE_TIMEOUT, self.await_message(&mut stream, Some(&mut leaving))).await?? {
             return Ok(());
         }
         // Boxed, so that thousands of idle connections do not each keep room for a handshake.
         let (session, mut announced) =
             timeout(HANDSHAKE_TIMEOUT, Box::pin(self.open(&mut stream, by_address))).await??;
+        let rights = by_address.with(session.grant.rights);
+        if rights == Rights::NONE {
+            return Err(self.refusal());
+        }
+        // Anyone can claim to be a forwarder, so it takes the right to send ads to be treated as one.
+        let session = Session { forwarder: session.forwarder && rights != Rights::READ, ..session };
         loop {
             let mut payload = stream.reader();
             let number = announced.take().map_or_else(|| payload.int(), Ok)?;
@@ -47,11 +60,30 @@ impl Server {
                 }
                 Some(Err(fault)) => return Err(fault),
             }
-            if !stream.has_more().await? {
+            if !self.await_message(&mut stream, (!session.forwarder).then_some(&mut leaving)).await? {
                 return Ok(());
             }
             timeout(MESSAGE_TIMEOUT, stream.read(MAX_MESSAGE_BYTES)).await??;
         }
+    }
+
+    /// Returns false if there will be no more. `leaving` is None for a peer that is never evicted.
+    ///
+    /// A sender looks for the end of the stream before each write, and then reconnects. So closing
+    /// our half loses nothing, as long as we still read what was on its way.
+    async fn await_message(&self, stream: &mut Stream<impl Socket>, leaving: Option<&mut bool>) -> Result<bool, Fault> {
+        let Some(leaving) = leaving else { return Ok(stream.has_more().await?) };
+        if !*leaving {
+            tokio::select! {
+                biased;
+                more = stream.has_more() => return Ok(more?),
+                () = async { self.budget.clone().turn_to_leave(QUIET).await } => {}
+            }
+            *leaving = true;
+            self.budget.count_eviction();
+            stream.socket.shutdown().await?;
+        }
+        Ok(timeout(LINGER, stream.has_more()).await.unwrap_or(Ok(false))?)
     }
 
     /// Reads up to the first payload, and leaves that as the stream's message. A command that was

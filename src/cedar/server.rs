@@ -16,7 +16,7 @@ use super::commands::{AUTHENTICATE, Action, Command, NOTHING};
 use super::datagram::Reassembly;
 use super::{Fault, Policy, Rights, SessionSeal, unix_time};
 use crate::classad::{AdText, Flaw, Literal};
-use crate::net::Listener;
+use crate::net::{Budget, Listener};
 use crate::query::{Desk, is_complete};
 
 const LOG_AT_MOST_EVERY: Duration = Duration::from_secs(10);
@@ -37,6 +37,7 @@ pub struct Server {
     /// None at a supercollector, which only answers.
     pub(super) collector: Option<Arc<dyn Collector>>,
     pub(super) refuse_incomplete: bool,
+    pub(super) budget: Arc<Budget>,
     pub faults: IntCounterVec,
     last_logged: Mutex<std::collections::HashMap<&'static str, Instant>>,
 }
@@ -48,11 +49,12 @@ impl Server {
         desk: Desk,
         collector: Option<Arc<dyn Collector>>,
         refuse_incomplete: bool,
+        budget: Arc<Budget>,
     ) -> prometheus::Result<Self> {
         let help = "Connections, commands and datagrams given up on HTCondor's port, by reason.";
         let faults = IntCounterVec::new(Opts::new("supercollector_condor_faults_total", help), &["reason"])?;
         Fault::REASONS.into_iter().for_each(|reason| drop(faults.with_label_values(&[reason])));
-        Ok(Self { policy, seal, desk, collector, refuse_incomplete, faults, last_logged: Mutex::default() })
+        Ok(Self { policy, seal, desk, collector, refuse_incomplete, budget, faults, last_logged: Mutex::default() })
     }
 
     /// Dropping the future ends all its connections.
@@ -109,19 +111,24 @@ impl Server {
             Some(command) if !command.is_query() && self.collector.is_none() => {
                 denied("a supercollector takes no ads; send them to a leaf".into())
             }
-            Some(command) if !rights.include(command.needs) && self.policy.key.is_some() => {
-                denied(format!("it has no token that allows command {number}"))
-            }
-            Some(command) if !rights.include(command.needs) => denied(NOT_ALLOWED.into()),
-            Some(command)
-                if command.is_query()
-                    && self.refuse_incomplete
-                    && !is_complete(self.desk.views().iter().map(|pool| &pool.status)) =>
-            {
+            Some(command) if !rights.include(command.needs) => Err(self.refusal()),
+            Some(command) if command.is_query() && self.refuse_incomplete && !self.knows_all() => {
                 Err(Fault::Unanswered("not every pool is live".into()))
             }
             Some(command) => Ok(command),
         }
+    }
+
+    pub(super) fn refusal(&self) -> Fault {
+        Fault::Denied(
+            if self.policy.key.is_some() { "it has no token that allows this command" } else { NOT_ALLOWED }.into(),
+        )
+    }
+
+    /// A supercollector without pools has most likely just started.
+    fn knows_all(&self) -> bool {
+        let pools = self.desk.views();
+        !pools.is_empty() && is_complete(pools.iter().map(|pool| &pool.status))
     }
 
     /// The private ad that may follow the public one is never read.

@@ -1,6 +1,7 @@
 //! An ad as it arrives: `Name = value` lines in the old syntax, not yet parsed.
 
 use std::fmt;
+use std::ops::Range;
 
 use super::{Attributes, Expr, Literal, Name, Syntax, SyntaxError, check_value, parse};
 
@@ -65,13 +66,35 @@ impl Flaw {
 pub struct AdText {
     bytes: Vec<u8>,
     spans: Vec<Span>,
+    framing: Framing,
 }
 
+/// What stands between the lines. Two ads framed alike can be compared many lines at a time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Framing {
+    #[default]
+    Bare,
+    /// A zero after each line.
+    Terminated,
+    /// That, and before each line its length with the zero, in eight bytes.
+    Counted,
+}
+
+/// Where a line is in the ad's bytes.
 #[derive(Clone, Copy, Debug)]
-struct Span {
-    start: u32,
-    end: u32,
-    line: u64,
+pub struct Span {
+    pub start: u32,
+    pub end: u32,
+    head: u32,
+    line: u32,
+}
+
+/// A line's first four bytes without their case, which tell most names apart at no cost.
+const fn head(text: &[u8]) -> u32 {
+    match text.first_chunk() {
+        Some(start) => u32::from_le_bytes(*start) | 0x2020_2020,
+        None => 0,
+    }
 }
 
 impl AdText {
@@ -91,20 +114,49 @@ impl AdText {
     pub fn clear(&mut self) {
         self.bytes.clear();
         self.spans.clear();
+        self.framing = Framing::Bare;
     }
 
     pub fn push_line(&mut self, text: &[u8], line: u64) -> Result<(), Flaw> {
+        let start = self.bytes.len();
+        if start + text.len() > MAX_AD_BYTES {
+            return Err(Flaw::too_large(line));
+        }
+        self.mark_line(start, text, line)
+            .inspect(|&kept| self.bytes.extend_from_slice(if kept { text } else { b"" }))?;
+        Ok(())
+    }
+
+    /// Notes a line that will stand at `start`, and says whether it is kept. The bytes follow
+    /// with [`Self::adopt`].
+    #[inline]
+    pub fn mark_line(&mut self, start: usize, text: &[u8], line: u64) -> Result<bool, Flaw> {
+        let start = start + text.len() - text.trim_ascii_start().len();
         let text = text.trim_ascii();
         if is_private(text) {
-            return Ok(());
+            return Ok(false);
         }
-        let start = self.bytes.len();
         if start + text.len() > MAX_AD_BYTES || self.spans.len() == MAX_ATTRIBUTES {
             return Err(Flaw::too_large(line));
         }
-        self.bytes.extend_from_slice(text);
-        self.spans.push(Span { start: start as u32, end: self.bytes.len() as u32, line });
-        Ok(())
+        self.spans.push(Span {
+            start: start as u32,
+            end: (start + text.len()) as u32,
+            head: head(text),
+            line: line as u32,
+        });
+        Ok(true)
+    }
+
+    /// Takes the bytes of all marked lines at once, and wipes the `private` ones among them.
+    pub fn adopt(&mut self, bytes: &[u8], framing: Framing, private: &[Range<usize>]) {
+        self.bytes.extend_from_slice(bytes);
+        self.framing = framing;
+        private.iter().for_each(|line| self.bytes[line.clone()].fill(0));
+    }
+
+    pub fn layout(&self) -> (&[u8], &[Span], Framing) {
+        (&self.bytes, &self.spans, self.framing)
     }
 
     pub fn push(&mut self, name: &str, value: &Expr, line: u64) -> Result<(), Flaw> {
@@ -148,7 +200,7 @@ impl AdText {
 
     /// The line on which the ad starts.
     pub fn first_line(&self) -> u64 {
-        self.spans.first().map_or(1, |span| span.line)
+        self.spans.first().map_or(1, |span| span.line.into())
     }
 
     pub fn line(&self, index: usize) -> &[u8] {
@@ -165,12 +217,12 @@ impl AdText {
 
     /// The name and the unchecked value of one line.
     pub fn attribute(&self, index: usize) -> Result<(&[u8], &[u8]), Flaw> {
-        split_line(self.line(index)).ok_or_else(|| Flaw::malformed(self.spans[index].line, NOT_AN_ATTRIBUTE))
+        split_line(self.line(index)).ok_or_else(|| Flaw::malformed(self.spans[index].line.into(), NOT_AN_ATTRIBUTE))
     }
 
     pub fn bad_value(&self, index: usize, error: &SyntaxError) -> Flaw {
         let (name, _) = split_line(self.line(index)).unwrap_or_default();
-        Flaw::bad_value(self.spans[index].line, name, error)
+        Flaw::bad_value(self.spans[index].line.into(), name, error)
     }
 
     /// Checks every line.
@@ -184,7 +236,9 @@ impl AdText {
     /// The text of an attribute's value. Of two with one name, the later counts.
     pub fn get(&self, name: &str) -> Option<&[u8]> {
         let name = name.as_bytes();
-        self.lines().rev().find_map(|line| {
+        let wanted = head(name);
+        let candidates = self.spans.iter().rev().filter(|span| wanted == 0 || span.head == wanted);
+        candidates.map(|span| self.text_of(span)).find_map(|line| {
             let starts_alike = matches!(line.get(name.len()), Some(b' ' | b'\t' | b'='))
                 && line[..name.len()].eq_ignore_ascii_case(name);
             starts_alike.then(|| split_line(line))?.map(|(_, value)| value)
@@ -192,7 +246,13 @@ impl AdText {
     }
 
     pub fn literal(&self, name: &str) -> Option<Literal> {
-        match parse(self.get(name)?, Syntax::Old) {
+        let text = self.get(name)?;
+        if let [b'"', inner @ .., b'"'] = text
+            && memchr::memchr3(b'"', b'\\', 0, inner).is_none()
+        {
+            return Some(Literal::String(inner.into()));
+        }
+        match parse(text, Syntax::Old) {
             Ok(Expr::Literal(literal)) => Some(literal),
             _ => None,
         }
@@ -233,19 +293,17 @@ fn name_length(line: &[u8]) -> Option<usize> {
 }
 
 /// Whether `text` starts with the name of an attribute that holds a claim id or a key.
+#[inline]
 pub fn is_private(text: &[u8]) -> bool {
+    const HEADS: [u32; 5] = [head(b"_con"), head(b"capa"), head(b"chil"), head(b"clai"), head(b"tran")];
+    let start = head(text);
+    HEADS.iter().fold(false, |found, private| found | (start == *private)) && has_private_name(text)
+}
+
+fn has_private_name(text: &[u8]) -> bool {
     const NAMES: [&[u8]; 6] =
         [b"Capability", b"ChildClaimIds", b"ClaimId", b"ClaimIdList", b"ClaimIds", b"TransferKey"];
     const PREFIX: &[u8] = b"_condor_priv";
-    let Some(start) = text.first_chunk::<4>() else {
-        return false;
-    };
-    match &start.map(|byte| byte.to_ascii_lowercase()) {
-        b"_con" => text.get(..PREFIX.len()).is_some_and(|start| start.eq_ignore_ascii_case(PREFIX)),
-        b"capa" | b"chil" | b"clai" | b"tran" => {
-            let name = &text[..name_length(text).unwrap_or_default()];
-            NAMES.iter().any(|private| name.eq_ignore_ascii_case(private))
-        }
-        _ => false,
-    }
+    let starts_with = |start: &[u8]| text.get(..start.len()).is_some_and(|found| found.eq_ignore_ascii_case(start));
+    starts_with(PREFIX) || NAMES.iter().any(|name| starts_with(name) && name_length(text) == Some(name.len()))
 }

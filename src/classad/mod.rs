@@ -15,7 +15,7 @@ mod servable;
 mod unparse;
 mod value;
 
-pub use ad_text::{AdText, Flaw, FlawKind, MAX_AD_BYTES, MAX_ATTRIBUTES, is_private, split_line};
+pub use ad_text::{AdText, Flaw, FlawKind, Framing, MAX_AD_BYTES, MAX_ATTRIBUTES, is_private, split_line};
 pub use compile::compile;
 pub use eval::{Attributes, Evaluated, Limit, attribute_value};
 pub use expr::{BinaryOp, Expr, Literal, UnaryOp};

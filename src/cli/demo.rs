@@ -91,6 +91,7 @@ async fn start_leaf(pool: String, file: Option<&PathBuf>, top: &Node, process: &
         pool,
         addresses: Addresses { grpc: any_port, http: any_port },
         condor: None,
+        shards: None,
         upstreams: vec![reachable(top.addresses.grpc)?],
         origins: file.cloned().map(Origin::File).into_iter().collect(),
         schedule: Schedule { interval: Duration::from_secs(60), time_limit: PATIENCE },

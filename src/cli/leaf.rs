@@ -13,13 +13,12 @@ use crate::duration::{duration, period};
 use crate::net::ServerAddress;
 use crate::node::leaf::{self, Config};
 use crate::query::check_pool_name;
-use crate::source::{CondorPoll, Origin, Schedule};
+use crate::source::{CondorPoll, MAX_POLLED_SOURCES, Origin, Schedule};
 use crate::store::StoreConfig;
-use crate::summary::{BUILT_IN_LABELS, MAX_LABELS, check_label_name};
+use crate::summary::{BUILT_IN_LABELS, MAX_LABELS, Shard, check_label_name};
 
 /// A little over the five minutes between the updates of a daemon.
 const PUSHED_WARMUP: Duration = Duration::from_secs(6 * 60);
-const MAX_SOURCES: usize = 32;
 const SHORTEST_DEFAULT_POLL_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Run a pool's leaf, which keeps and counts its ads
@@ -82,6 +81,14 @@ pub struct Args {
     #[arg(long, value_parser = BoolishValueParser::new())]
     totals_only: bool,
 
+    /// This process's number, from 0, among the N that share the pool
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+
+    /// The gRPC addresses of all N shards, in order, this one's too
+    #[arg(long, value_name = "HOST:PORT,...", value_delimiter = ',')]
+    shard_peers: Vec<ServerAddress>,
+
     /// The most ads to keep
     #[arg(long, value_name = "N", default_value_t = StoreConfig::default().max_ads)]
     max_ads: usize,
@@ -117,9 +124,9 @@ pub async fn run(args: Args, settings: toml::Table) -> anyhow::Result<()> {
         .map(|Collectors(addresses)| Origin::Condor(CondorPoll { addresses, token_file: args.condor_token.clone() }));
     let origins: Vec<_> =
         args.file.into_iter().map(Origin::File).chain(args.exec.into_iter().map(Origin::Exec)).chain(polls).collect();
-    if origins.len() > MAX_SOURCES {
+    if origins.len() > MAX_POLLED_SOURCES {
         return Err(Exit::Usage(format!(
-            "a leaf reads at most {MAX_SOURCES} sources; join some with --exec 'cat ...'"
+            "a leaf reads at most {MAX_POLLED_SOURCES} sources; join some with --exec 'cat ...'"
         ))
         .into());
     }
@@ -129,6 +136,11 @@ pub async fn run(args: Args, settings: toml::Table) -> anyhow::Result<()> {
         let most = MAX_LABELS - BUILT_IN_LABELS.len();
         return Err(Exit::Usage(format!("--group-by takes at most {most} names, each once, and not arch or os")).into());
     }
+    if args.shard_peers.len() != args.shard.map_or(0, |shard| shard.count as usize) {
+        return Err(
+            Exit::Usage("--shard I/N goes with --shard-peers, which must list exactly N addresses".into()).into()
+        );
+    }
     let time_limit = args.poll_timeout.unwrap_or(args.interval.max(SHORTEST_DEFAULT_POLL_TIMEOUT));
     // A poll brings the whole pool at once; pushed ads trickle in.
     let warmup =
@@ -137,6 +149,7 @@ pub async fn run(args: Args, settings: toml::Table) -> anyhow::Result<()> {
         pool: args.pool,
         addresses: args.listen.addresses()?,
         condor,
+        shards: args.shard.map(|shard| (shard, args.shard_peers)),
         upstreams: args.upstream,
         origins,
         schedule: Schedule { interval: args.interval, time_limit },

@@ -60,7 +60,7 @@ pub struct ServiceOptions {
     check_config: bool,
 
     /// The most inbound connections at one time [default: from the limit on open files]
-    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=10_000_000))]
+    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(4..=10_000_000))]
     max_connections: Option<usize>,
 
     /// error, warn, info or debug

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::query::{LeafInfo, PoolState, PoolStatus, PoolView};
-use crate::summary::{Jobs, Summary};
+use crate::summary::{Jobs, Shard, Summary};
 
 /// A source that is failing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +25,7 @@ pub struct Condition {
 #[derive(Clone, Debug)]
 pub struct Report {
     pub pool: String,
+    pub shard: Shard,
     /// Drawn at random when the leaf starts.
     pub instance: u64,
     pub sequence: u64,

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use super::*;
 use crate::query::PoolState::{self, *};
-use crate::summary::{Figures, Summary};
+use crate::summary::{Figures, Shard, Summary};
 
 /// One pool, `chem`, which turns stale after 30 s and missing 100 s later.
 struct Bench {
@@ -22,7 +22,15 @@ impl Bench {
         figures.by_state[0].cpus = cpus;
         let summary = Some(Arc::new(Summary { groups: [(Vec::new(), figures)].into(), ..Summary::default() }));
         self.sequence += 1;
-        Report { pool: "chem".into(), instance, sequence: self.sequence, condition, summary_version: cpus, summary }
+        Report {
+            pool: "chem".into(),
+            shard: Shard::WHOLE,
+            instance,
+            sequence: self.sequence,
+            condition,
+            summary_version: cpus,
+            summary,
+        }
     }
 
     /// Each instance has the route of its own number.
@@ -141,4 +149,23 @@ fn only_a_pool_that_has_stopped_can_be_forgotten() {
     bench.table.close(Route(1));
     assert_eq!(bench.table.forget("chem", bench.now), Forgetting::Forgotten { expected: true });
     assert_eq!(bench.table.forget("chem", bench.now), Forgetting::Unknown);
+}
+
+#[test]
+fn shards_add_up_a_lost_one_is_stale_and_two_counts_never_mix() {
+    let mut bench = Bench::new();
+    let hear = |bench: &mut Bench, instance, shard: &str, cpus| {
+        let report = Report { shard: shard.parse().unwrap(), ..bench.report(instance, working(), cpus) };
+        bench.table.receive(report, Route(instance), bench.now)
+    };
+    hear(&mut bench, 1, "0/2", 3).unwrap();
+    assert_eq!(bench.after(1), (Stale, Some(3)));
+    hear(&mut bench, 2, "1/2", 5).unwrap();
+    assert_eq!(bench.after(1), (Live, Some(8)));
+    assert_eq!(bench.after(28), (Stale, Some(8)));
+
+    assert_eq!(hear(&mut bench, 3, "0/1", 8), Err(Refusal::ShardCount { theirs: 1, ours: 2 }));
+    bench.table.close(Route(2));
+    hear(&mut bench, 3, "0/1", 8).unwrap();
+    assert_eq!(bench.after(1), (Live, Some(8)));
 }

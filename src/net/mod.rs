@@ -5,5 +5,5 @@ mod budget;
 mod listener;
 
 pub use address::{ServerAddress, listen_address};
-pub use budget::Budget;
-pub use listener::{Connection, Listener};
+pub use budget::{Budget, Door};
+pub use listener::{Caller, Connection, Listener};

@@ -11,7 +11,7 @@ use tokio::net::UdpSocket;
 use super::{Node, Process};
 use crate::cedar::{self, Collector, Policy, Server, SessionSeal};
 use crate::files;
-use crate::net::Listener;
+use crate::net::{Door, Listener};
 
 const SECRET_FILE: &str = "condor-sessions.key";
 const SECRET_BYTES: usize = 32;
@@ -49,6 +49,7 @@ pub async fn start(
         node.desk.clone(),
         collector,
         config.refuse_incomplete,
+        process.budget.clone(),
     )?);
     node.registry.register(Box::new(server.faults.clone()))?;
     tracing::info!(condor = %tcp.address(), "listening for HTCondor");
@@ -60,7 +61,7 @@ pub async fn start(
 async fn bind(address: SocketAddr, with_udp: bool, process: &Process) -> anyhow::Result<(Listener, Option<UdpSocket>)> {
     let mut tries_left = if address.port() == 0 { PORT_TRIES } else { 1 };
     loop {
-        let tcp = Listener::bind(address, "--condor-listen", &process.budget).await?;
+        let tcp = Listener::bind(address, Door::Condor, &process.budget)?;
         if !with_udp {
             return Ok((tcp, None));
         }

@@ -9,16 +9,17 @@ use prometheus::{IntGaugeVec, Opts};
 use tokio::sync::watch;
 
 use super::scanner::Scanner;
-use super::{Addresses, Node, Process, condor};
+use super::{Addresses, Node, Process, condor, shards};
 use crate::federation::{Condition, Report};
 use crate::net::ServerAddress;
 use crate::query::inquiry::{Answer, Inquiry};
 use crate::query::{Answerer, LeafInfo, PoolView};
+use crate::rpc::handoff::ShardService;
 use crate::rpc::server::Role;
 use crate::rpc::uplink::{self, Reporter};
 use crate::source::{Intake, Origin, Poller, Pushed, Schedule};
 use crate::store::StoreConfig;
-use crate::summary::Summary;
+use crate::summary::{Shard, Summary};
 use crate::web;
 
 /// How often expiry and the end of the warm-up are looked for.
@@ -28,6 +29,8 @@ pub struct Config {
     pub pool: String,
     pub addresses: Addresses,
     pub condor: Option<condor::Config>,
+    /// This shard, and the gRPC addresses of all in order.
+    pub shards: Option<(Shard, Vec<ServerAddress>)>,
     pub upstreams: Vec<ServerAddress>,
     pub origins: Vec<Origin>,
     pub schedule: Schedule,
@@ -47,7 +50,6 @@ struct Leaf {
     /// The first is the one that the leaf is set up for.
     pushed: Vec<Arc<Pushed>>,
     scanner: Scanner,
-    totals_only: bool,
     warm_at: Instant,
     published: Mutex<Published>,
     news: watch::Sender<()>,
@@ -65,17 +67,24 @@ struct Published {
 
 pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<Node> {
     let registry = web::process_registry()?;
-    let intake = Arc::new(Intake::new(config.store, &registry)?);
+    let sharding =
+        config.shards.as_ref().map(|(own, _)| shards::sharding(*own, config.origins.len(), &registry)).transpose()?;
+    let intake = Arc::new(Intake::new(config.store, sharding, &registry)?);
     let poller = |(origin, id)| Arc::new(Poller::new(id, origin, intake.clone()));
     let pollers: Vec<_> = config.origins.into_iter().zip(0..).map(poller).collect();
-    let [from_grpc, from_condor] = ["grpc", "condor"].map(|kind| Arc::new(Pushed::new(kind, intake.clone())));
+    let [from_grpc, from_condor, from_peers] =
+        ["grpc", "condor", "peers"].map(|kind| Arc::new(Pushed::new(kind, intake.clone())));
     let leaf = Arc::new(Leaf {
         pool: config.pool,
         host: gethostname::gethostname().to_string_lossy().into_owned(),
         instance: fastrand::u64(..),
-        pushed: config.condor.iter().map(|_| from_condor.clone()).chain([from_grpc.clone()]).collect(),
+        pushed: config
+            .condor
+            .iter()
+            .map(|_| from_condor.clone())
+            .chain([from_grpc.clone(), from_peers.clone()])
+            .collect(),
         scanner: Scanner::new(intake.clone()),
-        totals_only: config.totals_only,
         intake,
         pollers,
         warm_at: Instant::now() + config.warmup,
@@ -87,7 +96,26 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<Node
     let uplinks = Opts::new("supercollector_upstream_up", "1 while the stream to this parent is open.");
     let uplinks = IntGaugeVec::new(uplinks, &["upstream"])?;
     registry.register(Box::new(uplinks.clone()))?;
-    let node = process.listen(config.addresses, Role::Leaf(from_grpc), leaf.clone(), registry).await?;
+    let (role, answerer) = match leaf.intake.sharding.clone().zip(config.shards) {
+        Some((sharding, (_, peers))) => {
+            let service = ShardService {
+                pool: leaf.pool.clone(),
+                sharding,
+                source: from_peers,
+                stopping: process.stopping.clone(),
+            };
+            shards::join(
+                service,
+                peers,
+                from_grpc,
+                Arc::new(Link { leaf: leaf.clone(), totals_only: false }),
+                &uplinks,
+                process,
+            )
+        }
+        None => (Role::Leaf(from_grpc), leaf.clone() as Arc<dyn Answerer>),
+    };
+    let node = process.listen(config.addresses, role, answerer, registry).await?;
     if let Some(condor) = config.condor {
         condor::start(condor, &node, Some(from_condor), process).await?;
     }
@@ -98,7 +126,11 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<Node
     }
     for parent in config.upstreams {
         let up = uplinks.with_label_values(&[parent.to_string()]);
-        process.spawn_loop(uplink::run(parent, leaf.clone(), up));
+        process.spawn_loop(uplink::run(
+            parent,
+            Arc::new(Link { leaf: leaf.clone(), totals_only: config.totals_only }),
+            up,
+        ));
     }
     process.spawn_loop(leaf.clone().keep_time());
     process.spawn_loop(leaf.keep_publishing(config.batch_window));
@@ -108,9 +140,11 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<Node
 impl Leaf {
     fn condition(&self) -> Condition {
         let healths: Vec<_> = self.pollers.iter().map(|poller| poller.health()).collect();
-        let warming = Instant::now() < self.warm_at || healths.iter().any(|health| !health.has_delivered());
+        let warming = Instant::now() < self.warm_at
+            || self.intake.sharding.as_ref().is_some_and(|sharding| !sharding.has_heard_from_all())
+            || healths.iter().any(|health| !health.has_delivered());
         let trouble = healths.iter().filter_map(|health| health.trouble()).max_by_key(|trouble| trouble.lasted);
-        let unused_to_show = usize::from(healths.is_empty() || self.pushed.len() > 1);
+        let unused_to_show = usize::from(healths.is_empty() || self.pushed.len() > 2);
         let pushed = self.pushed.iter().map(|source| source.status()).enumerate();
         let pushed = pushed
             .filter(|(at, status)| *at < unused_to_show || status.ads + status.skipped > 0)
@@ -166,23 +200,30 @@ impl Leaf {
     }
 }
 
-impl Reporter for Leaf {
+/// The leaf as one parent or peer sees it.
+struct Link {
+    leaf: Arc<Leaf>,
+    totals_only: bool,
+}
+
+impl Reporter for Link {
     fn report(&self) -> Report {
-        let mut published = self.published.lock();
+        let mut published = self.leaf.published.lock();
         published.sequence += 1;
         Report {
-            pool: self.pool.clone(),
-            instance: self.instance,
+            pool: self.leaf.pool.clone(),
+            shard: self.leaf.intake.sharding.as_ref().map_or(Shard::WHOLE, |sharding| sharding.own),
+            instance: self.leaf.instance,
             sequence: published.sequence,
             // The end of the warm-up must not run ahead of the summary that ends it.
-            condition: Condition { warming: published.warming, ..self.condition() },
+            condition: Condition { warming: published.warming, ..self.leaf.condition() },
             summary_version: published.summary_version,
             summary: Some(published.summary.clone()),
         }
     }
 
     fn news(&self) -> watch::Receiver<()> {
-        self.news.subscribe()
+        self.leaf.news.subscribe()
     }
 
     fn reply(&self, inquiry: &Inquiry) -> Answer {
@@ -190,7 +231,7 @@ impl Reporter for Leaf {
         if self.totals_only {
             return stream::iter([Err("it shares only its totals".into())]).boxed();
         }
-        self.scanner.answer(&self.pool, inquiry)
+        self.leaf.scanner.answer(&self.leaf.pool, inquiry)
     }
 }
 

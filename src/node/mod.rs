@@ -3,6 +3,7 @@
 pub mod condor;
 pub mod leaf;
 mod scanner;
+mod shards;
 pub mod supercollector;
 
 use std::net::SocketAddr;
@@ -13,7 +14,7 @@ use prometheus::Registry;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use crate::net::{Budget, Listener};
+use crate::net::{Budget, Door, Listener};
 use crate::query::{Answerer, Desk};
 use crate::rpc::server::{self, Role};
 use crate::web::{self, Site};
@@ -37,7 +38,7 @@ pub struct Node {
 
 /// All that runs in this process, and what it shares.
 pub struct Process {
-    budget: Budget,
+    budget: Arc<Budget>,
     stopping: CancellationToken,
     tasks: JoinSet<anyhow::Result<()>>,
 }
@@ -73,8 +74,8 @@ impl Process {
         answerer: Arc<dyn Answerer>,
         registry: Registry,
     ) -> anyhow::Result<Node> {
-        let grpc = Listener::bind(wanted.grpc, "--listen", &self.budget).await?;
-        let http = Listener::bind(wanted.http, "--http", &self.budget).await?;
+        let grpc = Listener::bind(wanted.grpc, Door::Grpc, &self.budget)?;
+        let http = Listener::bind(wanted.http, Door::Http, &self.budget)?;
         let addresses = Addresses { grpc: grpc.address(), http: http.address() };
         let desk = Desk::new(answerer);
         let site = Site {

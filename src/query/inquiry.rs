@@ -45,6 +45,7 @@ pub fn ad_types(names: Vec<String>) -> Vec<String> {
     let my_type = |name: String| match name.to_lowercase().as_str() {
         "any" => None,
         "schedd" => Some("Scheduler".into()),
+        "submitters" => Some("Submitter".into()),
         "master" => Some("DaemonMaster".into()),
         _ => Some(name),
     };

@@ -5,6 +5,7 @@ pub mod document;
 mod gathering;
 pub mod inquiry;
 mod listing;
+mod merge;
 mod pool;
 mod rank;
 mod totals;
@@ -18,6 +19,7 @@ pub use self::check::CheckReport;
 use self::gathering::Gathering;
 use self::inquiry::{AdsInquiry, Answer, Inquiry};
 pub use self::listing::{ListedAd, ListingPart};
+pub use self::merge::merge_shards;
 pub use self::pool::{
     LeafInfo, PoolEntry, PoolState, PoolStatus, PoolView, SourceStatus, check_pool_name, is_complete,
 };

@@ -14,7 +14,7 @@ use super::convert::{all_into, cut};
 use super::proto::{AttachResponse, Question, ReplyRequest, attach_response};
 use crate::federation::{PoolTable, Route};
 use crate::query::inquiry::{Answer, Inquiry};
-use crate::query::{Answerer, PoolView};
+use crate::query::{Answerer, PoolView, merge_shards};
 
 pub(super) type Downlink = mpsc::Sender<Result<AttachResponse, Status>>;
 
@@ -38,10 +38,10 @@ impl Children {
 
     fn send(
         &self,
+        route: Option<Route>,
         pool: &str,
         inquiry: &Inquiry,
     ) -> Result<impl Future<Output = Result<Reply, String>> + use<>, String> {
-        let route = self.table.lock().route(pool, Instant::now());
         let downlink = route.and_then(|route| self.downlinks.lock().get(&route).cloned()).ok_or(NOT_CONNECTED)?;
         // Each RandomState has keys of its own, from the system's random source.
         let id = RandomState::new().hash_one(pool);
@@ -80,7 +80,14 @@ impl Answerer for Children {
     }
 
     fn ask(&self, pool: &str, inquiry: &Inquiry) -> Answer {
-        let sent = self.send(pool, inquiry);
+        let routes = self.table.lock().routes(pool, Instant::now());
+        merge_shards(routes.into_iter().map(|route| self.ask_by(route, pool, inquiry)).collect())
+    }
+}
+
+impl Children {
+    fn ask_by(&self, route: Option<Route>, pool: &str, inquiry: &Inquiry) -> Answer {
+        let sent = self.send(route, pool, inquiry);
         let batches = |reply| {
             stream::try_unfold(reply, async |mut reply: Reply| match reply.messages.message().await {
                 Ok(Some(ReplyRequest { error: Some(error), .. })) => Err(cut(error)),

@@ -194,20 +194,22 @@ impl Pusher {
     }
 
     pub async fn invalidate(&mut self, key: &AdKey) -> Result<(), ClientError> {
-        let [my_type, name, scope] = key.parts().map(bytes::Bytes::copy_from_slice);
-        self.add(proto::change::Kind::Invalidate(proto::AdKey { my_type, name, scope })).await
+        self.add(proto::change::Kind::Invalidate(key.into())).await
     }
 
     /// Returns once all changes so far have taken effect.
     pub async fn flush(&mut self) -> Result<&Receipt, ClientError> {
         let request = proto::PushRequest { changes: std::mem::take(&mut self.batch) };
         self.batch_bytes = 0;
-        let exchange = async {
-            // If the stream is broken, reading it says why.
-            let _ = self.requests.send(request).await;
-            self.responses.message().await?.ok_or_else(|| Status::unavailable("it is shutting down"))
+        // The leaf may have closed a quiet stream to make room. Sending a change twice is harmless.
+        let response = match self.exchange(request.clone()).await {
+            Err(ClientError::Unreachable { .. }) => {
+                let reopened = self.client.pusher().await?;
+                (self.requests, self.responses) = (reopened.requests, reopened.responses);
+                self.exchange(request).await?
+            }
+            outcome => outcome?,
         };
-        let response = self.client.wait(LEAF, exchange).await?;
         let receipt = &mut self.receipt;
         receipt.updated += u64::from(response.updated);
         receipt.invalidated += u64::from(response.invalidated);
@@ -215,6 +217,15 @@ impl Pusher {
         let rejection = response.rejections.into_iter().next().map(|rejection| rejection.message);
         receipt.first_rejection = receipt.first_rejection.take().or(rejection);
         Ok(receipt)
+    }
+
+    async fn exchange(&mut self, request: proto::PushRequest) -> Result<proto::PushResponse, ClientError> {
+        let exchange = async {
+            // If the stream is broken, reading it says why.
+            let _ = self.requests.send(request).await;
+            self.responses.message().await?.ok_or_else(|| Status::unavailable("it is shutting down"))
+        };
+        self.client.wait(LEAF, exchange).await
     }
 
     async fn add(&mut self, kind: proto::change::Kind) -> Result<(), ClientError> {

@@ -1,6 +1,5 @@
 //! The services of a supercollector's table of pools: children attach, and operators forget.
 
-use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -32,7 +31,7 @@ impl federation_server::Federation for FederationService {
     type AttachStream = ReceiverStream<Result<AttachResponse, Status>>;
 
     async fn attach(&self, request: Request<Streaming<AttachRequest>>) -> Result<Response<Self::AttachStream>, Status> {
-        let peer = request.extensions().get::<SocketAddr>().map(ToString::to_string);
+        let peer = super::keep_caller(&request).map(|caller| caller.address.to_string());
         let (down, queued) = mpsc::channel(DOWNLINK_QUEUE);
         let service = self.clone();
         tokio::spawn(async move {

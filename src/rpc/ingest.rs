@@ -11,7 +11,7 @@ use super::proto::change::Kind;
 use super::proto::push_response::Rejection;
 use super::proto::{PushRequest, PushResponse, ingest_server};
 use crate::classad::AdText;
-use crate::source::Pushed;
+use crate::source::{Handed, Pushed};
 use crate::store::AdKey;
 
 const MAX_REJECTIONS: usize = 10;
@@ -49,7 +49,8 @@ fn apply(request: PushRequest, source: &Pushed) -> PushResponse {
                 }
             },
             Some(Kind::Invalidate(key)) => {
-                response.invalidated += u32::from(source.invalidate(&AdKey::new(&key.my_type, &key.name, &key.scope)));
+                response.invalidated +=
+                    u32::from(source.apply(Handed::Invalidate(AdKey::new(&key.my_type, &key.name, &key.scope))));
             }
             None => {}
         }

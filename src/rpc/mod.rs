@@ -4,8 +4,10 @@ pub(crate) mod children;
 pub mod client;
 mod convert;
 mod federation;
+pub(crate) mod handoff;
 mod ingest;
 mod query;
+mod reconnection;
 pub(crate) mod server;
 pub(crate) mod uplink;
 
@@ -14,7 +16,8 @@ use std::time::Duration;
 
 use tonic::transport::{Channel, Endpoint};
 
-use crate::net::ServerAddress;
+use self::reconnection::Reconnection;
+use crate::net::{Caller, ServerAddress};
 
 pub mod proto {
     #![allow(clippy::large_enum_variant)]
@@ -34,6 +37,11 @@ async fn connect(server: &ServerAddress) -> Result<Channel, tonic::transport::Er
         .keep_alive_while_idle(true)
         .connect()
         .await
+}
+
+/// For calls that may be quiet for long and must not be cut to make room.
+fn keep_caller<T>(request: &tonic::Request<T>) -> Option<&Caller> {
+    request.extensions().get::<Caller>().inspect(|caller| caller.keep())
 }
 
 /// The innermost cause says the most: the outer ones read "transport error".

@@ -1,7 +1,6 @@
 //! Serves a role's gRPC services, with health and reflection.
 
 use std::convert::Infallible;
-use std::net::SocketAddr;
 use std::sync::Arc;
 
 use futures_util::stream;
@@ -13,11 +12,12 @@ use tonic_health::ServingStatus;
 
 use super::children::Children;
 use super::federation::FederationService;
+use super::handoff::ShardService;
 use super::ingest::IngestService;
-use super::proto::{admin_server, federation_server, ingest_server, query_server};
+use super::proto::{admin_server, federation_server, ingest_server, query_server, shard_server};
 use super::query::QueryService;
 use super::{KEEPALIVE, MAX_REQUEST_BYTES};
-use crate::net::{Connection, Listener};
+use crate::net::{Caller, Connection, Listener};
 use crate::query::{Desk, MAX_INQUIRIES};
 use crate::source::Pushed;
 
@@ -32,32 +32,41 @@ const CONNECTION_WINDOW: u32 = 2 * MAX_INQUIRIES as u32 * STREAM_WINDOW;
 /// What a process serves besides queries.
 pub enum Role {
     Leaf(Arc<Pushed>),
+    /// It hears from its peers as a supercollector would, so that it can answer for the whole pool.
+    Shard(Arc<Pushed>, Arc<Children>, ShardService),
     Supercollector(Arc<Children>),
 }
 
 impl Connected for Connection {
-    type ConnectInfo = SocketAddr;
+    type ConnectInfo = Caller;
 
-    fn connect_info(&self) -> SocketAddr {
-        self.peer()
+    fn connect_info(&self) -> Caller {
+        self.caller.clone()
     }
 }
 
 pub async fn serve(listener: Listener, role: Role, desk: Desk, stopping: CancellationToken) -> anyhow::Result<()> {
-    let routes = Routes::new(query_server::QueryServer::new(QueryService(desk)));
-    let (routes, mut services) = match role {
-        Role::Leaf(source) => {
-            let ingest = ingest_server::IngestServer::new(IngestService { source, stopping: stopping.clone() });
-            (routes.add_service(ingest.max_decoding_message_size(MAX_REQUEST_BYTES)), vec![ingest_server::SERVICE_NAME])
-        }
-        Role::Supercollector(children) => {
-            let service = FederationService { children, stopping: stopping.clone() };
-            let federation = federation_server::FederationServer::new(service.clone());
-            let routes = routes.add_service(federation.max_decoding_message_size(MAX_REQUEST_BYTES));
-            let routes = routes.add_service(admin_server::AdminServer::new(service));
-            (routes, vec![federation_server::SERVICE_NAME, admin_server::SERVICE_NAME])
-        }
-    };
+    let mut routes = Routes::new(query_server::QueryServer::new(QueryService(desk)));
+    let mut services = Vec::new();
+    if let Role::Leaf(source) | Role::Shard(source, ..) = &role {
+        let ingest =
+            ingest_server::IngestServer::new(IngestService { source: source.clone(), stopping: stopping.clone() });
+        routes = routes.add_service(ingest.max_decoding_message_size(MAX_REQUEST_BYTES));
+        services.push(ingest_server::SERVICE_NAME);
+    }
+    if let Role::Supercollector(children) | Role::Shard(_, children, _) = &role {
+        let service = FederationService { children: children.clone(), stopping: stopping.clone() };
+        let federation = federation_server::FederationServer::new(service.clone());
+        routes = routes.add_service(federation.max_decoding_message_size(MAX_REQUEST_BYTES));
+        let (all, name) = match role {
+            Role::Shard(.., shard) => {
+                (routes.add_service(shard_server::ShardServer::new(shard)), shard_server::SERVICE_NAME)
+            }
+            _ => (routes.add_service(admin_server::AdminServer::new(service)), admin_server::SERVICE_NAME),
+        };
+        routes = all;
+        services.extend([federation_server::SERVICE_NAME, name]);
+    }
     services.extend([query_server::SERVICE_NAME, tonic_health::pb::health_server::SERVICE_NAME]);
 
     let reflection = || {

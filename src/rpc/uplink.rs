@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use backon::{BackoffBuilder, ExponentialBuilder};
 use futures_util::{Stream, StreamExt, stream};
 use tokio::sync::{mpsc, watch};
 use tokio_stream::wrappers::ReceiverStream;
@@ -13,16 +12,11 @@ use tonic::{Code, Status};
 use super::convert::all_into;
 use super::proto::federation_client::FederationClient;
 use super::proto::{AttachRequest, Question, ReplyRequest, attach_request, attach_response};
-use super::{connect, root_cause};
+use super::{Reconnection, connect, root_cause};
 use crate::federation::Report;
 use crate::net::ServerAddress;
 use crate::query::inquiry::{Answer, Inquiry};
 
-/// Jitter may double each pause.
-const FIRST_PAUSE: Duration = Duration::from_millis(200);
-const LONGEST_PAUSE: Duration = Duration::from_secs(5);
-/// A stream that lasted this long was a success, and the pauses start over.
-const SETTLED_AFTER: Duration = Duration::from_secs(2);
 const WELCOME_TIMEOUT: Duration = Duration::from_secs(10);
 const HEARTBEAT_RANGE: [Duration; 2] = [Duration::from_millis(20), Duration::from_secs(600)];
 
@@ -37,12 +31,7 @@ pub trait Reporter: Send + Sync + 'static {
 
 /// Reports to `parent` until dropped, reconnecting for ever.
 pub async fn run(parent: ServerAddress, reporter: Arc<dyn Reporter>, up: prometheus::IntGauge) {
-    let backoff = ExponentialBuilder::new()
-        .with_min_delay(FIRST_PAUSE)
-        .with_max_delay(LONGEST_PAUSE)
-        .with_jitter()
-        .without_max_times();
-    let (mut pauses, mut last_cause) = (backoff.build(), None);
+    let mut reconnection = Reconnection::default();
     loop {
         let mut attached = None;
         let on_welcome = || {
@@ -52,14 +41,10 @@ pub async fn run(parent: ServerAddress, reporter: Arc<dyn Reporter>, up: prometh
         };
         let cause = attach(&parent, &reporter, on_welcome).await;
         up.set(0);
-        if attached.is_some() || last_cause.as_ref() != Some(&cause) {
+        if reconnection.is_news(attached, &cause) {
             tracing::warn!(%parent, cause, "cannot report to a parent; will keep trying");
         }
-        if attached.is_some_and(|since| since.elapsed() >= SETTLED_AFTER) {
-            pauses = backoff.build();
-        }
-        last_cause = Some(cause);
-        tokio::time::sleep(pauses.next().unwrap_or(LONGEST_PAUSE)).await;
+        reconnection.pause().await;
     }
 }
 

@@ -1,8 +1,8 @@
 //! Ads that HTCondor's daemons and collectors send over their own protocol.
 
-use super::Pushed;
+use super::{Handed, Pushed};
 use crate::cedar::Collector;
-use crate::classad::{AdText, Flaw, FlawKind, Syntax, parse};
+use crate::classad::{AdText, Flaw, Syntax, parse};
 use crate::store::AdKey;
 
 impl Collector for Pushed {
@@ -12,23 +12,15 @@ impl Collector for Pushed {
     }
 
     fn merge(&self, changes: &AdText) {
-        let merged = AdKey::of(changes).and_then(|key| {
-            let held =
-                self.intake.store.get(&key).ok_or(Flaw::new(FlawKind::Unnamed, 1, "there is no ad to merge into"))?;
-            let held_lines = held.ad.attributes().map(|(name, value)| [name, b" = ", value].concat());
-            AdText::from_lines(held_lines.chain(changes.lines().map(Vec::from)))
-        });
-        Collector::update(self, merged.as_ref().map_err(Flaw::clone));
+        self.apply(Handed::Merge(changes.clone()));
     }
 
     fn invalidate(&self, my_type: &str, request: &AdText) {
-        match (AdKey::of(request), request.get("Requirements").map(|text| parse(text, Syntax::Old))) {
-            (Ok(key), _) => drop(Pushed::invalidate(self, &key)),
-            (_, Some(Ok(requirements))) => {
-                tokio::task::block_in_place(|| self.intake.store.invalidate_where(my_type, &requirements));
-                self.intake.changed.notify_one();
-            }
-            (Err(flaw), _) => Collector::update(self, Err(flaw)),
-        }
+        let change = match (AdKey::of(request), request.get("Requirements").map(|text| parse(text, Syntax::Old))) {
+            (Ok(key), _) => Handed::Invalidate(key),
+            (_, Some(Ok(requirements))) => Handed::InvalidateWhere(my_type.to_owned(), requirements),
+            (Err(flaw), _) => return self.skip(&flaw),
+        };
+        self.apply(change);
     }
 }

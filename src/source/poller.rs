@@ -118,7 +118,8 @@ impl Poller {
         self.origin.read(Attempt { intake: self.intake.clone(), replacing, _turn: turn }).await
     }
 
-    fn accept(&self, Loaded { poll, ads, skipped, flaws, .. }: Loaded) {
+    fn accept(&self, Loaded { mut poll, ads, skipped, flaws, .. }: Loaded) {
+        self.intake.sharding.iter().for_each(|sharding| sharding.share_out(self.id, &mut poll));
         self.intake.store.commit(self.id, poll);
         self.received.inc_by(ads);
         let before = self.health().status;

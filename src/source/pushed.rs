@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use prometheus::IntCounter;
 
-use super::Intake;
+use super::{Handed, Intake};
 use crate::classad::{AdText, Flaw};
 use crate::query::SourceStatus;
 use crate::store::AdKey;
@@ -15,7 +15,7 @@ const LOG_AT_MOST_EVERY: Duration = Duration::from_secs(10);
 
 pub struct Pushed {
     kind: &'static str,
-    pub(super) intake: Arc<Intake>,
+    pub intake: Arc<Intake>,
     received: IntCounter,
     skips: Mutex<Skips>,
 }
@@ -32,17 +32,41 @@ impl Pushed {
         Self { kind, received: intake.received.with_label_values(&[kind]), intake, skips: Mutex::default() }
     }
 
-    /// Takes an ad, or counts why it cannot.
+    /// Takes an ad or passes it to its shard, or counts why it cannot.
     pub fn update(&self, ad: Result<&AdText, Flaw>) -> Result<(), Flaw> {
-        ad.and_then(|ad| self.intake.store.update(ad, Instant::now())).inspect_err(|flaw| self.skip(flaw))?;
+        let ad = ad.inspect_err(|flaw| self.skip(flaw))?;
+        if self.intake.sharding.as_ref().is_some_and(|sharding| sharding.pass_on(ad)) {
+            return Ok(());
+        }
+        self.keep(ad)
+    }
+
+    fn keep(&self, ad: &AdText) -> Result<(), Flaw> {
+        self.intake.store.update(ad, Instant::now()).inspect_err(|flaw| self.skip(flaw))?;
         self.received.inc();
         self.intake.changed.notify_one();
         Ok(())
     }
 
-    /// Returns whether there was such an ad.
-    pub fn invalidate(&self, key: &AdKey) -> bool {
-        let found = self.intake.store.invalidate(key);
+    /// For a change that names no machine, and so goes to every shard. Returns whether it found its ad in this one.
+    pub fn apply(&self, change: Handed) -> bool {
+        self.intake.sharding.iter().for_each(|sharding| sharding.tell_all(|| change.clone()));
+        self.apply_here(&change)
+    }
+
+    pub fn apply_here(&self, change: &Handed) -> bool {
+        let store = &self.intake.store;
+        let found = match change {
+            Handed::Update(ad) => self.keep(ad).is_ok(),
+            Handed::Invalidate(key) => store.invalidate(key),
+            Handed::InvalidateWhere(my_type, condition) => {
+                tokio::task::block_in_place(|| store.invalidate_where(my_type, condition))
+            }
+            Handed::Merge(changes) => AdKey::of(changes).ok().and_then(|key| store.get(&key)).is_some_and(|held| {
+                let merged = AdText::from_lines(held.ad.lines().chain(changes.lines().map(Vec::from)));
+                merged.inspect_err(|flaw| self.skip(flaw)).is_ok_and(|merged| self.keep(&merged).is_ok())
+            }),
+        };
         self.intake.changed.notify_one();
         found
     }
@@ -53,7 +77,7 @@ impl Pushed {
         SourceStatus { name, ads: self.received.get(), skipped: skips.count, skip_reason, error: None }
     }
 
-    fn skip(&self, flaw: &Flaw) {
+    pub fn skip(&self, flaw: &Flaw) {
         self.intake.count_rejection(flaw.kind);
         let mut skips = self.skips.lock();
         skips.count += 1;

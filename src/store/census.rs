@@ -41,7 +41,7 @@ impl Census {
                 let Some(record) = record else { continue };
                 match record.machine() {
                     Some(machine) => edits.push((machine, record, keep)),
-                    None => tally.jobs.set(&record.key, keep.then_some(&record.facts)),
+                    None => tally.jobs.set(&record.key, keep.then_some(&*record.facts)),
                 }
             }
         }

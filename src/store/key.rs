@@ -67,6 +67,11 @@ impl AdKey {
         self.parts()[1]
     }
 
+    /// What stands for a slot's machine if its ad names none.
+    pub fn host(&self) -> &[u8] {
+        self.name().rsplit(|&byte| byte == b'@').next().unwrap_or_default()
+    }
+
     pub fn kind(&self) -> AdKind {
         kind(self.parts()[0])
     }

@@ -10,6 +10,7 @@ mod scan;
 #[cfg(test)]
 mod tests;
 
+use std::cell::Cell;
 use std::hash::Hash;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
@@ -26,7 +27,7 @@ use self::packed::Bases;
 pub use self::packed::PackedAd;
 pub use self::record::Record;
 pub use self::scan::Items;
-use crate::classad::{AdText, Expr, Flaw, FlawKind, Limit};
+use crate::classad::{AdText, Attributes, Expr, Flaw, FlawKind, Limit, Name};
 use crate::summary::Summary;
 
 /// A change to one slot recounts its machine, so this bounds the cost of an update.
@@ -74,12 +75,15 @@ pub struct Poll {
 
 impl Store {
     pub fn new(config: StoreConfig, now: Instant) -> Self {
+        let counted: Vec<_> = counting::READ.split(' ').map(Name::new).collect();
         Self {
             steps: RwLock::default(),
             ads: DashMap::default(),
             tally: Mutex::default(),
             census: Census::default(),
-            bases: Bases::default(),
+            bases: Bases::watching(
+                counted.iter().chain(config.group_by.iter().flat_map(|(_, expr)| expr.references())),
+            ),
             labeller: Labeller::new(&config.group_by),
             ad_count: AtomicUsize::default(),
             next_expiry: AtomicU64::new(Tick::MAX),
@@ -140,17 +144,20 @@ impl Store {
         true
     }
 
-    pub fn invalidate_where(&self, my_type: &str, condition: &Expr) {
+    /// Returns whether there was any such ad.
+    pub fn invalidate_where(&self, my_type: &str, condition: &Expr) -> bool {
+        let mut found = false;
         for record in
             self.records().into_iter().filter(|record| record.key.my_type().eq_ignore_ascii_case(my_type.as_bytes()))
         {
             match condition.evaluate(&record.ad) {
-                Ok(value) if value.truth() == Some(true) => drop(self.invalidate(&record.key)),
+                Ok(value) if value.truth() == Some(true) => found |= self.invalidate(&record.key),
                 Ok(_) | Err(Limit::Depth) => {}
                 // It would be as costly for every other ad.
-                Err(_) => return,
+                Err(_) => break,
             }
         }
+        found
     }
 
     /// Drops the pushed ads whose time is up, and returns whether there may have been any.
@@ -230,13 +237,15 @@ impl Store {
             Some(previous) => previous.key.clone(),
             None => key,
         };
-        let facts = Facts::of(&key, &ad, &self.labeller, previous.as_ref().map(|record| &record.facts));
-        let facts = facts.map_err(|message| Flaw::malformed(text.first_line(), message))?;
-        let changes = previous
-            .as_ref()
-            .zip(facts.slot())
-            .map(|(previous, slot)| counting::capacity_changes(previous, &ad, slot, now));
-        let record = Record { key, ad, facts, capacity_changes: changes.unwrap_or_default() };
+        let record = match &previous {
+            Some(previous) if previous.facts_are_watched && previous.ad.agrees_with(&ad) => {
+                let (facts, capacity_changes) = (previous.facts.clone(), previous.capacity_changes.clone());
+                return Ok(Arc::new(Record { key, ad, facts, facts_are_watched: true, capacity_changes }));
+            }
+            _ => self
+                .read_facts(key, ad, previous.as_deref(), now)
+                .map_err(|message| Flaw::malformed(text.first_line(), message))?,
+        };
         if let Some(machine) = record.machine()
             && previous.as_ref().and_then(|record| record.machine()) != Some(machine)
             && self.census.slot_count(machine) >= MAX_SLOTS_PER_MACHINE
@@ -247,10 +256,23 @@ impl Store {
         Ok(Arc::new(record))
     }
 
+    fn read_facts(&self, key: AdKey, ad: PackedAd, previous: Option<&Record>, now: Instant) -> Result<Record, String> {
+        let observed = Observed { ad: &ad, bases: &self.bases, strayed: Cell::new(false) };
+        let facts = Arc::new(Facts::of(&key, &observed, &self.labeller, previous.map(|record| &*record.facts))?);
+        let changes =
+            previous.zip(facts.slot()).map(|(previous, slot)| counting::capacity_changes(previous, &ad, slot, now));
+        let facts_are_watched = !observed.strayed.get() && !self.labeller.calls_functions();
+        Ok(Record { key, ad, facts, facts_are_watched, capacity_changes: changes.unwrap_or_default() })
+    }
+
     /// The caller holds the ad's entry, which keeps changes to one ad in order.
     fn apply_one(&self, change: Option<Change>) {
         match change {
-            Some(Change { old: Some(old), new: Some(new) }) if old.facts == new.facts => self.census.refresh(&new),
+            Some(Change { old: Some(old), new: Some(new) })
+                if Arc::ptr_eq(&old.facts, &new.facts) || old.facts == new.facts =>
+            {
+                self.census.refresh(&new)
+            }
             Some(change) => self.apply(&[change], &mut self.tally.lock()),
             None => {}
         }
@@ -274,6 +296,31 @@ impl Store {
         *self.tally.lock() = tally;
         shrink(&self.ads);
         self.census.shrink();
+    }
+}
+
+impl Poll {
+    pub fn extract(&mut self, mut wanted: impl FnMut(&Record) -> bool) -> Vec<Arc<Record>> {
+        self.records.extract_if(.., |record| wanted(record)).collect()
+    }
+}
+
+/// Notes whether anything is read that the bases do not watch.
+struct Observed<'a> {
+    ad: &'a PackedAd,
+    bases: &'a Bases,
+    strayed: Cell<bool>,
+}
+
+impl Attributes for Observed<'_> {
+    fn get(&self, name: &Name) -> Option<&[u8]> {
+        self.strayed.set(self.strayed.get() || !self.bases.watches(name.hash()));
+        self.ad.get(name)
+    }
+
+    fn count(&self) -> usize {
+        self.strayed.set(true);
+        self.ad.count()
     }
 }
 

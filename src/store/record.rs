@@ -1,5 +1,7 @@
 //! One stored ad.
 
+use std::sync::Arc;
+
 use super::counting::{CapacityChange, Facts};
 use super::key::AdKey;
 use super::packed::PackedAd;
@@ -9,7 +11,9 @@ use super::packed::PackedAd;
 pub struct Record {
     pub key: AdKey,
     pub ad: PackedAd,
-    pub(super) facts: Facts,
+    pub(super) facts: Arc<Facts>,
+    /// The facts rest on watched attributes alone, so they hold for a version that agrees in those.
+    pub(super) facts_are_watched: bool,
     pub(super) capacity_changes: Box<[CapacityChange]>,
 }
 

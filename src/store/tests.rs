@@ -99,6 +99,18 @@ fn a_size_in_quotes_is_refused() {
 }
 
 #[test]
+fn a_size_follows_the_attributes_that_it_refers_to() {
+    let store = Store::new(StoreConfig::default(), Instant::now());
+    let padding: String = (0..30).map(|number| format!("; Same{number} = \"in every version\"")).collect();
+    for (cpus, expected) in
+        [("Cpus = 1; Own = 2", 1), ("Cpus = 2; Own = 2", 2), ("Cpus = Own; Own = 3", 3), ("Cpus = Own; Own = 4", 4)]
+    {
+        store.update(&slot("a", &format!("{cpus}{padding}")), Instant::now()).unwrap();
+        assert_eq!(store.summary().total().whole().cpus, expected);
+    }
+}
+
+#[test]
 fn claim_ids_are_never_stored() {
     let store = Store::new(StoreConfig::default(), Instant::now());
     let text =

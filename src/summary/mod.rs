@@ -1,12 +1,15 @@
 //! Figures, groups and merging. Knows nothing of ads or the wire.
 
 mod figures;
+mod shard;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::AddAssign;
 
 pub use figures::{Counts, Figures, Jobs, Resources, SlotState};
+
+pub use shard::Shard;
 
 pub const MAX_GROUPS: usize = 256;
 pub const MAX_JOB_GROUPS: usize = 1024;
@@ -35,6 +38,27 @@ pub struct Summary {
 impl Summary {
     pub fn total(&self) -> Figures {
         self.groups.values().copied().sum()
+    }
+
+    /// Only the `first` shard has the ads of jobs. Labels are those of the first that has any.
+    pub fn of_shards(shards: &[&Self], first: Option<&Self>) -> Self {
+        let label_names = shards.first().map(|shard| shard.label_names.clone()).unwrap_or_default();
+        let mut groups = BTreeMap::<_, Figures>::new();
+        for shard in shards {
+            let places: Vec<_> =
+                label_names.iter().map(|name| shard.label_names.iter().position(|own| own == name)).collect();
+            for (labels, figures) in &shard.groups {
+                let labels = places.iter().map(|place| place.map_or(UNKNOWN, |place| &labels[place]).to_owned());
+                *groups.entry(labels.collect()).or_default() += *figures;
+            }
+        }
+        // A shard without any ads says that there are no jobs, which holds only if the others have none either.
+        let says_nothing = |first: &&Self| {
+            first.groups.is_empty() && first.jobs == Some(Jobs::default()) && first.jobs_by_group.is_empty()
+        };
+        let first = first.filter(|first| groups.is_empty() || !says_nothing(first));
+        let (jobs, jobs_by_group) = first.map(|first| (first.jobs, first.jobs_by_group.clone())).unwrap_or_default();
+        Self { label_names, groups, jobs, jobs_by_group }.capped()
     }
 
     /// Keeps the largest groups and folds the rest into `other`, so that totals stay right.

@@ -2,13 +2,15 @@
 //! leaves nothing behind.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::Ordering;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use prometheus::core::Collector;
 use prometheus::proto::{Gauge, LabelPair, Metric, MetricFamily, MetricType};
-use prometheus::{IntGauge, Opts, Registry, TEXT_FORMAT, TextEncoder};
+use prometheus::{IntCounter, IntGauge, Opts, Registry, TEXT_FORMAT, TextEncoder};
 
 use super::Site;
 use crate::query::{PoolState, PoolStatus, PoolView};
@@ -61,6 +63,14 @@ fn page(site: &Site) -> prometheus::Result<String> {
     let mut gauges = Gauges::default();
     gauges.set("connections", "Open inbound connections.", &[], site.budget.in_use() as f64);
     gauges.set("connections_limit", "The most inbound connections at one time.", &[], site.budget.limit() as f64);
+    for (name, help, count) in [
+        ("connection_evictions_total", "Quiet connections closed to make room.", &site.budget.evictions),
+        ("connection_waits_total", "Times that a newcomer had to wait for room.", &site.budget.waits),
+    ] {
+        let counter = IntCounter::new(format!("supercollector_{name}"), help)?;
+        counter.inc_by(count.load(Ordering::Relaxed));
+        gauges.0.extend(counter.collect().into_iter().map(|family| (name.to_owned(), family)));
+    }
     for PoolView { status, summary } in site.desk.views() {
         gauges.status(&status);
         summary.inspect(|summary| gauges.summary(&status.name, summary));

@@ -5,6 +5,7 @@ mod metrics;
 
 use std::io;
 use std::net::SocketAddr;
+use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::State;
@@ -33,7 +34,7 @@ pub struct Site {
     pub desk: Desk,
     /// The process's own metrics. Those of pools are made anew for each scrape.
     pub registry: Registry,
-    pub budget: Budget,
+    pub budget: Arc<Budget>,
     pub stopping: CancellationToken,
 }
 

@@ -144,3 +144,18 @@ fn with_a_key_a_raw_update_is_refused_and_an_open_port_needs_credentials() {
         .assert_refused(2, "--condor-allow, --condor-key or --insecure");
     run(&["token", "--key", &scratch.path("key"), "--output", &scratch.path("token")]).assert_refused(1, "exists");
 }
+
+#[test]
+fn a_crowd_of_senders_under_a_small_cap_loses_nothing() {
+    let scratch = Scratch::new();
+    let (leaf, address) = listening(&scratch, &["--max-connections", "12"]);
+    let send = |number| {
+        let mut stream = TcpStream::connect(&address).unwrap();
+        stream.write_all(&raw(0, &[&format!("Name = \"m{number}\""), "Cpus = 1"])).map(|()| stream).unwrap()
+    };
+    let mut senders: Vec<_> = (0..25).map(send).collect();
+    assert!(leaf.metric("supercollector_connections ") <= Some(12.0));
+    leaf.live_with_cpus("a", 25);
+    assert!(leaf.metric("supercollector_connection_evictions_total") >= Some(15.0));
+    assert_eq!(senders[0].read(&mut [0]).unwrap(), 0);
+}

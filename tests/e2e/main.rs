@@ -8,6 +8,7 @@ mod output;
 mod pushing;
 mod queries;
 mod settings;
+mod shards;
 mod sources;
 #[path = "../support/mod.rs"]
 mod support;

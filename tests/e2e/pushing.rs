@@ -79,3 +79,15 @@ fn the_demo_makes_a_pool_of_each_file() {
     let row = &totals("pool")["rows"][1];
     assert_eq!([&row["by"]["pool"], &row["cpus"]], [&json!("static-23"), &json!(18)]);
 }
+
+#[test]
+fn grpc_senders_take_turns_under_a_small_cap() {
+    let leaf = Server::start(&["leaf", "--pool", "a", "--max-connections", "4"]);
+    let play = |seed: u8| {
+        leaf.ask(&["simulate", "--machines", "2", "--rounds", "2", "--interval", "4s", "--seed", &seed.to_string()])
+            .success()
+    };
+    std::thread::scope(|scope| (0..6).for_each(|seed| drop(scope.spawn(move || play(seed)))));
+    assert_eq!(leaf.json(&["totals"])["total"]["machines"], 12);
+    assert!(leaf.metric("supercollector_connection_evictions_total") > Some(0.0));
+}

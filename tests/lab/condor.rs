@@ -1,12 +1,11 @@
 //! Real HTCondor daemons on loopback, through the `htcondor` script beside this file.
 
-use std::net::TcpListener;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use tempfile::TempDir;
 
-use crate::support::{Daemon, Outcome, eventually, repository};
+use crate::support::{Daemon, Outcome, eventually, free_port, repository};
 
 pub const VERSIONS: [&str; 2] = ["23", "25"];
 
@@ -17,10 +16,6 @@ pub const SECURED: [&str; 3] =
 pub fn deploy_file(name: &str, leaf: &str) -> String {
     let path = repository(&format!("deploy/config.d/60-supercollector-{name}.conf"));
     std::fs::read_to_string(path).unwrap().replace("leaf.example.org:9618", leaf)
-}
-
-pub fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
 /// One configuration of one version, and the daemons started with it.

@@ -43,7 +43,7 @@ fn join_in_every_way(version: &'static str, secured: bool) {
     pool.start(&["condor_master", "-f"]);
 
     // The first address is dead, to show the fallback.
-    let collectors = format!("127.0.0.1:{},127.0.0.1:{}", crate::condor::free_port(), pool.port);
+    let collectors = format!("127.0.0.1:{},127.0.0.1:{}", crate::support::free_port(), pool.port);
     let token_file = secured.then(|| {
         let create = ["condor_token_create", "-identity", "leaf@lab.example", "-authz", "READ"];
         scratch.write(
@@ -115,5 +115,46 @@ fn a_stock_collector_behind_a_shared_port_is_read_anonymously() {
             let address = format!("127.0.0.1:{}{suffix}", pool.port);
             Server::start(&["leaf", "--pool", "a", "--condor-poll", &address]).live_with_cpus("a", 3);
         }
+    }
+}
+
+#[test]
+fn real_startds_under_a_cap_of_a_few_connections_lose_nothing() {
+    for version in crate::condor::VERSIONS {
+        let scratch = Scratch::new();
+        let mut leaf = Server::start(&[
+            "leaf",
+            "--pool",
+            "a",
+            "--condor-listen",
+            ":0",
+            "--max-connections",
+            "5",
+            "--state-dir",
+            &scratch.path("a"),
+        ]);
+        let collector = format!("COLLECTOR_HOST = {}", leaf.process.logged_after("condor="));
+        let start = |_| {
+            let mut startd = Condor::sized(version, 2, &[&collector, "UPDATE_INTERVAL = 10", "USE_PROCD = false"]);
+            startd.start(&["condor_startd", "-f"]);
+            startd
+        };
+        let _startds: Vec<_> = (0..6).map(start).collect();
+        // Each ad's number counts its updates from 1, so they add up to the updates that were sent.
+        eventually(|| {
+            let before = leaf.metric("supercollector_ads_received_total");
+            let ads = leaf.json(&["status", "--type", "any", "--attr", "UpdateSequenceNumber"])["ads"].clone();
+            let numbers: Vec<_> = ads
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|ad| ad["attributes"]["UpdateSequenceNumber"].as_f64().unwrap())
+                .collect();
+            let settled = numbers.len() == 12
+                && numbers.iter().all(|&number| number >= 3.0)
+                && before == Some(numbers.iter().sum());
+            settled.then_some(()).ok_or(format!("{before:?} {numbers:?}"))
+        });
+        assert!(leaf.metric("supercollector_connection_evictions_total") > Some(5.0));
     }
 }

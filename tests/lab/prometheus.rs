@@ -5,8 +5,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::condor::free_port;
-use crate::support::{Daemon, Scratch, Server, capture, eventually, http_get, repository};
+use crate::support::{Daemon, Scratch, Server, capture, eventually, free_port, http_get, repository};
 
 #[test]
 fn promtool_is_silent_and_prometheus_gets_the_totals() {

@@ -11,9 +11,10 @@ use super::proto;
 use crate::classad::AdText;
 use crate::federation::{Condition, Report, Trouble};
 use crate::query::{LeafInfo, Measures, PoolState, PoolStatus, SourceStatus, check_pool_name};
+use crate::store::AdKey;
 use crate::summary::{
-    BUILT_IN_LABELS, Figures, Jobs, MAX_GROUPS, MAX_JOB_GROUPS, MAX_LABEL_BYTES, MAX_LABELS, Resources, SlotState,
-    Summary, check_label_name, label_value,
+    BUILT_IN_LABELS, Figures, Jobs, MAX_GROUPS, MAX_JOB_GROUPS, MAX_LABEL_BYTES, MAX_LABELS, Resources, Shard,
+    SlotState, Summary, check_label_name, label_value,
 };
 
 const MAX_SOURCES: usize = 64;
@@ -186,6 +187,8 @@ impl From<Report> for proto::Report {
         };
         Self {
             pool: report.pool,
+            shard_index: report.shard.index,
+            shard_count: report.shard.count,
             instance: report.instance,
             sequence: report.sequence,
             warming: report.condition.warming,
@@ -207,6 +210,7 @@ impl TryFrom<proto::Report> for Report {
         });
         Ok(Self {
             pool: check_pool_name(&report.pool)?,
+            shard: Shard::new(report.shard_index, report.shard_count.max(1))?,
             instance: report.instance,
             sequence: report.sequence,
             condition: Condition {
@@ -281,5 +285,12 @@ impl From<&AdText> for proto::Ad {
     fn from(ad: &AdText) -> Self {
         let mut text = Bytes::from(ad.lines().collect::<Vec<_>>().concat());
         Self { attributes: ad.lines().map(|line| text.split_to(line.len())).collect() }
+    }
+}
+
+impl From<&AdKey> for proto::AdKey {
+    fn from(key: &AdKey) -> Self {
+        let [my_type, name, scope] = key.parts().map(Bytes::copy_from_slice);
+        Self { my_type, name, scope }
     }
 }

@@ -4,13 +4,20 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use super::labels::{Labeller, Labels};
-use crate::classad::{Expr, Name, Value, attribute_value};
+use crate::classad::{Attributes, Expr, Name, Value, attribute_value};
 use crate::store::key::{AdKey, AdKind};
 use crate::store::packed::PackedAd;
 use crate::summary::{Counts, Jobs, Resources, SlotState};
 
 /// No real amount is larger, and sums of such amounts cannot overflow.
 const MAX_AMOUNT: u64 = u32::MAX as u64;
+
+/// What counting reads of an ad. A name that is missing here only makes updates slower.
+pub const READ: &str = "Absent Arch BackfillSlot ChildCpus ChildGPUs ChildMemory ChildState ClassAdLifetime \
+    Cpus DynamicSlot GPUs HeldJobs IdleJobs IsAccountingGroup Machine Memory \
+    NumDynamicSlots Offline OpSys PartitionableSlot RunningJobs SlotType Start State \
+    TotalCpus TotalGPUs TotalHeldJobs TotalIdleJobs TotalMemory TotalRunningJobs TotalSlotCpus TotalSlotGPUs \
+    TotalSlotMemory";
 
 macro_rules! name {
     ($text:literal) => {{
@@ -70,7 +77,7 @@ pub enum Children {
 }
 
 impl Facts {
-    pub fn of(key: &AdKey, ad: &PackedAd, labeller: &Labeller, previous: Option<&Self>) -> Result<Self, String> {
+    pub fn of(key: &AdKey, ad: &dyn Attributes, labeller: &Labeller, previous: Option<&Self>) -> Result<Self, String> {
         let ad = Reader(ad);
         let jobs = |names| {
             ad.sizes(names).map(|sizes| sizes.map(Option::unwrap_or_default)).map(|[running, idle, held]| Jobs {
@@ -82,7 +89,7 @@ impl Facts {
         Ok(match key.kind() {
             AdKind::Slot => {
                 let labels = labeller.labels(ad.0, previous.and_then(Self::slot).map(|slot| &slot.labels));
-                Self::Slot(ad.slot(key.name(), labels)?)
+                Self::Slot(ad.slot(key, labels)?)
             }
             // A daemon that is gone says nothing of today's jobs.
             _ if ad.flag(name!("Absent")) => Self::Uncounted,
@@ -109,7 +116,7 @@ pub fn lifetime(ad: &PackedAd) -> Option<Duration> {
 }
 
 #[derive(Clone, Copy)]
-struct Reader<'a>(&'a PackedAd);
+struct Reader<'a>(&'a dyn Attributes);
 
 impl Reader<'_> {
     fn value(self, name: &Name) -> Value {
@@ -145,7 +152,7 @@ impl Reader<'_> {
         }
     }
 
-    fn slot(self, name: &[u8], labels: Labels) -> Result<Slot, String> {
+    fn slot(self, key: &AdKey, labels: Labels) -> Result<Slot, String> {
         let holds = self.sizes([name!("Cpus"), name!("Memory"), name!("GPUs")])?;
         let standing = Standing {
             state: SlotState::named(&self.string(name!("State")).unwrap_or_default()),
@@ -166,9 +173,8 @@ impl Reader<'_> {
         } else {
             (Shape::Static, resources(1, or_else(totals(), holds)))
         };
-        let host_in_name = || name.rsplit(|&byte| byte == b'@').next().unwrap_or(name);
         let machine = self.string(name!("Machine")).filter(|machine| !machine.is_empty());
-        let machine = machine.as_deref().unwrap_or_else(host_in_name).to_ascii_lowercase().into();
+        let machine = machine.as_deref().unwrap_or(key.host()).to_ascii_lowercase().into();
         Ok(Slot { machine, labels, shape, standing, holds: resources(1, holds), own })
     }
 

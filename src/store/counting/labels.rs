@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::classad::{Expr, Name, Value};
-use crate::store::PackedAd;
+use crate::classad::{Attributes, Expr, Name, Value};
 use crate::summary::{BUILT_IN_LABELS, UNKNOWN, label_value};
 
 /// One value for each label, shared by all slots of the group.
@@ -36,7 +35,14 @@ impl Labeller {
         self.definitions.iter().map(|(name, _)| name.clone()).collect()
     }
 
-    pub fn labels(&self, ad: &PackedAd, previous: Option<&Labels>) -> Labels {
+    /// A function may read the clock, and so give another label to an ad that has not changed.
+    pub fn calls_functions(&self) -> bool {
+        let mut calls = false;
+        self.definitions.iter().for_each(|(_, expr)| expr.visit(&mut |part| calls |= matches!(part, Expr::Call(..))));
+        calls
+    }
+
+    pub fn labels(&self, ad: &dyn Attributes, previous: Option<&Labels>) -> Labels {
         let values: Vec<_> =
             self.definitions.iter().map(|(_, expr)| value_label(&expr.evaluate(ad).unwrap_or(Value::Error))).collect();
         if let Some(unchanged) = previous.filter(|previous| ***previous == *values) {

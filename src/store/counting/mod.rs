@@ -8,7 +8,7 @@ mod machine;
 mod tally;
 
 pub use capacity::{CapacityChange, capacity_changes};
-pub use facts::{Facts, lifetime};
+pub use facts::{Facts, READ, lifetime};
 pub use labels::{Labeller, value_label};
 pub use machine::{count_alone, labels_within, share};
 pub use tally::Tally;

@@ -1,6 +1,6 @@
 //! The text that many ads share, and the search for the best such text for a new ad.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::BuildHasher;
 use std::sync::{Arc, Weak};
 
@@ -9,7 +9,7 @@ use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use parking_lot::Mutex;
 
-use crate::classad::{AdText, Flaw, check_value, name_hash};
+use crate::classad::{AdText, Flaw, Framing, Name, check_value, name_hash};
 
 const SEPARATOR: &[u8] = b" = ";
 
@@ -27,19 +27,27 @@ struct Line {
     start: u32,
     name_end: u32,
     end: u32,
+    watched: bool,
 }
 
 impl Base {
-    fn new(ad: &AdText, sketch: Sketch) -> Result<Self, Flaw> {
+    fn new(ad: &AdText, sketch: Sketch, bases: &Bases) -> Result<Self, Flaw> {
         let mut text = Vec::with_capacity(ad.size());
+        let (.., framing) = ad.layout();
         let mut lines: Vec<Line> = Vec::with_capacity(ad.len());
         let mut by_name = HashTable::with_capacity(ad.len());
         for index in 0..ad.len() {
             let (name, value) = ad.attribute(index)?;
             let mended = check_value(value).map_err(|error| ad.bad_value(index, &error))?;
+            let parts = [name, SEPARATOR, mended.as_deref().unwrap_or(value)];
+            if framing == Framing::Counted {
+                text.extend((parts.iter().map(|part| part.len() as u64).sum::<u64>() + 1).to_be_bytes());
+            }
             let start = text.len() as u32;
-            [name, SEPARATOR, mended.as_deref().unwrap_or(value)].iter().for_each(|part| text.extend_from_slice(part));
-            let line = Line { start, name_end: start + name.len() as u32, end: text.len() as u32 };
+            parts.iter().for_each(|part| text.extend_from_slice(part));
+            let watched = bases.watches(name_hash(name));
+            let line = Line { start, name_end: start + name.len() as u32, end: text.len() as u32, watched };
+            text.extend((framing != Framing::Bare).then_some(0));
             let name_of = |known: &u16| {
                 let known = lines[usize::from(*known)];
                 &text[known.start as usize..known.name_end as usize]
@@ -60,9 +68,31 @@ impl Base {
         self.lines.len()
     }
 
+    /// Compares the ad from its line `from` with ours from `index`, as one run of bytes. Returns how
+    /// many lines are the same and, if the next differs only in its value, where that starts.
     #[inline]
-    pub fn line(&self, index: usize) -> Option<&[u8]> {
-        self.lines.get(index).map(|line| &self.text[line.start as usize..line.end as usize])
+    pub fn shared_run(&self, index: usize, ad: &AdText, from: usize) -> (usize, Option<usize>) {
+        let (bytes, spans, _) = ad.layout();
+        let (Some(ours), theirs) = (self.lines.get(index), spans[from]) else { return (0, None) };
+        let same_until =
+            ours.start + common_prefix(&self.text[ours.start as usize..], &bytes[theirs.start as usize..]) as u32;
+        let shift = ours.start.wrapping_sub(theirs.start);
+        let mut count = 0;
+        for (line, span) in self.lines[index..].iter().zip(&spans[from..]) {
+            if line.start != span.start.wrapping_add(shift) || line.start < ours.start {
+                break;
+            } else if line.end != span.end.wrapping_add(shift) || line.end > same_until {
+                let value = line.name_end + SEPARATOR.len() as u32;
+                let offset = value - line.start;
+                return (count, (value <= same_until && span.start + offset < span.end).then_some(offset as usize));
+            }
+            count += 1;
+        }
+        (count, None)
+    }
+
+    pub fn is_watched(&self, index: usize) -> bool {
+        self.lines[index].watched
     }
 
     #[inline]
@@ -87,6 +117,19 @@ impl Base {
     }
 }
 
+#[inline]
+fn common_prefix(a: &[u8], b: &[u8]) -> usize {
+    let mut same = 0;
+    for (a, b) in a.as_chunks::<16>().0.iter().zip(b.as_chunks::<16>().0) {
+        let difference = u128::from_le_bytes(*a) ^ u128::from_le_bytes(*b);
+        if difference != 0 {
+            return same + difference.trailing_zeros() as usize / 8;
+        }
+        same += 16;
+    }
+    same + a[same..].iter().zip(&b[same..]).take_while(|(a, b)| a == b).count()
+}
+
 const SKETCH_SIZE: usize = 32;
 
 /// The smallest line hash in each of some buckets. Ads agree in as many buckets as they do in lines.
@@ -108,7 +151,9 @@ impl Sketch {
 /// Finds bases by likeness. It keeps none alive: a base goes with the last ad that uses it.
 #[derive(Default)]
 pub struct Bases {
-    seed: RandomState,
+    pub(super) seed: RandomState,
+    /// Hashes of the names whose values an ad's fingerprint covers.
+    watched: HashSet<u64, RandomState>,
     state: Mutex<State>,
 }
 
@@ -120,6 +165,14 @@ struct State {
 }
 
 impl Bases {
+    pub fn watching<'a>(names: impl IntoIterator<Item = &'a Name>) -> Self {
+        Self { watched: names.into_iter().map(Name::hash).collect(), ..Self::default() }
+    }
+
+    pub fn watches(&self, name_hash: u64) -> bool {
+        self.watched.contains(&name_hash)
+    }
+
     pub fn sketch(&self, ad: &AdText) -> Sketch {
         let mut buckets = [Sketch::EMPTY_BUCKET; SKETCH_SIZE];
         for line in ad.lines() {
@@ -151,7 +204,7 @@ impl Bases {
     }
 
     pub fn add(&self, ad: &AdText, sketch: Sketch) -> Result<Arc<Base>, Flaw> {
-        let base = Arc::new(Base::new(ad, sketch)?);
+        let base = Arc::new(Base::new(ad, sketch, self)?);
         let table = &mut self.state.lock().by_line_hash;
         if table.len() + SKETCH_SIZE > table.capacity() {
             table.retain(|_, base| base.strong_count() > 0);

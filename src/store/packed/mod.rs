@@ -17,6 +17,8 @@ use crate::classad::{Attributes, Name};
 pub struct PackedAd {
     base: Arc<Base>,
     delta: Box<[u8]>,
+    /// Of the edits to watched attributes.
+    fingerprint: u64,
 }
 
 impl PackedAd {
@@ -39,6 +41,20 @@ impl PackedAd {
         let key = delta::added_key(name.hash());
         let same_key = delta.starting_at(key).take_while(|(found, _)| *found == key);
         same_key.map(|(_, line)| split_added(line)).find(|(found, _)| name.matches(found))
+    }
+
+    /// If true, the two agree in all the attributes that their [`Bases`] watch.
+    pub fn agrees_with(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.base, &other.base) && self.fingerprint == other.fingerprint
+    }
+
+    /// Starts to fetch the edits from memory, so that a scan can wait for many ads at once.
+    pub fn prefetch(&self) -> u8 {
+        self.delta.iter().step_by(64).take(4).fold(0, |all, byte| all ^ byte)
+    }
+
+    pub fn lines(&self) -> impl Iterator<Item = Vec<u8>> {
+        self.attributes().map(|(name, value)| [name, b" = ", value].concat())
     }
 
     /// Names and values, in no particular order.
@@ -84,6 +100,7 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
+    use crate::cedar::codec::{Reader, Writer};
     use crate::classad::AdText;
 
     fn ad_with(own_lines: impl IntoIterator<Item = String>) -> AdText {
@@ -126,16 +143,26 @@ mod tests {
         assert_eq!(second.get(&Name::new("own")).unwrap(), format!("\"{}\"", "b".repeat(70_000)).as_bytes());
     }
 
+    /// As it would come over the wire.
+    fn reframed(ad: &AdText, encrypted: bool) -> AdText {
+        let (mut writer, mut received) = (Writer::new(encrypted), AdText::default());
+        writer.ad(&ad.lines().collect::<Vec<_>>());
+        Reader { rest: &writer.bytes, encrypted }.ad(&mut received).unwrap().unwrap();
+        received
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(2), ..ProptestConfig::default() })]
 
         #[test]
         fn an_ad_reads_back_as_written(
-            ads in prop::collection::vec(prop::collection::vec(("[abAB]{1,2}|Common[1-3]", " ?= ?", "[1-3]"), 0..12), 1..8)
+            ads in prop::collection::vec(prop::collection::vec(("[abAB]{1,2}|Common[1-3]", " ?= ?", "[1-3]"), 0..12), 1..8),
+            framings: [bool; 8],
         ) {
             let (bases, mut previous) = (Bases::default(), None);
-            for lines in ads {
+            for (lines, framing) in ads.into_iter().zip(framings) {
                 let text = ad_with(lines.iter().map(|(name, equals, value)| format!("{name}{equals}{value}")));
+                let text = reframed(&text, framing);
                 let written: BTreeMap<_, _> = (0..text.len())
                     .map(|index| text.attribute(index).unwrap())
                     .map(|attribute| (attribute.0.to_ascii_lowercase(), attribute))

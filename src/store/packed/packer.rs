@@ -1,7 +1,9 @@
 //! Works out how an incoming ad differs from a base. Bytes are compared before anything is
 //! parsed, and only values that neither the base nor the ad's last version holds are checked.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use super::PackedAd;
@@ -43,7 +45,7 @@ impl Packer {
         let good_fit = ad.size() / 6;
         if let Some(last) = previous
             && self.compare(ad, &last.base)? <= good_fit.max(last.delta.len() + ad.size() / 32)
-            && let Some(packed) = self.write(ad, &last.base, previous)?
+            && let Some(packed) = self.write(ad, &last.base, previous, bases)?
         {
             return Ok(packed);
         }
@@ -52,12 +54,12 @@ impl Packer {
             let cost = self.compare(ad, &base)?;
             let tolerable = cost <= ad.size() * 3 / 4;
             if (cost <= good_fit || (tolerable && !bases.worth_another(cost - good_fit, ad.size())))
-                && let Some(packed) = self.write(ad, &base, previous)?
+                && let Some(packed) = self.write(ad, &base, previous, bases)?
             {
                 return Ok(packed);
             }
         }
-        Ok(PackedAd { base: bases.add(ad, sketch)?, delta: Box::default() })
+        Ok(PackedAd { base: bases.add(ad, sketch)?, delta: Box::default(), fingerprint: 0 })
     }
 
     /// Returns about how many bytes the differences take.
@@ -65,30 +67,38 @@ impl Packer {
         self.fates.clear();
         self.fates.resize(base.len(), Fate::Missing);
         self.added.clear();
-        let (mut expected, mut matched, mut cost) = (0, 0, 0);
-        for (index, line) in ad.lines().enumerate() {
+        let (mut index, mut expected, mut matched, mut cost, mut in_order) = (0, 0, 0, 0, true);
+        while index < ad.len() {
             // Ads from one kind of sender come in one order, so the next line is the best guess.
-            let (found, fate) = if base.line(expected) == Some(line) {
-                (expected, Fate::Same)
+            let (same, value_start) = if in_order { base.shared_run(expected, ad, index) } else { (0, None) };
+            if same > 0 {
+                self.fates[expected..expected + same].fill(Fate::Same);
+                (index, expected, matched) = (index + same, expected + same, matched + same);
+                if value_start.is_none() {
+                    continue;
+                }
+            }
+            let (line, number) = (ad.line(index), index as u16);
+            index += 1;
+            let (found, fate) = if let Some(start) = value_start {
+                cost += EDIT_BYTES + line.len() - start;
+                (expected, Fate::Changed { line: number, value_start: start as u32 })
             } else {
-                let (name, value) = ad.attribute(index)?;
-                let found = if expected < base.len() && base.name(expected) == name {
-                    expected
-                } else {
-                    let hash = name_hash(name);
-                    let Some(found) = base.find(name, hash) else {
-                        self.added.push((delta::added_key(hash), index as u16));
-                        cost += EDIT_BYTES + line.len();
-                        continue;
-                    };
-                    found
+                let (name, value) = ad.attribute(number.into())?;
+                let hash = name_hash(name);
+                let Some(found) = base.find(name, hash) else {
+                    self.added.push((delta::added_key(hash), number));
+                    cost += EDIT_BYTES + line.len();
+                    continue;
                 };
+                // A few lines may be missing; a jump means another order.
+                in_order = (expected..expected + 8).contains(&found);
                 if base.name(found) != name {
                     cost += 2 * EDIT_BYTES + line.len();
-                    (found, Fate::Respelled { line: index as u16 })
+                    (found, Fate::Respelled { line: number })
                 } else if base.value(found) != value {
                     cost += EDIT_BYTES + value.len();
-                    (found, Fate::Changed { line: index as u16, value_start: (line.len() - value.len()) as u32 })
+                    (found, Fate::Changed { line: number, value_start: (line.len() - value.len()) as u32 })
                 } else {
                     (found, Fate::Same)
                 }
@@ -101,7 +111,13 @@ impl Packer {
     }
 
     /// Stores what [`Self::compare`] found, unless that is too long for a delta.
-    fn write(&mut self, ad: &AdText, base: &Arc<Base>, previous: Option<&PackedAd>) -> Result<Option<PackedAd>, Flaw> {
+    fn write(
+        &mut self,
+        ad: &AdText,
+        base: &Arc<Base>,
+        previous: Option<&PackedAd>,
+        bases: &Bases,
+    ) -> Result<Option<PackedAd>, Flaw> {
         let check = |line: u16, name: &[u8], value: &[u8]| {
             let costly = value.len() >= COSTLY_VALUE_BYTES && value[0] != b'"';
             if costly && previous.and_then(|last| last.get(&Name::new(name))) == Some(value) {
@@ -109,20 +125,26 @@ impl Packer {
             }
             check_value(value).map_err(|error| ad.bad_value(line.into(), &error))
         };
+        let mut fingerprint = 0_u64;
+        let mut vouch =
+            |name: &[u8], value: &[u8]| fingerprint = fingerprint.wrapping_add(bases.seed.hash_one((name, value)));
         self.writer.clear();
         for (index, &fate) in self.fates.iter().enumerate() {
-            match fate {
-                Fate::Same => {}
-                Fate::Missing => self.writer.push(index as u16, &[]),
+            let value = match fate {
+                Fate::Same => continue,
+                Fate::Missing => &[][..],
                 Fate::Changed { line, value_start } => {
-                    let value = &ad.line(line.into())[value_start as usize..];
-                    let mended = check(line, base.name(index), value)?;
-                    self.writer.push(index as u16, &[mended.as_deref().unwrap_or(value)]);
+                    let value = ad.line(line.into())[value_start as usize..].trim_ascii_start();
+                    &check(line, base.name(index), value)?.map_or(Cow::Borrowed(value), Cow::Owned)
                 }
                 Fate::Respelled { line } => {
-                    self.writer.push(index as u16, &[]);
                     self.added.push((delta::added_key(name_hash(base.name(index))), line));
+                    &[]
                 }
+            };
+            self.writer.push(index as u16, &[value]);
+            if base.is_watched(index) {
+                vouch(base.name(index), value);
             }
         }
         self.added.sort_unstable();
@@ -133,9 +155,12 @@ impl Packer {
                 .any(|&(_, later)| ad.attribute(later.into()).is_ok_and(|(other, _)| other.eq_ignore_ascii_case(name)));
             if !overridden {
                 let mended = check(line, name, value)?;
+                if bases.watches(name_hash(name)) {
+                    vouch(name, value);
+                }
                 self.writer.push(key, &[name, b"=", mended.as_deref().unwrap_or(value)]);
             }
         }
-        Ok(self.writer.finish().map(|delta| PackedAd { base: base.clone(), delta }))
+        Ok(self.writer.finish().map(|delta| PackedAd { base: base.clone(), delta, fingerprint }))
     }
 }

@@ -138,7 +138,7 @@ fn apply_rule(rule: &Expr, source: &str, slots: &[Arc<Record>], judge: &mut Judg
     let mut values: Vec<(String, Bytes)> = Vec::new();
     for name in rule.references() {
         if values.len() < MAX_SHOWN_VALUES && !values.iter().any(|(shown, _)| name.matches(shown)) {
-            let text = attribute_value(&slot.ad, name).to_expr().to_text(Syntax::Old);
+            let text = judge.value(&Expr::Attribute(name.clone()), slot)?.to_expr().to_text(Syntax::Old);
             let text = if text.len() > MAX_SHOWN_BYTES {
                 Expr::string("(too long to show)").to_text(Syntax::Old)
             } else {

@@ -6,7 +6,7 @@ use bytes::Bytes;
 
 use super::{Items, Judge};
 use crate::classad::{
-    Expr, MAX_AD_BYTES, MAX_ATTRIBUTES, Name, Syntax, compare_ignoring_case, is_plain_literal, parse,
+    Expr, MAX_AD_BYTES, MAX_ATTRIBUTES, Name, Syntax, Value, compare_ignoring_case, is_plain_literal, parse,
 };
 use crate::query::inquiry::{AdsInquiry, Body, Item, SortKey, compile_all};
 use crate::store::{AdKey, Record, Store};
@@ -17,11 +17,16 @@ pub fn scan(store: &Store, inquiry: &AdsInquiry, mut judge: Judge) -> Result<Ite
     let sort = compile_all("a sort key", &inquiry.sort)?;
     let types: Vec<_> = inquiry.types.iter().map(|my_type| AdKey::new(my_type.as_bytes(), b"", b"")).collect();
     let projection: Vec<_> = inquiry.projection.iter().take(MAX_ATTRIBUTES).map(Name::new).collect();
-    let mut matches = Vec::new();
+    let (mut matches, mut unsortable) = (Vec::new(), false);
     for record in store.records() {
         let wanted_type = types.is_empty() || types.iter().any(|wanted| wanted.my_type() == record.key.my_type());
         if wanted_type && judge.accepts(&constraint, &record)? {
-            let order = sort.iter().map(|key| judge.value(key, &record).map(|value| SortKey::of(&value)));
+            let order = sort.iter().map(|key| {
+                judge
+                    .value(key, &record)
+                    .inspect(|value| unsortable |= matches!(value, Value::Error))
+                    .map(|value| SortKey::of(&value))
+            });
             matches.push((order.collect::<Result<Vec<_>, _>>()?, record));
         }
     }
@@ -29,7 +34,12 @@ pub fn scan(store: &Store, inquiry: &AdsInquiry, mut judge: Judge) -> Result<Ite
     matches.truncate(inquiry.limit.map_or(usize::MAX, |limit| limit.try_into().unwrap_or(usize::MAX)));
 
     let mut matches = matches.into_iter();
-    let note = judge.note().map(Ok);
+    let advice = || {
+        Item::unordered(Body::Note(
+            "a sort key gave error, and those ads come last; a minus works only on numbers".into(),
+        ))
+    };
+    let note = judge.note().into_iter().chain(unsortable.then(advice)).map(Ok);
     let rest = std::iter::from_fn(move || {
         let Some((order, record)) = matches.next() else {
             return judge.note().map(Ok);
@@ -41,7 +51,7 @@ pub fn scan(store: &Store, inquiry: &AdsInquiry, mut judge: Judge) -> Result<Ite
         };
         Some(parts.map(|parts| Item { order, body: Body::Ad(parts) }))
     });
-    Ok(Box::new(note.into_iter().chain(rest)))
+    Ok(Box::new(note.chain(rest)))
 }
 
 /// Sorted by name, as `condor_status -long` prints them.

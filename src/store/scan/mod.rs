@@ -4,6 +4,7 @@ mod check;
 mod listing;
 mod totals;
 
+use std::hint::black_box;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -88,5 +89,19 @@ impl Judge {
 
 /// `slots` is a snapshot of the census, in which each machine's slots stand together.
 fn machines(slots: &[Arc<Record>]) -> impl Iterator<Item = &[Arc<Record>]> {
-    slots.chunk_by(|a, b| a.machine() == b.machine())
+    const AHEAD: usize = 64;
+    let (mut taken, mut fetched) = (0, 0);
+    slots.chunk_by(|a, b| a.machine() == b.machine()).inspect(move |machine| {
+        taken += machine.len();
+        // A scan spends most of its time waiting for memory, and these waits overlap.
+        if taken + AHEAD / 2 > fetched {
+            let next = slots.iter().skip(fetched).take(AHEAD);
+            black_box(
+                next.fold(0, |all, slot| {
+                    all ^ slot.ad.prefetch() ^ slot.machine().and_then(<[u8]>::first).unwrap_or(&0)
+                }),
+            );
+            fetched += AHEAD;
+        }
+    })
 }

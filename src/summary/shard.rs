@@ -1,0 +1,48 @@
+//! One of the processes that a pool is split among.
+
+use std::fmt;
+use std::str::FromStr;
+
+/// Every shard keeps two connections to each other, from the descriptors held in reserve.
+const MAX_SHARDS: u32 = 16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shard {
+    pub index: u32,
+    pub count: u32,
+}
+
+impl Shard {
+    pub const WHOLE: Self = Self { index: 0, count: 1 };
+
+    pub fn new(index: u32, count: u32) -> Result<Self, String> {
+        let valid = index < count && count <= MAX_SHARDS;
+        valid
+            .then_some(Self { index, count })
+            .ok_or_else(|| format!("write a shard as I/N, with I from 0 and N up to {MAX_SHARDS}"))
+    }
+
+    /// The index of the shard that keeps a machine. All shards of all versions must agree, so this is
+    /// spelled out: FNV-1a of the lower-case name, mixed, modulo the count.
+    pub fn owner(self, machine: &[u8]) -> u32 {
+        let step = |hash: u64, byte: &u8| (hash ^ u64::from(byte.to_ascii_lowercase())).wrapping_mul(0x100_0000_01b3);
+        let hash = machine.iter().fold(0xcbf2_9ce4_8422_2325, step).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        (hash >> 32) as u32 % self.count
+    }
+}
+
+impl FromStr for Shard {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let numbers = text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
+        let (index, count) = numbers.unwrap_or_default();
+        Self::new(index, count)
+    }
+}
+
+impl fmt::Display for Shard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.index, self.count)
+    }
+}

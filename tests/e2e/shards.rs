@@ -1,0 +1,81 @@
+//! One pool split among three leaves.
+
+use std::fs;
+
+use serde_json::Value;
+
+use crate::support::{Scratch, Server, capture, eventually, free_port};
+
+struct Layout([String; 3]);
+
+impl Layout {
+    fn new() -> Self {
+        Self([(); 3].map(|()| format!("127.0.0.1:{}", free_port())))
+    }
+
+    fn start(&self, top: &Server, index: usize, flags: &[&str]) -> Server {
+        let own = ["--shard", &format!("{index}/3"), "--shard-peers", &self.0.join(","), "--listen", &self.0[index]];
+        top.leaf("big", &[&own, flags].concat())
+    }
+}
+
+/// Three files of ads, each with two thirds of a pool, and that pool's totals.
+fn overlapping(scratch: &Scratch) -> ([String; 3], Value) {
+    let text = fs::read_to_string(capture("rich-25")).unwrap();
+    let part = |left_out| {
+        text.split_inclusive("\n\n")
+            .enumerate()
+            .filter(|(at, _)| at % 3 != left_out)
+            .map(|(_, ad)| ad)
+            .collect::<String>()
+    };
+    let whole = Server::start(&["leaf", "--pool", "big", "--file", &capture("rich-25")]).pool_in("big", "live");
+    ([0, 1, 2].map(|index| scratch.write(&index.to_string(), part(index))), whole["total"].clone())
+}
+
+#[test]
+fn pushed_ads_count_once_wherever_they_arrive_and_any_shard_answers() {
+    let (top, scratch, layout) = (Server::top(&["--stale-after", "2s"]), Scratch::new(), Layout::new());
+    let (files, truth) = overlapping(&scratch);
+    let mut shards: Vec<_> = (0..2).map(|index| layout.start(&top, index, &[])).collect();
+    // What belongs to the third waits for it.
+    shards.iter().zip(&files).for_each(|(shard, file)| drop(shard.ask(&["advertise", file]).success()));
+    top.pool_in("big", "stale");
+    shards.push(layout.start(&top, 2, &[]));
+    for server in shards.iter().chain([&top]) {
+        server.pool_when("big", |pool| pool["state"] == "live" && pool["total"] == truth);
+        let ads = server.json(&["status", "--attr", "Memory", "--sort", "Memory"])["ads"].clone();
+        let sizes: Vec<_> = ads.as_array().unwrap().iter().map(|ad| ad["attributes"]["Memory"].as_u64()).collect();
+        assert!(sizes.len() == 18 && sizes.is_sorted(), "{sizes:?}");
+    }
+    assert!(shards.iter().all(|shard| shard.metric("supercollector_ads_received_total") > Some(0.0)));
+    assert_eq!(top.json(&["totals", "--constraint", "true"])["total"]["machines"], truth["machines"]);
+
+    shards[2].ask(&["advertise", "--invalidate", &capture("rich-25")]).success();
+    top.live_with_cpus("big", 0);
+    shards.remove(1);
+    assert!(top.pool_in("big", "stale")["error"].as_str().unwrap().starts_with("shard 1: "));
+    assert_eq!(top.json(&["status"])["pools"][0]["answered"], false);
+}
+
+#[test]
+fn polled_ads_count_once_and_a_restarted_shard_gets_its_share_again() {
+    let (top, scratch, layout) = (Server::top(&[]), Scratch::new(), Layout::new());
+    let (files, truth) = overlapping(&scratch);
+    let start = |index: usize| layout.start(&top, index, &["--file", &files[index], "--interval", "1h"]);
+    let mut shards: Vec<_> = (0..3).map(start).collect();
+    assert_eq!(top.pool_in("big", "live")["total"], truth);
+    shards.remove(0);
+    assert_eq!(start(0).pool_in("big", "live")["total"], truth);
+}
+
+#[test]
+fn a_shard_with_another_count_is_refused() {
+    let (top, layout) = (Server::top(&[]), Layout::new());
+    let _first = layout.start(&top, 0, &[]);
+    top.pool_in("big", "stale");
+    let odd = top.leaf("big", &["--shard", "1/2", "--shard-peers", &layout.0[..2].join(","), "--listen", &layout.0[1]]);
+    for advice in ["has 3 shards here, not 2", "it is shard 0/3 of pool big"] {
+        eventually(|| odd.process.log().contains(advice).then_some(()).ok_or(odd.process.log()));
+    }
+}
