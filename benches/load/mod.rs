@@ -7,7 +7,7 @@ pub const SLOTS_PER_MACHINE: usize = 5;
 
 const TEMPLATES: &str = include_str!("../slots.long");
 const TEMPLATE_HOST: &str = "node19618.lab.example";
-const DRIFTING: [&str; 12] = [
+const DRIFTING: [&str; 11] = [
     "LoadAvg",
     "DutyCycle",
     "Idle",
@@ -19,7 +19,6 @@ const DRIFTING: [&str; 12] = [
     "TotalTime",
     "CurrentTime",
     "Entered",
-    "Sequence",
 ];
 
 /// The lines of one machine's ads in one round: a partitionable slot, then its claimed children.
@@ -50,6 +49,7 @@ pub fn machine(number: usize, round: u64) -> Vec<Vec<String>> {
                 "ChildState" => list(&|_| "\"Claimed\"".into()),
                 "ChildCpus" => list(&|cpus| cpus.to_string()),
                 "ChildMemory" => list(&|cpus| (4096 * cpus).to_string()),
+                "UpdateSequenceNumber" => (round + 1).to_string(),
                 "JobId" => format!("\"{}.0\"", steady.u32(..10_000_000)),
                 _ if !DRIFTING.iter().any(|part| name.contains(part)) || value.parse::<f64>().is_err() => {
                     value.replace(TEMPLATE_HOST, &host).replace("127.0.0.1", &address)

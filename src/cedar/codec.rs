@@ -14,29 +14,33 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
+    #[inline]
     fn take(&mut self, length: i64) -> Result<&'a [u8], Fault> {
         let length = usize::try_from(length).map_err(|_| Fault::Malformed("a length is negative"))?;
-        self.rest.split_off(..length).ok_or(Fault::Short)
+        let Some(taken) = self.rest.split_off(..length) else { return Err(Fault::Short) };
+        Ok(taken)
     }
 
     #[inline]
     pub fn int(&mut self) -> Result<i64, Fault> {
-        let (bytes, rest) = self.rest.split_first_chunk().ok_or(Fault::Short)?;
+        let Some((bytes, rest)) = self.rest.split_first_chunk() else { return Err(Fault::Short) };
         self.rest = rest;
         Ok(i64::from_be_bytes(*bytes))
     }
 
+    #[inline]
     pub fn blob(&mut self) -> Result<&'a [u8], Fault> {
         self.int().and_then(|length| self.take(length))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn string(&mut self) -> Result<&'a [u8], Fault> {
         if self.encrypted {
             let text = self.blob()?;
             return Ok(text.strip_suffix(&[0]).unwrap_or(text));
         }
-        let (text, rest) = self.rest.split_at(first_zero(self.rest).ok_or(Fault::Short)?);
+        let Some(length) = first_zero(self.rest) else { return Err(Fault::Short) };
+        let (text, rest) = self.rest.split_at(length);
         self.rest = &rest[1..];
         Ok(text)
     }
@@ -79,18 +83,15 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// Most lines are too short to repay a call of `memchr`, so their start is searched here, a word at a time.
-#[inline]
+/// Most lines are too short to repay a call of `memchr`. The compiler makes this a few vector steps.
+#[inline(always)]
 fn first_zero(bytes: &[u8]) -> Option<usize> {
-    const ONES: u128 = u128::MAX / 255;
-    let Some(start) = bytes.first_chunk::<48>() else { return memchr::memchr(0, bytes) };
-    let [a, b, c] = [0, 1, 2].map(|at| {
-        let word = u128::from_le_bytes(start.as_chunks().0[at]);
-        (word.wrapping_sub(ONES) & !word & (ONES << 7)).trailing_zeros() as usize / 8
-    });
-    match a + a / 16 * (b + b / 16 * c) {
-        48 => memchr::memchr(0, bytes),
-        found => Some(found),
+    let zeros =
+        |block: &[u8; 16]| block.iter().enumerate().fold(0_u16, |mask, (at, &byte)| mask | u16::from(byte == 0) << at);
+    let start = bytes.first_chunk::<64>().map_or(&[][..], |start| start.as_chunks().0);
+    match start.iter().rfold(0_u64, |mask, block| mask << 16 | u64::from(zeros(block))) {
+        0 => memchr::memchr(0, bytes),
+        mask => Some(mask.trailing_zeros() as usize),
     }
 }
 

@@ -131,8 +131,10 @@ impl AdText {
     /// with [`Self::adopt`].
     #[inline]
     pub fn mark_line(&mut self, start: usize, text: &[u8], line: u64) -> Result<bool, Flaw> {
-        let start = start + text.len() - text.trim_ascii_start().len();
-        let text = text.trim_ascii();
+        let (start, text) = match text {
+            [b'!'..=u8::MAX, .., b'!'..=u8::MAX] => (start, text),
+            _ => (start + text.len() - text.trim_ascii_start().len(), text.trim_ascii()),
+        };
         if is_private(text) {
             return Ok(false);
         }

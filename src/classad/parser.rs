@@ -44,6 +44,10 @@ pub fn is_plain_literal(text: &[u8]) -> bool {
     let digits = |run: &[u8]| !run.is_empty() && run.iter().all(u8::is_ascii_digit);
     match text {
         [b'"', inner @ .., b'"'] => {
+            // Too short for memchr to pay.
+            if inner.len() < 32 && !inner.iter().fold(false, |found, &byte| found | (byte == b'"')) {
+                return true;
+            }
             let mut rest = inner;
             while let Some(quote) = memchr(b'"', rest) {
                 if !rest[..quote].ends_with(b"\\") {
@@ -54,6 +58,7 @@ pub fn is_plain_literal(text: &[u8]) -> bool {
             true
         }
         [b'0', b'0'..=b'9', ..] => false,
+        b"true" | b"false" => true,
         _ => match text.iter().position(|byte| !byte.is_ascii_digit()) {
             None => !text.is_empty(),
             Some(point) => text[point] == b'.' && digits(&text[point + 1..]),

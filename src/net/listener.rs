@@ -120,6 +120,12 @@ impl Connection {
         self.caller.address
     }
 
+    /// The clock is started here, since a write may be the last thing before a long silence.
+    fn restart_quiet(&mut self, cx: &mut Context<'_>) {
+        self.quiet = None;
+        self.must_leave(cx);
+    }
+
     fn must_leave(&mut self, cx: &mut Context<'_>) -> bool {
         let patience = match self.door {
             // Longer than the default deadline of a question.
@@ -155,7 +161,7 @@ impl AsyncRead for Connection {
 
 impl AsyncWrite for Connection {
     fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        self.quiet = None;
+        self.restart_quiet(cx);
         Pin::new(&mut self.stream).poll_write(cx, bytes)
     }
 
@@ -164,7 +170,7 @@ impl AsyncWrite for Connection {
         cx: &mut Context<'_>,
         slices: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        self.quiet = None;
+        self.restart_quiet(cx);
         Pin::new(&mut self.stream).poll_write_vectored(cx, slices)
     }
 

@@ -46,3 +46,20 @@ impl fmt::Display for Shard {
         write!(f, "{}/{}", self.index, self.count)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn machines_spread_evenly_whatever_their_case() {
+        for count in [2, 3, 16] {
+            let (shard, mut sizes) = (Shard::new(0, count).unwrap(), vec![0; count as usize]);
+            for name in (0..1000 * count).map(|number| format!("node{number}.example")) {
+                assert_eq!(shard.owner(name.as_bytes()), shard.owner(name.to_uppercase().as_bytes()));
+                sizes[shard.owner(name.as_bytes()) as usize] += 1;
+            }
+            assert!(sizes.iter().all(|size| (880..1120).contains(size)), "{sizes:?}");
+        }
+    }
+}

@@ -48,7 +48,7 @@ fn pushed_ads_count_once_wherever_they_arrive_and_any_shard_answers() {
         let sizes: Vec<_> = ads.as_array().unwrap().iter().map(|ad| ad["attributes"]["Memory"].as_u64()).collect();
         assert!(sizes.len() == 18 && sizes.is_sorted(), "{sizes:?}");
     }
-    assert!(shards.iter().all(|shard| shard.metric("supercollector_ads_received_total") > Some(0.0)));
+    assert!(shards[0].metric("supercollector_ads_received_total{source=\"peers\"}") > Some(0.0));
     assert_eq!(top.json(&["totals", "--constraint", "true"])["total"]["machines"], truth["machines"]);
 
     shards[2].ask(&["advertise", "--invalidate", &capture("rich-25")]).success();

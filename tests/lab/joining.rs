@@ -140,21 +140,22 @@ fn real_startds_under_a_cap_of_a_few_connections_lose_nothing() {
             startd
         };
         let _startds: Vec<_> = (0..6).map(start).collect();
-        // Each ad's number counts its updates from 1, so they add up to the updates that were sent.
-        eventually(|| {
-            let before = leaf.metric("supercollector_ads_received_total");
-            let ads = leaf.json(&["status", "--type", "any", "--attr", "UpdateSequenceNumber"])["ads"].clone();
-            let numbers: Vec<_> = ads
-                .as_array()
-                .unwrap()
-                .iter()
-                .map(|ad| ad["attributes"]["UpdateSequenceNumber"].as_f64().unwrap())
-                .collect();
-            let settled = numbers.len() == 12
-                && numbers.iter().all(|&number| number >= 3.0)
-                && before == Some(numbers.iter().sum());
-            settled.then_some(()).ok_or(format!("{before:?} {numbers:?}"))
-        });
+        // Each ad's number counts its updates, so from one round on, their sum and the count of ads
+        // received rise together. A startd skips its first daemon ad if the handshake is slow.
+        let unreceived_by_round = |round: f64| {
+            eventually(|| {
+                let before = leaf.metric("supercollector_ads_received_total").unwrap();
+                let ads = leaf.json(&["status", "--type", "any", "--attr", "UpdateSequenceNumber"])["ads"].clone();
+                let numbers =
+                    ads.as_array().unwrap().iter().map(|ad| ad["attributes"]["UpdateSequenceNumber"].as_f64().unwrap());
+                let numbers: Vec<_> = numbers.collect();
+                let settled = numbers.len() == 12 && leaf.metric("supercollector_ads_received_total") == Some(before);
+                (settled && numbers.iter().all(|&number| number >= round))
+                    .then(|| numbers.iter().sum::<f64>() - before)
+                    .ok_or(numbers)
+            })
+        };
+        assert_eq!(unreceived_by_round(2.0), unreceived_by_round(5.0));
         assert!(leaf.metric("supercollector_connection_evictions_total") > Some(5.0));
     }
 }
