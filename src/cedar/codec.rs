@@ -83,7 +83,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// Most lines are too short to repay a call of `memchr`. The compiler makes this a few vector steps.
+/// Most lines are too short to repay a call of `memchr`. This looks at their start without a branch.
 #[inline(always)]
 fn first_zero(bytes: &[u8]) -> Option<usize> {
     let zeros =

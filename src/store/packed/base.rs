@@ -19,6 +19,8 @@ pub struct Base {
     text: Box<[u8]>,
     lines: Box<[Line]>,
     by_name: HashTable<u16>,
+    /// For ads that come in another order.
+    by_text: HashTable<u16>,
     sketch: Sketch,
 }
 
@@ -61,7 +63,15 @@ impl Base {
                 }
             }
         }
-        Ok(Self { text: text.into(), lines: lines.into(), by_name, sketch })
+        let hash_of = |&index: &u16| {
+            let line = lines[usize::from(index)];
+            bases.seed.hash_one(&text[line.start as usize..line.end as usize])
+        };
+        let mut by_text = HashTable::with_capacity(lines.len());
+        for index in 0..lines.len() as u16 {
+            by_text.insert_unique(hash_of(&index), index, hash_of);
+        }
+        Ok(Self { text: text.into(), lines: lines.into(), by_name, by_text, sketch })
     }
 
     pub fn len(&self) -> usize {
@@ -89,6 +99,16 @@ impl Base {
             count += 1;
         }
         (count, None)
+    }
+
+    /// The line that is the same as `text` to the letter.
+    #[inline]
+    pub fn find_same(&self, text: &[u8], bases: &Bases) -> Option<usize> {
+        let found = self.by_text.find(bases.seed.hash_one(text), |&index| {
+            let line = self.lines[usize::from(index)];
+            self.text[line.start as usize..line.end as usize] == *text
+        });
+        found.map(|&index| index.into())
     }
 
     pub fn is_watched(&self, index: usize) -> bool {

@@ -14,6 +14,9 @@ use crate::classad::{AdText, Flaw, Name, check_value, name_hash};
 /// A value this long is looked for in the ad's last version before it is parsed.
 const COSTLY_VALUE_BYTES: usize = 64;
 
+/// About what is particular to one slot. More than that is probably shared with some other ads.
+const GOOD_FIT_BYTES: usize = 1600;
+
 thread_local! {
     static PACKER: RefCell<Packer> = RefCell::default();
 }
@@ -42,16 +45,16 @@ struct Packer {
 
 impl Packer {
     fn pack(&mut self, ad: &AdText, previous: Option<&PackedAd>, bases: &Bases) -> Result<PackedAd, Flaw> {
-        let good_fit = ad.size() / 6;
+        let good_fit = (ad.size() / 6).min(GOOD_FIT_BYTES);
         if let Some(last) = previous
-            && self.compare(ad, &last.base)? <= good_fit.max(last.delta.len() + ad.size() / 32)
+            && self.compare(ad, &last.base, bases)? <= good_fit.max(last.delta.len() + ad.size() / 32)
             && let Some(packed) = self.write(ad, &last.base, previous, bases)?
         {
             return Ok(packed);
         }
         let sketch = bases.sketch(ad);
         if let Some(base) = bases.most_like(&sketch) {
-            let cost = self.compare(ad, &base)?;
+            let cost = self.compare(ad, &base, bases)?;
             let tolerable = cost <= ad.size() * 3 / 4;
             if (cost <= good_fit || (tolerable && !bases.worth_another(cost - good_fit, ad.size())))
                 && let Some(packed) = self.write(ad, &base, previous, bases)?
@@ -63,7 +66,7 @@ impl Packer {
     }
 
     /// Returns about how many bytes the differences take.
-    fn compare(&mut self, ad: &AdText, base: &Base) -> Result<usize, Flaw> {
+    fn compare(&mut self, ad: &AdText, base: &Base, bases: &Bases) -> Result<usize, Flaw> {
         self.fates.clear();
         self.fates.resize(base.len(), Fate::Missing);
         self.added.clear();
@@ -83,6 +86,8 @@ impl Packer {
             let (found, fate) = if let Some(start) = value_start {
                 cost += EDIT_BYTES + line.len() - start;
                 (expected, Fate::Changed { line: number, value_start: start as u32 })
+            } else if let Some(found) = base.find_same(line, bases) {
+                (found, Fate::Same)
             } else {
                 let (name, value) = ad.attribute(number.into())?;
                 let hash = name_hash(name);
@@ -91,8 +96,6 @@ impl Packer {
                     cost += EDIT_BYTES + line.len();
                     continue;
                 };
-                // A few lines may be missing; a jump means another order.
-                in_order = (expected..expected + 8).contains(&found);
                 if base.name(found) != name {
                     cost += 2 * EDIT_BYTES + line.len();
                     (found, Fate::Respelled { line: number })
@@ -103,6 +106,8 @@ impl Packer {
                     (found, Fate::Same)
                 }
             };
+            // A few lines may be missing; a jump means another order.
+            in_order = found.wrapping_sub(expected) < 4;
             self.fates[found] = fate;
             matched += 1;
             expected = found + 1;
