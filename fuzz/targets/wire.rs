@@ -48,7 +48,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let leaf = Arc::new(Leaf(Store::new(StoreConfig::default(), Instant::now())));
     let key = (bytes.len() % 2 == 1).then(|| SigningKey::new(&[7; 32], "key", None));
     let policy = Policy { key, ..Policy::default() };
-    let server = Server::new(policy, SessionSeal::new(b"secret"), Desk::new(leaf.clone()), Some(leaf), false, Arc::default()).unwrap();
+    let server =
+        Server::new(policy, SessionSeal::new(b"secret"), Desk::new(leaf.clone()), Some(leaf), false, Arc::default())
+            .unwrap();
     let (peer, socket) = (([127, 0, 0, 1], 1).into(), || tokio::io::join(bytes, tokio::io::sink()));
     RUNTIME.block_on(async {
         let _ = server.converse(socket(), peer).await;
