@@ -111,6 +111,13 @@ impl Base {
         found.map(|&index| index.into())
     }
 
+    /// Reads all of it once in order, which memory serves far faster than the jumps that are to come.
+    pub fn prefetch(&self) {
+        let text = self.text.iter().step_by(64).fold(0, |all, byte| all ^ byte);
+        let lines = self.lines.iter().step_by(4).fold(0, |all, line| all ^ line.end);
+        std::hint::black_box((text, lines));
+    }
+
     pub fn is_watched(&self, index: usize) -> bool {
         self.lines[index].watched
     }

@@ -108,6 +108,9 @@ impl Packer {
             };
             // A few lines may be missing; a jump means another order.
             in_order = found.wrapping_sub(expected) < 4;
+            if number == 0 && !in_order {
+                base.prefetch();
+            }
             self.fates[found] = fate;
             matched += 1;
             expected = found + 1;
