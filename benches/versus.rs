@@ -1,5 +1,5 @@
 //! A leaf beside the real `condor_collector`, on the same updates: `cargo bench --bench versus`.
-//! Needs root on Debian, like the lab tests, and a quiet machine.
+//! Needs root on Debian, like the lab tests, and a quiet machine. `-- WORDS` runs only the workloads so named.
 
 #[path = "../tests/lab/condor.rs"]
 #[allow(dead_code)]
@@ -172,7 +172,9 @@ async fn main() {
     println!("{:<58} {:>9} {:>9}", "", "HTCondor", "leaf");
     let plain = Workload { name: "clear", machines: 4000, large: false, shuffled: false, sealed: false };
     let sealed = Workload { name: "AES", sealed: true, ..plain };
-    for work in [plain, sealed, Workload { name: "AES, each ad in a new order", shuffled: true, ..sealed }] {
+    let shuffled = Workload { name: "AES, each ad in a new order", shuffled: true, ..sealed };
+    let filter = std::env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
+    for work in [plain, sealed, shuffled].into_iter().filter(|work| work.name.contains(&filter)) {
         for large in [false, true] {
             feed(
                 Workload { large, machines: work.machines / (1 + usize::from(large)), ..work },
@@ -182,9 +184,14 @@ async fn main() {
             .await;
         }
     }
+    let huge = Workload { name: "100,000 slots, clear", machines: 20_000, ..plain };
+    if huge.name.contains(&filter) {
+        compare_queries(huge, &Pair::start(&scratch)).await;
+    }
+}
 
-    let pair = Pair::start(&scratch);
-    feed(Workload { name: "100,000 slots, clear", machines: 20_000, ..plain }, 1, &pair).await;
+async fn compare_queries(work: Workload, pair: &Pair) {
+    feed(work, 1, pair).await;
     // Entering the tool's own root is no part of its time.
     let overhead = median_milliseconds(|| pair.tool.command(&["true"]));
     for (what, flags) in [("totals", &[][..]), ("constrained totals", &["constraint", CONSTRAINT])] {

@@ -28,6 +28,12 @@ mod source;
 pub mod store;
 #[doc(hidden)]
 pub mod summary;
+mod throttle;
 mod web;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// The place of the first item that equals an earlier one. For short lists.
+fn first_repeat<T: PartialEq>(items: &[T]) -> Option<usize> {
+    (1..items.len()).find(|&at| items[..at].contains(&items[at]))
+}

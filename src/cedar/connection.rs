@@ -17,6 +17,8 @@ const MESSAGE_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// A daemon sends its ads in rounds. One that has been quiet this long is between two.
 const QUIET: Duration = Duration::from_secs(2);
+/// When room is short, a handshake or a message that has taken this long is given up.
+const STALLED: Duration = Duration::from_secs(5);
 /// Longer than a round trip.
 const LINGER: Duration = Duration::from_millis(500);
 
@@ -30,7 +32,7 @@ impl Server {
         }
         // Boxed, so that thousands of idle connections do not each keep room for a handshake.
         let (session, mut announced) =
-            timeout(HANDSHAKE_TIMEOUT, Box::pin(self.open(&mut stream, by_address))).await??;
+            self.unless_stalled(HANDSHAKE_TIMEOUT, Box::pin(self.open(&mut stream, by_address))).await?;
         let rights = by_address.with(session.grant.rights);
         if rights == Rights::NONE {
             return Err(self.refusal());
@@ -63,7 +65,27 @@ impl Server {
             if !self.await_message(&mut stream, (!session.forwarder).then_some(&mut leaving)).await? {
                 return Ok(());
             }
-            timeout(MESSAGE_TIMEOUT, stream.read(MAX_MESSAGE_BYTES)).await??;
+            let message = stream.read(MAX_MESSAGE_BYTES);
+            match session.forwarder {
+                true => timeout(MESSAGE_TIMEOUT, message).await??,
+                false => self.unless_stalled(MESSAGE_TIMEOUT, message).await?,
+            };
+        }
+    }
+
+    async fn unless_stalled<T>(
+        &self,
+        most: Duration,
+        step: impl Future<Output = Result<T, Fault>>,
+    ) -> Result<T, Fault> {
+        tokio::select! {
+            biased;
+            outcome = step => outcome,
+            evicted = async { timeout(most, self.budget.clone().turn_to_leave(STALLED)).await } => {
+                evicted?;
+                self.budget.count_eviction();
+                Err(Fault::Timeout)
+            }
         }
     }
 

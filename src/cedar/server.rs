@@ -1,6 +1,7 @@
 //! Plays a collector on a TCP and a UDP port.
 
 use std::cell::RefCell;
+use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -18,8 +19,7 @@ use super::{Fault, Policy, Rights, SessionSeal, unix_time};
 use crate::classad::{AdText, Flaw, Literal};
 use crate::net::{Budget, Listener};
 use crate::query::{Desk, is_complete};
-
-const LOG_AT_MOST_EVERY: Duration = Duration::from_secs(10);
+use crate::throttle::Throttle;
 
 /// Where ads go. It counts those that it cannot take.
 pub trait Collector: Send + Sync {
@@ -39,7 +39,7 @@ pub struct Server {
     pub(super) refuse_incomplete: bool,
     pub(super) budget: Arc<Budget>,
     pub faults: IntCounterVec,
-    last_logged: Mutex<std::collections::HashMap<&'static str, Instant>>,
+    logs: Mutex<HashMap<&'static str, Throttle>>,
 }
 
 impl Server {
@@ -54,7 +54,7 @@ impl Server {
         let help = "Connections, commands and datagrams given up on HTCondor's port, by reason.";
         let faults = IntCounterVec::new(Opts::new("supercollector_condor_faults_total", help), &["reason"])?;
         Fault::REASONS.into_iter().for_each(|reason| drop(faults.with_label_values(&[reason])));
-        Ok(Self { policy, seal, desk, collector, refuse_incomplete, budget, faults, last_logged: Mutex::default() })
+        Ok(Self { policy, seal, desk, collector, refuse_incomplete, budget, faults, logs: Mutex::default() })
     }
 
     /// Dropping the future ends all its connections.
@@ -151,9 +151,7 @@ impl Server {
     pub(super) fn note(&self, peer: SocketAddr, fault: &Fault) {
         let reason = fault.reason();
         self.faults.with_label_values(&[reason]).inc();
-        let mut last_logged = self.last_logged.lock();
-        if last_logged.get(reason).is_none_or(|last| last.elapsed() >= LOG_AT_MOST_EVERY) {
-            last_logged.insert(reason, Instant::now());
+        if self.logs.lock().entry(reason).or_default().allows() {
             tracing::warn!(%peer, reason, cause = fault.to_string(), "gave up on an HTCondor peer");
         }
     }

@@ -51,6 +51,7 @@ impl Flaw {
         Self::new(FlawKind::Malformed, line, message)
     }
 
+    #[cold]
     pub fn too_large(line: u64) -> Self {
         let message = format!("the ad is over the limit of {} KiB or {MAX_ATTRIBUTES} attributes", MAX_AD_BYTES >> 10);
         Self::new(FlawKind::TooLarge, line, message)
@@ -129,7 +130,7 @@ impl AdText {
 
     /// Notes a line that will stand at `start`, and says whether it is kept. The bytes follow
     /// with [`Self::adopt`].
-    #[inline]
+    #[inline(always)]
     pub fn mark_line(&mut self, start: usize, text: &[u8], line: u64) -> Result<bool, Flaw> {
         let (start, text) = match text {
             [b'!'..=u8::MAX, .., b'!'..=u8::MAX] => (start, text),
@@ -302,6 +303,7 @@ pub fn is_private(text: &[u8]) -> bool {
     HEADS.iter().fold(false, |found, private| found | (start == *private)) && has_private_name(text)
 }
 
+#[inline(never)]
 fn has_private_name(text: &[u8]) -> bool {
     const NAMES: [&[u8]; 6] =
         [b"Capability", b"ChildClaimIds", b"ClaimId", b"ClaimIdList", b"ClaimIds", b"TransferKey"];

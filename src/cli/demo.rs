@@ -77,7 +77,7 @@ fn pool_names(files: &[PathBuf]) -> Result<Vec<String>, Exit> {
         [Path::file_stem, |path| path.parent()?.file_name(), Path::file_name, |path| Some(path.as_os_str())];
     let names_by = |kind: &fn(&Path) -> Option<&std::ffi::OsStr>| {
         let names = files.iter().map(|path| check_pool_name(&kind(path)?.to_string_lossy()).ok());
-        names.collect::<Option<Vec<_>>>().filter(|names| (0..names.len()).all(|at| !names[..at].contains(&names[at])))
+        names.collect::<Option<Vec<_>>>().filter(|names| crate::first_repeat(names).is_none())
     };
     kinds
         .iter()

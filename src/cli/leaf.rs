@@ -132,7 +132,7 @@ pub async fn run(args: Args, settings: toml::Table) -> anyhow::Result<()> {
     }
     let labels: Vec<_> =
         BUILT_IN_LABELS.into_iter().chain(args.group_by.iter().map(|(name, _)| name.as_str())).collect();
-    if labels.len() > MAX_LABELS || (1..labels.len()).any(|at| labels[..at].contains(&labels[at])) {
+    if labels.len() > MAX_LABELS || crate::first_repeat(&labels).is_some() {
         let most = MAX_LABELS - BUILT_IN_LABELS.len();
         return Err(Exit::Usage(format!("--group-by takes at most {most} names, each once, and not arch or os")).into());
     }

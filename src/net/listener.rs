@@ -1,21 +1,15 @@
 //! Accepts connections within the budget.
 
-use std::io::{self, IoSlice};
+use std::io;
 use std::net::SocketAddr;
-use std::pin::Pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::task::{Context, Poll};
 use std::time::Duration;
 
-use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
 use socket2::{SockRef, TcpKeepalive};
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
-use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::net::{TcpListener, TcpSocket};
 
-use super::budget::Room;
-use super::{Budget, Door};
+use super::{Budget, Connection, Door};
+use crate::throttle::Throttle;
 
 /// When the system starts to ask whether a quiet peer is still there.
 const KEEPALIVE: Duration = Duration::from_secs(600);
@@ -42,6 +36,7 @@ pub struct Listener {
     address: SocketAddr,
     budget: Arc<Budget>,
     door: Door,
+    errors: Throttle,
 }
 
 impl Listener {
@@ -51,7 +46,8 @@ impl Listener {
             // On Windows this would let two processes share the port.
             socket.set_reuseaddr(cfg!(unix))?;
             socket.bind(address)?;
-            Ok(Self { address: socket.local_addr()?, socket: socket.listen(BACKLOG)?, budget: budget.clone(), door })
+            let (address, socket) = (socket.local_addr()?, socket.listen(BACKLOG)?);
+            Ok(Self { address, socket, budget: budget.clone(), door, errors: Throttle::default() })
         };
         listen().map_err(|cause| BindError {
             address,
@@ -72,117 +68,16 @@ impl Listener {
                     // These fail only on a connection that is already dead.
                     let _ = stream.set_nodelay(true);
                     let _ = SockRef::from(&stream).set_tcp_keepalive(&TcpKeepalive::new().with_time(KEEPALIVE));
-                    let caller = Caller { address: peer, needed: Arc::default() };
-                    return Connection {
-                        stream,
-                        caller,
-                        room: self.budget.admit(self.door).await,
-                        door: self.door,
-                        quiet: None,
-                    };
+                    return Connection::new(stream, peer, self.budget.admit(self.door).await, self.door);
                 }
                 Err(error) => {
-                    tracing::warn!(address = %self.address, %error, "cannot accept a connection");
+                    if self.errors.allows() {
+                        tracing::warn!(address = %self.address, %error, "cannot accept a connection");
+                    }
                     self.budget.make_room();
                     tokio::time::sleep(PAUSE_AFTER_ERROR).await;
                 }
             }
         }
-    }
-}
-
-/// Who is on a connection.
-#[derive(Clone, Debug)]
-pub struct Caller {
-    pub address: SocketAddr,
-    needed: Arc<AtomicBool>,
-}
-
-impl Caller {
-    /// From now on the connection is never closed to make room.
-    pub fn keep(&self) {
-        self.needed.store(true, Relaxed);
-    }
-}
-
-/// Holds its room in the budget until dropped. A quiet HTTP or gRPC connection whose room is wanted
-/// reads as ended; HTCondor's protocol has a gentler way of its own.
-pub struct Connection {
-    stream: TcpStream,
-    pub caller: Caller,
-    room: Room,
-    door: Door,
-    quiet: Option<BoxFuture<'static, ()>>,
-}
-
-impl Connection {
-    pub fn peer(&self) -> SocketAddr {
-        self.caller.address
-    }
-
-    /// The clock is started here, since a write may be the last thing before a long silence.
-    fn restart_quiet(&mut self, cx: &mut Context<'_>) {
-        self.quiet = None;
-        self.must_leave(cx);
-    }
-
-    fn must_leave(&mut self, cx: &mut Context<'_>) -> bool {
-        let patience = match self.door {
-            // Longer than the default deadline of a question.
-            Door::Http => Duration::from_secs(6),
-            Door::Grpc if !self.caller.needed.load(Relaxed) => Duration::from_secs(2),
-            _ => {
-                self.quiet = None;
-                return false;
-            }
-        };
-        let turn = self.quiet.get_or_insert_with(|| self.room.0.clone().turn_to_leave(patience).boxed());
-        let must = turn.poll_unpin(cx).is_ready();
-        if must {
-            self.quiet = None;
-            self.room.0.count_eviction();
-        }
-        must
-    }
-}
-
-impl AsyncRead for Connection {
-    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
-        match Pin::new(&mut self.stream).poll_read(cx, buffer) {
-            Poll::Pending if self.must_leave(cx) => Poll::Ready(Err(io::ErrorKind::ConnectionAborted.into())),
-            Poll::Pending => Poll::Pending,
-            ready => {
-                self.quiet = None;
-                ready
-            }
-        }
-    }
-}
-
-impl AsyncWrite for Connection {
-    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        self.restart_quiet(cx);
-        Pin::new(&mut self.stream).poll_write(cx, bytes)
-    }
-
-    fn poll_write_vectored(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        slices: &[IoSlice<'_>],
-    ) -> Poll<io::Result<usize>> {
-        self.restart_quiet(cx);
-        Pin::new(&mut self.stream).poll_write_vectored(cx, slices)
-    }
-
-    fn is_write_vectored(&self) -> bool {
-        self.stream.is_write_vectored()
-    }
-
-    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_flush(cx)
-    }
-
-    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_shutdown(cx)
     }
 }

@@ -2,8 +2,10 @@
 
 mod address;
 mod budget;
+mod connection;
 mod listener;
 
 pub use address::{ServerAddress, listen_address};
 pub use budget::{Budget, Door};
-pub use listener::{Caller, Connection, Listener};
+pub use connection::{Caller, Connection, Hold};
+pub use listener::Listener;

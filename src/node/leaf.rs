@@ -47,8 +47,9 @@ struct Leaf {
     instance: u64,
     intake: Arc<Intake>,
     pollers: Vec<Arc<Poller>>,
-    /// The first is the one that the leaf is set up for.
-    pushed: Vec<Arc<Pushed>>,
+    pushed: [Arc<Pushed>; 3],
+    /// The one of them that the leaf is set up for, which is listed before it has brought any ads.
+    awaited: Option<Arc<Pushed>>,
     scanner: Scanner,
     warm_at: Instant,
     published: Mutex<Published>,
@@ -65,10 +66,15 @@ struct Published {
     sequence: u64,
 }
 
+impl Published {
+    fn may_change_with_time(&self) -> bool {
+        self.warming || self.error.is_some()
+    }
+}
+
 pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<Node> {
     let registry = web::process_registry()?;
-    let sharding =
-        config.shards.as_ref().map(|(own, _)| shards::sharding(*own, config.origins.len(), &registry)).transpose()?;
+    let sharding = config.shards.as_ref().map(|(own, _)| shards::sharding(*own, &config, &registry)).transpose()?;
     let intake = Arc::new(Intake::new(config.store, sharding, &registry)?);
     let poller = |(origin, id)| Arc::new(Poller::new(id, origin, intake.clone()));
     let pollers: Vec<_> = config.origins.into_iter().zip(0..).map(poller).collect();
@@ -78,12 +84,8 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<Node
         pool: config.pool,
         host: gethostname::gethostname().to_string_lossy().into_owned(),
         instance: fastrand::u64(..),
-        pushed: config
-            .condor
-            .iter()
-            .map(|_| from_condor.clone())
-            .chain([from_grpc.clone(), from_peers.clone()])
-            .collect(),
+        pushed: [from_condor.clone(), from_grpc.clone(), from_peers.clone()],
+        awaited: config.condor.as_ref().map(|_| from_condor.clone()).or(pollers.is_empty().then(|| from_grpc.clone())),
         scanner: Scanner::new(intake.clone()),
         intake,
         pollers,
@@ -143,13 +145,14 @@ impl Leaf {
         let warming = Instant::now() < self.warm_at
             || self.intake.sharding.as_ref().is_some_and(|sharding| !sharding.has_heard_from_all())
             || healths.iter().any(|health| !health.has_delivered());
-        let trouble = healths.iter().filter_map(|health| health.trouble()).max_by_key(|trouble| trouble.lasted);
-        let unused_to_show = usize::from(healths.is_empty() || self.pushed.len() > 2);
-        let pushed = self.pushed.iter().map(|source| source.status()).enumerate();
-        let pushed = pushed
-            .filter(|(at, status)| *at < unused_to_show || status.ads + status.skipped > 0)
-            .map(|(_, status)| status);
-        let sources = healths.into_iter().map(|health| health.status).chain(pushed).collect();
+        let (peers, of_peers): (Vec<_>, Vec<_>) = self.intake.sharding.iter().flat_map(|all| all.troubles()).unzip();
+        let troubles = healths.iter().filter_map(|health| health.trouble()).chain(of_peers);
+        let trouble = troubles.max_by_key(|trouble| (trouble.lasted, trouble.since_good));
+        let pushed = self.pushed.iter().filter_map(|source| {
+            let is_awaited = self.awaited.as_ref().is_some_and(|awaited| Arc::ptr_eq(awaited, source));
+            Some(source.status()).filter(|status| is_awaited || status.ads + status.skipped > 0)
+        });
+        let sources = healths.into_iter().map(|health| health.status).chain(pushed).chain(peers).collect();
         Condition {
             warming,
             trouble,
@@ -193,7 +196,7 @@ impl Leaf {
         loop {
             tokio::time::sleep(CLOCK_TICK).await;
             let expired = tokio::task::block_in_place(|| self.intake.store.expire(Instant::now()));
-            if expired || self.published.lock().warming {
+            if expired || self.published.lock().may_change_with_time() {
                 self.intake.changed.notify_one();
             }
         }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use prometheus::{IntCounter, IntGaugeVec, Registry};
 
 use super::Process;
+use super::leaf::Config;
 use crate::federation::{PoolTable, Timing};
 use crate::net::ServerAddress;
 use crate::query::Answerer;
@@ -18,11 +19,11 @@ use crate::summary::Shard;
 
 const PEER_TIMING: Timing = Timing { stale_after: Duration::from_secs(10), drop_after: Duration::from_secs(15 * 60) };
 
-pub fn sharding(own: Shard, source_count: usize, registry: &Registry) -> prometheus::Result<Arc<Sharding>> {
+pub fn sharding(own: Shard, config: &Config, registry: &Registry) -> prometheus::Result<Arc<Sharding>> {
     let help = "Changes dropped because their shard was away and the queue for it was full.";
     let dropped = IntCounter::new("supercollector_shard_changes_dropped_total", help)?;
     registry.register(Box::new(dropped.clone()))?;
-    Ok(Arc::new(Sharding::new(own, source_count, dropped)))
+    Ok(Arc::new(Sharding::new(own, config.origins.len(), config.store.ad_lifetime, dropped)))
 }
 
 /// Every shard reports to every shard, itself included, just as to a parent. So each can answer for

@@ -98,7 +98,7 @@ impl<'a> Plan<'a> {
         let about_slots = question.constraint.is_some() || keys.iter().any(|key| matches!(key, Key::Slots(_)));
         let mistake = if keys.len() > MAX_KEYS {
             format!("totals can be split by at most {MAX_KEYS} keys")
-        } else if let Some(repeat) = (1..keys.len()).find(|&at| keys[..at].contains(&keys[at])) {
+        } else if let Some(repeat) = crate::first_repeat(&keys) {
             format!("{:?} is named twice", question.by[repeat])
         } else if keys.contains(&Key::JobGroup) && about_slots {
             "group splits jobs, which belong to no machine; combine it only with pool".into()

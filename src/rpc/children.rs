@@ -36,6 +36,19 @@ impl Children {
         Self { table: Mutex::new(table), downlinks: Mutex::default(), awaited: Arc::default() }
     }
 
+    fn ask_by(&self, route: Option<Route>, pool: &str, inquiry: &Inquiry) -> Answer {
+        let sent = self.send(route, pool, inquiry);
+        let batches = |reply| {
+            stream::try_unfold(reply, async |mut reply: Reply| match reply.messages.message().await {
+                Ok(Some(ReplyRequest { error: Some(error), .. })) => Err(cut(error)),
+                Ok(Some(ReplyRequest { done: true, .. })) => Ok(None),
+                Ok(Some(message)) => Ok(Some((all_into(message.items), reply))),
+                Ok(None) | Err(_) => Err("its answer broke off".to_owned()),
+            })
+        };
+        stream::once(async { sent?.await }).map_ok(batches).try_flatten().boxed()
+    }
+
     fn send(
         &self,
         route: Option<Route>,
@@ -82,20 +95,5 @@ impl Answerer for Children {
     fn ask(&self, pool: &str, inquiry: &Inquiry) -> Answer {
         let routes = self.table.lock().routes(pool, Instant::now());
         merge_shards(routes.into_iter().map(|route| self.ask_by(route, pool, inquiry)).collect())
-    }
-}
-
-impl Children {
-    fn ask_by(&self, route: Option<Route>, pool: &str, inquiry: &Inquiry) -> Answer {
-        let sent = self.send(route, pool, inquiry);
-        let batches = |reply| {
-            stream::try_unfold(reply, async |mut reply: Reply| match reply.messages.message().await {
-                Ok(Some(ReplyRequest { error: Some(error), .. })) => Err(cut(error)),
-                Ok(Some(ReplyRequest { done: true, .. })) => Ok(None),
-                Ok(Some(message)) => Ok(Some((all_into(message.items), reply))),
-                Ok(None) | Err(_) => Err("its answer broke off".to_owned()),
-            })
-        };
-        stream::once(async { sent?.await }).map_ok(batches).try_flatten().boxed()
     }
 }

@@ -31,7 +31,7 @@ impl federation_server::Federation for FederationService {
     type AttachStream = ReceiverStream<Result<AttachResponse, Status>>;
 
     async fn attach(&self, request: Request<Streaming<AttachRequest>>) -> Result<Response<Self::AttachStream>, Status> {
-        let peer = super::keep_caller(&request).map(|caller| caller.address.to_string());
+        let (hold, peer) = (super::hold(&request), super::caller(&request).map(|caller| caller.address.to_string()));
         let (down, queued) = mpsc::channel(DOWNLINK_QUEUE);
         let service = self.clone();
         tokio::spawn(async move {
@@ -44,6 +44,7 @@ impl federation_server::Federation for FederationService {
             let _ = down.try_send(Ok(AttachResponse { kind: Some(welcome) }));
             service.children.downlinks.lock().insert(route, down.clone());
             let outcome = service.stopping.run_until_cancelled(service.listen(request.into_inner(), route)).await;
+            drop(hold);
             service.children.table.lock().close(route);
             service.children.downlinks.lock().remove(&route);
             if let Some(Err(refusal)) = outcome {

@@ -12,6 +12,7 @@ use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status, Streaming};
 
+use super::convert::millis;
 use super::proto::hand_request::{self, PollPart, handed};
 use super::proto::{self, HandRequest, HandResponse, shard_client, shard_server};
 use super::{Reconnection, connect, root_cause};
@@ -37,18 +38,30 @@ impl shard_server::Shard for ShardService {
     type HandStream = BoxStream<'static, Result<HandResponse, Status>>;
 
     async fn hand(&self, request: Request<Streaming<HandRequest>>) -> Result<Response<Self::HandStream>, Status> {
-        super::keep_caller(&request);
-        let (service, mut unfinished) = (self.clone(), None);
+        let (service, hold, mut inflow) = (self.clone(), super::hold(&request), Inflow::default());
         let responses = request
             .into_inner()
-            .map(move |request| tokio::task::block_in_place(|| service.take(request?, &mut unfinished)));
-        Ok(Response::new(responses.take_until(self.stopping.clone().cancelled_owned()).boxed()))
+            .map(move |request| tokio::task::block_in_place(|| service.take(request?, &mut inflow)));
+        Ok(Response::new(super::holding(hold, responses).take_until(self.stopping.clone().cancelled_owned()).boxed()))
     }
 }
 
+/// What is kept between the requests of one stream.
+#[derive(Default)]
+struct Inflow {
+    unfinished: Option<Poll>,
+    /// A slow request makes its changes seem later than they were, but one sender's must stay in order.
+    last_arrival: Option<Instant>,
+}
+
+/// The store's number for a peer's source.
+fn source_id(sender: u32, source: u32) -> u16 {
+    ((sender + 1) * MAX_POLLED_SOURCES as u32 + source) as u16
+}
+
 impl ShardService {
-    fn take(&self, request: HandRequest, unfinished: &mut Option<Poll>) -> Result<HandResponse, Status> {
-        let (own, intake) = (self.sharding.own, &self.source.intake);
+    fn take(&self, request: HandRequest, inflow: &mut Inflow) -> Result<HandResponse, Status> {
+        let (own, intake, now) = (self.sharding.own, &self.source.intake, Instant::now());
         if (&request.pool, request.receiver, request.shard_count) != (&self.pool, own.index, own.count)
             || request.sender >= own.count
         {
@@ -57,27 +70,41 @@ impl ShardService {
                 self.pool, request.receiver, request.shard_count
             )));
         }
-        for change in request.changes.into_iter().filter_map(|change| decode(change.kind?)) {
-            self.source.apply_here(&change);
+        for hand_request::Handed { kind, age_ms } in request.changes {
+            inflow.last_arrival = inflow.last_arrival.max(now.checked_sub(Duration::from_millis(age_ms)));
+            if let Some(change) = kind.and_then(decode) {
+                self.source.apply_late(&change, inflow.last_arrival.unwrap_or(now));
+            }
         }
         if let Some(part) = request.poll.filter(|part| (part.source as usize) < MAX_POLLED_SOURCES) {
-            // The sender has seen to the limit on the whole poll.
-            let mut poll = unfinished.take().unwrap_or_else(|| intake.store.begin_poll(usize::MAX, Instant::now()));
-            let mut text = AdText::default();
-            for ad in part.ads {
-                if let Err(flaw) = text.refill(&ad.attributes).and_then(|text| intake.store.stage(&mut poll, text)) {
-                    self.source.skip(&flaw);
-                }
-            }
-            if part.last {
-                intake.store.commit(((request.sender + 1) * MAX_POLLED_SOURCES as u32 + part.source) as u16, poll);
-            } else {
-                *unfinished = Some(poll);
-            }
+            self.take_poll(request.sender, part, inflow);
+        }
+        let is_retired = |&(sender, source): &(u32, u32)| sender == request.sender && source >= request.source_count;
+        let retired: Vec<_> = self.sharding.held_polls.lock().extract_if(.., is_retired).collect();
+        for (sender, source) in retired {
+            intake.store.commit(source_id(sender, source), intake.store.begin_poll(0, now));
         }
         self.sharding.heard_from.lock().extend(request.caught_up.then_some(request.sender));
         intake.changed.notify_one();
         Ok(HandResponse {})
+    }
+
+    fn take_poll(&self, sender: u32, part: PollPart, inflow: &mut Inflow) {
+        let store = &self.source.intake.store;
+        // The sender has seen to the limit on the whole poll.
+        let mut poll = inflow.unfinished.take().unwrap_or_else(|| store.begin_poll(usize::MAX, Instant::now()));
+        let mut text = AdText::default();
+        for ad in part.ads {
+            if let Err(flaw) = text.refill(&ad.attributes).and_then(|text| store.stage(&mut poll, text)) {
+                self.source.skip(&flaw);
+            }
+        }
+        if part.last {
+            store.commit(source_id(sender, part.source), poll);
+            self.sharding.held_polls.lock().insert((sender, part.source));
+        } else {
+            inflow.unfinished = Some(poll);
+        }
     }
 
     /// Hands `peer` its ads until dropped, reconnecting for ever.
@@ -90,6 +117,8 @@ impl ShardService {
             if reconnection.is_news(connected, &cause) {
                 tracing::warn!(peer = %address, cause, "cannot hand ads to a shard; they wait, and we will keep trying");
             }
+            self.sharding.outboxes[peer as usize].block(cause);
+            self.source.intake.changed.notify_one();
             reconnection.pause().await;
         }
     }
@@ -98,7 +127,7 @@ impl ShardService {
         &self,
         peer: u32,
         address: &ServerAddress,
-        unconfirmed: &mut Vec<Handed>,
+        unconfirmed: &mut Vec<(Handed, Instant)>,
         connected: &mut Option<Instant>,
     ) -> Result<Infallible, Status> {
         let (outbox, own) = (&self.sharding.outboxes[peer as usize], self.sharding.own);
@@ -110,6 +139,7 @@ impl ShardService {
             shard_count: own.count,
             sender: own.index,
             receiver: peer,
+            source_count: self.sharding.source_count as u32,
             ..HandRequest::default()
         };
         let mut link = Link { requests, responses, envelope };
@@ -129,6 +159,9 @@ impl ShardService {
                 (unconfirmed.iter().map(encode).collect(), sent.len() == self.sharding.source_count);
             link.send(HandRequest { changes, caught_up, ..link.envelope.clone() }).await?;
             connected.get_or_insert_with(Instant::now);
+            if outbox.unblock() {
+                self.source.intake.changed.notify_one();
+            }
             if std::mem::take(unconfirmed).is_empty() {
                 tokio::select! {
                     () = outbox.filled.notified() => tokio::time::sleep(BATCH_WINDOW).await,
@@ -179,7 +212,7 @@ impl Link {
     }
 }
 
-fn encode(change: &Handed) -> hand_request::Handed {
+fn encode((change, arrival): &(Handed, Instant)) -> hand_request::Handed {
     let kind = match change {
         Handed::Update(ad) => handed::Kind::Update(ad.into()),
         Handed::Merge(ad) => handed::Kind::Merge(ad.into()),
@@ -189,7 +222,7 @@ fn encode(change: &Handed) -> hand_request::Handed {
             requirements: condition.to_text(Syntax::Old).into(),
         }),
     };
-    hand_request::Handed { kind: Some(kind) }
+    hand_request::Handed { kind: Some(kind), age_ms: millis(arrival.elapsed()) }
 }
 
 /// The sender has held these to the same limits, so nothing that a shard sends is lost here.

@@ -27,6 +27,7 @@ impl ingest_server::Ingest for IngestService {
 
     /// A request is read only when the last has been answered, so there is no queue.
     async fn push(&self, requests: Request<Streaming<PushRequest>>) -> Result<Response<Self::PushStream>, Status> {
+        super::caller(&requests).inspect(|caller| caller.mark_as_sender());
         let source = self.source.clone();
         let responses = requests
             .into_inner()

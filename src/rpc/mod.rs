@@ -14,10 +14,11 @@ pub(crate) mod uplink;
 use std::error::Error;
 use std::time::Duration;
 
+use futures_util::{Stream, StreamExt};
 use tonic::transport::{Channel, Endpoint};
 
 use self::reconnection::Reconnection;
-use crate::net::{Caller, ServerAddress};
+use crate::net::{Caller, Hold, ServerAddress};
 
 pub mod proto {
     #![allow(clippy::large_enum_variant)]
@@ -39,9 +40,18 @@ async fn connect(server: &ServerAddress) -> Result<Channel, tonic::transport::Er
         .await
 }
 
+fn caller<T>(request: &tonic::Request<T>) -> Option<&Caller> {
+    request.extensions().get()
+}
+
 /// For calls that may be quiet for long and must not be cut to make room.
-fn keep_caller<T>(request: &tonic::Request<T>) -> Option<&Caller> {
-    request.extensions().get::<Caller>().inspect(|caller| caller.keep())
+fn hold<T>(request: &tonic::Request<T>) -> Option<Hold> {
+    caller(request).map(Caller::hold)
+}
+
+/// Keeps the hold for as long as a call streams.
+fn holding<S: Stream>(hold: Option<Hold>, messages: S) -> impl Stream<Item = S::Item> {
+    messages.inspect(move |_| _ = &hold)
 }
 
 /// The innermost cause says the most: the outer ones read "transport error".

@@ -36,7 +36,7 @@ impl query_server::Query for QueryService {
     type ListAdsStream = BoxStream<'static, Result<proto::ListAdsResponse, Status>>;
 
     async fn get_totals(&self, request: Request<proto::GetTotalsRequest>) -> Answered<proto::GetTotalsResponse> {
-        super::keep_caller(&request);
+        let _hold = super::hold(&request);
         let proto::GetTotalsRequest { by, pools, constraint, deadline_ms } = request.into_inner();
         let totals = self.0.totals(&TotalsQuestion { by, constraint, reach: reach(pools, deadline_ms) }).await?;
         let row = |row: Row| get_totals_response::Row { by: row.by, measures: Some(row.measures.into()) };
@@ -60,7 +60,7 @@ impl query_server::Query for QueryService {
     }
 
     async fn list_ads(&self, request: Request<proto::ListAdsRequest>) -> Answered<Self::ListAdsStream> {
-        super::keep_caller(&request);
+        let hold = super::hold(&request);
         let proto::ListAdsRequest { inquiry, pools, deadline_ms } = request.into_inner();
         let parts = self.0.ads(inquiry.unwrap_or_default().into(), &reach(pools, deadline_ms))?;
         let entry = |ListedAd { pool, parts }| list_ads_response::Entry { pool, ad: Some(proto::ListedAd { parts }) };
@@ -71,11 +71,11 @@ impl query_server::Query for QueryService {
                 proto::ListAdsResponse { ads: Vec::new(), end: Some(end) }
             }
         };
-        Ok(Response::new(ReceiverStream::new(parts).map(message).map(Ok).boxed()))
+        Ok(Response::new(super::holding(hold, ReceiverStream::new(parts).map(message).map(Ok)).boxed()))
     }
 
     async fn check(&self, request: Request<proto::CheckRequest>) -> Answered<proto::CheckResponse> {
-        super::keep_caller(&request);
+        let _hold = super::hold(&request);
         let proto::CheckRequest { rules, pools, deadline_ms } = request.into_inner();
         let report = self.0.check(rules, &reach(pools, deadline_ms)).await?;
         Ok(Response::new(proto::CheckResponse {

@@ -2,9 +2,11 @@
 
 mod condor_poll;
 mod condor_push;
+mod departures;
 mod exec;
 mod file;
 mod load;
+mod outbox;
 mod poller;
 mod pushed;
 mod sharding;
@@ -16,9 +18,10 @@ use prometheus::{IntCounterVec, Opts, Registry};
 use tokio::sync::Notify;
 
 pub use self::condor_poll::CondorPoll;
+pub use self::outbox::Handed;
 pub use self::poller::{Origin, Poller, Schedule};
 pub use self::pushed::Pushed;
-pub use self::sharding::{Handed, Sharding};
+pub use self::sharding::Sharding;
 use crate::classad::FlawKind;
 use crate::store::{Store, StoreConfig};
 

@@ -1,7 +1,7 @@
 //! Ads that are sent to the leaf unasked.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use parking_lot::Mutex;
 use prometheus::IntCounter;
@@ -10,8 +10,7 @@ use super::{Handed, Intake};
 use crate::classad::{AdText, Flaw};
 use crate::query::SourceStatus;
 use crate::store::AdKey;
-
-const LOG_AT_MOST_EVERY: Duration = Duration::from_secs(10);
+use crate::throttle::Throttle;
 
 pub struct Pushed {
     kind: &'static str,
@@ -24,7 +23,7 @@ pub struct Pushed {
 struct Skips {
     count: u64,
     last_reason: Option<String>,
-    last_logged: Option<Instant>,
+    log: Throttle,
 }
 
 impl Pushed {
@@ -38,33 +37,50 @@ impl Pushed {
         if self.intake.sharding.as_ref().is_some_and(|sharding| sharding.pass_on(ad)) {
             return Ok(());
         }
-        self.keep(ad)
+        self.keep(ad, Instant::now())
     }
 
-    fn keep(&self, ad: &AdText) -> Result<(), Flaw> {
-        self.intake.store.update(ad, Instant::now()).inspect_err(|flaw| self.skip(flaw))?;
+    fn keep(&self, ad: &AdText, arrival: Instant) -> Result<(), Flaw> {
+        self.intake.store.update(ad, arrival).inspect_err(|flaw| self.skip(flaw))?;
         self.received.inc();
         self.intake.changed.notify_one();
         Ok(())
     }
 
-    /// For a change that names no machine, and so goes to every shard. Returns whether it found its ad in this one.
+    /// For a change that names no machine, and so goes to every shard. Returns false if it is known to have found no ad.
     pub fn apply(&self, change: Handed) -> bool {
         self.intake.sharding.iter().for_each(|sharding| sharding.tell_all(|| change.clone()));
-        self.apply_here(&change)
+        self.apply_here(&change, Instant::now()) || self.intake.sharding.is_some()
     }
 
-    pub fn apply_here(&self, change: &Handed) -> bool {
+    /// For a change that reached another shard at `arrival`, and may have been overtaken since.
+    pub fn apply_late(&self, change: &Handed, arrival: Instant) {
+        let key = match change {
+            Handed::Update(ad) | Handed::Merge(ad) => AdKey::of(ad).ok(),
+            Handed::Invalidate(key) => Some(key.clone()),
+            Handed::InvalidateWhere(..) => None,
+        };
+        let departure = |key| self.intake.sharding.as_ref()?.departures.lock().time_of(key);
+        if !key.as_ref().is_some_and(|key| departure(key) > Some(arrival) || self.intake.store.has_later(key, arrival))
+        {
+            self.apply_here(change, arrival);
+        }
+    }
+
+    fn apply_here(&self, change: &Handed, arrival: Instant) -> bool {
         let store = &self.intake.store;
         let found = match change {
-            Handed::Update(ad) => self.keep(ad).is_ok(),
-            Handed::Invalidate(key) => store.invalidate(key),
+            Handed::Update(ad) => self.keep(ad, arrival).is_ok(),
+            Handed::Invalidate(key) => {
+                self.intake.sharding.iter().for_each(|sharding| sharding.departures.lock().note(key, arrival));
+                store.invalidate(key)
+            }
             Handed::InvalidateWhere(my_type, condition) => {
                 tokio::task::block_in_place(|| store.invalidate_where(my_type, condition))
             }
             Handed::Merge(changes) => AdKey::of(changes).ok().and_then(|key| store.get(&key)).is_some_and(|held| {
                 let merged = AdText::from_lines(held.ad.lines().chain(changes.lines().map(Vec::from)));
-                merged.inspect_err(|flaw| self.skip(flaw)).is_ok_and(|merged| self.keep(&merged).is_ok())
+                merged.inspect_err(|flaw| self.skip(flaw)).is_ok_and(|merged| self.keep(&merged, arrival).is_ok())
             }),
         };
         self.intake.changed.notify_one();
@@ -82,8 +98,7 @@ impl Pushed {
         let mut skips = self.skips.lock();
         skips.count += 1;
         skips.last_reason = Some(flaw.message.clone());
-        if skips.last_logged.is_none_or(|logged| logged.elapsed() >= LOG_AT_MOST_EVERY) {
-            skips.last_logged = Some(Instant::now());
+        if skips.log.allows() {
             tracing::warn!(source = self.kind, cause = flaw.message, so_far = skips.count, "skipped an ad");
         }
     }

@@ -1,38 +1,18 @@
-//! Which shard keeps an ad, and what waits to be handed to the others.
+//! Which shard keeps an ad, and what one shard knows of the others.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::sync::Arc;
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use prometheus::IntCounter;
-use tokio::sync::Notify;
 
-use crate::classad::{AdText, Expr, Literal};
-use crate::store::{AdKey, AdKind, Poll, Record};
+use super::departures::Departures;
+use super::outbox::{Handed, Outbox};
+use crate::classad::{AdText, Literal};
+use crate::federation::Trouble;
+use crate::query::SourceStatus;
+use crate::store::{AdKey, AdKind, Poll};
 use crate::summary::Shard;
-
-const MAX_QUEUED_BYTES: usize = 64 << 20;
-const BATCH_BYTES: usize = 512 << 10;
-
-/// A change to the ads that are pushed.
-#[derive(Clone)]
-pub enum Handed {
-    Update(AdText),
-    Invalidate(AdKey),
-    Merge(AdText),
-    InvalidateWhere(String, Expr),
-}
-
-impl Handed {
-    /// In memory, roughly.
-    fn size(&self) -> usize {
-        match self {
-            Self::Update(ad) | Self::Merge(ad) => ad.size() + 16 * ad.len(),
-            Self::Invalidate(key) => 128 + key.name().len(),
-            Self::InvalidateWhere(_, condition) => 128 + 16 * condition.to_plain_text().len(),
-        }
-    }
-}
 
 pub struct Sharding {
     pub own: Shard,
@@ -40,42 +20,40 @@ pub struct Sharding {
     pub outboxes: Vec<Outbox>,
     /// The shards that have handed over all that they had at our start.
     pub heard_from: Mutex<BTreeSet<u32>>,
+    /// The shard and source of each poll of which we hold a share.
+    pub held_polls: Mutex<BTreeSet<(u32, u32)>>,
+    pub(super) departures: Mutex<Departures>,
     /// How many polled sources this shard has.
     pub source_count: usize,
+    ad_lifetime: Duration,
     dropped: IntCounter,
 }
 
-#[derive(Default)]
-pub struct Outbox {
-    queue: Mutex<(VecDeque<Handed>, usize)>,
-    /// This peer's share of the last poll of each source. It is state, and goes again to a peer that restarts.
-    pub polls: Mutex<BTreeMap<u16, Arc<[Arc<Record>]>>>,
-    pub filled: Notify,
-}
-
-impl Outbox {
-    pub fn next_batch(&self) -> Vec<Handed> {
-        let (queue, queued_bytes) = &mut *self.queue.lock();
-        let (mut batch, mut bytes) = (Vec::new(), 0);
-        while bytes < BATCH_BYTES
-            && let Some(change) = queue.pop_front()
-        {
-            bytes += change.size();
-            batch.push(change);
-        }
-        *queued_bytes -= bytes;
-        batch
-    }
-}
-
 impl Sharding {
-    pub fn new(own: Shard, source_count: usize, dropped: IntCounter) -> Self {
-        let outboxes = (0..own.count).map(|_| Outbox::default()).collect();
-        Self { own, outboxes, heard_from: Mutex::new([own.index].into()), source_count, dropped }
+    pub fn new(own: Shard, source_count: usize, ad_lifetime: Duration, dropped: IntCounter) -> Self {
+        Self {
+            own,
+            outboxes: (0..own.count).map(|_| Outbox::default()).collect(),
+            heard_from: Mutex::new([own.index].into()),
+            held_polls: Mutex::default(),
+            departures: Mutex::default(),
+            source_count,
+            ad_lifetime,
+            dropped,
+        }
     }
 
     pub fn has_heard_from_all(&self) -> bool {
         self.heard_from.lock().len() == self.outboxes.len()
+    }
+
+    /// The peers that lack changes which came in here. Our own figures stay good, however long that lasts.
+    pub fn troubles(&self) -> impl Iterator<Item = (SourceStatus, Trouble)> {
+        self.peers().filter_map(|peer| {
+            let (since, cause) = self.outboxes[peer as usize].doubt(self.ad_lifetime, Instant::now())?;
+            let status = SourceStatus { name: format!("peer {peer}"), error: Some(cause), ..SourceStatus::default() };
+            Some((status, Trouble { lasted: Duration::ZERO, since_good: since.elapsed() }))
+        })
     }
 
     /// The rules for jobs need all their ads together, so those go to the first shard.
@@ -111,19 +89,8 @@ impl Sharding {
         (0..own.count).filter(move |&index| index != own.index)
     }
 
-    /// When the queue is full the oldest go, since daemons send their ads again and again.
     fn enqueue(&self, peer: u32, change: Handed) {
-        let outbox = &self.outboxes[peer as usize];
-        let (queue, bytes) = &mut *outbox.queue.lock();
-        *bytes += change.size();
-        queue.push_back(change);
-        while *bytes > MAX_QUEUED_BYTES
-            && let Some(oldest) = queue.pop_front()
-        {
-            *bytes -= oldest.size();
-            self.dropped.inc();
-        }
-        outbox.filled.notify_one();
+        self.dropped.inc_by(self.outboxes[peer as usize].put(change, Instant::now()));
     }
 
     /// Leaves only our own share in `poll`.

@@ -38,6 +38,14 @@ impl Holdings {
         self.0.last().map(|(_, record)| record)
     }
 
+    /// The pushed version, with its expiry.
+    pub fn pushed(&self) -> Option<(Tick, &Record)> {
+        self.0.iter().find_map(|(tenure, record)| match tenure {
+            Tenure::Until(expiry) => Some((*expiry, &**record)),
+            Tenure::Polled { .. } => None,
+        })
+    }
+
     pub fn put(&mut self, tenure: Tenure, record: Arc<Record>) -> Option<Change> {
         self.edit(|versions| {
             versions.retain(|(held, _)| !held.same_source(tenure));

@@ -4,13 +4,13 @@ mod census;
 mod counting;
 mod holdings;
 mod key;
+mod observed;
 mod packed;
 mod record;
 mod scan;
 #[cfg(test)]
 mod tests;
 
-use std::cell::Cell;
 use std::hash::Hash;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
@@ -23,11 +23,12 @@ use self::census::{Census, Change};
 use self::counting::{Facts, Labeller, Tally};
 use self::holdings::{Holdings, Tenure, Tick};
 pub use self::key::{AdKey, AdKind};
+use self::observed::Observed;
 use self::packed::Bases;
 pub use self::packed::PackedAd;
 pub use self::record::Record;
 pub use self::scan::Items;
-use crate::classad::{AdText, Attributes, Expr, Flaw, FlawKind, Limit, Name};
+use crate::classad::{AdText, Expr, Flaw, FlawKind, Limit, Name};
 use crate::summary::Summary;
 
 /// A change to one slot recounts its machine, so this bounds the cost of an update.
@@ -123,7 +124,7 @@ impl Store {
             self.invalidate(&record.key);
             return Ok(());
         }
-        let expiry = self.tick(now + counting::lifetime(&record.ad).unwrap_or(self.config.ad_lifetime));
+        let expiry = self.tick(now + self.lifetime(&record));
         let _shared = self.steps.read();
         let mut holdings = self.ads.entry(record.key.clone()).or_default();
         self.apply_one(holdings.put(Tenure::Until(expiry), record));
@@ -131,6 +132,13 @@ impl Store {
             self.next_expiry.fetch_min(expiry, Relaxed);
         }
         Ok(())
+    }
+
+    /// Whether the pushed version of this ad arrived after `time`.
+    pub fn has_later(&self, key: &AdKey, time: Instant) -> bool {
+        let holdings = self.ads.get(key);
+        let pushed = holdings.as_ref().and_then(|holdings| holdings.pushed());
+        pushed.is_some_and(|(expiry, record)| expiry > self.tick(time + self.lifetime(record)))
     }
 
     /// Returns whether there was such an ad.
@@ -212,6 +220,10 @@ impl Store {
         time.saturating_duration_since(self.epoch).as_millis() as Tick
     }
 
+    fn lifetime(&self, record: &Record) -> Duration {
+        counting::lifetime(&record.ad).unwrap_or(self.config.ad_lifetime)
+    }
+
     fn keeps(&self, record: &Record) -> bool {
         self.config.keep.as_ref().is_none_or(|keep| {
             keep.evaluate(&record.ad).ok().and_then(|value| value.truth()).unwrap_or(record.machine().is_none())
@@ -257,11 +269,11 @@ impl Store {
     }
 
     fn read_facts(&self, key: AdKey, ad: PackedAd, previous: Option<&Record>, now: Instant) -> Result<Record, String> {
-        let observed = Observed { ad: &ad, bases: &self.bases, strayed: Cell::new(false) };
+        let observed = Observed::new(&ad, &self.bases);
         let facts = Arc::new(Facts::of(&key, &observed, &self.labeller, previous.map(|record| &*record.facts))?);
         let changes =
             previous.zip(facts.slot()).map(|(previous, slot)| counting::capacity_changes(previous, &ad, slot, now));
-        let facts_are_watched = !observed.strayed.get() && !self.labeller.calls_functions();
+        let facts_are_watched = !observed.has_strayed() && !self.labeller.calls_functions();
         Ok(Record { key, ad, facts, facts_are_watched, capacity_changes: changes.unwrap_or_default() })
     }
 
@@ -302,25 +314,6 @@ impl Store {
 impl Poll {
     pub fn extract(&mut self, mut wanted: impl FnMut(&Record) -> bool) -> Vec<Arc<Record>> {
         self.records.extract_if(.., |record| wanted(record)).collect()
-    }
-}
-
-/// Notes whether anything is read that the bases do not watch.
-struct Observed<'a> {
-    ad: &'a PackedAd,
-    bases: &'a Bases,
-    strayed: Cell<bool>,
-}
-
-impl Attributes for Observed<'_> {
-    fn get(&self, name: &Name) -> Option<&[u8]> {
-        self.strayed.set(self.strayed.get() || !self.bases.watches(name.hash()));
-        self.ad.get(name)
-    }
-
-    fn count(&self) -> usize {
-        self.strayed.set(true);
-        self.ad.count()
     }
 }
 

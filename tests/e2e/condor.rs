@@ -159,3 +159,16 @@ fn a_crowd_of_senders_under_a_small_cap_loses_nothing() {
     assert!(leaf.metric("supercollector_connection_evictions_total") >= Some(15.0));
     assert_eq!(senders[0].read(&mut [0]).unwrap(), 0);
 }
+
+#[test]
+fn senders_that_stall_in_a_message_make_room() {
+    let scratch = Scratch::new();
+    let (leaf, address) = listening(&scratch, &["--max-connections", "4"]);
+    let update = |name: &str| raw(0, &[&format!("Name = \"{name}\""), "Cpus = 1"]);
+    let _connections = [("a", &[1][..]), ("b", &[1]), ("c", &[])].map(|(name, stub)| {
+        let mut stream = TcpStream::connect(&address).unwrap();
+        stream.write_all(&[&update(name), stub].concat()).map(|()| stream).unwrap()
+    });
+    leaf.live_with_cpus("a", 3);
+    assert!(leaf.metric("supercollector_connection_evictions_total") > Some(0.0));
+}

@@ -91,3 +91,12 @@ fn grpc_senders_take_turns_under_a_small_cap() {
     assert_eq!(leaf.json(&["totals"])["total"]["machines"], 12);
     assert!(leaf.metric("supercollector_connection_evictions_total") > Some(0.0));
 }
+
+#[test]
+fn senders_that_are_never_quiet_make_room_for_a_question() {
+    let leaf = Server::start(&["leaf", "--pool", "a", "--max-connections", "4"]);
+    let play = ["simulate", "--machines", "1", "--interval", "100ms", "--server", &leaf.grpc, "--seed"];
+    let _senders = ["1", "2", "3"].map(|seed| Daemon::start(Command::new(BINARY).args(play).arg(seed)));
+    leaf.pool_when("a", |pool| pool["total"]["machines"] == 3);
+    assert_eq!(leaf.json(&["totals", "--timeout", "2m"])["total"]["machines"], 3);
+}

@@ -54,7 +54,8 @@ fn pushed_ads_count_once_wherever_they_arrive_and_any_shard_answers() {
     shards[2].ask(&["advertise", "--invalidate", &capture("rich-25")]).success();
     top.live_with_cpus("big", 0);
     shards.remove(1);
-    assert!(top.pool_in("big", "stale")["error"].as_str().unwrap().starts_with("shard 1: "));
+    let names_the_shard = |error: &str| error.contains("shard 1: its leaf has disconnected");
+    top.pool_when("big", |pool| pool["state"] == "stale" && pool["error"].as_str().is_some_and(names_the_shard));
     assert_eq!(top.json(&["status"])["pools"][0]["answered"], false);
 }
 
@@ -78,4 +79,52 @@ fn a_shard_with_another_count_is_refused() {
     for advice in ["has 3 shards here, not 2", "it is shard 0/3 of pool big"] {
         eventually(|| odd.process.log().contains(advice).then_some(()).ok_or(odd.process.log()));
     }
+}
+
+#[test]
+fn a_shard_that_cannot_reach_a_running_peer_makes_the_pool_stale() {
+    let (top, layout) = (Server::top(&[]), Layout::new());
+    let mut shards: Vec<_> = (0..3).map(|index| layout.start(&top, index, &[])).collect();
+    top.pool_in("big", "live");
+    drop(shards.remove(0));
+    let mistaken = Layout([layout.0[0].clone(), format!("127.0.0.1:{}", free_port()), layout.0[2].clone()]);
+    let _mistaken = mistaken.start(&top, 0, &[]);
+    let names_the_peer = |error: &str| error.starts_with("shard 0: peer 1: cannot hand it ads") && !error.contains(';');
+    top.pool_when("big", |pool| pool["state"] == "stale" && pool["error"].as_str().is_some_and(names_the_peer));
+}
+
+#[test]
+fn the_ads_of_a_source_that_a_shard_no_longer_polls_leave_its_peers() {
+    let (top, layout) = (Server::top(&[]), Layout::new());
+    let first = layout.start(&top, 0, &["--file", &capture("rich-25")]);
+    let _others = [1, 2].map(|index| layout.start(&top, index, &[]));
+    top.live_with_cpus("big", 101);
+    drop(first);
+    let _first = layout.start(&top, 0, &[]);
+    top.live_with_cpus("big", 0);
+}
+
+#[test]
+fn changes_that_wait_at_two_shards_take_effect_in_the_order_of_their_arrival() {
+    let (top, scratch, layout) = (Server::top(&[]), Scratch::new(), Layout::new());
+    let shards = [0, 1].map(|index| layout.start(&top, index, &[]));
+    let machines = |name: &str| {
+        let ad = |number| format!("MyType = \"Machine\"\nName = \"{name}{number}\"\nCpus = 1\n\n");
+        scratch.write(name, (0..30).map(ad).collect::<String>())
+    };
+    let [a, b, c, d] = ["a", "b", "c", "d"].map(machines);
+    // Whichever shard hands over first, two of the four sets come in the wrong order.
+    for (shard, gone, back) in [(0, &a, &c), (1, &b, &d)] {
+        shards[shard].ask(&["advertise", gone]).success();
+        shards[shard].ask(&["advertise", "--invalidate", back]).success();
+    }
+    // Times pass between shards only as exactly as the network is quick.
+    std::thread::sleep(std::time::Duration::from_secs(2));
+    for (shard, gone, back) in [(1, &a, &c), (0, &b, &d)] {
+        shards[shard].ask(&["advertise", "--invalidate", gone]).success();
+        shards[shard].ask(&["advertise", back]).success();
+    }
+    let _last = layout.start(&top, 2, &[]);
+    top.live_with_cpus("big", 60);
+    assert_eq!(top.json(&["status", "--constraint", "Name < \"c\""])["ads"], serde_json::json!([]));
 }

@@ -121,8 +121,7 @@ impl TryFrom<proto::Summary> for Summary {
             }
         }
         names.iter().try_for_each(|name| check_label_name(name))?;
-        let repeats = (1..names.len()).any(|at| names[..at].contains(&names[at]));
-        if repeats || names.first_chunk().is_none_or(|first| *first != BUILT_IN_LABELS) {
+        if crate::first_repeat(&names).is_some() || names.first_chunk().is_none_or(|first| *first != BUILT_IN_LABELS) {
             return Err("a summary's labels must be arch, os, then others, each once".into());
         }
         let checked = |label: String| match label.len() {

@@ -13,18 +13,14 @@ use crate::summary::{Counts, Figures, Resources, SlotState};
 #[derive(Default)]
 pub struct Share<'a>(pub SmallVec<[(&'a Labels, Figures); 1]>);
 
-/// `records` are all of one machine's slots, or of one startd's, sorted by name.
-pub fn share(records: &[Arc<Record>]) -> Share<'_> {
-    Share::of(records)
-}
-
 /// A dynamic slot is in its parent's group.
 pub fn labels_within<'a>(records: &'a [Arc<Record>], record: &Record, slot: &'a Slot) -> &'a Labels {
     &parent_of(record, slot, records).map_or(slot, |(parent, _)| parent).labels
 }
 
 impl<'a> Share<'a> {
-    fn of(records: &'a [Arc<Record>]) -> Self {
+    /// `records` are all of one machine's slots, or of one startd's, sorted by name.
+    pub fn of(records: &'a [Arc<Record>]) -> Self {
         let mut share = Self::default();
         // The group of the first available slot by name, or else of the first unavailable one.
         let mut home: Option<(bool, &Labels)> = None;

@@ -10,5 +10,5 @@ mod tally;
 pub use capacity::{CapacityChange, capacity_changes};
 pub use facts::{Facts, READ, lifetime};
 pub use labels::{Labeller, value_label};
-pub use machine::{count_alone, labels_within, share};
+pub use machine::{Share, count_alone, labels_within};
 pub use tally::Tally;

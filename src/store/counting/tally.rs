@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::jobs::JobTally;
 use super::labels::Labels;
-use super::machine::share;
+use super::machine::Share;
 use crate::store::record::Record;
 use crate::summary::{Figures, Jobs, Summary};
 
@@ -18,14 +18,14 @@ pub struct Tally {
 impl Tally {
     /// `slots` are all of one machine's, sorted by name.
     pub fn add_machine(&mut self, slots: &[Arc<Record>]) {
-        for (labels, figures) in share(slots).0 {
+        for (labels, figures) in Share::of(slots).0 {
             *self.groups.entry(labels.clone()).or_default() += figures;
         }
     }
 
     /// Takes back what [`Self::add_machine`] added for the same slots.
     pub fn remove_machine(&mut self, slots: &[Arc<Record>]) {
-        for (labels, figures) in share(slots).0 {
+        for (labels, figures) in Share::of(slots).0 {
             if let Some(group) = self.groups.get_mut(labels) {
                 *group -= figures;
                 if *group == Figures::default() {

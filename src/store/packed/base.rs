@@ -12,6 +12,9 @@ use parking_lot::Mutex;
 use crate::classad::{AdText, Flaw, Framing, Name, check_value, name_hash};
 
 const SEPARATOR: &[u8] = b" = ";
+/// Long values that differ between machines, but neither between a machine's slots nor over time.
+const MACHINE_WIDE: [&[u8]; 6] =
+    [b"AddressV1", b"HardwareAddress", b"Machine", b"MyAddress", b"StartdIpAddr", b"UtsnameNodename"];
 
 /// One whole ad, checked and indexed. Others are stored as their differences from it.
 #[derive(Debug)]
@@ -30,6 +33,7 @@ struct Line {
     name_end: u32,
     end: u32,
     watched: bool,
+    machine_wide: bool,
 }
 
 impl Base {
@@ -47,8 +51,9 @@ impl Base {
             }
             let start = text.len() as u32;
             parts.iter().for_each(|part| text.extend_from_slice(part));
-            let watched = bases.watches(name_hash(name));
-            let line = Line { start, name_end: start + name.len() as u32, end: text.len() as u32, watched };
+            let (watched, machine_wide) = (bases.watches(name_hash(name)), MACHINE_WIDE.contains(&name));
+            let line =
+                Line { start, name_end: start + name.len() as u32, end: text.len() as u32, watched, machine_wide };
             text.extend((framing != Framing::Bare).then_some(0));
             let name_of = |known: &u16| {
                 let known = lines[usize::from(*known)];
@@ -106,7 +111,7 @@ impl Base {
     pub fn find_same(&self, text: &[u8], bases: &Bases) -> Option<usize> {
         let found = self.by_text.find(bases.seed.hash_one(text), |&index| {
             let line = self.lines[usize::from(index)];
-            self.text[line.start as usize..line.end as usize] == *text
+            is_same(&self.text[line.start as usize..line.end as usize], text)
         });
         found.map(|&index| index.into())
     }
@@ -120,6 +125,10 @@ impl Base {
 
     pub fn is_watched(&self, index: usize) -> bool {
         self.lines[index].watched
+    }
+
+    pub fn is_machine_wide(&self, index: usize) -> bool {
+        self.lines[index].machine_wide
     }
 
     #[inline]
@@ -155,6 +164,19 @@ fn common_prefix(a: &[u8], b: &[u8]) -> usize {
         same += 16;
     }
     same + a[same..].iter().zip(&b[same..]).take_while(|(a, b)| a == b).count()
+}
+
+/// Most lines are too short to repay a call, and their lengths too varied for a loop to be foreseen.
+#[inline(always)]
+fn is_same(a: &[u8], b: &[u8]) -> bool {
+    let block = |text: &[u8], at: usize| text[at..].first_chunk().map_or(0, |block| u128::from_ne_bytes(*block));
+    match a.len() {
+        length @ 16..=64 if length == b.len() => {
+            let starts = [0, 16, 32, 48].map(|start: usize| start.min(length - 16));
+            starts.into_iter().fold(0, |differences, at| differences | (block(a, at) ^ block(b, at))) == 0
+        }
+        _ => a == b,
+    }
 }
 
 const SKETCH_SIZE: usize = 32;
@@ -223,7 +245,7 @@ impl Bases {
     pub fn worth_another(&self, wasted: usize, price: usize) -> bool {
         let mut state = self.state.lock();
         state.waste += wasted;
-        let worth_it = state.waste > 8 * price;
+        let worth_it = state.waste > 4 * price;
         if worth_it {
             state.waste = 0;
         }

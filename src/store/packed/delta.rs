@@ -6,6 +6,8 @@
 //! of a name, whose text is a whole `Name=value`.
 
 pub const ADDED: u16 = 1 << 15;
+/// The text of an edit whose value is in the delta that the slots of a machine share. No value is a zero byte.
+pub const SHARED: &[u8] = &[0];
 pub const MAX_BYTES: usize = u16::MAX as usize;
 pub const EDIT_BYTES: usize = 4;
 
@@ -34,6 +36,11 @@ impl<'a> Delta<'a> {
         let end = |edit: [u8; EDIT_BYTES]| usize::from(u16::from_ne_bytes([edit[2], edit[3]]));
         let start = index.checked_sub(1).map_or(0, |before| end(self.edits[before]));
         &self.texts[start..end(self.edits[index])]
+    }
+
+    #[inline]
+    pub fn get(self, key: u16) -> Option<&'a [u8]> {
+        self.starting_at(key).next().filter(|(found, _)| *found == key).map(|(_, text)| text)
     }
 
     /// The keys and texts of the edits from key `first` on.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use self::base::Base;
 pub use self::base::Bases;
-use self::delta::{ADDED, Delta};
+use self::delta::{ADDED, Delta, SHARED};
 pub use self::packer::pack;
 use crate::classad::{Attributes, Name};
 
@@ -17,6 +17,8 @@ use crate::classad::{Attributes, Name};
 pub struct PackedAd {
     base: Arc<Base>,
     delta: Box<[u8]>,
+    /// The edits that it has in common with the other slots of its machine.
+    shared: Arc<[u8]>,
     /// Of the edits to watched attributes.
     fingerprint: u64,
 }
@@ -32,15 +34,24 @@ impl PackedAd {
     pub fn entry(&self, name: &Name) -> Option<(&[u8], &[u8])> {
         let delta = Delta::new(&self.delta);
         if let Some(index) = self.base.find(name.as_str().as_bytes(), name.hash()) {
-            match delta.starting_at(index as u16).next().filter(|(key, _)| usize::from(*key) == index) {
-                None => return Some((self.base.name(index), self.base.value(index))),
-                Some((_, [])) => {}
-                Some((_, value)) => return Some((self.base.name(index), value)),
+            let value = self.edited(index, delta.get(index as u16));
+            if !value.is_empty() {
+                return Some((self.base.name(index), value));
             }
         }
         let key = delta::added_key(name.hash());
         let same_key = delta.starting_at(key).take_while(|(found, _)| *found == key);
         same_key.map(|(_, line)| split_added(line)).find(|(found, _)| name.matches(found))
+    }
+
+    /// The value of a line of the base. Empty if the ad lacks it.
+    #[inline]
+    fn edited<'a>(&'a self, index: usize, edit: Option<&'a [u8]>) -> &'a [u8] {
+        match edit {
+            None => self.base.value(index),
+            Some(SHARED) => Delta::new(&self.shared).get(index as u16).unwrap_or_default(),
+            Some(value) => value,
+        }
     }
 
     /// If true, the two agree in all the attributes that their [`Bases`] watch.
@@ -63,7 +74,7 @@ impl PackedAd {
         let mut edits = delta.starting_at(0).peekable();
         let inherited = (0..self.base.len()).filter_map(move |index| {
             let edit = edits.next_if(|(key, _)| usize::from(*key) == index);
-            let value = edit.map_or_else(|| self.base.value(index), |(_, value)| value);
+            let value = self.edited(index, edit.map(|(_, value)| value));
             (!value.is_empty()).then(|| (self.base.name(index), value))
         });
         inherited.chain(delta.starting_at(ADDED).map(|(_, line)| split_added(line)))
@@ -83,7 +94,7 @@ impl Attributes for PackedAd {
 impl PartialEq for PackedAd {
     /// Compares the stored form, so equal ads on different bases differ.
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.base, &other.base) && self.delta == other.delta
+        Arc::ptr_eq(&self.base, &other.base) && self.delta == other.delta && self.shared == other.shared
     }
 }
 
@@ -118,6 +129,16 @@ mod tests {
         assert!(ads.iter().all(|ad| ad.delta.len() <= 8));
         drop(ads);
         assert_eq!(base.strong_count(), 0);
+    }
+
+    #[test]
+    fn the_slots_of_a_machine_share_its_address() {
+        let bases = Bases::default();
+        let slot = |host, number| ad_with([format!("MyAddress = \"{host}\""), format!("SlotID = {number}")]);
+        let [_, first, second] =
+            [("a", 1), ("b", 1), ("b", 2)].map(|(host, id)| pack(&slot(host, id), None, &bases).unwrap());
+        assert!(Arc::ptr_eq(&first.shared, &second.shared));
+        assert_eq!(second.get(&Name::new("myaddress")).unwrap(), b"\"b\"");
     }
 
     #[test]
@@ -156,7 +177,7 @@ mod tests {
 
         #[test]
         fn an_ad_reads_back_as_written(
-            ads in prop::collection::vec(prop::collection::vec(("[abAB]{1,2}|Common[1-3]", " ?= ?", "[1-3]"), 0..12), 1..8),
+            ads in prop::collection::vec(prop::collection::vec(("[abAB]{1,2}|Common[1-3]|[Mm]achine", " ?= ?", "[1-3]"), 0..12), 1..8),
             framings: [bool; 8],
         ) {
             let (bases, mut previous) = (Bases::default(), None);
@@ -171,7 +192,7 @@ mod tests {
                 let mut read: Vec<_> = packed.attributes().collect();
                 read.sort_by_key(|(name, _)| name.to_ascii_lowercase());
                 prop_assert_eq!(read, written.values().copied().collect::<Vec<_>>());
-                for name in ["a", "AB", "bb", "common2", "absent"] {
+                for name in ["a", "AB", "bb", "common2", "machine", "absent"] {
                     let expected = written.get(name.to_lowercase().as_bytes()).map(|(_, value)| *value);
                     prop_assert_eq!(packed.get(&Name::new(name)), expected);
                 }

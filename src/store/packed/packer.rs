@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::PackedAd;
 use super::base::{Base, Bases};
-use super::delta::{self, DeltaWriter, EDIT_BYTES};
+use super::delta::{self, DeltaWriter, EDIT_BYTES, SHARED};
 use crate::classad::{AdText, Flaw, Name, check_value, name_hash};
 
 /// A value this long is looked for in the ad's last version before it is parsed.
@@ -41,13 +41,17 @@ struct Packer {
     /// Key and line number of attributes that the base lacks.
     added: Vec<(u16, u16)>,
     writer: DeltaWriter,
+    shared_writer: DeltaWriter,
+    /// The slots of a machine arrive one after another.
+    last_shared: Arc<[u8]>,
 }
 
 impl Packer {
     fn pack(&mut self, ad: &AdText, previous: Option<&PackedAd>, bases: &Bases) -> Result<PackedAd, Flaw> {
         let good_fit = (ad.size() / 6).min(GOOD_FIT_BYTES);
         if let Some(last) = previous
-            && self.compare(ad, &last.base, bases)? <= good_fit.max(last.delta.len() + ad.size() / 32)
+            && self.compare(ad, &last.base, bases)?
+                <= good_fit.max(last.delta.len() + last.shared.len() + ad.size() / 32)
             && let Some(packed) = self.write(ad, &last.base, previous, bases)?
         {
             return Ok(packed);
@@ -62,7 +66,7 @@ impl Packer {
                 return Ok(packed);
             }
         }
-        Ok(PackedAd { base: bases.add(ad, sketch)?, delta: Box::default(), fingerprint: 0 })
+        Ok(PackedAd { base: bases.add(ad, sketch)?, delta: Box::default(), shared: Arc::default(), fingerprint: 0 })
     }
 
     /// Returns about how many bytes the differences take.
@@ -89,7 +93,9 @@ impl Packer {
             } else if let Some(found) = base.find_same(line, bases) {
                 (found, Fate::Same)
             } else {
-                let (name, value) = ad.attribute(number.into())?;
+                // A name that the base has is well formed, so only a new one needs a closer look.
+                let (name, rest) = line.split_at(memchr::memchr(b'=', line).unwrap_or_default());
+                let (name, value) = (name.trim_ascii_end(), rest.get(1..).unwrap_or_default().trim_ascii_start());
                 let hash = name_hash(name);
                 let Some(found) = base.find(name, hash) else {
                     self.added.push((delta::added_key(hash), number));
@@ -137,6 +143,7 @@ impl Packer {
         let mut vouch =
             |name: &[u8], value: &[u8]| fingerprint = fingerprint.wrapping_add(bases.seed.hash_one((name, value)));
         self.writer.clear();
+        self.shared_writer.clear();
         for (index, &fate) in self.fates.iter().enumerate() {
             let value = match fate {
                 Fate::Same => continue,
@@ -150,7 +157,12 @@ impl Packer {
                     &[]
                 }
             };
-            self.writer.push(index as u16, &[value]);
+            if base.is_machine_wide(index) {
+                self.shared_writer.push(index as u16, &[value]);
+                self.writer.push(index as u16, &[SHARED]);
+            } else {
+                self.writer.push(index as u16, &[value]);
+            }
             if base.is_watched(index) {
                 vouch(base.name(index), value);
             }
@@ -169,6 +181,10 @@ impl Packer {
                 self.writer.push(key, &[name, b"=", mended.as_deref().unwrap_or(value)]);
             }
         }
-        Ok(self.writer.finish().map(|delta| PackedAd { base: base.clone(), delta, fingerprint }))
+        let Some((delta, shared)) = self.writer.finish().zip(self.shared_writer.finish()) else { return Ok(None) };
+        let known =
+            previous.map(|last| &last.shared).into_iter().chain([&self.last_shared]).find(|known| ***known == *shared);
+        self.last_shared = known.cloned().unwrap_or_else(|| shared.into());
+        Ok(Some(PackedAd { base: base.clone(), delta, shared: self.last_shared.clone(), fingerprint }))
     }
 }

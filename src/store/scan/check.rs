@@ -8,7 +8,7 @@ use bytes::Bytes;
 use super::{Judge, machines};
 use crate::classad::{Expr, Name, Syntax, Value, attribute_value};
 use crate::query::inquiry::{Body, Finding, Item, SortKey, compile_all};
-use crate::store::counting::{CapacityChange, share};
+use crate::store::counting::{CapacityChange, Share};
 use crate::store::{Record, Store};
 use crate::summary::{Figures, label_value};
 
@@ -24,7 +24,7 @@ pub fn scan(store: &Store, sources: &[String], judge: &mut Judge) -> Result<Vec<
         let mut findings = capacity_changes(slots);
         let mut add = |body| items.push(Item { order: vec![SortKey::text(key)], body });
         for slots in startds(slots).into_values() {
-            let figures: Figures = share(&slots).0.into_iter().map(|(_, figures)| figures).sum();
+            let figures: Figures = Share::of(&slots).0.into_iter().map(|(_, figures)| figures).sum();
             findings.extend(unslotted(&slots, &figures).into_iter().chain(stranded(&slots[0], &figures)));
             identity(&slots[0])
                 .into_iter()

@@ -1,0 +1,146 @@
+//! One accepted connection, and when it has to make room.
+
+use std::io::{self, IoSlice};
+use std::net::SocketAddr;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::net::TcpStream;
+
+use super::Door;
+use super::budget::Room;
+
+/// Longer than the default deadline of a question.
+const HTTP_QUIET: Duration = Duration::from_secs(6);
+const GRPC_QUIET: Duration = Duration::from_secs(2);
+/// How long a gRPC sender that is never quiet keeps its place while others wait.
+const SENDERS_TURN: Duration = Duration::from_secs(5);
+
+/// Who is on a connection.
+#[derive(Clone, Debug)]
+pub struct Caller {
+    pub address: SocketAddr,
+    holds: Arc<AtomicUsize>,
+    sends_ads: Arc<AtomicBool>,
+}
+
+/// Until this is dropped, the connection is not closed to make room.
+pub struct Hold(Arc<AtomicUsize>);
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Relaxed);
+    }
+}
+
+impl Caller {
+    pub fn hold(&self) -> Hold {
+        self.holds.fetch_add(1, Relaxed);
+        Hold(self.holds.clone())
+    }
+
+    /// A sender repeats what was not answered, so it can be made to take turns.
+    pub fn mark_as_sender(&self) {
+        self.sends_ads.store(true, Relaxed);
+    }
+}
+
+type Turn = Option<BoxFuture<'static, ()>>;
+
+/// Holds its room in the budget until dropped. An HTTP or gRPC connection that has to make room
+/// reads as ended; HTCondor's protocol has a gentler way of its own.
+pub struct Connection {
+    stream: TcpStream,
+    pub caller: Caller,
+    room: Room,
+    door: Door,
+    /// Its turn to leave, counted from its last traffic.
+    quiet: Turn,
+    /// The same for a sender, counted from its start.
+    overstay: Turn,
+    evicted: bool,
+}
+
+impl Connection {
+    pub(super) fn new(stream: TcpStream, address: SocketAddr, room: Room, door: Door) -> Self {
+        let caller = Caller { address, holds: Arc::default(), sends_ads: Arc::default() };
+        Self { stream, caller, room, door, quiet: None, overstay: None, evicted: false }
+    }
+
+    pub fn peer(&self) -> SocketAddr {
+        self.caller.address
+    }
+
+    /// The clock is started here, since a write may be the last thing before a long silence.
+    fn restart_quiet(&mut self, cx: &mut Context<'_>) {
+        self.quiet = None;
+        if !self.evicted && self.must_leave(cx) {
+            cx.waker().wake_by_ref();
+        }
+    }
+
+    fn must_leave(&mut self, cx: &mut Context<'_>) -> bool {
+        if self.door == Door::Condor || self.caller.holds.load(Relaxed) > 0 {
+            (self.quiet, self.overstay) = (None, None);
+        } else if !self.evicted {
+            let mut has_come = |turn: &mut Turn, patience| {
+                turn.get_or_insert_with(|| self.room.0.clone().turn_to_leave(patience).boxed())
+                    .poll_unpin(cx)
+                    .is_ready()
+            };
+            self.evicted = has_come(&mut self.quiet, if self.door == Door::Http { HTTP_QUIET } else { GRPC_QUIET })
+                || (self.caller.sends_ads.load(Relaxed) && has_come(&mut self.overstay, SENDERS_TURN));
+            if self.evicted {
+                self.room.0.count_eviction();
+            }
+        }
+        self.evicted
+    }
+}
+
+impl AsyncRead for Connection {
+    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
+        match Pin::new(&mut self.stream).poll_read(cx, buffer) {
+            Poll::Pending if self.must_leave(cx) => Poll::Ready(Err(io::ErrorKind::ConnectionAborted.into())),
+            Poll::Pending => Poll::Pending,
+            ready => {
+                self.quiet = None;
+                ready
+            }
+        }
+    }
+}
+
+impl AsyncWrite for Connection {
+    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        self.restart_quiet(cx);
+        Pin::new(&mut self.stream).poll_write(cx, bytes)
+    }
+
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        slices: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        self.restart_quiet(cx);
+        Pin::new(&mut self.stream).poll_write_vectored(cx, slices)
+    }
+
+    fn is_write_vectored(&self) -> bool {
+        self.stream.is_write_vectored()
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_flush(cx)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_shutdown(cx)
+    }
+}
