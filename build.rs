@@ -13,7 +13,13 @@ fn main() -> Result<(), Box<dyn Error>> {
         .map(|name| format!("supercollector/v1/{name}.proto"));
     let descriptors = protox::compile(protos, ["proto"])?;
     fs::write(PathBuf::from(env::var("OUT_DIR")?).join("descriptors.bin"), descriptors.encode_to_vec())?;
-    tonic_prost_build::configure().bytes(".supercollector.v1").btree_map(".").compile_fds(descriptors)?;
+    // Unboxed, these would make a message of many empty parts take hundreds of times its size.
+    let large = ["Summary.Group.figures", "Item.Row.figures", "Item.body.finding"];
+    let builder = tonic_prost_build::configure().bytes(".supercollector.v1").btree_map(".");
+    large
+        .iter()
+        .fold(builder, |builder, field| builder.boxed(format!(".supercollector.v1.{field}")))
+        .compile_fds(descriptors)?;
 
     let rustc = output(&env::var("RUSTC")?, &["--version"]).unwrap_or_default();
     println!("cargo::rustc-env=RUST_VERSION={}", rustc.split(' ').nth(1).unwrap_or("unknown"));

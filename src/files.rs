@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::Path;
 
+use tempfile::NamedTempFile;
+
 pub fn read_small(path: &Path, most_bytes: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     File::open(path)?.take(most_bytes + 1).read_to_end(&mut bytes)?;
@@ -23,13 +25,25 @@ pub fn create_private(path: &Path, content: &[u8]) -> io::Result<bool> {
     if path.exists() {
         return Ok(false);
     }
-    let directory = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    fs::create_dir_all(directory)?;
-    let mut file = tempfile::NamedTempFile::new_in(directory)?;
-    file.write_all(content)?;
-    file.as_file().sync_all()?;
-    match file.persist_noclobber(path) {
+    match written_aside(path, content)?.persist_noclobber(path) {
         Err(lost_race) if lost_race.error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
         outcome => Ok(outcome.map(|_| true)?),
     }
+}
+
+/// Writes a file whole or not at all. Unless it is `private`, all may read it.
+pub fn replace(path: &Path, content: &[u8], private: bool) -> io::Result<()> {
+    let file = written_aside(path, content)?;
+    if !private {
+        crate::os::let_all_read(file.as_file())?;
+    }
+    Ok(file.persist(path).map(drop)?)
+}
+
+fn written_aside(path: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
+    let directory = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    fs::create_dir_all(directory)?;
+    let mut file = NamedTempFile::new_in(directory)?;
+    file.write_all(content)?;
+    file.as_file().sync_all().map(|()| file)
 }

@@ -20,6 +20,8 @@ mod os;
 #[doc(hidden)]
 pub mod query;
 #[doc(hidden)]
+pub mod refusals;
+#[doc(hidden)]
 pub mod rpc;
 #[doc(hidden)]
 pub mod simulation;
@@ -29,6 +31,8 @@ pub mod store;
 #[doc(hidden)]
 pub mod summary;
 mod throttle;
+#[doc(hidden)]
+pub mod trust;
 mod web;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -14,6 +14,7 @@ pub fn register_process_metrics(registry: &prometheus::Registry) -> prometheus::
 mod imp {
     use std::io;
 
+    use futures_util::{Stream, stream};
     use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, kill_process_group, setrlimit};
     use tokio::process::Command;
     use tokio::signal::unix::{self, SignalKind};
@@ -38,6 +39,16 @@ mod imp {
         setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }).map_or(current, |()| maximum)
     }
 
+    pub fn let_all_read(file: &std::fs::File) -> io::Result<()> {
+        file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644))
+    }
+
+    /// Requests to reload: HUP.
+    pub fn reload_signals() -> io::Result<impl Stream<Item = ()>> {
+        let mut hangups = unix::signal(SignalKind::hangup())?;
+        Ok(stream::poll_fn(move |context| hangups.poll_recv(context)))
+    }
+
     /// Requests to stop: TERM and INT.
     pub struct StopSignals([unix::Signal; 2]);
 
@@ -60,6 +71,7 @@ mod imp {
 mod imp {
     use std::io;
 
+    use futures_util::{Stream, stream};
     use tokio::process::Command;
     use tokio::signal::windows;
 
@@ -76,6 +88,14 @@ mod imp {
 
     pub fn descriptor_limit() -> Option<u64> {
         None
+    }
+
+    pub fn let_all_read(_: &std::fs::File) -> io::Result<()> {
+        Ok(())
+    }
+
+    pub fn reload_signals() -> io::Result<impl Stream<Item = ()>> {
+        Ok(stream::pending())
     }
 
     /// Requests to stop: Ctrl-C.

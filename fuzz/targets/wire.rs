@@ -13,6 +13,7 @@ use supercollector::cedar::{Collector, Policy, Server, SessionSeal};
 use supercollector::classad::{AdText, Flaw, htcondor_can_read};
 use supercollector::query::inquiry::{Answer, Inquiry};
 use supercollector::query::{Answerer, Desk, PoolView};
+use supercollector::refusals::Refusals;
 use supercollector::store::{AdKey, Store, StoreConfig};
 use tokio::runtime::{Builder, Runtime};
 
@@ -48,9 +49,16 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let leaf = Arc::new(Leaf(Store::new(StoreConfig::default(), Instant::now())));
     let key = (bytes.len() % 2 == 1).then(|| SigningKey::new(&[7; 32], "key", None));
     let policy = Policy { key, ..Policy::default() };
-    let server =
-        Server::new(policy, SessionSeal::new(b"secret"), Desk::new(leaf.clone()), Some(leaf), false, Arc::default())
-            .unwrap();
+    let refusals = Refusals::new(&Default::default()).unwrap();
+    let server = Server::new(
+        policy,
+        SessionSeal::new(b"secret"),
+        Desk::new(leaf.clone(), refusals),
+        Some(leaf),
+        false,
+        Arc::default(),
+    )
+    .unwrap();
     let (peer, socket) = (([127, 0, 0, 1], 1).into(), || tokio::io::join(bytes, tokio::io::sink()));
     RUNTIME.block_on(async {
         let _ = server.converse(socket(), peer).await;

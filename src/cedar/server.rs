@@ -125,10 +125,8 @@ impl Server {
         )
     }
 
-    /// A supercollector without pools has most likely just started.
     fn knows_all(&self) -> bool {
-        let pools = self.desk.views();
-        !pools.is_empty() && is_complete(pools.iter().map(|pool| &pool.status))
+        is_complete(self.desk.views().iter().map(|pool| &pool.status))
     }
 
     /// The private ad that may follow the public one is never read.

@@ -8,7 +8,7 @@ use tracing::level_filters::LevelFilter;
 use super::options::SUPERCOLLECTOR_GRPC;
 use super::service::{ListenOptions, LogFormat, run_until_stopped, start_logs};
 use super::{Exit, output, simulate};
-use crate::federation::Timing;
+use crate::federation::{DEFAULT_MAX_POOLS, Timing};
 use crate::net::ServerAddress;
 use crate::node::{Addresses, Node, Process, leaf, supercollector};
 use crate::query::{Desk, PoolState, TotalsQuestion, check_pool_name};
@@ -16,6 +16,7 @@ use crate::rpc::client::Client;
 use crate::simulation::{Shape, SimulatedPool};
 use crate::source::{Origin, Schedule};
 use crate::store::StoreConfig;
+use crate::trust::Credentials;
 
 /// Name, machines, slots and the share of Windows.
 const SIMULATED: [(&str, usize, usize, f64); 5] = [
@@ -42,14 +43,16 @@ pub struct Args {
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let timing = Timing { stale_after: Duration::from_secs(30), drop_after: Duration::from_secs(15 * 60) };
     let config = supercollector::Config {
-        addresses: args.listen.addresses()?,
+        addresses: args.listen.addresses(&Credentials::default())?,
+        upstreams: Vec::new(),
+        max_pools: DEFAULT_MAX_POOLS,
         condor: None,
         timing,
         expected_pools: Vec::new(),
     };
     let names = pool_names(&args.files)?;
     start_logs(LevelFilter::WARN, LogFormat::Text);
-    run_until_stopped(Process::new(None), async |process| {
+    run_until_stopped(Process::new(None, Credentials::default()), async |process| {
         let top = supercollector::start(config, process).await?;
         let mut leaves = Vec::new();
         for (name, path) in names.into_iter().zip(&args.files) {
@@ -106,7 +109,8 @@ async fn start_leaf(pool: String, file: Option<&PathBuf>, top: &Node, process: &
 /// Returns once the leaf has the first round.
 async fn start_simulation(shape: &Shape, leaf: &Node, process: &mut Process) -> anyhow::Result<()> {
     let mut pool = SimulatedPool::new(shape);
-    let mut pusher = Client::connect(&reachable(leaf.addresses.grpc)?, PATIENCE).await?.pusher().await?;
+    let mut pusher =
+        Client::connect(&reachable(leaf.addresses.grpc)?, &process.credentials, PATIENCE).await?.pusher().await?;
     simulate::play(&mut pool, &mut pusher, ROUND, Some(1)).await?;
     process.spawn(async move { simulate::play(&mut pool, &mut pusher, ROUND, None).await.map(drop) });
     Ok(())

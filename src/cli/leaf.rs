@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use bytesize::ByteSize;
 use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 
 use super::Exit;
@@ -93,6 +94,10 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = StoreConfig::default().max_ads)]
     max_ads: usize,
 
+    /// The most memory that they may take, like 512MiB
+    #[arg(long, value_name = "SIZE", default_value_t = StoreConfig::default().max_memory)]
+    max_ad_memory: ByteSize,
+
     #[command(flatten)]
     listen: ListenOptions,
 
@@ -141,13 +146,18 @@ pub async fn run(args: Args, settings: toml::Table) -> anyhow::Result<()> {
             Exit::Usage("--shard I/N goes with --shard-peers, which must list exactly N addresses".into()).into()
         );
     }
+    let credentials = args.service.credentials()?;
+    if args.shard.is_some() && credentials.in_force().grpc.as_ref().is_some_and(|own| !own.identity.can_serve) {
+        let advice = "--tls-cert names no host, so no peer could check it; issue one with `cert pool NAME --host HOST`";
+        return Err(Exit::Usage(advice.into()).into());
+    }
     let time_limit = args.poll_timeout.unwrap_or(args.interval.max(SHORTEST_DEFAULT_POLL_TIMEOUT));
     // A poll brings the whole pool at once; pushed ads trickle in.
     let warmup =
         args.warmup.unwrap_or(if origins.is_empty() || condor.is_some() { PUSHED_WARMUP } else { Duration::ZERO });
     let config = Config {
         pool: args.pool,
-        addresses: args.listen.addresses()?,
+        addresses: args.listen.addresses(&credentials)?,
         condor,
         shards: args.shard.map(|shard| (shard, args.shard_peers)),
         upstreams: args.upstream,
@@ -156,6 +166,7 @@ pub async fn run(args: Args, settings: toml::Table) -> anyhow::Result<()> {
         store: StoreConfig {
             ad_lifetime: args.ad_lifetime,
             max_ads: args.max_ads,
+            max_memory: args.max_ad_memory,
             group_by: args.group_by,
             keep: args.keep,
         },
@@ -163,5 +174,5 @@ pub async fn run(args: Args, settings: toml::Table) -> anyhow::Result<()> {
         batch_window: args.batch_window,
         totals_only: args.totals_only,
     };
-    args.service.run(settings, async |process| leaf::start(config, process).await.map(drop)).await
+    args.service.run(settings, credentials, async |process| leaf::start(config, process).await.map(drop)).await
 }

@@ -1,6 +1,7 @@
 //! The command line: one file for each command.
 
 mod advertise;
+mod cert;
 mod check;
 mod condor_options;
 mod config_file;
@@ -13,6 +14,7 @@ mod serve;
 mod service;
 mod simulate;
 mod status;
+mod tls_options;
 mod token;
 mod totals;
 
@@ -39,7 +41,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Demo(demo::Args),
-    Serve(serve::Args),
+    Serve(Box<serve::Args>),
     Leaf(Box<leaf::Args>),
     Totals(totals::Args),
     Pools(pools::Args),
@@ -47,6 +49,7 @@ enum Command {
     Check(check::Args),
     Advertise(advertise::Args),
     Simulate(simulate::Args),
+    Cert(cert::Args),
     Token(token::Args),
 }
 
@@ -85,7 +88,7 @@ fn run() -> anyhow::Result<()> {
     let outcome = runtime.block_on(async {
         match command {
             Command::Demo(args) => demo::run(args).await,
-            Command::Serve(args) => serve::run(args, settings()).await,
+            Command::Serve(args) => serve::run(*args, settings()).await,
             Command::Leaf(args) => leaf::run(*args, settings()).await,
             Command::Totals(args) => totals::run(args).await,
             Command::Pools(args) => pools::run(args).await,
@@ -93,6 +96,7 @@ fn run() -> anyhow::Result<()> {
             Command::Check(args) => check::run(args).await,
             Command::Advertise(args) => advertise::run(args).await,
             Command::Simulate(args) => simulate::run(args).await,
+            Command::Cert(args) => cert::run(args),
             Command::Token(args) => token::run(args),
         }
     });

@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use super::Exit;
+use super::tls_options::{HttpOptions, TlsOptions};
 use crate::duration::period;
 use crate::net::ServerAddress;
 use crate::query::{DEFAULT_DEADLINE, PoolStatus, Reach, is_complete};
-use crate::rpc::client::{Client, ClientError};
+use crate::rpc::client::Client;
 
 pub const SUPERCOLLECTOR_GRPC: &str = "127.0.0.1:9630";
 pub const SUPERCOLLECTOR_HTTP: &str = "127.0.0.1:9631";
@@ -22,11 +23,18 @@ pub struct ClientOptions {
     /// How long to wait for each reply
     #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = period)]
     pub timeout: Duration,
+
+    #[command(flatten)]
+    tls: TlsOptions,
 }
 
 impl ClientOptions {
-    pub async fn connect(&self) -> Result<Client, ClientError> {
-        Client::connect(&self.server, self.timeout).await
+    pub async fn connect(&self) -> anyhow::Result<Client> {
+        self.connect_with_patience(self.timeout).await
+    }
+
+    async fn connect_with_patience(&self, patience: Duration) -> anyhow::Result<Client> {
+        Ok(Client::connect(&self.server, &self.tls.load(&HttpOptions::default())?, patience).await?)
     }
 }
 
@@ -55,9 +63,9 @@ impl QuestionOptions {
     }
 
     /// The server must be given time to give up on a pool.
-    pub async fn connect(&self) -> Result<Client, ClientError> {
+    pub async fn connect(&self) -> anyhow::Result<Client> {
         let beyond_default = self.deadline.unwrap_or_default().saturating_sub(DEFAULT_DEADLINE);
-        Client::connect(&self.client.server, self.client.timeout + beyond_default).await
+        self.client.connect_with_patience(self.client.timeout + beyond_default).await
     }
 
     pub fn judge(&self, pools: &[PoolStatus]) -> anyhow::Result<()> {

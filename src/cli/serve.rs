@@ -1,9 +1,11 @@
 use std::time::Duration;
 
+use super::Exit;
 use super::condor_options::CondorOptions;
 use super::service::{ListenOptions, ServiceOptions};
 use crate::duration::{duration, period};
-use crate::federation::Timing;
+use crate::federation::{DEFAULT_MAX_POOLS, Timing};
+use crate::net::ServerAddress;
 use crate::node::supercollector::{self, Config};
 use crate::query::check_pool_name;
 
@@ -12,6 +14,10 @@ use crate::query::check_pool_name;
 pub struct Args {
     #[command(flatten)]
     listen: ListenOptions,
+
+    /// A supercollector to pass all pools on to; repeatable
+    #[arg(long, value_name = "HOST:PORT", value_delimiter = ',')]
+    upstream: Vec<ServerAddress>,
 
     /// A pool with no news for this long is stale: counted as last known
     #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = period)]
@@ -25,6 +31,10 @@ pub struct Args {
     #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = check_pool_name)]
     expect_pool: Vec<String>,
 
+    /// The most pools to keep
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_MAX_POOLS)]
+    max_pools: usize,
+
     #[command(flatten)]
     condor: CondorOptions,
 
@@ -33,11 +43,20 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, settings: toml::Table) -> anyhow::Result<()> {
+    let credentials = args.service.credentials()?;
+    if args.upstream.is_empty() && credentials.in_force().grpc.as_ref().is_some_and(|own| !own.identity.can_serve) {
+        let advice = "--tls-cert names no host, so no client could check it; issue one with `cert server HOST`";
+        return Err(Exit::Usage(advice.into()).into());
+    }
     let config = Config {
-        addresses: args.listen.addresses()?,
+        addresses: args.listen.addresses(&credentials)?,
+        upstreams: args.upstream,
+        max_pools: args.max_pools,
         condor: args.condor.config(args.listen.insecure)?,
         timing: Timing { stale_after: args.stale_after, drop_after: args.drop_after },
         expected_pools: args.expect_pool,
     };
-    args.service.run(settings, async |process| supercollector::start(config, process).await.map(drop)).await
+    args.service
+        .run(settings, credentials, async |process| supercollector::start(config, process).await.map(drop))
+        .await
 }

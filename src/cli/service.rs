@@ -5,15 +5,18 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use clap::builder::{BoolishValueParser, RangedU64ValueParser};
+use futures_util::{Stream, StreamExt};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use super::Exit;
 use super::options::{SUPERCOLLECTOR_GRPC, SUPERCOLLECTOR_HTTP};
+use super::tls_options::{HttpOptions, TlsOptions};
 use crate::net::listen_address;
 use crate::node::{Addresses, Process};
-use crate::os::StopSignals;
+use crate::os::{StopSignals, reload_signals};
+use crate::trust::Credentials;
 
 #[derive(clap::Args)]
 pub struct ListenOptions {
@@ -31,11 +34,20 @@ pub struct ListenOptions {
 }
 
 impl ListenOptions {
-    pub fn addresses(&self) -> Result<Addresses, Exit> {
-        for (flag, address) in [("--listen", self.listen), ("--http", self.http)] {
-            if !address.ip().to_canonical().is_loopback() && !self.insecure {
+    pub fn addresses(&self, credentials: &Credentials) -> Result<Addresses, Exit> {
+        let in_force = credentials.in_force();
+        for (flag, address, is_guarded, guard) in [
+            (
+                "--listen",
+                self.listen,
+                in_force.grpc_server().is_some(),
+                "--tls-cert with a certificate that names this host",
+            ),
+            ("--http", self.http, in_force.wants_token(), "--http-token"),
+        ] {
+            if !(address.ip().to_canonical().is_loopback() || is_guarded || self.insecure) {
                 return Err(Exit::Usage(format!(
-                    "{flag} {address} would be open to anyone who can reach it; use a loopback address, or add --insecure"
+                    "{flag} {address} would be open to anyone who can reach it; use a loopback address, or {guard}, or add --insecure"
                 )));
             }
         }
@@ -70,19 +82,30 @@ pub struct ServiceOptions {
     /// How logs look, on stderr
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     log_format: LogFormat,
+
+    #[command(flatten)]
+    tls: TlsOptions,
+
+    #[command(flatten)]
+    http: HttpOptions,
 }
 
 impl ServiceOptions {
+    pub fn credentials(&self) -> Result<Credentials, Exit> {
+        self.tls.load(&self.http)
+    }
+
     pub async fn run(
         &self,
         settings: toml::Table,
+        credentials: Credentials,
         start: impl AsyncFnOnce(&mut Process) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
         if self.check_config {
             return Ok(write!(io::stdout(), "{settings}")?);
         }
         start_logs(self.log_level, self.log_format);
-        run_until_stopped(Process::new(self.max_connections), start).await
+        run_until_stopped(Process::new(self.max_connections, credentials), start).await
     }
 }
 
@@ -102,6 +125,7 @@ pub async fn run_until_stopped(
     start: impl AsyncFnOnce(&mut Process) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
     let mut signals = StopSignals::new()?;
+    process.spawn(reload_on_request(reload_signals()?, process.credentials.clone()));
     let serving = async {
         match start(&mut process).await {
             Ok(()) => process.failure().await,
@@ -120,4 +144,19 @@ pub async fn run_until_stopped(
         () = signals.next() => {}
     }
     outcome
+}
+
+async fn reload_on_request(
+    mut requests: impl Stream<Item = ()> + Unpin,
+    credentials: Credentials,
+) -> anyhow::Result<()> {
+    while requests.next().await.is_some() {
+        match tokio::task::block_in_place(|| credentials.reload()) {
+            Ok(()) => tracing::info!("reloaded certificates and tokens"),
+            Err(error) => {
+                tracing::error!(cause = format!("{error:#}"), "cannot reload; the old credentials stay in force")
+            }
+        }
+    }
+    Ok(())
 }

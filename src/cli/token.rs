@@ -1,8 +1,9 @@
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Context;
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use clap::builder::PossibleValuesParser;
 
 use super::output;
@@ -11,12 +12,16 @@ use crate::cedar::{Rights, random};
 use crate::duration::period;
 use crate::files;
 
-/// Make a token with which a pool's daemons can report to a leaf, and the leaf's key if there is none
+/// Make a token with which a pool's daemons can report to a leaf, and the leaf's key if there is none; or one for HTTP
 #[derive(clap::Args)]
 pub struct Args {
     /// The key, as given to --condor-key
-    #[arg(long, value_name = "FILE")]
-    key: PathBuf,
+    #[arg(long, value_name = "FILE", required_unless_present = "http")]
+    key: Option<PathBuf>,
+
+    /// Make a token for --http-token instead
+    #[arg(long, conflicts_with_all = ["key", "subject", "scope", "lifetime", "trust_domain"])]
+    http: bool,
 
     /// Whom the token is for
     #[arg(long, value_name = "NAME", default_value = "pool")]
@@ -40,14 +45,21 @@ pub struct Args {
     output: Option<PathBuf>,
 }
 
-pub fn run(args: Args) -> anyhow::Result<()> {
-    let of_key = || args.key.display().to_string();
-    if files::create_private(&args.key, &random::<64>()?).with_context(of_key)? {
-        output::note(format_args!("Made the key {0}. Start the leaf with --condor-key {0}.", args.key.display()));
+fn for_condor(path: &Path, args: &Args) -> anyhow::Result<String> {
+    let of_key = || path.display().to_string();
+    if files::create_private(path, &random::<64>()?).with_context(of_key)? {
+        output::note(format_args!("Made the key {0}. Start the leaf with --condor-key {0}.", path.display()));
     }
-    let key = SigningKey::load(&args.key, args.trust_domain).with_context(of_key)?;
+    let key = SigningKey::load(path, args.trust_domain.clone()).with_context(of_key)?;
     let levels: Vec<_> = args.scope.iter().map(|level| level.to_uppercase()).collect();
-    let token = key.issue(&args.subject, &levels, args.lifetime.map(|lifetime| lifetime.as_secs() as i64))? + "\n";
+    Ok(key.issue(&args.subject, &levels, args.lifetime.map(|lifetime| lifetime.as_secs() as i64))?)
+}
+
+pub fn run(args: Args) -> anyhow::Result<()> {
+    let token = match &args.key {
+        Some(path) => for_condor(path, &args)?,
+        None => BASE64_URL_SAFE_NO_PAD.encode(random::<32>()?),
+    } + "\n";
     let Some(path) = args.output else { return Ok(io::stdout().write_all(token.as_bytes())?) };
     let created = files::create_private(&path, token.as_bytes()).with_context(|| path.display().to_string())?;
     anyhow::ensure!(created, "{} exists; remove it, or choose another name", path.display());

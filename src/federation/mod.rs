@@ -1,19 +1,27 @@
 //! The table of pools. It is handed the time, and knows nothing of sockets or prost.
 
+mod leaf;
+mod link;
 mod pool;
 mod report;
 mod shards;
+#[cfg(test)]
+mod simulation;
 #[cfg(test)]
 mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
-pub use self::report::{Condition, Report, Trouble};
+pub use self::link::{Inflow, Outflow};
+use self::pool::{MAX_LEAVES, Moment};
+pub use self::report::{Condition, News, Report, Trouble, new_instance};
 use self::shards::Shards;
 use crate::query::PoolView;
 
-pub const MAX_POOLS: usize = 10_000;
+pub const DEFAULT_MAX_POOLS: usize = 10_000;
+/// How many supercollectors a report may have passed.
+pub const MAX_RELAYS: usize = 16;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Timing {
@@ -36,10 +44,14 @@ pub struct Route(u64);
 pub enum Refusal {
     #[error("a heartbeat names a summary that is not held here")]
     NoSummary,
-    #[error("the supercollector is at its limit of {MAX_POOLS} pools")]
-    TooManyPools,
-    #[error("the pool is at its limit of {0} leaves")]
-    TooManyLeaves(usize),
+    #[error("the supercollector is at its limit of {0} pools (--max-pools)")]
+    TooManyPools(usize),
+    #[error("the pool is at its limit of {MAX_LEAVES} leaves")]
+    TooManyLeaves,
+    #[error("the report has been here before, so --upstream makes a loop")]
+    Loop,
+    #[error("the report is over the limit of {MAX_RELAYS} relays; look for a loop in --upstream")]
+    TooManyRelays,
     #[error(
         "the pool has {ours} shards here, not {theirs}; give all its shards the same N, and stop the old ones first"
     )]
@@ -55,30 +67,48 @@ pub enum Forgetting {
     StillReporting,
 }
 
+/// Where to send a question: to one run of a leaf, by one of our streams.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Target {
+    pub route: Route,
+    pub instance: u64,
+}
+
 pub struct PoolTable {
+    /// Drawn at random. It marks what this table has passed on.
+    identity: u64,
     timing: Timing,
+    max_pools: usize,
     pools: BTreeMap<String, Shards>,
     expected: BTreeSet<String>,
     /// The pools that each open route has spoken for.
     routes: BTreeMap<u64, BTreeSet<String>>,
     routes_opened: u64,
+    /// Grows with every change.
+    revision: u64,
     /// In a shard's table of its peers, their number. No other pool or number is let in.
     fixed_shards: Option<u32>,
 }
 
 impl PoolTable {
-    pub fn new(timing: Timing, expected: impl IntoIterator<Item = String>) -> Self {
+    pub fn new(timing: Timing, max_pools: usize, expected: impl IntoIterator<Item = String>) -> Self {
         let expected: BTreeSet<_> = expected.into_iter().collect();
-        let pools = expected.iter().map(|name| (name.clone(), Shards::new(1))).collect();
-        Self { timing, pools, expected, routes: BTreeMap::new(), routes_opened: 0, fixed_shards: None }
+        Self {
+            identity: fastrand::u64(..),
+            timing,
+            max_pools,
+            pools: expected.iter().map(|name| (name.clone(), Shards::new(1, 1))).collect(),
+            expected,
+            routes: BTreeMap::new(),
+            routes_opened: 0,
+            revision: 1,
+            fixed_shards: None,
+        }
     }
 
     pub fn of_peers(timing: Timing, pool: &str, count: u32) -> Self {
-        Self {
-            pools: [(pool.to_owned(), Shards::new(count))].into(),
-            fixed_shards: Some(count),
-            ..Self::new(timing, [])
-        }
+        let pools = [(pool.to_owned(), Shards::new(count, 1))].into();
+        Self { pools, fixed_shards: Some(count), ..Self::new(timing, 1, []) }
     }
 
     pub fn timing(&self) -> Timing {
@@ -92,30 +122,53 @@ impl PoolTable {
 
     pub fn close(&mut self, route: Route) {
         for name in self.routes.remove(&route.0).unwrap_or_default() {
-            self.pools.entry(name).and_modify(|pool| pool.close(route));
+            self.withdraw(&name, route, |_| true);
+        }
+    }
+
+    fn withdraw(&mut self, pool: &str, route: Route, is_meant: impl Fn(u64) -> bool) {
+        self.revision += 1;
+        for leaf in self.pools.get_mut(pool).into_iter().flat_map(Shards::leaves_mut) {
+            if is_meant(leaf.instance) && leaf.close(route) {
+                leaf.revision = self.revision;
+            }
         }
     }
 
     pub fn receive(&mut self, report: Report, route: Route, now: Instant) -> Result<(), Refusal> {
-        if let Some(ours) = self.fixed_shards {
-            self.pools.get(&report.pool).ok_or(Refusal::OtherPool)?;
-            if report.shard.count != ours {
-                return Err(Refusal::ShardCount { theirs: report.shard.count, ours });
-            }
+        let has_looped = report.via.contains(&self.identity);
+        if has_looped || report.via.len() > MAX_RELAYS {
+            self.withdraw(&report.pool, route, |instance| instance == report.instance);
+            return Err(if has_looped { Refusal::Loop } else { Refusal::TooManyRelays });
         }
-        if !self.pools.contains_key(&report.pool) {
-            report.summary.as_ref().ok_or(Refusal::NoSummary)?;
-            if self.pools.len() >= MAX_POOLS {
-                return Err(Refusal::TooManyPools);
-            }
+        if let Some(ours) = self.fixed_shards.filter(|&ours| ours != report.shard.count) {
+            return Err(Refusal::ShardCount { theirs: report.shard.count, ours });
         }
-        self.routes.entry(route.0).or_default().insert(report.pool.clone());
-        self.pools.entry(report.pool.clone()).or_insert_with(|| Shards::new(report.shard.count)).receive(
-            report,
-            route,
-            self.timing,
-            now,
-        )
+        if report.summary.is_none() && !self.pools.contains_key(&report.pool) {
+            return Err(Refusal::NoSummary);
+        }
+        self.revision += 1;
+        let (moment, name) = (Moment { timing: self.timing, now, revision: self.revision }, report.pool.clone());
+        self.entry(&name)?.receive(report, route, moment)?;
+        self.routes.entry(route.0).or_default().insert(name);
+        Ok(())
+    }
+
+    /// Lists a pool that a child expects, so that its absence shows here too.
+    pub fn expect(&mut self, pool: &str) -> Result<(), Refusal> {
+        self.revision += 1;
+        self.entry(pool).map(drop)
+    }
+
+    fn entry(&mut self, pool: &str) -> Result<&mut Shards, Refusal> {
+        if !self.pools.contains_key(pool) && self.pools.len() >= self.max_pools {
+            return Err(if self.fixed_shards.is_some() {
+                Refusal::OtherPool
+            } else {
+                Refusal::TooManyPools(self.max_pools)
+            });
+        }
+        Ok(self.pools.entry(pool.to_owned()).or_insert_with(|| Shards::new(1, self.revision)))
     }
 
     pub fn forget(&mut self, name: &str, now: Instant) -> Forgetting {
@@ -124,14 +177,32 @@ impl PoolTable {
             Some(pool) if pool.is_reporting(self.timing, now) => Forgetting::StillReporting,
             Some(_) => {
                 self.pools.remove(name);
+                self.routes.values_mut().for_each(|pools| _ = pools.remove(name));
                 Forgetting::Forgotten { expected: self.expected.contains(name) }
             }
         }
     }
 
-    /// Where to send a question about a pool's ads: one route for each shard.
-    pub fn routes(&self, pool: &str, now: Instant) -> Vec<Option<Route>> {
-        self.pools.get(pool).map_or(vec![None], |shards| shards.routes(self.timing, now))
+    /// Where to send a question about a pool's ads: one target for each shard.
+    pub fn targets(&self, pool: &str, now: Instant) -> Vec<Option<Target>> {
+        self.pools.get(pool).map_or(vec![None], |shards| shards.targets(self.timing, now))
+    }
+
+    /// The way to the leaf that a parent has chosen.
+    pub fn target(&self, pool: &str, instance: u64) -> Option<Target> {
+        let (_, leaf) = self.pools.get(pool)?.leaves().find(|(_, leaf)| leaf.instance == instance)?;
+        Some(Target { route: leaf.route()?, instance })
+    }
+
+    /// What has changed since `revision`, to pass on to a parent. Nothing is merged or made fresher.
+    pub fn news(&self, revision: u64, now: Instant) -> News {
+        let mut news = News { revision: self.revision, ..News::default() };
+        for (name, pool) in &self.pools {
+            let changed = pool.leaves().filter(|(_, leaf)| leaf.revision > revision);
+            news.reports.extend(changed.map(|(shard, leaf)| leaf.relayed(name, shard, self.identity, now)));
+            news.expected.extend((pool.revision > revision && pool.leaves().next().is_none()).then(|| name.clone()));
+        }
+        news
     }
 
     /// Sorted by name.

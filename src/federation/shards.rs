@@ -3,48 +3,63 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::pool::Pool;
-use super::{Refusal, Report, Route, Timing};
+use super::leaf::Leaf;
+use super::pool::{Moment, Pool};
+use super::{Refusal, Report, Route, Target, Timing};
 use crate::query::{PoolState, PoolView};
-use crate::summary::Summary;
+use crate::summary::{Shard, Summary};
 
-pub struct Shards(Vec<Pool>);
+pub struct Shards {
+    parts: Vec<Pool>,
+    /// The table's revision when the pool was first listed.
+    pub revision: u64,
+}
 
 impl Shards {
-    pub fn new(count: u32) -> Self {
-        Self((0..count).map(|_| Pool::default()).collect())
+    pub fn new(count: u32, revision: u64) -> Self {
+        Self { parts: (0..count).map(|_| Pool::default()).collect(), revision }
     }
 
     /// Another count puts machines on other shards, so two counts are never added together.
-    pub fn receive(&mut self, report: Report, route: Route, timing: Timing, now: Instant) -> Result<(), Refusal> {
-        let (theirs, ours) = (report.shard.count, self.0.len() as u32);
+    pub fn receive(&mut self, report: Report, route: Route, moment: Moment) -> Result<(), Refusal> {
+        let (theirs, ours) = (report.shard.count, self.parts.len() as u32);
         if theirs != ours {
-            if self.is_reporting(timing, now) {
+            let is_outdated = self.leaves().any(|(_, leaf)| leaf.silence(moment.now) < report.age);
+            if self.is_reporting(moment.timing, moment.now) || is_outdated {
                 return Err(Refusal::ShardCount { theirs, ours });
             }
             report.summary.as_ref().ok_or(Refusal::NoSummary)?;
-            *self = Self::new(theirs);
+            *self = Self::new(theirs, self.revision);
         }
-        self.0[report.shard.index as usize].receive(report, route, timing, now)
+        self.parts[report.shard.index as usize].receive(report, route, moment)
     }
 
-    pub fn close(&mut self, route: Route) {
-        self.0.iter_mut().for_each(|shard| shard.close(route));
+    pub fn leaves(&self) -> impl Iterator<Item = (Shard, &Leaf)> {
+        let count = self.parts.len() as u32;
+        (0..)
+            .zip(&self.parts)
+            .flat_map(move |(index, part)| part.leaves.iter().map(move |leaf| (Shard { index, count }, leaf)))
+    }
+
+    pub fn leaves_mut(&mut self) -> impl Iterator<Item = &mut Leaf> {
+        self.parts.iter_mut().flat_map(|part| &mut part.leaves)
     }
 
     pub fn is_reporting(&self, timing: Timing, now: Instant) -> bool {
-        self.0.iter().any(|shard| shard.is_reporting(timing, now))
+        self.leaves().any(|(_, leaf)| leaf.is_reporting(timing, now))
     }
 
-    pub fn routes(&self, timing: Timing, now: Instant) -> Vec<Option<Route>> {
-        self.0.iter().map(|shard| shard.route(timing, now)).collect()
+    pub fn targets(&self, timing: Timing, now: Instant) -> Vec<Option<Target>> {
+        let target = |leaf: &Leaf| Some(Target { route: leaf.route()?, instance: leaf.instance });
+        self.parts.iter().map(|part| part.speaker(timing, now).and_then(target)).collect()
     }
 
     pub fn view(&self, name: &str, timing: Timing, now: Instant) -> PoolView {
-        if let [whole] = &self.0[..] {
-            return whole.view(name, timing, now);
+        let mut views: Vec<_> =
+            (0..).zip(&self.parts).map(|(index, part)| part.view(name, index, timing, now)).collect();
+        if views.len() == 1 {
+            return views.remove(0);
         }
-        let views: Vec<_> = self.0.iter().map(|shard| shard.view(name, timing, now)).collect();
         let statuses = || views.iter().map(|view| &view.status);
         let summaries: Vec<_> = views.iter().filter_map(|view| view.summary.as_deref()).collect();
         let summary =
@@ -60,6 +75,9 @@ impl Shards {
         status.age = statuses().filter_map(|status| status.age).max();
         status.error = errors.reduce(|all, error| format!("{all}; {error}"));
         status.lacks = summary.iter().filter(|summary| summary.jobs.is_none()).map(|_| "jobs".to_owned()).collect();
+        status.leaves = statuses().flat_map(|status| status.leaves.iter().cloned()).collect();
+        status.leaves_disagree = statuses().any(|status| status.leaves_disagree);
+        status.notes = statuses().flat_map(|status| status.notes.iter().cloned()).take(1).collect();
         let mut leaves = statuses().filter_map(|status| status.leaf.as_deref().cloned());
         status.leaf = leaves.next().map(|mut first| {
             first.sources.extend(leaves.flat_map(|leaf| leaf.sources).filter(|source| source.skipped > 0));

@@ -14,7 +14,7 @@ struct Bench {
 impl Bench {
     fn new() -> Self {
         let timing = Timing { stale_after: Duration::from_secs(30), drop_after: Duration::from_secs(100) };
-        Self { table: PoolTable::new(timing, ["chem".to_owned()]), now: Instant::now(), sequence: 0 }
+        Self { table: PoolTable::new(timing, 2, ["chem".to_owned()]), now: Instant::now(), sequence: 0 }
     }
 
     fn report(&mut self, instance: u64, condition: Condition, cpus: u64) -> Report {
@@ -30,6 +30,9 @@ impl Bench {
             condition,
             summary_version: cpus,
             summary,
+            age: Duration::ZERO,
+            connected: true,
+            via: Vec::new(),
         }
     }
 
@@ -133,6 +136,7 @@ fn old_figures_go_when_the_warm_up_ends() {
 #[test]
 fn two_leaves_of_one_pool_count_once() {
     let mut bench = Bench::new();
+    bench.hear(2, working(), 9);
     for (instance, cpus) in [(1, 8), (2, 9), (1, 8), (2, 9)] {
         bench.hear(instance, working(), cpus);
         assert_eq!(bench.after(1), (Live, Some(8)));
@@ -168,4 +172,32 @@ fn shards_add_up_a_lost_one_is_stale_and_two_counts_never_mix() {
     bench.table.close(Route(2));
     hear(&mut bench, 3, "0/1", 8).unwrap();
     assert_eq!(bench.after(1), (Live, Some(8)));
+}
+
+#[test]
+fn replicas_that_are_far_apart_are_flagged() {
+    let mut bench = Bench::new();
+    bench.hear(1, working(), 100);
+    let flagged = [81, 79].map(|cpus| {
+        bench.hear(2, working(), cpus);
+        bench.table.views(bench.now)[0].status.leaves_disagree
+    });
+    assert_eq!(flagged, [false, true]);
+}
+
+#[test]
+fn a_relay_passes_on_age_and_absence_and_refuses_its_own_word() {
+    let (mut relay, mut top) = (Bench::new(), Bench::new());
+    relay.table.expect("bio").unwrap();
+    assert_eq!(relay.table.expect("third"), Err(Refusal::TooManyPools(2)));
+    relay.hear(1, working(), 8);
+    relay.after(25);
+    let mut news = relay.table.news(0, relay.now);
+    assert_eq!(news.expected, ["bio"]);
+    top.table.receive(news.reports.remove(0), Route(1), top.now).unwrap();
+    assert_eq!([top.after(4), top.after(1)], [(Live, Some(8)), (Stale, Some(8))]);
+    assert!(relay.table.news(news.revision, relay.now).reports.is_empty());
+
+    let echo = top.table.news(0, top.now).reports.remove(0);
+    assert_eq!(relay.table.receive(echo, Route(2), relay.now), Err(Refusal::Loop));
 }

@@ -11,8 +11,9 @@ use axum::http::uri::Authority;
 pub struct ServerAddress(Authority);
 
 impl ServerAddress {
-    pub fn authority(&self) -> &Authority {
-        &self.0
+    /// An IPv6 address is without its brackets.
+    pub fn host(&self) -> &str {
+        self.0.host().trim_matches(['[', ']'])
     }
 }
 

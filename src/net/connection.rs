@@ -1,6 +1,6 @@
 //! One accepted connection, and when it has to make room.
 
-use std::io::{self, IoSlice};
+use std::io;
 use std::net::SocketAddr;
 use std::pin::Pin;
 use std::sync::Arc;
@@ -12,9 +12,13 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
+use tokio::sync::Semaphore;
 
 use super::Door;
 use super::budget::Room;
+use crate::trust::Identity;
+
+pub const MAX_CALLS: usize = 64;
 
 /// Longer than the default deadline of a question.
 const HTTP_QUIET: Duration = Duration::from_secs(6);
@@ -26,6 +30,10 @@ const SENDERS_TURN: Duration = Duration::from_secs(5);
 #[derive(Clone, Debug)]
 pub struct Caller {
     pub address: SocketAddr,
+    /// None without TLS, and then it may do anything.
+    pub identity: Option<Arc<Identity>>,
+    /// One permit for each call that it may have open.
+    pub calls: Arc<Semaphore>,
     holds: Arc<AtomicUsize>,
     sends_ads: Arc<AtomicBool>,
 }
@@ -59,7 +67,7 @@ pub struct Connection {
     stream: TcpStream,
     pub caller: Caller,
     room: Room,
-    door: Door,
+    pub(super) door: Door,
     /// Its turn to leave, counted from its last traffic.
     quiet: Turn,
     /// The same for a sender, counted from its start.
@@ -69,7 +77,8 @@ pub struct Connection {
 
 impl Connection {
     pub(super) fn new(stream: TcpStream, address: SocketAddr, room: Room, door: Door) -> Self {
-        let caller = Caller { address, holds: Arc::default(), sends_ads: Arc::default() };
+        let calls = Arc::new(Semaphore::new(MAX_CALLS));
+        let caller = Caller { address, identity: None, calls, holds: Arc::default(), sends_ads: Arc::default() };
         Self { stream, caller, room, door, quiet: None, overstay: None, evicted: false }
     }
 
@@ -121,19 +130,6 @@ impl AsyncWrite for Connection {
     fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
         self.restart_quiet(cx);
         Pin::new(&mut self.stream).poll_write(cx, bytes)
-    }
-
-    fn poll_write_vectored(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        slices: &[IoSlice<'_>],
-    ) -> Poll<io::Result<usize>> {
-        self.restart_quiet(cx);
-        Pin::new(&mut self.stream).poll_write_vectored(cx, slices)
-    }
-
-    fn is_write_vectored(&self) -> bool {
-        self.stream.is_write_vectored()
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {

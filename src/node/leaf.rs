@@ -5,18 +5,17 @@ use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, stream};
 use parking_lot::Mutex;
-use prometheus::{IntGaugeVec, Opts};
 use tokio::sync::watch;
 
 use super::scanner::Scanner;
 use super::{Addresses, Node, Process, condor, shards};
-use crate::federation::{Condition, Report};
+use crate::federation::{Condition, News, Report, new_instance};
 use crate::net::ServerAddress;
 use crate::query::inquiry::{Answer, Inquiry};
 use crate::query::{Answerer, LeafInfo, PoolView};
 use crate::rpc::handoff::ShardService;
 use crate::rpc::server::Role;
-use crate::rpc::uplink::{self, Reporter};
+use crate::rpc::uplink::{Asked, Reporter};
 use crate::source::{Intake, Origin, Poller, Pushed, Schedule};
 use crate::store::StoreConfig;
 use crate::summary::{Shard, Summary};
@@ -83,7 +82,7 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<Node
     let leaf = Arc::new(Leaf {
         pool: config.pool,
         host: gethostname::gethostname().to_string_lossy().into_owned(),
-        instance: fastrand::u64(..),
+        instance: new_instance(),
         pushed: [from_condor.clone(), from_grpc.clone(), from_peers.clone()],
         awaited: config.condor.as_ref().map(|_| from_condor.clone()).or(pollers.is_empty().then(|| from_grpc.clone())),
         scanner: Scanner::new(intake.clone()),
@@ -95,27 +94,14 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<Node
     });
     leaf.publish();
 
-    let uplinks = Opts::new("supercollector_upstream_up", "1 while the stream to this parent is open.");
-    let uplinks = IntGaugeVec::new(uplinks, &["upstream"])?;
-    registry.register(Box::new(uplinks.clone()))?;
-    let (role, answerer) = match leaf.intake.sharding.clone().zip(config.shards) {
-        Some((sharding, (_, peers))) => {
-            let service = ShardService {
-                pool: leaf.pool.clone(),
-                sharding,
-                source: from_peers,
-                stopping: process.stopping.clone(),
-            };
-            shards::join(
-                service,
-                peers,
-                from_grpc,
-                Arc::new(Link { leaf: leaf.clone(), totals_only: false }),
-                &uplinks,
-                process,
-            )
+    let peers = config.shards.map(|(_, peers)| peers).unwrap_or_default();
+    let (role, answerer) = match leaf.intake.sharding.clone() {
+        Some(sharding) => {
+            let (credentials, stopping) = (process.credentials.clone(), process.stopping.clone());
+            let service = ShardService { pool: leaf.pool.clone(), sharding, source: from_peers, credentials, stopping };
+            shards::join(service, &peers, from_grpc, process)
         }
-        None => (Role::Leaf(from_grpc), leaf.clone() as Arc<dyn Answerer>),
+        None => (Role::Leaf(leaf.pool.clone(), from_grpc), leaf.clone() as Arc<dyn Answerer>),
     };
     let node = process.listen(config.addresses, role, answerer, registry).await?;
     if let Some(condor) = config.condor {
@@ -126,13 +112,9 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<Node
     for poller in &leaf.pollers {
         process.spawn_loop(poller.clone().run(config.schedule));
     }
-    for parent in config.upstreams {
-        let up = uplinks.with_label_values(&[parent.to_string()]);
-        process.spawn_loop(uplink::run(
-            parent,
-            Arc::new(Link { leaf: leaf.clone(), totals_only: config.totals_only }),
-            up,
-        ));
+    for (addresses, totals_only) in [(peers, false), (config.upstreams, config.totals_only)] {
+        let link = Arc::new(Link { leaf: leaf.clone(), totals_only });
+        addresses.into_iter().for_each(|address| process.report(&node, address, link.clone()));
     }
     process.spawn_loop(leaf.clone().keep_time());
     process.spawn_loop(leaf.keep_publishing(config.batch_window));
@@ -210,10 +192,10 @@ struct Link {
 }
 
 impl Reporter for Link {
-    fn report(&self) -> Report {
+    fn news(&self, _: u64) -> News {
         let mut published = self.leaf.published.lock();
         published.sequence += 1;
-        Report {
+        let report = Report {
             pool: self.leaf.pool.clone(),
             shard: self.leaf.intake.sharding.as_ref().map_or(Shard::WHOLE, |sharding| sharding.own),
             instance: self.leaf.instance,
@@ -222,19 +204,23 @@ impl Reporter for Link {
             condition: Condition { warming: published.warming, ..self.leaf.condition() },
             summary_version: published.summary_version,
             summary: Some(published.summary.clone()),
-        }
+            age: Duration::ZERO,
+            connected: true,
+            via: Vec::new(),
+        };
+        News { reports: vec![report], ..News::default() }
     }
 
-    fn news(&self) -> watch::Receiver<()> {
+    fn changes(&self) -> watch::Receiver<()> {
         self.leaf.news.subscribe()
     }
 
-    fn reply(&self, inquiry: &Inquiry) -> Answer {
+    fn reply(&self, question: Asked) -> Answer {
         // Even a total tells of single ads, if its constraint is narrow enough.
         if self.totals_only {
             return stream::iter([Err("it shares only its totals".into())]).boxed();
         }
-        self.leaf.scanner.answer(&self.leaf.pool, inquiry)
+        self.leaf.scanner.answer(&self.leaf.pool, &question.inquiry)
     }
 }
 

@@ -10,13 +10,16 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use prometheus::Registry;
+use prometheus::{IntGaugeVec, Opts, Registry};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use crate::net::{Budget, Door, Listener};
+use crate::net::{Budget, Door, Listener, ServerAddress, accept};
 use crate::query::{Answerer, Desk};
+use crate::refusals::Refusals;
 use crate::rpc::server::{self, Role};
+use crate::rpc::uplink::{Reporter, Uplink};
+use crate::trust::Credentials;
 use crate::web::{self, Site};
 
 /// How long open calls get to finish once the process is told to stop.
@@ -34,18 +37,25 @@ pub struct Node {
     pub addresses: Addresses,
     pub desk: Desk,
     registry: Registry,
+    uplinks: IntGaugeVec,
 }
 
 /// All that runs in this process, and what it shares.
 pub struct Process {
     budget: Arc<Budget>,
+    pub credentials: Credentials,
     stopping: CancellationToken,
     tasks: JoinSet<anyhow::Result<()>>,
 }
 
 impl Process {
-    pub fn new(max_connections: Option<usize>) -> Self {
-        Self { budget: Budget::new(max_connections), stopping: CancellationToken::new(), tasks: JoinSet::new() }
+    pub fn new(max_connections: Option<usize>, credentials: Credentials) -> Self {
+        Self {
+            budget: Budget::new(max_connections),
+            credentials,
+            stopping: CancellationToken::new(),
+            tasks: JoinSet::new(),
+        }
     }
 
     /// Runs `work` until the process stops. If it fails, the process ends.
@@ -77,16 +87,28 @@ impl Process {
         let grpc = Listener::bind(wanted.grpc, Door::Grpc, &self.budget)?;
         let http = Listener::bind(wanted.http, Door::Http, &self.budget)?;
         let addresses = Addresses { grpc: grpc.address(), http: http.address() };
-        let desk = Desk::new(answerer);
+        let refusals = Refusals::new(&registry)?;
+        let uplinks = Opts::new("supercollector_upstream_up", "1 while the stream to this parent is open.");
+        let uplinks = IntGaugeVec::new(uplinks, &["upstream"])?;
+        registry.register(Box::new(uplinks.clone()))?;
+        let desk = Desk::new(answerer, refusals.clone());
+        let [grpc, http] = [grpc, http].map(|listener| accept(listener, self.credentials.clone(), refusals.clone()));
         let site = Site {
             desk: desk.clone(),
             registry: registry.clone(),
             budget: self.budget.clone(),
+            credentials: self.credentials.clone(),
+            refusals: refusals.clone(),
             stopping: self.stopping.clone(),
         };
-        self.tasks.spawn(server::serve(grpc, role, desk.clone(), self.stopping.clone()));
+        self.tasks.spawn(server::serve(grpc, role, desk.clone(), refusals, self.stopping.clone()));
         self.tasks.spawn(web::serve(http, site));
-        Ok(Node { addresses, desk, registry })
+        Ok(Node { addresses, desk, registry, uplinks })
+    }
+
+    fn report(&mut self, node: &Node, parent: ServerAddress, reporter: Arc<dyn Reporter>) {
+        let up = node.uplinks.with_label_values(&[parent.to_string()]);
+        self.spawn_loop(Uplink { parent, credentials: self.credentials.clone(), reporter, up }.run());
     }
 
     /// Resolves only if something has gone wrong.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use prometheus::{IntCounter, IntGaugeVec, Registry};
+use prometheus::{IntCounter, Registry};
 
 use super::Process;
 use super::leaf::Config;
@@ -13,7 +13,6 @@ use crate::query::Answerer;
 use crate::rpc::children::Children;
 use crate::rpc::handoff::ShardService;
 use crate::rpc::server::Role;
-use crate::rpc::uplink::{self, Reporter};
 use crate::source::{Pushed, Sharding};
 use crate::summary::Shard;
 
@@ -30,19 +29,13 @@ pub fn sharding(own: Shard, config: &Config, registry: &Registry) -> prometheus:
 /// the whole pool, with the code that a supercollector uses.
 pub fn join(
     service: ShardService,
-    peers: Vec<ServerAddress>,
+    peers: &[ServerAddress],
     from_grpc: Arc<Pushed>,
-    reporter: Arc<dyn Reporter>,
-    uplinks: &IntGaugeVec,
     process: &mut Process,
 ) -> (Role, Arc<dyn Answerer>) {
     let own = service.sharding.own;
-    for (index, address) in (0..).zip(peers) {
-        if index != own.index {
-            process.spawn_loop(service.clone().supply(index, address.clone()));
-        }
-        let up = uplinks.with_label_values(&[address.to_string()]);
-        process.spawn_loop(uplink::run(address, reporter.clone(), up));
+    for (index, address) in (0..).zip(peers).filter(|(index, _)| *index != own.index) {
+        process.spawn_loop(service.clone().supply(index, address.clone()));
     }
     let children = Arc::new(Children::new(PoolTable::of_peers(PEER_TIMING, &service.pool, own.count)));
     (Role::Shard(from_grpc, children.clone(), service), children)

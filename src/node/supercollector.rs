@@ -6,8 +6,10 @@ use std::time::Duration;
 
 use super::{Addresses, Node, Process, condor};
 use crate::federation::{PoolTable, Timing};
+use crate::net::ServerAddress;
 use crate::query::Answerer;
 use crate::rpc::children::Children;
+use crate::rpc::relay::Relay;
 use crate::rpc::server::Role;
 use crate::web;
 
@@ -16,12 +18,14 @@ const WATCH_INTERVAL: Duration = Duration::from_secs(1);
 pub struct Config {
     pub addresses: Addresses,
     pub condor: Option<condor::Config>,
+    pub upstreams: Vec<ServerAddress>,
     pub timing: Timing,
+    pub max_pools: usize,
     pub expected_pools: Vec<String>,
 }
 
 pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<Node> {
-    let children = Arc::new(Children::new(PoolTable::new(config.timing, config.expected_pools)));
+    let children = Arc::new(Children::new(PoolTable::new(config.timing, config.max_pools, config.expected_pools)));
     let registry = web::process_registry()?;
     let node =
         process.listen(config.addresses, Role::Supercollector(children.clone()), children.clone(), registry).await?;
@@ -29,6 +33,9 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<Node
         condor::start(condor, &node, None, process).await?;
     }
     tracing::info!(grpc = %node.addresses.grpc, http = %node.addresses.http, "supercollector is listening");
+    for (parent, address) in config.upstreams.into_iter().enumerate() {
+        process.report(&node, address, Arc::new(Relay { children: children.clone(), parent }));
+    }
     process.spawn_loop(log_changes_of_state(children));
     Ok(node)
 }

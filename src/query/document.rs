@@ -1,9 +1,11 @@
 //! Answers as JSON. The command line and the HTTP API give the same documents.
 
+use std::time::Duration;
+
 use serde_json::{Map, Value, json};
 
 use super::inquiry::Finding;
-use super::{CheckReport, ListedAd, Measures, PoolEntry, PoolStatus, Totals, is_complete};
+use super::{CheckReport, ListedAd, Measures, PoolEntry, PoolStatus, Replica, Totals, is_complete};
 use crate::classad::{Expr, Literal, Syntax, parse, split_line};
 use crate::summary::{Figures, Resources};
 
@@ -75,6 +77,8 @@ pub fn pools(entries: &[PoolEntry]) -> Value {
         document["host"] = json!(leaf.map(|leaf| &leaf.host));
         document["version"] = json!(leaf.map(|leaf| &leaf.version));
         document["sources"] = sources.collect();
+        document["leaves"] = entry.status.leaves.iter().map(replica).collect();
+        document["leaves_disagree"] = entry.status.leaves_disagree.into();
         document["total"] = measures(&entry.measures).into();
         document
     };
@@ -156,12 +160,30 @@ fn pool(status: &PoolStatus) -> Value {
     json!({
         "name": status.name,
         "state": status.state.as_str(),
-        "age_seconds": status.age.map(|age| age.as_millis() as f64 / 1000.0),
+        "age_seconds": status.age.map(seconds),
         "answered": status.unanswered.is_none(),
         "error": status.unanswered.as_ref().filter(|_| status.state.is_up()).or(status.error.as_ref()).or(status.unanswered.as_ref()),
         "lacks": status.lacks,
         "notes": status.notes,
     })
+}
+
+fn replica(leaf: &Replica) -> Value {
+    json!({
+        "host": leaf.host,
+        "version": leaf.version,
+        "instance": format!("{:016x}", leaf.instance),
+        "shard": leaf.shard,
+        "state": leaf.state.as_str(),
+        "age_seconds": seconds(leaf.age),
+        "counted": leaf.counted,
+        "machines": leaf.machines,
+        "cpus": leaf.cpus,
+    })
+}
+
+fn seconds(age: Duration) -> f64 {
+    age.as_millis() as f64 / 1000.0
 }
 
 fn measures(measures: &Measures) -> Map<String, Value> {

@@ -21,11 +21,12 @@ use self::inquiry::{AdsInquiry, Answer, Inquiry};
 pub use self::listing::{ListedAd, ListingPart};
 pub use self::merge::merge_shards;
 pub use self::pool::{
-    LeafInfo, PoolEntry, PoolState, PoolStatus, PoolView, SourceStatus, check_pool_name, is_complete,
+    LeafInfo, PoolEntry, PoolState, PoolStatus, PoolView, Replica, SourceStatus, check_pool_name, is_complete,
 };
 pub use self::rank::{DEFAULT_RANK, PoolsQuestion};
 use self::totals::Plan;
 pub use self::totals::{Measures, Row, Totals, TotalsQuestion, split_keys};
+use crate::refusals::{Reason, Refusals};
 
 /// How many questions that need ads one process works on at a time.
 pub const MAX_INQUIRIES: usize = 32;
@@ -64,11 +65,12 @@ pub struct Reach {
 pub struct Desk {
     answerer: Arc<dyn Answerer>,
     turns: Arc<Semaphore>,
+    refusals: Refusals,
 }
 
 impl Desk {
-    pub fn new(answerer: Arc<dyn Answerer>) -> Self {
-        Self { answerer, turns: Arc::new(Semaphore::new(MAX_INQUIRIES)) }
+    pub fn new(answerer: Arc<dyn Answerer>, refusals: Refusals) -> Self {
+        Self { answerer, turns: Arc::new(Semaphore::new(MAX_INQUIRIES)), refusals }
     }
 
     pub fn views(&self) -> Vec<PoolView> {
@@ -125,7 +127,10 @@ impl Desk {
         reach: &Reach,
     ) -> Result<(OwnedSemaphorePermit, impl Future<Output = Gathering> + use<>), QueryError> {
         inquiry.check().map_err(QueryError::BadQuestion)?;
-        let turn = self.turns.clone().try_acquire_owned().map_err(|_| QueryError::Busy)?;
+        let turn = self.turns.clone().try_acquire_owned().map_err(|_| {
+            self.refusals.note(Reason::Questions, None, QueryError::Busy);
+            QueryError::Busy
+        })?;
         let (answerer, deadline) =
             (self.answerer.clone(), reach.deadline.unwrap_or(DEFAULT_DEADLINE).min(LONGEST_DEADLINE));
         let pools = pools.into_iter().map(|pool| pool.status).collect();

@@ -62,6 +62,21 @@ impl LeafInfo {
     }
 }
 
+/// One of the leaves that speak for a pool.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Replica {
+    pub host: String,
+    pub version: String,
+    pub instance: u64,
+    pub shard: u32,
+    pub state: PoolState,
+    pub age: Duration,
+    /// Its figures are the ones in the totals.
+    pub counted: bool,
+    pub machines: u64,
+    pub cpus: u64,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PoolStatus {
     pub name: String,
@@ -75,6 +90,28 @@ pub struct PoolStatus {
     /// Why it did not answer this question, or not to the end.
     pub unanswered: Option<String>,
     pub notes: Vec<String>,
+    /// As a supercollector knows them.
+    pub leaves: Vec<Replica>,
+    /// Most likely two pools have been given one name.
+    pub leaves_disagree: bool,
+}
+
+impl PoolStatus {
+    /// Of a pool of which nothing is known.
+    pub fn missing(name: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            state: PoolState::Missing,
+            age: None,
+            error: None,
+            leaf: None,
+            lacks: Vec::new(),
+            unanswered: None,
+            notes: Vec::new(),
+            leaves: Vec::new(),
+            leaves_disagree: false,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -102,8 +139,10 @@ impl From<PoolView> for PoolEntry {
     }
 }
 
+/// A supercollector without pools has most likely just started, and does not know that there are none.
 pub fn is_complete<'a>(pools: impl IntoIterator<Item = &'a PoolStatus>) -> bool {
-    pools.into_iter().all(|pool| pool.state == PoolState::Live && pool.unanswered.is_none())
+    let mut pools = pools.into_iter().peekable();
+    pools.peek().is_some() && pools.all(|pool| pool.state == PoolState::Live && pool.unanswered.is_none())
 }
 
 pub fn check_pool_name(name: &str) -> Result<String, String> {

@@ -1,20 +1,22 @@
 //! A supercollector's side of its children: the table of their pools, and the way to ask them.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use parking_lot::Mutex;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot, watch};
 use tonic::{Status, Streaming};
 
 use super::convert::{all_into, cut};
 use super::proto::{AttachResponse, Question, ReplyRequest, attach_response};
-use crate::federation::{PoolTable, Route};
-use crate::query::inquiry::{Answer, Inquiry};
+use crate::federation::{MAX_RELAYS, PoolTable, Route, Target};
+use crate::query::inquiry::{Answer, Body, Inquiry, Item};
 use crate::query::{Answerer, PoolView, merge_shards};
+
+const MAX_ITEMS: usize = 4096;
 
 pub(super) type Downlink = mpsc::Sender<Result<AttachResponse, Status>>;
 
@@ -29,20 +31,42 @@ pub struct Children {
     pub(super) downlinks: Mutex<HashMap<Route, Downlink>>,
     /// Questions to which no reply has begun, by id.
     pub(super) awaited: Arc<Mutex<HashMap<u64, oneshot::Sender<Reply>>>>,
+    /// Rung when the table may have changed.
+    pub(super) changes: watch::Sender<()>,
+    /// How often each parent wants news.
+    pub(super) wanted_heartbeats: watch::Sender<BTreeMap<usize, Duration>>,
 }
 
 impl Children {
     pub fn new(table: PoolTable) -> Self {
-        Self { table: Mutex::new(table), downlinks: Mutex::default(), awaited: Arc::default() }
+        Self {
+            table: Mutex::new(table),
+            downlinks: Mutex::default(),
+            awaited: Arc::default(),
+            changes: watch::Sender::default(),
+            wanted_heartbeats: watch::Sender::default(),
+        }
     }
 
-    fn ask_by(&self, route: Option<Route>, pool: &str, inquiry: &Inquiry) -> Answer {
-        let sent = self.send(route, pool, inquiry);
+    pub(super) fn change<T>(&self, change: impl FnOnce(&mut PoolTable) -> T) -> T {
+        let outcome = change(&mut self.table.lock());
+        self.changes.send_replace(());
+        outcome
+    }
+
+    pub(super) fn heartbeat(&self) -> Duration {
+        let own = self.table.lock().timing().heartbeat();
+        self.wanted_heartbeats.borrow().values().copied().fold(own, Duration::min)
+    }
+
+    pub(super) fn ask_leaf(&self, target: Option<Target>, pool: &str, inquiry: &Inquiry, relays: u32) -> Answer {
+        let sent = self.send(target, pool, inquiry, relays);
         let batches = |reply| {
             stream::try_unfold(reply, async |mut reply: Reply| match reply.messages.message().await {
                 Ok(Some(ReplyRequest { error: Some(error), .. })) => Err(cut(error)),
                 Ok(Some(ReplyRequest { done: true, .. })) => Ok(None),
-                Ok(Some(message)) => Ok(Some((all_into(message.items), reply))),
+                Ok(Some(message)) => Ok(Some((checked(message)?, reply))),
+                Err(too_large) if too_large.code() == tonic::Code::OutOfRange => Err(too_large.message().into()),
                 Ok(None) | Err(_) => Err("its answer broke off".to_owned()),
             })
         };
@@ -51,17 +75,19 @@ impl Children {
 
     fn send(
         &self,
-        route: Option<Route>,
+        target: Option<Target>,
         pool: &str,
         inquiry: &Inquiry,
+        relays: u32,
     ) -> Result<impl Future<Output = Result<Reply, String>> + use<>, String> {
-        let downlink = route.and_then(|route| self.downlinks.lock().get(&route).cloned()).ok_or(NOT_CONNECTED)?;
+        let Target { route, instance } = target.filter(|_| relays as usize <= MAX_RELAYS).ok_or(NOT_CONNECTED)?;
+        let downlink = self.downlinks.lock().get(&route).cloned().ok_or(NOT_CONNECTED)?;
         // Each RandomState has keys of its own, from the system's random source.
         let id = RandomState::new().hash_one(pool);
         let (sender, reply) = oneshot::channel();
         self.awaited.lock().insert(id, sender);
         let awaiting = Awaiting { id, awaited: self.awaited.clone() };
-        let question = Question { id, pool: pool.into(), inquiry: Some(inquiry.clone().into()) };
+        let question = Question { id, pool: pool.into(), inquiry: Some(inquiry.clone().into()), instance, relays };
         let message = AttachResponse { kind: Some(attach_response::Kind::Question(question)) };
         downlink.try_send(Ok(message)).map_err(|_| "its leaf is not reading questions")?;
         Ok(async move {
@@ -72,6 +98,15 @@ impl Children {
             }
         })
     }
+}
+
+fn checked(message: ReplyRequest) -> Result<Vec<Item>, String> {
+    if message.items.len() > MAX_ITEMS {
+        return Err(format!("a part of its answer is over the limit of {MAX_ITEMS} items"));
+    }
+    let items: Vec<Item> = all_into(message.items);
+    let check = |item: &Item| if let Body::Row(_, figures) = &item.body { figures.check_size() } else { Ok(()) };
+    items.iter().try_for_each(check).map(|()| items)
 }
 
 const NOT_CONNECTED: &str = "its leaf is not connected";
@@ -93,7 +128,7 @@ impl Answerer for Children {
     }
 
     fn ask(&self, pool: &str, inquiry: &Inquiry) -> Answer {
-        let routes = self.table.lock().routes(pool, Instant::now());
-        merge_shards(routes.into_iter().map(|route| self.ask_by(route, pool, inquiry)).collect())
+        let targets = self.table.lock().targets(pool, Instant::now());
+        merge_shards(targets.into_iter().map(|target| self.ask_leaf(target, pool, inquiry, 0)).collect())
     }
 }

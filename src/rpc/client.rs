@@ -18,6 +18,7 @@ use crate::net::ServerAddress;
 use crate::query::inquiry::AdsInquiry;
 use crate::query::{CheckReport, ListedAd, ListingPart, PoolEntry, PoolsQuestion, Reach, Row, Totals, TotalsQuestion};
 use crate::store::AdKey;
+use crate::trust::Credentials;
 
 const MAX_ANSWER_BYTES: usize = 64 << 20;
 /// A batch is sent once it is this large, which leaves room for one more ad of the largest size.
@@ -25,7 +26,9 @@ const BATCH_BYTES: usize = 512 << 10;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ClientError {
-    #[error("cannot reach {server}: {cause}; check that it is running and that --server is its gRPC address")]
+    #[error(
+        "cannot reach {server}: {cause}; check that it is running, that --server is its gRPC address, and --tls-cert"
+    )]
     Unreachable { server: ServerAddress, cause: String },
     #[error("{server} is not the gRPC address of {wanted}; point --server at its --listen address")]
     WrongRole { server: ServerAddress, wanted: &'static str },
@@ -44,9 +47,13 @@ pub struct Client {
 
 impl Client {
     /// `patience` is how long to wait for each reply.
-    pub async fn connect(server: &ServerAddress, patience: Duration) -> Result<Self, ClientError> {
+    pub async fn connect(
+        server: &ServerAddress,
+        credentials: &Credentials,
+        patience: Duration,
+    ) -> Result<Self, ClientError> {
         let unreachable = |error| ClientError::Unreachable { server: server.clone(), cause: root_cause(&error) };
-        Ok(Self { server: server.clone(), channel: connect(server).await.map_err(unreachable)?, patience })
+        Ok(Self { server: server.clone(), channel: connect(server, credentials).await.map_err(unreachable)?, patience })
     }
 
     pub(crate) async fn totals(&self, question: &TotalsQuestion) -> Result<Totals, ClientError> {
@@ -155,7 +162,7 @@ impl Client {
         tokio::time::timeout(self.patience, reply).await.unwrap_or_else(silent).map_err(|status| {
             let server = self.server.clone();
             match status.code() {
-                Code::InvalidArgument => ClientError::BadQuestion(status.message().into()),
+                Code::InvalidArgument | Code::OutOfRange => ClientError::BadQuestion(status.message().into()),
                 Code::Unimplemented => ClientError::WrongRole { server, wanted: role },
                 Code::Unavailable | Code::Unknown | Code::Internal | Code::Cancelled => {
                     ClientError::Unreachable { server, cause: root_cause(&status) }

@@ -1,28 +1,31 @@
 //! The services of a supercollector's table of pools: children attach, and operators forget.
 
+use std::convert::Infallible;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use tokio::sync::{mpsc, oneshot};
 use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::sync::CancellationToken;
-use tonic::{Request, Response, Status, Streaming};
+use tonic::{Code, Request, Response, Status, Streaming};
 
-use super::children::{Children, Reply};
-use super::convert::millis;
+use super::children::{Children, Downlink, Reply};
+use super::convert::{cut, millis};
+use super::gate::Gate;
 use super::proto::{
-    AttachRequest, AttachResponse, ForgetPoolRequest, ForgetPoolResponse, ReplyRequest, ReplyResponse, Welcome,
+    self, AttachRequest, AttachResponse, ForgetPoolRequest, ForgetPoolResponse, Pace, ReplyRequest, ReplyResponse,
     admin_server, attach_request, attach_response, federation_server,
 };
-use crate::federation::{Forgetting, Refusal, Report, Route};
-use crate::query::{MAX_INQUIRIES, QueryError};
-
-/// Messages on their way down to one child.
-const DOWNLINK_QUEUE: usize = 2 * MAX_INQUIRIES;
+use super::{HEARTBEAT_RANGE, MAX_STREAMS, QUESTION_HEADER};
+use crate::federation::{Forgetting, Inflow, Refusal, Report, Route};
+use crate::net::Caller;
+use crate::query::{QueryError, check_pool_name};
+use crate::refusals::Reason;
 
 #[derive(Clone)]
 pub struct FederationService {
     pub children: Arc<Children>,
+    pub gate: Gate,
     pub stopping: CancellationToken,
 }
 
@@ -31,64 +34,138 @@ impl federation_server::Federation for FederationService {
     type AttachStream = ReceiverStream<Result<AttachResponse, Status>>;
 
     async fn attach(&self, request: Request<Streaming<AttachRequest>>) -> Result<Response<Self::AttachStream>, Status> {
-        let (hold, peer) = (super::hold(&request), super::caller(&request).map(|caller| caller.address.to_string()));
-        let (down, queued) = mpsc::channel(DOWNLINK_QUEUE);
-        let service = self.clone();
-        tokio::spawn(async move {
-            let (route, timing) = {
-                let mut table = service.children.table.lock();
-                (table.open(), table.timing())
-            };
-            let welcome = attach_response::Kind::Welcome(Welcome { heartbeat_ms: millis(timing.heartbeat()) });
-            // A child that has left already is noticed when its stream is read.
-            let _ = down.try_send(Ok(AttachResponse { kind: Some(welcome) }));
-            service.children.downlinks.lock().insert(route, down.clone());
-            let outcome = service.stopping.run_until_cancelled(service.listen(request.into_inner(), route)).await;
-            drop(hold);
-            service.children.table.lock().close(route);
-            service.children.downlinks.lock().remove(&route);
-            if let Some(Err(refusal)) = outcome {
-                tracing::warn!(peer, cause = refusal.message(), "refused a report");
-                let _ = down.try_send(Err(refusal));
-            }
-        });
+        let caller = super::caller(&request).ok_or_else(|| Status::internal("no caller"))?.clone();
+        let (down, queued) = mpsc::channel(MAX_STREAMS as usize);
+        let route = self.children.table.lock().open();
+        self.children.downlinks.lock().insert(route, down.clone());
+        let child = Child { service: self.clone(), caller, route, inflow: Inflow::new(Instant::now()), down };
+        tokio::spawn(child.serve(request.into_inner()));
         Ok(Response::new(ReceiverStream::new(queued)))
     }
 
     async fn reply(&self, request: Request<Streaming<ReplyRequest>>) -> Result<Response<ReplyResponse>, Status> {
-        let mut messages = request.into_inner();
-        let first = messages.message().await?;
-        let (wanted, unwanted) = oneshot::channel();
-        // If the asker has gone, so has `wanted`, and the call ends at once.
-        let asker = first.and_then(|first| self.children.awaited.lock().remove(&first.id));
-        let reply = Reply { messages, _wanted: wanted };
-        match asker {
-            Some(asker) => drop(asker.send(reply)),
-            None => drop(reply),
+        let id = request.metadata().get(QUESTION_HEADER).and_then(|id| id.to_str().ok()?.parse().ok());
+        if let Some(asker) = id.and_then(|id: u64| self.children.awaited.lock().remove(&id)) {
+            let (wanted, unwanted) = oneshot::channel();
+            // If the asker has gone, so has `wanted`, and the call ends at once.
+            drop(asker.send(Reply { messages: request.into_inner(), _wanted: wanted }));
+            self.stopping.run_until_cancelled(unwanted).await;
         }
-        self.stopping.run_until_cancelled(unwanted).await;
         Ok(Response::new(ReplyResponse {}))
     }
 }
 
-impl FederationService {
-    /// Returns when the child has left, or with the reason to send it away.
-    async fn listen(&self, mut requests: Streaming<AttachRequest>, route: Route) -> Result<(), Status> {
+/// One open stream.
+struct Child {
+    service: FederationService,
+    caller: Caller,
+    route: Route,
+    inflow: Inflow,
+    down: Downlink,
+}
+
+impl Child {
+    async fn serve(self, requests: Streaming<AttachRequest>) {
+        let (_hold, children) = (self.caller.hold(), &self.service.children);
+        let outcome = tokio::select! {
+            biased;
+            () = self.service.stopping.cancelled() => Ok(()),
+            never = self.set_pace() => match never {},
+            outcome = self.listen(requests) => outcome,
+        };
+        children.change(|table| table.close(self.route));
+        children.downlinks.lock().remove(&self.route);
+        if let Err(refusal) = outcome {
+            let _ = self.down.try_send(Err(refusal));
+        }
+    }
+
+    /// A child that has left, or does not read, is noticed by its connection.
+    fn tell(&self, kind: attach_response::Kind) {
+        let _ = self.down.try_send(Ok(AttachResponse { kind: Some(kind) }));
+    }
+
+    async fn set_pace(&self) -> Infallible {
+        let mut wishes = self.service.children.wanted_heartbeats.subscribe();
         loop {
-            let request = match requests.message().await {
+            let (heartbeat, clock) = (self.service.children.heartbeat(), self.inflow.clock(Instant::now()));
+            self.tell(attach_response::Kind::Pace(Pace { heartbeat_ms: millis(heartbeat), clock_ms: millis(clock) }));
+            let _ =
+                tokio::time::timeout(heartbeat.clamp(HEARTBEAT_RANGE[0], HEARTBEAT_RANGE[1]), wishes.changed()).await;
+        }
+    }
+
+    /// Returns when the child has left, or with the reason to send it away.
+    async fn listen(&self, mut requests: Streaming<AttachRequest>) -> Result<(), Status> {
+        loop {
+            let AttachRequest { kind, parent_clock_ms } = match requests.message().await {
                 Ok(Some(request)) => request,
-                Err(too_large) if too_large.code() == tonic::Code::OutOfRange => return Err(too_large),
+                Err(too_large) if too_large.code() == Code::OutOfRange => {
+                    self.service.gate.note_if_too_large(&too_large);
+                    return Err(too_large);
+                }
                 Ok(None) | Err(_) => return Ok(()),
             };
-            if let Some(attach_request::Kind::Report(report)) = request.kind {
-                let report = Report::try_from(report).map_err(Status::invalid_argument)?;
-                self.children.table.lock().receive(report, route, Instant::now()).map_err(|refusal| match refusal {
-                    Refusal::NoSummary => Status::aborted(refusal.to_string()),
-                    _ => Status::resource_exhausted(refusal.to_string()),
-                })?;
+            let (pool, instance, is_relayed, outcome) = match kind {
+                Some(attach_request::Kind::Report(report)) => (
+                    cut(report.pool.clone()),
+                    report.instance,
+                    !report.via.is_empty(),
+                    self.take(report, parent_clock_ms),
+                ),
+                Some(attach_request::Kind::ExpectedPool(pool)) => (cut(pool.clone()), 0, true, self.expect(&pool)),
+                None => continue,
+            };
+            if let Err((reason, status)) = outcome {
+                let whom = format!("pool {pool} at {}", self.caller.address);
+                self.service.gate.refusals.note(reason, Some(whom), status.message());
+                if !is_relayed {
+                    return Err(status);
+                }
+                self.tell(attach_response::Kind::Refusal(proto::Refusal {
+                    pool,
+                    instance,
+                    cause: status.message().into(),
+                }));
             }
         }
     }
+
+    fn take(&self, report: proto::Report, stamp: Option<u64>) -> Result<(), (Reason, Status)> {
+        self.check_right_to(&report.pool)?;
+        let (report, now) = (Report::try_from(report).map_err(senseless)?, Instant::now());
+        let report = self.inflow.arrived(report, stamp.map(Duration::from_millis), now);
+        self.service.children.change(|table| table.receive(report, self.route, now)).map_err(refused)
+    }
+
+    fn expect(&self, pool: &str) -> Result<(), (Reason, Status)> {
+        self.check_right_to(pool)?;
+        self.service.children.change(|table| table.expect(pool)).map_err(refused)
+    }
+
+    fn check_right_to(&self, pool: &str) -> Result<(), (Reason, Status)> {
+        check_pool_name(pool).map_err(senseless)?;
+        let Some(identity) = self.caller.identity.as_ref().filter(|identity| !identity.may_report(pool)) else {
+            return Ok(());
+        };
+        let message = format!("the certificate of {} may not speak for pool {pool}", identity.subject);
+        Err((Reason::Rights, Status::permission_denied(message)))
+    }
+}
+
+fn senseless(cause: String) -> (Reason, Status) {
+    (Reason::Summary, Status::invalid_argument(cause))
+}
+
+fn refused(refusal: Refusal) -> (Reason, Status) {
+    let (reason, code) = match refusal {
+        Refusal::NoSummary => (Reason::Summary, Code::Aborted),
+        Refusal::TooManyPools(_) => (Reason::Pools, Code::ResourceExhausted),
+        Refusal::TooManyLeaves => (Reason::Leaves, Code::ResourceExhausted),
+        Refusal::ShardCount { .. } | Refusal::OtherPool => (Reason::Shards, Code::FailedPrecondition),
+        Refusal::Loop | Refusal::TooManyRelays => (Reason::Loop, Code::FailedPrecondition),
+    };
+    (reason, Status::new(code, refusal.to_string()))
 }
 
 #[tonic::async_trait]

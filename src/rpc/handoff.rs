@@ -20,6 +20,7 @@ use crate::classad::{AdText, Syntax, parse};
 use crate::net::ServerAddress;
 use crate::source::{Handed, MAX_POLLED_SOURCES, Pushed, Sharding};
 use crate::store::{AdKey, Poll, Record};
+use crate::trust::Credentials;
 
 const PART_BYTES: usize = 512 << 10;
 /// Changes wait this long for company.
@@ -30,6 +31,7 @@ pub struct ShardService {
     pub pool: String,
     pub sharding: Arc<Sharding>,
     pub source: Arc<Pushed>,
+    pub credentials: Credentials,
     pub stopping: CancellationToken,
 }
 
@@ -131,7 +133,7 @@ impl ShardService {
         connected: &mut Option<Instant>,
     ) -> Result<Infallible, Status> {
         let (outbox, own) = (&self.sharding.outboxes[peer as usize], self.sharding.own);
-        let channel = connect(address).await.map_err(|error| Status::unavailable(root_cause(&error)))?;
+        let channel = connect(address, &self.credentials).await?;
         let (requests, queued) = mpsc::channel(1);
         let responses = shard_client::ShardClient::new(channel).hand(ReceiverStream::new(queued)).await?.into_inner();
         let envelope = HandRequest {

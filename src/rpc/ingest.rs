@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
+use futures_util::{StreamExt, TryStreamExt};
 use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status, Streaming};
 
+use super::gate::Gate;
 use super::proto::change::Kind;
 use super::proto::push_response::Rejection;
 use super::proto::{PushRequest, PushResponse, ingest_server};
@@ -18,6 +19,7 @@ const MAX_REJECTIONS: usize = 10;
 
 pub struct IngestService {
     pub source: Arc<Pushed>,
+    pub gate: Gate,
     pub stopping: CancellationToken,
 }
 
@@ -28,9 +30,10 @@ impl ingest_server::Ingest for IngestService {
     /// A request is read only when the last has been answered, so there is no queue.
     async fn push(&self, requests: Request<Streaming<PushRequest>>) -> Result<Response<Self::PushStream>, Status> {
         super::caller(&requests).inspect(|caller| caller.mark_as_sender());
-        let source = self.source.clone();
+        let (source, gate) = (self.source.clone(), self.gate.clone());
         let responses = requests
             .into_inner()
+            .inspect_err(move |status| gate.note_if_too_large(status))
             .map(move |request| request.map(|request| tokio::task::block_in_place(|| apply(request, &source))));
         Ok(Response::new(responses.take_until(self.stopping.clone().cancelled_owned()).boxed()))
     }

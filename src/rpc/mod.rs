@@ -4,10 +4,12 @@ pub(crate) mod children;
 pub mod client;
 mod convert;
 mod federation;
+mod gate;
 pub(crate) mod handoff;
 mod ingest;
 mod query;
 mod reconnection;
+pub(crate) mod relay;
 pub(crate) mod server;
 pub(crate) mod uplink;
 
@@ -15,10 +17,13 @@ use std::error::Error;
 use std::time::Duration;
 
 use futures_util::{Stream, StreamExt};
+use hyper_util::rt::TokioIo;
+use tonic::Status;
 use tonic::transport::{Channel, Endpoint};
 
 use self::reconnection::Reconnection;
-use crate::net::{Caller, Hold, ServerAddress};
+use crate::net::{Caller, Hold, ServerAddress, dial};
+use crate::trust::Credentials;
 
 pub mod proto {
     #![allow(clippy::large_enum_variant)]
@@ -28,16 +33,27 @@ pub mod proto {
 /// Both ends ping a quiet connection this often, and give it up after as long without a reply.
 const KEEPALIVE: Duration = Duration::from_secs(15);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-const MAX_REQUEST_BYTES: usize = 4 << 20;
+/// Calls on one connection, replies included. A relay has a reply open for each pool in a listing.
+const MAX_STREAMS: u32 = 16_000;
+const HEARTBEAT_RANGE: [Duration; 2] = [Duration::from_millis(20), Duration::from_secs(600)];
+const QUESTION_HEADER: &str = "question";
 
-async fn connect(server: &ServerAddress) -> Result<Channel, tonic::transport::Error> {
-    Endpoint::from_shared(format!("http://{}", server.authority()))?
-        .connect_timeout(CONNECT_TIMEOUT)
-        .http2_keep_alive_interval(KEEPALIVE)
-        .keep_alive_timeout(KEEPALIVE)
-        .keep_alive_while_idle(true)
-        .connect()
-        .await
+async fn connect(server: &ServerAddress, credentials: &Credentials) -> Result<Channel, Status> {
+    let (address, credentials) = (server.clone(), credentials.clone());
+    let connector = tower::service_fn(move |_| {
+        let (address, credentials) = (address.clone(), credentials.clone());
+        async move { dial(&address, &credentials).await.map(TokioIo::new) }
+    });
+    let connecting = async {
+        Endpoint::from_shared(format!("http://{server}"))?
+            .connect_timeout(CONNECT_TIMEOUT)
+            .http2_keep_alive_interval(KEEPALIVE)
+            .keep_alive_timeout(KEEPALIVE)
+            .keep_alive_while_idle(true)
+            .connect_with_connector(connector)
+            .await
+    };
+    connecting.await.map_err(|error| Status::unavailable(root_cause(&error)))
 }
 
 fn caller<T>(request: &tonic::Request<T>) -> Option<&Caller> {
@@ -57,5 +73,5 @@ fn holding<S: Stream>(hold: Option<Hold>, messages: S) -> impl Stream<Item = S::
 /// The innermost cause says the most: the outer ones read "transport error".
 fn root_cause(error: &(dyn Error + 'static)) -> String {
     let root = std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error);
-    root.downcast_ref::<tonic::Status>().map_or_else(|| root.to_string(), |status| status.message().to_owned())
+    root.downcast_ref::<Status>().map_or_else(|| root.to_string(), |status| status.message().to_owned())
 }

@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use futures_util::stream;
+use futures_util::{Stream, StreamExt};
 use tokio_util::sync::CancellationToken;
 use tonic::service::Routes;
 use tonic::transport::Server;
@@ -12,32 +12,38 @@ use tonic_health::ServingStatus;
 
 use super::children::Children;
 use super::federation::FederationService;
+use super::gate::{self, Gate};
 use super::handoff::ShardService;
 use super::ingest::IngestService;
 use super::proto::{admin_server, federation_server, ingest_server, query_server, shard_server};
 use super::query::QueryService;
-use super::{KEEPALIVE, MAX_REQUEST_BYTES};
-use crate::net::{Caller, Connection, Listener};
-use crate::query::{Desk, MAX_INQUIRIES};
+use super::{KEEPALIVE, MAX_STREAMS};
+use crate::net::{Caller, Secured};
+use crate::query::Desk;
+use crate::refusals::Refusals;
 use crate::source::Pushed;
 
 const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
-const MAX_STREAMS_PER_CONNECTION: u32 = 128;
+
+const MAX_ADS_BYTES: usize = 4 << 20;
+/// Above the largest summary, and above the largest ad in a reply.
+const MAX_CHILD_BYTES: usize = 2 << 20;
+const MAX_QUESTION_BYTES: usize = 256 << 10;
 
 /// How much of one stream may wait here, unread.
 const STREAM_WINDOW: u32 = 128 << 10;
 /// Even with every answer of a child held up, there is room for its reports.
-const CONNECTION_WINDOW: u32 = 2 * MAX_INQUIRIES as u32 * STREAM_WINDOW;
+const CONNECTION_WINDOW: u32 = MAX_STREAMS * STREAM_WINDOW;
 
 /// What a process serves besides queries.
 pub enum Role {
-    Leaf(Arc<Pushed>),
+    Leaf(String, Arc<Pushed>),
     /// It hears from its peers as a supercollector would, so that it can answer for the whole pool.
     Shard(Arc<Pushed>, Arc<Children>, ShardService),
     Supercollector(Arc<Children>),
 }
 
-impl Connected for Connection {
+impl Connected for Secured<Caller> {
     type ConnectInfo = Caller;
 
     fn connect_info(&self) -> Caller {
@@ -45,19 +51,30 @@ impl Connected for Connection {
     }
 }
 
-pub async fn serve(listener: Listener, role: Role, desk: Desk, stopping: CancellationToken) -> anyhow::Result<()> {
-    let mut routes = Routes::new(query_server::QueryServer::new(QueryService(desk)));
+pub async fn serve(
+    connections: impl Stream<Item = Secured<Caller>>,
+    role: Role,
+    desk: Desk,
+    refusals: Refusals,
+    stopping: CancellationToken,
+) -> anyhow::Result<()> {
+    let own_pool = match &role {
+        Role::Leaf(pool, _) | Role::Shard(.., ShardService { pool, .. }) => Some(pool.as_str().into()),
+        Role::Supercollector(_) => None,
+    };
+    let gate = Gate { own_pool, refusals };
+    let query = query_server::QueryServer::new(QueryService(desk));
+    let mut routes = Routes::new(query.max_decoding_message_size(MAX_QUESTION_BYTES));
     let mut services = Vec::new();
-    if let Role::Leaf(source) | Role::Shard(source, ..) = &role {
-        let ingest =
-            ingest_server::IngestServer::new(IngestService { source: source.clone(), stopping: stopping.clone() });
-        routes = routes.add_service(ingest.max_decoding_message_size(MAX_REQUEST_BYTES));
+    if let Role::Leaf(_, source) | Role::Shard(source, ..) = &role {
+        let ingest = IngestService { source: source.clone(), gate: gate.clone(), stopping: stopping.clone() };
+        routes = routes.add_service(ingest_server::IngestServer::new(ingest).max_decoding_message_size(MAX_ADS_BYTES));
         services.push(ingest_server::SERVICE_NAME);
     }
     if let Role::Supercollector(children) | Role::Shard(_, children, _) = &role {
-        let service = FederationService { children: children.clone(), stopping: stopping.clone() };
+        let service = FederationService { children: children.clone(), gate: gate.clone(), stopping: stopping.clone() };
         let federation = federation_server::FederationServer::new(service.clone());
-        routes = routes.add_service(federation.max_decoding_message_size(MAX_REQUEST_BYTES));
+        routes = routes.add_service(federation.max_decoding_message_size(MAX_CHILD_BYTES));
         let (all, name) = match role {
             Role::Shard(.., shard) => {
                 (routes.add_service(shard_server::ShardServer::new(shard)), shard_server::SERVICE_NAME)
@@ -79,7 +96,9 @@ pub async fn serve(listener: Listener, role: Role, desk: Desk, stopping: Cancell
     let routes = routes
         .add_service(health_service)
         .add_service(reflection().build_v1()?)
-        .add_service(reflection().build_v1alpha()?);
+        .add_service(reflection().build_v1alpha()?)
+        .into_axum_router()
+        .layer(axum::middleware::from_fn_with_state(gate, gate::guard));
     let announce = async |status| {
         for name in services.iter().chain(&[""]) {
             health.set_service_status(*name, status).await;
@@ -87,8 +106,6 @@ pub async fn serve(listener: Listener, role: Role, desk: Desk, stopping: Cancell
     };
     announce(ServingStatus::Serving).await;
 
-    let connections =
-        stream::unfold(listener, |listener| async { Some((Ok::<_, Infallible>(listener.next().await), listener)) });
     let stopped = async {
         stopping.cancelled().await;
         announce(ServingStatus::NotServing).await;
@@ -98,9 +115,11 @@ pub async fn serve(listener: Listener, role: Role, desk: Desk, stopping: Cancell
         .http2_keepalive_timeout(Some(KEEPALIVE))
         .initial_stream_window_size(STREAM_WINDOW)
         .initial_connection_window_size(CONNECTION_WINDOW)
-        .max_concurrent_streams(MAX_STREAMS_PER_CONNECTION)
-        .add_routes(routes)
-        .serve_with_incoming_shutdown(connections, stopped)
+        .max_concurrent_streams(MAX_STREAMS)
+        // Every reply that we cut short may count as one.
+        .http2_max_local_error_reset_streams(None)
+        .add_routes(routes.into())
+        .serve_with_incoming_shutdown(connections.map(Ok::<_, Infallible>), stopped)
         .await?;
     Ok(())
 }

@@ -1,99 +1,190 @@
-//! A leaf's stream to one parent.
+//! The stream of a leaf or a relay to one parent.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use futures_util::{Stream, StreamExt, stream};
+use futures_util::{StreamExt, stream};
+use parking_lot::Mutex;
+use prometheus::IntGauge;
 use tokio::sync::{mpsc, watch};
+use tokio::task::JoinSet;
+use tokio::time::{sleep, timeout};
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::transport::Channel;
-use tonic::{Code, Status};
+use tonic::{Code, Request, Status, Streaming};
 
-use super::convert::all_into;
+use super::convert::{all_into, cut, millis};
 use super::proto::federation_client::FederationClient;
-use super::proto::{AttachRequest, Question, ReplyRequest, attach_request, attach_response};
-use super::{Reconnection, connect, root_cause};
-use crate::federation::Report;
+use super::proto::{self, AttachRequest, AttachResponse, Question, ReplyRequest, attach_request, attach_response};
+use super::{HEARTBEAT_RANGE, MAX_STREAMS, QUESTION_HEADER, Reconnection, connect, root_cause};
+use crate::federation::{News, Outflow};
 use crate::net::ServerAddress;
 use crate::query::inquiry::{Answer, Inquiry};
+use crate::throttle::Throttle;
+use crate::trust::Credentials;
 
 const WELCOME_TIMEOUT: Duration = Duration::from_secs(10);
-const HEARTBEAT_RANGE: [Duration; 2] = [Duration::from_millis(20), Duration::from_secs(600)];
+/// A parent that misses three heartbeats is given up, but not sooner than this.
+const SHORTEST_PATIENCE: Duration = Duration::from_secs(3);
+/// A relay looks through its table at most this often.
+const LONGEST_REST: Duration = Duration::from_millis(50);
+
+/// A parent's question.
+pub struct Asked {
+    pub pool: String,
+    pub instance: u64,
+    pub inquiry: Inquiry,
+    /// How many have passed it on.
+    pub relays: u32,
+}
 
 pub trait Reporter: Send + Sync + 'static {
-    /// The latest state, with its summary and a new sequence number.
-    fn report(&self) -> Report;
+    /// What to say now, with all summaries. `revision` is that of the last news on this stream.
+    fn news(&self, revision: u64) -> News;
     /// Fires when there is something to say that should not wait for a heartbeat.
-    fn news(&self) -> watch::Receiver<()>;
-    /// Answers a parent.
-    fn reply(&self, inquiry: &Inquiry) -> Answer;
+    fn changes(&self) -> watch::Receiver<()>;
+    fn reply(&self, question: Asked) -> Answer;
+    /// Hears how often the parent wants news.
+    fn keep_pace(&self, _heartbeat: Duration) {}
 }
 
-/// Reports to `parent` until dropped, reconnecting for ever.
-pub async fn run(parent: ServerAddress, reporter: Arc<dyn Reporter>, up: prometheus::IntGauge) {
-    let mut reconnection = Reconnection::default();
-    loop {
-        let mut attached = None;
-        let on_welcome = || {
-            tracing::info!(%parent, "reporting to a parent");
-            up.set(1);
-            attached = Some(Instant::now());
+pub struct Uplink {
+    pub parent: ServerAddress,
+    pub credentials: Credentials,
+    pub reporter: Arc<dyn Reporter>,
+    pub up: IntGauge,
+}
+
+/// What the two halves of one stream share.
+struct Session {
+    outflow: Mutex<Outflow>,
+    /// None until the parent has spoken.
+    heartbeat: watch::Sender<Option<Duration>>,
+}
+
+impl Uplink {
+    /// Reports until dropped, reconnecting for ever.
+    pub async fn run(self) {
+        let mut reconnection = Reconnection::default();
+        loop {
+            let mut attached = None;
+            let Err(status) = self.attach(&mut attached).await;
+            let cause = match status.code() {
+                Code::Unimplemented => NOT_A_PARENT.into(),
+                _ => root_cause(&status),
+            };
+            self.up.set(0);
+            if reconnection.is_news(attached, &cause) {
+                tracing::warn!(parent = %self.parent, cause, "cannot report to a parent; will keep trying");
+            }
+            reconnection.pause().await;
+        }
+    }
+
+    /// Keeps one stream going, and returns why it ended.
+    async fn attach(&self, attached: &mut Option<Instant>) -> Result<Infallible, Status> {
+        let (requests, queued) = mpsc::channel(1);
+        let opening = async {
+            let mut client = FederationClient::new(connect(&self.parent, &self.credentials).await?);
+            client.attach(ReceiverStream::new(queued)).await.map(|responses| (client, responses.into_inner()))
         };
-        let cause = attach(&parent, &reporter, on_welcome).await;
-        up.set(0);
-        if reconnection.is_news(attached, &cause) {
-            tracing::warn!(%parent, cause, "cannot report to a parent; will keep trying");
+        let (client, responses) = timeout(WELCOME_TIMEOUT, opening).await.map_err(|_| silent())??;
+        let session =
+            Session { outflow: Mutex::new(Outflow::new(Instant::now())), heartbeat: watch::Sender::new(None) };
+        tokio::select! {
+            ended = self.listen(responses, client, &session, attached) => ended,
+            // If the stream is broken, reading it says why.
+            never = async { self.speak(requests, &session).await; std::future::pending().await } => never,
         }
-        reconnection.pause().await;
+    }
+
+    async fn listen(
+        &self,
+        mut responses: Streaming<AttachResponse>,
+        client: FederationClient<Channel>,
+        session: &Session,
+        attached: &mut Option<Instant>,
+    ) -> Result<Infallible, Status> {
+        let (mut patience, mut replies, refusal_log) = (WELCOME_TIMEOUT, JoinSet::new(), Throttle::default());
+        loop {
+            let response = timeout(patience, responses.message()).await.map_err(|_| silent())??;
+            while replies.try_join_next().is_some() {}
+            match response.ok_or_else(|| Status::unavailable("it closed the stream"))?.kind {
+                Some(attach_response::Kind::Pace(pace)) => {
+                    let heartbeat =
+                        Duration::from_millis(pace.heartbeat_ms).clamp(HEARTBEAT_RANGE[0], HEARTBEAT_RANGE[1]);
+                    patience = (3 * heartbeat).max(SHORTEST_PATIENCE);
+                    session.outflow.lock().hear_clock(Duration::from_millis(pace.clock_ms), Instant::now());
+                    session.heartbeat.send_if_modified(|known| known.replace(heartbeat) != Some(heartbeat));
+                    self.reporter.keep_pace(heartbeat);
+                    if attached.is_none() {
+                        tracing::info!(parent = %self.parent, "reporting to a parent");
+                        self.up.set(1);
+                        *attached = Some(Instant::now());
+                    }
+                }
+                Some(attach_response::Kind::Question(question)) if replies.len() < MAX_STREAMS as usize => {
+                    replies.spawn(reply(client.clone(), question, self.reporter.clone()));
+                }
+                Some(attach_response::Kind::Refusal(proto::Refusal { pool, instance, cause })) => {
+                    if refusal_log.allows() {
+                        let (pool, cause) = (cut(pool.clone()), cut(cause));
+                        tracing::warn!(parent = %self.parent, pool, cause, "a parent refuses a pool");
+                    }
+                    session.outflow.lock().hear_refusal(pool, instance);
+                }
+                Some(attach_response::Kind::Question(_)) | None => {}
+            }
+        }
+    }
+
+    /// News is gathered only when the connection can take some, so nothing queues behind a frozen parent.
+    async fn speak(&self, requests: mpsc::Sender<AttachRequest>, session: &Session) -> Option<()> {
+        let (mut changes, mut heartbeats) = (self.reporter.changes(), session.heartbeat.subscribe());
+        loop {
+            let heartbeat = (*heartbeats.wait_for(Option::is_some).await.ok()?)?;
+            drop(requests.reserve().await.ok()?);
+            changes.mark_unchanged();
+            let (stamp, news) = {
+                let mut outflow = session.outflow.lock();
+                let (stamp, mut news) = (outflow.stamp(Instant::now()), self.reporter.news(outflow.revision));
+                outflow.shorten(&mut news);
+                (stamp, news)
+            };
+            let reports = news.reports.into_iter().map(|report| attach_request::Kind::Report(report.into()));
+            for kind in reports.chain(news.expected.into_iter().map(attach_request::Kind::ExpectedPool)) {
+                requests.send(AttachRequest { kind: Some(kind), parent_clock_ms: Some(millis(stamp)) }).await.ok()?;
+            }
+            let rest = LONGEST_REST.min(heartbeat / 4);
+            sleep(rest).await;
+            tokio::select! {
+                open = heartbeats.changed() => open.ok()?,
+                open = changes.changed() => open.ok()?,
+                () = sleep(heartbeat - rest) => {}
+            }
+        }
     }
 }
 
-/// Keeps one stream going, and returns why it ended.
-async fn attach(parent: &ServerAddress, reporter: &Arc<dyn Reporter>, mut on_welcome: impl FnMut()) -> String {
-    let (set_heartbeat, heartbeat) = watch::channel(HEARTBEAT_RANGE[1]);
-    let opening = async {
-        let channel = connect(parent).await.map_err(|error| Status::unavailable(root_cause(&error)))?;
-        let mut client = FederationClient::new(channel);
-        client.attach(reports(reporter.clone(), heartbeat)).await.map(|responses| (client, responses.into_inner()))
-    };
-    let (client, mut responses) = match tokio::time::timeout(WELCOME_TIMEOUT, opening).await {
-        Ok(Ok(opened)) => opened,
-        Ok(Err(status)) if status.code() == Code::Unimplemented => {
-            return "it is not a supercollector; give --upstream the --listen address of `supercollector serve`".into();
-        }
-        Ok(Err(status)) => return root_cause(&status),
-        Err(_) => return "it does not answer".into(),
-    };
-    loop {
-        match responses.message().await.map(|response| response.map(|response| response.kind)) {
-            Ok(Some(Some(attach_response::Kind::Welcome(welcome)))) => {
-                let [shortest, longest] = HEARTBEAT_RANGE;
-                set_heartbeat.send_replace(Duration::from_millis(welcome.heartbeat_ms).clamp(shortest, longest));
-                on_welcome();
-            }
-            Ok(Some(Some(attach_response::Kind::Question(question)))) => {
-                tokio::spawn(reply(client.clone(), question, reporter.clone()));
-            }
-            Ok(Some(None)) => {}
-            Ok(None) => return "it closed the stream".into(),
-            Err(status) => return root_cause(&status),
-        }
-    }
+const NOT_A_PARENT: &str = "it is not a supercollector; give --upstream the --listen address of `supercollector serve`";
+
+fn silent() -> Status {
+    Status::unavailable("it does not answer")
 }
 
 /// Works until the parent has all that it wants.
 async fn reply(mut client: FederationClient<Channel>, question: Question, reporter: Arc<dyn Reporter>) {
-    let answer = match Inquiry::try_from(question.inquiry.unwrap_or_default()) {
-        Ok(inquiry) => reporter.reply(&inquiry),
+    let Question { id, pool, inquiry, instance, relays } = question;
+    let answer = match Inquiry::try_from(inquiry.unwrap_or_default()) {
+        Ok(inquiry) => reporter.reply(Asked { pool, instance, inquiry, relays: relays.min(u32::MAX - 1) }),
         Err(error) => stream::iter([Err(error)]).boxed(),
     };
     let batches = answer.map(|batch| match batch {
         Ok(items) => ReplyRequest { items: all_into(items), ..ReplyRequest::default() },
         Err(error) => ReplyRequest { error: Some(error), ..ReplyRequest::default() },
     });
-    let [first, last] = [(question.id, false), (0, true)]
-        .map(|(id, done)| stream::iter([ReplyRequest { id, done, ..ReplyRequest::default() }]));
-    let mut messages = first.chain(batches).chain(last).boxed();
+    let mut messages = batches.chain(stream::iter([ReplyRequest { done: true, ..ReplyRequest::default() }])).boxed();
     let (sender, queued) = mpsc::channel(1);
     let feed = async move {
         while let Some(message) = messages.next().await
@@ -102,39 +193,14 @@ async fn reply(mut client: FederationClient<Channel>, question: Question, report
         drop(sender);
         std::future::pending().await
     };
+    let mut request = Request::new(ReceiverStream::new(queued));
+    request.metadata_mut().insert(QUESTION_HEADER, id.into());
     // The call's end drops the answer, which stops the scan.
     let outcome = tokio::select! {
-        outcome = client.reply(ReceiverStream::new(queued)) => outcome,
+        outcome = client.reply(request) => outcome,
         never = feed => never,
     };
     if let Err(status) = outcome {
         tracing::debug!(cause = root_cause(&status), "an answer broke off");
-    }
-}
-
-/// A report is made only when the connection can take one, so nothing queues behind a frozen parent.
-fn reports(reporter: Arc<dyn Reporter>, heartbeat: watch::Receiver<Duration>) -> impl Stream<Item = AttachRequest> {
-    let start = (reporter.news(), reporter, heartbeat, None);
-    stream::unfold(start, |(mut news, reporter, mut heartbeat, sent_version)| async move {
-        if sent_version.is_some() {
-            wait_for_turn(&mut news, &mut heartbeat).await?;
-        }
-        let mut report = reporter.report();
-        let version = Some(report.summary_version);
-        report.summary.take_if(|_| version == sent_version);
-        let request = AttachRequest { kind: Some(attach_request::Kind::Report(report.into())) };
-        Some((request, (news, reporter, heartbeat, version)))
-    })
-}
-
-/// None once the stream's other half is gone.
-async fn wait_for_turn(news: &mut watch::Receiver<()>, heartbeat: &mut watch::Receiver<Duration>) -> Option<()> {
-    loop {
-        let pause = *heartbeat.borrow_and_update();
-        tokio::select! {
-            open = heartbeat.changed() => open.ok()?,
-            open = news.changed() => return open.ok(),
-            () = tokio::time::sleep(pause) => return Some(()),
-        }
     }
 }

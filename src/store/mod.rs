@@ -16,6 +16,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+use bytesize::ByteSize;
 use dashmap::{DashMap, Entry};
 use parking_lot::{Mutex, RwLock};
 
@@ -39,6 +40,7 @@ pub struct StoreConfig {
     /// For pushed ads that do not state their own.
     pub ad_lifetime: Duration,
     pub max_ads: usize,
+    pub max_memory: ByteSize,
     /// The operator's own labels.
     pub group_by: Vec<(String, Expr)>,
     /// Slots are kept only where this is true, and other ads unless it is false.
@@ -47,7 +49,13 @@ pub struct StoreConfig {
 
 impl Default for StoreConfig {
     fn default() -> Self {
-        Self { ad_lifetime: Duration::from_secs(15 * 60), max_ads: 2_000_000, group_by: Vec::new(), keep: None }
+        Self {
+            ad_lifetime: Duration::from_secs(15 * 60),
+            max_ads: 2_000_000,
+            max_memory: ByteSize::gib(8),
+            group_by: Vec::new(),
+            keep: None,
+        }
     }
 }
 
@@ -243,7 +251,12 @@ impl Store {
             return Err(self.full(text));
         }
         let ad = packed::pack(text, previous.as_ref().map(|record| &record.ad), &self.bases)?;
-
+        if self.bases.bytes_in_use() as u64 > self.config.max_memory.as_u64()
+            && !previous.as_ref().is_some_and(|previous| ad.fits_in(&previous.ad))
+        {
+            let message = format!("the leaf is at its limit of {} of ads (--max-ad-memory)", self.config.max_memory);
+            return Err(Flaw::new(FlawKind::NoRoom, text.first_line(), message));
+        }
         let key = match &previous {
             Some(unchanged) if unchanged.ad == ad => return Ok(unchanged.clone()),
             Some(previous) => previous.key.clone(),

@@ -95,7 +95,7 @@ fn jobs_fall_back_on_submitters_and_groups_on_their_names() {
 fn a_size_in_quotes_is_refused() {
     let store = Store::new(StoreConfig::default(), Instant::now());
     let flaw = store.update(&slot("a", r#"Cpus = "4""#), Instant::now()).unwrap_err();
-    assert_eq!(flaw.message, "Cpus is not a number");
+    assert_eq!(flaw.message, "Cpus is not a number up to the limit of 100000000");
 }
 
 #[test]

@@ -2,6 +2,14 @@
 
 use std::ops::{AddAssign, SubAssign};
 
+/// Far above any real pool, and so far below overflow that no pool can spoil a sum.
+const MAX_COUNT: u64 = 1_000_000_000;
+const MAX_MEMORY_MIB: u64 = 10_000_000_000_000;
+
+fn check_count(count: u64, what: &str, most: u64) -> Result<(), String> {
+    if count > most { Err(format!("its {what} are negative or over the limit of {most} for a pool")) } else { Ok(()) }
+}
+
 /// A slot's state. The set is closed, so that metrics keep a bounded number of series.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SlotState {
@@ -120,6 +128,14 @@ impl Figures {
         self.by_state.into_iter().sum()
     }
 
+    pub fn check_size(&self) -> Result<(), String> {
+        check_count(self.machines.max(self.machines_unavailable), "machines", MAX_COUNT)?;
+        let parts = [self.whole(), self.claimed, self.free, self.stranded, self.unavailable, self.backfill_claimed];
+        let most = parts.into_iter().fold(Resources::default(), |most, part| most.zip(part, u64::max));
+        check_count(most.slots.max(most.cpus).max(most.gpus), "slots, cores or GPUs", MAX_COUNT)?;
+        check_count(most.memory_mib, "MiB of memory", MAX_MEMORY_MIB)
+    }
+
     pub fn states(&self) -> impl Iterator<Item = (SlotState, Resources)> {
         SlotState::ALL.into_iter().zip(self.by_state)
     }
@@ -149,6 +165,10 @@ pub struct Jobs {
 }
 
 impl Jobs {
+    pub fn check_size(self) -> Result<(), String> {
+        check_count(self.running.max(self.idle).max(self.held), "jobs", MAX_COUNT)
+    }
+
     pub fn by_status(self) -> [(&'static str, u64); 3] {
         [("running", self.running), ("idle", self.idle), ("held", self.held)]
     }

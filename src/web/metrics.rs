@@ -71,6 +71,17 @@ fn page(site: &Site) -> prometheus::Result<String> {
         counter.inc_by(count.load(Ordering::Relaxed));
         gauges.0.extend(counter.collect().into_iter().map(|family| (name.to_owned(), family)));
     }
+    for (certificate, expiry) in site.credentials.in_force().expiries() {
+        let labels = [("certificate", certificate)];
+        gauges.set(
+            "certificate_expiry_timestamp_seconds",
+            "When a certificate in force expires.",
+            &labels,
+            expiry as f64,
+        );
+    }
+    let reloaded = !site.credentials.last_reload_failed();
+    gauges.set("last_reload_successful", "0 if the last HUP found a bad file.", &[], reloaded.into());
     for PoolView { status, summary } in site.desk.views() {
         gauges.status(&status);
         summary.inspect(|summary| gauges.summary(&status.name, summary));
@@ -94,6 +105,17 @@ impl Gauges {
         if let Some(updated) = updated {
             let help = "When the pool's figures were last known to be right.";
             self.set("pool_last_update_timestamp_seconds", help, &[pool], updated.as_secs_f64().round());
+        }
+        if !status.leaves.is_empty() {
+            let up = status.leaves.iter().filter(|leaf| leaf.state.is_up()).count();
+            self.set(
+                "pool_leaves",
+                "Leaves of the pool that are live or warming, shards included.",
+                &[pool],
+                up as f64,
+            );
+            let help = "1 if replicas are far apart, as when two pools have one name.";
+            self.set("pool_leaves_disagree", help, &[pool], status.leaves_disagree.into());
         }
         if let Some(leaf) = &status.leaf {
             let help = "Ads skipped in the last poll, and pushed ads skipped since the leaf started.";

@@ -1,10 +1,10 @@
 //! The HTTP routes. Knows nothing of gRPC.
 
 mod api;
+mod auth;
 mod metrics;
 
 use std::io;
-use std::net::SocketAddr;
 use std::sync::Arc;
 
 use axum::Router;
@@ -12,12 +12,16 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Html;
 use axum::routing::get;
+use futures_util::StreamExt;
+use futures_util::stream::BoxStream;
 use prometheus::Registry;
 use tokio_util::sync::CancellationToken;
 
 pub use self::metrics::process_registry;
-use crate::net::{Budget, Connection, Listener};
+use crate::net::{Budget, Caller, Secured};
 use crate::query::Desk;
+use crate::refusals::Refusals;
+use crate::trust::Credentials;
 
 const INDEX: &str = r#"<!doctype html>
 <title>supercollector</title>
@@ -35,10 +39,12 @@ pub struct Site {
     /// The process's own metrics. Those of pools are made anew for each scrape.
     pub registry: Registry,
     pub budget: Arc<Budget>,
+    pub credentials: Credentials,
+    pub refusals: Refusals,
     pub stopping: CancellationToken,
 }
 
-pub async fn serve(listener: Listener, site: Site) -> anyhow::Result<()> {
+pub async fn serve(connections: BoxStream<'static, Secured<Caller>>, site: Site) -> anyhow::Result<()> {
     let stopped = site.stopping.clone().cancelled_owned();
     let routes = Router::new()
         .route("/", get(Html(INDEX)))
@@ -47,10 +53,11 @@ pub async fn serve(listener: Listener, site: Site) -> anyhow::Result<()> {
         .route("/api/v1/status", get(api::status))
         .route("/api/v1/check", get(api::check))
         .route("/metrics", get(metrics::scrape))
+        .route_layer(axum::middleware::from_fn_with_state(site.clone(), auth::guard))
         .route("/-/healthy", get("healthy\n"))
         .route("/-/ready", get(ready))
         .with_state(site);
-    Ok(axum::serve(listener, routes).with_graceful_shutdown(stopped).await?)
+    Ok(axum::serve(Arrivals(connections), routes).with_graceful_shutdown(stopped).await?)
 }
 
 /// A lost pool or parent is a matter for alerts, never for a probe.
@@ -62,17 +69,18 @@ async fn ready(State(site): State<Site>) -> (StatusCode, &'static str) {
     }
 }
 
-impl axum::serve::Listener for Listener {
-    type Io = Connection;
-    type Addr = SocketAddr;
+struct Arrivals(BoxStream<'static, Secured<Caller>>);
 
-    async fn accept(&mut self) -> (Connection, SocketAddr) {
-        let connection = self.next().await;
-        let peer = connection.peer();
-        (connection, peer)
+impl axum::serve::Listener for Arrivals {
+    type Io = Secured<Caller>;
+    type Addr = ();
+
+    async fn accept(&mut self) -> (Self::Io, ()) {
+        let Some(connection) = self.0.next().await else { return std::future::pending().await };
+        (connection, ())
     }
 
-    fn local_addr(&self) -> io::Result<SocketAddr> {
-        Ok(self.address())
+    fn local_addr(&self) -> io::Result<()> {
+        Ok(())
     }
 }

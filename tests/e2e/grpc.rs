@@ -3,16 +3,12 @@
 use futures_util::{StreamExt, stream};
 use supercollector::rpc::proto::{self, attach_request, change};
 use tonic::Code;
-use tonic::transport::{Channel, Endpoint};
 use tonic_health::pb::{HealthCheckRequest, health_check_response::ServingStatus, health_client::HealthClient};
 use tonic_reflection::pb::v1::server_reflection_client::ServerReflectionClient;
 use tonic_reflection::pb::v1::{ServerReflectionRequest, server_reflection_request, server_reflection_response};
 
+use crate::support::overload::channel;
 use crate::support::{Server, capture};
-
-async fn channel(server: &Server) -> Channel {
-    Endpoint::from_shared(format!("http://{}", server.grpc)).unwrap().connect().await.unwrap()
-}
 
 #[tokio::test]
 async fn health_and_reflection_name_the_services_of_the_role() {
@@ -62,7 +58,10 @@ async fn a_senseless_summary_is_refused_and_harms_no_other_pool() {
     let _leaf = top.leaf("chem", &["--file", &capture("pslots-25")]);
     let summary = proto::Summary { label_names: ["arch", "os", "pool"].map(String::from).into(), ..Default::default() };
     let report = proto::Report { pool: "odd".into(), summary: Some(summary), ..Default::default() };
-    let requests = stream::iter([proto::AttachRequest { kind: Some(attach_request::Kind::Report(report)) }]);
+    let requests = stream::iter([proto::AttachRequest {
+        kind: Some(attach_request::Kind::Report(report)),
+        parent_clock_ms: None,
+    }]);
     let replies = proto::federation_client::FederationClient::new(channel(&top).await).attach(requests).await.unwrap();
     let codes: Vec<_> =
         replies.into_inner().filter_map(async |reply| reply.err().map(|status| status.code())).collect().await;

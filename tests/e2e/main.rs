@@ -4,6 +4,7 @@ mod condor;
 mod counting;
 mod failures;
 mod grpc;
+mod limits;
 mod output;
 mod pushing;
 mod queries;
@@ -12,3 +13,5 @@ mod shards;
 mod sources;
 #[path = "../support/mod.rs"]
 mod support;
+mod tiers;
+mod trust;

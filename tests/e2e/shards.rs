@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::support::{Scratch, Server, capture, eventually, free_port};
+use crate::support::{Scratch, Server, capture, free_port};
 
 struct Layout([String; 3]);
 
@@ -77,7 +77,7 @@ fn a_shard_with_another_count_is_refused() {
     top.pool_in("big", "stale");
     let odd = top.leaf("big", &["--shard", "1/2", "--shard-peers", &layout.0[..2].join(","), "--listen", &layout.0[1]]);
     for advice in ["has 3 shards here, not 2", "it is shard 0/3 of pool big"] {
-        eventually(|| odd.process.log().contains(advice).then_some(()).ok_or(odd.process.log()));
+        odd.await_log(advice);
     }
 }
 

@@ -1,6 +1,11 @@
 //! Runs the real binary, on ports that the system chooses.
 #![allow(dead_code, reason = "each test crate uses its own part")]
 
+pub mod certificates;
+pub mod faults;
+pub mod overload;
+pub mod wire;
+
 use std::fmt::Debug;
 use std::fs::{self, File};
 use std::io::{Read, Write};
@@ -14,7 +19,7 @@ use supercollector::classad::{Name, split_line};
 use tempfile::{NamedTempFile, TempDir};
 
 /// Only a failing test waits this long.
-const PATIENCE: Duration = Duration::from_secs(120);
+const PATIENCE: Duration = Duration::from_secs(25);
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_supercollector");
 
@@ -211,6 +216,15 @@ impl Server {
         self.pool_when(name, |pool| pool["state"] == "live" && pool["total"]["cpus"] == cpus)
     }
 
+    #[track_caller]
+    pub fn await_log(&self, text: &str) {
+        eventually(|| Some(self.process.log()).filter(|log| !log.contains(text)).map_or(Ok(()), Err));
+    }
+
+    pub fn refusals(&self, reason: &str) -> f64 {
+        self.metric(&format!("supercollector_refusals_total{{reason=\"{reason}\"}}")).unwrap()
+    }
+
     /// The sum of the series whose lines start with `prefix`; None if there are none.
     pub fn metric(&self, prefix: &str) -> Option<f64> {
         let page = self.get("/metrics").1;
@@ -220,9 +234,13 @@ impl Server {
 }
 
 pub fn http_get(address: &str, path: &str) -> std::io::Result<(u16, String)> {
+    http_get_with(address, path, "")
+}
+
+pub fn http_get_with(address: &str, path: &str, headers: &str) -> std::io::Result<(u16, String)> {
     let mut stream = TcpStream::connect(address)?;
     stream.set_read_timeout(Some(PATIENCE))?;
-    stream.write_all(format!("GET {path} HTTP/1.0\r\nHost: {address}\r\n\r\n").as_bytes())?;
+    stream.write_all(format!("GET {path} HTTP/1.0\r\nHost: {address}\r\n{headers}\r\n").as_bytes())?;
     let mut reply = String::new();
     stream.read_to_string(&mut reply)?;
     let (head, body) = reply.split_once("\r\n\r\n").ok_or(std::io::ErrorKind::UnexpectedEof)?;

@@ -5,7 +5,7 @@ use std::io;
 use super::units::{UNKNOWN, age, count, share, things};
 use super::{csv_text, footnotes, grid};
 use crate::query::document::FIGURES;
-use crate::query::{LeafInfo, PoolEntry, PoolState, PoolStatus};
+use crate::query::{LeafInfo, PoolEntry, PoolState, PoolStatus, Replica};
 
 pub const NONE_YET: &str =
     "No pool has reported yet. Start one with `supercollector leaf --pool NAME --upstream HOST:PORT`.\n";
@@ -63,6 +63,17 @@ fn source_names(leaf: &LeafInfo) -> String {
     leaf.sources.iter().map(|source| source.name.as_str()).collect::<Vec<_>>().join(", ")
 }
 
+/// Under a pool that has more than one.
+fn leaf_lines(leaves: &[Replica]) -> impl Iterator<Item = Vec<String>> {
+    let is_sharded = leaves.iter().any(|leaf| leaf.shard > 0);
+    leaves.iter().filter(|_| leaves.len() > 1).map(move |leaf| {
+        let shard = if is_sharded { format!("shard {}, ", leaf.shard) } else { String::new() };
+        let part = format!("  {shard}{}", if leaf.counted { "counted" } else { "not counted" });
+        let (machines, cpus, state) = (count(leaf.machines), count(leaf.cpus), leaf.state.as_str().into());
+        vec![part, state, age(leaf.age), machines, cpus, String::new(), leaf.host.clone(), leaf.version.clone()]
+    })
+}
+
 pub fn table(pools: &[PoolEntry]) -> String {
     if pools.is_empty() {
         return NONE_YET.into();
@@ -81,9 +92,10 @@ pub fn table(pools: &[PoolEntry]) -> String {
             leaf.map(|leaf| leaf.version.clone()),
             leaf.map(source_names),
         ];
-        cells.map(|cell| cell.unwrap_or_else(|| UNKNOWN.into())).into()
+        let own = cells.map(|cell| cell.unwrap_or_else(|| UNKNOWN.into())).into();
+        [own].into_iter().chain(leaf_lines(&status.leaves)).collect::<Vec<_>>()
     };
-    let lines = [header.into()].into_iter().chain(pools.iter().map(line));
+    let lines = [header.into()].into_iter().chain(pools.iter().flat_map(line));
     grid(lines, |column| !(2..6).contains(&column)) + &footnotes(warnings(pools.iter().map(|pool| &pool.status)))
 }
 

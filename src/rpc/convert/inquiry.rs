@@ -105,9 +105,9 @@ impl From<item::Key> for SortKey {
 impl From<Item> for proto::Item {
     fn from(item: Item) -> Self {
         let body = match item.body {
-            Body::Row(by, figures) => item::Body::Row(item::Row { by, figures: Some((*figures).into()) }),
+            Body::Row(by, figures) => item::Body::Row(item::Row { by, figures: Some(Box::new((*figures).into())) }),
             Body::Ad(parts) => item::Body::Ad(proto::ListedAd { parts }),
-            Body::Finding(finding) => item::Body::Finding(finding.into()),
+            Body::Finding(finding) => item::Body::Finding(Box::new(finding.into())),
             Body::Startd { machine, identity } => item::Body::Startd(item::Startd { machine, identity }),
             Body::Note(note) => item::Body::Note(note),
         };
@@ -119,10 +119,10 @@ impl From<proto::Item> for Item {
     fn from(item: proto::Item) -> Self {
         let body = match item.body {
             Some(item::Body::Row(row)) => {
-                Body::Row(row.by.into_iter().map(cut).collect(), Box::new(row.figures.unwrap_or_default().into()))
+                Body::Row(row.by.into_iter().map(cut).collect(), Box::new((*row.figures.unwrap_or_default()).into()))
             }
             Some(item::Body::Ad(ad)) => Body::Ad(ad.parts),
-            Some(item::Body::Finding(finding)) => Body::Finding(finding.into()),
+            Some(item::Body::Finding(finding)) => Body::Finding((*finding).into()),
             Some(item::Body::Startd(startd)) => {
                 Body::Startd { machine: cut(startd.machine), identity: cut(startd.identity) }
             }

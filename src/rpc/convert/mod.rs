@@ -1,6 +1,7 @@
 //! Between prost's types and ours. What a peer sends is checked here, once.
 
 mod inquiry;
+mod pool;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,7 +11,7 @@ use bytes::Bytes;
 use super::proto;
 use crate::classad::AdText;
 use crate::federation::{Condition, Report, Trouble};
-use crate::query::{LeafInfo, Measures, PoolState, PoolStatus, SourceStatus, check_pool_name};
+use crate::query::{LeafInfo, Measures, SourceStatus, check_pool_name};
 use crate::store::AdKey;
 use crate::summary::{
     BUILT_IN_LABELS, Figures, Jobs, MAX_GROUPS, MAX_JOB_GROUPS, MAX_LABEL_BYTES, MAX_LABELS, Resources, Shard,
@@ -95,7 +96,7 @@ impl From<&Summary> for proto::Summary {
     fn from(summary: &Summary) -> Self {
         let group = |(labels, figures): (&Vec<_>, &Figures)| proto::summary::Group {
             labels: labels.clone(),
-            figures: Some((*figures).into()),
+            figures: Some(Box::new((*figures).into())),
         };
         Self {
             label_names: summary.label_names.clone(),
@@ -134,11 +135,14 @@ impl TryFrom<proto::Summary> for Summary {
                 return Err("a group must have one value for each label".into());
             }
             let labels = group.labels.into_iter().map(checked).collect::<Result<_, _>>()?;
-            *summary.groups.entry(labels).or_default() += group.figures.unwrap_or_default().into();
+            *summary.groups.entry(labels).or_default() += (*group.figures.unwrap_or_default()).into();
         }
         for (group, jobs) in sent.jobs_by_group {
             *summary.jobs_by_group.entry(checked(group)?).or_default() += jobs.into();
         }
+        summary.total().check_size()?;
+        summary.jobs.unwrap_or_default().check_size()?;
+        summary.jobs_by_group.values().copied().sum::<Jobs>().check_size()?;
         Ok(summary)
     }
 }
@@ -195,6 +199,9 @@ impl From<Report> for proto::Report {
             leaf: Some((&*report.condition.leaf).into()),
             summary_version: report.summary_version,
             summary: report.summary.as_deref().map(Into::into),
+            age_ms: millis(report.age),
+            disconnected: !report.connected,
+            via: report.via,
         }
     }
 }
@@ -219,6 +226,9 @@ impl TryFrom<proto::Report> for Report {
             },
             summary_version: report.summary_version,
             summary: report.summary.map(Summary::try_from).transpose()?.map(Arc::new),
+            age: Duration::from_millis(report.age_ms),
+            connected: !report.disconnected,
+            via: report.via,
         })
     }
 }
@@ -233,50 +243,6 @@ impl From<Option<proto::Measures>> for Measures {
     fn from(measures: Option<proto::Measures>) -> Self {
         let measures = measures.unwrap_or_default();
         Self { figures: measures.figures.map(Into::into), jobs: measures.jobs.map(Into::into) }
-    }
-}
-
-impl From<PoolStatus> for proto::Pool {
-    fn from(pool: PoolStatus) -> Self {
-        let state = match pool.state {
-            PoolState::Live => proto::PoolState::Live,
-            PoolState::Warming => proto::PoolState::Warming,
-            PoolState::Stale => proto::PoolState::Stale,
-            PoolState::Missing => proto::PoolState::Missing,
-        };
-        let leaf = pool.leaf.as_deref().map(Into::into);
-        Self {
-            name: pool.name,
-            state: state.into(),
-            age_ms: pool.age.map(millis),
-            error: pool.error,
-            leaf,
-            lacks: pool.lacks,
-            unanswered: pool.unanswered,
-            notes: pool.notes,
-        }
-    }
-}
-
-impl From<proto::Pool> for PoolStatus {
-    fn from(pool: proto::Pool) -> Self {
-        let state = match pool.state() {
-            proto::PoolState::Live => PoolState::Live,
-            proto::PoolState::Warming => PoolState::Warming,
-            proto::PoolState::Stale => PoolState::Stale,
-            proto::PoolState::Missing | proto::PoolState::Unspecified => PoolState::Missing,
-        };
-        let (age, leaf) = (pool.age_ms.map(Duration::from_millis), pool.leaf.map(|leaf| Arc::new(leaf.into())));
-        Self {
-            name: pool.name,
-            state,
-            age,
-            error: pool.error,
-            leaf,
-            lacks: pool.lacks,
-            unanswered: pool.unanswered,
-            notes: pool.notes,
-        }
     }
 }
 

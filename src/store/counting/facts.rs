@@ -9,8 +9,8 @@ use crate::store::key::{AdKey, AdKind};
 use crate::store::packed::PackedAd;
 use crate::summary::{Counts, Jobs, Resources, SlotState};
 
-/// No real amount is larger, and sums of such amounts cannot overflow.
-const MAX_AMOUNT: u64 = u32::MAX as u64;
+/// No real amount is larger, and it takes ten such ads to put a pool over a parent's limits.
+const MAX_AMOUNT: u64 = 100_000_000;
 
 /// What counting reads of an ad. A name that is missing here only makes updates slower.
 pub const READ: &str = "Absent Arch BackfillSlot ChildCpus ChildGPUs ChildMemory ChildState ClassAdLifetime \
@@ -112,7 +112,8 @@ impl Facts {
 
 /// How long the ad asks to be kept.
 pub fn lifetime(ad: &PackedAd) -> Option<Duration> {
-    Reader(ad).amount(name!("ClassAdLifetime")).filter(|&seconds| seconds > 0).map(Duration::from_secs)
+    let seconds = Reader(ad).value(name!("ClassAdLifetime")).number()?.round() as u32;
+    (seconds > 0).then(|| Duration::from_secs(seconds.into()))
 }
 
 #[derive(Clone, Copy)]
@@ -136,7 +137,7 @@ impl Reader<'_> {
         let sizes = names.map(|name| self.amount(name));
         let is_stated = |name| self.0.get(name).is_some_and(|text| !text.eq_ignore_ascii_case(b"undefined"));
         match names.into_iter().zip(sizes).find(|(name, size)| size.is_none() && is_stated(name)) {
-            Some((name, _)) => Err(format!("{name} is not a number")),
+            Some((name, _)) => Err(format!("{name} is not a number up to the limit of {MAX_AMOUNT}")),
             None => Ok(sizes),
         }
     }
@@ -249,5 +250,5 @@ fn string(value: Value) -> Option<Arc<[u8]>> {
 
 /// A slot that has given away more than it had says so with a negative number, and holds nothing.
 pub fn amount(value: &Value) -> Option<u64> {
-    value.number().map(|amount| (amount.round() as u64).min(MAX_AMOUNT))
+    value.number().map(|amount| amount.round() as u64).filter(|&amount| amount <= MAX_AMOUNT)
 }

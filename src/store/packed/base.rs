@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::hash::BuildHasher;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
 use foldhash::fast::RandomState;
@@ -25,6 +26,14 @@ pub struct Base {
     /// For ads that come in another order.
     by_text: HashTable<u16>,
     sketch: Sketch,
+    /// The bytes that all bases and ads of the store take.
+    pub(super) meter: Arc<AtomicUsize>,
+}
+
+impl Drop for Base {
+    fn drop(&mut self) {
+        self.meter.fetch_sub(self.weight(), Relaxed);
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -76,7 +85,14 @@ impl Base {
         for index in 0..lines.len() as u16 {
             by_text.insert_unique(hash_of(&index), index, hash_of);
         }
-        Ok(Self { text: text.into(), lines: lines.into(), by_name, by_text, sketch })
+        let base =
+            Self { text: text.into(), lines: lines.into(), by_name, by_text, sketch, meter: bases.meter.clone() };
+        base.meter.fetch_add(base.weight(), Relaxed);
+        Ok(base)
+    }
+
+    fn weight(&self) -> usize {
+        size_of::<Self>() + self.text.len() + size_of_val(&*self.lines) + 2 * self.by_name.allocation_size()
     }
 
     pub fn len(&self) -> usize {
@@ -204,6 +220,7 @@ pub struct Bases {
     /// Hashes of the names whose values an ad's fingerprint covers.
     watched: HashSet<u64, RandomState>,
     state: Mutex<State>,
+    meter: Arc<AtomicUsize>,
 }
 
 #[derive(Default)]
@@ -216,6 +233,11 @@ struct State {
 impl Bases {
     pub fn watching<'a>(names: impl IntoIterator<Item = &'a Name>) -> Self {
         Self { watched: names.into_iter().map(Name::hash).collect(), ..Self::default() }
+    }
+
+    /// About how much memory the ads take, those of unfinished polls included.
+    pub fn bytes_in_use(&self) -> usize {
+        self.meter.load(Relaxed)
     }
 
     pub fn watches(&self, name_hash: u64) -> bool {

@@ -5,12 +5,18 @@ mod delta;
 mod packer;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use self::base::Base;
 pub use self::base::Bases;
 use self::delta::{ADDED, Delta, SHARED};
 pub use self::packer::pack;
 use crate::classad::{Attributes, Name};
+
+/// What the store spends on an ad besides its text.
+const OVERHEAD_BYTES: usize = 500;
+/// Numbers change their length, and a job brings a few attributes.
+const USUAL_GROWTH_BYTES: usize = 1024;
 
 /// Every value in it is known to parse.
 #[derive(Debug)]
@@ -23,7 +29,28 @@ pub struct PackedAd {
     fingerprint: u64,
 }
 
+impl Drop for PackedAd {
+    fn drop(&mut self) {
+        self.base.meter.fetch_sub(self.weight(), Relaxed);
+    }
+}
+
 impl PackedAd {
+    fn new(base: Arc<Base>, delta: Box<[u8]>, shared: Arc<[u8]>, fingerprint: u64) -> Self {
+        let ad = Self { base, delta, shared, fingerprint };
+        ad.base.meter.fetch_add(ad.weight(), Relaxed);
+        ad
+    }
+
+    fn weight(&self) -> usize {
+        OVERHEAD_BYTES + self.delta.len() + self.shared.len()
+    }
+
+    /// Whether it takes about the memory of the version that it replaces.
+    pub fn fits_in(&self, previous: &Self) -> bool {
+        Arc::strong_count(&self.base) > 1 && self.weight() <= previous.weight() + USUAL_GROWTH_BYTES
+    }
+
     /// The text of an attribute's value, in the old syntax.
     pub fn get(&self, name: &Name) -> Option<&[u8]> {
         self.entry(name).map(|(_, value)| value)
@@ -128,7 +155,7 @@ mod tests {
         assert_eq!(base.strong_count(), 100);
         assert!(ads.iter().all(|ad| ad.delta.len() <= 8));
         drop(ads);
-        assert_eq!(base.strong_count(), 0);
+        assert_eq!((base.strong_count(), bases.bytes_in_use()), (0, 0));
     }
 
     #[test]

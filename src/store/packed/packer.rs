@@ -66,7 +66,7 @@ impl Packer {
                 return Ok(packed);
             }
         }
-        Ok(PackedAd { base: bases.add(ad, sketch)?, delta: Box::default(), shared: Arc::default(), fingerprint: 0 })
+        Ok(PackedAd::new(bases.add(ad, sketch)?, Box::default(), Arc::default(), 0))
     }
 
     /// Returns about how many bytes the differences take.
@@ -185,6 +185,6 @@ impl Packer {
         let known =
             previous.map(|last| &last.shared).into_iter().chain([&self.last_shared]).find(|known| ***known == *shared);
         self.last_shared = known.cloned().unwrap_or_else(|| shared.into());
-        Ok(Some(PackedAd { base: base.clone(), delta, shared: self.last_shared.clone(), fingerprint }))
+        Ok(Some(PackedAd::new(base.clone(), delta, self.last_shared.clone(), fingerprint)))
     }
 }

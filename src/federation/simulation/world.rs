@@ -1,0 +1,340 @@
+//! Leaves, relays and tops, each with a clock of its own, joined by streams that misbehave.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use fastrand::Rng;
+
+use crate::federation::{Condition, Inflow, News, Outflow, PoolTable, Report, Route, Timing};
+use crate::query::{PoolState, PoolView};
+use crate::summary::{Figures, Resources, Shard, Summary};
+
+pub const TIMING: Timing = Timing { stale_after: Duration::from_secs(6), drop_after: Duration::from_secs(10) };
+/// A shard that has all its ads has at least this many cores, and one that is filling fewer.
+pub const FULL: u64 = 100;
+const STEP: Duration = Duration::from_secs(1);
+const TOPS: usize = 2;
+
+struct Node {
+    /// Its clock reads this at the start, and runs at this rate.
+    clock: (Instant, f64),
+    role: Role,
+    dead_until: u32,
+    frozen_until: u32,
+}
+
+enum Role {
+    Supercollector(PoolTable),
+    Leaf(Leaf),
+}
+
+#[derive(Clone)]
+struct Leaf {
+    pool: usize,
+    shard: Shard,
+    /// Replicas differ by this, so that it shows which one counts.
+    surplus: u64,
+    instance: u64,
+    sequence: u64,
+    warm_at: u32,
+    summary: (u64, Arc<Summary>),
+}
+
+#[derive(Clone)]
+enum Down {
+    Clock(Duration),
+    Refusal(String, u64),
+}
+
+struct Link {
+    child: usize,
+    parent: usize,
+    stream: Option<Stream>,
+    stalled_until: u32,
+    /// Streams that the child has given up and the parent has not, with when it will.
+    half_open: Vec<(Stream, u32)>,
+}
+
+struct Stream {
+    route: Route,
+    inflow: Inflow,
+    outflow: Outflow,
+    up: VecDeque<(Report, Duration)>,
+    down: VecDeque<Down>,
+    /// Something that was delivered, to be delivered again.
+    echo: Option<(Report, Duration)>,
+}
+
+pub struct World {
+    rng: Rng,
+    time: u32,
+    nodes: Vec<Node>,
+    links: Vec<Link>,
+    /// The true cores of each pool.
+    truths: Vec<u64>,
+    /// When any leaf last spoke, by pool, number of shards and shard.
+    last_spoke: HashMap<(usize, u32, u32), u32>,
+}
+
+fn name(pool: usize) -> String {
+    pool.to_string()
+}
+
+impl World {
+    /// Nodes are the tops, then relays, then leaves. Each reports to one or two before it, and every
+    /// pool reaches both tops. Sometimes a top reports to a relay too, which makes a loop.
+    pub fn new(rng: Rng) -> Self {
+        let mut world =
+            Self { rng, time: 0, nodes: Vec::new(), links: Vec::new(), truths: Vec::new(), last_spoke: HashMap::new() };
+        let supercollectors = TOPS + world.rng.usize(1..=3);
+        for node in 0..supercollectors {
+            world.add(Role::Supercollector(PoolTable::new(TIMING, 10, [])), if node < TOPS { 0 } else { node });
+        }
+        if world.rng.u8(..3) == 0 {
+            world.link(0, supercollectors - 1);
+        }
+        for pool in 0..2 {
+            world.truths.push(FULL);
+            let (count, replicas) = (world.rng.u32(1..=2), world.rng.u64(1..=2));
+            for (index, surplus) in (0..count).flat_map(|index| (0..replicas).map(move |surplus| (index, surplus))) {
+                let (shard, summary) = (Shard { index, count }, Default::default());
+                let instance = world.rng.u64(..);
+                world.add(
+                    Role::Leaf(Leaf { pool, shard, surplus, instance, sequence: 0, warm_at: 0, summary }),
+                    supercollectors,
+                );
+            }
+        }
+        world
+    }
+
+    fn add(&mut self, role: Role, parents_below: usize) {
+        let clock = (Instant::now() + Duration::from_secs(self.rng.u64(..100_000)), 0.996 + self.rng.f64() * 0.008);
+        self.nodes.push(Node { clock, role, dead_until: 0, frozen_until: 0 });
+        let mut parents: Vec<_> = (0..2).filter_map(|_| self.rng.choice(0..parents_below)).collect();
+        if parents.iter().all(|&parent| parent < TOPS) {
+            parents = (0..parents_below.min(TOPS)).collect();
+        }
+        parents.dedup();
+        parents.into_iter().for_each(|parent| self.link(self.nodes.len() - 1, parent));
+    }
+
+    fn link(&mut self, child: usize, parent: usize) {
+        self.links.push(Link { child, parent, stream: None, stalled_until: 0, half_open: Vec::new() });
+    }
+
+    fn now(&self, node: usize) -> Instant {
+        let (start, rate) = self.nodes[node].clock;
+        start + (STEP * self.time).mul_f64(rate)
+    }
+
+    fn is_running(&self, node: usize) -> bool {
+        self.time >= self.nodes[node].dead_until.max(self.nodes[node].frozen_until)
+    }
+
+    fn table(&self, node: usize) -> Option<&PoolTable> {
+        if let Role::Supercollector(table) = &self.nodes[node].role { Some(table) } else { None }
+    }
+
+    pub fn disturb(&mut self) {
+        let (node, link) = (self.rng.usize(..self.nodes.len()), self.rng.usize(..self.links.len()));
+        let until = self.time + self.rng.u32(..20);
+        match (self.rng.u8(..12), &mut self.links[link]) {
+            (0 | 1, _) => self.restart(node, until),
+            (2, _) => self.nodes[node].frozen_until = until,
+            (3, link) => link.stalled_until = until,
+            (4, link) => link.half_open.extend(link.stream.take().map(|stream| (stream, until))),
+            (5, Link { stream: Some(stream), .. }) => drop(stream.up.pop_front()),
+            (6, Link { stream: Some(stream), .. }) => stream.up.extend(stream.echo.clone()),
+            (7, Link { stream: Some(stream), .. }) => stream.up.make_contiguous().reverse(),
+            (8, _) if self.rng.u8(..4) == 0 => self.reshard(node, until),
+            _ => self.truths[node % 2] = self.rng.u64(FULL..FULL + 20),
+        }
+    }
+
+    /// A parent learns of a child's end at once, or only later, as when its host has lost power.
+    fn restart(&mut self, node: usize, until: u32) {
+        self.nodes[node].dead_until = until;
+        match &mut self.nodes[node].role {
+            Role::Supercollector(table) => *table = PoolTable::new(TIMING, 10, []),
+            Role::Leaf(leaf) => {
+                (leaf.instance, leaf.sequence, leaf.warm_at) = (self.rng.u64(..), 0, until + self.rng.u32(..5))
+            }
+        }
+        for link in &mut self.links {
+            if link.parent == node {
+                (link.stream, link.half_open) = (None, Vec::new());
+            } else if link.child == node {
+                let noticed = self.time + self.rng.u32(..2) * 10;
+                link.half_open.extend(link.stream.take().map(|stream| (stream, noticed)));
+            }
+        }
+    }
+
+    /// Turns the shards of a pool into replicas of the whole.
+    fn reshard(&mut self, node: usize, until: u32) {
+        for other in 0..self.nodes.len() {
+            if let Role::Leaf(leaf) = &mut self.nodes[other].role
+                && leaf.pool == node % 2
+            {
+                leaf.shard = Shard::WHOLE;
+                self.restart(other, until);
+            }
+        }
+    }
+
+    /// Half-open streams are left to time out.
+    pub fn mend(&mut self) {
+        for node in &mut self.nodes {
+            (node.dead_until, node.frozen_until) = (0, 0);
+            if let Role::Leaf(leaf) = &mut node.role {
+                leaf.warm_at = leaf.warm_at.min(self.time + 4);
+            }
+        }
+        self.links.iter_mut().for_each(|link| link.stalled_until = 0);
+    }
+
+    pub fn step(&mut self) {
+        self.time += 1;
+        // The lowest links go first, so that news crosses all tiers in one step.
+        for mut link in std::mem::take(&mut self.links).into_iter().rev() {
+            self.run(&mut link);
+            self.links.insert(0, link);
+        }
+    }
+
+    fn run(&mut self, link: &mut Link) {
+        let (child_runs, parent_runs) = (self.is_running(link.child), self.is_running(link.parent));
+        let delivers = parent_runs && self.time >= link.stalled_until;
+        let (childs_now, parents_now, time) = (self.now(link.child), self.now(link.parent), self.time);
+        let news =
+            link.stream.as_ref().filter(|_| child_runs).map(|stream| self.news(link.child, stream.outflow.revision));
+        let Role::Supercollector(table) = &mut self.nodes[link.parent].role else { unreachable!() };
+        if let (Some(stream), Some(mut news)) = (&mut link.stream, news) {
+            for message in stream.down.drain(..) {
+                match message {
+                    Down::Clock(reading) => stream.outflow.hear_clock(reading, childs_now),
+                    Down::Refusal(pool, instance) => stream.outflow.hear_refusal(pool, instance),
+                }
+            }
+            stream.outflow.shorten(&mut news);
+            let stamp = stream.outflow.stamp(childs_now);
+            stream.up.extend(news.reports.into_iter().map(|report| (report, stamp)));
+        }
+        if !delivers {
+            return;
+        }
+        for stream in link.stream.iter_mut().chain(link.half_open.iter_mut().map(|(stream, _)| stream)) {
+            stream.deliver(table, parents_now);
+        }
+        link.half_open.extract_if(.., |(_, until)| *until <= time).for_each(|(stream, _)| table.close(stream.route));
+        if child_runs {
+            link.stream.get_or_insert_with(|| Stream {
+                route: table.open(),
+                inflow: Inflow::new(parents_now),
+                outflow: Outflow::new(childs_now),
+                up: VecDeque::new(),
+                down: VecDeque::new(),
+                echo: None,
+            });
+        }
+    }
+
+    fn news(&mut self, node: usize, revision: u64) -> News {
+        let now = self.now(node);
+        let leaf = match &mut self.nodes[node].role {
+            Role::Supercollector(table) => return table.news(revision, now),
+            Role::Leaf(leaf) => leaf,
+        };
+        let warming = self.time < leaf.warm_at;
+        let cpus = if warming { 1 } else { self.truths[leaf.pool] + leaf.surplus };
+        leaf.sequence += 1;
+        if leaf.sequence == 1 || leaf.summary.1.total().whole().cpus != cpus {
+            let mut figures = Figures::default();
+            let gpus = 10_u64.pow(leaf.shard.count - 1 + leaf.shard.index);
+            figures.by_state[0] = Resources { slots: 1, cpus, gpus, memory_mib: 0 };
+            leaf.summary =
+                (leaf.sequence, Arc::new(Summary { groups: [(Vec::new(), figures)].into(), ..Summary::default() }));
+        }
+        self.last_spoke.insert((leaf.pool, leaf.shard.count, leaf.shard.index), self.time);
+        let report = Report {
+            pool: name(leaf.pool),
+            shard: leaf.shard,
+            instance: leaf.instance,
+            sequence: leaf.sequence,
+            condition: Condition { warming, ..Condition::default() },
+            summary_version: leaf.summary.0,
+            summary: Some(leaf.summary.1.clone()),
+            age: Duration::ZERO,
+            connected: true,
+            via: Vec::new(),
+        };
+        News { reports: vec![report], ..News::default() }
+    }
+
+    pub fn tops(&self) -> impl Iterator<Item = usize> {
+        0..TOPS
+    }
+
+    pub fn supercollectors(&self) -> impl Iterator<Item = usize> {
+        (0..self.nodes.len()).filter(|&node| self.table(node).is_some())
+    }
+
+    pub fn views(&self, node: usize) -> Vec<PoolView> {
+        self.table(node).unwrap().views(self.now(node))
+    }
+
+    /// How long the quietest shard of a pool has really said nothing.
+    pub fn silence(&self, pool: &str, is_sharded: bool) -> Duration {
+        let count = 1 + u32::from(is_sharded);
+        STEP * (0..count)
+            .map(|index| self.time - self.last_spoke[&(pool.parse().unwrap(), count, index)])
+            .max()
+            .unwrap()
+    }
+
+    fn leaves(&self) -> impl Iterator<Item = &Leaf> {
+        self.nodes.iter().filter_map(|node| if let Role::Leaf(leaf) = &node.role { Some(leaf) } else { None })
+    }
+
+    /// For each shard, the replica with the lowest instance.
+    pub fn recount(&self) -> Vec<(String, PoolState, u64)> {
+        let cpus = |pool: usize| {
+            let of_shard = |index| self.leaves().filter(move |leaf| (leaf.pool, leaf.shard.index) == (pool, index));
+            let counted = (0..2).filter_map(|index| of_shard(index).min_by_key(|leaf| leaf.instance));
+            counted.map(|leaf| self.truths[pool] + leaf.surplus).sum()
+        };
+        (0..self.truths.len()).map(|pool| (name(pool), PoolState::Live, cpus(pool))).collect()
+    }
+
+    /// Follows the routes down, as a question would.
+    pub fn question_arrives(&self, top: usize, pool: &str) -> bool {
+        self.table(top).unwrap().targets(pool, self.now(top)).into_iter().all(|mut target| {
+            let mut node = top;
+            for _ in 0..self.nodes.len() {
+                let Some(wanted) = target else { break };
+                let carries = |link: &&Link| link.stream.as_ref().is_some_and(|stream| stream.route == wanted.route);
+                let Some(link) = self.links.iter().filter(|link| link.parent == node).find(carries) else { break };
+                node = link.child;
+                match &self.nodes[node].role {
+                    Role::Leaf(leaf) => return leaf.instance == wanted.instance,
+                    Role::Supercollector(table) => target = table.target(pool, wanted.instance),
+                }
+            }
+            false
+        })
+    }
+}
+
+impl Stream {
+    fn deliver(&mut self, table: &mut PoolTable, now: Instant) {
+        for (report, stamp) in self.up.drain(..) {
+            self.echo.get_or_insert_with(|| (report.clone(), stamp));
+            let refusal = Down::Refusal(report.pool.clone(), report.instance);
+            let outcome = table.receive(self.inflow.arrived(report, Some(stamp), now), self.route, now);
+            self.down.extend(outcome.is_err().then_some(refusal));
+        }
+        self.down.push_back(Down::Clock(self.inflow.clock(now)));
+    }
+}

@@ -1,0 +1,139 @@
+//! Connections in both directions, under TLS where the credentials ask for it.
+
+use std::io;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use futures_util::future::{BoxFuture, pending};
+use futures_util::stream::{self, BoxStream};
+use futures_util::{FutureExt, StreamExt};
+use rustls::pki_types::{CertificateDer, ServerName};
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, ReadBuf};
+use tokio::net::TcpStream;
+use tokio::sync::watch;
+use tokio::time::timeout;
+use tokio_rustls::{TlsAcceptor, TlsConnector};
+
+use super::{Caller, Connection, Door, Listener, ServerAddress};
+use crate::refusals::{Reason, Refusals};
+use crate::trust::{Credentials, InForce, in_plain_words};
+
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long a refused peer gets to read why, before a reset could wipe that out.
+const LINGER: Duration = Duration::from_secs(1);
+/// In case the clock is set forward.
+const RECHECK_SECONDS: i64 = 3600;
+
+trait Socket: AsyncRead + AsyncWrite + Send {}
+impl<S: AsyncRead + AsyncWrite + Send> Socket for S {}
+
+/// Reads fail once the peer's certificate has expired or been revoked.
+pub struct Secured<C = ()> {
+    socket: Pin<Box<dyn Socket>>,
+    /// None once it has lapsed.
+    lapse: Option<BoxFuture<'static, io::Error>>,
+    pub caller: C,
+}
+
+impl<C> Secured<C> {
+    fn new(socket: impl Socket + 'static, lapse: impl Future<Output = io::Error> + Send + 'static, caller: C) -> Self {
+        Self { socket: Box::pin(socket), lapse: Some(lapse.boxed()), caller }
+    }
+}
+
+/// Resolves when a peer that passed the handshake would no longer.
+async fn lapse(
+    mut credentials: watch::Receiver<Arc<InForce>>,
+    chain: Vec<CertificateDer<'static>>,
+    name: Option<ServerName<'static>>,
+) -> io::Error {
+    loop {
+        let in_force = credentials.borrow_and_update().clone();
+        let expiry = match in_force.grpc.as_ref().map(|mutual| mutual.check(&chain, name.as_ref())) {
+            Some(Ok((_, expiry))) => expiry,
+            Some(Err(error)) => return in_plain_words(error),
+            None => return pending().await,
+        };
+        let seconds_left = (expiry - jiff::Timestamp::now().as_second()).clamp(0, RECHECK_SECONDS);
+        tokio::select! {
+            Ok(()) = credentials.changed() => {}
+            () = tokio::time::sleep(Duration::from_secs(seconds_left as u64 + 1)) => {}
+        }
+    }
+}
+
+pub async fn dial(server: &ServerAddress, credentials: &Credentials) -> io::Result<Secured> {
+    let socket = TcpStream::connect(server.to_string()).await?;
+    socket.set_nodelay(true)?;
+    let Some(config) = credentials.in_force().grpc.as_ref().map(|mutual| mutual.client.clone()) else {
+        return Ok(Secured::new(socket, pending(), ()));
+    };
+    let name = ServerName::try_from(server.host().to_owned()).map_err(io::Error::other)?;
+    let socket = TlsConnector::from(config).connect(name.clone(), socket).await.map_err(in_plain_words)?;
+    let chain = socket.get_ref().1.peer_certificates().unwrap_or_default().to_vec();
+    Ok(Secured::new(socket, lapse(credentials.watch(), chain, Some(name)), ()))
+}
+
+/// The connections that have passed any handshake. The budget bounds how many are in one.
+pub fn accept(listener: Listener, credentials: Credentials, refusals: Refusals) -> BoxStream<'static, Secured<Caller>> {
+    let arrivals = stream::unfold(listener, async |listener| Some((listener.next().await, listener)));
+    let handshakes =
+        arrivals.map(move |connection| tokio::spawn(secure(connection, credentials.clone(), refusals.clone())));
+    handshakes.buffer_unordered(usize::MAX).filter_map(async |outcome| outcome.ok().flatten()).boxed()
+}
+
+async fn secure(connection: Connection, credentials: Credentials, refusals: Refusals) -> Option<Secured<Caller>> {
+    let (in_force, mut caller) = (credentials.in_force(), connection.caller.clone());
+    let (config, mutual) = match connection.door {
+        Door::Grpc => (in_force.grpc_server(), in_force.grpc.as_ref()),
+        _ => (in_force.https.as_ref().map(|(config, _)| config), None),
+    };
+    let Some(config) = config else { return Some(Secured::new(connection, pending(), caller)) };
+    let peer = caller.address;
+    let refuse = move |error: &io::Error| refusals.note(Reason::Handshake, Some(peer.to_string()), error);
+    let handshake = TlsAcceptor::from(config.clone()).accept(connection).into_fallible();
+    let socket = match timeout(HANDSHAKE_TIMEOUT, handshake).await.ok()? {
+        Ok(socket) => socket,
+        // A probe that only connects is no refusal.
+        Err((error, _)) if error.kind() != io::ErrorKind::InvalidData => return None,
+        Err((error, mut connection)) => {
+            refuse(&in_plain_words(error));
+            let _ = connection.shutdown().await;
+            let _ = timeout(LINGER, tokio::io::copy(&mut connection, &mut tokio::io::sink())).await;
+            return None;
+        }
+    };
+    let Some(mutual) = mutual else { return Some(Secured::new(socket, pending(), caller)) };
+    let chain = socket.get_ref().1.peer_certificates().unwrap_or_default().to_vec();
+    caller.identity = Some(Arc::new(mutual.check(&chain, None).inspect_err(&refuse).ok()?.0));
+    Some(Secured::new(socket, lapse(credentials.watch(), chain, None).inspect(refuse), caller))
+}
+
+impl<C: Unpin> AsyncRead for Secured<C> {
+    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
+        match self.lapse.as_mut().map(|lapse| lapse.poll_unpin(cx)) {
+            Some(Poll::Pending) => self.socket.as_mut().poll_read(cx, buffer).map_err(in_plain_words),
+            Some(Poll::Ready(error)) => {
+                self.lapse = None;
+                Poll::Ready(Err(error))
+            }
+            None => Poll::Ready(Err(io::ErrorKind::ConnectionAborted.into())),
+        }
+    }
+}
+
+impl<C: Unpin> AsyncWrite for Secured<C> {
+    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        self.socket.as_mut().poll_write(cx, bytes)
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.socket.as_mut().poll_flush(cx)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.socket.as_mut().poll_shutdown(cx)
+    }
+}

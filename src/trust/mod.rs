@@ -1,0 +1,12 @@
+//! Certificates and tokens: making them, loading them, and what they allow. Knows nothing of sockets.
+
+mod authority;
+mod credentials;
+mod identity;
+mod pem;
+mod tls;
+
+pub use self::authority::{Authority, Order};
+pub use self::credentials::{CredentialFiles, Credentials, InForce};
+pub use self::identity::{Identity, Role};
+pub use self::tls::{KeyFiles, Mutual, MutualFiles, in_plain_words};

@@ -1,0 +1,33 @@
+//! The token for HTTP: as a bearer token from programs, or as the password that a browser asks for.
+
+use axum::Json;
+use axum::extract::{Request, State};
+use axum::http::{StatusCode, header};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::json;
+
+use super::Site;
+use crate::refusals::Reason;
+
+const ADVICE: &str = "send the token of --http-token as a bearer token, or as the password with any user name";
+
+pub async fn guard(State(site): State<Site>, request: Request, next: Next) -> Response {
+    let (in_force, token) = (site.credentials.in_force(), offered_token(&request));
+    if !in_force.wants_token() || token.as_ref().is_some_and(|token| in_force.is_token(token)) {
+        return next.run(request).await;
+    }
+    site.refusals.note(Reason::Token, None, if token.is_some() { "a wrong token" } else { "no token" });
+    let challenge = [(header::WWW_AUTHENTICATE, r#"Basic realm="supercollector", Bearer"#)];
+    (StatusCode::UNAUTHORIZED, challenge, Json(json!({ "error": ADVICE }))).into_response()
+}
+
+fn offered_token(request: &Request) -> Option<Vec<u8>> {
+    let (scheme, value) = request.headers().get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    match scheme.to_ascii_lowercase().as_str() {
+        "bearer" => Some(value.trim().into()),
+        "basic" => Some(BASE64_STANDARD.decode(value.trim()).ok()?.splitn(2, |&byte| byte == b':').nth(1)?.into()),
+        _ => None,
+    }
+}
