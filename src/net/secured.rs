@@ -10,7 +10,7 @@ use futures_util::future::{BoxFuture, pending};
 use futures_util::stream::{self, BoxStream};
 use futures_util::{FutureExt, StreamExt};
 use rustls::pki_types::{CertificateDer, ServerName};
-use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, ReadBuf};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, ReadBuf};
 use tokio::net::TcpStream;
 use tokio::sync::watch;
 use tokio::time::timeout;
@@ -71,7 +71,9 @@ pub async fn dial(server: &ServerAddress, credentials: &Credentials) -> io::Resu
         return Ok(Secured::new(socket, pending(), ()));
     };
     let name = ServerName::try_from(server.host().to_owned()).map_err(io::Error::other)?;
-    let socket = TlsConnector::from(config).connect(name.clone(), socket).await.map_err(in_plain_words)?;
+    let mut socket = TlsConnector::from(config).connect(name.clone(), socket).await.map_err(in_plain_words)?;
+    // In TLS 1.3 the server judges our certificate after our handshake is over. It speaks first, so hear its verdict.
+    timeout(LINGER, socket.fill_buf()).await.unwrap_or(Ok(&[])).map_err(in_plain_words)?;
     let chain = socket.get_ref().1.peer_certificates().unwrap_or_default().to_vec();
     Ok(Secured::new(socket, lapse(credentials.watch(), chain, Some(name)), ()))
 }

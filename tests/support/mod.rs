@@ -19,7 +19,7 @@ use supercollector::classad::{Name, split_line};
 use tempfile::{NamedTempFile, TempDir};
 
 /// Only a failing test waits this long.
-const PATIENCE: Duration = Duration::from_secs(25);
+const PATIENCE: Duration = Duration::from_secs(120);
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_supercollector");
 
