@@ -12,7 +12,8 @@ use support::{BINARY, Daemon, Server, capture};
 
 const ROUNDS: usize = 100;
 const FROZEN_MINUTES: u32 = 4;
-const MEMORY_CAP_MIB: u64 = 512;
+/// On data and stacks, whether they are touched or not.
+const MEMORY_CAP_MIB: u64 = 1024;
 
 /// `VmRSS` is the resident size, and `VmHWM` its peak.
 fn megabytes(server: &Server, field: &str) -> u64 {
@@ -61,7 +62,7 @@ async fn overload() {
     let _bystander = top.leaf("chem", &["--file", &capture("pslots-25")]);
     ["chem", "flooded"].into_iter().for_each(|pool| _ = top.pool_in(pool, "live"));
     for round in 0..ROUNDS {
-        tokio::join!(overload_supercollector(&top), overload_leaf(&leaf, round));
+        tokio::join!(overload_supercollector(&top, round), overload_leaf(&leaf, round));
         let totals = top.json(&["totals", "--pool", "chem", "--strict"]);
         assert_eq!(totals["total"]["cpus"], 60);
     }

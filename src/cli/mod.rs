@@ -20,6 +20,7 @@ mod totals;
 
 use std::io;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::error::ErrorKind;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
@@ -28,6 +29,8 @@ use crate::rpc::client::ClientError;
 
 /// Room for the deepest evaluation, in a debug build too.
 const STACK_BYTES: usize = 8 << 20;
+/// Spare threads take turns, so with a longer life even a timer would keep all those of a burst.
+const SPARE_THREAD_LIFE: Duration = Duration::from_secs(2);
 
 /// True, current totals of machines, slots, cores and jobs across HTCondor pools
 #[derive(Parser)]
@@ -84,7 +87,8 @@ fn run() -> anyhow::Result<()> {
     let matches = definition.clone().try_get_matches_from(arguments).map_err(one_line)?;
     let command = Cli::from_arg_matches(&matches).map_err(one_line)?.command;
     let settings = || config_file::resolved(&definition, &matches);
-    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(STACK_BYTES).build()?;
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    let runtime = builder.enable_all().thread_stack_size(STACK_BYTES).thread_keep_alive(SPARE_THREAD_LIFE).build()?;
     let outcome = runtime.block_on(async {
         match command {
             Command::Demo(args) => demo::run(args).await,
@@ -101,7 +105,7 @@ fn run() -> anyhow::Result<()> {
         }
     });
     // A read that hangs must not hold up the exit.
-    runtime.shutdown_timeout(std::time::Duration::from_millis(500));
+    runtime.shutdown_timeout(Duration::from_millis(500));
     outcome
 }
 

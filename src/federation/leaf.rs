@@ -153,7 +153,10 @@ impl Leaf {
 
     pub fn covers(&self, earlier: &Self) -> bool {
         let knows_jobs = self.summary.jobs.is_some() || earlier.summary.jobs.is_none();
-        self.cpus >= earlier.cpus && self.cpus > 0 && knows_jobs
+        self.cpus >= earlier.cpus
+            && self.cpus > 0
+            && knows_jobs
+            && self.summary.schedulers >= earlier.summary.schedulers
     }
 
     pub fn replica(&self, shard: u32, counted: bool, timing: Timing, now: Instant) -> Replica {

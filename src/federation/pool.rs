@@ -82,13 +82,20 @@ impl Pool {
         counted.max_by_key(|leaf| (Reverse(leaf.is_filling().then_some(Reverse(leaf.cpus))), Reverse(leaf.age(now))))
     }
 
-    /// The leaf whose word counts. Between equals that is the lowest instance, which is the same at
+    /// The leaf whose word counts. Between equals that have any machines, that is the lowest instance, which is the same at
     /// every supercollector, whatever it has seen before.
     pub fn speaker(&self, timing: Timing, now: Instant) -> Option<&Leaf> {
         self.current().min_by_key(|leaf| {
             let (absent, state) = (!leaf.is_reporting(timing, now), leaf.state(timing, now));
             let is_useless = state == PoolState::Missing;
-            (is_useless, absent, state, (absent || !state.is_up()).then(|| leaf.age(now)), leaf.instance)
+            (
+                is_useless,
+                absent,
+                state,
+                (absent || !state.is_up()).then(|| leaf.age(now)),
+                leaf.machines == 0,
+                leaf.instance,
+            )
         })
     }
 

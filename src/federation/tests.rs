@@ -19,7 +19,7 @@ impl Bench {
 
     fn report(&mut self, instance: u64, condition: Condition, cpus: u64) -> Report {
         let mut figures = Figures::default();
-        figures.by_state[0].cpus = cpus;
+        (figures.machines, figures.by_state[0].cpus) = (cpus.min(1), cpus);
         let summary = Some(Arc::new(Summary { groups: [(Vec::new(), figures)].into(), ..Summary::default() }));
         self.sequence += 1;
         Report {
@@ -200,4 +200,25 @@ fn a_relay_passes_on_age_and_absence_and_refuses_its_own_word() {
 
     let echo = top.table.news(0, top.now).reports.remove(0);
     assert_eq!(relay.table.receive(echo, Route(2), relay.now), Err(Refusal::Loop));
+}
+
+#[test]
+fn a_replica_that_gets_no_ads_yields_to_one_that_does() {
+    let mut bench = Bench::new();
+    bench.hear(1, working(), 0);
+    bench.hear(2, working(), 8);
+    assert_eq!(bench.after(1), (Live, Some(8)));
+}
+
+#[test]
+fn a_restarted_leaf_has_not_caught_up_while_a_schedd_is_lacking() {
+    let mut bench = Bench::new();
+    let states = [(1, working(), 2), (2, warming(), 1), (2, warming(), 2)].map(|(instance, condition, schedulers)| {
+        bench.table.close(Route(1));
+        let mut report = bench.report(instance, condition, 8);
+        Arc::make_mut(report.summary.as_mut().unwrap()).schedulers = schedulers;
+        bench.table.receive(report, Route(instance), bench.now).unwrap();
+        bench.after(1).0
+    });
+    assert_eq!(states, [Live, Warming, Live]);
 }

@@ -67,14 +67,17 @@ async fn lapse(
 pub async fn dial(server: &ServerAddress, credentials: &Credentials) -> io::Result<Secured> {
     let socket = TcpStream::connect(server.to_string()).await?;
     socket.set_nodelay(true)?;
-    let Some(config) = credentials.in_force().grpc.as_ref().map(|mutual| mutual.client.clone()) else {
-        return Ok(Secured::new(socket, pending(), ()));
-    };
+    let in_force = credentials.in_force();
+    let Some(mutual) = &in_force.grpc else { return Ok(Secured::new(socket, pending(), ())) };
     let name = ServerName::try_from(server.host().to_owned()).map_err(io::Error::other)?;
-    let mut socket = TlsConnector::from(config).connect(name.clone(), socket).await.map_err(in_plain_words)?;
+    let mut socket =
+        TlsConnector::from(mutual.client.clone()).connect(name.clone(), socket).await.map_err(in_plain_words)?;
     // In TLS 1.3 the server judges our certificate after our handshake is over. It speaks first, so hear its verdict.
     timeout(LINGER, socket.fill_buf()).await.unwrap_or(Ok(&[])).map_err(in_plain_words)?;
     let chain = socket.get_ref().1.peer_certificates().unwrap_or_default().to_vec();
+    if mutual.identity.must_shun(&mutual.check(&chain, Some(&name))?.0) {
+        return Err(io::Error::other("it shows the certificate of another pool"));
+    }
     Ok(Secured::new(socket, lapse(credentials.watch(), chain, Some(name)), ()))
 }
 

@@ -8,7 +8,7 @@ use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 const FIRST_PAUSE: Duration = Duration::from_millis(200);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 /// A stream that lasted this long was a success, and the pauses start over.
-const SETTLED_AFTER: Duration = Duration::from_secs(2);
+pub const SETTLED_AFTER: Duration = Duration::from_secs(2);
 
 pub struct Reconnection {
     pauses: ExponentialBackoff,

@@ -17,6 +17,7 @@ use tonic::{Code, Request, Status, Streaming};
 use super::convert::{all_into, cut, millis};
 use super::proto::federation_client::FederationClient;
 use super::proto::{self, AttachRequest, AttachResponse, Question, ReplyRequest, attach_request, attach_response};
+use super::reconnection::SETTLED_AFTER;
 use super::{HEARTBEAT_RANGE, MAX_STREAMS, QUESTION_HEADER, Reconnection, connect, root_cause};
 use crate::federation::{News, Outflow};
 use crate::net::ServerAddress;
@@ -66,10 +67,11 @@ struct Session {
 impl Uplink {
     /// Reports until dropped, reconnecting for ever.
     pub async fn run(self) {
-        let mut reconnection = Reconnection::default();
+        let (mut reconnection, mut was_refused) = (Reconnection::default(), false);
         loop {
             let mut attached = None;
-            let Err(status) = self.attach(&mut attached).await;
+            let Err(status) = self.attach(&mut attached, was_refused).await;
+            was_refused = attached.is_some_and(|since| since.elapsed() < SETTLED_AFTER);
             let cause = match status.code() {
                 Code::Unimplemented => NOT_A_PARENT.into(),
                 _ => root_cause(&status),
@@ -83,7 +85,7 @@ impl Uplink {
     }
 
     /// Keeps one stream going, and returns why it ended.
-    async fn attach(&self, attached: &mut Option<Instant>) -> Result<Infallible, Status> {
+    async fn attach(&self, attached: &mut Option<Instant>, was_refused: bool) -> Result<Infallible, Status> {
         let (requests, queued) = mpsc::channel(1);
         let opening = async {
             let mut client = FederationClient::new(connect(&self.parent, &self.credentials).await?);
@@ -93,10 +95,22 @@ impl Uplink {
         let session =
             Session { outflow: Mutex::new(Outflow::new(Instant::now())), heartbeat: watch::Sender::new(None) };
         tokio::select! {
+            never = self.announce(&session, was_refused) => match never {},
             ended = self.listen(responses, client, &session, attached) => ended,
             // If the stream is broken, reading it says why.
             never = async { self.speak(requests, &session).await; std::future::pending().await } => never,
         }
+    }
+
+    /// A parent speaks before it has judged our first report, so after a refusal that proves nothing.
+    async fn announce(&self, session: &Session, was_refused: bool) -> Infallible {
+        drop(session.heartbeat.subscribe().wait_for(Option::is_some).await);
+        if was_refused {
+            sleep(SETTLED_AFTER).await;
+        }
+        tracing::info!(parent = %self.parent, "reporting to a parent");
+        self.up.set(1);
+        std::future::pending().await
     }
 
     async fn listen(
@@ -118,11 +132,7 @@ impl Uplink {
                     session.outflow.lock().hear_clock(Duration::from_millis(pace.clock_ms), Instant::now());
                     session.heartbeat.send_if_modified(|known| known.replace(heartbeat) != Some(heartbeat));
                     self.reporter.keep_pace(heartbeat);
-                    if attached.is_none() {
-                        tracing::info!(parent = %self.parent, "reporting to a parent");
-                        self.up.set(1);
-                        *attached = Some(Instant::now());
-                    }
+                    attached.get_or_insert_with(Instant::now);
                 }
                 Some(attach_response::Kind::Question(question)) if replies.len() < MAX_STREAMS as usize => {
                     replies.spawn(reply(client.clone(), question, self.reporter.clone()));

@@ -33,6 +33,8 @@ pub struct Summary {
     /// None if the pool has machines but says nothing of its jobs.
     pub jobs: Option<Jobs>,
     pub jobs_by_group: BTreeMap<String, Jobs>,
+    /// How many queues the jobs are from. It tells when a restarted leaf has heard from all.
+    pub schedulers: u64,
 }
 
 impl Summary {
@@ -58,7 +60,8 @@ impl Summary {
         };
         let first = first.filter(|first| groups.is_empty() || !says_nothing(first));
         let (jobs, jobs_by_group) = first.map(|first| (first.jobs, first.jobs_by_group.clone())).unwrap_or_default();
-        Self { label_names, groups, jobs, jobs_by_group }.capped()
+        Self { label_names, groups, jobs, jobs_by_group, schedulers: first.map_or(0, |first| first.schedulers) }
+            .capped()
     }
 
     /// Keeps the largest groups and folds the rest into `other`, so that totals stay right.

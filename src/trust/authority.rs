@@ -9,7 +9,7 @@ use anyhow::{Context, ensure};
 use percent_encoding::utf8_percent_encode;
 use rcgen::{
     BasicConstraints, CertificateParams, CertificateRevocationListParams, DnType, ExtendedKeyUsagePurpose, IsCa,
-    Issuer, KeyIdMethod, KeyPair, KeyUsagePurpose, RevokedCertParams, SanType, SerialNumber,
+    Issuer, KeyIdMethod, KeyPair, KeyUsagePurpose, PublicKeyData, RevokedCertParams, SanType, SerialNumber,
 };
 use rustls::pki_types::{CertificateDer, CertificateRevocationListDer, PrivateKeyDer};
 use time::OffsetDateTime;
@@ -35,6 +35,8 @@ pub struct Order {
 pub struct Authority {
     directory: PathBuf,
     issuer: Issuer<'static, KeyPair>,
+    /// Its name, as it stands in what it signs.
+    subject: Vec<u8>,
     expiry: OffsetDateTime,
     /// Two commands at once could lose a revocation.
     _lock: File,
@@ -58,7 +60,7 @@ impl Authority {
             && files::create_private(&key_path, key.serialize_pem().as_bytes()).with_context(|| named(&key_path))?;
         ensure!(is_new, "{} has a CA already; choose another --dir", directory.display());
         files::replace(&directory.join("ca.crt"), parameters.self_signed(&key)?.pem().as_bytes(), false)?;
-        Self::open(directory)?.publish(Vec::new())
+        Self::open(directory)?.publish(Vec::new(), String::new())
     }
 
     pub fn open(directory: &Path) -> anyhow::Result<Self> {
@@ -67,14 +69,16 @@ impl Authority {
         let lock = File::create(directory.join(".lock")).with_context(|| named(directory))?;
         lock.lock()?;
         let key = KeyPair::try_from(&pem::read_all::<PrivateKeyDer>(&key_path, "unencrypted private key")?[0])?;
-        let certificate: CertificateDer = pem::read_all(&directory.join("ca.crt"), "certificate")?.remove(0);
-        let expiry = pem::parse(&certificate)?.validity().not_after.to_datetime();
-        Ok(Self {
-            directory: directory.into(),
-            issuer: Issuer::from_ca_cert_der(&certificate, key)?,
-            expiry,
-            _lock: lock,
-        })
+        // While one CA replaces another, the files hold both.
+        let certificates: Vec<CertificateDer> = pem::read_all(&directory.join("ca.crt"), "certificate")?;
+        let is_own = |certificate: &&CertificateDer<'_>| {
+            pem::parse(certificate).is_ok_and(|parsed| parsed.public_key().raw == key.subject_public_key_info())
+        };
+        let certificate = certificates.iter().find(is_own).context("no certificate in ca.crt goes with ca.key")?;
+        let parsed = pem::parse(certificate)?;
+        let (subject, expiry) = (parsed.subject().as_raw().to_vec(), parsed.validity().not_after.to_datetime());
+        let issuer = Issuer::from_ca_cert_der(certificate, key)?;
+        Ok(Self { directory: directory.into(), issuer, subject, expiry, _lock: lock })
     }
 
     fn ledger(&self, stem: &str) -> PathBuf {
@@ -117,12 +121,16 @@ impl Authority {
             reason_code: None,
             invalidity_date: None,
         };
-        let list: CertificateRevocationListDer =
-            pem::read_all(&self.directory.join("ca.crl"), "revocation list")?.remove(0);
-        let (_, list) = x509_parser::parse_x509_crl(&list).context("ca.crl is damaged")?;
-        let listed = list.iter_revoked_certificates();
-        let mut revoked: Vec<_> =
-            listed.map(|old| entry(old.raw_serial(), old.revocation_date.to_datetime())).collect();
+        let (mut revoked, mut of_others) = (Vec::new(), String::new());
+        for bytes in pem::read_all::<CertificateRevocationListDer>(&self.directory.join("ca.crl"), "revocation list")? {
+            let (_, list) = x509_parser::parse_x509_crl(&bytes).context("ca.crl is damaged")?;
+            if list.issuer().as_raw() == self.subject {
+                let listed = list.iter_revoked_certificates();
+                revoked.extend(listed.map(|old| entry(old.raw_serial(), old.revocation_date.to_datetime())));
+            } else {
+                of_others += &::pem::encode(&::pem::Pem::new("X509 CRL", &*bytes));
+            }
+        }
         let certificates: Vec<CertificateDer> = pem::read_all(&ledger, "certificate")?;
         for certificate in &certificates {
             let new = entry(pem::parse(certificate)?.raw_serial(), OffsetDateTime::now_utc());
@@ -130,10 +138,10 @@ impl Authority {
                 revoked.push(new);
             }
         }
-        self.publish(revoked).map(|()| certificates.len())
+        self.publish(revoked, of_others).map(|()| certificates.len())
     }
 
-    fn publish(&self, revoked_certs: Vec<RevokedCertParams>) -> anyhow::Result<()> {
+    fn publish(&self, revoked_certs: Vec<RevokedCertParams>, of_others: String) -> anyhow::Result<()> {
         let list = CertificateRevocationListParams {
             this_update: OffsetDateTime::now_utc() - BACKDATING,
             next_update: self.expiry,
@@ -142,7 +150,8 @@ impl Authority {
             revoked_certs,
             key_identifier_method: KeyIdMethod::Sha256,
         };
-        Ok(files::replace(&self.directory.join("ca.crl"), list.signed_by(&self.issuer)?.pem()?.as_bytes(), false)?)
+        let text = list.signed_by(&self.issuer)?.pem()? + &of_others;
+        Ok(files::replace(&self.directory.join("ca.crl"), text.as_bytes(), false)?)
     }
 }
 

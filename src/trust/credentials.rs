@@ -32,9 +32,8 @@ pub struct InForce {
 
 impl InForce {
     fn load(files: &CredentialFiles, before: &Self) -> anyhow::Result<Self> {
-        let had_revocations = before.grpc.as_ref().is_some_and(|mutual| mutual.has_revocations);
         Ok(Self {
-            grpc: files.grpc.as_ref().map(|files| Mutual::load(files, had_revocations)).transpose()?,
+            grpc: files.grpc.as_ref().map(|files| Mutual::load(files, before.grpc.as_ref())).transpose()?,
             https: files.https.as_ref().map(KeyFiles::load).transpose()?,
             token_digest: files.http_token.as_deref().map(token_digest).transpose()?,
         })

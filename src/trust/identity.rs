@@ -83,6 +83,12 @@ impl Identity {
         self.roles.iter().any(|role| matches!(role, Role::Pool(_) | Role::Relay(_)))
     }
 
+    /// A pool's certificate may name a host, for its shards. That does not make it another pool's parent.
+    pub fn must_shun(&self, server: &Self) -> bool {
+        let is_other_pool = |role: &Role| matches!(role, Role::Pool(pool) if !self.is_pool(pool));
+        self.may_report_any() && !server.roles.is_empty() && server.roles.iter().all(is_other_pool)
+    }
+
     pub fn may_read(&self) -> bool {
         self.roles.contains(&Role::Reader) || self.is_operator()
     }

@@ -9,10 +9,11 @@ use jiff::Timestamp;
 use rustls::client::danger::ServerCertVerifier;
 use rustls::client::{Resumption, WebPkiServerVerifier};
 use rustls::crypto::{CryptoProvider, aws_lc_rs};
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use rustls::pki_types::{CertificateDer, CertificateRevocationListDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::danger::ClientCertVerifier;
 use rustls::server::{NoClientAuth, NoServerSessionStorage, WebPkiClientVerifier};
 use rustls::{AlertDescription, CertificateError, ClientConfig, Error, RootCertStore, ServerConfig};
+use x509_parser::parse_x509_crl;
 
 use super::{Identity, pem};
 
@@ -78,18 +79,30 @@ pub struct Mutual {
     pub expiry: i64,
     /// Of the CA that lasts longest, since an old one stays in the file while it is replaced.
     pub authority_expiry: i64,
-    pub(super) has_revocations: bool,
+    /// The names of the CAs that have a revocation list.
+    revokers: Vec<Vec<u8>>,
     clients: Arc<dyn ClientCertVerifier>,
     servers: Arc<WebPkiServerVerifier>,
 }
 
 impl Mutual {
-    pub(super) fn load(files: &MutualFiles, had_revocations: bool) -> anyhow::Result<Self> {
+    pub(super) fn load(files: &MutualFiles, before: Option<&Self>) -> anyhow::Result<Self> {
         let own = Own::load(&files.own)?;
-        let (roots, authority_expiry) = authorities(&files.authority)?;
-        let has_revocations = had_revocations || !files.revoked_is_optional || files.revoked.exists();
-        let lists = has_revocations.then(|| pem::read_all(&files.revoked, "revocation list")).transpose()?;
-        let (lists, of_lists) = (lists.unwrap_or_default(), || files.revoked.display().to_string());
+        let Authorities { roots, names, expiry: authority_expiry } = Authorities::load(&files.authority)?;
+        let has_lists = !files.revoked_is_optional || files.revoked.exists();
+        let lists =
+            has_lists.then(|| pem::read_all(&files.revoked, "revocation list")).transpose()?.unwrap_or_default();
+        let path = files.revoked.display();
+        let of_lists = || format!("{path}: a list is damaged, or is not of version 2 with a CRL number");
+        let issuer =
+            |list: &CertificateRevocationListDer<'_>| Some(parse_x509_crl(list).ok()?.1.issuer().as_raw().to_vec());
+        let revokers: Vec<_> = lists.iter().map(issuer).collect::<Option<_>>().with_context(of_lists)?;
+        ensure!(crate::first_repeat(&revokers).is_none(), "{path}: it has two lists of one CA; keep only the newer");
+        let is_lost = |name| names.contains(name) && !revokers.contains(name);
+        ensure!(
+            !before.into_iter().flat_map(|before| &before.revokers).any(is_lost),
+            "{path}: the list of a CA that is still trusted has gone, which would let in all that it has revoked"
+        );
         // Not every CA in a chain publishes a list.
         let clients = WebPkiClientVerifier::builder_with_provider(roots.clone(), provider()).with_crls(lists.clone());
         let clients = clients.allow_unknown_revocation_status().build().with_context(of_lists)?;
@@ -104,7 +117,7 @@ impl Mutual {
         let identity = Identity::of(&pem::parse(&own.chain[0])?);
         let server = identity.can_serve.then(|| own.server(clients.clone(), b"h2")).transpose()?;
         let (client, expiry) = (Arc::new(client), own.expiry);
-        Ok(Self { client, server, identity, expiry, authority_expiry, has_revocations, clients, servers })
+        Ok(Self { client, server, identity, expiry, authority_expiry, revokers, clients, servers })
     }
 
     /// Checks a peer as of now: a server if it has a `name`, and else a client. Returns who it is, and
@@ -127,12 +140,23 @@ fn provider() -> Arc<CryptoProvider> {
     Arc::new(aws_lc_rs::default_provider())
 }
 
-fn authorities(path: &Path) -> anyhow::Result<(Arc<RootCertStore>, i64)> {
-    let (certificates, mut roots) = (pem::read_all(path, "certificate")?, RootCertStore::empty());
-    let of_file = || path.display().to_string();
-    let expiry = pem::expiries(&certificates).with_context(of_file)?.into_iter().max().unwrap_or_default();
-    certificates.into_iter().try_for_each(|certificate| roots.add(certificate)).with_context(of_file)?;
-    Ok((Arc::new(roots), expiry))
+struct Authorities {
+    roots: Arc<RootCertStore>,
+    names: Vec<Vec<u8>>,
+    expiry: i64,
+}
+
+impl Authorities {
+    fn load(path: &Path) -> anyhow::Result<Self> {
+        let (mut roots, mut names, mut expiry) = (RootCertStore::empty(), Vec::new(), 0);
+        for certificate in pem::read_all(path, "certificate")? {
+            let parsed = pem::parse(&certificate).with_context(|| path.display().to_string())?;
+            names.push(parsed.subject().as_raw().to_vec());
+            expiry = expiry.max(parsed.validity().not_after.timestamp());
+            roots.add(certificate).with_context(|| path.display().to_string())?;
+        }
+        Ok(Self { roots: Arc::new(roots), names, expiry })
+    }
 }
 
 /// Puts the usual failures of TLS in an operator's words.

@@ -42,12 +42,14 @@ fn each_certificate_does_its_own_part_only() {
     leaf_with(&top, "bio", &chem).await_log("CN=pool-chem may not speak for pool bio");
     leaf_with(&top, "bio", &reader).await_log("it takes a pool's or a relay's certificate");
     let bio = authority.issue(&["pool", "bio"]);
-    for certificate in [&reader, &operator, &bio] {
+    for certificate in [&reader, &operator] {
         leaf.ask(&["advertise", &capture("rich-25"), "--tls-cert", certificate]).assert_refused(1, "the pool's own");
     }
-    for server in [&top, &leaf] {
-        server.ask(&["status", "--tls-cert", &bio]).assert_refused(1, "a reader's or an operator's");
-    }
+    top.ask(&["status", "--tls-cert", &bio]).assert_refused(1, "a reader's or an operator's");
+    leaf_with(&leaf, "bio", &bio).await_log("it shows the certificate of another pool");
+    // The one name that both have lets this past the client's own check.
+    let misnamed = Server::start(&["leaf", "--pool", "math", "--tls-cert", &chem]);
+    misnamed.ask(&["advertise", &capture("rich-25"), "--tls-cert", &chem]).assert_refused(1, "the pool's own");
     leaf.ask(&["advertise", &capture("pslots-25"), "--tls-cert", &chem]).success();
     top.ask(&["pools", "--forget", "retired", "--tls-cert", &reader]).assert_refused(1, "an operator's");
     let left = top.json(&["pools", "--forget", "retired", "--tls-cert", &operator]);
@@ -108,6 +110,22 @@ fn hup_shuts_out_a_revoked_pool_and_a_bad_file_changes_nothing() {
     assert_eq!(top.metric("supercollector_last_reload_successful"), Some(0.0));
     leaf_with(&top, "chem", &authority.0.path("pool-chem.crt")).await_log("revoked");
     top.live_with_cpus("bio", 60);
+}
+
+#[test]
+fn a_new_ca_beside_the_old_keeps_what_that_has_revoked() {
+    let (old, new) = (Certificates::new(), Certificates::new());
+    let readers = [old.issue(&["reader", "gone"]), old.issue(&["reader", "kept"])];
+    old.cert(&["revoke", "reader-gone"]);
+    for name in ["ca.crt", "ca.crl"] {
+        new.0.write(name, [&old, &new].map(|ca| fs::read(ca.0.path(name)).unwrap()).concat());
+    }
+    let newcomer = new.issue(&["reader", "new"]);
+    new.cert(&["revoke", &newcomer]);
+    let top = secured_top(&new, &[]);
+    let ask = |certificate| top.ask(&["totals", "--tls-cert", certificate, "--tls-ca", &new.0.path("ca.crt")]);
+    ask(&readers[1]).success();
+    [&readers[0], &newcomer].into_iter().for_each(|revoked| ask(revoked).assert_refused(1, "is revoked"));
 }
 
 #[cfg(unix)]

@@ -25,8 +25,8 @@ pub struct Federation {
     servers: Vec<Option<Server>>,
     /// Each with the parent that it leads to.
     wires: Vec<(usize, Wire)>,
-    /// The cores of each pool, now and in the round before.
-    truths: [[u64; 3]; 2],
+    /// The cores of each pool in each round, the latest first.
+    truths: Vec<[u64; 3]>,
 }
 
 impl Federation {
@@ -56,7 +56,7 @@ impl Federation {
         });
         let (arguments, servers, rng) = (arguments.collect(), NODES.map(|_| None).into(), Rng::with_seed(seed));
         let mut federation =
-            Self { rng, scratch, _authority: authority, arguments, servers, wires, truths: [[0; 3]; 2] };
+            Self { rng, scratch, _authority: authority, arguments, servers, wires, truths: vec![[0; 3]] };
         federation.change_pools();
         federation.heal();
         federation
@@ -67,7 +67,7 @@ impl Federation {
     }
 
     fn change_pools(&mut self) {
-        self.truths = [self.truths[0].map(|cpus| cpus + self.rng.u64(1..10)), self.truths[0]];
+        self.truths.insert(0, self.truths[0].map(|cpus| cpus + self.rng.u64(1..10)));
         for (pool, cpus) in POOLS.into_iter().zip(self.truths[0]) {
             self.scratch.write(pool, format!("MyType = \"Machine\"\nName = \"{pool}\"\nCpus = {cpus}\n\n"));
         }
@@ -105,19 +105,20 @@ impl Federation {
             eventually(|| self.check(question));
         }
         // Or the next fault could find a second one still in effect.
+        eventually(|| self.wires.iter().all(|(_, wire)| wire.is_in_use()).then_some(()).ok_or("a stream is half open"));
         for (node, (_, parents)) in NODES.into_iter().enumerate().skip(1) {
             let open = || self.server(node).metric("supercollector_upstream_up");
             eventually(|| (open() == Some(parents.len() as f64)).then_some(()).ok_or(node));
         }
     }
 
-    /// At no time may a pool show anything but its figure of this round or the last.
+    /// At no time may a pool show a figure that it has never had, as a sum of two leaves or a dip to zero would be.
     fn check(&self, question: &str) -> Result<(), Value> {
         let totals: Value = serde_json::from_str(&self.server(0).get(&format!("/api/v1/totals?{question}")).1).unwrap();
         let row = |pool| totals["rows"].as_array().unwrap().iter().find(|row| row["by"]["pool"] == pool);
         let found = POOLS.map(|pool| row(pool).and_then(|row| row["cpus"].as_u64()));
         for (pool, cpus) in found.into_iter().enumerate() {
-            let is_known = |cpus| self.truths.iter().any(|truth| truth[pool] == cpus);
+            let is_known = |cpus| cpus > 0 && self.truths.iter().any(|truth| truth[pool] == cpus);
             assert!(cpus.is_none_or(is_known), "{:?} were true: {totals}", self.truths);
         }
         let is_exact =

@@ -5,6 +5,8 @@ use supercollector::rpc::proto::federation_client::FederationClient;
 use supercollector::rpc::proto::ingest_client::IngestClient;
 use supercollector::rpc::proto::query_client::QueryClient;
 use supercollector::rpc::proto::{self, attach_request, attach_response, change, summary::Group};
+use tokio::sync::mpsc;
+use tokio_stream::wrappers::ReceiverStream;
 use tonic::transport::{Channel, Endpoint};
 
 use super::Server;
@@ -34,11 +36,17 @@ fn group(label: String, cpus: u64) -> Group {
     }
 }
 
+fn kept_open<T>() -> (mpsc::Sender<T>, ReceiverStream<T>) {
+    let (sender, receiver) = mpsc::channel(1);
+    (sender, ReceiverStream::new(receiver))
+}
+
 /// The parent's first complaint.
 async fn attach(top: &Server, reports: Vec<proto::Report>) -> String {
     let request =
         |report| proto::AttachRequest { kind: Some(attach_request::Kind::Report(report)), parent_clock_ms: None };
-    let requests = stream::iter(reports).map(request).chain(stream::pending());
+    let (_open, until_dropped) = kept_open();
+    let requests = stream::iter(reports).map(request).chain(until_dropped);
     let mut responses = FederationClient::new(channel(top).await).attach(requests).await.unwrap().into_inner();
     loop {
         match responses.message().await.map(|response| response.unwrap().kind) {
@@ -50,7 +58,7 @@ async fn attach(top: &Server, reports: Vec<proto::Report>) -> String {
 }
 
 /// The pools that it leaves behind have no cores.
-pub async fn overload_supercollector(top: &Server) {
+pub async fn overload_supercollector(top: &Server, round: usize) {
     let odd = |groups| vec![report("odd", groups)];
     let many_groups = |count| (0..count).map(|number| group(format!("{number:0100}"), 0)).collect::<Vec<_>>();
     let halves = vec![group("a".into(), 1 << 63), group("b".into(), 1 << 63)];
@@ -65,7 +73,9 @@ pub async fn overload_supercollector(top: &Server) {
         (vec![report(&"n".repeat(129), Vec::new())], "1 to 128 bytes"),
         (vec![proto::Report { via: (0..17).collect(), ..report("odd", Vec::new()) }], "limit of 16 relays"),
         (
-            (0..9).map(|instance| proto::Report { instance, ..report("crowded", Vec::new()) }).collect(),
+            (0..9)
+                .map(|instance| proto::Report { instance, sequence: round as u64, ..report("crowded", Vec::new()) })
+                .collect(),
             "limit of 8 leaves",
         ),
         ((0..220).map(|pool| relayed(report(&pool.to_string(), many_groups(20)))).collect(), "200 pools (--max-pools)"),
@@ -124,8 +134,9 @@ pub async fn overload_leaf(leaf: &Server, round: usize) {
     assert_names(refusal.message(), "limit of 32 questions");
     let (mut client, mut open) = (IngestClient::new(channel(leaf).await), Vec::new());
     let refusal = loop {
-        match client.push(stream::pending()).await {
-            Ok(call) => open.push(call),
+        let (sender, requests) = kept_open();
+        match client.push(requests).await {
+            Ok(call) => open.push((sender, call)),
             Err(refusal) => break refusal,
         }
     };

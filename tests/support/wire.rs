@@ -49,11 +49,16 @@ impl Wire {
         }
     }
 
+    pub fn is_in_use(&self) -> bool {
+        self.connections.lock().unwrap().last().is_some_and(|newest| !newest.is_severed.load(Relaxed))
+    }
+
     fn join(&self, child: TcpStream) {
         let Ok(parent) = TcpStream::connect(&*self.target.lock().unwrap()) else { return };
         let (ends, is_severed) = ([child, parent], Arc::<AtomicBool>::default());
         for direction in [[0, 1], [1, 0]] {
             let [mut from, mut to] = direction.map(|end| ends[end].try_clone().unwrap());
+            to.set_nodelay(true).unwrap();
             let (is_cut, is_severed) = (self.is_cut.clone(), is_severed.clone());
             spawn(move || {
                 let mut buffer = [0; 16 << 10];

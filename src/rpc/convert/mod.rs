@@ -102,6 +102,7 @@ impl From<&Summary> for proto::Summary {
             label_names: summary.label_names.clone(),
             groups: summary.groups.iter().map(group).collect(),
             jobs: summary.jobs.map(Into::into),
+            schedulers: summary.schedulers,
             jobs_by_group: summary.jobs_by_group.iter().map(|(name, jobs)| (name.clone(), (*jobs).into())).collect(),
         }
     }
@@ -129,7 +130,12 @@ impl TryFrom<proto::Summary> for Summary {
             0..=MAX_LABEL_BYTES => Ok(label_value(label.as_bytes())),
             _ => Err(format!("a label is over the limit of {MAX_LABEL_BYTES} bytes")),
         };
-        let mut summary = Self { label_names: names, jobs: sent.jobs.map(Into::into), ..Self::default() };
+        let mut summary = Self {
+            label_names: names,
+            jobs: sent.jobs.map(Into::into),
+            schedulers: sent.schedulers,
+            ..Self::default()
+        };
         for group in sent.groups {
             if group.labels.len() != summary.label_names.len() {
                 return Err("a group must have one value for each label".into());

@@ -36,6 +36,10 @@ impl JobTally {
         best_source.map(|ads| ads.values().copied().sum())
     }
 
+    pub fn scheduler_count(&self) -> u64 {
+        self.schedulers.len() as u64
+    }
+
     pub fn by_group(&self) -> BTreeMap<String, Jobs> {
         let mut names: Vec<_> =
             self.accounts.iter().filter(|(_, is_group)| **is_group).map(|(key, _)| key.name()).collect();

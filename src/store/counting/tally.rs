@@ -41,6 +41,7 @@ impl Tally {
             groups: self.groups.iter().map(|(labels, figures)| (labels.to_vec(), *figures)).collect(),
             jobs: self.jobs.total().or(self.groups.is_empty().then(Jobs::default)),
             jobs_by_group: self.jobs.by_group(),
+            schedulers: self.jobs.scheduler_count(),
         }
         .capped()
     }
