@@ -14,6 +14,8 @@ mod duration;
 mod federation;
 mod files;
 #[doc(hidden)]
+pub mod history;
+#[doc(hidden)]
 pub mod net;
 mod node;
 mod os;
@@ -34,6 +36,7 @@ mod throttle;
 #[doc(hidden)]
 pub mod trust;
 mod web;
+mod words;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 

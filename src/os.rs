@@ -12,10 +12,12 @@ pub fn register_process_metrics(registry: &prometheus::Registry) -> prometheus::
 
 #[cfg(unix)]
 mod imp {
+    use std::convert::Infallible;
     use std::io;
 
     use futures_util::{Stream, stream};
     use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, kill_process_group, setrlimit};
+    use sd_notify::NotifyState;
     use tokio::process::Command;
     use tokio::signal::unix::{self, SignalKind};
 
@@ -41,6 +43,26 @@ mod imp {
 
     pub fn let_all_read(file: &std::fs::File) -> io::Result<()> {
         file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644))
+    }
+
+    /// A write past `ulimit -f` then fails like one to a full disk. The handler stays for good.
+    pub fn outlive_file_size_limit() -> io::Result<()> {
+        unix::signal(SignalKind::from_raw(Signal::XFSZ.as_raw())).map(drop)
+    }
+
+    /// Tells systemd, if it listens, that we are ready, and then that we still run.
+    pub async fn report_health() -> Infallible {
+        let _ = sd_notify::notify(&[NotifyState::Ready]);
+        while let Some(limit) = sd_notify::watchdog_enabled() {
+            // By way of a worker thread, so that it stops if they all hang.
+            let _ = tokio::spawn(tokio::time::sleep(limit / 3)).await;
+            let _ = sd_notify::notify(&[NotifyState::Watchdog]);
+        }
+        std::future::pending().await
+    }
+
+    pub fn report_stopping() {
+        let _ = sd_notify::notify(&[NotifyState::Stopping]);
     }
 
     /// Requests to reload: HUP.
@@ -89,6 +111,16 @@ mod imp {
     pub fn descriptor_limit() -> Option<u64> {
         None
     }
+
+    pub fn outlive_file_size_limit() -> io::Result<()> {
+        Ok(())
+    }
+
+    pub async fn report_health() -> std::convert::Infallible {
+        std::future::pending().await
+    }
+
+    pub fn report_stopping() {}
 
     pub fn let_all_read(_: &std::fs::File) -> io::Result<()> {
         Ok(())

@@ -5,7 +5,8 @@ use std::f64::consts::TAU;
 use fastrand::Rng;
 
 use crate::classad::{AdText, Flaw};
-use crate::summary::SlotState;
+use crate::query::Measures;
+use crate::summary::{Jobs, Resources, SlotState};
 
 const GROUPS: [(&str, &str); 3] = [("group_bio", "folding"), ("group_chem", "dynamics"), ("group_physics", "lattice")];
 /// How many rounds the load takes to rise and fall once.
@@ -108,6 +109,10 @@ impl SimulatedPool {
         }
     }
 
+    pub fn ad_count(&self) -> u64 {
+        (self.machines.iter().map(|machine| machine.slots.len()).sum::<usize>() + self.job_texts().len()) as u64
+    }
+
     /// All that the pool's daemons would send.
     pub fn ads(&self) -> impl Iterator<Item = Result<AdText, Flaw>> {
         let slots = self.machines.iter().enumerate().flat_map(move |(number, machine)| {
@@ -182,5 +187,35 @@ impl SimulatedPool {
             )
         });
         submitters.chain([scheduler]).collect()
+    }
+}
+
+/// What a simulated pool that is like `now` might have been `seconds_ago`: busier by day and in term, and smaller long ago.
+pub fn past(now: Measures, seconds_ago: i64, seed: u64) -> Measures {
+    let (days, offset) = (seconds_ago as f64 / 86_400.0, seed as f64 / 7.0);
+    let wave = |(period, height): (f64, f64)| height * ((TAU * (days / period + offset)).sin() - (TAU * offset).sin());
+    let size = 1.0 - (days / 75.0 + offset.fract()).floor() * 0.04;
+    let (Some(mut figures), Some(jobs)) = (now.figures, now.jobs) else { return now };
+    let usable = figures.claimed.cpus + figures.free.cpus;
+    let share = figures.claimed.cpus as f64 / usable.max(1) as f64;
+    let change = [(0.031, 0.02), (0.17, 0.03), (1.0, 0.12), (7.0, 0.07), (122.0, 0.06)].map(wave).iter().sum::<f64>();
+    let (then, scaled) =
+        ((share + change).clamp(0.05, 0.99), |count: u64, factor: f64| (count as f64 * factor * size) as u64);
+    let resized = |held: Resources, factor| Resources {
+        slots: scaled(held.slots, factor),
+        cpus: scaled(held.cpus, factor),
+        memory_mib: scaled(held.memory_mib, factor),
+        gpus: scaled(held.gpus, factor),
+    };
+    let (busier, freer) = (then / share.max(0.01), (1.0 - then) / (1.0 - share).max(0.01));
+    figures.machines = scaled(figures.machines, 1.0);
+    (figures.claimed, figures.free) = (resized(figures.claimed, busier), resized(figures.free, freer));
+    figures.by_state = figures.by_state.map(|held| resized(held, 1.0));
+    figures.by_state[SlotState::Claimed as usize] = figures.claimed;
+    figures.by_state[SlotState::Unclaimed as usize] = figures.free;
+    let idle = scaled(jobs.idle, 1.0).saturating_add_signed((jobs.running as f64 * change) as i64);
+    Measures {
+        figures: Some(figures),
+        jobs: Some(Jobs { running: scaled(jobs.running, busier), idle, held: scaled(jobs.held, busier) }),
     }
 }

@@ -72,17 +72,21 @@ impl Advertiser {
         let source: Box<dyn Read> =
             if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
         let mut reader = AdReader::new(source)?;
-        let read_before = self.read;
+        let (read_before, progress) =
+            (self.read, output::progress(None).with_prefix(output::printable(&path.to_string_lossy())));
         while let Some(item) = reader.next_ad()? {
             match item.and_then(|ad| ad.check().and_then(|()| Ok((ad, AdKey::of(ad)?)))) {
                 Ok((ad, key)) => {
                     self.read += 1;
+                    progress.inc(1);
                     if self.invalidate { self.pusher.invalidate(&key).await? } else { self.pusher.update(ad).await? }
                 }
                 Err(flaw) => {
                     self.skipped += 1;
                     if self.skipped <= MAX_COMPLAINTS {
-                        output::note(format_args!("{}:{}: skipped an ad: {flaw}", path.display(), flaw.line));
+                        progress.suspend(|| {
+                            output::note(format_args!("{}:{}: skipped an ad: {flaw}", path.display(), flaw.line))
+                        });
                     }
                 }
             }

@@ -38,10 +38,6 @@ pub struct CondorOptions {
     /// What condor_status gets while a pool is warming, stale or silent
     #[arg(long, value_name = "WHAT", default_value = "answer")]
     condor_incomplete: Incomplete,
-
-    /// Where to keep what outlives a restart [default: the system's usual place]
-    #[arg(long, value_name = "DIR")]
-    state_dir: Option<PathBuf>,
 }
 
 fn network(text: &str) -> Result<IpNet, &'static str> {
@@ -50,7 +46,7 @@ fn network(text: &str) -> Result<IpNet, &'static str> {
 }
 
 impl CondorOptions {
-    pub fn config(self, insecure: bool) -> Result<Option<Config>, Exit> {
+    pub fn config(self, insecure: bool, state_dir: Option<PathBuf>) -> Result<Option<Config>, Exit> {
         let Some(address) = self.condor_listen else { return Ok(None) };
         let load = |path: PathBuf| {
             SigningKey::load(&path, self.condor_trust_domain)
@@ -62,8 +58,6 @@ impl CondorOptions {
                 "--condor-listen {address} would be open to anyone who can reach it; add --condor-allow, --condor-key or --insecure"
             )));
         }
-        let usual_place = || Some(dirs::state_dir().or_else(dirs::data_local_dir)?.join("supercollector"));
-        let state_dir = self.state_dir.or(std::env::var_os("STATE_DIRECTORY").map(PathBuf::from)).or_else(usual_place);
         Ok(Some(Config { address, policy, refuse_incomplete: self.condor_incomplete == Incomplete::Refuse, state_dir }))
     }
 }

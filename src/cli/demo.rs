@@ -3,6 +3,7 @@ use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use indicatif::ProgressBar;
 use tracing::level_filters::LevelFilter;
 
 use super::options::SUPERCOLLECTOR_GRPC;
@@ -10,10 +11,11 @@ use super::service::{ListenOptions, LogFormat, run_until_stopped, start_logs};
 use super::{Exit, output, simulate};
 use crate::federation::{DEFAULT_MAX_POOLS, Timing};
 use crate::net::ServerAddress;
+use crate::node::recorder::{Place, Recorder};
 use crate::node::{Addresses, Node, Process, leaf, supercollector};
-use crate::query::{Desk, PoolState, TotalsQuestion, check_pool_name};
+use crate::query::{Desk, Measures, PoolState, TotalsQuestion, check_pool_name};
 use crate::rpc::client::Client;
-use crate::simulation::{Shape, SimulatedPool};
+use crate::simulation::{Shape, SimulatedPool, past};
 use crate::source::{Origin, Schedule};
 use crate::store::StoreConfig;
 use crate::trust::Credentials;
@@ -27,6 +29,7 @@ const SIMULATED: [(&str, usize, usize, f64); 5] = [
     ("simulated-physics", 150, 800, 0.2),
 ];
 const ROUND: Duration = Duration::from_secs(5);
+const YEAR_SECONDS: i64 = 365 * 24 * 60 * 60;
 const PATIENCE: Duration = Duration::from_secs(600);
 
 /// Run a whole federation in one process, on simulated pools or on your own files
@@ -46,6 +49,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         addresses: args.listen.addresses(&Credentials::default())?,
         upstreams: Vec::new(),
         max_pools: DEFAULT_MAX_POOLS,
+        history: Place::Memory,
         condor: None,
         timing,
         expected_pools: Vec::new(),
@@ -53,7 +57,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let names = pool_names(&args.files)?;
     start_logs(LevelFilter::WARN, LogFormat::Text);
     run_until_stopped(Process::new(None, Credentials::default()), async |process| {
-        let top = supercollector::start(config, process).await?;
+        let (top, recorder) = supercollector::start(config, process).await?;
         let mut leaves = Vec::new();
         for (name, path) in names.into_iter().zip(&args.files) {
             leaves.push(start_leaf(name, Some(path), &top, process).await?.desk);
@@ -68,6 +72,9 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         }
         while !has_heard_all(&top, &leaves) {
             tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+        if args.files.is_empty() {
+            invent_history(&top, &recorder)?;
         }
         introduce(&top, args.files.is_empty()).await
     })
@@ -111,9 +118,20 @@ async fn start_simulation(shape: &Shape, leaf: &Node, process: &mut Process) -> 
     let mut pool = SimulatedPool::new(shape);
     let mut pusher =
         Client::connect(&reachable(leaf.addresses.grpc)?, &process.credentials, PATIENCE).await?.pusher().await?;
-    simulate::play(&mut pool, &mut pusher, ROUND, Some(1)).await?;
-    process.spawn(async move { simulate::play(&mut pool, &mut pusher, ROUND, None).await.map(drop) });
+    simulate::play(&mut pool, &mut pusher, ROUND, Some(1), ProgressBar::hidden()).await?;
+    process.spawn(
+        async move { simulate::play(&mut pool, &mut pusher, ROUND, None, ProgressBar::hidden()).await.map(drop) },
+    );
     Ok(())
+}
+
+fn invent_history(top: &Node, recorder: &Recorder) -> anyhow::Result<()> {
+    let (pools, now) = (top.desk.views(), jiff::Timestamp::now().as_second());
+    let names: Vec<_> = pools.iter().map(|pool| pool.status.name.as_str()).collect();
+    let present: Vec<_> =
+        pools.iter().map(|pool| pool.summary.as_deref().map(Measures::of).unwrap_or_default()).collect();
+    let past = |index: usize, time| past(present[index], now - time, index as u64);
+    Ok(recorder.with_history(|history| history.invent(now, YEAR_SECONDS, &names, past))??)
 }
 
 fn has_heard_all(top: &Node, leaves: &[Desk]) -> bool {
@@ -139,10 +157,12 @@ async fn introduce(top: &Node, simulated: bool) -> anyhow::Result<()> {
     let totals = top.desk.totals(&TotalsQuestion { by: vec!["pool".into()], ..TotalsQuestion::default() }).await?;
     let (grpc, http) = (reachable(top.addresses.grpc)?.to_string(), reachable(top.addresses.http)?);
     let server = if grpc == SUPERCOLLECTOR_GRPC { String::new() } else { format!(" --server {grpc}") };
-    let heading = if simulated { "Five simulated pools. None of these machines is real.\n\n" } else { "" };
+    let heading =
+        if simulated { "Five simulated pools. None of these machines is real, nor is their history.\n\n" } else { "" };
     Ok(write!(
         io::stdout(),
         "{heading}{}
+Page     http://{http}/
 gRPC     {grpc}
 JSON     http://{http}/api/v1/totals?by=pool
 Metrics  http://{http}/metrics

@@ -122,7 +122,7 @@ fn label(text: &str) -> Result<(String, Expr), String> {
 }
 
 pub async fn run(args: Args, settings: toml::Table) -> anyhow::Result<()> {
-    let condor = args.condor.config(args.listen.insecure)?;
+    let condor = args.condor.config(args.listen.insecure, args.service.state_dir())?;
     let polls = args
         .condor_poll
         .into_iter()

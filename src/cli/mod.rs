@@ -3,9 +3,12 @@
 mod advertise;
 mod cert;
 mod check;
+mod completions;
 mod condor_options;
 mod config_file;
 mod demo;
+mod examples;
+mod history;
 mod leaf;
 mod options;
 mod output;
@@ -50,10 +53,12 @@ enum Command {
     Pools(pools::Args),
     Status(status::Args),
     Check(check::Args),
+    History(history::Args),
     Advertise(advertise::Args),
     Simulate(simulate::Args),
     Cert(cert::Args),
     Token(token::Args),
+    Completions(completions::Args),
 }
 
 /// The failures that have an exit code of their own.
@@ -83,7 +88,7 @@ pub fn main() -> ExitCode {
 
 fn run() -> anyhow::Result<()> {
     let arguments: Vec<_> = std::env::args_os().collect();
-    let definition = config_file::layered(Cli::command(), &arguments)?;
+    let definition = config_file::layered(Cli::command().mut_subcommands(examples::with_examples), &arguments)?;
     let matches = definition.clone().try_get_matches_from(arguments).map_err(one_line)?;
     let command = Cli::from_arg_matches(&matches).map_err(one_line)?.command;
     let settings = || config_file::resolved(&definition, &matches);
@@ -98,6 +103,8 @@ fn run() -> anyhow::Result<()> {
             Command::Pools(args) => pools::run(args).await,
             Command::Status(args) => status::run(args).await,
             Command::Check(args) => check::run(args).await,
+            Command::History(args) => history::run(args).await,
+            Command::Completions(args) => completions::run(args, Cli::command()),
             Command::Advertise(args) => advertise::run(args).await,
             Command::Simulate(args) => simulate::run(args).await,
             Command::Cert(args) => cert::run(args),

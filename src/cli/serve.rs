@@ -6,6 +6,7 @@ use super::service::{ListenOptions, ServiceOptions};
 use crate::duration::{duration, period};
 use crate::federation::{DEFAULT_MAX_POOLS, Timing};
 use crate::net::ServerAddress;
+use crate::node::recorder::Place;
 use crate::node::supercollector::{self, Config};
 use crate::query::check_pool_name;
 
@@ -52,7 +53,8 @@ pub async fn run(args: Args, settings: toml::Table) -> anyhow::Result<()> {
         addresses: args.listen.addresses(&credentials)?,
         upstreams: args.upstream,
         max_pools: args.max_pools,
-        condor: args.condor.config(args.listen.insecure)?,
+        history: Place::Directory(args.service.state_dir()),
+        condor: args.condor.config(args.listen.insecure, args.service.state_dir())?,
         timing: Timing { stale_after: args.stale_after, drop_after: args.drop_after },
         expected_pools: args.expect_pool,
     };

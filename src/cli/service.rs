@@ -15,7 +15,7 @@ use super::options::{SUPERCOLLECTOR_GRPC, SUPERCOLLECTOR_HTTP};
 use super::tls_options::{HttpOptions, TlsOptions};
 use crate::net::listen_address;
 use crate::node::{Addresses, Process};
-use crate::os::{StopSignals, reload_signals};
+use crate::os::{self, StopSignals, reload_signals};
 use crate::trust::Credentials;
 
 #[derive(clap::Args)]
@@ -24,7 +24,7 @@ pub struct ListenOptions {
     #[arg(long, value_name = "ADDR", default_value = SUPERCOLLECTOR_GRPC, value_parser = listen_address)]
     listen: SocketAddr,
 
-    /// Where to serve JSON, metrics and health
+    /// Where to serve the page, JSON, metrics and health
     #[arg(long, value_name = "ADDR", default_value = SUPERCOLLECTOR_HTTP, value_parser = listen_address)]
     http: SocketAddr,
 
@@ -71,6 +71,10 @@ pub struct ServiceOptions {
     #[arg(long)]
     check_config: bool,
 
+    /// Where to keep what outlives a restart [default: the system's usual place]
+    #[arg(long, value_name = "DIR")]
+    state_dir: Option<PathBuf>,
+
     /// The most inbound connections at one time [default: from the limit on open files]
     #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(4..=10_000_000))]
     max_connections: Option<usize>,
@@ -91,6 +95,11 @@ pub struct ServiceOptions {
 }
 
 impl ServiceOptions {
+    pub fn state_dir(&self) -> Option<PathBuf> {
+        let usual_place = || Some(dirs::state_dir().or_else(dirs::data_local_dir)?.join("supercollector"));
+        self.state_dir.clone().or(std::env::var_os("STATE_DIRECTORY").map(PathBuf::from)).or_else(usual_place)
+    }
+
     pub fn credentials(&self) -> Result<Credentials, Exit> {
         self.tls.load(&self.http)
     }
@@ -125,10 +134,14 @@ pub async fn run_until_stopped(
     start: impl AsyncFnOnce(&mut Process) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
     let mut signals = StopSignals::new()?;
+    os::outlive_file_size_limit()?;
     process.spawn(reload_on_request(reload_signals()?, process.credentials.clone()));
     let serving = async {
         match start(&mut process).await {
-            Ok(()) => process.failure().await,
+            Ok(()) => tokio::select! {
+                error = process.failure() => error,
+                never = os::report_health() => match never {},
+            },
             Err(error) => error,
         }
     };
@@ -138,6 +151,7 @@ pub async fn run_until_stopped(
     };
     if outcome.is_ok() {
         tracing::info!("stopping");
+        os::report_stopping();
     }
     tokio::select! {
         () = process.stop() => {}

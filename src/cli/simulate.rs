@@ -1,6 +1,7 @@
 use std::time::Duration;
 
 use clap::builder::RangedU64ValueParser;
+use indicatif::ProgressBar;
 
 use super::Exit;
 use super::options::{ClientOptions, LEAF_GRPC};
@@ -70,8 +71,9 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let mut pusher = client.pusher().await?;
     let mut signals = StopSignals::new()?;
     output::note(format_args!("Simulating {machines} machines with {slots} slots against {}.", args.client.server));
+    let pool_size = pool.ad_count();
     let updated = tokio::select! {
-        outcome = play(&mut pool, &mut pusher, args.interval, args.rounds) => outcome?,
+        outcome = play(&mut pool, &mut pusher, args.interval, args.rounds, output::progress(Some(pool_size))) => outcome?,
         () = signals.next() => {
             // An exchange was cut off, so the old stream is out of step.
             let mut pusher = client.pusher().await?;
@@ -90,10 +92,14 @@ pub async fn play(
     pusher: &mut Pusher,
     pause: Duration,
     rounds: Option<u64>,
+    progress: ProgressBar,
 ) -> anyhow::Result<u64> {
     let mut played = 0;
     loop {
+        progress.set_position(0);
+        progress.set_prefix(format!("Round {}", played + 1));
         for ad in pool.ads() {
+            progress.inc(1);
             pusher.update(&ad?).await?;
         }
         let receipt = pusher.flush().await?;

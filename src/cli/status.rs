@@ -3,6 +3,7 @@ use super::output::ads::{AdPrinter, Style, default_columns};
 use super::output::{self, Format, FormatOption};
 use crate::query::ListingPart;
 use crate::query::inquiry::{AdsInquiry, ad_types};
+use crate::words::caveats::problems;
 
 /// List ads across pools
 #[derive(clap::Args)]
@@ -62,6 +63,6 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     };
     args.question.connect().await?.ads(inquiry, args.question.reach(), take).await?;
     // On stderr in every format, so that the listing can go through a pipe.
-    output::pools::problems(&pools).for_each(output::note);
+    problems(&pools).for_each(output::note);
     args.question.judge(&pools)
 }

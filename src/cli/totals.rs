@@ -1,8 +1,14 @@
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
+use std::time::Duration;
 
 use super::options::QuestionOptions;
 use super::output::{self, Format, FormatOption};
-use crate::query::{TotalsQuestion, document, split_keys};
+use crate::duration::period;
+use crate::query::{Totals, TotalsQuestion, document, split_keys};
+use crate::rpc::client::Client;
+use crate::words::caveats::warnings;
+
+const CLEAR_SCREEN: &str = "\x1b[H\x1b[J";
 
 /// Show how many machines, slots, cores and jobs there are, used and free
 #[derive(clap::Args)]
@@ -15,6 +21,11 @@ pub struct Args {
     #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
     constraint: Option<String>,
 
+    /// Ask again and again, this often, until interrupted
+    #[arg(long, value_name = "DURATION", num_args = 0..=1, default_missing_value = "2s", value_parser = period)]
+    #[arg(conflicts_with = "strict")]
+    watch: Option<Duration>,
+
     #[command(flatten)]
     format: FormatOption,
 
@@ -25,14 +36,42 @@ pub struct Args {
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let question =
         TotalsQuestion { by: split_keys(&args.by), constraint: args.constraint, reach: args.question.reach() };
-    let totals = args.question.connect().await?.totals(&question).await?;
-    match args.format.format {
-        Format::Table => write!(io::stdout(), "{}", output::totals::table(&totals))?,
-        Format::Json => output::json(&document::totals(&totals))?,
-        Format::Csv => {
-            output::totals::csv(&totals)?;
-            output::pools::warnings(&totals.pools).for_each(output::note);
-        }
+    let (client, format) = (args.question.connect().await?, args.format.format);
+    let totals = client.totals(&question).await?;
+    if let Some(pause) = args.watch {
+        return watch(&client, &question, totals, format, pause).await;
     }
+    show(&totals, format)?;
     args.question.judge(&totals.pools)
+}
+
+fn show(totals: &Totals, format: Format) -> io::Result<()> {
+    match format {
+        Format::Table => write!(io::stdout(), "{}", output::totals::table(totals)),
+        Format::Json => output::json(&document::totals(totals)),
+        Format::Csv => output::totals::csv(totals).map(|()| warnings(&totals.pools).for_each(output::note)),
+    }
+}
+
+/// Outlasts a restart of the server. A terminal shows the latest table; anything else gets one answer after another.
+async fn watch(
+    client: &Client,
+    question: &TotalsQuestion,
+    first: Totals,
+    format: Format,
+    pause: Duration,
+) -> anyhow::Result<()> {
+    let (mut answer, start) = (Ok(first), if io::stdout().is_terminal() { CLEAR_SCREEN } else { "\n" });
+    loop {
+        if format == Format::Table {
+            writeln!(io::stdout(), "{start}{:.0}\n", jiff::Timestamp::now())?;
+        }
+        match answer {
+            Ok(totals) if format == Format::Json => writeln!(io::stdout(), "{}", document::totals(&totals))?,
+            Ok(totals) => show(&totals, format)?,
+            Err(error) => output::note(format_args!("error: {error}")),
+        }
+        tokio::time::sleep(pause).await;
+        answer = client.totals(question).await;
+    }
 }

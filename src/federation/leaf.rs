@@ -24,6 +24,8 @@ pub struct Leaf {
     pub caught_up: bool,
     /// A later leaf has taken over. It is kept only so that parents learn that it has gone.
     pub retired: bool,
+    /// It is known only from before our own restart, so it is stale however young.
+    pub recalled: bool,
     /// The table's revision when this last changed.
     pub revision: u64,
 }
@@ -52,6 +54,7 @@ impl Leaf {
             paths: Vec::new(),
             caught_up: false,
             retired: false,
+            recalled: false,
             revision: 0,
         })
     }
@@ -69,6 +72,7 @@ impl Leaf {
             self.heard = (now, report.age.min(self.silence(now)));
             (self.sequence, self.condition) = (report.sequence, report.condition);
         }
+        self.recalled &= !report.connected;
         self.caught_up |= !self.condition.warming;
         self.paths.retain(|path| path.route != route);
         self.paths.extend(report.connected.then_some(Path { route, via: report.via, sequence: report.sequence }));
@@ -137,18 +141,21 @@ impl Leaf {
         match silence.checked_sub(timing.stale_after).max(failing_for) {
             Some(stale_for) if stale_for >= timing.drop_after => PoolState::Missing,
             Some(_) => PoolState::Stale,
+            None if self.recalled => PoolState::Stale,
             None if self.is_filling() => PoolState::Warming,
             None => PoolState::Live,
         }
     }
 
     /// Why there is no news of it.
-    pub fn cause_of_silence(&self) -> &'static str {
-        match self.best_path() {
+    pub fn cause_of_silence(&self, timing: Timing, now: Instant) -> Option<&'static str> {
+        Some(match self.best_path() {
+            _ if self.recalled => "its leaf has not reported since this supercollector started",
+            _ if self.silence(now) < timing.stale_after => return None,
             None => "its leaf has disconnected",
             Some(path) if path.via.is_empty() => "its leaf has gone silent",
             Some(_) => "its leaf, or a supercollector on the way, has gone silent",
-        }
+        })
     }
 
     pub fn covers(&self, earlier: &Self) -> bool {

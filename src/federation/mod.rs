@@ -205,6 +205,35 @@ impl PoolTable {
         news
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        self.pools.keys()
+    }
+
+    /// The present revision, and all that is needed to recall the pools that have changed since `revision`.
+    pub fn last_reports(&self, revision: u64, now: Instant) -> (u64, Vec<(String, Vec<Report>)>) {
+        let changed = self.pools.iter().filter(|(_, pool)| pool.leaves().any(|(_, leaf)| leaf.revision > revision));
+        let reports = changed.map(|(name, pool)| {
+            let current = pool.leaves().filter(|(_, leaf)| !leaf.retired);
+            (name.clone(), current.map(|(shard, leaf)| leaf.relayed(name, shard, self.identity, now)).collect())
+        });
+        (self.revision, reports.collect())
+    }
+
+    /// Takes a pool back from before a restart, unless it has reported since. `downtime` is None if the clock cannot say.
+    pub fn recall(&mut self, pool: &str, reports: Vec<Report>, downtime: Option<Duration>, now: Instant) {
+        if self.pools.get(pool).is_some_and(|known| known.leaves().next().is_some()) {
+            return;
+        }
+        let route = self.open();
+        for report in reports {
+            let age = report.age.saturating_add(downtime.unwrap_or(self.timing.stale_after));
+            // Only a lower --max-pools refuses it, and then the pool has no place here.
+            let _ = self.receive(Report { age, connected: false, via: Vec::new(), ..report }, route, now);
+        }
+        self.close(route);
+        self.pools.get_mut(pool).into_iter().flat_map(Shards::leaves_mut).for_each(|leaf| leaf.recalled = true);
+    }
+
     /// Sorted by name.
     pub fn views(&self, now: Instant) -> Vec<PoolView> {
         self.pools.iter().map(|(name, pool)| pool.view(name, self.timing, now)).collect()

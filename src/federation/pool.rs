@@ -110,9 +110,7 @@ impl Pool {
         let status = &mut view.status;
         status.state = leaf.state(timing, now);
         status.age = status.age.map(|_| counted.age(now));
-        if leaf.silence(now) >= timing.stale_after {
-            status.error = Some(leaf.cause_of_silence().to_owned());
-        }
+        status.error = leaf.cause_of_silence(timing, now).map(String::from).or(status.error.take());
         if status.state == PoolState::Missing {
             status.lacks.clear();
             view.summary = None;

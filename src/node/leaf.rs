@@ -72,7 +72,7 @@ impl Published {
 }
 
 pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<Node> {
-    let registry = web::process_registry()?;
+    let registry = web::process_registry("leaf")?;
     let sharding = config.shards.as_ref().map(|(own, _)| shards::sharding(*own, &config, &registry)).transpose()?;
     let intake = Arc::new(Intake::new(config.store, sharding, &registry)?);
     let poller = |(origin, id)| Arc::new(Poller::new(id, origin, intake.clone()));

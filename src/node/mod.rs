@@ -2,6 +2,7 @@
 
 pub mod condor;
 pub mod leaf;
+pub mod recorder;
 mod scanner;
 mod shards;
 pub mod supercollector;
@@ -95,6 +96,7 @@ impl Process {
         let [grpc, http] = [grpc, http].map(|listener| accept(listener, self.credentials.clone(), refusals.clone()));
         let site = Site {
             desk: desk.clone(),
+            keeps_history: matches!(role, Role::Supercollector(_)),
             registry: registry.clone(),
             budget: self.budget.clone(),
             credentials: self.credentials.clone(),

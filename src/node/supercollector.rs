@@ -4,10 +4,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::recorder::{Place, Recorder};
 use super::{Addresses, Node, Process, condor};
 use crate::federation::{PoolTable, Timing};
 use crate::net::ServerAddress;
-use crate::query::Answerer;
+use crate::query::inquiry::{Answer, Inquiry};
+use crate::query::{Answerer, HistoryQuestion, PoolView, QueryError, Series};
 use crate::rpc::children::Children;
 use crate::rpc::relay::Relay;
 use crate::rpc::server::Role;
@@ -21,14 +23,37 @@ pub struct Config {
     pub upstreams: Vec<ServerAddress>,
     pub timing: Timing,
     pub max_pools: usize,
+    pub history: Place,
     pub expected_pools: Vec<String>,
 }
 
-pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<Node> {
+struct Supercollector {
+    children: Arc<Children>,
+    recorder: Arc<Recorder>,
+}
+
+impl Answerer for Supercollector {
+    fn pools(&self) -> Vec<PoolView> {
+        self.children.pools()
+    }
+
+    fn ask(&self, pool: &str, inquiry: &Inquiry) -> Answer {
+        self.children.ask(pool, inquiry)
+    }
+
+    fn history(&self, question: &HistoryQuestion) -> Result<Series, QueryError> {
+        self.recorder.series(question)
+    }
+}
+
+pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<(Node, Arc<Recorder>)> {
     let children = Arc::new(Children::new(PoolTable::new(config.timing, config.max_pools, config.expected_pools)));
-    let registry = web::process_registry()?;
-    let node =
-        process.listen(config.addresses, Role::Supercollector(children.clone()), children.clone(), registry).await?;
+    let (registry, recorder) =
+        (web::process_registry("supercollector")?, Recorder::new(config.history, children.clone())?);
+    registry.register(Box::new(recorder.up.clone()))?;
+    let answerer = Arc::new(Supercollector { children: children.clone(), recorder: recorder.clone() });
+    let node = process.listen(config.addresses, Role::Supercollector(children.clone()), answerer, registry).await?;
+    process.tasks.spawn(recorder.clone().run(process.stopping.clone()));
     if let Some(condor) = config.condor {
         condor::start(condor, &node, None, process).await?;
     }
@@ -37,7 +62,7 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<Node
         process.report(&node, address, Arc::new(Relay { children: children.clone(), parent }));
     }
     process.spawn_loop(log_changes_of_state(children));
-    Ok(node)
+    Ok((node, recorder))
 }
 
 async fn log_changes_of_state(children: Arc<Children>) {

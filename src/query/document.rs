@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Map, Value, json};
 
 use super::inquiry::Finding;
-use super::{CheckReport, ListedAd, Measures, PoolEntry, PoolStatus, Replica, Totals, is_complete};
+use super::{CheckReport, ListedAd, Measures, PoolEntry, PoolStatus, Replica, Series, Totals, is_complete, time_text};
 use crate::classad::{Expr, Literal, Syntax, parse, split_line};
 use crate::summary::{Figures, Resources};
 
@@ -86,6 +86,14 @@ pub fn pools(entries: &[PoolEntry]) -> Value {
         "complete": is_complete(entries.iter().map(|entry| &entry.status)),
         "pools": Value::from_iter(entries.iter().map(entry)),
     })
+}
+
+pub fn history(series: &Series) -> Value {
+    let samples = series.samples.iter().map(|sample| {
+        let own = [("time".to_owned(), time_text(sample.time).into()), ("complete".to_owned(), sample.complete.into())];
+        Value::from_iter(own.into_iter().chain(measures(&sample.measures)))
+    });
+    json!({ "step_seconds": series.step, "samples": Value::from_iter(samples) })
 }
 
 pub fn check(report: &CheckReport) -> Value {

@@ -3,6 +3,7 @@
 mod check;
 pub mod document;
 mod gathering;
+mod history;
 pub mod inquiry;
 mod listing;
 mod merge;
@@ -17,6 +18,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
 pub use self::check::CheckReport;
 use self::gathering::Gathering;
+pub use self::history::{DEFAULT_SAMPLES, HistoryQuestion, MAX_SAMPLES, Sample, Series, time_text};
 use self::inquiry::{AdsInquiry, Answer, Inquiry};
 pub use self::listing::{ListedAd, ListingPart};
 pub use self::merge::merge_shards;
@@ -41,6 +43,8 @@ pub enum QueryError {
     UnknownPool(String),
     #[error("the server is at its limit of {MAX_INQUIRIES} questions at a time; try again")]
     Busy,
+    #[error("there is no history here: {0}")]
+    NoHistory(String),
 }
 
 /// A leaf or a supercollector: every tier answers the same questions.
@@ -49,6 +53,10 @@ pub trait Answerer: Send + Sync + 'static {
     fn pools(&self) -> Vec<PoolView>;
     /// Has the inquiry answered where the pool's ads are.
     fn ask(&self, pool: &str, inquiry: &Inquiry) -> Answer;
+
+    fn history(&self, _question: &HistoryQuestion) -> Result<Series, QueryError> {
+        Err(QueryError::NoHistory("a leaf keeps none; ask a supercollector".into()))
+    }
 }
 
 /// Whom a question is put to.
@@ -79,6 +87,11 @@ impl Desk {
 
     pub fn pools(&self, question: &PoolsQuestion) -> Result<Vec<PoolEntry>, QueryError> {
         question.answer(self.views())
+    }
+
+    pub fn history(&self, question: &HistoryQuestion) -> Result<Series, QueryError> {
+        let _turn = self.take_turn()?;
+        self.answerer.history(question)
     }
 
     pub async fn totals(&self, question: &TotalsQuestion) -> Result<Totals, QueryError> {
@@ -120,6 +133,11 @@ impl Desk {
         Ok(pools)
     }
 
+    fn take_turn(&self) -> Result<OwnedSemaphorePermit, QueryError> {
+        let turn = self.turns.clone().try_acquire_owned().map_err(|_| QueryError::Busy);
+        turn.inspect_err(|busy| self.refusals.note(Reason::Questions, None, busy))
+    }
+
     fn put(
         &self,
         inquiry: Inquiry,
@@ -127,10 +145,7 @@ impl Desk {
         reach: &Reach,
     ) -> Result<(OwnedSemaphorePermit, impl Future<Output = Gathering> + use<>), QueryError> {
         inquiry.check().map_err(QueryError::BadQuestion)?;
-        let turn = self.turns.clone().try_acquire_owned().map_err(|_| {
-            self.refusals.note(Reason::Questions, None, QueryError::Busy);
-            QueryError::Busy
-        })?;
+        let turn = self.take_turn()?;
         let (answerer, deadline) =
             (self.answerer.clone(), reach.deadline.unwrap_or(DEFAULT_DEADLINE).min(LONGEST_DEADLINE));
         let pools = pools.into_iter().map(|pool| pool.status).collect();

@@ -48,7 +48,11 @@ impl Children {
         }
     }
 
-    pub(super) fn change<T>(&self, change: impl FnOnce(&mut PoolTable) -> T) -> T {
+    pub fn with_table<T>(&self, read: impl FnOnce(&PoolTable) -> T) -> T {
+        read(&self.table.lock())
+    }
+
+    pub fn change<T>(&self, change: impl FnOnce(&mut PoolTable) -> T) -> T {
         let outcome = change(&mut self.table.lock());
         self.changes.send_replace(());
         outcome

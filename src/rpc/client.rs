@@ -16,7 +16,10 @@ use super::{connect, proto, root_cause};
 use crate::classad::AdText;
 use crate::net::ServerAddress;
 use crate::query::inquiry::AdsInquiry;
-use crate::query::{CheckReport, ListedAd, ListingPart, PoolEntry, PoolsQuestion, Reach, Row, Totals, TotalsQuestion};
+use crate::query::{
+    CheckReport, HistoryQuestion, ListedAd, ListingPart, PoolEntry, PoolsQuestion, Reach, Row, Sample, Series, Totals,
+    TotalsQuestion,
+};
 use crate::store::AdKey;
 use crate::trust::Credentials;
 
@@ -119,6 +122,20 @@ impl Client {
             omitted,
             pools: all_into(pools),
         })
+    }
+
+    pub(crate) async fn history(&self, question: HistoryQuestion) -> Result<Series, ClientError> {
+        let HistoryQuestion { since, until, step, samples, pools } = question;
+        let request =
+            proto::GetHistoryRequest { since, until, step_seconds: step.map(|step| step.as_secs()), samples, pools };
+        let proto::GetHistoryResponse { since, until, step_seconds, samples } =
+            self.call(ANY_ROLE, self.query().get_history(request)).await?;
+        let sample = |proto::get_history_response::Sample { time, complete, measures }| Sample {
+            time,
+            complete,
+            measures: measures.into(),
+        };
+        Ok(Series { since, until, step: step_seconds.max(1), samples: samples.into_iter().map(sample).collect() })
     }
 
     /// Returns whether the pool is expected, and so will be back after a restart.

@@ -11,6 +11,7 @@ mod query;
 mod reconnection;
 pub(crate) mod relay;
 pub(crate) mod server;
+pub(crate) mod stored;
 pub(crate) mod uplink;
 
 use std::error::Error;

@@ -8,9 +8,12 @@ use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Request, Response, Status};
 
 use super::convert::all_into;
-use super::proto::{self, get_totals_response, list_ads_response, list_pools_response, query_server};
+use super::proto::{
+    self, get_history_response, get_totals_response, list_ads_response, list_pools_response, query_server,
+};
 use crate::query::{
-    Desk, ListedAd, ListingPart, PoolEntry, PoolsQuestion, QueryError, Reach, Row, TotalsQuestion, is_complete,
+    Desk, HistoryQuestion, ListedAd, ListingPart, PoolEntry, PoolsQuestion, QueryError, Reach, Row, Sample, Series,
+    TotalsQuestion, is_complete,
 };
 
 pub struct QueryService(pub Desk);
@@ -22,6 +25,7 @@ impl From<QueryError> for Status {
         match error {
             QueryError::BadQuestion(_) => Self::invalid_argument(error.to_string()),
             QueryError::UnknownPool(_) => Self::not_found(error.to_string()),
+            QueryError::NoHistory(_) => Self::failed_precondition(error.to_string()),
             QueryError::Busy => Self::resource_exhausted(error.to_string()),
         }
     }
@@ -72,6 +76,19 @@ impl query_server::Query for QueryService {
             }
         };
         Ok(Response::new(super::holding(hold, ReceiverStream::new(parts).map(message).map(Ok)).boxed()))
+    }
+
+    async fn get_history(&self, request: Request<proto::GetHistoryRequest>) -> Answered<proto::GetHistoryResponse> {
+        let proto::GetHistoryRequest { since, until, step_seconds, samples, pools } = request.into_inner();
+        let question = HistoryQuestion { since, until, step: step_seconds.map(Duration::from_secs), samples, pools };
+        let Series { since, until, step, samples } = self.0.history(&question)?;
+        let sample = |Sample { time, complete, measures }| get_history_response::Sample {
+            time,
+            complete,
+            measures: Some(measures.into()),
+        };
+        let samples = samples.into_iter().map(sample).collect();
+        Ok(Response::new(proto::GetHistoryResponse { since, until, step_seconds: step, samples }))
     }
 
     async fn check(&self, request: Request<proto::CheckRequest>) -> Answered<proto::CheckResponse> {

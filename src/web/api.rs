@@ -14,18 +14,24 @@ use tokio_stream::wrappers::ReceiverStream;
 use super::Site;
 use crate::query::document::{self, ListingWriter};
 use crate::query::inquiry::{AdsInquiry, ad_types};
-use crate::query::{ListingPart, PoolsQuestion, QueryError, Reach, TotalsQuestion, split_keys};
+use crate::query::{HistoryQuestion, ListingPart, PoolsQuestion, QueryError, Reach, TotalsQuestion, split_keys};
 
 type Pairs = Query<Vec<(String, String)>>;
 
-impl IntoResponse for QueryError {
-    fn into_response(self) -> Response {
-        let status = match self {
+impl QueryError {
+    pub(super) fn status(&self) -> StatusCode {
+        match self {
             Self::BadQuestion(_) => StatusCode::BAD_REQUEST,
             Self::UnknownPool(_) => StatusCode::NOT_FOUND,
+            Self::NoHistory(_) => StatusCode::SERVICE_UNAVAILABLE,
             Self::Busy => StatusCode::TOO_MANY_REQUESTS,
-        };
-        (status, Json(json!({ "error": self.to_string() }))).into_response()
+        }
+    }
+}
+
+impl IntoResponse for QueryError {
+    fn into_response(self) -> Response {
+        (self.status(), Json(json!({ "error": self.to_string() }))).into_response()
     }
 }
 
@@ -100,4 +106,12 @@ pub async fn status(State(site): State<Site>, pairs: Pairs) -> Result<Response, 
 pub async fn check(State(site): State<Site>, pairs: Pairs) -> Result<Json<Value>, QueryError> {
     let given = Parameters::new(pairs, &["rule", "pool", "deadline"])?;
     Ok(Json(document::check(&site.desk.check(given.all("rule"), &given.reach()?).await?)))
+}
+
+pub async fn history(State(site): State<Site>, pairs: Pairs) -> Result<Json<Value>, QueryError> {
+    let given = Parameters::new(pairs, &["since", "until", "step", "pool"])?;
+    let (since, until, step) =
+        (given.text("since")?, given.text("until")?, given.one("step", crate::duration::period)?);
+    let question = HistoryQuestion { since, until, step, samples: None, pools: given.all("pool") };
+    Ok(Json(document::history(&site.desk.history(&question)?)))
 }

@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::{Request, State};
 use axum::http::{StatusCode, header};
 use axum::middleware::Next;
-use axum::response::{IntoResponse, Response};
+use axum::response::{AppendHeaders, IntoResponse, Response};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 
@@ -19,7 +19,9 @@ pub async fn guard(State(site): State<Site>, request: Request, next: Next) -> Re
         return next.run(request).await;
     }
     site.refusals.note(Reason::Token, None, if token.is_some() { "a wrong token" } else { "no token" });
-    let challenge = [(header::WWW_AUTHENTICATE, r#"Basic realm="supercollector", Bearer"#)];
+    // Browsers read only one challenge from a header.
+    let challenge =
+        AppendHeaders([r#"Basic realm="supercollector""#, "Bearer"].map(|scheme| (header::WWW_AUTHENTICATE, scheme)));
     (StatusCode::UNAUTHORIZED, challenge, Json(json!({ "error": ADVICE }))).into_response()
 }
 

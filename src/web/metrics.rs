@@ -39,15 +39,19 @@ const PORTIONS: [(&str, &str, Portion); 5] = [
 ];
 
 /// The metrics that every process has.
-pub fn process_registry() -> prometheus::Result<Registry> {
+pub fn process_registry(role: &str) -> prometheus::Result<Registry> {
     let registry = Registry::new();
     let build = Opts::new("supercollector_build_info", "Always 1; the labels say which build this is.")
         .const_label("version", crate::VERSION)
         .const_label("revision", env!("REVISION"))
         .const_label("rustversion", env!("RUST_VERSION"));
-    let build = IntGauge::with_opts(build)?;
-    build.set(1);
-    registry.register(Box::new(build))?;
+    let role = Opts::new("supercollector_info", "Always 1; the label tells a leaf from a supercollector.")
+        .const_label("role", role);
+    for constant in [build, role] {
+        let constant = IntGauge::with_opts(constant)?;
+        constant.set(1);
+        registry.register(Box::new(constant))?;
+    }
     crate::os::register_process_metrics(&registry)?;
     Ok(registry)
 }

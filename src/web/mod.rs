@@ -3,14 +3,13 @@
 mod api;
 mod auth;
 mod metrics;
+mod page;
 
 use std::io;
 use std::sync::Arc;
 
-use axum::Router;
 use axum::extract::State;
 use axum::http::StatusCode;
-use axum::response::Html;
 use axum::routing::get;
 use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
@@ -23,19 +22,10 @@ use crate::query::Desk;
 use crate::refusals::Refusals;
 use crate::trust::Credentials;
 
-const INDEX: &str = r#"<!doctype html>
-<title>supercollector</title>
-<h1>supercollector</h1>
-<ul>
-<li><a href="api/v1/totals?by=pool">Totals by pool</a>
-<li><a href="api/v1/pools">Pools</a>
-<li><a href="metrics">Metrics</a>
-</ul>
-"#;
-
 #[derive(Clone)]
 pub struct Site {
     pub desk: Desk,
+    pub keeps_history: bool,
     /// The process's own metrics. Those of pools are made anew for each scrape.
     pub registry: Registry,
     pub budget: Arc<Budget>,
@@ -46,12 +36,12 @@ pub struct Site {
 
 pub async fn serve(connections: BoxStream<'static, Secured<Caller>>, site: Site) -> anyhow::Result<()> {
     let stopped = site.stopping.clone().cancelled_owned();
-    let routes = Router::new()
-        .route("/", get(Html(INDEX)))
+    let routes = page::routes()
         .route("/api/v1/totals", get(api::totals))
         .route("/api/v1/pools", get(api::pools))
         .route("/api/v1/status", get(api::status))
         .route("/api/v1/check", get(api::check))
+        .route("/api/v1/history", get(api::history))
         .route("/metrics", get(metrics::scrape))
         .route_layer(axum::middleware::from_fn_with_state(site.clone(), auth::guard))
         .route("/-/healthy", get("healthy\n"))

@@ -4,6 +4,7 @@ mod condor;
 mod counting;
 mod failures;
 mod grpc;
+mod history;
 mod limits;
 mod output;
 mod pushing;

@@ -36,7 +36,7 @@ fn a_flag_beats_the_environment_which_beats_the_file() {
 
 #[test]
 fn the_sample_files_are_valid() {
-    for (role, file) in [("serve", "deploy/supercollector.toml"), ("leaf", "deploy/leaf.toml")] {
+    for (role, file) in [("serve", "deploy/systemd/supercollector.toml"), ("leaf", "deploy/systemd/leaf.toml")] {
         assert!(
             run(&[role, "--check-config", "--config", repository(file).to_str().unwrap()]).success().contains("listen")
         );

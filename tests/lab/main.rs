@@ -1,10 +1,13 @@
-//! Against real HTCondor and a real Prometheus. These need root and Debian, so they run only when
+//! Against real HTCondor, Prometheus, Chromium and the tools of deployment. These need root and Debian, so they run only when
 //! asked for: `cargo test --features lab --test lab`.
 
+mod browser;
 mod condor;
 mod constraints;
+mod deploy;
 mod expressions;
 mod joining;
+mod page;
 mod polling;
 mod prometheus;
 #[path = "../support/random_expr.rs"]

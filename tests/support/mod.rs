@@ -153,6 +153,7 @@ pub struct Server {
     pub process: Daemon,
     pub grpc: String,
     pub http: String,
+    _state: Scratch,
 }
 
 impl Server {
@@ -162,6 +163,8 @@ impl Server {
     }
 
     pub fn of(command: &mut Command) -> Self {
+        let state = Scratch::new();
+        command.env("SUPERCOLLECTOR_STATE_DIR", state.path(""));
         let quick = [
             ("LISTEN", "127.0.0.1:0"),
             ("HTTP", "127.0.0.1:0"),
@@ -171,7 +174,7 @@ impl Server {
         ];
         let mut process =
             Daemon::start(command.envs(quick.map(|(name, value)| (format!("SUPERCOLLECTOR_{name}"), value))));
-        Self { grpc: process.logged_after("grpc="), http: process.logged_after("http="), process }
+        Self { grpc: process.logged_after("grpc="), http: process.logged_after("http="), process, _state: state }
     }
 
     pub fn top(arguments: &[&str]) -> Self {

@@ -23,12 +23,12 @@ fn assert_names(refusal: &str, limit: &str) {
     assert!(refusal.contains(limit), "{refusal:?} does not name {limit:?}");
 }
 
-fn report(pool: &str, groups: Vec<Group>) -> proto::Report {
+pub fn report(pool: &str, groups: Vec<Group>) -> proto::Report {
     let summary = proto::Summary { label_names: vec!["arch".into(), "os".into()], groups, ..Default::default() };
     proto::Report { pool: pool.into(), summary: Some(summary), ..Default::default() }
 }
 
-fn group(label: String, cpus: u64) -> Group {
+pub fn group(label: String, cpus: u64) -> Group {
     let by_state = [("claimed".into(), proto::Resources { cpus, ..Default::default() })].into();
     Group {
         labels: vec![label, "os".into()],

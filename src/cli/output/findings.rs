@@ -2,11 +2,12 @@
 
 use std::io;
 
-use super::units::things;
-use super::{csv_text, footnotes, grid, pools};
+use super::{csv_text, footnotes, grid};
 use crate::query::CheckReport;
 use crate::query::document::time_of;
 use crate::query::inquiry::Finding;
+use crate::words::caveats::problems;
+use crate::words::units::things;
 
 fn values(finding: &Finding) -> String {
     let shown = finding.values.iter().map(|(name, text)| format!("{name} = {}", String::from_utf8_lossy(text)));
@@ -17,7 +18,7 @@ pub fn caveats(report: &CheckReport) -> impl Iterator<Item = String> {
     let omitted = (report.omitted > 0).then(|| {
         format!("Warning: {} did not fit; narrow the check with --pool.", things(report.omitted, "more finding"))
     });
-    omitted.into_iter().chain(pools::problems(&report.pools))
+    omitted.into_iter().chain(problems(&report.pools))
 }
 
 pub fn table(report: &CheckReport) -> String {

@@ -2,15 +2,18 @@
 
 pub mod ads;
 pub mod findings;
+pub mod history;
 pub mod pools;
 pub mod totals;
-mod units;
 
 use std::fmt::Display;
 use std::io::{self, Write};
 
 use comfy_table::{CellAlignment, Table, presets};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::Value;
+
+use crate::words::units;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -30,6 +33,17 @@ pub struct FormatOption {
 pub fn note(line: impl Display) {
     // There is nowhere left to complain to.
     let _ = writeln!(io::stderr(), "{}", printable(&line.to_string()));
+}
+
+/// Counts ads on stderr, if that is a terminal, and leaves nothing behind.
+pub fn progress(total: Option<u64>) -> ProgressBar {
+    let template = if total.is_some() {
+        "{prefix} {wide_bar} {human_pos} of {human_len} ads"
+    } else {
+        "{prefix}: {human_pos} ads"
+    };
+    let bar = total.map_or_else(ProgressBar::no_length, ProgressBar::new).with_finish(ProgressFinish::AndClear);
+    bar.with_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()))
 }
 
 pub fn json(document: &Value) -> io::Result<()> {
@@ -56,7 +70,7 @@ pub fn counts(format: Format, counts: &[(&str, u64)]) -> io::Result<()> {
 }
 
 /// Text from ads and peers must not steer the terminal, or reorder what is around it.
-fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     let steers =
         |letter: char| letter.is_control() || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     text.chars().fold(String::with_capacity(text.len()), |mut safe, letter| {

@@ -1,46 +1,15 @@
-//! Pools as a table and as CSV, and the warnings that go with any answer.
+//! Pools as a table and as CSV.
 
 use std::io;
 
-use super::units::{UNKNOWN, age, count, share, things};
 use super::{csv_text, footnotes, grid};
 use crate::query::document::FIGURES;
-use crate::query::{LeafInfo, PoolEntry, PoolState, PoolStatus, Replica};
+use crate::query::{LeafInfo, PoolEntry, Replica};
+use crate::words::caveats::warnings;
+use crate::words::units::{UNKNOWN, age, count, share};
 
 pub const NONE_YET: &str =
     "No pool has reported yet. Start one with `supercollector leaf --pool NAME --upstream HOST:PORT`.\n";
-
-/// What makes any answer less than whole.
-pub fn problems<'a>(pools: impl IntoIterator<Item = &'a PoolStatus>) -> impl Iterator<Item = String> {
-    pools.into_iter().flat_map(|pool| {
-        let name = &pool.name;
-        let cause = pool.error.as_deref().unwrap_or("no news").trim_end_matches('.');
-        let state = match (pool.state, &pool.unanswered, pool.age.map(age)) {
-            (PoolState::Missing, ..) | (PoolState::Stale, None, None) => {
-                Some(format!("Warning: {name} is {}, and not counted: {cause}.", pool.state.as_str()))
-            }
-            (_, Some(cause), _) => Some(format!("Warning: {name} did not answer: {cause}.")),
-            (PoolState::Live, ..) => None,
-            (PoolState::Warming, ..) => Some(format!("Note: {name} is warming up: its leaf has just started.")),
-            (PoolState::Stale, _, Some(age)) => {
-                Some(format!("Warning: {name} is stale, and counted as it was {age} ago: {cause}."))
-            }
-        };
-        let sources = pool.leaf.iter().filter(|_| pool.state != PoolState::Missing).flat_map(|leaf| &leaf.sources);
-        let skips = sources.filter_map(move |source| {
-            let (ads, reason) = (things(source.skipped, "ad"), source.skip_reason.as_ref()?);
-            Some(format!("Warning: {name} skipped {ads} from {}: {reason}.", source.name))
-        });
-        state.into_iter().chain(skips).chain(pool.notes.iter().map(move |note| format!("Note: in {name}, {note}.")))
-    })
-}
-
-/// What makes figures less than whole.
-pub fn warnings<'a>(pools: impl IntoIterator<Item = &'a PoolStatus> + Clone) -> impl Iterator<Item = String> {
-    let lacking = pools.clone().into_iter().filter(|pool| !pool.lacks.is_empty());
-    problems(pools)
-        .chain(lacking.map(|pool| format!("Note: {} says nothing of its {}.", pool.name, pool.lacks.join(" or "))))
-}
 
 pub fn ranking(pools: &[PoolEntry]) -> String {
     let header = ["POOL", "STATE", "RANK", "FREE CORES", "RUNNING", "IDLE"].map(String::from);

@@ -2,18 +2,19 @@
 
 use std::io;
 
-use super::units::{UNKNOWN, count, memory, share, things};
 use super::{csv_text, footnotes, grid, pools};
 use crate::query::document::{BY_STATE, FIGURES};
 use crate::query::{Measures, PoolState, PoolStatus, Totals, is_complete};
-use crate::summary::{Figures, Resources, SlotState};
+use crate::summary::{Resources, SlotState};
+use crate::words::caveats::{asides, warnings};
+use crate::words::units::{UNKNOWN, count, memory, share};
 
 pub fn table(totals: &Totals) -> String {
     if totals.pools.is_empty() {
         return pools::NONE_YET.into();
     }
     let body = if totals.by.is_empty() { overview(totals) } else { rows(totals) };
-    body + &footnotes(totals.total.figures.iter().flat_map(asides).chain(pools::warnings(&totals.pools)))
+    body + &footnotes(totals.total.figures.iter().flat_map(asides).chain(warnings(&totals.pools)))
 }
 
 fn is_counted(pool: &PoolStatus) -> bool {
@@ -46,7 +47,7 @@ fn overview(totals: &Totals) -> String {
     grid(lines, |column| column == 0) + &footnotes(cores.into_iter().chain(jobs))
 }
 
-type Column = (&'static str, fn(&Measures) -> Option<String>);
+pub type Column = (&'static str, fn(&Measures) -> Option<String>);
 
 const MACHINE_COLUMNS: [Column; 8] = [
     ("MACHINES", |m| Some(count(m.figures?.machines))),
@@ -66,15 +67,20 @@ const JOB_COLUMNS: [Column; 3] = [
     ("HELD", |m| Some(count(m.jobs?.held))),
 ];
 
-fn rows(totals: &Totals) -> String {
-    let any = |has: fn(&Measures) -> bool| totals.rows.iter().any(|row| has(&row.measures));
+/// Those that have something to show.
+pub fn columns<'a>(rows: impl Iterator<Item = &'a Measures> + Clone) -> Vec<Column> {
+    let any = |has: fn(&Measures) -> bool| rows.clone().any(has);
     let has_machines = any(|m| m.figures.is_some());
     let shown = [
         (&MACHINE_COLUMNS[..], has_machines),
         (&GPU_COLUMNS, any(|m| m.figures.is_some_and(|figures| figures.whole().gpus > 0))),
         (&JOB_COLUMNS, !has_machines || any(|m| m.jobs.is_some())),
     ];
-    let columns: Vec<_> = shown.into_iter().filter(|(_, shown)| *shown).flat_map(|(columns, _)| columns).collect();
+    shown.into_iter().filter(|(_, shown)| *shown).flat_map(|(columns, _)| columns).copied().collect()
+}
+
+fn rows(totals: &Totals) -> String {
+    let columns = columns(totals.rows.iter().map(|row| &row.measures));
     let line = |mut keys: Vec<String>, measures: &Measures| {
         keys.resize(totals.by.len(), String::new());
         keys.extend(columns.iter().map(|(_, cell)| cell(measures).unwrap_or_else(|| UNKNOWN.into())));
@@ -98,36 +104,25 @@ fn rows(totals: &Totals) -> String {
     grid(lines, |column| column < totals.by.len())
 }
 
-/// What explains a gap between the columns.
-fn asides(figures: &Figures) -> impl Iterator<Item = String> {
-    let Figures { stranded, unavailable, backfill_claimed, machines_unavailable, .. } = *figures;
-    [
-        (stranded.cpus > 0)
-            .then(|| format!("Stranded: {} with no memory left to start a job.", things(stranded.cpus, "core"))),
-        (unavailable.slots > 0).then(|| {
-            let (machines, cores) = (things(machines_unavailable, "machine"), things(unavailable.cpus, "core"));
-            format!("Unavailable, and not counted above: {machines}, {cores}.")
-        }),
-        (backfill_claimed.cpus > 0)
-            .then(|| format!("Backfill jobs also use {}.", things(backfill_claimed.cpus, "core"))),
-    ]
-    .into_iter()
-    .flatten()
+pub fn csv_header() -> impl Iterator<Item = String> {
+    let states = BY_STATE
+        .into_iter()
+        .flat_map(|(name, _)| SlotState::ALL.map(|state| format!("{name}_state_{}", state.as_str())));
+    FIGURES.map(|(name, _)| name.to_owned()).into_iter().chain(states).chain(["complete".into()])
+}
+
+pub fn csv_figures(measures: &Measures, complete: bool) -> impl Iterator<Item = String> {
+    let in_state = |part: fn(Resources) -> u64, state| Some(part(measures.figures?.by_state[state as usize]));
+    let states = BY_STATE.map(|(_, part)| SlotState::ALL.map(|state| in_state(part, state)));
+    let numbers = FIGURES.map(|(_, figure)| figure(measures)).into_iter().chain(states.into_iter().flatten());
+    numbers.map(|number| number.map(|number| number.to_string()).unwrap_or_default()).chain([complete.to_string()])
 }
 
 /// One line for each row, or for the total if there are no keys, so that a column can be summed.
 pub fn csv(totals: &Totals) -> io::Result<()> {
-    let states = || BY_STATE.into_iter().flat_map(|(name, part)| SlotState::ALL.map(|state| (name, part, state)));
-    let mut header: Vec<_> = totals.by.iter().map(|key| csv_text(key)).collect();
-    header.extend(FIGURES.map(|(name, _)| name.to_owned()));
-    header.extend(states().map(|(name, _, state)| format!("{name}_state_{}", state.as_str())));
-    header.push("complete".into());
+    let header = totals.by.iter().map(|key| csv_text(key)).chain(csv_header()).collect();
     let line = |keys: &[String], measures: &Measures| {
-        let by_state =
-            states().map(|(_, part, state)| measures.figures.map(|figures| part(figures.by_state[state as usize])));
-        let numbers = FIGURES.map(|(_, figure)| figure(measures)).into_iter().chain(by_state);
-        let numbers = numbers.map(|number| number.map(|number| number.to_string()).unwrap_or_default());
-        keys.iter().map(|key| csv_text(key)).chain(numbers).chain([is_complete(&totals.pools).to_string()]).collect()
+        keys.iter().map(|key| csv_text(key)).chain(csv_figures(measures, is_complete(&totals.pools))).collect()
     };
     let total = totals.by.is_empty().then(|| line(&[], &totals.total));
     super::csv([header].into_iter().chain(total).chain(totals.rows.iter().map(|row| line(&row.by, &row.measures))))

@@ -41,6 +41,13 @@ pub fn age(age: Duration) -> String {
     }
 }
 
+/// A whole number of minutes, exactly.
+pub fn length(seconds: i64) -> String {
+    let units = [(86_400, "day"), (3600, "hour")];
+    let (size, unit) = units.into_iter().find(|(size, _)| seconds % size == 0).unwrap_or((60, "minute"));
+    things((seconds / size) as u64, unit)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,0 +1,3 @@
+apiVersion: 1
+providers:
+  - {name: supercollector, type: file, options: {path: /etc/grafana/dashboards}}

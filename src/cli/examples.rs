@@ -1,0 +1,56 @@
+//! The examples at the end of each command's help.
+
+use clap::Command;
+
+/// Each line starts with its command.
+const EXAMPLES: &str = "\
+demo
+demo chem.long physics.json
+serve
+serve --listen 0.0.0.0:9630 --tls-cert certs/server-top.example.org.crt --expect-pool chem,physics
+leaf --pool chem --upstream 127.0.0.1:9630 --condor-poll cm.example.org
+leaf --pool chem --exec 'condor_status -any -long' --group-by site=GLIDEIN_Site
+totals --by pool --watch
+totals --by os --constraint 'Memory >= 16384' --format json
+pools
+pools --rank --group group_chem
+status --constraint 'GPUs > 0' --attr Machine --attr GPUs --sort -GPUs --limit 10
+check --pool chem
+history --since 7d --pool chem
+history --since 2026-12-01 --until 2026-12-08 --step 1h --format csv
+advertise ads.long
+simulate --machines 1000 --rounds 3
+cert ca
+cert server top.example.org
+cert pool chem
+cert revoke pool-chem
+token --key leaf.key --output pool.token
+token --http --output http.token
+completions bash";
+
+pub fn with_examples(command: Command) -> Command {
+    let own = EXAMPLES.lines().filter(|line| line.split(' ').next() == Some(command.get_name()));
+    let lines: String = own.map(|line| format!("\n  supercollector {line}")).collect();
+    command.after_help(format!("Examples:{lines}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+    use crate::cli::Cli;
+
+    #[test]
+    fn every_command_has_examples_and_all_parse() {
+        let parse = |line: &str| {
+            let parts = line.split('\'').zip([false, true].into_iter().cycle());
+            let words =
+                parts.flat_map(|(part, quoted)| if quoted { vec![part] } else { part.split_whitespace().collect() });
+            let matches = Cli::command().try_get_matches_from(["supercollector"].into_iter().chain(words));
+            matches.unwrap_or_else(|error| panic!("{line}: {error}")).subcommand_name().unwrap().to_owned()
+        };
+        let shown: Vec<_> = EXAMPLES.lines().map(parse).collect();
+        assert!(Cli::command().get_subcommands().all(|command| shown.iter().any(|name| name == command.get_name())));
+    }
+}

@@ -1,0 +1,81 @@
+use std::time::Duration;
+
+use super::*;
+use crate::query::{HistoryQuestion, Measures, QueryError};
+use crate::summary::{Figures, Jobs};
+
+const DAY: i64 = 86_400;
+const START: i64 = 20_000 * DAY;
+
+fn reading(machines: u64) -> Reading {
+    Reading {
+        measures: Measures { figures: Some(Figures { machines, ..Figures::default() }), jobs: None },
+        complete: true,
+    }
+}
+
+fn sample(history: &mut History, minute: i64, pools: &[(&str, u64)]) {
+    let readings: Vec<_> = pools.iter().map(|&(name, machines)| (name, reading(machines))).collect();
+    history.sample(START + 60 * minute, &readings, reading(pools.iter().map(|pool| pool.1).sum())).unwrap();
+}
+
+/// The minute and machines of each sample.
+fn machines(history: &History, pools: &[&str], step_minutes: u64, now: i64) -> Vec<(i64, u64)> {
+    let (pools, step) = (pools.iter().map(|&name| name.into()).collect(), Some(Duration::from_secs(60 * step_minutes)));
+    let question = HistoryQuestion { since: Some("2000-01-01".into()), step, pools, ..HistoryQuestion::default() };
+    let samples = history.series(&question, |_| false, now).unwrap().samples;
+    samples.iter().map(|sample| ((sample.time - START) / 60, sample.measures.figures.unwrap().machines)).collect()
+}
+
+#[test]
+fn time_without_data_is_a_gap_and_lowers_no_mean() {
+    let mut history = History::in_memory().unwrap();
+    [(0, 10), (1, 20), (40, 60)].into_iter().for_each(|(minute, count)| sample(&mut history, minute, &[("a", count)]));
+    assert_eq!(machines(&history, &[], 1, START + DAY), [(0, 10), (1, 20), (40, 60)]);
+    assert_eq!(machines(&history, &["a"], 15, START + DAY), [(0, 15), (30, 60)]);
+}
+
+#[test]
+fn a_renamed_pool_does_not_count_twice_in_a_long_step() {
+    let mut history = History::in_memory().unwrap();
+    (0..10).for_each(|minute| sample(&mut history, minute, &[(if minute < 5 { "old" } else { "new" }, 8)]));
+    assert_eq!(machines(&history, &[], 1440, START + DAY), [(0, 8)]);
+}
+
+#[test]
+fn a_pool_that_joins_within_a_minute_is_added_to_its_total_in_every_tier() {
+    let mut history = History::in_memory().unwrap();
+    for pools in [&[("a", 1)][..], &[("a", 1), ("b", 2)], &[("a", 50), ("b", 50)]] {
+        sample(&mut history, 0, pools);
+    }
+    for (pools, step) in [(&[][..], 1), (&[], 1440), (&["a", "b", "a"], 1)] {
+        assert_eq!(machines(&history, pools, step, START + 60), [(0, 3)]);
+    }
+    let question = HistoryQuestion { pools: vec!["c".into()], ..HistoryQuestion::default() };
+    assert_eq!(history.series(&question, |_| false, START), Err(QueryError::UnknownPool("c".into())));
+}
+
+#[test]
+fn old_samples_are_thinned_and_a_wrong_clock_does_not_wipe_them() {
+    let mut history = History::in_memory().unwrap();
+    (0..240).for_each(|minute| sample(&mut history, minute, &[("a", minute as u64 / 120)]));
+    history.thin(START + 3 * DAY).unwrap();
+    assert_eq!(machines(&history, &[], 1, START + DAY).len(), 180);
+    (0..10).for_each(|_| history.thin(START + 40 * DAY).unwrap());
+    assert_eq!(machines(&history, &[], 1, START + 40 * DAY), [(0, 0), (120, 1)]);
+    let rows: i64 = history.database.query_row("SELECT count(*) FROM samples", [], |row| row.get(0)).unwrap();
+    assert_eq!(rows, 2 * (2 + 1));
+}
+
+#[test]
+fn every_figure_comes_back_and_unknown_jobs_stay_unknown() {
+    let mut row = row::Row::default();
+    row.0.iter_mut().zip(100..).for_each(|(cell, value)| *cell = value);
+    row.0[..3].copy_from_slice(&[1, 0, 1]);
+    let measures = row.mean(0).measures;
+    assert_eq!(row::Row::of(measures, true).0, row.0);
+    assert_eq!(measures.jobs, Some(Jobs { running: 103, idle: 104, held: 105 }));
+    let column = row::COLUMNS.iter().position(|name| name == "cpus_free").unwrap();
+    assert_eq!(measures.figures.unwrap().free.cpus, 100 + column as u64);
+    assert_eq!(row::Row::of(reading(1).measures, true).mean(0).measures.jobs, None);
+}

@@ -1,0 +1,179 @@
+//! Keeps a supercollector's history: it recalls pools at the start, and saves and samples them after.
+//! Whatever goes wrong here is reported, and live totals go on.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use prometheus::IntGauge;
+use tokio::task::block_in_place;
+use tokio_util::sync::CancellationToken;
+
+use crate::history::{History, HistoryError, MINUTE, Memory, Reading};
+use crate::query::{Answerer, HistoryQuestion, Measures, PoolState, QueryError, Series, is_complete};
+use crate::rpc::children::Children;
+use crate::rpc::stored;
+
+const FILE: &str = "history.sqlite";
+const TICK: Duration = Duration::from_millis(250);
+const REOPEN_AFTER: Duration = Duration::from_secs(10);
+/// The pause after saving grows with the pools that were saved, which bounds the writing.
+const PAUSE_FOR_EACH_POOL: Duration = Duration::from_millis(50);
+const PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(60)];
+
+pub enum Place {
+    /// None if the system has no usual one.
+    Directory(Option<PathBuf>),
+    Memory,
+}
+
+pub struct Recorder {
+    place: Place,
+    children: Arc<Children>,
+    pub up: IntGauge,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    history: Option<History>,
+    trouble: Option<String>,
+    /// When next to open the file or, if it is open, to save.
+    due: Option<Instant>,
+    /// Of the table of pools, as last saved.
+    revision: u64,
+    saved: BTreeSet<String>,
+    /// The minute of the last sample, and the pools that have one in it.
+    sampled: (i64, BTreeSet<String>),
+}
+
+impl Recorder {
+    pub fn new(place: Place, children: Arc<Children>) -> prometheus::Result<Arc<Self>> {
+        let up = IntGauge::new("supercollector_history_up", "1 while history is being written.")?;
+        let recorder = Arc::new(Self { place, children, up, state: Mutex::default() });
+        block_in_place(|| recorder.tick(false));
+        Ok(recorder)
+    }
+
+    pub async fn run(self: Arc<Self>, stopping: CancellationToken) -> anyhow::Result<()> {
+        while stopping.run_until_cancelled(tokio::time::sleep(TICK)).await.is_some() {
+            block_in_place(|| self.tick(false));
+        }
+        block_in_place(|| self.tick(true));
+        // Closing folds the log into the file, which can then be copied alone.
+        self.state.lock().history = None;
+        Ok(())
+    }
+
+    pub fn with_history<T>(&self, work: impl FnOnce(&mut History) -> T) -> Result<T, QueryError> {
+        let state = &mut *self.state.lock();
+        state.history.as_mut().map(work).ok_or_else(|| QueryError::NoHistory(state.trouble.clone().unwrap_or_default()))
+    }
+
+    pub fn series(&self, question: &HistoryQuestion) -> Result<Series, QueryError> {
+        let is_listed = |name: &str| self.children.with_table(|table| table.names().any(|listed| listed == name));
+        block_in_place(|| {
+            self.with_history(|history| history.series(question, is_listed, Timestamp::now().as_second()))
+        })?
+    }
+
+    fn path(&self) -> Option<PathBuf> {
+        if let Place::Directory(Some(directory)) = &self.place { Some(directory.join(FILE)) } else { None }
+    }
+
+    fn tick(&self, is_last: bool) {
+        let state = &mut *self.state.lock();
+        let is_due = state.due.is_none_or(|due| Instant::now() >= due);
+        let outcome = match &state.history {
+            _ if state.trouble.is_some() && !is_due => return,
+            None => self.open(state),
+            Some(_) => self.record(state, is_due || is_last),
+        };
+        let trouble =
+            outcome.as_ref().err().map(|error| format!("{}: {error}", self.path().unwrap_or(FILE.into()).display()));
+        match (&state.trouble, &trouble) {
+            (Some(_), None) => tracing::info!("history is being written again"),
+            (before, Some(cause)) if *before != trouble => {
+                tracing::error!(cause, "cannot keep history; live totals go on")
+            }
+            _ => {}
+        }
+        if let Err(error) = outcome {
+            state.due = Some(Instant::now() + REOPEN_AFTER);
+            if let Some(damaged) = state.history.take_if(|_| matches!(error, HistoryError::Damaged(_))) {
+                damaged.abandon();
+            }
+        }
+        self.up.set(trouble.is_none().into());
+        state.trouble = trouble;
+    }
+
+    fn open(&self, state: &mut State) -> Result<(), HistoryError> {
+        let history = match (&self.place, self.path()) {
+            (Place::Memory, _) => History::in_memory()?,
+            (_, Some(path)) => History::open(&path)?,
+            (_, None) => return Err(HistoryError::Failed("this user has no home for it; give --state-dir".into())),
+        };
+        let mut saved = BTreeSet::new();
+        for Memory { pool, saved: time, reports } in history.recall()? {
+            let reports =
+                stored::decode(&reports).map_err(|cause| HistoryError::Damaged(format!("pool {pool}: {cause}")))?;
+            let downtime =
+                u64::try_from(Timestamp::now().as_millisecond().saturating_sub(time)).ok().map(Duration::from_millis);
+            self.children.change(|table| table.recall(&pool, reports, downtime, Instant::now()));
+            saved.insert(pool);
+        }
+        *state = State { history: Some(history), saved, trouble: state.trouble.take(), ..State::default() };
+        Ok(())
+    }
+
+    /// A pool's first sample saves its reports too, so that neither waits.
+    fn record(&self, state: &mut State, is_due: bool) -> Result<(), HistoryError> {
+        let State { history: Some(history), sampled, saved, .. } = state else { return Ok(()) };
+        let (now, views) = (Timestamp::now(), self.children.pools());
+        if now.as_second() / MINUTE != sampled.0 {
+            history.thin(now.as_second())?;
+            *sampled = (now.as_second() / MINUTE, BTreeSet::new());
+        }
+        let unsampled = views.iter().filter(|pool| pool.status.state.is_up() && !sampled.1.contains(&pool.status.name));
+        let readings = unsampled.filter_map(|pool| {
+            // An empty pool may be about to get its first ads, so it has most of the minute to do so.
+            let summary = pool
+                .summary
+                .as_deref()
+                .filter(|summary| !summary.groups.is_empty() || now.as_second() % MINUTE >= 50)?;
+            let (measures, complete) = (Measures::of(summary), pool.status.state == PoolState::Live);
+            Some((pool.status.name.as_str(), Reading { measures, complete }))
+        });
+        let readings: Vec<_> = readings.collect();
+        if is_due || !readings.is_empty() {
+            let (revision, changed) =
+                self.children.with_table(|table| table.last_reports(state.revision, Instant::now()));
+            let memory =
+                |(pool, reports)| Memory { pool, saved: now.as_millisecond(), reports: stored::encode(reports) };
+            let memories: Vec<_> = changed.into_iter().map(memory).collect();
+            let is_listed = |name: &&String| views.binary_search_by(|pool| pool.status.name.cmp(name)).is_ok();
+            let forgotten: Vec<_> = saved.iter().filter(|name| !is_listed(name)).cloned().collect();
+            history.remember(&memories, &forgotten)?;
+            forgotten.iter().for_each(|name| _ = saved.remove(name));
+            state.due =
+                Some(Instant::now() + (PAUSE_FOR_EACH_POOL * memories.len() as u32).clamp(PAUSES[0], PAUSES[1]));
+            saved.extend(memories.into_iter().map(|memory| memory.pool));
+            state.revision = revision;
+        }
+        if !readings.is_empty() {
+            let mut total =
+                Reading { measures: Measures::default(), complete: is_complete(views.iter().map(|pool| &pool.status)) };
+            views
+                .iter()
+                .filter_map(|pool| pool.summary.as_deref())
+                .for_each(|summary| total.measures += Measures::of(summary));
+            history.sample(now.as_second(), &readings, total)?;
+            sampled.1.extend(readings.into_iter().map(|(name, _)| name.to_owned()));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,155 @@
+//! The top of the page: what is wrong, the overall figures, and a row for each pool.
+
+use std::cmp::Reverse;
+
+use maud::{Markup, html};
+
+use super::link::Link;
+use crate::query::{Measures, PoolState, PoolStatus, PoolView, Totals, is_complete};
+use crate::summary::{Figures, Resources, SlotState};
+use crate::words::caveats;
+use crate::words::units::{UNKNOWN, age, count, memory, share};
+
+const WARNINGS_SHOWN: usize = 3;
+
+/// The bar's order, from busy to idle, with the strokes that tell the states apart without colour.
+const STATES: [(SlotState, &str); 8] = [
+    (SlotState::Claimed, ""),
+    (SlotState::Preempting, "M0 1.5h6M0 4.5h6"),
+    (SlotState::Matched, "M1.5 0v6M4.5 0v6"),
+    (SlotState::Backfill, "M2 3h2"),
+    (SlotState::Owner, "M-1 1l2-2M0 6l6-6M5 7l2-2"),
+    (SlotState::Drained, "M0 0l6 6M0 6l6-6"),
+    (SlotState::Unknown, "M0 3h6M3 0v6"),
+    (SlotState::Unclaimed, ""),
+];
+
+pub fn patterns() -> Markup {
+    html! {
+        svg.patterns aria-hidden="true" { @for (state, strokes) in STATES { @if !strokes.is_empty() {
+            pattern id=(state.as_str()) width="6" height="6" patternUnits="userSpaceOnUse" { path d=(strokes) {} }
+        } } }
+    }
+}
+
+pub fn warnings(pools: &[PoolStatus], with_lacks: bool) -> Markup {
+    let mut pools: Vec<_> = pools.iter().collect();
+    pools.sort_by_key(|pool| Reverse(pool.state));
+    let lines: Vec<_> = if with_lacks {
+        caveats::warnings(pools.clone()).collect()
+    } else {
+        caveats::problems(pools.clone()).collect()
+    };
+    let (first, rest) = lines.split_at(lines.len().min(WARNINGS_SHOWN));
+    let is_whole = is_complete(pools);
+    html! {
+        @if !lines.is_empty() {
+            div.alert[!is_whole].note[is_whole] {
+                @if !is_whole { strong { "⚠ These totals are incomplete" } }
+                @for line in first { p { (line) } }
+                @if !rest.is_empty() {
+                    details #more-warnings { summary { (rest.len()) " more" } @for line in rest { p { (line) } } }
+                }
+            }
+        }
+    }
+}
+
+pub fn figures(totals: &Totals, with_pools: bool) -> Markup {
+    let (figures, jobs) = (totals.total.figures.unwrap_or_default(), totals.total.jobs);
+    let tile =
+        |name: &str, figure: String, more: String| html! { div { dt { (name) } dd.figure { (figure) } dd { (more) } } };
+    let resource = |name, part: fn(Resources) -> u64, show: fn(u64) -> String| {
+        let [whole, claimed, free] = [figures.whole(), figures.claimed, figures.free].map(part);
+        tile(name, show(whole), format!("{} in use\n{} free", share(claimed, whole), show(free)))
+    };
+    let live = totals.pools.iter().filter(|pool| pool.state == PoolState::Live).count();
+    let lacking = totals.pools.iter().filter(|pool| !pool.lacks.is_empty()).count();
+    html! {
+        dl.tiles {
+            @if with_pools { (tile("Pools", count(totals.pools.len() as u64), format!("{live} live"))) }
+            (tile("Machines", count(figures.machines), format!("{} slots", count(figures.whole().slots))))
+            (resource("Cores", |held| held.cpus, count))
+            (resource("Memory", |held| held.memory_mib, memory))
+            @if figures.whole().gpus > 0 { (resource("GPUs", |held| held.gpus, count)) }
+            @match jobs {
+                Some(jobs) => (tile("Running jobs", count(jobs.running), format!("{} idle\n{} held", count(jobs.idle), count(jobs.held)))),
+                None => (tile("Running jobs", UNKNOWN.into(), "not reported".into())),
+            }
+        }
+        @let asides: Vec<_> = caveats::asides(&figures).collect();
+        @if !asides.is_empty() || (with_pools && lacking > 0) {
+            p.quiet {
+                (asides.join(" "))
+                @if with_pools && lacking > 0 { " Pools that do not give all figures: " (lacking) "." }
+            }
+        }
+    }
+}
+
+fn bar(figures: &Figures) -> Markup {
+    let (whole, mut start) = (figures.whole().cpus.max(1) as f64, 0.0);
+    let held = STATES
+        .map(|(state, _)| (state, figures.by_state[state as usize].cpus))
+        .into_iter()
+        .filter(|(_, cpus)| *cpus > 0);
+    let parts = held.map(|(state, cpus)| {
+        let width = 100.0 * cpus as f64 / whole;
+        start += width;
+        (
+            state.as_str(),
+            format!("{} {}", count(cpus), state.as_str()),
+            format!("{:.2}%", start - width),
+            format!("{width:.2}%"),
+        )
+    });
+    let parts: Vec<_> = parts.collect();
+    let label = parts.iter().map(|(_, text, ..)| text.as_str()).collect::<Vec<_>>().join(", ");
+    html! {
+        svg.bar role="img" aria-label=(label) { @for (state, text, x, width) in &parts {
+            rect class=(state) x=(x) width=(width) height="100%" { title { (text) } }
+        } }
+    }
+}
+
+fn row(PoolView { status, summary }: &PoolView, link: &Link) -> Markup {
+    let Measures { figures, jobs } = summary.as_deref().map(Measures::of).unwrap_or_default();
+    let cell = |label: &str, text: Option<String>| html! { td.number data-label=(label) { (text.as_deref().unwrap_or(UNKNOWN)) } };
+    let sign = ["●", "◐", "⚠", "✕"][status.state as usize];
+    html! {
+        tr class=(status.state.as_str()) {
+            th scope="row" { a href=(link.with_pool(Some(&status.name))) { bdi { (status.name) } } }
+            td.state { span { (sign) " " (status.state.as_str()) } " " (status.age.map(age).unwrap_or_default()) }
+            td.cores { (figures.as_ref().map(bar).unwrap_or(html! { "not counted" })) }
+            (cell("machines", figures.map(|figures| count(figures.machines))))
+            (cell("cores", figures.map(|figures| count(figures.whole().cpus))))
+            (cell("in use", figures.map(|figures| share(figures.claimed.cpus, figures.whole().cpus))))
+            (cell("free", figures.map(|figures| count(figures.free.cpus))))
+            (cell("idle jobs", jobs.map(|jobs| count(jobs.idle))))
+        }
+    }
+}
+
+/// Those in trouble come first.
+pub fn pools(pools: &[PoolView], link: &Link) -> Markup {
+    let mut sorted: Vec<_> = pools.iter().collect();
+    sorted.sort_by_key(|pool| pool.status.state.is_up());
+    let total: Figures = pools.iter().filter_map(|pool| Some(pool.summary.as_ref()?.total())).sum();
+    html! {
+        section {
+            div.heading {
+                h2 { @if link.pool.is_some() { "Now" } @else { "Pools" } }
+                p.legend { @for (state, _) in STATES { @if total.by_state[state as usize].cpus > 0 {
+                    span { svg.bar { rect class=(state.as_str()) width="100%" height="100%" {} } (state.as_str()) }
+                } } }
+            }
+            table.pools {
+                thead { tr {
+                    th { "Pool" } th { "State, age" } th { "Cores by state" }
+                    @for title in ["Machines", "Cores", "In use", "Free", "Idle jobs"] { th.number { (title) } }
+                } }
+                tbody { @for pool in sorted { (row(pool, link)) } }
+            }
+        }
+    }
+}

@@ -1,0 +1,4 @@
+//! Figures and caveats as people read them, in a terminal or on the page.
+
+pub mod caveats;
+pub mod units;

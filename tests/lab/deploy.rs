@@ -1,0 +1,113 @@
+//! The files in `deploy/` pass their own tools' checks, and the commands in them start the binary.
+
+use std::fs;
+use std::os::unix::net::UnixDatagram;
+use std::process::Command;
+
+use serde_json::Value;
+
+use crate::support::certificates::Certificates;
+use crate::support::{BINARY, Daemon, Outcome, Scratch, repository, run};
+
+fn read(path: &str) -> String {
+    fs::read_to_string(repository("deploy").join(path)).unwrap()
+}
+
+fn output_of(program: &str, arguments: &[&str]) -> String {
+    Outcome::of(Command::new(program).args(arguments).current_dir(repository("deploy"))).success()
+}
+
+/// With a network of its own, so that the fixed ports are free and the sample hosts out of reach.
+fn isolated(arguments: impl IntoIterator<Item = String>, scratch: &Scratch) -> Command {
+    let mut command = Command::new("unshare");
+    command.args(["--net", "sh", "-c", "ip link set lo up && exec \"$0\" \"$@\"", BINARY]).args(arguments);
+    command.env("SUPERCOLLECTOR_STATE_DIR", scratch.path("state"));
+    command
+}
+
+fn assert_starts(arguments: impl IntoIterator<Item = String>, marker: &str) {
+    let mut daemon = Daemon::start(&mut isolated(arguments, &Scratch::new()));
+    daemon.logged_after(marker);
+    assert!(daemon.terminate().success(), "{}", daemon.log());
+}
+
+fn words(list: &Value) -> impl Iterator<Item = String> {
+    list.as_array().unwrap().iter().map(|word| word.as_str().unwrap().to_owned())
+}
+
+#[test]
+fn systemd_takes_the_units_and_hears_from_what_they_start() {
+    for (unit, instance, sample) in
+        [("supercollector", "", "supercollector.toml"), ("supercollector-leaf@", "chem", "leaf.toml")]
+    {
+        let (scratch, text) = (Scratch::new(), read(&format!("systemd/{unit}.service")));
+        let path =
+            scratch.write(&format!("{unit}{instance}.service"), text.replace("/usr/local/bin/supercollector", BINARY));
+        let verdict = Outcome::of(Command::new("systemd-analyze").args(["verify", &path]));
+        assert!(verdict.code == Some(0) && !verdict.stderr.contains(unit), "{verdict:?}");
+
+        let line = text.lines().find_map(|line| line.strip_prefix("ExecStart=")).unwrap();
+        let config = repository("deploy/systemd").join(sample).display().to_string();
+        let arguments =
+            line.split(' ').skip(1).map(|word| if word.starts_with("/etc/") { &config } else { word }.to_owned());
+        let systemd = UnixDatagram::bind(scratch.path("notify")).unwrap();
+        systemd.set_read_timeout(Some(std::time::Duration::from_secs(120))).unwrap();
+        let mut command = isolated(arguments, &scratch);
+        let daemon = Daemon::start(command.env("NOTIFY_SOCKET", scratch.path("notify")).env("WATCHDOG_USEC", "300000"));
+        let mut buffer = [0; 64];
+        let mut heard = std::iter::repeat_with(|| {
+            let length = systemd.recv(&mut buffer).unwrap();
+            String::from_utf8_lossy(&buffer[..length]).trim().to_owned()
+        });
+        assert_eq!(heard.by_ref().take(2).collect::<Vec<_>>(), ["READY=1", "WATCHDOG=1"]);
+        daemon.signal("TERM");
+        assert_eq!(heard.find(|message| message != "WATCHDOG=1").unwrap(), "STOPPING=1");
+    }
+}
+
+#[test]
+fn compose_takes_its_file_and_the_commands_start() {
+    let resolved = output_of("docker-compose", &["-f", "docker/compose.yaml", "config", "--format", "json"]);
+    let services = serde_json::from_str::<Value>(&resolved).unwrap()["services"].take();
+    ["supercollector", "leaf"]
+        .into_iter()
+        .for_each(|name| assert_starts(words(&services[name]["command"]), "listening"));
+    let mounts = services.as_object().unwrap().values().filter_map(|service| service["volumes"].as_array()).flatten();
+    for mount in mounts.filter(|mount| mount["type"] == "bind") {
+        assert!(fs::exists(mount["source"].as_str().unwrap()).unwrap(), "{mount}");
+    }
+    output_of("promtool", &["check", "config", "--syntax-only", "docker/prometheus.yml"]);
+    let default =
+        read("docker/Dockerfile").lines().find_map(|line| serde_json::from_str(line.strip_prefix("CMD ")?).ok());
+    assert_starts(words(&default.unwrap()), "Page");
+}
+
+#[test]
+fn kustomize_builds_the_manifests_and_the_commands_start() {
+    let authority = Certificates::new();
+    let secrets = authority.0.path("");
+    let issued = authority.issue(&["pool", "big", "--host", "leaf-0.leaf"]);
+    for ending in ["crt", "key"] {
+        fs::copy(issued.replace(".crt", &format!(".{ending}")), format!("{secrets}/tls.{ending}")).unwrap();
+    }
+    run(&["token", "--http", "--output", &authority.0.path("http.token")]).success();
+    run(&["token", "--key", &authority.0.path("condor.key")]).success();
+
+    let built = output_of("kustomize", &["build", "kubernetes"]);
+    let objects = built.split("\n---\n").map(|text| serde_norway::from_str::<Value>(text).unwrap());
+    let sets: Vec<_> = objects.filter(|object| object["kind"] == "StatefulSet").collect();
+    assert_eq!(sets.len(), 2);
+    for set in sets {
+        let arguments = words(&set["spec"]["template"]["spec"]["containers"][0]["args"]);
+        let last_shard = (set["spec"]["replicas"].as_u64().unwrap() - 1).to_string();
+        assert_starts(
+            arguments.map(|word| word.replace("/etc/supercollector", &secrets).replace("$(SHARD)", &last_shard)),
+            "listening",
+        );
+    }
+}
+
+#[test]
+fn the_alert_rules_pass_their_tests() {
+    assert!(output_of("promtool", &["test", "rules", "prometheus/alerts.test.yml"]).contains("SUCCESS"));
+}
