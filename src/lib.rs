@@ -5,6 +5,8 @@
 //! `docs/architecture.md` is the map.
 
 #[doc(hidden)]
+pub mod batch;
+#[doc(hidden)]
 pub mod cedar;
 #[doc(hidden)]
 pub mod classad;

@@ -215,6 +215,7 @@ pub fn past(now: Measures, seconds_ago: i64, seed: u64) -> Measures {
     figures.by_state[SlotState::Unclaimed as usize] = figures.free;
     let idle = scaled(jobs.idle, 1.0).saturating_add_signed((jobs.running as f64 * change) as i64);
     Measures {
+        unknown: now.unknown,
         figures: Some(figures),
         jobs: Some(Jobs { running: scaled(jobs.running, busier), idle, held: scaled(jobs.held, busier) }),
     }

@@ -6,7 +6,7 @@ use anyhow::{Context, bail};
 
 use super::options::{ClientOptions, LEAF_GRPC};
 use super::output::{self, FormatOption};
-use crate::classad::read::AdReader;
+use crate::batch::Listing;
 use crate::rpc::client::Pusher;
 use crate::store::AdKey;
 
@@ -17,7 +17,7 @@ const MAX_COMPLAINTS: u64 = 20;
 #[derive(clap::Args)]
 #[command(mut_arg("server", |flag| flag.default_value(LEAF_GRPC)))]
 pub struct Args {
-    /// Ads in any form that condor_status prints; - is standard input
+    /// Ads in any form that --file takes; - is standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
 
@@ -71,7 +71,8 @@ impl Advertiser {
     async fn send(&mut self, path: &Path) -> anyhow::Result<()> {
         let source: Box<dyn Read> =
             if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
-        let mut reader = AdReader::new(source)?;
+        let mut reader = Listing::new(source)?;
+        reader.oddities.first.iter().for_each(|first| output::note(format_args!("{}: {first}", path.display())));
         let (read_before, progress) =
             (self.read, output::progress(None).with_prefix(output::printable(&path.to_string_lossy())));
         while let Some(item) = reader.next_ad()? {

@@ -10,6 +10,7 @@ serve
 serve --listen 0.0.0.0:9630 --tls-cert certs/server-top.example.org.crt --expect-pool chem,physics
 leaf --pool chem --upstream 127.0.0.1:9630 --condor-poll cm.example.org
 leaf --pool chem --exec 'condor_status -any -long' --group-by site=GLIDEIN_Site
+leaf --pool hpc --upstream 127.0.0.1:9630 --slurm
 totals --by pool --watch
 totals --by os --constraint 'Memory >= 16384' --format json
 pools

@@ -16,7 +16,7 @@ pub struct Args {
     #[arg(long, value_name = "TIME")]
     since: Option<String>,
 
-    /// Up to then [default: now]
+    /// Up to just before then [default: now]
     #[arg(long, value_name = "TIME")]
     until: Option<String>,
 

@@ -5,6 +5,7 @@ use bytesize::ByteSize;
 use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 
 use super::Exit;
+use super::batch_options::BatchOptions;
 use super::condor_options::CondorOptions;
 use super::options::{LEAF_GRPC, LEAF_HTTP};
 use super::service::{ListenOptions, ServiceOptions};
@@ -34,7 +35,7 @@ pub struct Args {
     #[arg(long, value_name = "HOST:PORT", value_delimiter = ',')]
     upstream: Vec<ServerAddress>,
 
-    /// Read ads from a file, in any form that condor_status prints; repeatable
+    /// Read ads from a file, as condor_status or another batch system prints them; repeatable
     #[arg(long, value_name = "PATH")]
     file: Vec<PathBuf>,
 
@@ -106,6 +107,9 @@ pub struct Args {
 
     #[command(flatten)]
     service: ServiceOptions,
+
+    #[command(flatten)]
+    batch: BatchOptions,
 }
 
 #[derive(Clone)]
@@ -127,8 +131,13 @@ pub async fn run(args: Args, settings: toml::Table) -> anyhow::Result<()> {
         .condor_poll
         .into_iter()
         .map(|Collectors(addresses)| Origin::Condor(CondorPoll { addresses, token_file: args.condor_token.clone() }));
-    let origins: Vec<_> =
-        args.file.into_iter().map(Origin::File).chain(args.exec.into_iter().map(Origin::Exec)).chain(polls).collect();
+    let origins: Vec<_> = args
+        .file
+        .into_iter()
+        .map(Origin::File)
+        .chain(args.exec.into_iter().chain(args.batch.commands()).map(Origin::Exec))
+        .chain(polls)
+        .collect();
     if origins.len() > MAX_POLLED_SOURCES {
         return Err(Exit::Usage(format!(
             "a leaf reads at most {MAX_POLLED_SOURCES} sources; join some with --exec 'cat ...'"

@@ -1,6 +1,7 @@
 //! The command line: one file for each command.
 
 mod advertise;
+mod batch_options;
 mod cert;
 mod check;
 mod completions;

@@ -82,7 +82,7 @@ impl Condition {
             age: known.then(|| self.age()),
             error: self.leaf.error(),
             leaf: Some(self.leaf.clone()),
-            lacks: summary.jobs.is_none().then(|| "jobs".to_owned()).into_iter().collect(),
+            lacks: summary.lacks(),
             ..PoolStatus::missing(pool)
         };
         PoolView { status, summary: known.then_some(summary) }

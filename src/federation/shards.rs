@@ -74,13 +74,15 @@ impl Shards {
         }
         status.age = statuses().filter_map(|status| status.age).max();
         status.error = errors.reduce(|all, error| format!("{all}; {error}"));
-        status.lacks = summary.iter().filter(|summary| summary.jobs.is_none()).map(|_| "jobs".to_owned()).collect();
+        status.lacks = summary.as_deref().map(Summary::lacks).unwrap_or_default();
         status.leaves = statuses().flat_map(|status| status.leaves.iter().cloned()).collect();
         status.leaves_disagree = statuses().any(|status| status.leaves_disagree);
         status.notes = statuses().flat_map(|status| status.notes.iter().cloned()).take(1).collect();
         let mut leaves = statuses().filter_map(|status| status.leaf.as_deref().cloned());
         status.leaf = leaves.next().map(|mut first| {
-            first.sources.extend(leaves.flat_map(|leaf| leaf.sources).filter(|source| source.skipped > 0));
+            first.sources.extend(
+                leaves.flat_map(|leaf| leaf.sources).filter(|source| source.skipped.max(source.oddities.count) > 0),
+            );
             Arc::new(first)
         });
         PoolView { status, summary }

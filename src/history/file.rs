@@ -19,7 +19,11 @@ pub fn open(path: &Path) -> Result<(Connection, File), HistoryError> {
         TryLockError::WouldBlock => HistoryError::InUse,
         TryLockError::Error(error) => error.into(),
     })?;
-    if path.exists() {
+    let size = |path: &Path| fs::metadata(path).ok().map(|metadata| metadata.len());
+    // SQLite would take it for new, and discard the log.
+    if size(path) == Some(0) && size(&path.with_extension("sqlite-wal")) > Some(0) {
+        return Err(HistoryError::Damaged("it is empty, but its log is not".into()));
+    } else if path.exists() {
         inspect(&Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?)?;
     }
     let database = Connection::open(path)?;

@@ -27,6 +27,8 @@ pub enum HistoryError {
     Newer(i64),
     #[error("it is damaged ({0}), and is left as it is; move it away to start anew")]
     Damaged(String),
+    #[error("it has been moved or removed; a new one will be made")]
+    Removed,
     #[error("{0}")]
     Failed(String),
 }

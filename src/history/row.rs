@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use crate::query::{Measures, Sample};
-use crate::summary::{Figures, Jobs, Resources, SlotState};
+use crate::summary::{Figures, GAP_NAMES, Gaps, Jobs, Resources, SlotState};
 
 const COUNTS: [&str; 3] = ["taken", "incomplete", "taken_with_jobs"];
 const JOBS: [&str; 3] = ["jobs_running", "jobs_idle", "jobs_held"];
@@ -20,6 +20,7 @@ pub static COLUMNS: LazyLock<Vec<String>> = LazyLock::new(|| {
         .chain(["machines", "machines_unavailable"])
         .map(String::from)
         .chain(resources)
+        .chain(GAP_NAMES.map(|name| format!("taken_without_{name}")))
         .collect()
 });
 
@@ -51,6 +52,7 @@ impl Row {
             first
                 .into_iter()
                 .chain(cells(&mut figures).map(|cell| *cell))
+                .chain(measures.unknown.flags().map(u64::from))
                 .map(|value| value.min(Self::MOST) as i64)
                 .collect(),
         )
@@ -69,10 +71,19 @@ impl Row {
     pub fn join(&mut self, other: &Self) {
         let [taken, with_jobs] = [0, 2].map(|count| self.0[count].max(other.0[count]));
         let is_uneven = self.0[0] != other.0[0];
+        let without: Vec<_> =
+            self.without().iter().zip(other.without()).map(|(ours, theirs)| *ours.min(theirs)).collect();
         self.add(other, 1);
+        self.0.splice(COLUMNS.len() - without.len().., without);
         (self.0[0], self.0[1], self.0[2]) = (taken, self.0[1].saturating_add(is_uneven.into()), with_jobs);
     }
 
+    /// How many samples had each gap.
+    fn without(&self) -> &[i64] {
+        &self.0[COLUMNS.len() - GAP_NAMES.len()..]
+    }
+
+    /// A figure that any of its samples lacked is unknown, since its mean would be too low.
     pub fn mean(&self, time: i64) -> Sample {
         let mean = |sum: i64, count: i64| (sum.saturating_add(count / 2) / count.max(1)).max(0) as u64;
         let [taken, incomplete, with_jobs, running, idle, held] = std::array::from_fn(|column| self.0[column]);
@@ -80,6 +91,10 @@ impl Row {
         cells(&mut figures).zip(&self.0[COUNTS.len() + JOBS.len()..]).for_each(|(cell, &sum)| *cell = mean(sum, taken));
         let [running, idle, held] = [running, idle, held].map(|sum| mean(sum, with_jobs));
         let jobs = (with_jobs > 0).then_some(Jobs { running, idle, held });
-        Sample { time, complete: incomplete == 0, measures: Measures { figures: Some(figures), jobs } }
+        Sample {
+            time,
+            complete: incomplete == 0,
+            measures: Measures::new(Some(figures), jobs, Gaps::where_true(|gap| self.without()[gap] > 0)),
+        }
     }
 }

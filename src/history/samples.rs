@@ -130,7 +130,7 @@ impl History {
         let failed = |error: rusqlite::Error| QueryError::NoHistory(HistoryError::from(error).to_string());
         let [since, until] = question.span(now)?;
         let names = question.pools.iter().map(String::as_str).chain(question.pools.is_empty().then_some(ALL_POOLS));
-        let (mut pools, mut asked) = (Vec::<(i64, i64)>::new(), 0);
+        let mut pools = Vec::new();
         for name in names.collect::<std::collections::BTreeSet<_>>() {
             let sql = "SELECT id, first_sample FROM pools WHERE name = ?";
             let found: Option<(i64, i64)> =
@@ -139,15 +139,16 @@ impl History {
                 return Err(QueryError::UnknownPool(name.to_owned()));
             }
             pools.extend(found);
-            asked += 1;
         }
         let first = since.max(pools.iter().map(|(_, first)| *first).min().unwrap_or(until));
         let step = choose_step(question, until.min(now) - first, now - first)?;
         let tier = TIERS.into_iter().map(|(tier, _)| tier).rfind(|tier| step % tier == 0).unwrap_or(MINUTE);
 
         let mut steps = BTreeMap::<i64, (Row, usize)>::new();
-        for (pool, _) in pools {
-            for (time, row) in self.sums(pool, tier, step, [since, until]).map_err(failed)? {
+        for &(pool, _) in &pools {
+            for (time, row) in
+                self.sums(pool, tier, step, [since, until - i64::from(question.until.is_some())]).map_err(failed)?
+            {
                 let (all, count) = steps.entry(time).or_default();
                 if *count == 0 {
                     *all = row
@@ -157,11 +158,12 @@ impl History {
                 *count += 1;
             }
         }
-        let samples = steps.into_iter().map(|(time, (row, count))| {
-            let mut sample = row.mean(time);
-            sample.complete &= count == asked;
-            sample
-        });
+        // A sum without one of its pools would show a fall that never was.
+        let begun = |time: i64| pools.iter().filter(|(_, first)| *first < time + step).count();
+        let samples = steps
+            .into_iter()
+            .filter(|(time, (_, count))| *count >= begun(*time))
+            .map(|(time, (row, _))| row.mean(time));
         Ok(Series { since, until, step, samples: samples.collect() })
     }
 

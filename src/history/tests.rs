@@ -2,14 +2,14 @@ use std::time::Duration;
 
 use super::*;
 use crate::query::{HistoryQuestion, Measures, QueryError};
-use crate::summary::{Figures, Jobs};
+use crate::summary::{Figures, GAP_NAMES, Gaps, Jobs};
 
 const DAY: i64 = 86_400;
 const START: i64 = 20_000 * DAY;
 
 fn reading(machines: u64) -> Reading {
     Reading {
-        measures: Measures { figures: Some(Figures { machines, ..Figures::default() }), jobs: None },
+        measures: Measures::new(Some(Figures { machines, ..Figures::default() }), None, Gaps::default()),
         complete: true,
     }
 }
@@ -71,6 +71,7 @@ fn old_samples_are_thinned_and_a_wrong_clock_does_not_wipe_them() {
 fn every_figure_comes_back_and_unknown_jobs_stay_unknown() {
     let mut row = row::Row::default();
     row.0.iter_mut().zip(100..).for_each(|(cell, value)| *cell = value);
+    row.0.iter_mut().rev().take(GAP_NAMES.len()).for_each(|unknown| *unknown = 0);
     row.0[..3].copy_from_slice(&[1, 0, 1]);
     let measures = row.mean(0).measures;
     assert_eq!(row::Row::of(measures, true).0, row.0);
@@ -78,4 +79,15 @@ fn every_figure_comes_back_and_unknown_jobs_stay_unknown() {
     let column = row::COLUMNS.iter().position(|name| name == "cpus_free").unwrap();
     assert_eq!(measures.figures.unwrap().free.cpus, 100 + column as u64);
     assert_eq!(row::Row::of(reading(1).measures, true).mean(0).measures.jobs, None);
+}
+
+#[test]
+fn a_sum_of_pools_has_a_gap_where_one_has_and_stops_before_until() {
+    let mut history = History::in_memory().unwrap();
+    for (minute, pools) in (0..).zip([&[("a", 1)][..], &[("a", 1), ("b", 2)], &[("a", 1)]]) {
+        sample(&mut history, minute, pools);
+    }
+    assert_eq!(machines(&history, &["a", "b"], 1, START + 600), [(0, 1), (1, 3)]);
+    let question = HistoryQuestion { since: Some("1y".into()), until: Some("8m".into()), ..HistoryQuestion::default() };
+    assert_eq!(history.series(&question, |_| false, START + 600).unwrap().samples.len(), 2);
 }

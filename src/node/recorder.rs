@@ -90,6 +90,7 @@ impl Recorder {
         let outcome = match &state.history {
             _ if state.trouble.is_some() && !is_due => return,
             None => self.open(state),
+            Some(_) if self.path().is_some_and(|path| !path.exists()) => Err(HistoryError::Removed),
             Some(_) => self.record(state, is_due || is_last),
         };
         let trouble =
@@ -103,7 +104,9 @@ impl Recorder {
         }
         if let Err(error) = outcome {
             state.due = Some(Instant::now() + REOPEN_AFTER);
-            if let Some(damaged) = state.history.take_if(|_| matches!(error, HistoryError::Damaged(_))) {
+            if let Some(damaged) =
+                state.history.take_if(|_| matches!(error, HistoryError::Damaged(_) | HistoryError::Removed))
+            {
                 damaged.abandon();
             }
         }

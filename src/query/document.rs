@@ -9,39 +9,6 @@ use super::{CheckReport, ListedAd, Measures, PoolEntry, PoolStatus, Replica, Ser
 use crate::classad::{Expr, Literal, Syntax, parse, split_line};
 use crate::summary::{Figures, Resources};
 
-type Figure = fn(&Measures) -> Option<u64>;
-
-/// Every plain figure, under the name it has in JSON and CSV.
-pub const FIGURES: [(&str, Figure); 27] = [
-    ("machines", |m| Some(m.figures?.machines)),
-    ("machines_unavailable", |m| Some(m.figures?.machines_unavailable)),
-    ("slots", |m| Some(m.figures?.whole().slots)),
-    ("slots_claimed", |m| Some(m.figures?.claimed.slots)),
-    ("slots_free", |m| Some(m.figures?.free.slots)),
-    ("slots_unavailable", |m| Some(m.figures?.unavailable.slots)),
-    ("slots_backfill_claimed", |m| Some(m.figures?.backfill_claimed.slots)),
-    ("cpus", |m| Some(m.figures?.whole().cpus)),
-    ("cpus_claimed", |m| Some(m.figures?.claimed.cpus)),
-    ("cpus_free", |m| Some(m.figures?.free.cpus)),
-    ("cpus_stranded", |m| Some(m.figures?.stranded.cpus)),
-    ("cpus_unavailable", |m| Some(m.figures?.unavailable.cpus)),
-    ("cpus_backfill_claimed", |m| Some(m.figures?.backfill_claimed.cpus)),
-    ("memory_mib", |m| Some(m.figures?.whole().memory_mib)),
-    ("memory_claimed_mib", |m| Some(m.figures?.claimed.memory_mib)),
-    ("memory_free_mib", |m| Some(m.figures?.free.memory_mib)),
-    ("memory_unavailable_mib", |m| Some(m.figures?.unavailable.memory_mib)),
-    ("memory_backfill_claimed_mib", |m| Some(m.figures?.backfill_claimed.memory_mib)),
-    ("gpus", |m| Some(m.figures?.whole().gpus)),
-    ("gpus_claimed", |m| Some(m.figures?.claimed.gpus)),
-    ("gpus_free", |m| Some(m.figures?.free.gpus)),
-    ("gpus_stranded", |m| Some(m.figures?.stranded.gpus)),
-    ("gpus_unavailable", |m| Some(m.figures?.unavailable.gpus)),
-    ("gpus_backfill_claimed", |m| Some(m.figures?.backfill_claimed.gpus)),
-    ("jobs_running", |m| Some(m.jobs?.running)),
-    ("jobs_idle", |m| Some(m.jobs?.idle)),
-    ("jobs_held", |m| Some(m.jobs?.held)),
-];
-
 type Part = fn(Resources) -> u64;
 
 /// The figures that are also given for each state.
@@ -70,6 +37,8 @@ pub fn pools(entries: &[PoolEntry]) -> Value {
                 "ads": source.ads,
                 "skipped": source.skipped,
                 "skip_reason": source.skip_reason,
+                "odd": source.oddities.count,
+                "odd_reason": source.oddities.first,
                 "error": source.error,
             })
         });
@@ -200,10 +169,13 @@ fn measures(measures: &Measures) -> Map<String, Value> {
         Value::from_iter(present.map(|(state, held)| (state.as_str(), part(held))))
     };
     let mut document = Map::new();
-    for (name, figure) in FIGURES {
-        document.insert(name.into(), json!(figure(measures)));
+    for (name, value) in Measures::names().into_iter().zip(measures.values()) {
+        document.insert(name.into(), json!(value));
         if let Some((_, part)) = BY_STATE.into_iter().find(|(split, _)| *split == name) {
-            document.insert(format!("{name}_by_state"), json!(measures.figures.map(|figures| by_state(figures, part))));
+            document.insert(
+                format!("{name}_by_state"),
+                json!(value.and(measures.figures).map(|figures| by_state(figures, part))),
+            );
         }
     }
     document

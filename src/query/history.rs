@@ -2,12 +2,11 @@
 
 use std::time::Duration;
 
-use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
+use jiff::{Span, Timestamp};
 
 use super::{Measures, QueryError};
-use crate::duration::duration;
 
 const DEFAULT_SINCE: &str = "24h";
 pub const DEFAULT_SAMPLES: u32 = 360;
@@ -54,8 +53,13 @@ impl HistoryQuestion {
 
 fn moment(name: &str, text: &str, now: i64) -> Result<i64, QueryError> {
     let in_utc = || TimeZone::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok();
+    let ago = || {
+        let then =
+            TimeZone::UTC.to_datetime(Timestamp::from_second(now).ok()?).checked_sub(text.parse::<Span>().ok()?.abs());
+        Some(TimeZone::UTC.to_timestamp(then.ok()?).ok()?.as_second())
+    };
     let date = text.parse::<Timestamp>().ok().or_else(in_utc).map(|time| time.as_second());
-    date.or_else(|| Some(now - duration(text).ok()?.as_secs() as i64)).ok_or_else(|| {
+    date.or_else(ago).ok_or_else(|| {
         QueryError::BadQuestion(format!(
             "write {name} as a time ago, like 2h or 30d, or like 2026-12-01 or 2026-12-01T08:00:00Z"
         ))

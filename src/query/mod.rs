@@ -6,6 +6,7 @@ mod gathering;
 mod history;
 pub mod inquiry;
 mod listing;
+mod measures;
 mod merge;
 mod pool;
 mod rank;
@@ -21,13 +22,14 @@ use self::gathering::Gathering;
 pub use self::history::{DEFAULT_SAMPLES, HistoryQuestion, MAX_SAMPLES, Sample, Series, time_text};
 use self::inquiry::{AdsInquiry, Answer, Inquiry};
 pub use self::listing::{ListedAd, ListingPart};
+pub use self::measures::Measures;
 pub use self::merge::merge_shards;
 pub use self::pool::{
     LeafInfo, PoolEntry, PoolState, PoolStatus, PoolView, Replica, SourceStatus, check_pool_name, is_complete,
 };
 pub use self::rank::{DEFAULT_RANK, PoolsQuestion};
 use self::totals::Plan;
-pub use self::totals::{Measures, Row, Totals, TotalsQuestion, split_keys};
+pub use self::totals::{Row, Totals, TotalsQuestion, split_keys};
 use crate::refusals::{Reason, Refusals};
 
 /// How many questions that need ads one process works on at a time.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Measures;
+use crate::batch::Oddities;
 use crate::summary::{MAX_LABEL_BYTES, Summary};
 
 /// From best to worst.
@@ -39,6 +40,7 @@ pub struct SourceStatus {
     pub ads: u64,
     pub skipped: u64,
     pub skip_reason: Option<String>,
+    pub oddities: Oddities,
     pub error: Option<String>,
 }
 

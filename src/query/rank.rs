@@ -1,7 +1,6 @@
 //! Pools in order of an expression over their figures. It is advice; nothing is scheduled.
 
-use super::document::FIGURES;
-use super::{PoolEntry, PoolView, QueryError};
+use super::{Measures, PoolEntry, PoolView, QueryError};
 use crate::classad::{Expr, Name, Syntax, compile};
 use crate::summary::{Jobs, Summary};
 
@@ -70,13 +69,13 @@ fn attribute_name(figure: &str) -> String {
 }
 
 fn attribute_names() -> impl Iterator<Item = String> {
-    ["Name", "State"].map(String::from).into_iter().chain(FIGURES.map(|(figure, _)| attribute_name(figure)))
+    ["Name", "State"].map(String::from).into_iter().chain(Measures::names().map(attribute_name))
 }
 
 fn attributes(entry: &PoolEntry) -> Vec<(Name, Vec<u8>)> {
     let texts = [entry.status.name.as_str(), entry.status.state.as_str()]
         .map(|text| Some(Expr::string(text).to_text(Syntax::Old)));
-    let numbers = FIGURES.map(|(_, figure)| figure(&entry.measures).map(|number| number.to_string().into_bytes()));
+    let numbers = entry.measures.values().map(|value| value.map(|number| number.to_string().into_bytes()));
     let values = texts.into_iter().chain(numbers);
     attribute_names().zip(values).filter_map(|(name, value)| Some((Name::new(name), value?))).collect()
 }

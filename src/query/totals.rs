@@ -1,12 +1,11 @@
 //! Totals across pools: from their summaries if those suffice, or else from their leaves.
 
 use std::collections::BTreeMap;
-use std::ops::AddAssign;
 
 use super::gathering::Gathering;
 use super::inquiry::{Body, Inquiry, Split};
-use super::{PoolStatus, PoolView, QueryError, Reach};
-use crate::summary::{BUILT_IN_LABELS, Figures, Jobs, OTHER, Summary, UNKNOWN};
+use super::{Measures, PoolStatus, PoolView, QueryError, Reach};
+use crate::summary::{BUILT_IN_LABELS, Gaps, Jobs, OTHER, Summary, UNKNOWN};
 
 const MAX_KEYS: usize = 8;
 const MAX_ROWS: usize = 50_000;
@@ -30,26 +29,6 @@ pub fn split_keys(lists: &[String]) -> Vec<String> {
         list.split(at_top).map(str::trim).filter(|key| !key.is_empty()).map(String::from).collect::<Vec<_>>()
     };
     lists.iter().flat_map(split).collect()
-}
-
-/// A part that is None is unknown, which is not zero.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Measures {
-    pub figures: Option<Figures>,
-    pub jobs: Option<Jobs>,
-}
-
-impl Measures {
-    pub fn of(summary: &Summary) -> Self {
-        Self { figures: Some(summary.total()), jobs: summary.jobs }
-    }
-}
-
-impl AddAssign for Measures {
-    fn add_assign(&mut self, other: Self) {
-        self.figures = [self.figures, other.figures].into_iter().flatten().reduce(|a, b| [a, b].into_iter().sum());
-        self.jobs = [self.jobs, other.jobs].into_iter().flatten().reduce(|a, b| [a, b].into_iter().sum());
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -78,6 +57,8 @@ enum Key {
 pub(super) struct Plan<'a> {
     question: &'a TotalsQuestion,
     keys: Vec<Key>,
+    /// Of each pool.
+    unknown: Vec<Gaps>,
     total: Measures,
     rows: BTreeMap<Vec<String>, Measures>,
 }
@@ -103,8 +84,11 @@ impl<'a> Plan<'a> {
         } else if keys.contains(&Key::JobGroup) && about_slots {
             "group splits jobs, which belong to no machine; combine it only with pool".into()
         } else {
-            let total = Measures { figures: Some(Figures::default()), jobs: None };
-            return Ok(Self { question, keys, total, rows: BTreeMap::new() });
+            let unknown = pools
+                .iter()
+                .map(|pool| pool.summary.as_ref().map(|summary| summary.unknown).unwrap_or_default())
+                .collect();
+            return Ok(Self { question, keys, unknown, total: Measures::default(), rows: BTreeMap::new() });
         };
         Err(QueryError::BadQuestion(mistake))
     }
@@ -136,7 +120,7 @@ impl<'a> Plan<'a> {
         let places: Vec<_> = self.splits().map(place).collect();
         if self.keys.contains(&Key::JobGroup) {
             for (group, &jobs) in &summary.jobs_by_group {
-                self.add_row(pool, [group.as_str()], Measures { figures: None, jobs: Some(jobs) });
+                self.add_row(pool, [group.as_str()], Measures::new(None, Some(jobs), summary.unknown));
             }
         } else if places.is_empty() {
             self.add_row(pool, [], Measures::of(summary));
@@ -145,7 +129,7 @@ impl<'a> Plan<'a> {
                 let values = places
                     .iter()
                     .map(|place| place.and_then(|place| labels.get(place)).map_or(UNKNOWN, String::as_str));
-                self.add_row(pool, values, Measures { figures: Some(figures), jobs: None });
+                self.add_row(pool, values, Measures::new(Some(figures), None, summary.unknown));
             }
         }
     }
@@ -154,7 +138,7 @@ impl<'a> Plan<'a> {
         let has_splits = self.splits().next().is_some();
         while let Some((pool, body)) = gathering.next().await {
             let Body::Row(values, figures) = body else { continue };
-            let measures = Measures { figures: Some(*figures), jobs: None };
+            let measures = Measures::new(Some(*figures), None, self.unknown[pool]);
             if values.is_empty() {
                 self.total += measures;
             }
@@ -163,7 +147,9 @@ impl<'a> Plan<'a> {
             }
         }
         // No jobs are counted here, so no pool is short of them.
-        self.finish(gathering.finish().into_iter().map(|pool| PoolStatus { lacks: Vec::new(), ..pool }).collect())
+        let mut pools = gathering.finish();
+        pools.iter_mut().for_each(|pool| pool.lacks.retain(|figure| !figure.starts_with("jobs")));
+        self.finish(pools)
     }
 
     /// `values` are those of the keys other than the pool.
@@ -179,7 +165,8 @@ impl<'a> Plan<'a> {
         }
     }
 
-    fn finish(self, pools: Vec<PoolStatus>) -> Totals {
+    fn finish(mut self, pools: Vec<PoolStatus>) -> Totals {
+        self.total.figures.get_or_insert_default();
         let mut rows: Vec<_> = self.rows.into_iter().map(|(by, measures)| Row { by, measures }).collect();
         // Sizes such as memory read best in order of value.
         let number = |value: &String| value.parse::<i64>().ok();

@@ -8,7 +8,8 @@ use tokio::sync::OwnedMutexGuard;
 use tokio_util::sync::CancellationToken;
 
 use super::Intake;
-use crate::classad::read::{AdReader, ReadError};
+use crate::batch::{Listing, Oddities};
+use crate::classad::read::ReadError;
 use crate::classad::{AdText, Flaw, FlawKind};
 use crate::store::Poll;
 
@@ -31,6 +32,7 @@ pub struct Loaded {
     pub skipped: u64,
     /// Where the first skipped ads were, and why.
     pub flaws: Vec<String>,
+    pub oddities: Oddities,
     /// There was no ad, and no empty list either.
     pub blank: bool,
     /// What a place in this source is called: a line or an ad.
@@ -63,7 +65,7 @@ impl Loaded {
     pub fn finish(self) -> Result<Self, String> {
         match (&self.no_room, self.flaws.first()) {
             (Some(flaw), _) => Err(flaw.to_string()),
-            (_, Some(flaw)) if self.ads == 0 => Err(format!("no ad could be read; {flaw}")),
+            (_, Some(flaw)) if self.ads == 0 => Err(format!("it is of no known kind, or no ad could be read; {flaw}")),
             _ => Ok(self),
         }
     }
@@ -74,7 +76,16 @@ const LINE: &str = "line";
 impl Attempt {
     pub fn begin(&self, unit: &'static str) -> Loaded {
         let poll = self.intake.store.begin_poll(self.replacing, Instant::now());
-        Loaded { poll, ads: 0, skipped: 0, flaws: Vec::new(), blank: false, unit, no_room: None }
+        Loaded {
+            poll,
+            ads: 0,
+            skipped: 0,
+            flaws: Vec::new(),
+            oddities: Oddities::default(),
+            blank: false,
+            unit,
+            no_room: None,
+        }
     }
 
     /// Stops reading soon after the future is dropped.
@@ -86,8 +97,8 @@ impl Attempt {
     }
 
     fn load(self, source: impl Read) -> Result<Loaded, ReadError> {
-        let mut reader = AdReader::new(source)?;
-        let mut loaded = Loaded { blank: !reader.has_brackets(), ..self.begin(LINE) };
+        let mut reader = Listing::new(source)?;
+        let mut loaded = Loaded { blank: !reader.is_definite(), oddities: reader.oddities.clone(), ..self.begin(LINE) };
         while !loaded.is_full()
             && let Some(ad) = reader.next_ad()?
         {

@@ -118,7 +118,7 @@ impl Poller {
         self.origin.read(Attempt { intake: self.intake.clone(), replacing, _turn: turn }).await
     }
 
-    fn accept(&self, Loaded { mut poll, ads, skipped, flaws, .. }: Loaded) {
+    fn accept(&self, Loaded { mut poll, ads, skipped, flaws, oddities, .. }: Loaded) {
         self.intake.sharding.iter().for_each(|sharding| sharding.share_out(self.id, &mut poll));
         self.intake.store.commit(self.id, poll);
         self.received.inc_by(ads);
@@ -130,11 +130,14 @@ impl Poller {
                 tracing::warn!(source, cause = flaw, of = skipped, "skipped an ad");
             }
         }
+        if let Some(first) = oddities.first.as_ref().filter(|_| oddities != before.oddities) {
+            tracing::warn!(source, first, of = oddities.count, "not all was understood");
+        }
         let mut health = self.health.lock();
         if before.error.is_some() || health.last_good.is_none() {
             tracing::info!(source, ads, "source is working");
         }
-        let status = SourceStatus { ads, skipped, skip_reason, error: None, ..before };
+        let status = SourceStatus { ads, skipped, skip_reason, oddities, error: None, ..before };
         *health = Health { status, last_good: Some(Instant::now()), failing_since: None };
     }
 

@@ -90,7 +90,7 @@ impl Pushed {
     pub fn status(&self) -> SourceStatus {
         let skips = self.skips.lock();
         let (name, skip_reason) = (self.kind.to_owned(), skips.last_reason.clone());
-        SourceStatus { name, ads: self.received.get(), skipped: skips.count, skip_reason, error: None }
+        SourceStatus { name, ads: self.received.get(), skipped: skips.count, skip_reason, ..SourceStatus::default() }
     }
 
     pub fn skip(&self, flaw: &Flaw) {

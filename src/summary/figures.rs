@@ -2,6 +2,8 @@
 
 use std::ops::{AddAssign, SubAssign};
 
+use super::Gaps;
+
 /// Far above any real pool, and so far below overflow that no pool can spoil a sum.
 const MAX_COUNT: u64 = 1_000_000_000;
 const MAX_MEMORY_MIB: u64 = 10_000_000_000_000;
@@ -126,6 +128,22 @@ pub struct Figures {
 impl Figures {
     pub fn whole(&self) -> Resources {
         self.by_state.into_iter().sum()
+    }
+
+    /// Takes out what only looks like a figure, because the ads had to put it somewhere.
+    pub fn blank(&mut self, unknown: Gaps) {
+        let [machines, memory, gpus] =
+            ["machines", "memory_claimed_mib", "gpus_claimed"].map(|name| u64::from(!unknown.hides(name)));
+        (self.machines, self.machines_unavailable) = (self.machines * machines, self.machines_unavailable * machines);
+        self.by_state.iter_mut().chain([&mut self.unavailable]).for_each(|held| held.slots *= machines);
+        for held in [&mut self.claimed, &mut self.free, &mut self.stranded] {
+            *held = Resources {
+                slots: held.slots * machines,
+                cpus: held.cpus,
+                memory_mib: held.memory_mib * memory,
+                gpus: held.gpus * gpus,
+            };
+        }
     }
 
     pub fn check_size(&self) -> Result<(), String> {

@@ -1,6 +1,7 @@
 //! Figures, groups and merging. Knows nothing of ads or the wire.
 
 mod figures;
+mod gaps;
 mod shard;
 
 use std::cmp::Reverse;
@@ -9,6 +10,7 @@ use std::ops::AddAssign;
 
 pub use figures::{Counts, Figures, Jobs, Resources, SlotState};
 
+pub use gaps::{GAP_NAMES, Gaps};
 pub use shard::Shard;
 
 pub const MAX_GROUPS: usize = 256;
@@ -35,11 +37,19 @@ pub struct Summary {
     pub jobs_by_group: BTreeMap<String, Jobs>,
     /// How many queues the jobs are from. It tells when a restarted leaf has heard from all.
     pub schedulers: u64,
+    /// The figures that some of its ads cannot give, and those among them that none can.
+    pub short: Gaps,
+    pub unknown: Gaps,
 }
 
 impl Summary {
     pub fn total(&self) -> Figures {
         self.groups.values().copied().sum()
+    }
+
+    /// What a total that includes this pool is short of.
+    pub fn lacks(&self) -> Vec<String> {
+        self.short.names().chain(self.jobs.is_none().then_some("jobs")).map(String::from).collect()
     }
 
     /// Only the `first` shard has the ads of jobs. Labels are those of the first that has any.
@@ -60,8 +70,23 @@ impl Summary {
         };
         let first = first.filter(|first| groups.is_empty() || !says_nothing(first));
         let (jobs, jobs_by_group) = first.map(|first| (first.jobs, first.jobs_by_group.clone())).unwrap_or_default();
-        Self { label_names, groups, jobs, jobs_by_group, schedulers: first.map_or(0, |first| first.schedulers) }
-            .capped()
+        let with_slots = || shards.iter().filter(|shard| !shard.groups.is_empty());
+        let merged = |part: fn(&Self) -> Gaps, combine: fn(Gaps, Gaps) -> Gaps| {
+            let (of_slots, own) =
+                (with_slots().map(|shard| part(shard)).reduce(combine), first.map(part).unwrap_or_default());
+            of_slots.unwrap_or(own) & Gaps::OF_SLOTS | own & Gaps::OF_JOBS
+        };
+        let (short, unknown) = (merged(|shard| shard.short, |a, b| a | b), merged(|shard| shard.unknown, |a, b| a & b));
+        Self {
+            label_names,
+            groups,
+            jobs,
+            jobs_by_group,
+            schedulers: first.map_or(0, |first| first.schedulers),
+            short,
+            unknown,
+        }
+        .capped()
     }
 
     /// Keeps the largest groups and folds the rest into `other`, so that totals stay right.

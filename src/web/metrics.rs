@@ -14,7 +14,7 @@ use prometheus::{IntCounter, IntGauge, Opts, Registry, TEXT_FORMAT, TextEncoder}
 
 use super::Site;
 use crate::query::{PoolState, PoolStatus, PoolView};
-use crate::summary::{Figures, Resources, Summary};
+use crate::summary::{Figures, Gaps, Resources, Summary};
 
 type Label<'a> = (&'a str, &'a str);
 type Amount = fn(Resources) -> f64;
@@ -73,7 +73,7 @@ fn page(site: &Site) -> prometheus::Result<String> {
     ] {
         let counter = IntCounter::new(format!("supercollector_{name}"), help)?;
         counter.inc_by(count.load(Ordering::Relaxed));
-        gauges.0.extend(counter.collect().into_iter().map(|family| (name.to_owned(), family)));
+        gauges.families.extend(counter.collect().into_iter().map(|family| (name.to_owned(), family)));
     }
     for (certificate, expiry) in site.credentials.in_force().expiries() {
         let labels = [("certificate", certificate)];
@@ -90,12 +90,16 @@ fn page(site: &Site) -> prometheus::Result<String> {
         gauges.status(&status);
         summary.inspect(|summary| gauges.summary(&status.name, summary));
     }
-    let families: Vec<_> = gauges.0.into_values().chain(site.registry.gather()).collect();
+    let families: Vec<_> = gauges.families.into_values().chain(site.registry.gather()).collect();
     TextEncoder::new().encode_to_string(&families)
 }
 
 #[derive(Default)]
-struct Gauges(BTreeMap<String, MetricFamily>);
+struct Gauges {
+    families: BTreeMap<String, MetricFamily>,
+    /// Of the summary being written.
+    unknown: Gaps,
+}
 
 impl Gauges {
     fn status(&mut self, status: &PoolStatus) {
@@ -124,20 +128,29 @@ impl Gauges {
         if let Some(leaf) = &status.leaf {
             let help = "Ads skipped in the last poll, and pushed ads skipped since the leaf started.";
             self.set("pool_skipped_ads", help, &[pool], leaf.skipped() as f64);
+            let odd = leaf.sources.iter().map(|source| source.oddities.count as f64).sum();
+            self.set(
+                "pool_odd_items",
+                "State words and figures in the last poll that were not understood.",
+                &[pool],
+                odd,
+            );
         }
     }
 
     fn summary(&mut self, pool: &str, summary: &Summary) {
         let pool = ("pool", pool);
+        self.unknown = summary.unknown;
+        let is_known = |(status, _): &(&str, u64)| !summary.unknown.hides(&format!("jobs_{status}"));
         for (values, figures) in &summary.groups {
             let own = summary.label_names.iter().zip(values).map(|(name, value)| (name.as_str(), value.as_str()));
             self.group([pool].into_iter().chain(own).collect(), figures);
         }
-        for (status, count) in summary.jobs.iter().flat_map(|jobs| jobs.by_status()) {
+        for (status, count) in summary.jobs.iter().flat_map(|jobs| jobs.by_status()).filter(is_known) {
             self.set("jobs", "Jobs, by status.", &[pool, ("status", status)], count as f64);
         }
         for (group, jobs) in &summary.jobs_by_group {
-            for (status, count) in jobs.by_status() {
+            for (status, count) in jobs.by_status().into_iter().filter(is_known) {
                 let labels = [pool, ("group", group), ("status", status)];
                 self.set("group_jobs", "Jobs, by accounting group and status.", &labels, count as f64);
             }
@@ -173,7 +186,10 @@ impl Gauges {
     }
 
     fn set(&mut self, name: &str, help: &str, labels: &[Label<'_>], value: f64) {
-        let family = self.0.entry(name.to_owned()).or_insert_with(|| {
+        if self.unknown.hides(name) {
+            return;
+        }
+        let family = self.families.entry(name.to_owned()).or_insert_with(|| {
             let mut family = MetricFamily::default();
             family.set_name(format!("supercollector_{name}"));
             family.set_help(help.to_owned());

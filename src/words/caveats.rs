@@ -21,19 +21,30 @@ pub fn problems<'a>(pools: impl IntoIterator<Item = &'a PoolStatus>) -> impl Ite
             }
         };
         let sources = pool.leaf.iter().filter(|_| pool.state != PoolState::Missing).flat_map(|leaf| &leaf.sources);
-        let skips = sources.filter_map(move |source| {
+        let skips = sources.clone().filter_map(move |source| {
             let (ads, reason) = (things(source.skipped, "ad"), source.skip_reason.as_ref()?);
             Some(format!("Warning: {name} skipped {ads} from {}: {reason}.", source.name))
         });
-        state.into_iter().chain(skips).chain(pool.notes.iter().map(move |note| format!("Note: in {name}, {note}.")))
+        let oddities = sources.filter_map(move |source| {
+            let (items, first) = (things(source.oddities.count, "item"), source.oddities.first.as_ref()?);
+            Some(format!("Warning: {name} did not understand {items} from {}: {first}.", source.name))
+        });
+        state
+            .into_iter()
+            .chain(skips)
+            .chain(oddities)
+            .chain(pool.notes.iter().map(move |note| format!("Note: in {name}, {note}.")))
     })
 }
 
 /// What makes figures less than whole.
 pub fn warnings<'a>(pools: impl IntoIterator<Item = &'a PoolStatus> + Clone) -> impl Iterator<Item = String> {
     let lacking = pools.clone().into_iter().filter(|pool| !pool.lacks.is_empty());
-    problems(pools)
-        .chain(lacking.map(|pool| format!("Note: {} says nothing of its {}.", pool.name, pool.lacks.join(" or "))))
+    problems(pools).chain(
+        lacking.map(|pool| {
+            format!("Note: totals are short of what {} does not give: {}.", pool.name, in_words(&pool.lacks))
+        }),
+    )
 }
 
 /// What explains a gap between the columns.
@@ -51,4 +62,24 @@ pub fn asides(figures: &Figures) -> impl Iterator<Item = String> {
     ]
     .into_iter()
     .flatten()
+}
+fn in_words(lacks: &[String]) -> String {
+    const WORDS: [(&str, &str); 10] = [
+        ("machines", "machines"),
+        ("cpus", "cores"),
+        ("cpus_claimed", "cores in use"),
+        ("memory_mib", "memory"),
+        ("memory_claimed_mib", "memory in use"),
+        ("gpus", "GPUs"),
+        ("gpus_claimed", "GPUs in use"),
+        ("jobs_running", "running jobs"),
+        ("jobs_idle", "idle jobs"),
+        ("jobs_held", "held jobs"),
+    ];
+    let is_implied = |name: &&String| name.contains("_claimed") && lacks.contains(&name.replace("_claimed", ""));
+    let words = lacks
+        .iter()
+        .filter(|name| !is_implied(name))
+        .map(|name| WORDS.iter().find(|(known, _)| known == name).map_or(name.as_str(), |(_, words)| words));
+    words.collect::<Vec<_>>().join(", ")
 }

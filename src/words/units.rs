@@ -2,12 +2,32 @@
 
 use std::time::Duration;
 
+use crate::query::Measures;
+
 pub const UNKNOWN: &str = "-";
 
 pub fn count(number: u64) -> String {
     let digits = number.to_string();
     let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
     groups.join(",")
+}
+
+pub fn or_unknown(value: Option<u64>, show: fn(u64) -> String) -> String {
+    value.map_or_else(|| UNKNOWN.into(), show)
+}
+
+/// The names of a resource's whole, its use and what is free, and how to show it.
+pub type Resource = ([&'static str; 3], fn(u64) -> String);
+pub const SLOTS: Resource = (["slots", "slots_claimed", "slots_free"], count);
+pub const CORES: Resource = (["cpus", "cpus_claimed", "cpus_free"], count);
+pub const MEMORY: Resource = (["memory_mib", "memory_claimed_mib", "memory_free_mib"], memory);
+pub const GPUS: Resource = (["gpus", "gpus_claimed", "gpus_free"], count);
+
+/// The whole, its use, that as a share, and what is free.
+pub fn usage(measures: &Measures, (names, show): Resource) -> [String; 4] {
+    let [whole, claimed, free] = names.map(|name| measures.get(name));
+    let part = claimed.zip(whole).map_or_else(|| UNKNOWN.into(), |(claimed, whole)| share(claimed, whole));
+    [or_unknown(whole, show), or_unknown(claimed, show), part, or_unknown(free, show)]
 }
 
 /// `2 cores`, `1 core`.

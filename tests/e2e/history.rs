@@ -130,6 +130,10 @@ fn a_second_process_waits_for_the_file() {
     second.ask(&["history"]).assert_refused(1, "another process has it open");
     drop(first);
     second.await_log("history is being written again");
+    if cfg!(unix) {
+        fs::remove_file(state.path("history.sqlite")).unwrap();
+        second.await_log("it has been moved or removed");
+    }
 }
 
 #[cfg(unix)]

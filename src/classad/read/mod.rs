@@ -28,6 +28,8 @@ pub enum ReadError {
     NotText,
     #[error("its lines end in CR alone; save it with LF or CRLF")]
     OldLineEnds,
+    #[error("{0}")]
+    Unusable(String),
 }
 
 /// An ad, or why this one is skipped.

@@ -4,25 +4,19 @@ use std::io;
 
 use super::totals::{columns, csv_figures, csv_header};
 use super::{footnotes, grid};
-use crate::query::{Measures, Series, time_text};
+use crate::query::{Series, time_text};
 use crate::words::units::{UNKNOWN, count, length};
 
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 const WIDEST_SPARKLINE: i64 = 72;
 
-type Figure = fn(&Measures) -> Option<u64>;
-
-const SPARKLINES: [(&str, Figure); 4] = [
-    ("Cores", |m| Some(m.figures?.whole().cpus)),
-    ("In use", |m| Some(m.figures?.claimed.cpus)),
-    ("Running jobs", |m| Some(m.jobs?.running)),
-    ("Idle jobs", |m| Some(m.jobs?.idle)),
-];
+const SPARKLINES: [(&str, &str); 4] =
+    [("Cores", "cpus"), ("In use", "cpus_claimed"), ("Running jobs", "jobs_running"), ("Idle jobs", "jobs_idle")];
 
 /// From the lowest value to the highest. A gap is blank.
-fn sparkline(series: &Series, (name, figure): (&str, Figure)) -> Option<Vec<String>> {
+fn sparkline(series: &Series, (name, figure): (&str, &str)) -> Option<Vec<String>> {
     let values: Vec<_> =
-        series.samples.iter().filter_map(|sample| Some((sample.time, figure(&sample.measures)?))).collect();
+        series.samples.iter().filter_map(|sample| Some((sample.time, sample.measures.get(figure)?))).collect();
     let (least, most) = (values.iter().map(|(_, value)| *value).min()?, values.iter().map(|(_, value)| *value).max()?);
     let (start, end) = (series.samples.first()?.time, series.samples.last()?.time);
     let cell = series.step.max(end.saturating_sub(start) / WIDEST_SPARKLINE + 1);

@@ -3,10 +3,9 @@
 use std::io;
 
 use super::{csv_text, footnotes, grid};
-use crate::query::document::FIGURES;
-use crate::query::{LeafInfo, PoolEntry, Replica};
+use crate::query::{LeafInfo, Measures, PoolEntry, Replica};
 use crate::words::caveats::warnings;
-use crate::words::units::{UNKNOWN, age, count, share};
+use crate::words::units::{CORES, UNKNOWN, age, count, usage};
 
 pub const NONE_YET: &str =
     "No pool has reported yet. Start one with `supercollector leaf --pool NAME --upstream HOST:PORT`.\n";
@@ -18,9 +17,9 @@ pub fn ranking(pools: &[PoolEntry]) -> String {
             Some(status.name.clone()),
             Some(status.state.as_str().into()),
             rank.map(|rank| ((rank * 1000.0).round() / 1000.0).to_string()),
-            measures.figures.map(|figures| count(figures.free.cpus)),
-            measures.jobs.map(|jobs| count(jobs.running)),
-            measures.jobs.map(|jobs| count(jobs.idle)),
+            measures.get("cpus_free").map(count),
+            measures.get("jobs_running").map(count),
+            measures.get("jobs_idle").map(count),
         ];
         cells.map(|cell| cell.unwrap_or_else(|| UNKNOWN.into())).into()
     };
@@ -49,14 +48,14 @@ pub fn table(pools: &[PoolEntry]) -> String {
     }
     let header = ["POOL", "STATE", "AGE", "MACHINES", "CORES", "IN USE", "LEAF", "VERSION", "SOURCE"].map(String::from);
     let line = |PoolEntry { status, measures, .. }: &PoolEntry| {
-        let (figures, leaf) = (measures.figures, status.leaf.as_deref());
+        let ([cpus, _, in_use, _], leaf) = (usage(measures, CORES), status.leaf.as_deref());
         let cells = [
             Some(status.name.clone()),
             Some(status.state.as_str().into()),
             status.age.map(age),
-            figures.map(|figures| count(figures.machines)),
-            figures.map(|figures| count(figures.whole().cpus)),
-            figures.map(|figures| share(figures.claimed.cpus, figures.whole().cpus)),
+            measures.get("machines").map(count),
+            Some(cpus),
+            Some(in_use),
             leaf.map(|leaf| leaf.host.clone()),
             leaf.map(|leaf| leaf.version.clone()),
             leaf.map(source_names),
@@ -70,7 +69,7 @@ pub fn table(pools: &[PoolEntry]) -> String {
 
 pub fn csv(pools: &[PoolEntry]) -> io::Result<()> {
     let header = ["name", "state", "age_seconds", "host", "version", "source", "skipped", "error"];
-    let header = header.into_iter().chain(FIGURES.map(|(name, _)| name)).chain(["rank"]).map(String::from).collect();
+    let header = header.into_iter().chain(Measures::names()).chain(["rank"]).map(String::from).collect();
     let line = |PoolEntry { status, measures, rank }: &PoolEntry| {
         let leaf = status.leaf.as_deref();
         let cells = [
@@ -83,7 +82,7 @@ pub fn csv(pools: &[PoolEntry]) -> io::Result<()> {
             leaf.map(|leaf| leaf.skipped().to_string()),
             status.error.clone(),
         ];
-        let figures = FIGURES.map(|(_, figure)| figure(measures).map(|number| number.to_string()));
+        let figures = measures.values().map(|value| value.map(|number| number.to_string()));
         cells
             .into_iter()
             .chain(figures)

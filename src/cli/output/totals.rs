@@ -3,11 +3,11 @@
 use std::io;
 
 use super::{csv_text, footnotes, grid, pools};
-use crate::query::document::{BY_STATE, FIGURES};
+use crate::query::document::BY_STATE;
 use crate::query::{Measures, PoolState, PoolStatus, Totals, is_complete};
 use crate::summary::{Resources, SlotState};
 use crate::words::caveats::{asides, warnings};
-use crate::words::units::{UNKNOWN, count, memory, share};
+use crate::words::units::{CORES, GPUS, MEMORY, SLOTS, UNKNOWN, count, memory, or_unknown, share, usage};
 
 pub fn table(totals: &Totals) -> String {
     if totals.pools.is_empty() {
@@ -23,48 +23,55 @@ fn is_counted(pool: &PoolStatus) -> bool {
 
 fn overview(totals: &Totals) -> String {
     let figures = totals.total.figures.unwrap_or_default();
-    let row = |name: &str, part: fn(Resources) -> u64, show: fn(u64) -> String| {
-        let [whole, claimed, free] = [figures.whole(), figures.claimed, figures.free].map(part);
-        vec![name.into(), show(whole), show(claimed), share(claimed, whole), show(free)]
-    };
+    let row = |name: &str, resource| [name.into()].into_iter().chain(usage(&totals.total, resource)).collect();
     let counted = totals.pools.iter().filter(|pool| is_counted(pool)).count();
     let mut lines = vec![
         ["", "TOTAL", "IN USE", "SHARE", "FREE"].map(String::from).into(),
         vec!["Pools".into(), count(counted as u64)],
-        vec!["Machines".into(), count(figures.machines)],
-        row("Slots", |held| held.slots, count),
-        row("Cores", |held| held.cpus, count),
-        row("Memory", |held| held.memory_mib, memory),
+        vec!["Machines".into(), or_unknown(totals.total.get("machines"), count)],
+        row("Slots", SLOTS),
+        row("Cores", CORES),
+        row("Memory", MEMORY),
     ];
-    lines.extend((figures.whole().gpus > 0).then(|| row("GPUs", |held| held.gpus, count)));
+    lines.extend((figures.whole().gpus > 0).then(|| row("GPUs", GPUS)));
     let listed = |parts: Vec<(&str, u64)>| {
         parts.into_iter().map(|(name, number)| format!("{} {name}", count(number))).collect::<Vec<_>>().join(", ")
     };
     let states: Vec<_> =
         figures.states().map(|(state, held)| (state.as_str(), held.cpus)).filter(|(_, cpus)| *cpus > 0).collect();
     let cores = (!states.is_empty()).then(|| format!("Cores: {}", listed(states)));
-    let jobs = totals.total.jobs.map(|jobs| format!("Jobs: {}", listed(jobs.by_status().into())));
+    let jobs = totals.total.jobs.map(|jobs| {
+        format!(
+            "Jobs: {}",
+            listed(
+                jobs.by_status()
+                    .into_iter()
+                    .filter(|(status, _)| !totals.total.unknown.hides(&format!("jobs_{status}")))
+                    .collect()
+            )
+        )
+    });
     grid(lines, |column| column == 0) + &footnotes(cores.into_iter().chain(jobs))
 }
 
 pub type Column = (&'static str, fn(&Measures) -> Option<String>);
 
 const MACHINE_COLUMNS: [Column; 8] = [
-    ("MACHINES", |m| Some(count(m.figures?.machines))),
-    ("SLOTS", |m| Some(count(m.figures?.whole().slots))),
-    ("CORES", |m| Some(count(m.figures?.whole().cpus))),
-    ("IN USE", |m| Some(count(m.figures?.claimed.cpus))),
-    ("SHARE", |m| Some(share(m.figures?.claimed.cpus, m.figures?.whole().cpus))),
-    ("FREE", |m| Some(count(m.figures?.free.cpus))),
-    ("MEMORY", |m| Some(memory(m.figures?.whole().memory_mib))),
-    ("SHARE", |m| Some(share(m.figures?.claimed.memory_mib, m.figures?.whole().memory_mib))),
+    ("MACHINES", |m| Some(count(m.get("machines")?))),
+    ("SLOTS", |m| Some(count(m.get("slots")?))),
+    ("CORES", |m| Some(count(m.get("cpus")?))),
+    ("IN USE", |m| Some(count(m.get("cpus_claimed")?))),
+    ("SHARE", |m| Some(share(m.get("cpus_claimed")?, m.get("cpus")?))),
+    ("FREE", |m| Some(count(m.get("cpus_free")?))),
+    ("MEMORY", |m| Some(memory(m.get("memory_mib")?))),
+    ("SHARE", |m| Some(share(m.get("memory_claimed_mib")?, m.get("memory_mib")?))),
 ];
 const GPU_COLUMNS: [Column; 2] =
-    [("GPUS", |m| Some(count(m.figures?.whole().gpus))), ("FREE", |m| Some(count(m.figures?.free.gpus)))];
+    [("GPUS", |m| Some(count(m.get("gpus")?))), ("FREE", |m| Some(count(m.get("gpus_free")?)))];
 const JOB_COLUMNS: [Column; 3] = [
-    ("RUNNING", |m| Some(count(m.jobs?.running))),
-    ("IDLE", |m| Some(count(m.jobs?.idle))),
-    ("HELD", |m| Some(count(m.jobs?.held))),
+    ("RUNNING", |m| Some(count(m.get("jobs_running")?))),
+    ("IDLE", |m| Some(count(m.get("jobs_idle")?))),
+    ("HELD", |m| Some(count(m.get("jobs_held")?))),
 ];
 
 /// Those that have something to show.
@@ -108,13 +115,13 @@ pub fn csv_header() -> impl Iterator<Item = String> {
     let states = BY_STATE
         .into_iter()
         .flat_map(|(name, _)| SlotState::ALL.map(|state| format!("{name}_state_{}", state.as_str())));
-    FIGURES.map(|(name, _)| name.to_owned()).into_iter().chain(states).chain(["complete".into()])
+    Measures::names().map(String::from).into_iter().chain(states).chain(["complete".into()])
 }
 
 pub fn csv_figures(measures: &Measures, complete: bool) -> impl Iterator<Item = String> {
     let in_state = |part: fn(Resources) -> u64, state| Some(part(measures.figures?.by_state[state as usize]));
-    let states = BY_STATE.map(|(_, part)| SlotState::ALL.map(|state| in_state(part, state)));
-    let numbers = FIGURES.map(|(_, figure)| figure(measures)).into_iter().chain(states.into_iter().flatten());
+    let states = BY_STATE.map(|(name, part)| SlotState::ALL.map(|state| measures.get(name).and(in_state(part, state))));
+    let numbers = measures.values().into_iter().chain(states.into_iter().flatten());
     numbers.map(|number| number.map(|number| number.to_string()).unwrap_or_default()).chain([complete.to_string()])
 }
 

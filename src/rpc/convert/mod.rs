@@ -9,12 +9,13 @@ use std::time::Duration;
 use bytes::Bytes;
 
 use super::proto;
+use crate::batch::Oddities;
 use crate::classad::AdText;
 use crate::federation::{Condition, Report, Trouble};
 use crate::query::{LeafInfo, Measures, SourceStatus, check_pool_name};
 use crate::store::AdKey;
 use crate::summary::{
-    BUILT_IN_LABELS, Figures, Jobs, MAX_GROUPS, MAX_JOB_GROUPS, MAX_LABEL_BYTES, MAX_LABELS, Resources, Shard,
+    BUILT_IN_LABELS, Figures, Gaps, Jobs, MAX_GROUPS, MAX_JOB_GROUPS, MAX_LABEL_BYTES, MAX_LABELS, Resources, Shard,
     SlotState, Summary, check_label_name, label_value,
 };
 
@@ -47,6 +48,10 @@ pub fn cut(text: String) -> String {
 
 pub fn all_into<A: Into<B>, B>(items: Vec<A>) -> Vec<B> {
     items.into_iter().map(Into::into).collect()
+}
+
+fn names_of(gaps: Gaps) -> Vec<String> {
+    gaps.names().map(String::from).collect()
 }
 
 pub fn millis(duration: Duration) -> u64 {
@@ -103,6 +108,8 @@ impl From<&Summary> for proto::Summary {
             groups: summary.groups.iter().map(group).collect(),
             jobs: summary.jobs.map(Into::into),
             schedulers: summary.schedulers,
+            short: names_of(summary.short),
+            unknown: names_of(summary.unknown),
             jobs_by_group: summary.jobs_by_group.iter().map(|(name, jobs)| (name.clone(), (*jobs).into())).collect(),
         }
     }
@@ -134,6 +141,8 @@ impl TryFrom<proto::Summary> for Summary {
             label_names: names,
             jobs: sent.jobs.map(Into::into),
             schedulers: sent.schedulers,
+            short: Gaps::named(sent.short),
+            unknown: Gaps::named(sent.unknown),
             ..Self::default()
         };
         for group in sent.groups {
@@ -155,7 +164,9 @@ impl TryFrom<proto::Summary> for Summary {
 
 impl From<&LeafInfo> for proto::Leaf {
     fn from(leaf: &LeafInfo) -> Self {
-        let source = |SourceStatus { name, ads, skipped, skip_reason, error }| proto::leaf::Source {
+        let source = |SourceStatus { name, ads, skipped, skip_reason, oddities, error }| proto::leaf::Source {
+            odd: oddities.count,
+            odd_reason: oddities.first,
             name,
             ads,
             skipped,
@@ -178,6 +189,7 @@ impl From<proto::Leaf> for LeafInfo {
             ads: source.ads,
             skipped: source.skipped,
             skip_reason: source.skip_reason.map(cut),
+            oddities: Oddities { count: source.odd, first: source.odd_reason.map(cut) },
             error: source.error.map(cut),
         };
         Self {
@@ -241,14 +253,22 @@ impl TryFrom<proto::Report> for Report {
 
 impl From<Measures> for proto::Measures {
     fn from(measures: Measures) -> Self {
-        Self { figures: measures.figures.map(Into::into), jobs: measures.jobs.map(Into::into) }
+        Self {
+            figures: measures.figures.map(Into::into),
+            jobs: measures.jobs.map(Into::into),
+            unknown: names_of(measures.unknown),
+        }
     }
 }
 
 impl From<Option<proto::Measures>> for Measures {
     fn from(measures: Option<proto::Measures>) -> Self {
         let measures = measures.unwrap_or_default();
-        Self { figures: measures.figures.map(Into::into), jobs: measures.jobs.map(Into::into) }
+        Self {
+            figures: measures.figures.map(Into::into),
+            jobs: measures.jobs.map(Into::into),
+            unknown: Gaps::named(measures.unknown),
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use super::labels::{Labeller, Labels};
 use crate::classad::{Attributes, Expr, Name, Value, attribute_value};
 use crate::store::key::{AdKey, AdKind};
 use crate::store::packed::PackedAd;
-use crate::summary::{Counts, Jobs, Resources, SlotState};
+use crate::summary::{Counts, Gaps, Jobs, Resources, SlotState};
 
 /// No real amount is larger, and it takes ten such ads to put a pool over a parent's limits.
 const MAX_AMOUNT: u64 = 100_000_000;
@@ -16,6 +16,7 @@ const MAX_AMOUNT: u64 = 100_000_000;
 pub const READ: &str = "Absent Arch BackfillSlot ChildCpus ChildGPUs ChildMemory ChildState ClassAdLifetime \
     Cpus DynamicSlot GPUs HeldJobs IdleJobs IsAccountingGroup Machine Memory \
     NumDynamicSlots Offline OpSys PartitionableSlot RunningJobs SlotType Start State \
+    SupercollectorFallback SupercollectorLacks \
     TotalCpus TotalGPUs TotalHeldJobs TotalIdleJobs TotalMemory TotalRunningJobs TotalSlotCpus TotalSlotGPUs \
     TotalSlotMemory";
 
@@ -29,10 +30,18 @@ macro_rules! name {
 #[derive(Debug, PartialEq)]
 pub enum Facts {
     Slot(Slot),
-    Scheduler(Jobs),
+    Scheduler(Queue),
     Submitter(Jobs),
     Accounting { is_group: bool },
     Uncounted,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Queue {
+    pub jobs: Jobs,
+    pub gaps: Gaps,
+    /// It counts only if there is no other.
+    pub is_fallback: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -42,6 +51,7 @@ pub struct Slot {
     pub labels: Labels,
     pub shape: Shape,
     pub standing: Standing,
+    pub gaps: Gaps,
     /// `Cpus`, `Memory` and `GPUs`, as the ad gives them.
     pub holds: Resources,
     /// The part of the capacity that is under this slot's own state.
@@ -94,7 +104,8 @@ impl Facts {
             // A daemon that is gone says nothing of today's jobs.
             _ if ad.flag(name!("Absent")) => Self::Uncounted,
             AdKind::Scheduler => {
-                Self::Scheduler(jobs([name!("TotalRunningJobs"), name!("TotalIdleJobs"), name!("TotalHeldJobs")])?)
+                let jobs = jobs([name!("TotalRunningJobs"), name!("TotalIdleJobs"), name!("TotalHeldJobs")])?;
+                Self::Scheduler(Queue { jobs, gaps: ad.gaps(), is_fallback: ad.flag(name!("SupercollectorFallback")) })
             }
             AdKind::Submitter => Self::Submitter(jobs([name!("RunningJobs"), name!("IdleJobs"), name!("HeldJobs")])?),
             AdKind::Accounting => Self::Accounting { is_group: ad.flag(name!("IsAccountingGroup")) },
@@ -142,6 +153,12 @@ impl Reader<'_> {
         }
     }
 
+    fn gaps(self) -> Gaps {
+        self.string(name!("SupercollectorLacks"))
+            .map(|names| Gaps::named(String::from_utf8_lossy(&names).split(',')))
+            .unwrap_or_default()
+    }
+
     fn flag(self, name: &Name) -> bool {
         self.value(name).truth() == Some(true)
     }
@@ -176,7 +193,7 @@ impl Reader<'_> {
         };
         let machine = self.string(name!("Machine")).filter(|machine| !machine.is_empty());
         let machine = machine.as_deref().unwrap_or(key.host()).to_ascii_lowercase().into();
-        Ok(Slot { machine, labels, shape, standing, holds: resources(1, holds), own })
+        Ok(Slot { machine, labels, shape, standing, gaps: self.gaps(), holds: resources(1, holds), own })
     }
 
     /// A partitionable slot's children, and what is left to the slot itself.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::facts::Facts;
+use super::facts::{Facts, Queue};
 use crate::store::key::AdKey;
 use crate::summary::{Jobs, label_value};
 
@@ -11,7 +11,7 @@ const NO_GROUP: &[u8] = b"<none>";
 /// These ads are few, so their figures are kept one by one and added up when asked for.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct JobTally {
-    schedulers: HashMap<AdKey, Jobs>,
+    schedulers: HashMap<AdKey, Queue>,
     submitters: HashMap<AdKey, Jobs>,
     /// Whether each accounting ad names a group.
     accounts: HashMap<AdKey, bool>,
@@ -23,17 +23,23 @@ impl JobTally {
         self.submitters.remove(key);
         self.accounts.remove(key);
         match facts {
-            Some(Facts::Scheduler(jobs)) => drop(self.schedulers.insert(key.clone(), *jobs)),
+            Some(Facts::Scheduler(queue)) => drop(self.schedulers.insert(key.clone(), *queue)),
             Some(Facts::Submitter(jobs)) => drop(self.submitters.insert(key.clone(), *jobs)),
             Some(Facts::Accounting { is_group }) => drop(self.accounts.insert(key.clone(), *is_group)),
             _ => {}
         }
     }
 
+    /// Those that count.
+    pub fn queues(&self) -> impl Iterator<Item = &Queue> + Clone {
+        let has_only_fallbacks = self.schedulers.values().all(|queue| queue.is_fallback);
+        self.schedulers.values().filter(move |queue| has_only_fallbacks || !queue.is_fallback)
+    }
+
     /// None if no ad speaks of jobs.
     pub fn total(&self) -> Option<Jobs> {
-        let best_source = [&self.schedulers, &self.submitters].into_iter().find(|ads| !ads.is_empty());
-        best_source.map(|ads| ads.values().copied().sum())
+        let of_submitters = || (!self.submitters.is_empty()).then(|| self.submitters.values().copied().sum());
+        (!self.schedulers.is_empty()).then(|| self.queues().map(|queue| queue.jobs).sum()).or_else(of_submitters)
     }
 
     pub fn scheduler_count(&self) -> u64 {

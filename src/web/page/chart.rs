@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::link::Link;
 use super::{Site, time, trouble};
-use crate::query::{HistoryQuestion, Measures, Sample, Series, time_text};
+use crate::query::{HistoryQuestion, Sample, Series, time_text};
 use crate::words::units::{count, length};
 
 const RANGES: [(&str, &str); 5] = [("1h", "Hour"), ("24h", "Day"), ("7d", "Week"), ("30d", "Month"), ("365d", "Year")];
@@ -13,18 +13,12 @@ const WIDTH: f64 = 1000.0;
 const HEIGHT: f64 = 100.0;
 
 /// Its name, its class in the style sheet, and its figure.
-type Line = (&'static str, &'static str, fn(&Measures) -> Option<u64>);
+type Line = (&'static str, &'static str, &'static str);
 
-const CORES: [Line; 3] = [
-    ("in use", "filled", |m| Some(m.figures?.claimed.cpus)),
-    ("free", "dashed", |m| Some(m.figures?.free.cpus)),
-    ("all", "plain", |m| Some(m.figures?.whole().cpus)),
-];
-const JOBS: [Line; 3] = [
-    ("running", "filled", |m| Some(m.jobs?.running)),
-    ("idle", "dashed", |m| Some(m.jobs?.idle)),
-    ("held", "plain", |m| Some(m.jobs?.held)),
-];
+const CORES: [Line; 3] =
+    [("in use", "filled", "cpus_claimed"), ("free", "dashed", "cpus_free"), ("all", "plain", "cpus")];
+const JOBS: [Line; 3] =
+    [("running", "filled", "jobs_running"), ("idle", "dashed", "jobs_idle"), ("held", "plain", "jobs_held")];
 
 pub fn section(site: &Site, link: &Link) -> Markup {
     let (since, pools) = (Some(link.range.clone()), link.pool.iter().cloned().collect());
@@ -78,10 +72,10 @@ impl Plot<'_> {
 
     /// Each run between gaps is a path of its own, from the start of its first step to the end of its last.
     fn line(&self, (_, class, figure): Line) -> Markup {
-        let runs = self.series.runs().flat_map(|run| run.split(|sample| figure(&sample.measures).is_none()));
+        let runs = self.series.runs().flat_map(|run| run.split(|sample| sample.measures.get(figure).is_none()));
         let paths = runs.filter_map(|run| {
             let y = |sample: &Sample| {
-                HEIGHT * (1.0 - figure(&sample.measures).unwrap_or_default() as f64 / self.top as f64)
+                HEIGHT * (1.0 - sample.measures.get(figure).unwrap_or_default() as f64 / self.top as f64)
             };
             let (first, last) = (run.first()?, run.last()?);
             let (start, end) = (self.span(first)[0], self.span(last)[1]);
@@ -103,14 +97,14 @@ impl Plot<'_> {
             @if !sample.complete { rect.incomplete x=(x) width=(width) height="3" {} }
             rect.column x=(x) width=(width) height=(HEIGHT) { title {
                 (time_text(sample.time))
-                @for (name, _, figure) in lines { @if let Some(value) = figure(&sample.measures) { "\n" (count(value)) " " (name) } }
+                @for (name, _, figure) in lines { @if let Some(value) = sample.measures.get(figure) { "\n" (count(value)) " " (name) } }
             } }
         }
     }
 }
 
 fn chart(title: &str, series: &Series, lines: [Line; 3]) -> Markup {
-    let values = series.samples.iter().flat_map(|sample| lines.map(|(.., figure)| figure(&sample.measures)));
+    let values = series.samples.iter().flat_map(|sample| lines.map(|(.., figure)| sample.measures.get(figure)));
     let Some(most) = values.flatten().max() else { return Markup::default() };
     let plot = Plot { series, top: ceiling(most) };
     let style = if series.until - series.since > 2 * 86_400 { "date" } else { "minute" };

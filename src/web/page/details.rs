@@ -6,9 +6,9 @@ use maud::{Markup, html};
 
 use super::link::Link;
 use super::{Site, reach, table, trouble};
-use crate::query::{PoolStatus, PoolView};
+use crate::query::{Measures, PoolStatus, PoolView};
 use crate::summary::Summary;
-use crate::words::units::{age, count, memory, things};
+use crate::words::units::{age, count, memory, or_unknown, things};
 
 const FINDINGS_SHOWN: usize = 100;
 
@@ -22,9 +22,10 @@ fn groups(summary: &Summary) -> Markup {
     let numbers = ["Machines", "Slots", "Cores", "In use", "Free", "GPUs", "Memory"];
     let header: Vec<_> = summary.label_names.iter().map(String::as_str).chain(numbers).collect();
     let rows = groups.iter().map(|(labels, figures)| {
-        let whole = figures.whole();
-        let counts = [figures.machines, whole.slots, whole.cpus, figures.claimed.cpus, figures.free.cpus, whole.gpus];
-        labels.iter().cloned().chain(counts.map(count)).chain([memory(whole.memory_mib)]).collect()
+        let measures = Measures::new(Some(**figures), None, summary.unknown);
+        let counts = ["machines", "slots", "cpus", "cpus_claimed", "cpus_free", "gpus"]
+            .map(|name| or_unknown(measures.get(name), count));
+        labels.iter().cloned().chain(counts).chain([or_unknown(measures.get("memory_mib"), memory)]).collect()
     });
     html! { @if !groups.is_empty() { section #groups { h2 { "Groups" } (table(&header, summary.label_names.len(), rows)) } } }
 }
@@ -32,9 +33,13 @@ fn groups(summary: &Summary) -> Markup {
 fn jobs(summary: &Summary) -> Markup {
     let mut groups: Vec<_> = summary.jobs_by_group.iter().collect();
     groups.sort_by_key(|(_, jobs)| Reverse(jobs.running));
-    let rows = groups
-        .iter()
-        .map(|&(name, jobs)| [name.clone()].into_iter().chain(jobs.by_status().map(|(_, jobs)| count(jobs))).collect());
+    let rows = groups.iter().map(|&(name, jobs)| {
+        let measures = Measures::new(None, Some(*jobs), summary.unknown);
+        [name.clone()]
+            .into_iter()
+            .chain(["jobs_running", "jobs_idle", "jobs_held"].map(|name| or_unknown(measures.get(name), count)))
+            .collect()
+    });
     html! { @if !groups.is_empty() {
         section #jobs { h2 { "Jobs" } (table(&["Accounting group", "Running", "Idle", "Held"], 1, rows)) }
     } }

@@ -22,6 +22,8 @@ use crate::query::{PoolView, QueryError, Reach, Totals, TotalsQuestion, time_tex
 /// A frozen leaf must not keep a person waiting for the rest of the page.
 const DEADLINE: Duration = Duration::from_secs(3);
 
+const POOLS_ABOVE_CHARTS: usize = 12;
+
 /// Even text that did escape could run nothing and load nothing.
 const HEADERS: [(HeaderName, &str); 3] = [
     (
@@ -73,8 +75,9 @@ async fn body(site: &Site, link: &Link, totals: &Totals, is_refresh: bool) -> Ma
                 p { "No pool has reported yet. Start one with " code { "supercollector leaf --pool NAME --upstream HOST:PORT" } "." }
             } @else {
                 @if own.is_none_or(|pool| pool.summary.is_some()) { (overview::figures(totals, link.pool.is_none())) }
-                (overview::pools(&pools, link))
-                @if site.keeps_history { (chart::section(site, link)) }
+                @let charts = html! { @if site.keeps_history { (chart::section(site, link)) } };
+                @let rows = overview::pools(&pools, link);
+                @if pools.len() > POOLS_ABOVE_CHARTS { (charts) (rows) } @else { (rows) (charts) }
                 (own.map(details::sections).unwrap_or_default())
             }
             p.quiet { "As of " (time(jiff::Timestamp::now().as_second(), "clock")) }

@@ -6,9 +6,9 @@ use maud::{Markup, html};
 
 use super::link::Link;
 use crate::query::{Measures, PoolState, PoolStatus, PoolView, Totals, is_complete};
-use crate::summary::{Figures, Resources, SlotState};
+use crate::summary::{Figures, SlotState};
 use crate::words::caveats;
-use crate::words::units::{UNKNOWN, age, count, memory, share};
+use crate::words::units::{CORES, GPUS, MEMORY, age, count, or_unknown, usage};
 
 const WARNINGS_SHOWN: usize = 3;
 
@@ -56,32 +56,30 @@ pub fn warnings(pools: &[PoolStatus], with_lacks: bool) -> Markup {
 }
 
 pub fn figures(totals: &Totals, with_pools: bool) -> Markup {
-    let (figures, jobs) = (totals.total.figures.unwrap_or_default(), totals.total.jobs);
+    let (figures, number) =
+        (totals.total.figures.unwrap_or_default(), |name| or_unknown(totals.total.get(name), count));
     let tile =
         |name: &str, figure: String, more: String| html! { div { dt { (name) } dd.figure { (figure) } dd { (more) } } };
-    let resource = |name, part: fn(Resources) -> u64, show: fn(u64) -> String| {
-        let [whole, claimed, free] = [figures.whole(), figures.claimed, figures.free].map(part);
-        tile(name, show(whole), format!("{} in use\n{} free", share(claimed, whole), show(free)))
+    let resource = |name, resource| {
+        let [whole, _, share, free] = usage(&totals.total, resource);
+        tile(name, whole, format!("{share} in use\n{free} free"))
     };
     let live = totals.pools.iter().filter(|pool| pool.state == PoolState::Live).count();
     let lacking = totals.pools.iter().filter(|pool| !pool.lacks.is_empty()).count();
     html! {
         dl.tiles {
             @if with_pools { (tile("Pools", count(totals.pools.len() as u64), format!("{live} live"))) }
-            (tile("Machines", count(figures.machines), format!("{} slots", count(figures.whole().slots))))
-            (resource("Cores", |held| held.cpus, count))
-            (resource("Memory", |held| held.memory_mib, memory))
-            @if figures.whole().gpus > 0 { (resource("GPUs", |held| held.gpus, count)) }
-            @match jobs {
-                Some(jobs) => (tile("Running jobs", count(jobs.running), format!("{} idle\n{} held", count(jobs.idle), count(jobs.held)))),
-                None => (tile("Running jobs", UNKNOWN.into(), "not reported".into())),
-            }
+            (tile("Machines", number("machines"), format!("{} slots", number("slots"))))
+            (resource("Cores", CORES))
+            (resource("Memory", MEMORY))
+            @if figures.whole().gpus > 0 { (resource("GPUs", GPUS)) }
+            (tile("Running jobs", number("jobs_running"), format!("{} idle\n{} held", number("jobs_idle"), number("jobs_held"))))
         }
         @let asides: Vec<_> = caveats::asides(&figures).collect();
         @if !asides.is_empty() || (with_pools && lacking > 0) {
             p.quiet {
                 (asides.join(" "))
-                @if with_pools && lacking > 0 { " Pools that do not give all figures: " (lacking) "." }
+                @if with_pools && lacking > 0 { " Totals are short of figures that " (lacking) " of the pools do not give." }
             }
         }
     }
@@ -113,19 +111,22 @@ fn bar(figures: &Figures) -> Markup {
 }
 
 fn row(PoolView { status, summary }: &PoolView, link: &Link) -> Markup {
-    let Measures { figures, jobs } = summary.as_deref().map(Measures::of).unwrap_or_default();
-    let cell = |label: &str, text: Option<String>| html! { td.number data-label=(label) { (text.as_deref().unwrap_or(UNKNOWN)) } };
+    let measures = summary.as_deref().map(Measures::of).unwrap_or_default();
+    let ([cpus, _, in_use, free], number) = (usage(&measures, CORES), |name| or_unknown(measures.get(name), count));
+    let cells = [
+        ("machines", number("machines")),
+        ("cores", cpus),
+        ("in use", in_use),
+        ("free", free),
+        ("idle jobs", number("jobs_idle")),
+    ];
     let sign = ["●", "◐", "⚠", "✕"][status.state as usize];
     html! {
         tr class=(status.state.as_str()) {
             th scope="row" { a href=(link.with_pool(Some(&status.name))) { bdi { (status.name) } } }
             td.state { span { (sign) " " (status.state.as_str()) } " " (status.age.map(age).unwrap_or_default()) }
-            td.cores { (figures.as_ref().map(bar).unwrap_or(html! { "not counted" })) }
-            (cell("machines", figures.map(|figures| count(figures.machines))))
-            (cell("cores", figures.map(|figures| count(figures.whole().cpus))))
-            (cell("in use", figures.map(|figures| share(figures.claimed.cpus, figures.whole().cpus))))
-            (cell("free", figures.map(|figures| count(figures.free.cpus))))
-            (cell("idle jobs", jobs.map(|jobs| count(jobs.idle))))
+            td.cores { (measures.figures.as_ref().map(bar).unwrap_or(html! { "not counted" })) }
+            @for (label, text) in cells { td.number data-label=(label) { (text) } }
         }
     }
 }
