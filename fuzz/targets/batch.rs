@@ -16,15 +16,14 @@ const STARTS: [&str; 9] = [
 ];
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    for start in STARTS.into_iter().filter(|start| !bytes.starts_with(start.as_bytes())).chain([""]) {
+    for start in STARTS.into_iter().chain([""]) {
         let text = [start.as_bytes(), bytes].concat();
         let Ok(mut listing) = Listing::new(&text[..]) else { continue };
+        // Text that is read as HTCondor's may hold any ad.
+        let may_be_copied = text.windows(11).any(|word| word.eq_ignore_ascii_case(b"BatchSystem"));
         while let Ok(Some(ad)) = listing.next_ad() {
-            if let Some(ad) = ad.ok().filter(|ad| {
-                ad.lines().next().is_some_and(|line| line.starts_with(b"BatchSystem = \""))
-                    && !text.windows(11).any(|word| word == b"BatchSystem")
-            }) {
-                ad.check().unwrap();
+            if let Some(converted) = ad.ok().filter(|ad| ad.get("BatchSystem").is_some() && !may_be_copied) {
+                converted.check().unwrap();
             }
         }
     }

@@ -1,5 +1,6 @@
 //! The built binary, driven as a user would drive it.
 
+mod batch;
 mod condor;
 mod counting;
 mod failures;

@@ -40,7 +40,7 @@ fn text_from_ads_stays_text() {
     let _leaf = top.leaf("@chem", &["--file", &scratch.write("ads", ads)]);
     top.pool_in("@chem", "live");
     let table = top.ask(&["totals", "--by", "os"]).success();
-    assert!(table.contains(r"\u{1b}[2J\n\") && table.contains("says nothing of its jobs"), "{table}");
+    assert!(table.contains(r"\u{1b}[2J\n\") && table.contains("does not give: jobs"), "{table}");
 
     let csv = top.ask(&["totals", "--by", "pool,arch", "--format", "csv"]).success();
     let mut reader = csv::Reader::from_reader(csv.as_bytes());

@@ -1,4 +1,4 @@
-//! Against real HTCondor, Prometheus, Chromium and the tools of deployment. These need root and Debian, so they run only when
+//! Against real HTCondor, Slurm, Prometheus, Chromium and the tools of deployment. These need root and Debian, so they run only when
 //! asked for: `cargo test --features lab --test lab`.
 
 mod browser;
@@ -12,6 +12,7 @@ mod polling;
 mod prometheus;
 #[path = "../support/random_expr.rs"]
 mod random_expr;
+mod slurm;
 #[path = "../support/mod.rs"]
 mod support;
 mod tools;

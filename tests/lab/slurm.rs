@@ -1,0 +1,119 @@
+//! A real Slurm on loopback: three nodes on this host, in two partitions that overlap.
+
+use std::fs;
+use std::process::Command;
+
+use serde_json::json;
+
+use crate::support::{BINARY, Daemon, Outcome, Scratch, Server, eventually, free_port};
+
+struct Slurm {
+    daemons: Vec<Daemon>,
+    directory: Scratch,
+}
+
+impl Slurm {
+    fn start() -> Self {
+        let directory = Scratch::new();
+        let (here, host) = (directory.path(""), gethostname::gethostname().into_string().unwrap());
+        let node = |name| {
+            format!(
+                "NodeName={name} NodeHostname={host} NodeAddr=127.0.0.1 Port={} CPUs=4 RealMemory=1000 {}\n",
+                free_port(),
+                if name == "n1" { "Gres=gpu:toy:2" } else { "" }
+            )
+        };
+        let config = format!(
+            "ClusterName=lab\nSlurmctldHost={host}(127.0.0.1)\nSlurmctldPort={}\nAuthInfo=socket={here}munge\nSlurmUser=root\n\
+             CommunicationParameters=NoCtldInAddrAny,NoInAddrAny\nStateSaveLocation={here}state\nSlurmdSpoolDir={here}spool-%n\n\
+             SlurmctldPidFile={here}ctld.pid\nSlurmdPidFile={here}%n.pid\nProctrackType=proctrack/linuxproc\nTaskPlugin=task/none\n\
+             SelectType=select/cons_tres\nSelectTypeParameters=CR_CPU_Memory\nDefMemPerCPU=100\nSlurmdParameters=config_overrides\n\
+             GresTypes=gpu\nMailProg=/bin/true\n{}PartitionName=all Nodes=n[1-3] Default=YES\nPartitionName=some Nodes=n[1-2]\n",
+            free_port(),
+            ["n1", "n2", "n3"].map(node).concat(),
+        );
+        directory.write("slurm.conf", config);
+        directory.write(
+            "gres.conf",
+            "NodeName=n1 Name=gpu Type=toy File=/dev/zero\nNodeName=n1 Name=gpu Type=toy File=/dev/full\n",
+        );
+        let mut slurm = Self { daemons: Vec::new(), directory };
+        slurm.run(&format!("mungekey -c -k {here}key"));
+        slurm.spawn(&format!(
+            "munged -F -f --key-file={here}key --socket={here}munge --pid-file={here}munge.pid --seed-file={here}seed"
+        ));
+        eventually(|| fs::metadata(format!("{here}munge")));
+        ["slurmctld -D", "slurmd -D -N n1", "slurmd -D -N n2", "slurmd -D -N n3"]
+            .into_iter()
+            .for_each(|line| slurm.spawn(line));
+        slurm.awaits("sinfo -h -p all -o %D,%T", "3,idle");
+        slurm
+    }
+
+    fn command(&self, line: &str) -> Command {
+        let mut command = Command::new("sh");
+        command
+            .args(["-c", &format!("exec {line}")])
+            .env("SLURM_CONF", self.directory.path("slurm.conf"))
+            .current_dir(self.directory.path(""));
+        command
+    }
+
+    fn spawn(&mut self, line: &str) {
+        self.daemons.push(Daemon::start(&mut self.command(line)));
+    }
+
+    fn run(&self, line: &str) -> String {
+        Outcome::of(&mut self.command(line)).success().trim().to_owned()
+    }
+
+    fn awaits(&self, line: &str, wanted: &str) {
+        let logs = || self.daemons.iter().map(Daemon::log).collect::<String>();
+        eventually(|| {
+            Some(Outcome::of(&mut self.command(line)))
+                .filter(|found| found.stdout.trim() != wanted)
+                .map_or(Ok(()), |found| Err((found, logs())))
+        });
+    }
+
+    fn count(&self, state: &str) -> usize {
+        self.run(&format!("squeue -h -r -t {state}")).lines().count()
+    }
+}
+
+impl Drop for Slurm {
+    fn drop(&mut self) {
+        let _ = self.command("scancel --me").status();
+        if !std::thread::panicking() {
+            self.awaits("squeue -h", "");
+        }
+    }
+}
+
+#[test]
+fn totals_are_those_of_sinfo_and_squeue() {
+    let slurm = Slurm::start();
+    let leaf =
+        |flags: &str| Server::of(&mut slurm.command(&format!("{BINARY} leaf --pool hpc --interval 500ms {flags}")));
+    let leaves = [leaf("--slurm"), leaf("--exec 'scontrol -d show nodes' --exec \"squeue -h -r -o '%i|%T|%C|%P|%r'\"")];
+    leaves[0].pool_when("hpc", |pool| pool["total"]["cpus_free"] == 12 && pool["total"]["jobs_running"] == 0);
+    for flags in
+        ["-w n1 -c 3 --gres=gpu:1", "-w n2 -c 2 -p some", "-w n3 -c 1", "-w n1 -c 4 --array=1-3 -p all,some", "--hold"]
+    {
+        slurm.run(&format!("sbatch {flags} --wrap 'sleep 300'"));
+    }
+    slurm.awaits("squeue -h -t R -o %t", "R\nR\nR");
+    slurm.run("scontrol update NodeName=n3 State=DRAIN Reason='State=DOWN is planned'");
+    let cores: Vec<u64> = slurm.run("sinfo -h -o %C").split('/').map(|number| number.parse().unwrap()).collect();
+    assert_eq!(cores, [6, 3, 3, 12]);
+    let wanted =
+        json!([3, cores[0], cores[1], cores[2], cores[3], 600, 2, 1, slurm.count("R"), slurm.count("PD") - 1, 1]);
+    for leaf in &leaves {
+        eventually(|| {
+            let total = leaf.json(&["totals"])["total"].take();
+            let names = "machines cpus_claimed cpus_free cpus_by_state/drained cpus memory_claimed_mib gpus gpus_claimed jobs_running jobs_idle jobs_held";
+            let found: Vec<_> = names.split(' ').map(|name| total.pointer(&format!("/{name}"))).collect();
+            (json!(found) == wanted).then_some(()).ok_or(format!("{} is not {wanted}", json!(found)))
+        });
+    }
+}
