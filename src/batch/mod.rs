@@ -80,7 +80,12 @@ impl<R: Read> Listing<R> {
 /// Every tool ends its last line, so a text that does not was cut.
 fn check_ending(text: &str) -> Result<(), String> {
     let is_whole = text.trim_end_matches([' ', '\t']).ends_with('\n');
-    is_whole.then_some(()).ok_or_else(|| "cut short: its last line has no line end".into())
+    match text.contains('\r') && !text.contains('\n') {
+        true => Err(ReadError::OldLineEnds.to_string()),
+        false => is_whole
+            .then_some(())
+            .ok_or_else(|| "cut short: its last line has no line end; if it is whole, add one".into()),
+    }
 }
 
 /// Text from a listing, for a message.
