@@ -1,4 +1,4 @@
-//! True, current totals of machines, slots, cores and jobs across HTCondor pools.
+//! True, current totals of machines, slots, cores and jobs across HTCondor and other batch pools.
 //!
 //! The product is the `supercollector` binary; its stable interface is the command line, the HTTP
 //! routes and the protos. The modules here are public for its tests and benchmarks only.

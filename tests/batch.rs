@@ -128,6 +128,7 @@ fn pbs_pro_vnodes() {
         "h":{"state":"free","resources_available":{"host":"h","ncpus":0,"mem":"0b"},"resources_assigned":{}},
         "h[0]":{"state":"free","jobs":["1.s"],"resources_available":{"host":"h","ncpus":8,"mem":"2048mb"},"resources_assigned":{"ncpus":3,"mem":"512mb"}},
         "h[1]":{"state":"job-exclusive","jobs":["1.s"],"resources_available":{"host":"h","ncpus":8,"mem":"0kb","ngpus":2},"resources_assigned":{"ncpus":1}}}}"#;
+    check(&[&(text.clone() + &stanza("new; state = state-unknown,down"))], "machines_unavailable=1 cpus=16");
     for text in [&text, json] {
         check(
             &[text],
@@ -185,7 +186,9 @@ fn slurm_jobs() {
         "jobs_running=1 jobs_idle=1 jobs_held=- @a=1 odd=1",
     );
     check(
-        &["JOBID|STATE|CPUS|PARTITION|REASON\n1|PENDING|1|a|JobHeldUser\n2|PENDING|1|a|Resources\n"],
+        &[
+            "JOBID|STATE|CPUS|PARTITION|REASON\n1|PENDING|1|a|JobHeldUser\n2|PENDING|1|a|ReqNodeNotAvail, UnavailableNodes:sheldon\n",
+        ],
         "jobs_idle=1 jobs_held=1",
     );
     check(&["JOBID|STATE|CPUS|PARTITION|REASON\n"], "jobs_running=0 jobs_held=0");
@@ -223,6 +226,16 @@ fn glue_1() {
         (open.clone() + &installed + &installed, "cpus=120 cpus_free=70 unknown=20 odd=0"),
         (open.clone() + &open.replace("o=grid", "mds-vo-name=again,o=grid"), "cpus=100 jobs_running=10"),
         (open.clone() + &queue("a", "Production", 5), "jobs_idle=1 odd=1"),
+        (
+            open.clone() + &queue("b", "Production", 0).replace(": 100", ": 80").replace(": 70", ": 80"),
+            "cpus_claimed=30",
+        ),
+        (
+            (open.clone() + &queue("b", "Production", 1))
+                .replace("GlueCEStateStatus", "GlueCEName: long\nGlueCEStateStatus"),
+            "jobs_running=10",
+        ),
+        (queue("a", "Production", 444_444).replace(": 100", ": 0").replace(": 10", ": 0"), "cpus=- jobs_running=-"),
         (queue("a", "Draining", 1), "drained=70 cpus_free=0"),
         (queue("a", "Closed", 1), "cpus=30 cpus_free=0 cpus_unavailable=70"),
         (queue("a", "Unknown", 1), "cpus=0 cpus_unavailable=100 jobs_running=0 odd=1"),

@@ -106,7 +106,10 @@ fn torque_node<'a>(entry: &'a Entry, jobs: &mut HashSet<&'a str>) -> Result<Node
 }
 
 fn pro_node<'a>(entry: &'a Entry, jobs: &mut HashSet<&'a str>) -> Result<Node, String> {
-    entry.need("resources_available.ncpus")?;
+    // One that has never reported has no resources.
+    if !entry.need("state")?.contains("down") && !entry.need("state")?.contains("unknown") {
+        entry.need("resources_available.ncpus")?;
+    }
     let resource = |name: &str, parse| -> Result<_, String> {
         let [whole, used] =
             ["available", "assigned"].map(|part| entry.amount(&format!("resources_{part}.{name}"), parse));
@@ -177,7 +180,9 @@ pub fn add_queue(entry: &Entry, ads: &mut Ads) -> Result<(), String> {
         idle: count("queued")?,
         held: count("held")?,
     };
-    let (draft, name) = (Draft::new("PBS"), format!("queue {}", entry.name));
+    // Only PBS Pro counts arrays that have begun.
+    let system = if counts.contains_key("begun") { "PBS" } else { "Torque" };
+    let (draft, name) = (Draft::new(system), format!("queue {}", entry.name));
     let apart = draft.clone().number("WaitingJobs", count("waiting").ok()).number("TransitJobs", count("transit").ok());
     ads.add(apart.scheduler(&name, jobs, Gaps::default()))?;
     ads.add(draft.group(&entry.name, &name, jobs))

@@ -27,7 +27,9 @@ pub fn converter(head: &str) -> Option<Convert> {
         slurm_text::convert_nodes
     } else if head.lines().find(|line| !is_preamble(line)).is_some_and(|line| starts(line, "dn:")) {
         glue::convert
-    } else if first.starts_with("JOBID") || first.split_once('|').is_some_and(|(id, _)| is_word(id)) {
+    } else if (first.starts_with("JOBID") && !first.contains('='))
+        || first.split_once('|').is_some_and(|(id, _)| is_word(id))
+    {
         slurm_text::convert_jobs
     } else if first.starts_with("Queue: ")
         || (is_word(first) && second.starts_with([' ', '\t']) && second.contains(" = "))

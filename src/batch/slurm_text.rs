@@ -63,8 +63,12 @@ pub fn convert_jobs(text: &str, ads: &mut Ads) -> Result<(), String> {
             continue;
         }
         let is = |words: &str| words.split(' ').any(|word| word.eq_ignore_ascii_case(state));
-        let is_held =
-            reason.is_some_and(|reason| reason.to_ascii_lowercase().contains("held") || reason.starts_with("JobHold"));
+        let is_held = reason.is_some_and(|reason| {
+            reason.starts_with("JobHeld")
+                || reason.starts_with("JobHold")
+                || reason.ends_with(" held")
+                || reason.ends_with("_held")
+        });
         let jobs = groups.entry(partitions.split(',').next().unwrap_or_default()).or_default();
         if is(RUNNING) {
             jobs.running += 1;

@@ -36,7 +36,7 @@ const STACK_BYTES: usize = 8 << 20;
 /// Spare threads take turns, so with a longer life even a timer would keep all those of a burst.
 const SPARE_THREAD_LIFE: Duration = Duration::from_secs(2);
 
-/// True, current totals of machines, slots, cores and jobs across HTCondor pools
+/// True, current totals of machines, slots, cores and jobs across HTCondor and other batch pools
 #[derive(Parser)]
 #[command(name = "supercollector", version, max_term_width = 110)]
 #[command(after_help = "Exit codes: 0 done, 1 failed, 2 bad usage or configuration, 3 incomplete under --strict.")]

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::{Ads, Cluster, Entry, Queue, Standing, number, sum, vo_name};
+use super::{Ads, Cluster, Entry, Queue, number, sum, vo_name};
 
 /// An index server may list one thing under several DNs, so all goes by its own ids.
 pub fn clusters(entries: &[Entry], ads: &mut Ads) -> BTreeMap<String, Cluster> {
     let (mut clusters, mut homes) = (BTreeMap::<String, Cluster>::new(), HashMap::new());
     let queues = entries.iter().filter(|entry| entry.get("GlueVOViewLocalID").is_none());
-    let mut seen = HashSet::new();
+    let (mut seen, mut queue_names) = (HashSet::new(), HashSet::new());
     for (id, entry) in
         queues.filter_map(|entry| Some((entry.get("GlueCEUniqueID")?, entry))).filter(|(id, _)| seen.insert(*id))
     {
@@ -18,24 +18,22 @@ pub fn clusters(entries: &[Entry], ads: &mut Ads) -> BTreeMap<String, Cluster> {
             .to_lowercase();
         let cluster = clusters.entry(name.clone()).or_default();
         let standing = cluster.hear_of_queue(entry.get("GlueCEStateStatus").unwrap_or_default(), ads);
-        let total = number(entry, "GlueCEInfoTotalCPUs", ads);
+        let [total, free, running, waiting] = figures(entry, ads);
         cluster.cpus = cluster.cpus.max(total);
         if standing.is_none() {
             cluster.queues.push(Queue { name: id.into(), running: Some(0), waiting: Some(0) });
             continue;
         }
-        let [running, waiting, free] = ["GlueCEStateRunningJobs", "GlueCEStateWaitingJobs", "GlueCEStateFreeCPUs"]
-            .map(|name| number(entry, name, ads));
-        // Queues share their cores, and one that is closed or capped shows fewer free than there are.
-        // With a placeholder, the provider has not run and its zeros mean nothing.
-        if let Some((total, free)) =
-            total.zip(free).filter(|_| waiting.is_some() || entry.get("GlueCEStateWaitingJobs").is_none())
-            && (cluster.free < Some(free) || (cluster.free == Some(free) && standing == Some(Standing::Unclaimed)))
-        {
-            (cluster.used, cluster.free) = (Some(total.saturating_sub(free)), Some(free));
+        // Queues share their cores. The widest sees most of them, and a capped one shows fewer free than there are.
+        let view = total.zip(free);
+        if view > cluster.used.zip(cluster.free).map(|(used, free)| (used + free, free)) {
+            (cluster.used, cluster.free) = view.map(|(total, free)| (total - free.min(total), free.min(total))).unzip();
         }
-        cluster.queues.push(Queue { name: id.into(), running, waiting });
-        homes.insert(id.to_lowercase(), name);
+        // Several gateways may lead to one queue.
+        if queue_names.insert((name.clone(), entry.get("GlueCEName").unwrap_or(id))) {
+            cluster.queues.push(Queue { name: id.into(), running, waiting });
+            homes.insert(id.to_lowercase(), name);
+        }
     }
 
     let (mut installed, mut seen) = (HashMap::new(), HashSet::new());
@@ -62,6 +60,17 @@ pub fn clusters(entries: &[Entry], ads: &mut Ads) -> BTreeMap<String, Cluster> {
         cluster.cpus = cluster.cpus.max(installed.remove(name).flatten());
     }
     clusters
+}
+
+/// Total and free cores, and running and waiting jobs. Beside a placeholder, the provider has not run and zeros mean nothing.
+fn figures(queue: &Entry, ads: &mut Ads) -> [Option<u64>; 4] {
+    const WAITING: &str = "GlueCEStateWaitingJobs";
+    let [total, free, running, waiting] =
+        ["GlueCEInfoTotalCPUs", "GlueCEStateFreeCPUs", "GlueCEStateRunningJobs", WAITING]
+            .map(|name| number(queue, name, ads));
+    let has_run = waiting.is_some() || queue.get(WAITING).is_none();
+    let [total, running] = [total, running].map(|figure| figure.filter(|&figure| has_run || figure > 0));
+    [total, free.filter(|_| has_run), running, waiting]
 }
 
 fn reference<'a>(entry: &'a Entry, attribute: &str, start: &str) -> Option<&'a str> {

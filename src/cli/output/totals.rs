@@ -40,17 +40,8 @@ fn overview(totals: &Totals) -> String {
     let states: Vec<_> =
         figures.states().map(|(state, held)| (state.as_str(), held.cpus)).filter(|(_, cpus)| *cpus > 0).collect();
     let cores = (!states.is_empty()).then(|| format!("Cores: {}", listed(states)));
-    let jobs = totals.total.jobs.map(|jobs| {
-        format!(
-            "Jobs: {}",
-            listed(
-                jobs.by_status()
-                    .into_iter()
-                    .filter(|(status, _)| !totals.total.unknown.hides(&format!("jobs_{status}")))
-                    .collect()
-            )
-        )
-    });
+    let known = ["running", "idle", "held"].map(|status| Some((status, totals.total.get(&format!("jobs_{status}"))?)));
+    let jobs = totals.total.jobs.map(|_| format!("Jobs: {}", listed(known.into_iter().flatten().collect())));
     grid(lines, |column| column == 0) + &footnotes(cores.into_iter().chain(jobs))
 }
 
