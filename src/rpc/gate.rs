@@ -34,7 +34,7 @@ impl Gate {
             federation_server::SERVICE_NAME | ingest_server::SERVICE_NAME | shard_server::SERVICE_NAME => {
                 (is_own_pool, "the pool's own")
             }
-            _ => (service.starts_with("grpc."), "a known service, whatever the"),
+            _ => (service.starts_with("grpc."), "a newer server, not another"),
         };
         (!allowed).then_some(wanted)
     }

@@ -1,5 +1,6 @@
 //! A pool's ads and their running totals. Knows nothing of where ads come from, and is handed the time.
 
+mod admission;
 mod census;
 mod counting;
 mod holdings;
@@ -21,19 +22,15 @@ use dashmap::{DashMap, Entry};
 use parking_lot::{Mutex, RwLock};
 
 use self::census::{Census, Change};
-use self::counting::{Facts, Labeller, Tally};
+use self::counting::{Labeller, Tally};
 use self::holdings::{Holdings, Tenure, Tick};
 pub use self::key::{AdKey, AdKind};
-use self::observed::Observed;
 use self::packed::Bases;
 pub use self::packed::PackedAd;
 pub use self::record::Record;
 pub use self::scan::Items;
-use crate::classad::{AdText, Expr, Flaw, FlawKind, Limit, Name};
+use crate::classad::{AdText, Expr, Flaw, Limit, Name};
 use crate::summary::Summary;
-
-/// A change to one slot recounts its machine, so this bounds the cost of an update.
-const MAX_SLOTS_PER_MACHINE: usize = 16_384;
 
 #[derive(Clone, Debug)]
 pub struct StoreConfig {
@@ -230,64 +227,6 @@ impl Store {
 
     fn lifetime(&self, record: &Record) -> Duration {
         counting::lifetime(&record.ad).unwrap_or(self.config.ad_lifetime)
-    }
-
-    fn keeps(&self, record: &Record) -> bool {
-        self.config.keep.as_ref().is_none_or(|keep| {
-            keep.evaluate(&record.ad).ok().and_then(|value| value.truth()).unwrap_or(record.machine().is_none())
-        })
-    }
-
-    fn full(&self, ad: &AdText) -> Flaw {
-        let message = format!("the leaf is at its limit of {} ads (--max-ads)", self.config.max_ads);
-        Flaw::new(FlawKind::NoRoom, ad.first_line(), message)
-    }
-
-    /// Checks and packs an ad.
-    fn prepare(&self, text: &AdText, room_for_new: bool, now: Instant) -> Result<Arc<Record>, Flaw> {
-        let key = AdKey::of(text)?;
-        let previous = self.get(&key);
-        if previous.is_none() && !room_for_new {
-            return Err(self.full(text));
-        }
-        let ad = packed::pack(text, previous.as_ref().map(|record| &record.ad), &self.bases)?;
-        if self.bases.bytes_in_use() as u64 > self.config.max_memory.as_u64()
-            && !previous.as_ref().is_some_and(|previous| ad.fits_in(&previous.ad))
-        {
-            let message = format!("the leaf is at its limit of {} of ads (--max-ad-memory)", self.config.max_memory);
-            return Err(Flaw::new(FlawKind::NoRoom, text.first_line(), message));
-        }
-        let key = match &previous {
-            Some(unchanged) if unchanged.ad == ad => return Ok(unchanged.clone()),
-            Some(previous) => previous.key.clone(),
-            None => key,
-        };
-        let record = match &previous {
-            Some(previous) if previous.facts_are_watched && previous.ad.agrees_with(&ad) => {
-                let (facts, capacity_changes) = (previous.facts.clone(), previous.capacity_changes.clone());
-                return Ok(Arc::new(Record { key, ad, facts, facts_are_watched: true, capacity_changes }));
-            }
-            _ => self
-                .read_facts(key, ad, previous.as_deref(), now)
-                .map_err(|message| Flaw::malformed(text.first_line(), message))?,
-        };
-        if let Some(machine) = record.machine()
-            && previous.as_ref().and_then(|record| record.machine()) != Some(machine)
-            && self.census.slot_count(machine) >= MAX_SLOTS_PER_MACHINE
-        {
-            let message = format!("the ad's machine is at the limit of {MAX_SLOTS_PER_MACHINE} slots");
-            return Err(Flaw::new(FlawKind::NoRoom, text.first_line(), message));
-        }
-        Ok(Arc::new(record))
-    }
-
-    fn read_facts(&self, key: AdKey, ad: PackedAd, previous: Option<&Record>, now: Instant) -> Result<Record, String> {
-        let observed = Observed::new(&ad, &self.bases);
-        let facts = Arc::new(Facts::of(&key, &observed, &self.labeller, previous.map(|record| &*record.facts))?);
-        let changes =
-            previous.zip(facts.slot()).map(|(previous, slot)| counting::capacity_changes(previous, &ad, slot, now));
-        let facts_are_watched = !observed.has_strayed() && !self.labeller.calls_functions();
-        Ok(Record { key, ad, facts, facts_are_watched, capacity_changes: changes.unwrap_or_default() })
     }
 
     /// The caller holds the ad's entry, which keeps changes to one ad in order.
