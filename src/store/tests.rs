@@ -4,6 +4,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
+use crate::classad::FlawKind;
 use crate::summary::{Figures, Jobs, Resources, SlotState};
 
 /// Lines are separated by `;`.
