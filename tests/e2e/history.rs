@@ -95,10 +95,10 @@ fn the_file_of_version_1_opens_whole() {
         Server::start(&["leaf", "--pool", "rich", "--file", &capture("rich-25")]).pool_in("rich", "live")["total"]
             .take();
     assert_eq!(top.pool_in("rich", "stale")["total"], live);
-    let mut sample = first_sample(&top, "since=2026-12-25&step=1d&pool=rich");
+    let mut sample = first_sample(&top, "since=2026-12-25&until=2026-12-26&step=1d&pool=rich");
     let [time, complete] = ["time", "complete"].map(|name| sample.as_object_mut().unwrap().remove(name).unwrap());
     assert_eq!([time, complete, sample], [json!("2026-12-25T00:00:00Z"), json!(true), live]);
-    assert_eq!(first_sample(&top, "since=2026-12-25&step=1d")["cpus"], 161);
+    assert_eq!(first_sample(&top, "since=2026-12-25&until=2026-12-26&step=1d")["cpus"], 161);
 }
 
 #[test]
