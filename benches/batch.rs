@@ -1,5 +1,7 @@
 //! How the time to read a node list grows with it: `cargo bench --bench batch`.
 
+#![allow(clippy::disallowed_methods, reason = "only the product's core must do without a clock")]
+
 use std::time::{Duration, Instant};
 
 use supercollector::batch::Listing;
@@ -48,7 +50,8 @@ const FORMS: [[&str; 5]; 7] = [
 
 fn time_to_count(text: &str, nodes: u64) -> Duration {
     let (start, store) = (Instant::now(), Store::new(StoreConfig::default(), Instant::now()));
-    let (mut listing, mut poll) = (Listing::new(text.as_bytes()).unwrap(), store.begin_poll(0, start));
+    let (mut listing, mut poll) =
+        (Listing::new(text.as_bytes(), jiff::Timestamp::now()).unwrap(), store.begin_poll(0, start));
     while let Some(ad) = listing.next_ad().unwrap() {
         store.stage(&mut poll, ad.unwrap()).unwrap();
     }

@@ -1,5 +1,7 @@
 //! Reading, updating and totals, in one process: `cargo bench --bench store`.
 
+#![allow(clippy::disallowed_methods, reason = "only the product's core must do without a clock")]
+
 mod load;
 
 use std::hint::black_box;
@@ -8,7 +10,7 @@ use std::time::Instant;
 use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
 use supercollector::classad::AdText;
 use supercollector::classad::read::AdReader;
-use supercollector::store::{Store, StoreConfig};
+use supercollector::store::{Arrival, Store, StoreConfig};
 
 const MACHINES: usize = 2000;
 
@@ -46,18 +48,20 @@ fn reading(criterion: &mut Criterion) {
 }
 
 fn updating(criterion: &mut Criterion) {
-    let (store, now) = (empty_store(), Instant::now());
+    let (store, arrival) = (empty_store(), Arrival { feed: 0, time: Instant::now() });
     let rounds: Vec<_> = (0..2).flat_map(|round| ads(MACHINES, round)).collect();
     let mut updates = rounds.iter().cycle();
     criterion.bench_function("update one of 10,000 slots", |timer| {
-        timer.iter(|| store.update(updates.next().unwrap(), now).unwrap())
+        timer.iter(|| store.update(updates.next().unwrap(), arrival).unwrap())
     });
 }
 
 fn totals(criterion: &mut Criterion) {
     for machines in [MACHINES / 10, MACHINES * 10] {
         let store = empty_store();
-        ads(machines, 0).for_each(|ad| store.update(&ad, Instant::now()).unwrap());
+        for ad in ads(machines, 0) {
+            store.update(&ad, Arrival { feed: 0, time: Instant::now() }).unwrap();
+        }
         let name = format!("totals of {} slots", machines * load::SLOTS_PER_MACHINE);
         criterion.bench_function(&name, |timer| timer.iter(|| black_box(store.summary())));
     }

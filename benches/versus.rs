@@ -1,6 +1,8 @@
 //! A leaf beside the real `condor_collector`, on the same updates: `cargo bench --bench versus`.
 //! Needs root on Debian, like the lab tests, and a quiet machine. `-- WORDS` runs only the workloads so named.
 
+#![allow(clippy::disallowed_methods, reason = "only the product's core must do without a clock")]
+
 #[path = "../tests/lab/condor.rs"]
 #[allow(dead_code)]
 mod condor;

@@ -3,22 +3,34 @@
 //! The product is the `supercollector` binary; its stable interface is the command line, the HTTP
 //! routes and the protos. The modules here are public for its tests and benchmarks only.
 //! `docs/architecture.md` is the map.
+//!
+//! Only the modules that expect `disallowed_methods` may read a clock. The rest are handed the time.
+
+#![cfg_attr(test, allow(clippy::disallowed_methods, reason = "an Instant to start from can be had in no other way"))]
 
 #[doc(hidden)]
 pub mod batch;
 #[doc(hidden)]
+#[expect(clippy::disallowed_methods)]
 pub mod cedar;
+#[expect(clippy::disallowed_methods)]
+mod children;
 #[doc(hidden)]
 pub mod classad;
 #[doc(hidden)]
+#[expect(clippy::disallowed_methods)]
 pub mod cli;
+#[expect(clippy::disallowed_methods)]
+mod document;
 mod duration;
 mod federation;
 mod files;
 #[doc(hidden)]
 pub mod history;
 #[doc(hidden)]
+#[expect(clippy::disallowed_methods)]
 pub mod net;
+#[expect(clippy::disallowed_methods)]
 mod node;
 mod os;
 #[doc(hidden)]
@@ -26,6 +38,7 @@ pub mod query;
 #[doc(hidden)]
 pub mod refusals;
 #[doc(hidden)]
+#[expect(clippy::disallowed_methods)]
 pub mod rpc;
 #[doc(hidden)]
 pub mod simulation;
@@ -34,9 +47,12 @@ mod source;
 pub mod store;
 #[doc(hidden)]
 pub mod summary;
+#[expect(clippy::disallowed_methods)]
 mod throttle;
 #[doc(hidden)]
+#[expect(clippy::disallowed_methods)]
 pub mod trust;
+#[expect(clippy::disallowed_methods)]
 mod web;
 mod words;
 

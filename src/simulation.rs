@@ -14,7 +14,7 @@ const ROUNDS_PER_CYCLE: f64 = 120.0;
 const MIB_PER_CORE: u64 = 4096;
 
 #[derive(Clone, Debug)]
-pub struct Shape {
+pub struct PoolShape {
     /// Ends every host name.
     pub domain: String,
     pub machines: usize,
@@ -76,7 +76,7 @@ impl Machine {
 }
 
 impl SimulatedPool {
-    pub fn new(shape: &Shape) -> Self {
+    pub fn new(shape: &PoolShape) -> Self {
         let mut rng = Rng::with_seed(shape.seed);
         let mut sizes = vec![1; shape.machines];
         if !sizes.is_empty() {
@@ -217,6 +217,6 @@ pub fn past(now: Measures, seconds_ago: i64, seed: u64) -> Measures {
     Measures {
         unknown: now.unknown,
         figures: Some(figures),
-        jobs: Some(Jobs { running: scaled(jobs.running, busier), idle, held: scaled(jobs.held, busier) }),
+        jobs: Some(Jobs { running: scaled(jobs.running, busier), idle, held: scaled(jobs.held, busier), ..jobs }),
     }
 }

@@ -1,23 +1,25 @@
 //! The output of other batch systems, one trap at a time. All these texts were written for the tests.
 
+#![allow(clippy::disallowed_methods, reason = "only the product's core must do without a clock")]
+
 use std::time::Instant;
 
 use supercollector::batch::Listing;
 use supercollector::query::Measures;
 use supercollector::store::{Store, StoreConfig};
-use supercollector::summary::Summary;
+use supercollector::summary::{Figure, Summary};
 
 /// Each text is a source of its own. Also returns how many items were not understood.
 fn read(texts: &[&[u8]]) -> Result<(Summary, u64), String> {
     let (store, mut odd) = (Store::new(StoreConfig::default(), Instant::now()), 0);
     for (source, text) in (0..).zip(texts) {
-        let mut listing = Listing::new(*text).map_err(|error| error.to_string())?;
+        let mut listing = Listing::new(*text, jiff::Timestamp::now()).map_err(|error| error.to_string())?;
         let mut poll = store.begin_poll(0, Instant::now());
         while let Some(ad) = listing.next_ad().map_err(|error| error.to_string())? {
             store.stage(&mut poll, ad.map_err(|flaw| flaw.message)?).map_err(|flaw| flaw.message)?;
         }
         store.commit(source, poll);
-        odd += listing.oddities.count;
+        odd += listing.oddities().count;
     }
     Ok((store.summary(), odd))
 }
@@ -42,7 +44,7 @@ fn check(texts: &[&str], wanted: &str) {
                 Some(group) => summary.jobs_by_group.get(group).map(|jobs| jobs.running),
                 None if name == "odd" => Some(odd),
                 None => in_state.or_else(|| {
-                    Measures::of(&summary).values()[Measures::names().iter().position(|known| *known == name).unwrap()]
+                    Measures::of(&summary).get(Figure::all().find(|figure| figure.name() == name).unwrap())
                 }),
             };
             format!("{name}={}", value.map_or("-".into(), |value| value.to_string()))

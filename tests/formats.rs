@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use supercollector::classad::read::{AdReader, ReadError};
+use supercollector::classad::read::{AdReader, PassedOver, ReadError};
 use supercollector::classad::{FlawKind, MAX_AD_BYTES, Syntax, parse, split_line};
 
 const FORMS: [&str; 4] = ["long", "json", "xml", "new"];
@@ -17,6 +17,7 @@ type Ad = BTreeMap<String, String>;
 struct Listing {
     ads: Vec<Ad>,
     skipped: Vec<(u64, FlawKind)>,
+    passed_over: PassedOver,
 }
 
 fn read(bytes: impl AsRef<[u8]>) -> Result<Listing, ReadError> {
@@ -31,7 +32,7 @@ fn read(bytes: impl AsRef<[u8]>) -> Result<Listing, ReadError> {
             Err(flaw) => listing.skipped.push((flaw.line, flaw.kind)),
         }
     }
-    Ok(listing)
+    Ok(Listing { passed_over: reader.passed_over, ..listing })
 }
 
 fn sample(version: u8, form: &str) -> String {
@@ -129,7 +130,46 @@ fn a_cut_in_a_daemons_own_ad_is_noticed_without_another_to_compare() {
         assert!(matches!(read(lines[..count].concat()), Err(ReadError::Truncated { .. })), "{count}");
     }
     assert_eq!(read(text.trim_end()).unwrap().ads.len(), 2);
-    assert_eq!(read(text.replacen("\n\n", "\n", 1)).unwrap().skipped, [(1, FlawKind::Malformed)]);
+}
+
+#[test]
+fn what_stands_around_listings_of_any_forms_is_passed_over_and_placed() {
+    let around = [
+        "[root@cm ~]# condor_status -constraint 'Cpus >= 1' -long",
+        "Warning: Permanently added 'cm' (ED25519) to the list of known hosts.",
+        "[2026-12-01 08:00:00] <cron> {start}",
+        "PS C:\\Users\\ann>",
+    ];
+    for (first, second) in FORMS.into_iter().flat_map(|first| FORMS.map(|second| (first, second))) {
+        let [first, second] = [sample(23, first), sample(25, second)].map(|text| text.trim_end().to_owned());
+        let ads = [read(&first).unwrap().ads, read(&second).unwrap().ads].concat();
+        assert_eq!(read(format!("{first}\n{second}")).unwrap(), Listing { ads: ads.clone(), ..Listing::default() });
+        for line in around {
+            let passed_over = PassedOver { lines: 3, first_line: Some(2) };
+            let found = read(format!("\n{line}\n{first}\n{line}\n{second}\n{line}")).unwrap();
+            assert_eq!(found, Listing { ads: ads.clone(), skipped: Vec::new(), passed_over }, "{line}");
+        }
+    }
+    assert_eq!(read(around.join("\n")).unwrap().skipped, [(1, FlawKind::Malformed)]);
+}
+
+#[test]
+fn a_remark_after_a_cut_or_before_a_lost_start_does_not_hide_it() {
+    let long = sample(25, "long");
+    let cut = &long[..long.rfind("\nPartitionableSlot").unwrap()];
+    assert!(matches!(read(format!("{cut}\nConnection to cm closed.\n")), Err(ReadError::Truncated { .. })));
+    for form in &FORMS[1..] {
+        let tail: String = sample(25, form).split_inclusive('\n').skip(10).collect();
+        assert!(read(tail).is_err(), "{form}");
+    }
+}
+
+#[test]
+fn ads_without_blank_lines_are_parted_only_where_that_is_clear() {
+    let text = sample(25, "long");
+    assert_eq!(read(text.replace("\n\n", "\n")).unwrap(), read(&text).unwrap());
+    let unclear = "Name = \"a\"\nMyType = \"Machine\"\nWhose = 1\nMyType = \"Machine\"\nCpus = 1\nName = \"b\"\n\n";
+    assert_eq!(read(unclear).unwrap().skipped, [(1, FlawKind::Malformed)]);
 }
 
 #[test]

@@ -39,6 +39,29 @@ tests:
         alertname: SupercollectorDown
         exp_alerts: []
 
+  - name: a feed goes silent, and its collector comes back
+    interval: 1m
+    input_series:
+      - {series: 'supercollector_info{instance="a", role="supercollector"}', values: 1x30}
+      - {series: 'supercollector_pool_sources{instance="a", pool="chem", state="silent"}', values: 0x4 1x9 0x15}
+      - {series: 'supercollector_pool_sources{instance="a", pool="bio", state="silent"}', values: 0x4 1 0x24}
+      - {series: 'supercollector_pool_sources{instance="a", pool="bio", state="fresh"}', values: 1x30}
+      - {series: 'supercollector_pool_refilling{instance="a", pool="chem"}', values: 0x14 1x4 0x10}
+    alert_rule_test:
+      - eval_time: 8m
+        alertname: SupercollectorFeedSilent
+        exp_alerts:
+          - exp_labels: {pool: chem, severity: warning}
+            exp_annotations: {summary: "The leaf of pool chem runs, but ads have stopped coming to it."}
+      - eval_time: 16m
+        alertname: SupercollectorCollectorRestarted
+        exp_alerts:
+          - exp_labels: {pool: chem, severity: info}
+            exp_annotations: {summary: "The collector of pool chem has restarted or was away, and its ads are coming back."}
+      - eval_time: 25m
+        alertname: SupercollectorCollectorRestarted
+        exp_alerts: []
+
   - name: machines drop when a pool loses them, not when a supercollector goes or a leaf restarts
     interval: 1m
     input_series:

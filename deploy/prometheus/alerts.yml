@@ -21,6 +21,24 @@ groups:
         labels: {severity: critical}
         annotations: {summary: "Pool {{ $labels.pool }} is not counted."}
 
+      - alert: SupercollectorFeedSilent
+        # The leaf has waited out the feed's usual pause already.
+        expr: |
+          max by (pool) (
+            supercollector_pool_sources{state="silent"} and on (job, instance) supercollector_info{role="supercollector"}
+          ) > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations: {summary: "The leaf of pool {{ $labels.pool }} runs, but ads have stopped coming to it."}
+
+      - alert: SupercollectorCollectorRestarted
+        expr: |
+          max by (pool) (
+            supercollector_pool_refilling and on (job, instance) supercollector_info{role="supercollector"}
+          ) == 1
+        labels: {severity: info}
+        annotations: {summary: "The collector of pool {{ $labels.pool }} has restarted or was away, and its ads are coming back."}
+
       - record: pool:supercollector_machines:sum
         # A live pool that has lost all its machines has no series of them.
         expr: |

@@ -18,7 +18,7 @@ const STARTS: [&str; 9] = [
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for start in STARTS.into_iter().chain([""]) {
         let text = [start.as_bytes(), bytes].concat();
-        let Ok(mut listing) = Listing::new(&text[..]) else { continue };
+        let Ok(mut listing) = Listing::new(&text[..], Default::default()) else { continue };
         // Text that is read as HTCondor's may hold any ad.
         let may_be_copied = text.windows(11).any(|word| word.eq_ignore_ascii_case(b"BatchSystem"));
         while let Ok(Some(ad)) = listing.next_ad() {

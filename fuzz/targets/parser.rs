@@ -1,11 +1,13 @@
 //! Any bytes as an expression and as a listing. What parses must print as something that parses.
+
+#![allow(clippy::disallowed_methods, reason = "only the product's core must do without a clock")]
 #![no_main]
 
 use std::time::Instant;
 
 use supercollector::classad::read::AdReader;
 use supercollector::classad::{Syntax, parse};
-use supercollector::store::{Store, StoreConfig};
+use supercollector::store::{Arrival, Store, StoreConfig};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for syntax in [Syntax::Old, Syntax::New] {
@@ -20,7 +22,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(mut reader) = AdReader::new(bytes) else { return };
     let store = Store::new(StoreConfig::default(), Instant::now());
     while let Ok(Some(item)) = reader.next_ad() {
-        let _ = item.and_then(|ad| store.update(ad, Instant::now()));
+        let _ = item.and_then(|ad| store.update(ad, Arrival { feed: 0, time: Instant::now() }));
     }
     store.summary();
 });

@@ -1,11 +1,14 @@
 //! Any bytes as a TCP connection, as datagrams, and as a collector's reply.
+
+#![allow(clippy::disallowed_methods, reason = "only the product's core must do without a clock")]
 #![no_main]
 
+use std::net::IpAddr;
 use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
 use futures_util::StreamExt;
-use supercollector::cedar::client::{Listing, negotiate};
+use supercollector::cedar::client::{QueryReply, negotiate};
 use supercollector::cedar::datagram::Reassembly;
 use supercollector::cedar::stream::Stream;
 use supercollector::cedar::token::SigningKey;
@@ -14,21 +17,21 @@ use supercollector::classad::{AdText, Flaw, htcondor_can_read};
 use supercollector::query::inquiry::{Answer, Inquiry};
 use supercollector::query::{Answerer, Desk, PoolView};
 use supercollector::refusals::Refusals;
-use supercollector::store::{AdKey, Store, StoreConfig};
+use supercollector::store::{AdKey, Arrival, Store, StoreConfig};
 use tokio::runtime::{Builder, Runtime};
 
 struct Leaf(Store);
 
 impl Collector for Leaf {
-    fn update(&self, ad: Result<&AdText, Flaw>) {
-        let _ = ad.and_then(|ad| self.0.update(ad, Instant::now()));
+    fn update(&self, ad: Result<&AdText, Flaw>, _: Option<IpAddr>, time: Instant) {
+        let _ = ad.and_then(|ad| self.0.update(ad, Arrival { feed: 0, time }));
     }
 
-    fn merge(&self, ad: &AdText) {
+    fn merge(&self, ad: &AdText, _: Option<IpAddr>, _: Instant) {
         ad.lines().all(htcondor_can_read);
     }
 
-    fn invalidate(&self, _: &str, request: &AdText) {
+    fn invalidate(&self, _: &str, request: &AdText, _: Option<IpAddr>, _: Instant) {
         let _ = AdKey::of(request).map(|key| self.0.invalidate(&key));
     }
 }
@@ -65,7 +68,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         let mut stream = Stream::new(socket());
         // Making a key is slow, so most runs go straight to the reply.
         if !bytes.len().is_multiple_of(8) || negotiate(&mut stream, 48, &[]).await.is_ok() {
-            let mut listing = Listing::new(stream);
+            let mut listing = QueryReply::new(stream);
             let _ = listing.receive().await.and_then(|_| listing.drain(|_| {}));
         }
     });

@@ -1,11 +1,14 @@
 //! Writes the ads that stand for a listing.
 
+use jiff::Timestamp;
+
 use super::Oddities;
 use crate::classad::{AdText, Expr, Syntax};
 use crate::summary::{Gaps, Jobs};
 
-#[derive(Default)]
 pub struct Ads {
+    /// For entries that are valid only for a time.
+    pub now: Timestamp,
     pub all: Vec<AdText>,
     pub oddities: Oddities,
 }
@@ -60,6 +63,10 @@ impl Draft {
 }
 
 impl Ads {
+    pub fn new(now: Timestamp) -> Self {
+        Self { now, all: Vec::new(), oddities: Oddities::default() }
+    }
+
     pub fn add(&mut self, draft: Draft) -> Result<(), String> {
         self.all.push(AdText::from_lines(draft.0).map_err(|flaw| flaw.message)?);
         Ok(())

@@ -17,7 +17,7 @@ use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 
 use self::ads::Ads;
 use crate::classad::AdText;
-use crate::classad::read::{AdReader, Item, ReadError};
+use crate::classad::read::{AdOrFlaw, AdReader, PassedOver, ReadError};
 
 /// Enough to get past the comments of `ldapsearch`.
 const HEAD_BYTES: u64 = 8 << 10;
@@ -41,11 +41,11 @@ enum Content<R> {
 /// The ads in any system's output, which is recognised from its content.
 pub struct Listing<R> {
     content: Content<R>,
-    pub oddities: Oddities,
+    oddities: Oddities,
 }
 
 impl<R: Read> Listing<R> {
-    pub fn new(source: R) -> Result<Self, ReadError> {
+    pub fn new(source: R, now: jiff::Timestamp) -> Result<Self, ReadError> {
         let mut source = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
         let mut bytes = Vec::new();
         source.by_ref().take(HEAD_BYTES).read_to_end(&mut bytes)?;
@@ -56,17 +56,29 @@ impl<R: Read> Listing<R> {
         if source.take(MAX_LISTING_BYTES).read_to_end(&mut bytes)? as u64 == MAX_LISTING_BYTES {
             return Err(ReadError::Unusable(format!("it is over the limit of {} MiB", MAX_LISTING_BYTES >> 20)));
         }
-        let mut ads = Ads::default();
+        let mut ads = Ads::new(now);
         convert(String::from_utf8_lossy(&bytes).trim_start(), &mut ads).map_err(ReadError::Unusable)?;
         Ok(Self { content: Content::Converted(ads.all.into_iter(), AdText::default()), oddities: ads.oddities })
     }
 
-    /// Whether it can say that there are no ads, as opposed to saying nothing.
+    /// In what has been read so far.
+    pub fn oddities(&self) -> Oddities {
+        match &self.content {
+            Content::Condor(reader) => {
+                let PassedOver { lines, first_line } = reader.passed_over;
+                let first = first_line.map(|line| format!("line {line} is no part of a listing, and was passed over"));
+                Oddities { count: first.as_ref().map_or(0, |_| lines), first }
+            }
+            Content::Converted(..) => self.oddities.clone(),
+        }
+    }
+
+    /// Whether what has been read can say that there are no ads, as opposed to saying nothing.
     pub fn is_definite(&self) -> bool {
         if let Content::Condor(reader) = &self.content { reader.has_brackets() } else { true }
     }
 
-    pub fn next_ad(&mut self) -> Result<Option<Item<'_>>, ReadError> {
+    pub fn next_ad(&mut self) -> Result<Option<AdOrFlaw<'_>>, ReadError> {
         match &mut self.content {
             Content::Condor(reader) => reader.next_ad(),
             Content::Converted(rest, current) => Ok(rest.next().map(|ad| {

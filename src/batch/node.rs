@@ -2,11 +2,11 @@
 
 use super::ads::{Ads, Draft};
 use super::quoted;
-use crate::summary::Gaps;
+use crate::summary::{Gap, Gaps};
 
 /// What a node's unallocated cores are. Of several, the last here wins.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Standing {
+pub enum Availability {
     #[default]
     Unclaimed,
     Owner,
@@ -16,7 +16,7 @@ pub enum Standing {
 }
 
 /// State words in lower case, separated by spaces, for each standing.
-pub type StateTable = [(Standing, &'static str); 5];
+pub type StateTable = [(Availability, &'static str); 5];
 
 /// None is unknown.
 #[derive(Clone, Copy, Default)]
@@ -53,7 +53,7 @@ pub struct Node {
 }
 
 impl Node {
-    fn standing(&self, table: &StateTable, ads: &mut Ads) -> Standing {
+    fn standing(&self, table: &StateTable, ads: &mut Ads) -> Availability {
         let of_word = |word: &String| {
             let found = table.iter().find(|(_, words)| words.split(' ').any(|known| known.eq_ignore_ascii_case(word)));
             found.map(|(standing, _)| *standing).unwrap_or_else(|| {
@@ -62,10 +62,10 @@ impl Node {
                     quoted(&self.name),
                     quoted(word)
                 ));
-                Standing::Unavailable
+                Availability::Unavailable
             })
         };
-        self.states.iter().map(of_word).max().unwrap_or(Standing::Unavailable)
+        self.states.iter().map(of_word).max().unwrap_or(Availability::Unavailable)
     }
 
     /// As HTCondor spells them, so that rows by arch and os meet.
@@ -101,20 +101,20 @@ fn common_gaps(nodes: &[Node]) -> Gaps {
     let has_gpus = || nodes.iter().filter(|node| node.gpus.whole > Some(0));
     let (lacks_memory, lacks_gpus) = (none_states(|node| node.memory_mib.whole), none_states(|node| node.gpus.whole));
     let gaps = [
-        ("memory_mib", lacks_memory),
-        ("memory_claimed_mib", lacks_memory || none_states(|node| node.memory_mib.used)),
-        ("gpus", lacks_gpus),
-        ("gpus_claimed", lacks_gpus || has_gpus().any(|node| node.gpus.used.is_none())),
+        (Gap::Memory, lacks_memory),
+        (Gap::MemoryClaimed, lacks_memory || none_states(|node| node.memory_mib.used)),
+        (Gap::Gpus, lacks_gpus),
+        (Gap::GpusClaimed, lacks_gpus || has_gpus().any(|node| node.gpus.used.is_none())),
     ];
-    Gaps::named(gaps.into_iter().filter(|(_, is_gap)| *is_gap).map(|(name, _)| name))
+    gaps.into_iter().filter_map(|(gap, is_gap)| is_gap.then_some(gap)).collect()
 }
 
 pub fn add_nodes(system: &str, table: &StateTable, nodes: &[Node], ads: &mut Ads) -> Result<(), String> {
     let common_gaps = common_gaps(nodes);
     for node in nodes {
         let standing = node.standing(table, ads);
-        let is_down = standing == Standing::Unavailable;
-        let own_gaps = Gaps::named((node.memory_mib.whole.is_none() && !is_down).then_some("memory_mib"));
+        let is_down = standing == Availability::Unavailable;
+        let own_gaps = Gaps::from_iter((node.memory_mib.whole.is_none() && !is_down).then_some(Gap::Memory));
         let models: Vec<_> = node.gpus_by_model.iter().map(|(model, _)| model.as_str()).collect();
         let shared =
             node.texts.iter().fold(node.platform(Draft::new(system)), |draft, (name, text)| draft.text(name, &**text));

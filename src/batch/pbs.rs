@@ -3,9 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use super::ads::{Ads, Draft};
-use super::node::{Amount, Node, Standing::*, StateTable, add_nodes};
+use super::node::{Amount, Availability::*, Node, StateTable, add_nodes};
 use super::quoted;
-use crate::summary::{Gaps, Jobs};
+use crate::summary::{Gap, Gaps, Jobs};
 
 const STATES: StateTable = [
     (
@@ -147,7 +147,7 @@ pub fn add_node_entries(entries: &[Entry], ads: &mut Ads) -> Result<(), String> 
     };
     add_nodes(system, &STATES, &entries.iter().map(node).collect::<Result<Vec<_>, _>>()?, ads)?;
     let running = Jobs { running: jobs.len() as u64, ..Jobs::default() };
-    let on_nodes = Draft::new(system).scheduler("jobs on nodes", running, Gaps::named(["jobs_idle", "jobs_held"]));
+    let on_nodes = Draft::new(system).scheduler("jobs on nodes", running, Gaps::of(&[Gap::JobsIdle, Gap::JobsHeld]));
     ads.add(on_nodes.flag("SupercollectorFallback", true))
 }
 
@@ -179,6 +179,7 @@ pub fn add_queue(entry: &Entry, ads: &mut Ads) -> Result<(), String> {
         running: count("running")?.saturating_add(count("exiting")?),
         idle: count("queued")?,
         held: count("held")?,
+        ..Jobs::default()
     };
     // Only PBS Pro counts arrays that have begun.
     let system = if counts.contains_key("begun") { "PBS" } else { "Torque" };

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::node::{Amount, Node, Standing::*, StateTable, add_nodes};
+use super::node::{Amount, Availability::*, Node, StateTable, add_nodes};
 use super::{Ads, quoted};
 
 /// What is read of a node, by its name in the text and in JSON.

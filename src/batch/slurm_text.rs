@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use super::ads::{Ads, Draft};
 use super::slurm::{Fields, KEYS, add_node_fields};
 use super::{check_ending, quoted};
-use crate::summary::{Gaps, Jobs};
+use crate::summary::{Gap, Gaps, Jobs};
 
 const RUNNING: &str = "RUNNING COMPLETING CONFIGURING RESIZING SIGNALING STAGE_OUT";
 const IDLE: &str = "PENDING REQUEUED REQUEUE_FED EXPEDITING";
@@ -80,7 +80,7 @@ pub fn convert_jobs(text: &str, ads: &mut Ads) -> Result<(), String> {
             ads.note(format!("job {} has the unknown state {}, and is left out", quoted(id), quoted(state)));
         }
     }
-    let gaps = Gaps::named((!has_reasons).then_some("jobs_held"));
+    let gaps = Gaps::from_iter((!has_reasons).then_some(Gap::JobsHeld));
     ads.add(Draft::new("Slurm").scheduler("squeue", groups.values().copied().sum(), gaps))?;
     groups.into_iter().try_for_each(|(group, jobs)| ads.add(Draft::new("Slurm").group(group, "squeue", jobs)))
 }

@@ -49,13 +49,13 @@ impl fmt::Display for CollectorAddress {
 }
 
 /// A reply that is being read.
-pub struct Listing<S> {
+pub struct QueryReply<S> {
     stream: Stream<S>,
     ad: AdText,
 }
 
 /// Asks for ads of all types, the absent ones too.
-pub async fn ask(address: &CollectorAddress, tokens: &[Token]) -> Result<Listing<TcpStream>, Fault> {
+pub async fn ask(address: &CollectorAddress, tokens: &[Token]) -> Result<QueryReply<TcpStream>, Fault> {
     let opening = async {
         let socket = TcpStream::connect(address.server.to_string()).await?;
         socket.set_nodelay(true)?;
@@ -69,7 +69,7 @@ pub async fn ask(address: &CollectorAddress, tokens: &[Token]) -> Result<Listing
         negotiate(&mut stream, QUERY_ANY, tokens).await?;
         let query =
             [r#"MyType = "Query""#, r#"TargetType = "Any""#, "Requirements = Absent =?= true || Absent =!= true"];
-        stream.send(|writer| writer.ad(&query)).await.map(|()| Listing::new(stream))
+        stream.send(|writer| writer.ad(&query)).await.map(|()| QueryReply::new(stream))
     };
     timeout(HANDSHAKE_TIMEOUT, opening).await?
 }
@@ -123,7 +123,7 @@ pub async fn negotiate(stream: &mut Stream<impl Socket>, command: i64, tokens: &
     Ok(())
 }
 
-impl<S: Socket> Listing<S> {
+impl<S: Socket> QueryReply<S> {
     pub fn new(stream: Stream<S>) -> Self {
         Self { stream, ad: AdText::default() }
     }

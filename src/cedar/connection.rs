@@ -1,7 +1,7 @@
 //! One inbound TCP connection, from its first byte to its last.
 
-use std::net::SocketAddr;
-use std::time::Duration;
+use std::net::{IpAddr, SocketAddr};
+use std::time::{Duration, Instant};
 
 use tokio::io::AsyncWriteExt;
 use tokio::time::timeout;
@@ -9,7 +9,7 @@ use tokio::time::timeout;
 use super::commands::{AUTHENTICATE, Action, MAX_HANDSHAKE_BYTES, MAX_MESSAGE_BYTES, NOTHING, SHARED_PORT};
 use super::session::Session;
 use super::stream::{Socket, Stream};
-use super::{Fault, Rights, Server};
+use super::{Collector, Fault, Rights, Server};
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(20);
 /// From a message's first byte to its last.
@@ -21,6 +21,22 @@ const QUIET: Duration = Duration::from_secs(2);
 const STALLED: Duration = Duration::from_secs(5);
 /// Longer than a round trip.
 const LINGER: Duration = Duration::from_millis(500);
+
+/// Tells the collector for how long a forwarder's connection is open.
+struct Presence<'a>(&'a dyn Collector, IpAddr);
+
+impl<'a> Presence<'a> {
+    fn new(collector: &'a dyn Collector, address: IpAddr) -> Self {
+        collector.forwarder_connected(address, Instant::now());
+        Self(collector, address)
+    }
+}
+
+impl Drop for Presence<'_> {
+    fn drop(&mut self) {
+        self.0.forwarder_disconnected(self.1, Instant::now());
+    }
+}
 
 impl Server {
     pub async fn converse(&self, socket: impl Socket, peer: SocketAddr) -> Result<(), Fault> {
@@ -39,6 +55,7 @@ impl Server {
         }
         // Anyone can claim to be a forwarder, so it takes the right to send ads to be treated as one.
         let session = Session { forwarder: session.forwarder && rights != Rights::READ, ..session };
+        let (forwarder, mut presence) = (session.forwarder.then(|| peer.ip().to_canonical()), None);
         loop {
             let mut payload = stream.reader();
             let number = announced.take().map_or_else(|| payload.int(), Ok)?;
@@ -50,7 +67,10 @@ impl Server {
                     return Box::pin(self.answer(&mut stream, command, query)).await;
                 }
                 Some(Ok(command)) => {
-                    self.apply(command, payload)?;
+                    if let Some((collector, address)) = self.collector.as_deref().zip(forwarder) {
+                        presence.get_or_insert_with(|| Presence::new(collector, address));
+                    }
+                    self.apply(command, payload, forwarder)?;
                     // A forwarder never reads the reply, and would take it for a hang-up.
                     if command.action == Action::UpdateOffline && !session.forwarder {
                         return Box::pin(stream.send(|writer| writer.int(1))).await;

@@ -10,6 +10,7 @@ mod connection;
 pub mod datagram;
 mod proof;
 pub mod query;
+mod schedds;
 mod server;
 mod session;
 pub mod stream;

@@ -4,6 +4,7 @@ use std::ops::Deref;
 
 use super::codec::{Fields, Writer, text_line};
 use super::commands::{Action, Command};
+use super::schedds::Schedds;
 use super::stream::{Socket, Stream};
 use super::{Fault, Server};
 use crate::classad::{BinaryOp, Expr, Literal, Name, Syntax, Value, htcondor_can_read, parse, split_line};
@@ -70,18 +71,26 @@ impl Server {
         query: Fields,
     ) -> Result<(), Fault> {
         let mut writer = stream.writer();
-        for inquiry in inquiries(command, &query)? {
+        for mut inquiry in inquiries(command, &query)? {
+            let mut schedds = Schedds::watch(&mut inquiry, || self.desk.views());
             let mut parts =
                 self.desk.ads(inquiry, &Reach::default()).map_err(|error| Fault::Unanswered(error.to_string()))?;
             let pools = loop {
                 match parts.recv().await.ok_or(Fault::Timeout)? {
-                    ListingPart::Ads(ads) => ads.iter().for_each(|ad| self.write_ad(&mut writer, ad)),
+                    ListingPart::Ads(ads) => {
+                        let sift = |ad| if let Some(schedds) = &mut schedds { schedds.sift(ad) } else { Some(ad) };
+                        ads.into_iter().filter_map(sift).for_each(|ad| self.write_ad(&mut writer, &ad))
+                    }
                     ListingPart::Pools(pools) => break pools,
                 }
                 stream.flush(&mut writer, false).await?;
             };
             if let Some(pool) = pools.iter().find(|pool| !is_complete([*pool])).filter(|_| self.refuse_incomplete) {
                 return Err(Fault::Unanswered(format!("the answer lacks pool {}", pool.name)));
+            }
+            for ad in schedds.into_iter().flat_map(Schedds::release) {
+                self.write_ad(&mut writer, &ad);
+                stream.flush(&mut writer, false).await?;
             }
         }
         stream.flush(writer.int(0), true).await

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -21,13 +21,15 @@ use crate::net::{Budget, Listener};
 use crate::query::{Desk, is_complete};
 use crate::throttle::Throttle;
 
-/// Where ads go. It counts those that it cannot take.
+/// Where ads go. It counts those that it cannot take. `forwarder` is the address of a collector that sends by TCP.
 pub trait Collector: Send + Sync {
-    fn update(&self, ad: Result<&AdText, Flaw>);
+    fn update(&self, ad: Result<&AdText, Flaw>, forwarder: Option<IpAddr>, now: Instant);
     /// Lays the attributes of `ad` over the ad of its name.
-    fn merge(&self, ad: &AdText);
+    fn merge(&self, ad: &AdText, forwarder: Option<IpAddr>, now: Instant);
     /// `request` names an ad, or else has the `Requirements` of those that are to go.
-    fn invalidate(&self, my_type: &str, request: &AdText);
+    fn invalidate(&self, my_type: &str, request: &AdText, forwarder: Option<IpAddr>, now: Instant);
+    fn forwarder_connected(&self, _address: IpAddr, _now: Instant) {}
+    fn forwarder_disconnected(&self, _address: IpAddr, _now: Instant) {}
 }
 
 pub struct Server {
@@ -101,7 +103,7 @@ impl Server {
             AUTHENTICATE => payload.fields()?.int("Command").ok_or(Fault::Malformed("a datagram names no command"))?,
             number => number,
         };
-        if number == NOTHING { Ok(()) } else { self.apply(self.admit(number, rights)?, payload) }
+        if number == NOTHING { Ok(()) } else { self.apply(self.admit(number, rights)?, payload, None) }
     }
 
     pub(super) fn admit(&self, number: i64, rights: Rights) -> Result<Command, Fault> {
@@ -130,17 +132,25 @@ impl Server {
     }
 
     /// The private ad that may follow the public one is never read.
-    pub(super) fn apply(&self, command: Command, mut payload: Reader<'_>) -> Result<(), Fault> {
+    pub(super) fn apply(
+        &self,
+        command: Command,
+        mut payload: Reader<'_>,
+        forwarder: Option<IpAddr>,
+    ) -> Result<(), Fault> {
         thread_local! {
             static AD: RefCell<AdText> = RefCell::default();
         }
         let collector =
             self.collector.as_ref().filter(|_| !command.is_query()).ok_or(Fault::Malformed("a query needs TCP"))?;
+        let now = Instant::now();
         AD.with_borrow_mut(|ad| {
             match payload.ad(ad)?.and_then(|()| complete(command, ad)) {
-                Ok(my_type) if command.action == Action::Invalidate => collector.invalidate(&my_type, ad),
-                Ok(_) if command.action == Action::Merge => collector.merge(ad),
-                outcome => collector.update(outcome.map(|_| &*ad)),
+                Ok(my_type) if command.action == Action::Invalidate => {
+                    collector.invalidate(&my_type, ad, forwarder, now)
+                }
+                Ok(_) if command.action == Action::Merge => collector.merge(ad, forwarder, now),
+                outcome => collector.update(outcome.map(|_| &*ad), forwarder, now),
             }
             Ok(())
         })

@@ -172,6 +172,14 @@ impl AdText {
         self.push_line(&text, line)
     }
 
+    /// Moves the lines from `at` on to an ad of their own.
+    pub(super) fn split_off(&mut self, at: usize) -> Self {
+        let mut spans = self.spans.split_off(at);
+        let start = spans.first().map_or(self.bytes.len() as u32, |span| span.start);
+        spans.iter_mut().for_each(|span| (span.start, span.end) = (span.start - start, span.end - start));
+        Self { bytes: self.bytes.split_off(start as usize), spans, framing: self.framing }
+    }
+
     /// Joins `text` to the last line, if that stopped inside a string.
     pub(super) fn continue_string(&mut self, text: &[u8]) -> bool {
         let open = self

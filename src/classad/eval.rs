@@ -62,7 +62,7 @@ pub(super) struct Evaluator<'a> {
 }
 
 impl<'a> Evaluator<'a> {
-    fn new(ad: &'a dyn Attributes) -> Self {
+    pub fn new(ad: &'a dyn Attributes) -> Self {
         Self { ad, depth: 0, steps: 0 }
     }
 
@@ -75,14 +75,23 @@ impl<'a> Evaluator<'a> {
         self.spend(bytes / BYTES_PER_STEP)
     }
 
-    fn deeper<T>(&mut self, work: impl FnOnce(&mut Self) -> Evaluated<T>) -> Evaluated<T> {
+    pub fn descend(&mut self) -> Evaluated<()> {
         self.spend(1)?;
         if self.depth == MAX_DEPTH {
             return Err(Limit::Depth);
         }
         self.depth += 1;
-        let result = work(self);
+        Ok(())
+    }
+
+    pub fn ascend(&mut self) {
         self.depth -= 1;
+    }
+
+    fn deeper<T>(&mut self, work: impl FnOnce(&mut Self) -> Evaluated<T>) -> Evaluated<T> {
+        self.descend()?;
+        let result = work(self);
+        self.ascend();
         result
     }
 
@@ -167,7 +176,7 @@ impl<'a> Evaluator<'a> {
                 None if let Some(text) = self.ad.get(name) => return self.eval_text(text),
                 _ if name.matches("MY") || name.matches("self") => return Ok(Value::Ad(scope.clone())),
                 _ if name.matches("root") || name.matches("toplevel") => return Ok(Value::Ad(None)),
-                _ if name.matches("CurrentTime") => return Ok(Value::Integer(jiff::Timestamp::now().as_second())),
+                _ if name.matches("CurrentTime") => return Ok(Value::Integer(functions::time::clock().as_second())),
                 Some(nested) if name.matches("parent") => return Ok(Value::Ad(nested.parent.clone())),
                 Some(nested) => scope = &nested.parent,
                 None => return Ok(Value::Undefined),
@@ -225,7 +234,7 @@ impl<'a> Evaluator<'a> {
 
 /// Most values in an ad are these, and need no parser.
 #[inline]
-fn plain_value(text: &[u8]) -> Option<Value> {
+pub(super) fn plain_value(text: &[u8]) -> Option<Value> {
     match text {
         [b'"', inner @ .., b'"'] if memchr::memchr2(b'"', b'\\', inner).is_none() && !inner.contains(&0) => {
             Some(Value::string(inner))

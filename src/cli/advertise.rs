@@ -71,8 +71,7 @@ impl Advertiser {
     async fn send(&mut self, path: &Path) -> anyhow::Result<()> {
         let source: Box<dyn Read> =
             if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
-        let mut reader = Listing::new(source)?;
-        reader.oddities.first.iter().for_each(|first| output::note(format_args!("{}: {first}", path.display())));
+        let mut reader = Listing::new(source, jiff::Timestamp::now())?;
         let (read_before, progress) =
             (self.read, output::progress(None).with_prefix(output::printable(&path.to_string_lossy())));
         while let Some(item) = reader.next_ad()? {
@@ -91,6 +90,9 @@ impl Advertiser {
                     }
                 }
             }
+        }
+        if let Some(first) = reader.oddities().first {
+            progress.suspend(|| output::note(format_args!("{}: {first}", path.display())));
         }
         if self.read == read_before {
             bail!("it holds no ad that could be read");

@@ -2,7 +2,7 @@ use std::io::{self, Write};
 
 use super::options::QuestionOptions;
 use super::output::{self, Format, FormatOption};
-use crate::query::document;
+use crate::document;
 
 /// Explain puzzling totals, machine by machine
 ///

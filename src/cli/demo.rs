@@ -15,9 +15,10 @@ use crate::node::recorder::{Place, Recorder};
 use crate::node::{Addresses, Node, Process, leaf, supercollector};
 use crate::query::{Desk, Measures, PoolState, TotalsQuestion, check_pool_name};
 use crate::rpc::client::Client;
-use crate::simulation::{Shape, SimulatedPool, past};
-use crate::source::{Origin, Schedule};
+use crate::simulation::{PoolShape, SimulatedPool, past};
+use crate::source::{Origin, Schedule, SourcesConfig};
 use crate::store::StoreConfig;
+use crate::summary::Shard;
 use crate::trust::Credentials;
 
 /// Name, machines, slots and the share of Windows.
@@ -65,7 +66,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         if args.files.is_empty() {
             for (seed, (name, machines, slots, windows_share)) in (1..).zip(SIMULATED) {
                 let leaf = start_leaf(name.into(), None, &top, process).await?;
-                let shape = Shape { domain: format!("{name}.example"), machines, slots, windows_share, seed };
+                let shape = PoolShape { domain: format!("{name}.example"), machines, slots, windows_share, seed };
                 start_simulation(&shape, &leaf, process).await?;
                 leaves.push(leaf.desk);
             }
@@ -101,12 +102,17 @@ async fn start_leaf(pool: String, file: Option<&PathBuf>, top: &Node, process: &
         pool,
         addresses: Addresses { grpc: any_port, http: any_port },
         condor: None,
-        shards: None,
+        shard_peers: Vec::new(),
         upstreams: vec![reachable(top.addresses.grpc)?],
-        origins: file.cloned().map(Origin::File).into_iter().collect(),
+        sources: SourcesConfig {
+            origins: file.cloned().map(Origin::File).into_iter().collect(),
+            listens_to_condor: false,
+            shard: Shard::WHOLE,
+            store: StoreConfig::default(),
+            warmup: Some(Duration::ZERO),
+            silent_after: None,
+        },
         schedule: Schedule { interval: Duration::from_secs(60), time_limit: PATIENCE },
-        store: StoreConfig::default(),
-        warmup: Duration::ZERO,
         batch_window: Duration::from_millis(200),
         totals_only: false,
     };
@@ -114,7 +120,7 @@ async fn start_leaf(pool: String, file: Option<&PathBuf>, top: &Node, process: &
 }
 
 /// Returns once the leaf has the first round.
-async fn start_simulation(shape: &Shape, leaf: &Node, process: &mut Process) -> anyhow::Result<()> {
+async fn start_simulation(shape: &PoolShape, leaf: &Node, process: &mut Process) -> anyhow::Result<()> {
     let mut pool = SimulatedPool::new(shape);
     let mut pusher =
         Client::connect(&reachable(leaf.addresses.grpc)?, &process.credentials, PATIENCE).await?.pusher().await?;
@@ -139,8 +145,10 @@ fn has_heard_all(top: &Node, leaves: &[Desk]) -> bool {
     leaves.iter().flat_map(Desk::views).all(|own| {
         own.status.state != PoolState::Warming
             && heard.iter().any(|pool| {
-                (&pool.status.name, pool.status.state, &pool.summary)
-                    == (&own.status.name, own.status.state, &own.summary)
+                // The jobs themselves are counted anew at the top.
+                let [theirs, ours] =
+                    [pool, &own].map(|view| view.summary.as_ref().map(|summary| (&summary.groups, &summary.queues)));
+                (&pool.status.name, pool.status.state, theirs) == (&own.status.name, own.status.state, ours)
             })
     })
 }

@@ -3,8 +3,9 @@ use std::time::Duration;
 
 use super::options::ClientOptions;
 use super::output::{self, Format, FormatOption};
+use crate::document;
 use crate::duration::period;
-use crate::query::{HistoryQuestion, document};
+use crate::query::HistoryQuestion;
 
 /// So that a table fits a screen or two, and its sparklines a line.
 const TABLE_SAMPLES: u32 = 60;

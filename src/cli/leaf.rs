@@ -15,12 +15,10 @@ use crate::duration::{duration, period};
 use crate::net::ServerAddress;
 use crate::node::leaf::{self, Config};
 use crate::query::check_pool_name;
-use crate::source::{CondorPoll, MAX_POLLED_SOURCES, Origin, Schedule};
+use crate::source::{CondorPoll, MAX_POLLED_SOURCES, Origin, Schedule, SourcesConfig};
 use crate::store::StoreConfig;
 use crate::summary::{BUILT_IN_LABELS, MAX_LABELS, Shard, check_label_name};
 
-/// A little over the five minutes between the updates of a daemon.
-const PUSHED_WARMUP: Duration = Duration::from_secs(6 * 60);
 const SHORTEST_DEFAULT_POLL_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Run a pool's leaf, which keeps and counts its ads
@@ -66,6 +64,10 @@ pub struct Args {
     /// How long pushed ads take to fill a new leaf [default: 6m, or none if ads are only polled]
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     warmup: Option<Duration>,
+
+    /// How long a feed of pushed ads may bring nothing [default: judged from the feed, as a rule 6m]
+    #[arg(long, value_name = "DURATION", value_parser = period)]
+    silent_after: Option<Duration>,
 
     /// Changes within this time go up as one message
     #[arg(long, value_name = "DURATION", default_value = "1s", value_parser = duration)]
@@ -161,25 +163,28 @@ pub async fn run(args: Args, settings: toml::Table) -> anyhow::Result<()> {
         return Err(Exit::Usage(advice.into()).into());
     }
     let time_limit = args.poll_timeout.unwrap_or(args.interval.max(SHORTEST_DEFAULT_POLL_TIMEOUT));
-    // A poll brings the whole pool at once; pushed ads trickle in.
-    let warmup =
-        args.warmup.unwrap_or(if origins.is_empty() || condor.is_some() { PUSHED_WARMUP } else { Duration::ZERO });
+    let store = StoreConfig {
+        ad_lifetime: args.ad_lifetime,
+        max_ads: args.max_ads,
+        max_memory: args.max_ad_memory,
+        group_by: args.group_by,
+        keep: args.keep,
+    };
     let config = Config {
         pool: args.pool,
         addresses: args.listen.addresses(&credentials)?,
-        condor,
-        shards: args.shard.map(|shard| (shard, args.shard_peers)),
+        shard_peers: args.shard_peers,
         upstreams: args.upstream,
-        origins,
-        schedule: Schedule { interval: args.interval, time_limit },
-        store: StoreConfig {
-            ad_lifetime: args.ad_lifetime,
-            max_ads: args.max_ads,
-            max_memory: args.max_ad_memory,
-            group_by: args.group_by,
-            keep: args.keep,
+        sources: SourcesConfig {
+            origins,
+            listens_to_condor: condor.is_some(),
+            shard: args.shard.unwrap_or(Shard::WHOLE),
+            store,
+            warmup: args.warmup,
+            silent_after: args.silent_after,
         },
-        warmup,
+        condor,
+        schedule: Schedule { interval: args.interval, time_limit },
         batch_window: args.batch_window,
         totals_only: args.totals_only,
     };

@@ -2,13 +2,15 @@ use std::io::{self, Write};
 
 use super::options::ClientOptions;
 use super::output::{self, Format, FormatOption};
-use crate::query::{DEFAULT_RANK, PoolsQuestion, document};
+use crate::document;
+use crate::query::PoolsQuestion;
+use crate::words::caveats::warnings;
 
 /// Show each pool's state, age, source, version and last error
 #[derive(clap::Args)]
 pub struct Args {
     /// Best first, by an expression over each pool's figures; alone, by free cores less waiting jobs
-    #[arg(long, value_name = "EXPR", num_args = 0..=1, default_missing_value = DEFAULT_RANK)]
+    #[arg(long, value_name = "EXPR", num_args = 0..=1, default_missing_value = "")]
     rank: Option<String>,
 
     /// Rank for this accounting group: only its jobs count
@@ -39,7 +41,10 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         Format::Table if question.is_ranked() => write!(io::stdout(), "{}", output::pools::ranking(&pools))?,
         Format::Table => write!(io::stdout(), "{}", output::pools::table(&pools))?,
         Format::Json => output::json(&document::pools(&pools))?,
-        Format::Csv => output::pools::csv(&pools)?,
+        Format::Csv => {
+            output::pools::csv(&pools)?;
+            warnings(pools.iter().map(|pool| &pool.status)).for_each(output::note);
+        }
     }
     Ok(())
 }

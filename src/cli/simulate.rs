@@ -9,7 +9,7 @@ use super::output::{self, FormatOption};
 use crate::duration::duration;
 use crate::os::StopSignals;
 use crate::rpc::client::Pusher;
-use crate::simulation::{Shape, SimulatedPool};
+use crate::simulation::{PoolShape, SimulatedPool};
 use crate::store::AdKey;
 
 const SLOTS_PER_MACHINE: usize = 5;
@@ -60,7 +60,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         .into());
     }
     let windows_share = f64::from(args.windows) / 100.0;
-    let mut pool = SimulatedPool::new(&Shape {
+    let mut pool = SimulatedPool::new(&PoolShape {
         domain: format!("simulated-{seed}.example"),
         machines,
         slots,

@@ -3,8 +3,9 @@ use std::time::Duration;
 
 use super::options::QuestionOptions;
 use super::output::{self, Format, FormatOption};
+use crate::document;
 use crate::duration::period;
-use crate::query::{Totals, TotalsQuestion, document, split_keys};
+use crate::query::{Totals, TotalsQuestion, split_keys};
 use crate::rpc::client::Client;
 use crate::words::caveats::warnings;
 

@@ -1,12 +1,13 @@
 //! The table of pools. It is handed the time, and knows nothing of sockets or prost.
 
-mod leaf;
 mod link;
 mod pool;
+mod replicas;
 mod report;
-mod shards;
+mod run;
 #[cfg(test)]
 mod simulation;
+pub mod state;
 #[cfg(test)]
 mod tests;
 
@@ -14,10 +15,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 pub use self::link::{Inflow, Outflow};
-use self::pool::{MAX_LEAVES, Moment};
-pub use self::report::{Condition, News, Report, Trouble, new_instance};
-use self::shards::Shards;
-use crate::query::PoolView;
+use self::pool::Pool;
+use self::replicas::{MAX_LEAVES, Moment};
+pub use self::report::{News, Report};
+use crate::query::{PoolView, settle_jobs};
 
 pub const DEFAULT_MAX_POOLS: usize = 10_000;
 /// How many supercollectors a report may have passed.
@@ -30,6 +31,9 @@ pub struct Timing {
 }
 
 impl Timing {
+    /// How a leaf judges its own pool, which is never missing to it.
+    pub const PATIENT: Self = Self { stale_after: Duration::MAX, drop_after: Duration::MAX };
+
     /// Two heartbeats in a row may be late before a pool turns stale.
     pub fn heartbeat(self) -> Duration {
         self.stale_after / 3
@@ -79,7 +83,7 @@ pub struct PoolTable {
     identity: u64,
     timing: Timing,
     max_pools: usize,
-    pools: BTreeMap<String, Shards>,
+    pools: BTreeMap<String, Pool>,
     expected: BTreeSet<String>,
     /// The pools that each open route has spoken for.
     routes: BTreeMap<u64, BTreeSet<String>>,
@@ -97,7 +101,7 @@ impl PoolTable {
             identity: fastrand::u64(..),
             timing,
             max_pools,
-            pools: expected.iter().map(|name| (name.clone(), Shards::new(1, 1))).collect(),
+            pools: expected.iter().map(|name| (name.clone(), Pool::new(1, 1))).collect(),
             expected,
             routes: BTreeMap::new(),
             routes_opened: 0,
@@ -107,7 +111,7 @@ impl PoolTable {
     }
 
     pub fn of_peers(timing: Timing, pool: &str, count: u32) -> Self {
-        let pools = [(pool.to_owned(), Shards::new(count, 1))].into();
+        let pools = [(pool.to_owned(), Pool::new(count, 1))].into();
         Self { pools, fixed_shards: Some(count), ..Self::new(timing, 1, []) }
     }
 
@@ -128,7 +132,7 @@ impl PoolTable {
 
     fn withdraw(&mut self, pool: &str, route: Route, is_meant: impl Fn(u64) -> bool) {
         self.revision += 1;
-        for leaf in self.pools.get_mut(pool).into_iter().flat_map(Shards::leaves_mut) {
+        for leaf in self.pools.get_mut(pool).into_iter().flat_map(Pool::runs_mut) {
             if is_meant(leaf.instance) && leaf.close(route) {
                 leaf.revision = self.revision;
             }
@@ -160,7 +164,7 @@ impl PoolTable {
         self.entry(pool).map(drop)
     }
 
-    fn entry(&mut self, pool: &str) -> Result<&mut Shards, Refusal> {
+    fn entry(&mut self, pool: &str) -> Result<&mut Pool, Refusal> {
         if !self.pools.contains_key(pool) && self.pools.len() >= self.max_pools {
             return Err(if self.fixed_shards.is_some() {
                 Refusal::OtherPool
@@ -168,7 +172,7 @@ impl PoolTable {
                 Refusal::TooManyPools(self.max_pools)
             });
         }
-        Ok(self.pools.entry(pool.to_owned()).or_insert_with(|| Shards::new(1, self.revision)))
+        Ok(self.pools.entry(pool.to_owned()).or_insert_with(|| Pool::new(1, self.revision)))
     }
 
     pub fn forget(&mut self, name: &str, now: Instant) -> Forgetting {
@@ -185,12 +189,12 @@ impl PoolTable {
 
     /// Where to send a question about a pool's ads: one target for each shard.
     pub fn targets(&self, pool: &str, now: Instant) -> Vec<Option<Target>> {
-        self.pools.get(pool).map_or(vec![None], |shards| shards.targets(self.timing, now))
+        self.pools.get(pool).map_or(vec![None], |pool| pool.targets(self.timing, now))
     }
 
     /// The way to the leaf that a parent has chosen.
     pub fn target(&self, pool: &str, instance: u64) -> Option<Target> {
-        let (_, leaf) = self.pools.get(pool)?.leaves().find(|(_, leaf)| leaf.instance == instance)?;
+        let (_, leaf) = self.pools.get(pool)?.runs().find(|(_, leaf)| leaf.instance == instance)?;
         Some(Target { route: leaf.route()?, instance })
     }
 
@@ -198,9 +202,9 @@ impl PoolTable {
     pub fn news(&self, revision: u64, now: Instant) -> News {
         let mut news = News { revision: self.revision, ..News::default() };
         for (name, pool) in &self.pools {
-            let changed = pool.leaves().filter(|(_, leaf)| leaf.revision > revision);
+            let changed = pool.runs().filter(|(_, leaf)| leaf.revision > revision);
             news.reports.extend(changed.map(|(shard, leaf)| leaf.relayed(name, shard, self.identity, now)));
-            news.expected.extend((pool.revision > revision && pool.leaves().next().is_none()).then(|| name.clone()));
+            news.expected.extend((pool.revision > revision && pool.runs().next().is_none()).then(|| name.clone()));
         }
         news
     }
@@ -211,9 +215,9 @@ impl PoolTable {
 
     /// The present revision, and all that is needed to recall the pools that have changed since `revision`.
     pub fn last_reports(&self, revision: u64, now: Instant) -> (u64, Vec<(String, Vec<Report>)>) {
-        let changed = self.pools.iter().filter(|(_, pool)| pool.leaves().any(|(_, leaf)| leaf.revision > revision));
+        let changed = self.pools.iter().filter(|(_, pool)| pool.runs().any(|(_, leaf)| leaf.revision > revision));
         let reports = changed.map(|(name, pool)| {
-            let current = pool.leaves().filter(|(_, leaf)| !leaf.retired);
+            let current = pool.runs().filter(|(_, leaf)| !leaf.retired);
             (name.clone(), current.map(|(shard, leaf)| leaf.relayed(name, shard, self.identity, now)).collect())
         });
         (self.revision, reports.collect())
@@ -221,7 +225,7 @@ impl PoolTable {
 
     /// Takes a pool back from before a restart, unless it has reported since. `downtime` is None if the clock cannot say.
     pub fn recall(&mut self, pool: &str, reports: Vec<Report>, downtime: Option<Duration>, now: Instant) {
-        if self.pools.get(pool).is_some_and(|known| known.leaves().next().is_some()) {
+        if self.pools.get(pool).is_some_and(|known| known.runs().next().is_some()) {
             return;
         }
         let route = self.open();
@@ -231,11 +235,13 @@ impl PoolTable {
             let _ = self.receive(Report { age, connected: false, via: Vec::new(), ..report }, route, now);
         }
         self.close(route);
-        self.pools.get_mut(pool).into_iter().flat_map(Shards::leaves_mut).for_each(|leaf| leaf.recalled = true);
+        self.pools.get_mut(pool).into_iter().flat_map(Pool::runs_mut).for_each(|leaf| leaf.recalled = true);
     }
 
     /// Sorted by name.
     pub fn views(&self, now: Instant) -> Vec<PoolView> {
-        self.pools.iter().map(|(name, pool)| pool.view(name, self.timing, now)).collect()
+        let mut views: Vec<_> = self.pools.iter().map(|(name, pool)| pool.view(name, self.timing, now)).collect();
+        settle_jobs(&mut views);
+        views
     }
 }

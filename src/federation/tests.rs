@@ -2,6 +2,7 @@ use std::sync::Arc;
 
 use super::*;
 use crate::query::PoolState::{self, *};
+use crate::query::{LeafInfo, SourceState, SourceStatus};
 use crate::summary::{Figures, Shard, Summary};
 
 /// One pool, `chem`, which turns stale after 30 s and missing 100 s later.
@@ -17,7 +18,7 @@ impl Bench {
         Self { table: PoolTable::new(timing, 2, ["chem".to_owned()]), now: Instant::now(), sequence: 0 }
     }
 
-    fn report(&mut self, instance: u64, condition: Condition, cpus: u64) -> Report {
+    fn report(&mut self, instance: u64, source: SourceStatus, cpus: u64) -> Report {
         let mut figures = Figures::default();
         (figures.machines, figures.by_state[0].cpus) = (cpus.min(1), cpus);
         let summary = Some(Arc::new(Summary { groups: [(Vec::new(), figures)].into(), ..Summary::default() }));
@@ -27,7 +28,7 @@ impl Bench {
             shard: Shard::WHOLE,
             instance,
             sequence: self.sequence,
-            condition,
+            leaf: Arc::new(LeafInfo { sources: vec![source], ..LeafInfo::default() }),
             summary_version: cpus,
             summary,
             age: Duration::ZERO,
@@ -37,8 +38,8 @@ impl Bench {
     }
 
     /// Each instance has the route of its own number.
-    fn hear(&mut self, instance: u64, condition: Condition, cpus: u64) {
-        let report = self.report(instance, condition, cpus);
+    fn hear(&mut self, instance: u64, source: SourceStatus, cpus: u64) {
+        let report = self.report(instance, source, cpus);
         self.table.receive(report, Route(instance), self.now).unwrap();
     }
 
@@ -49,16 +50,17 @@ impl Bench {
     }
 }
 
-fn working() -> Condition {
-    Condition::default()
+fn working() -> SourceStatus {
+    SourceStatus { has_slots: true, ..SourceStatus::default() }
 }
 
-fn warming() -> Condition {
-    Condition { warming: true, ..working() }
+fn warming() -> SourceStatus {
+    SourceStatus { state: SourceState::Filling, ..working() }
 }
 
-fn failing(seconds: u64) -> Option<Trouble> {
-    Some(Trouble { lasted: Duration::from_secs(seconds), since_good: Duration::from_secs(seconds) })
+fn failing(seconds: u64) -> SourceStatus {
+    let lasted = Duration::from_secs(seconds);
+    SourceStatus { state: SourceState::Failing, age: Some(lasted), troubled_for: lasted, ..working() }
 }
 
 #[test]
@@ -77,7 +79,7 @@ fn a_silent_pool_turns_stale_then_missing_and_comes_back() {
 #[test]
 fn a_failing_source_is_stale_however_often_its_leaf_reports() {
     let mut bench = Bench::new();
-    bench.hear(1, Condition { trouble: failing(99), ..working() }, 8);
+    bench.hear(1, failing(99), 8);
     assert_eq!([bench.after(0), bench.after(1)], [(Stale, Some(8)), (Missing, None)]);
 }
 
@@ -127,7 +129,7 @@ fn old_figures_go_when_the_warm_up_ends() {
     let mut bench = Bench::new();
     bench.hear(1, working(), 8);
     bench.table.close(Route(1));
-    bench.hear(2, Condition { trouble: failing(0), ..warming() }, 0);
+    bench.hear(2, SourceStatus { age: None, ..failing(1) }, 0);
     assert_eq!(bench.after(1), (Stale, Some(8)));
     bench.hear(2, working(), 3);
     assert_eq!(bench.after(1), (Live, Some(3)));
@@ -175,6 +177,19 @@ fn shards_add_up_a_lost_one_is_stale_and_two_counts_never_mix() {
 }
 
 #[test]
+fn a_lost_shard_stands_for_as_long_as_its_pool_does() {
+    let mut bench = Bench::new();
+    let hear = |bench: &mut Bench, instance, shard: &str| {
+        let report = Report { shard: shard.parse().unwrap(), ..bench.report(instance, working(), 4) };
+        bench.table.receive(report, Route(instance), bench.now).unwrap();
+    };
+    hear(&mut bench, 2, "1/2");
+    bench.after(1000);
+    hear(&mut bench, 1, "0/2");
+    assert_eq!([bench.after(129), bench.after(1)], [(Stale, Some(8)), (Missing, None)]);
+}
+
+#[test]
 fn replicas_that_are_far_apart_are_flagged() {
     let mut bench = Bench::new();
     bench.hear(1, working(), 100);
@@ -213,9 +228,9 @@ fn a_replica_that_gets_no_ads_yields_to_one_that_does() {
 #[test]
 fn a_restarted_leaf_has_not_caught_up_while_a_schedd_is_lacking() {
     let mut bench = Bench::new();
-    let states = [(1, working(), 2), (2, warming(), 1), (2, warming(), 2)].map(|(instance, condition, schedulers)| {
+    let states = [(1, working(), 2), (2, warming(), 1), (2, warming(), 2)].map(|(instance, source, schedulers)| {
         bench.table.close(Route(1));
-        let mut report = bench.report(instance, condition, 8);
+        let mut report = bench.report(instance, source, 8);
         Arc::make_mut(report.summary.as_mut().unwrap()).schedulers = schedulers;
         bench.table.receive(report, Route(instance), bench.now).unwrap();
         bench.after(1).0

@@ -1,8 +1,9 @@
 //! What outlives a restart, in SQLite: each pool's last reports, and samples. It is handed the time.
 
 mod file;
-mod row;
 mod samples;
+mod schema;
+mod sums;
 #[cfg(test)]
 mod tests;
 
@@ -50,7 +51,7 @@ impl From<std::io::Error> for HistoryError {
 
 /// A pool's last reports, as bytes that mean nothing here.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Memory {
+pub struct SavedReports {
     pub pool: String,
     /// Milliseconds since 1970.
     pub saved: i64,
@@ -63,7 +64,7 @@ impl History {
     }
 
     pub fn in_memory() -> Result<Self, HistoryError> {
-        Ok(Self { database: file::prepare(Connection::open_in_memory()?)?, _lock: None })
+        Ok(Self { database: schema::prepare(Connection::open_in_memory()?)?, _lock: None })
     }
 
     /// Closes a damaged file without writing to it.
@@ -71,17 +72,17 @@ impl History {
         let _ = self.database.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
     }
 
-    pub fn recall(&self) -> Result<Vec<Memory>, HistoryError> {
+    pub fn recall(&self) -> Result<Vec<SavedReports>, HistoryError> {
         let mut select = self.database.prepare("SELECT pool, saved_ms, reports FROM last_reports ORDER BY pool")?;
-        let memories =
-            select.query_map([], |row| Ok(Memory { pool: row.get(0)?, saved: row.get(1)?, reports: row.get(2)? }))?;
-        Ok(memories.collect::<Result<_, _>>()?)
+        let pools = select
+            .query_map([], |row| Ok(SavedReports { pool: row.get(0)?, saved: row.get(1)?, reports: row.get(2)? }))?;
+        Ok(pools.collect::<Result<_, _>>()?)
     }
 
     /// The samples of a forgotten pool stay, since it was part of the totals of its time.
-    pub fn remember(&mut self, memories: &[Memory], forgotten: &[String]) -> Result<(), HistoryError> {
+    pub fn remember(&mut self, pools: &[SavedReports], forgotten: &[String]) -> Result<(), HistoryError> {
         let change = self.database.transaction()?;
-        for Memory { pool, saved, reports } in memories {
+        for SavedReports { pool, saved, reports } in pools {
             change
                 .prepare_cached("REPLACE INTO last_reports VALUES (?, ?, ?)")?
                 .execute(params![pool, saved, reports])?;

@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 
 use rusqlite::{Connection, OptionalExtension, params, params_from_iter};
 
-use super::row::{COLUMNS, Row};
+use super::sums::{COLUMN_LIST, COLUMNS, Sums};
 use super::{History, HistoryError};
-use crate::query::{DEFAULT_SAMPLES, HistoryQuestion, MAX_SAMPLES, Measures, QueryError, Series};
+use crate::query::{DEFAULT_SAMPLES, HistoryQuestion, MAX_SAMPLES, Measures, QueryError, Sample, Series};
 
 pub const MINUTE: i64 = 60;
 const HOUR: i64 = 60 * MINUTE;
@@ -22,18 +22,25 @@ const ROUND_STEPS: [i64; 9] =
 const ALL_POOLS: &str = "";
 
 static ADD: LazyLock<String> = LazyLock::new(|| {
-    let sums: Vec<_> = COLUMNS.iter().map(|name| format!("{name} = {name} + excluded.{name}")).collect();
+    let sums: Vec<_> = COLUMNS.iter().map(|column| format!("{0} = {0} + excluded.{0}", column.name())).collect();
     format!(
-        "INSERT INTO samples VALUES (?, ?, ?{}) ON CONFLICT DO UPDATE SET {}",
+        "INSERT INTO samples (pool, step, time, {}) VALUES (?, ?, ?{}) ON CONFLICT DO UPDATE SET {}",
+        *COLUMN_LIST,
         ", ?".repeat(sums.len()),
         sums.join(", ")
     )
+});
+
+static SELECT: LazyLock<String> = LazyLock::new(|| {
+    format!("SELECT {}, time FROM samples WHERE pool = ? AND step = ? AND time BETWEEN ? AND ?", *COLUMN_LIST)
 });
 
 #[derive(Clone, Copy)]
 pub struct Reading {
     pub measures: Measures,
     pub complete: bool,
+    /// It depends on which other pools there are, and so takes the place of an earlier one of its minute.
+    pub replaces: bool,
 }
 
 fn start_of(time: i64, step: i64) -> i64 {
@@ -50,18 +57,18 @@ fn pool_id(database: &Connection, name: &str, time: i64) -> rusqlite::Result<i64
     database.prepare_cached(sql)?.query_row(params![name, time], |row| row.get(0))
 }
 
-fn add(database: &Connection, pool: i64, step: i64, time: i64, row: &Row) -> rusqlite::Result<()> {
+fn add(database: &Connection, pool: i64, step: i64, time: i64, row: &Sums) -> rusqlite::Result<()> {
     let values = [pool, step, start_of(time, step)].into_iter().chain(row.0.iter().copied());
     database.prepare_cached(&ADD)?.execute(params_from_iter(values)).map(drop)
 }
 
 /// Returns whether anything was written.
-fn put(database: &Connection, name: &str, minute: i64, reading: Reading, may_replace: bool) -> rusqlite::Result<bool> {
+fn put(database: &Connection, name: &str, minute: i64, reading: Reading) -> rusqlite::Result<bool> {
     let pool = pool_id(database, name, minute)?;
-    let mut select = database.prepare_cached("SELECT * FROM samples WHERE pool = ? AND step = ? AND time = ?")?;
-    let mut change = Row::of(reading.measures, reading.complete);
-    match select.query_row([pool, MINUTE, minute], |row| Row::read(row, 3)).optional()? {
-        Some(old) if may_replace => change.add(&old, -1),
+    let mut select = database.prepare_cached(&SELECT)?;
+    let mut change = Sums::of(reading.measures, reading.complete);
+    match select.query_row([pool, MINUTE, minute, minute], Sums::read).optional()? {
+        Some(old) if reading.replaces => change.add(&old, -1),
         Some(_) => return Ok(false),
         None => {}
     }
@@ -69,14 +76,14 @@ fn put(database: &Connection, name: &str, minute: i64, reading: Reading, may_rep
 }
 
 impl History {
-    /// A pool keeps its first sample of a minute. The total is taken anew whenever a pool is added to that minute.
+    /// A pool keeps its first sample of a minute, unless the reading `replaces` it. The total goes in if any pool did.
     pub fn sample(&mut self, time: i64, pools: &[(&str, Reading)], total: Reading) -> Result<(), HistoryError> {
         let (change, minute, mut is_new) = (self.database.transaction()?, start_of(time, MINUTE), false);
         for &(name, reading) in pools {
-            is_new |= put(&change, name, minute, reading, false)?;
+            is_new |= put(&change, name, minute, reading)?;
         }
         if is_new {
-            put(&change, ALL_POOLS, minute, total, true)?;
+            put(&change, ALL_POOLS, minute, total)?;
         }
         Ok(change.commit()?)
     }
@@ -111,9 +118,13 @@ impl History {
             for time in (start_of(start.max(now - kept), step)..=now).step_by(step as usize) {
                 let mut total = Measures::default();
                 for (index, &pool) in ids.iter().enumerate() {
-                    let measures = if index < pools.len() { past(index, now.min(time + step / 2)) } else { total };
+                    let measures = if index < pools.len() {
+                        past(index, now.min(time + step / 2))
+                    } else {
+                        total.across_pools(pools.len())
+                    };
                     total += measures;
-                    add(&change, pool, step, time, &Row::of(measures, true))?;
+                    add(&change, pool, step, time, &Sums::of(measures, true))?;
                 }
             }
         }
@@ -144,7 +155,7 @@ impl History {
         let step = choose_step(question, until.min(now) - first, now - first)?;
         let tier = TIERS.into_iter().map(|(tier, _)| tier).rfind(|tier| step % tier == 0).unwrap_or(MINUTE);
 
-        let mut steps = BTreeMap::<i64, (Row, usize)>::new();
+        let mut steps = BTreeMap::<i64, (Sums, usize)>::new();
         for &(pool, _) in &pools {
             for (time, row) in
                 self.sums(pool, tier, step, [since, until - i64::from(question.until.is_some())]).map_err(failed)?
@@ -163,18 +174,17 @@ impl History {
         let samples = steps
             .into_iter()
             .filter(|(time, (_, count))| *count >= begun(*time))
-            .map(|(time, (row, _))| row.mean(time));
+            .map(|(time, (row, _))| row.mean(time))
+            .map(|sample| Sample { measures: sample.measures.across_pools(pools.len()), ..sample });
         Ok(Series { since, until, step, samples: samples.collect() })
     }
 
-    fn sums(&self, pool: i64, tier: i64, step: i64, [since, until]: [i64; 2]) -> rusqlite::Result<BTreeMap<i64, Row>> {
-        let mut select = self
-            .database
-            .prepare_cached("SELECT * FROM samples WHERE pool = ? AND step = ? AND time BETWEEN ? AND ?")?;
+    fn sums(&self, pool: i64, tier: i64, step: i64, [since, until]: [i64; 2]) -> rusqlite::Result<BTreeMap<i64, Sums>> {
+        let mut select = self.database.prepare_cached(&SELECT)?;
         let (mut rows, mut sums) =
-            (select.query([pool, tier, start_of(since, step), until])?, BTreeMap::<_, Row>::new());
+            (select.query([pool, tier, start_of(since, step), until])?, BTreeMap::<_, Sums>::new());
         while let Some(row) = rows.next()? {
-            sums.entry(start_of(row.get(2)?, step)).or_default().add(&Row::read(row, 3)?, 1);
+            sums.entry(start_of(row.get(COLUMNS.len())?, step)).or_default().add(&Sums::read(row)?, 1);
         }
         Ok(sums)
     }

@@ -1,8 +1,9 @@
 use std::time::Duration;
 
+use super::sums::{COLUMNS, Column, Sums};
 use super::*;
 use crate::query::{HistoryQuestion, Measures, QueryError};
-use crate::summary::{Figures, GAP_NAMES, Gaps, Jobs};
+use crate::summary::{Figures, Gaps, Jobs};
 
 const DAY: i64 = 86_400;
 const START: i64 = 20_000 * DAY;
@@ -11,12 +12,14 @@ fn reading(machines: u64) -> Reading {
     Reading {
         measures: Measures::new(Some(Figures { machines, ..Figures::default() }), None, Gaps::default()),
         complete: true,
+        replaces: false,
     }
 }
 
 fn sample(history: &mut History, minute: i64, pools: &[(&str, u64)]) {
     let readings: Vec<_> = pools.iter().map(|&(name, machines)| (name, reading(machines))).collect();
-    history.sample(START + 60 * minute, &readings, reading(pools.iter().map(|pool| pool.1).sum())).unwrap();
+    let total = Reading { replaces: true, ..reading(pools.iter().map(|pool| pool.1).sum()) };
+    history.sample(START + 60 * minute, &readings, total).unwrap();
 }
 
 /// The minute and machines of each sample.
@@ -69,16 +72,21 @@ fn old_samples_are_thinned_and_a_wrong_clock_does_not_wipe_them() {
 
 #[test]
 fn every_figure_comes_back_and_unknown_jobs_stay_unknown() {
-    let mut row = row::Row::default();
-    row.0.iter_mut().zip(100..).for_each(|(cell, value)| *cell = value);
-    row.0.iter_mut().rev().take(GAP_NAMES.len()).for_each(|unknown| *unknown = 0);
-    row.0[..3].copy_from_slice(&[1, 0, 1]);
-    let measures = row.mean(0).measures;
-    assert_eq!(row::Row::of(measures, true).0, row.0);
-    assert_eq!(measures.jobs, Some(Jobs { running: 103, idle: 104, held: 105 }));
-    let column = row::COLUMNS.iter().position(|name| name == "cpus_free").unwrap();
+    let value = |(column, number)| match column {
+        &Column::Taken | &Column::TakenWithJobs => 1,
+        &Column::Incomplete | &Column::TakenWithout(_) => 0,
+        _ => number,
+    };
+    let sums = Sums(COLUMNS.iter().zip(100..).map(value).collect());
+    let measures = sums.mean(0).measures;
+    assert_eq!(Sums::of(measures, true).0, sums.0);
+    assert_eq!(
+        measures.jobs,
+        Some(Jobs { running: 103, idle: 104, held: 105, idle_visiting: 106, unmaterialized: 107 })
+    );
+    let column = COLUMNS.iter().position(|column| column.name() == "cpus_free").unwrap();
     assert_eq!(measures.figures.unwrap().free.cpus, 100 + column as u64);
-    assert_eq!(row::Row::of(reading(1).measures, true).mean(0).measures.jobs, None);
+    assert_eq!(Sums::of(reading(1).measures, true).mean(0).measures.jobs, None);
 }
 
 #[test]

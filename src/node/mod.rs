@@ -2,9 +2,10 @@
 
 pub mod condor;
 pub mod leaf;
+mod publisher;
 pub mod recorder;
+mod relay;
 mod scanner;
-mod shards;
 pub mod supercollector;
 
 use std::net::SocketAddr;
@@ -18,7 +19,7 @@ use tokio_util::sync::CancellationToken;
 use crate::net::{Budget, Door, Listener, ServerAddress, accept};
 use crate::query::{Answerer, Desk};
 use crate::refusals::Refusals;
-use crate::rpc::server::{self, Role};
+use crate::rpc::server::{self, ServerRole};
 use crate::rpc::uplink::{Reporter, Uplink};
 use crate::trust::Credentials;
 use crate::web::{self, Site};
@@ -81,7 +82,7 @@ impl Process {
     async fn listen(
         &mut self,
         wanted: Addresses,
-        role: Role,
+        role: ServerRole,
         answerer: Arc<dyn Answerer>,
         registry: Registry,
     ) -> anyhow::Result<Node> {
@@ -96,7 +97,7 @@ impl Process {
         let [grpc, http] = [grpc, http].map(|listener| accept(listener, self.credentials.clone(), refusals.clone()));
         let site = Site {
             desk: desk.clone(),
-            keeps_history: matches!(role, Role::Supercollector(_)),
+            keeps_history: matches!(role, ServerRole::Supercollector(_)),
             registry: registry.clone(),
             budget: self.budget.clone(),
             credentials: self.credentials.clone(),

@@ -12,9 +12,9 @@ use prometheus::IntGauge;
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
-use crate::history::{History, HistoryError, MINUTE, Memory, Reading};
-use crate::query::{Answerer, HistoryQuestion, Measures, PoolState, QueryError, Series, is_complete};
-use crate::rpc::children::Children;
+use crate::children::Children;
+use crate::history::{History, HistoryError, MINUTE, Reading, SavedReports};
+use crate::query::{Answerer, HistoryQuestion, Measures, PoolState, PoolView, QueryError, Series, is_complete};
 use crate::rpc::stored;
 
 const FILE: &str = "history.sqlite";
@@ -121,12 +121,17 @@ impl Recorder {
             (_, None) => return Err(HistoryError::Failed("this user has no home for it; give --state-dir".into())),
         };
         let mut saved = BTreeSet::new();
-        for Memory { pool, saved: time, reports } in history.recall()? {
-            let reports =
-                stored::decode(&reports).map_err(|cause| HistoryError::Damaged(format!("pool {pool}: {cause}")))?;
+        for SavedReports { pool, saved: time, reports } in history.recall()? {
             let downtime =
                 u64::try_from(Timestamp::now().as_millisecond().saturating_sub(time)).ok().map(Duration::from_millis);
-            self.children.change(|table| table.recall(&pool, reports, downtime, Instant::now()));
+            match stored::decode(&reports) {
+                Ok(reports) => self.children.change(|table| table.recall(&pool, reports, downtime, Instant::now())),
+                Err(cause) => {
+                    tracing::warn!(pool, cause, "cannot read a pool's last report; it is missing until it reports");
+                    // Only a lower --max-pools refuses it, and then the pool has no place here.
+                    let _ = self.children.change(|table| table.expect(&pool));
+                }
+            }
             saved.insert(pool);
         }
         *state = State { history: Some(history), saved, trouble: state.trouble.take(), ..State::default() };
@@ -141,42 +146,59 @@ impl Recorder {
             history.thin(now.as_second())?;
             *sampled = (now.as_second() / MINUTE, BTreeSet::new());
         }
-        let unsampled = views.iter().filter(|pool| pool.status.state.is_up() && !sampled.1.contains(&pool.status.name));
-        let readings = unsampled.filter_map(|pool| {
-            // An empty pool may be about to get its first ads, so it has most of the minute to do so.
-            let summary = pool
-                .summary
-                .as_deref()
-                .filter(|summary| !summary.groups.is_empty() || now.as_second() % MINUTE >= 50)?;
-            let (measures, complete) = (Measures::of(summary), pool.status.state == PoolState::Live);
-            Some((pool.status.name.as_str(), Reading { measures, complete }))
-        });
-        let readings: Vec<_> = readings.collect();
+        let readings = readings(&views, &sampled.1, now);
         if is_due || !readings.is_empty() {
             let (revision, changed) =
                 self.children.with_table(|table| table.last_reports(state.revision, Instant::now()));
-            let memory =
-                |(pool, reports)| Memory { pool, saved: now.as_millisecond(), reports: stored::encode(reports) };
-            let memories: Vec<_> = changed.into_iter().map(memory).collect();
+            let encoded =
+                |(pool, reports)| SavedReports { pool, saved: now.as_millisecond(), reports: stored::encode(reports) };
+            let changed: Vec<_> = changed.into_iter().map(encoded).collect();
             let is_listed = |name: &&String| views.binary_search_by(|pool| pool.status.name.cmp(name)).is_ok();
             let forgotten: Vec<_> = saved.iter().filter(|name| !is_listed(name)).cloned().collect();
-            history.remember(&memories, &forgotten)?;
+            history.remember(&changed, &forgotten)?;
             forgotten.iter().for_each(|name| _ = saved.remove(name));
-            state.due =
-                Some(Instant::now() + (PAUSE_FOR_EACH_POOL * memories.len() as u32).clamp(PAUSES[0], PAUSES[1]));
-            saved.extend(memories.into_iter().map(|memory| memory.pool));
+            state.due = Some(Instant::now() + (PAUSE_FOR_EACH_POOL * changed.len() as u32).clamp(PAUSES[0], PAUSES[1]));
+            saved.extend(changed.into_iter().map(|reports| reports.pool));
             state.revision = revision;
         }
         if !readings.is_empty() {
-            let mut total =
-                Reading { measures: Measures::default(), complete: is_complete(views.iter().map(|pool| &pool.status)) };
-            views
-                .iter()
-                .filter_map(|pool| pool.summary.as_deref())
-                .for_each(|summary| total.measures += Measures::of(summary));
-            history.sample(now.as_second(), &readings, total)?;
+            history.sample(now.as_second(), &readings, total(&views))?;
             sampled.1.extend(readings.into_iter().map(|(name, _)| name.to_owned()));
         }
         Ok(())
     }
+}
+
+/// Of the pools that have no sample in this minute yet and, if there are any, of those that share jobs with others.
+fn readings<'a>(views: &'a [PoolView], sampled: &BTreeSet<String>, now: Timestamp) -> Vec<(&'a str, Reading)> {
+    let named = |pool: &'a PoolView| Some((pool.status.name.as_str(), reading(pool, now)?));
+    let (done, due): (Vec<_>, Vec<_>) = views.iter().partition(|pool| sampled.contains(&pool.status.name));
+    let mut readings: Vec<_> = due.into_iter().filter_map(named).collect();
+    if !readings.is_empty() {
+        readings.extend(done.into_iter().filter(|pool| pool.shares_queues).filter_map(named));
+    }
+    readings
+}
+
+/// Old figures are not sampled, and neither is a zero unless the pool is live.
+fn reading(pool: &PoolView, now: Timestamp) -> Option<Reading> {
+    let (summary, is_live) = (pool.summary.as_deref()?, pool.status.state == PoolState::Live);
+    let is_worth_keeping = if summary.groups.is_empty() {
+        // An empty pool may be about to get its first ads, so it has most of the minute to do so.
+        is_live && now.as_second() % MINUTE >= 50
+    } else {
+        pool.status.state.is_up() || pool.status.has_fresh_slots
+    };
+    is_worth_keeping.then(|| Reading {
+        measures: Measures::of(summary),
+        complete: is_live,
+        replaces: pool.shares_queues,
+    })
+}
+
+fn total(views: &[PoolView]) -> Reading {
+    let mut measures = Measures::default();
+    views.iter().filter_map(|pool| pool.summary.as_deref()).for_each(|summary| measures += Measures::of(summary));
+    let complete = is_complete(views.iter().map(|pool| &pool.status));
+    Reading { measures: measures.across_pools(views.len()), complete, replaces: true }
 }

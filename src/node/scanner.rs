@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Instant;
 
 use futures_util::{StreamExt, stream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -44,7 +45,7 @@ impl Scanner {
         let cancelled = Arc::new(AtomicBool::new(false));
         let (intake, inquiry, guard) = (self.intake.clone(), inquiry.clone(), CancelOnDrop(cancelled.clone()));
         let pool = pool.to_owned();
-        let started_late = std::iter::once_with(move || intake.store.scan(&pool, &inquiry, cancelled));
+        let started_late = std::iter::once_with(move || intake.store.scan(&pool, &inquiry, cancelled, Instant::now()));
         let items =
             Box::new(started_late.flat_map(|items| items.unwrap_or_else(|error| Box::new([Err(error)].into_iter()))));
         stream::try_unfold((Scan { items, _turn: turn }, guard), async |(mut scan, guard)| {

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::recorder::{Place, Recorder};
+use super::relay::Relay;
 use super::{Addresses, Node, Process, condor};
+use crate::children::Children;
 use crate::federation::{PoolTable, Timing};
 use crate::net::ServerAddress;
 use crate::query::inquiry::{Answer, Inquiry};
 use crate::query::{Answerer, HistoryQuestion, PoolView, QueryError, Series};
-use crate::rpc::children::Children;
-use crate::rpc::relay::Relay;
-use crate::rpc::server::Role;
+use crate::rpc::server::ServerRole;
 use crate::web;
 
 const WATCH_INTERVAL: Duration = Duration::from_secs(1);
@@ -52,7 +52,8 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<(Nod
         (web::process_registry("supercollector")?, Recorder::new(config.history, children.clone())?);
     registry.register(Box::new(recorder.up.clone()))?;
     let answerer = Arc::new(Supercollector { children: children.clone(), recorder: recorder.clone() });
-    let node = process.listen(config.addresses, Role::Supercollector(children.clone()), answerer, registry).await?;
+    let node =
+        process.listen(config.addresses, ServerRole::Supercollector(children.clone()), answerer, registry).await?;
     process.tasks.spawn(recorder.clone().run(process.stopping.clone()));
     if let Some(condor) = config.condor {
         condor::start(condor, &node, None, process).await?;

@@ -1,8 +1,8 @@
 //! Findings across pools.
 
-use super::PoolStatus;
 use super::gathering::Gathering;
 use super::inquiry::{Body, Finding};
+use super::{PoolStatus, PoolView};
 
 /// For each of the two lists.
 const MAX_FINDINGS: usize = 10_000;
@@ -20,9 +20,28 @@ pub struct CheckReport {
 }
 
 impl CheckReport {
-    /// Items come sorted by machine, so only one machine's startds are remembered at a time.
-    pub(super) async fn gather(mut gathering: Gathering) -> Self {
+    /// What can be found without asking any leaf.
+    pub(super) fn of_summaries(pools: &[PoolView]) -> Self {
         let mut report = Self::default();
+        for pool in pools {
+            for (schedd, other) in &pool.contested {
+                report.add(Finding {
+                    pool: pool.status.name.clone(),
+                    machine: schedd.clone(),
+                    kind: Finding::COUNTED_TWICE.into(),
+                    detail: format!(
+                        "pool {other} also claims to be the home of this schedd, so its jobs count in both"
+                    ),
+                    ..Finding::default()
+                });
+            }
+        }
+        report
+    }
+
+    /// Items come sorted by machine, so only one machine's startds are remembered at a time.
+    pub(super) async fn gather(self, mut gathering: Gathering) -> Self {
+        let mut report = self;
         let (mut current, mut first_seen_in) = (String::new(), std::collections::HashMap::new());
         while let Some((index, body)) = gathering.next().await {
             let pool = || gathering.pool_name(index).to_owned();
@@ -48,6 +67,7 @@ impl CheckReport {
                 _ => {}
             }
         }
+        report.findings.sort_by(|a, b| a.machine.cmp(&b.machine));
         Self { pools: gathering.finish(), ..report }
     }
 

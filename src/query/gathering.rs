@@ -14,7 +14,7 @@ const MAX_NOTES: usize = 8;
 
 /// Holds one batch for each pool, so memory does not grow with the answers.
 pub struct Gathering {
-    feeds: Vec<Feed>,
+    respondents: Vec<Respondent>,
     /// The order of each pool's next item. Between equals, the first pool goes first.
     heads: BinaryHeap<Reverse<(Vec<SortKey>, usize)>>,
     /// The pool whose item was taken last, and which has yet to show its next.
@@ -22,14 +22,14 @@ pub struct Gathering {
     deadline: Duration,
 }
 
-struct Feed {
+struct Respondent {
     status: PoolStatus,
     answer: Option<Answer>,
     batch: std::vec::IntoIter<Item>,
     head: Option<Body>,
 }
 
-impl Feed {
+impl Respondent {
     /// The deadline runs only while we wait for the pool, not while our own reader is slow.
     async fn advance(&mut self, deadline: Duration) -> Option<Vec<SortKey>> {
         loop {
@@ -37,7 +37,7 @@ impl Feed {
                 Some(Item { body: Body::Note(note), .. }) => {
                     self.status.notes.extend((self.status.notes.len() < MAX_NOTES).then_some(note))
                 }
-                Some(Item { order, body }) => {
+                Some(Item { order, body, .. }) => {
                     self.head = Some(body);
                     return Some(order);
                 }
@@ -54,37 +54,42 @@ impl Feed {
 }
 
 impl Gathering {
-    /// Asks all pools at once, and returns when each has begun to answer or has missed the deadline.
-    pub async fn start(answerer: &dyn Answerer, pools: Vec<PoolStatus>, inquiry: &Inquiry, deadline: Duration) -> Self {
-        let feed = |mut status: PoolStatus| {
-            let answer = (status.state != PoolState::Missing).then(|| answerer.ask(&status.name, inquiry));
-            status.unanswered = answer.is_none().then(|| "it is missing".into());
-            Feed { status, answer, batch: Vec::new().into_iter(), head: None }
+    /// Asks all pools that have an inquiry at once, and returns when each has begun to answer or has missed the deadline.
+    pub async fn start(
+        answerer: &dyn Answerer,
+        pools: Vec<(PoolStatus, Option<&Inquiry>)>,
+        deadline: Duration,
+    ) -> Self {
+        let respondent = |(mut status, inquiry): (PoolStatus, Option<&Inquiry>)| {
+            let is_missing = status.state == PoolState::Missing;
+            let answer = inquiry.filter(|_| !is_missing).map(|inquiry| answerer.ask(&status.name, inquiry));
+            status.unanswered = is_missing.then(|| "it is missing".into());
+            Respondent { status, answer, batch: Vec::new().into_iter(), head: None }
         };
-        let mut feeds: Vec<_> = pools.into_iter().map(feed).collect();
-        let orders = join_all(feeds.iter_mut().map(|feed| feed.advance(deadline))).await;
+        let mut respondents: Vec<_> = pools.into_iter().map(respondent).collect();
+        let orders = join_all(respondents.iter_mut().map(|respondent| respondent.advance(deadline))).await;
         let heads = orders.into_iter().zip(0..).filter_map(|(order, index)| Some(Reverse((order?, index)))).collect();
-        Self { feeds, heads, taken: None, deadline }
+        Self { respondents, heads, taken: None, deadline }
     }
 
     /// The next item, with the number of its pool.
     pub async fn next(&mut self) -> Option<(usize, Body)> {
         if let Some(index) = self.taken.take()
-            && let Some(order) = self.feeds[index].advance(self.deadline).await
+            && let Some(order) = self.respondents[index].advance(self.deadline).await
         {
             self.heads.push(Reverse((order, index)));
         }
         let Reverse((_, index)) = self.heads.pop()?;
         self.taken = Some(index);
-        Some((index, self.feeds[index].head.take()?))
+        Some((index, self.respondents[index].head.take()?))
     }
 
     pub fn pool_name(&self, index: usize) -> &str {
-        &self.feeds[index].status.name
+        &self.respondents[index].status.name
     }
 
     /// Stops any work that is still going on.
     pub fn finish(self) -> Vec<PoolStatus> {
-        self.feeds.into_iter().map(|feed| feed.status).collect()
+        self.respondents.into_iter().map(|respondent| respondent.status).collect()
     }
 }

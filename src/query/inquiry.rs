@@ -91,6 +91,8 @@ pub type Answer = BoxStream<'static, Result<Vec<Item>, String>>;
 pub struct Item {
     /// Answers of several pools are merged by this.
     pub order: Vec<SortKey>,
+    /// Decides between the shards of one pool where `order` does not.
+    pub tie_break: Bytes,
     pub body: Body,
 }
 
@@ -111,7 +113,7 @@ pub enum Body {
 
 impl Item {
     pub fn unordered(body: Body) -> Self {
-        Self { order: Vec::new(), body }
+        Self { order: Vec::new(), tie_break: Bytes::new(), body }
     }
 
     /// Roughly, on the wire.
@@ -124,7 +126,7 @@ impl Item {
             }
             _ => 0,
         };
-        body + MAX_KEY_BYTES / 2 * (1 + self.order.len())
+        body + self.tie_break.len() + MAX_KEY_BYTES / 2 * (1 + self.order.len())
     }
 }
 

@@ -1,41 +1,8 @@
-//! The figures of an answer, by name, and which of them are unknown.
+//! The figures of an answer, and which of them are unknown.
 
 use std::ops::AddAssign;
 
-use crate::summary::{Figures, Gaps, Jobs, Summary};
-
-type Figure = fn(&Measures) -> Option<u64>;
-
-/// Every plain figure, under the name it has in JSON and CSV.
-const FIGURES: [(&str, Figure); 27] = [
-    ("machines", |m| Some(m.figures?.machines)),
-    ("machines_unavailable", |m| Some(m.figures?.machines_unavailable)),
-    ("slots", |m| Some(m.figures?.whole().slots)),
-    ("slots_claimed", |m| Some(m.figures?.claimed.slots)),
-    ("slots_free", |m| Some(m.figures?.free.slots)),
-    ("slots_unavailable", |m| Some(m.figures?.unavailable.slots)),
-    ("slots_backfill_claimed", |m| Some(m.figures?.backfill_claimed.slots)),
-    ("cpus", |m| Some(m.figures?.whole().cpus)),
-    ("cpus_claimed", |m| Some(m.figures?.claimed.cpus)),
-    ("cpus_free", |m| Some(m.figures?.free.cpus)),
-    ("cpus_stranded", |m| Some(m.figures?.stranded.cpus)),
-    ("cpus_unavailable", |m| Some(m.figures?.unavailable.cpus)),
-    ("cpus_backfill_claimed", |m| Some(m.figures?.backfill_claimed.cpus)),
-    ("memory_mib", |m| Some(m.figures?.whole().memory_mib)),
-    ("memory_claimed_mib", |m| Some(m.figures?.claimed.memory_mib)),
-    ("memory_free_mib", |m| Some(m.figures?.free.memory_mib)),
-    ("memory_unavailable_mib", |m| Some(m.figures?.unavailable.memory_mib)),
-    ("memory_backfill_claimed_mib", |m| Some(m.figures?.backfill_claimed.memory_mib)),
-    ("gpus", |m| Some(m.figures?.whole().gpus)),
-    ("gpus_claimed", |m| Some(m.figures?.claimed.gpus)),
-    ("gpus_free", |m| Some(m.figures?.free.gpus)),
-    ("gpus_stranded", |m| Some(m.figures?.stranded.gpus)),
-    ("gpus_unavailable", |m| Some(m.figures?.unavailable.gpus)),
-    ("gpus_backfill_claimed", |m| Some(m.figures?.backfill_claimed.gpus)),
-    ("jobs_running", |m| Some(m.jobs?.running)),
-    ("jobs_idle", |m| Some(m.jobs?.idle)),
-    ("jobs_held", |m| Some(m.jobs?.held)),
-];
+use crate::summary::{Figure, Figures, Gap, Gaps, Jobs, Portion, Resource, Summary};
 
 /// What is None, or among the `unknown`, is not zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -60,22 +27,31 @@ impl Measures {
     }
 
     fn absent(&self) -> Gaps {
-        self.figures.map_or(Gaps::OF_SLOTS, |_| Gaps::default()) | self.jobs.map_or(Gaps::OF_JOBS, |_| Gaps::default())
+        let of_slots = self.figures.is_none().then_some(Gaps::OF_SLOTS | Gaps::of(&[Gap::Refusing]));
+        of_slots.unwrap_or_default() | self.jobs.map_or(Gaps::OF_JOBS, |_| Gaps::default())
     }
 
-    /// By its name in JSON.
-    pub fn get(&self, name: &str) -> Option<u64> {
-        let (_, figure) = FIGURES.iter().find(|(known, _)| *known == name)?;
-        figure(self).filter(|_| !self.unknown.hides(name))
+    pub fn get(&self, figure: Figure) -> Option<u64> {
+        let value = match figure {
+            Figure::Machines => self.figures?.machines,
+            Figure::MachinesUnavailable => self.figures?.machines_unavailable,
+            Figure::Whole(resource) => self.figures.as_ref()?.whole()[resource],
+            Figure::Part(resource, portion) => self.figures.as_ref()?[portion][resource],
+            Figure::Jobs(status) => self.jobs?[status],
+        };
+        (!self.unknown.hides(figure)).then_some(value)
     }
 
-    pub fn names() -> [&'static str; FIGURES.len()] {
-        FIGURES.map(|(name, _)| name)
+    /// What is in use, and the part of the whole that this is a share of.
+    pub fn use_of(&self, resource: Resource) -> Option<[u64; 2]> {
+        let part = |portion| self.get(Figure::Part(resource, portion));
+        Some([part(Portion::Claimed)?, self.get(Figure::Whole(resource))?.saturating_sub(part(Portion::Unmeasured)?)])
     }
 
-    /// In the order of [`Self::names`].
-    pub fn values(&self) -> [Option<u64>; FIGURES.len()] {
-        FIGURES.map(|(name, figure)| figure(self).filter(|_| !self.unknown.hides(name)))
+    /// A job may wait for several pools, so their visitors cannot be added up.
+    pub fn across_pools(self, pools: usize) -> Self {
+        let visiting = Gaps::from_iter((pools > 1 && self.jobs.is_some()).then_some(Gap::JobsIdleVisiting));
+        Self { unknown: self.unknown | visiting, ..self }
     }
 }
 

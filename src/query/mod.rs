@@ -1,7 +1,7 @@
 //! Questions and answers, and the merging of partial answers. Knows nothing of who answers.
 
 mod check;
-pub mod document;
+mod flocking;
 mod gathering;
 mod history;
 pub mod inquiry;
@@ -10,6 +10,7 @@ mod measures;
 mod merge;
 mod pool;
 mod rank;
+mod source;
 mod totals;
 
 use std::sync::Arc;
@@ -18,16 +19,16 @@ use std::time::Duration;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
 pub use self::check::CheckReport;
+pub use self::flocking::settle_jobs;
 use self::gathering::Gathering;
 pub use self::history::{DEFAULT_SAMPLES, HistoryQuestion, MAX_SAMPLES, Sample, Series, time_text};
 use self::inquiry::{AdsInquiry, Answer, Inquiry};
 pub use self::listing::{ListedAd, ListingPart};
 pub use self::measures::Measures;
 pub use self::merge::merge_shards;
-pub use self::pool::{
-    LeafInfo, PoolEntry, PoolState, PoolStatus, PoolView, Replica, SourceStatus, check_pool_name, is_complete,
-};
-pub use self::rank::{DEFAULT_RANK, PoolsQuestion};
+pub use self::pool::{PoolEntry, PoolState, PoolStatus, PoolView, Replica, check_pool_name, is_complete};
+pub use self::rank::PoolsQuestion;
+pub use self::source::{LeafInfo, SourceState, SourceStatus};
 use self::totals::Plan;
 pub use self::totals::{Row, Totals, TotalsQuestion, split_keys};
 use crate::refusals::{Reason, Refusals};
@@ -70,6 +71,12 @@ pub struct Reach {
     pub deadline: Option<Duration>,
 }
 
+impl Reach {
+    fn deadline(&self) -> Duration {
+        self.deadline.unwrap_or(DEFAULT_DEADLINE).min(LONGEST_DEADLINE)
+    }
+}
+
 /// Where all of a process's listeners put their questions.
 #[derive(Clone)]
 pub struct Desk {
@@ -99,11 +106,14 @@ impl Desk {
     pub async fn totals(&self, question: &TotalsQuestion) -> Result<Totals, QueryError> {
         let pools = self.select(&question.reach)?;
         let plan = Plan::new(question, &pools)?;
-        let Some(inquiry) = plan.inquiry() else {
-            return Ok(plan.add_summaries(pools));
+        let inquiries = plan.inquiries();
+        let Some(sample) = inquiries.iter().flatten().next() else {
+            return Ok(plan.finish(pools.into_iter().map(|pool| pool.status).collect()));
         };
-        let (_turn, gathering) = self.put(inquiry, pools, &question.reach)?;
-        Ok(plan.add_answers(gathering.await).await)
+        sample.check().map_err(QueryError::BadQuestion)?;
+        let _turn = self.take_turn()?;
+        let asked = pools.into_iter().map(|pool| pool.status).zip(inquiries.iter().map(Option::as_ref)).collect();
+        Ok(plan.add_answers(Gathering::start(&*self.answerer, asked, question.reach.deadline()).await).await)
     }
 
     /// Dropping the receiver stops the work.
@@ -122,8 +132,10 @@ impl Desk {
     }
 
     pub async fn check(&self, rules: Vec<String>, reach: &Reach) -> Result<CheckReport, QueryError> {
-        let (_turn, gathering) = self.put(Inquiry::Check { rules }, self.select(reach)?, reach)?;
-        Ok(CheckReport::gather(gathering.await).await)
+        let pools = self.select(reach)?;
+        let report = CheckReport::of_summaries(&pools);
+        let (_turn, gathering) = self.put(Inquiry::Check { rules }, pools, reach)?;
+        Ok(report.gather(gathering.await).await)
     }
 
     fn select(&self, Reach { pools: names, .. }: &Reach) -> Result<Vec<PoolView>, QueryError> {
@@ -148,9 +160,11 @@ impl Desk {
     ) -> Result<(OwnedSemaphorePermit, impl Future<Output = Gathering> + use<>), QueryError> {
         inquiry.check().map_err(QueryError::BadQuestion)?;
         let turn = self.take_turn()?;
-        let (answerer, deadline) =
-            (self.answerer.clone(), reach.deadline.unwrap_or(DEFAULT_DEADLINE).min(LONGEST_DEADLINE));
-        let pools = pools.into_iter().map(|pool| pool.status).collect();
-        Ok((turn, async move { Gathering::start(&*answerer, pools, &inquiry, deadline).await }))
+        let (answerer, deadline) = (self.answerer.clone(), reach.deadline());
+        let gathering = async move {
+            let asked: Vec<_> = pools.into_iter().map(|pool| (pool.status, Some(&inquiry))).collect();
+            Gathering::start(&*answerer, asked, deadline).await
+        };
+        Ok((turn, gathering))
     }
 }

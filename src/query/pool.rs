@@ -3,9 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::Measures;
-use crate::batch::Oddities;
-use crate::summary::{MAX_LABEL_BYTES, Summary};
+use super::{LeafInfo, Measures};
+use crate::summary::{Lacks, MAX_LABEL_BYTES, Summary};
 
 /// From best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,37 +32,6 @@ impl PoolState {
     }
 }
 
-/// One way in which ads reach a leaf.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct SourceStatus {
-    pub name: String,
-    pub ads: u64,
-    pub skipped: u64,
-    pub skip_reason: Option<String>,
-    pub oddities: Oddities,
-    pub error: Option<String>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct LeafInfo {
-    pub host: String,
-    pub version: String,
-    pub sources: Vec<SourceStatus>,
-}
-
-impl LeafInfo {
-    /// What is wrong with its sources, if anything.
-    pub fn error(&self) -> Option<String> {
-        let errors =
-            self.sources.iter().filter_map(|source| Some(format!("{}: {}", source.name, source.error.as_ref()?)));
-        Some(errors.collect::<Vec<_>>().join("; ")).filter(|errors| !errors.is_empty())
-    }
-
-    pub fn skipped(&self) -> u64 {
-        self.sources.iter().fold(0, |sum, source| sum.saturating_add(source.skipped))
-    }
-}
-
 /// One of the leaves that speak for a pool.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Replica {
@@ -87,8 +55,9 @@ pub struct PoolStatus {
     pub age: Option<Duration>,
     pub error: Option<String>,
     pub leaf: Option<Arc<LeafInfo>>,
-    /// Figures that this pool cannot give.
-    pub lacks: Vec<String>,
+    /// Its machines are current, even if the pool is stale for the sake of another source.
+    pub has_fresh_slots: bool,
+    pub lacks: Lacks,
     /// Why it did not answer this question, or not to the end.
     pub unanswered: Option<String>,
     pub notes: Vec<String>,
@@ -107,7 +76,8 @@ impl PoolStatus {
             age: None,
             error: None,
             leaf: None,
-            lacks: Vec::new(),
+            has_fresh_slots: false,
+            lacks: Lacks::default(),
             unanswered: None,
             notes: Vec::new(),
             leaves: Vec::new(),
@@ -121,6 +91,16 @@ pub struct PoolView {
     pub status: PoolStatus,
     /// None if the pool is missing, or has yet to get any ads.
     pub summary: Option<Arc<Summary>>,
+    /// Its jobs depend on those of other pools.
+    pub shares_queues: bool,
+    /// Schedds whose home another pool claims to be too, each with that pool.
+    pub contested: Vec<(String, String)>,
+}
+
+impl PoolView {
+    pub fn new(status: PoolStatus, summary: Option<Arc<Summary>>) -> Self {
+        Self { status, summary, shares_queues: false, contested: Vec::new() }
+    }
 }
 
 /// A pool with its own totals.

@@ -1,11 +1,11 @@
 //! Pools in order of an expression over their figures. It is advice; nothing is scheduled.
 
-use super::{Measures, PoolEntry, PoolView, QueryError};
+use super::{PoolEntry, PoolView, QueryError};
 use crate::classad::{Expr, Name, Syntax, compile};
-use crate::summary::{Jobs, Summary};
+use crate::summary::{Figure, Jobs, Summary, UNKNOWN};
 
 /// The cores that would be left if each waiting job took one.
-pub const DEFAULT_RANK: &str = "CpusFree - (JobsIdle ?: 0)";
+const DEFAULT_RANK: &str = "CpusFree - (JobsIdle ?: 0) - (JobsIdleVisiting ?: 0)";
 
 #[derive(Clone, Debug, Default)]
 pub struct PoolsQuestion {
@@ -55,13 +55,14 @@ fn compile_rank(source: &str) -> Result<Expr, String> {
 
 /// Unknown if the pool has jobs but does not say whose.
 fn jobs_of(group: &str, summary: &Summary) -> Option<Jobs> {
-    summary.jobs.filter(|all| !summary.jobs_by_group.is_empty() || *all == Jobs::default())?;
+    summary.jobs.filter(|all| summary.jobs_by_group.keys().any(|name| name != UNKNOWN) || all.queued() == 0)?;
     Some(summary.jobs_by_group.iter().filter(|(name, _)| name.eq_ignore_ascii_case(group)).map(|(_, jobs)| *jobs).sum())
 }
 
 /// `cpus_free` is `CpusFree`. Memory is in MiB without saying so, as in HTCondor.
-fn attribute_name(figure: &str) -> String {
+fn attribute_name(figure: Figure) -> String {
     figure
+        .name()
         .trim_end_matches("_mib")
         .split('_')
         .flat_map(|word| [word[..1].to_uppercase(), word[1..].to_owned()])
@@ -69,13 +70,13 @@ fn attribute_name(figure: &str) -> String {
 }
 
 fn attribute_names() -> impl Iterator<Item = String> {
-    ["Name", "State"].map(String::from).into_iter().chain(Measures::names().map(attribute_name))
+    ["Name", "State"].map(String::from).into_iter().chain(Figure::all().map(attribute_name))
 }
 
 fn attributes(entry: &PoolEntry) -> Vec<(Name, Vec<u8>)> {
     let texts = [entry.status.name.as_str(), entry.status.state.as_str()]
         .map(|text| Some(Expr::string(text).to_text(Syntax::Old)));
-    let numbers = entry.measures.values().map(|value| value.map(|number| number.to_string().into_bytes()));
+    let numbers = Figure::all().map(|figure| entry.measures.get(figure).map(|number| number.to_string().into_bytes()));
     let values = texts.into_iter().chain(numbers);
     attribute_names().zip(values).filter_map(|(name, value)| Some((Name::new(name), value?))).collect()
 }

@@ -1,11 +1,11 @@
 //! Totals across pools: from their summaries if those suffice, or else from their leaves.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::gathering::Gathering;
 use super::inquiry::{Body, Inquiry, Split};
 use super::{Measures, PoolStatus, PoolView, QueryError, Reach};
-use crate::summary::{BUILT_IN_LABELS, Gaps, Jobs, OTHER, Summary, UNKNOWN};
+use crate::summary::{BUILT_IN_LABELS, Gaps, Lacks, OTHER, Summary, UNKNOWN};
 
 const MAX_KEYS: usize = 8;
 const MAX_ROWS: usize = 50_000;
@@ -50,74 +50,76 @@ pub struct Totals {
 enum Key {
     Pool,
     JobGroup,
-    Slots(Split),
+    /// As it was given. Whether it is a label depends on the pool.
+    Slots(String),
 }
 
-/// A question, understood.
+/// What is kept of a pool while its answer is awaited.
+struct Part {
+    splits: Vec<Split>,
+    is_asked: bool,
+    unknown: Gaps,
+    /// A label that another pool has, and it does not.
+    lacking_label: Option<String>,
+}
+
+/// A question, understood, and the sums so far.
 pub(super) struct Plan<'a> {
     question: &'a TotalsQuestion,
     keys: Vec<Key>,
-    /// Of each pool.
-    unknown: Vec<Gaps>,
+    /// One for each pool.
+    parts: Vec<Part>,
     total: Measures,
     rows: BTreeMap<Vec<String>, Measures>,
 }
 
 impl<'a> Plan<'a> {
+    /// Adds up the pools whose summaries suffice.
     pub fn new(question: &'a TotalsQuestion, pools: &[PoolView]) -> Result<Self, QueryError> {
-        let is_label = |name: &String| {
-            let mut summaries = pools.iter().filter_map(|pool| pool.summary.as_deref());
-            BUILT_IN_LABELS.contains(&name.as_str()) || summaries.any(|summary| summary.label_names.contains(name))
-        };
-        let key = |given: &String| match given.to_lowercase() {
-            name if name == "pool" => Key::Pool,
-            name if name == "group" => Key::JobGroup,
-            name if is_label(&name) => Key::Slots(Split::Label(name)),
-            _ => Key::Slots(Split::Expression(given.clone())),
-        };
-        let keys: Vec<_> = question.by.iter().take(MAX_KEYS + 1).map(key).collect();
-        let about_slots = question.constraint.is_some() || keys.iter().any(|key| matches!(key, Key::Slots(_)));
-        let mistake = if keys.len() > MAX_KEYS {
-            format!("totals can be split by at most {MAX_KEYS} keys")
-        } else if let Some(repeat) = crate::first_repeat(&keys) {
-            format!("{:?} is named twice", question.by[repeat])
-        } else if keys.contains(&Key::JobGroup) && about_slots {
-            "group splits jobs, which belong to no machine; combine it only with pool".into()
-        } else {
-            let unknown = pools
-                .iter()
-                .map(|pool| pool.summary.as_ref().map(|summary| summary.unknown).unwrap_or_default())
-                .collect();
-            return Ok(Self { question, keys, unknown, total: Measures::default(), rows: BTreeMap::new() });
-        };
-        Err(QueryError::BadQuestion(mistake))
-    }
-
-    fn splits(&self) -> impl Iterator<Item = &Split> {
-        self.keys.iter().filter_map(|key| if let Key::Slots(split) = key { Some(split) } else { None })
-    }
-
-    /// What to ask the leaves, if their summaries cannot say.
-    pub fn inquiry(&self) -> Option<Inquiry> {
-        let constraint = self.question.constraint.clone();
-        let needs_ads = constraint.is_some() || self.splits().any(|split| matches!(split, Split::Expression(_)));
-        needs_ads.then(|| Inquiry::Totals { constraint, by: self.splits().cloned().collect() })
-    }
-
-    pub fn add_summaries(mut self, pools: Vec<PoolView>) -> Totals {
-        self.total.jobs = pools.iter().all(|pool| pool.summary.is_none()).then(Jobs::default);
-        for PoolView { status, summary } in &pools {
-            summary.as_deref().into_iter().for_each(|summary| self.add_summary(&status.name, summary));
+        let keys = keys(question).map_err(QueryError::BadQuestion)?;
+        let mut plan = Self { question, keys, parts: Vec::new(), total: Measures::default(), rows: BTreeMap::new() };
+        let labels: BTreeSet<_> = pools.iter().flat_map(labels_of).chain(BUILT_IN_LABELS).collect();
+        plan.parts = pools.iter().map(|pool| plan.part(pool, &labels)).collect();
+        for (index, PoolView { status, summary, .. }) in pools.iter().enumerate() {
+            if let Some(summary) = summary.as_deref().filter(|_| !plan.parts[index].is_asked) {
+                plan.add_summary(index, &status.name, summary);
+            }
         }
-        self.finish(pools.into_iter().map(|pool| pool.status).collect())
+        Ok(plan)
     }
 
-    fn add_summary(&mut self, pool: &str, summary: &Summary) {
+    /// A label's very name means that label in every pool. Any other spelling means it only where it is defined.
+    fn part(&self, pool: &PoolView, all_labels: &BTreeSet<&str>) -> Part {
+        let has_label = |name: &str| BUILT_IN_LABELS.contains(&name) || labels_of(pool).any(|own| own == name);
+        let given = || self.keys.iter().filter_map(|key| if let Key::Slots(given) = key { Some(given) } else { None });
+        let split = |given: &String| match given.to_lowercase() {
+            name if has_label(&name) || all_labels.contains(given.as_str()) => Split::Label(name),
+            _ => Split::Expression(given.clone()),
+        };
+        let splits: Vec<_> = given().map(split).collect();
+        let lacks = |name: &&String| pool.summary.is_some() && all_labels.contains(name.as_str()) && !has_label(name);
+        Part {
+            is_asked: self.question.constraint.is_some()
+                || splits.iter().any(|split| matches!(split, Split::Expression(_))),
+            splits,
+            unknown: pool.summary.as_ref().map(|summary| summary.unknown).unwrap_or_default(),
+            lacking_label: given().find(lacks).cloned(),
+        }
+    }
+
+    /// What to ask each pool's leaf, if its summary cannot say.
+    pub fn inquiries(&self) -> Vec<Option<Inquiry>> {
+        let inquiry =
+            |part: &Part| Inquiry::Totals { constraint: self.question.constraint.clone(), by: part.splits.clone() };
+        self.parts.iter().map(|part| part.is_asked.then(|| inquiry(part))).collect()
+    }
+
+    fn add_summary(&mut self, index: usize, pool: &str, summary: &Summary) {
         self.total += Measures::of(summary);
         let place = |split: &Split| {
             summary.label_names.iter().position(|name| matches!(split, Split::Label(label) if label == name))
         };
-        let places: Vec<_> = self.splits().map(place).collect();
+        let places: Vec<_> = self.parts[index].splits.iter().map(place).collect();
         if self.keys.contains(&Key::JobGroup) {
             for (group, &jobs) in &summary.jobs_by_group {
                 self.add_row(pool, [group.as_str()], Measures::new(None, Some(jobs), summary.unknown));
@@ -135,10 +137,10 @@ impl<'a> Plan<'a> {
     }
 
     pub async fn add_answers(mut self, mut gathering: Gathering) -> Totals {
-        let has_splits = self.splits().next().is_some();
+        let has_splits = self.keys.iter().any(|key| matches!(key, Key::Slots(_)));
         while let Some((pool, body)) = gathering.next().await {
             let Body::Row(values, figures) = body else { continue };
-            let measures = Measures::new(Some(*figures), None, self.unknown[pool]);
+            let measures = Measures::new(Some(*figures), None, self.parts[pool].unknown);
             if values.is_empty() {
                 self.total += measures;
             }
@@ -147,8 +149,11 @@ impl<'a> Plan<'a> {
             }
         }
         // No jobs are counted here, so no pool is short of them.
+        self.total = Measures::new(self.total.figures, None, self.total.unknown);
         let mut pools = gathering.finish();
-        pools.iter_mut().for_each(|pool| pool.lacks.retain(|figure| !figure.starts_with("jobs")));
+        for pool in &mut pools {
+            pool.lacks = Lacks { figures: pool.lacks.figures - Gaps::OF_JOBS, all_jobs: false };
+        }
         self.finish(pools)
     }
 
@@ -165,14 +170,42 @@ impl<'a> Plan<'a> {
         }
     }
 
-    fn finish(mut self, pools: Vec<PoolStatus>) -> Totals {
-        self.total.figures.get_or_insert_default();
-        let mut rows: Vec<_> = self.rows.into_iter().map(|(by, measures)| Row { by, measures }).collect();
+    pub fn finish(self, mut pools: Vec<PoolStatus>) -> Totals {
+        for (pool, part) in pools.iter_mut().zip(self.parts) {
+            pool.notes.extend(part.lacking_label.map(|name| format!("there is no label {name}, so it is {UNKNOWN}")));
+        }
+        let pools_in_row = if self.keys.contains(&Key::Pool) { 1 } else { pools.len() };
+        let row = |(by, measures): (_, Measures)| Row { by, measures: measures.across_pools(pools_in_row) };
+        let mut rows: Vec<_> = self.rows.into_iter().map(row).collect();
         // Sizes such as memory read best in order of value.
         let number = |value: &String| value.parse::<i64>().ok();
         rows.sort_by_cached_key(|row| {
             row.by.iter().map(|value| (number(value).unwrap_or(i64::MAX), value.clone())).collect::<Vec<_>>()
         });
-        Totals { by: self.question.by.clone(), total: self.total, rows, pools }
+        Totals { by: self.question.by.clone(), total: self.total.across_pools(pools.len()), rows, pools }
+    }
+}
+
+fn labels_of(pool: &PoolView) -> impl Iterator<Item = &str> {
+    pool.summary.iter().flat_map(|summary| &summary.label_names).map(String::as_str)
+}
+
+fn keys(question: &TotalsQuestion) -> Result<Vec<Key>, String> {
+    if question.by.len() > MAX_KEYS {
+        return Err(format!("totals can be split by at most {MAX_KEYS} keys"));
+    }
+    let key = |given: &String| match &*given.to_lowercase() {
+        "pool" => Key::Pool,
+        "group" => Key::JobGroup,
+        _ => Key::Slots(given.clone()),
+    };
+    let keys: Vec<_> = question.by.iter().map(key).collect();
+    let about_slots = question.constraint.is_some() || keys.iter().any(|key| matches!(key, Key::Slots(_)));
+    if let Some(repeat) = crate::first_repeat(&keys) {
+        Err(format!("{:?} is named twice", question.by[repeat]))
+    } else if keys.contains(&Key::JobGroup) && about_slots {
+        Err("group splits jobs, which belong to no machine; combine it only with pool".into())
+    } else {
+        Ok(keys)
     }
 }

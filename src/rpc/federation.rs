@@ -9,14 +9,15 @@ use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::sync::CancellationToken;
 use tonic::{Code, Request, Response, Status, Streaming};
 
-use super::children::{Children, Downlink, Reply};
 use super::convert::{cut, millis};
+use super::downlink::{Awaited, ChildStream, Reply};
 use super::gate::Gate;
 use super::proto::{
     self, AttachRequest, AttachResponse, ForgetPoolRequest, ForgetPoolResponse, Pace, ReplyRequest, ReplyResponse,
     admin_server, attach_request, attach_response, federation_server,
 };
 use super::{HEARTBEAT_RANGE, MAX_STREAMS, QUESTION_HEADER};
+use crate::children::Children;
 use crate::federation::{Forgetting, Inflow, Refusal, Report, Route};
 use crate::net::Caller;
 use crate::query::{QueryError, check_pool_name};
@@ -25,6 +26,7 @@ use crate::refusals::Reason;
 #[derive(Clone)]
 pub struct FederationService {
     pub children: Arc<Children>,
+    pub awaited: Awaited,
     pub gate: Gate,
     pub stopping: CancellationToken,
 }
@@ -36,16 +38,16 @@ impl federation_server::Federation for FederationService {
     async fn attach(&self, request: Request<Streaming<AttachRequest>>) -> Result<Response<Self::AttachStream>, Status> {
         let caller = super::caller(&request).ok_or_else(|| Status::internal("no caller"))?.clone();
         let (down, queued) = mpsc::channel(MAX_STREAMS as usize);
-        let route = self.children.table.lock().open();
-        self.children.downlinks.lock().insert(route, down.clone());
-        let child = Child { service: self.clone(), caller, route, inflow: Inflow::new(Instant::now()), down };
+        let stream = ChildStream { down, awaited: self.awaited.clone() };
+        let route = self.children.attach(Arc::new(stream.clone()));
+        let child = Child { service: self.clone(), caller, route, inflow: Inflow::new(Instant::now()), stream };
         tokio::spawn(child.serve(request.into_inner()));
         Ok(Response::new(ReceiverStream::new(queued)))
     }
 
     async fn reply(&self, request: Request<Streaming<ReplyRequest>>) -> Result<Response<ReplyResponse>, Status> {
         let id = request.metadata().get(QUESTION_HEADER).and_then(|id| id.to_str().ok()?.parse().ok());
-        if let Some(asker) = id.and_then(|id: u64| self.children.awaited.lock().remove(&id)) {
+        if let Some(asker) = id.and_then(|id: u64| self.awaited.lock().remove(&id)) {
             let (wanted, unwanted) = oneshot::channel();
             // If the asker has gone, so has `wanted`, and the call ends at once.
             drop(asker.send(Reply { messages: request.into_inner(), _wanted: wanted }));
@@ -61,7 +63,7 @@ struct Child {
     caller: Caller,
     route: Route,
     inflow: Inflow,
-    down: Downlink,
+    stream: ChildStream,
 }
 
 impl Child {
@@ -73,20 +75,19 @@ impl Child {
             never = self.set_pace() => match never {},
             outcome = self.listen(requests) => outcome,
         };
-        children.change(|table| table.close(self.route));
-        children.downlinks.lock().remove(&self.route);
+        children.detach(self.route);
         if let Err(refusal) = outcome {
-            let _ = self.down.try_send(Err(refusal));
+            let _ = self.stream.down.try_send(Err(refusal));
         }
     }
 
     /// A child that has left, or does not read, is noticed by its connection.
     fn tell(&self, kind: attach_response::Kind) {
-        let _ = self.down.try_send(Ok(AttachResponse { kind: Some(kind) }));
+        let _ = self.stream.down.try_send(Ok(AttachResponse { kind: Some(kind) }));
     }
 
     async fn set_pace(&self) -> Infallible {
-        let mut wishes = self.service.children.wanted_heartbeats.subscribe();
+        let mut wishes = self.service.children.heartbeat_changes();
         loop {
             let (heartbeat, clock) = (self.service.children.heartbeat(), self.inflow.clock(Instant::now()));
             self.tell(attach_response::Kind::Pace(Pace { heartbeat_ms: millis(heartbeat), clock_ms: millis(clock) }));
@@ -172,7 +173,7 @@ fn refused(refusal: Refusal) -> (Reason, Status) {
 impl admin_server::Admin for FederationService {
     async fn forget_pool(&self, request: Request<ForgetPoolRequest>) -> Result<Response<ForgetPoolResponse>, Status> {
         let pool = request.into_inner().pool;
-        let outcome = self.children.table.lock().forget(&pool, Instant::now());
+        let outcome = self.children.change(|table| table.forget(&pool, Instant::now()));
         match outcome {
             Forgetting::Forgotten { expected } => {
                 tracing::info!(pool, "forgot a pool");

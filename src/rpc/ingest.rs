@@ -1,6 +1,7 @@
 //! The service that takes ads.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, TryStreamExt};
@@ -12,7 +13,7 @@ use super::proto::change::Kind;
 use super::proto::push_response::Rejection;
 use super::proto::{PushRequest, PushResponse, ingest_server};
 use crate::classad::AdText;
-use crate::source::{Handed, Pushed};
+use crate::source::{Handed, Pushed, Sender};
 use crate::store::AdKey;
 
 const MAX_REJECTIONS: usize = 10;
@@ -44,7 +45,7 @@ fn apply(request: PushRequest, source: &Pushed) -> PushResponse {
     let mut text = AdText::default();
     for (change, index) in request.changes.into_iter().zip(0..) {
         match change.kind {
-            Some(Kind::Update(ad)) => match source.update(text.refill(&ad.attributes)) {
+            Some(Kind::Update(ad)) => match source.update(text.refill(&ad.attributes), Sender::Grpc, Instant::now()) {
                 Ok(()) => response.updated += 1,
                 Err(flaw) => {
                     response.rejected += 1;
@@ -53,8 +54,8 @@ fn apply(request: PushRequest, source: &Pushed) -> PushResponse {
                 }
             },
             Some(Kind::Invalidate(key)) => {
-                response.invalidated +=
-                    u32::from(source.apply(Handed::Invalidate(AdKey::new(&key.my_type, &key.name, &key.scope))));
+                let change = Handed::Invalidate(AdKey::new(&key.my_type, &key.name, &key.scope));
+                response.invalidated += u32::from(source.apply(&change, Sender::Grpc, Instant::now()));
             }
             None => {}
         }

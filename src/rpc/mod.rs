@@ -1,15 +1,14 @@
 //! The gRPC services, the uplink and the client. prost's types stop here.
 
-pub(crate) mod children;
 pub mod client;
 mod convert;
+mod downlink;
 mod federation;
 mod gate;
 pub(crate) mod handoff;
 mod ingest;
 mod query;
 mod reconnection;
-pub(crate) mod relay;
 pub(crate) mod server;
 pub(crate) mod stored;
 pub(crate) mod uplink;

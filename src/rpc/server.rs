@@ -10,7 +10,6 @@ use tonic::transport::Server;
 use tonic::transport::server::Connected;
 use tonic_health::ServingStatus;
 
-use super::children::Children;
 use super::federation::FederationService;
 use super::gate::{self, Gate};
 use super::handoff::ShardService;
@@ -18,6 +17,7 @@ use super::ingest::IngestService;
 use super::proto::{admin_server, federation_server, ingest_server, query_server, shard_server};
 use super::query::QueryService;
 use super::{KEEPALIVE, MAX_STREAMS};
+use crate::children::Children;
 use crate::net::{Caller, Secured};
 use crate::query::Desk;
 use crate::refusals::Refusals;
@@ -36,7 +36,7 @@ const STREAM_WINDOW: u32 = 128 << 10;
 const CONNECTION_WINDOW: u32 = MAX_STREAMS * STREAM_WINDOW;
 
 /// What a process serves besides queries.
-pub enum Role {
+pub enum ServerRole {
     Leaf(String, Arc<Pushed>),
     /// It hears from its peers as a supercollector would, so that it can answer for the whole pool.
     Shard(Arc<Pushed>, Arc<Children>, ShardService),
@@ -53,30 +53,35 @@ impl Connected for Secured<Caller> {
 
 pub async fn serve(
     connections: impl Stream<Item = Secured<Caller>>,
-    role: Role,
+    role: ServerRole,
     desk: Desk,
     refusals: Refusals,
     stopping: CancellationToken,
 ) -> anyhow::Result<()> {
     let own_pool = match &role {
-        Role::Leaf(pool, _) | Role::Shard(.., ShardService { pool, .. }) => Some(pool.as_str().into()),
-        Role::Supercollector(_) => None,
+        ServerRole::Leaf(pool, _) | ServerRole::Shard(.., ShardService { pool, .. }) => Some(pool.as_str().into()),
+        ServerRole::Supercollector(_) => None,
     };
     let gate = Gate { own_pool, refusals };
     let query = query_server::QueryServer::new(QueryService(desk));
     let mut routes = Routes::new(query.max_decoding_message_size(MAX_QUESTION_BYTES));
     let mut services = Vec::new();
-    if let Role::Leaf(_, source) | Role::Shard(source, ..) = &role {
+    if let ServerRole::Leaf(_, source) | ServerRole::Shard(source, ..) = &role {
         let ingest = IngestService { source: source.clone(), gate: gate.clone(), stopping: stopping.clone() };
         routes = routes.add_service(ingest_server::IngestServer::new(ingest).max_decoding_message_size(MAX_ADS_BYTES));
         services.push(ingest_server::SERVICE_NAME);
     }
-    if let Role::Supercollector(children) | Role::Shard(_, children, _) = &role {
-        let service = FederationService { children: children.clone(), gate: gate.clone(), stopping: stopping.clone() };
+    if let ServerRole::Supercollector(children) | ServerRole::Shard(_, children, _) = &role {
+        let service = FederationService {
+            children: children.clone(),
+            awaited: Default::default(),
+            gate: gate.clone(),
+            stopping: stopping.clone(),
+        };
         let federation = federation_server::FederationServer::new(service.clone());
         routes = routes.add_service(federation.max_decoding_message_size(MAX_CHILD_BYTES));
         let (all, name) = match role {
-            Role::Shard(.., shard) => {
+            ServerRole::Shard(.., shard) => {
                 (routes.add_service(shard_server::ShardServer::new(shard)), shard_server::SERVICE_NAME)
             }
             _ => (routes.add_service(admin_server::AdminServer::new(service)), admin_server::SERVICE_NAME),

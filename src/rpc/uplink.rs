@@ -19,6 +19,7 @@ use super::proto::federation_client::FederationClient;
 use super::proto::{self, AttachRequest, AttachResponse, Question, ReplyRequest, attach_request, attach_response};
 use super::reconnection::SETTLED_AFTER;
 use super::{HEARTBEAT_RANGE, MAX_STREAMS, QUESTION_HEADER, Reconnection, connect, root_cause};
+use crate::children::Asked;
 use crate::federation::{News, Outflow};
 use crate::net::ServerAddress;
 use crate::query::inquiry::{Answer, Inquiry};
@@ -30,15 +31,6 @@ const WELCOME_TIMEOUT: Duration = Duration::from_secs(10);
 const SHORTEST_PATIENCE: Duration = Duration::from_secs(3);
 /// A relay looks through its table at most this often.
 const LONGEST_REST: Duration = Duration::from_millis(50);
-
-/// A parent's question.
-pub struct Asked {
-    pub pool: String,
-    pub instance: u64,
-    pub inquiry: Inquiry,
-    /// How many have passed it on.
-    pub relays: u32,
-}
 
 pub trait Reporter: Send + Sync + 'static {
     /// What to say now, with all summaries. `revision` is that of the last news on this stream.
@@ -58,7 +50,7 @@ pub struct Uplink {
 }
 
 /// What the two halves of one stream share.
-struct Session {
+struct Attachment {
     outflow: Mutex<Outflow>,
     /// None until the parent has spoken.
     heartbeat: watch::Sender<Option<Duration>>,
@@ -92,19 +84,19 @@ impl Uplink {
             client.attach(ReceiverStream::new(queued)).await.map(|responses| (client, responses.into_inner()))
         };
         let (client, responses) = timeout(WELCOME_TIMEOUT, opening).await.map_err(|_| silent())??;
-        let session =
-            Session { outflow: Mutex::new(Outflow::new(Instant::now())), heartbeat: watch::Sender::new(None) };
+        let attachment =
+            Attachment { outflow: Mutex::new(Outflow::new(Instant::now())), heartbeat: watch::Sender::new(None) };
         tokio::select! {
-            never = self.announce(&session, was_refused) => match never {},
-            ended = self.listen(responses, client, &session, attached) => ended,
+            never = self.announce(&attachment, was_refused) => match never {},
+            ended = self.listen(responses, client, &attachment, attached) => ended,
             // If the stream is broken, reading it says why.
-            never = async { self.speak(requests, &session).await; std::future::pending().await } => never,
+            never = async { self.speak(requests, &attachment).await; std::future::pending().await } => never,
         }
     }
 
     /// A parent speaks before it has judged our first report, so after a refusal that proves nothing.
-    async fn announce(&self, session: &Session, was_refused: bool) -> Infallible {
-        drop(session.heartbeat.subscribe().wait_for(Option::is_some).await);
+    async fn announce(&self, attachment: &Attachment, was_refused: bool) -> Infallible {
+        drop(attachment.heartbeat.subscribe().wait_for(Option::is_some).await);
         if was_refused {
             sleep(SETTLED_AFTER).await;
         }
@@ -117,7 +109,7 @@ impl Uplink {
         &self,
         mut responses: Streaming<AttachResponse>,
         client: FederationClient<Channel>,
-        session: &Session,
+        attachment: &Attachment,
         attached: &mut Option<Instant>,
     ) -> Result<Infallible, Status> {
         let (mut patience, mut replies, refusal_log) = (WELCOME_TIMEOUT, JoinSet::new(), Throttle::default());
@@ -129,8 +121,8 @@ impl Uplink {
                     let heartbeat =
                         Duration::from_millis(pace.heartbeat_ms).clamp(HEARTBEAT_RANGE[0], HEARTBEAT_RANGE[1]);
                     patience = (3 * heartbeat).max(SHORTEST_PATIENCE);
-                    session.outflow.lock().hear_clock(Duration::from_millis(pace.clock_ms), Instant::now());
-                    session.heartbeat.send_if_modified(|known| known.replace(heartbeat) != Some(heartbeat));
+                    attachment.outflow.lock().hear_clock(Duration::from_millis(pace.clock_ms), Instant::now());
+                    attachment.heartbeat.send_if_modified(|known| known.replace(heartbeat) != Some(heartbeat));
                     self.reporter.keep_pace(heartbeat);
                     attached.get_or_insert_with(Instant::now);
                 }
@@ -142,7 +134,7 @@ impl Uplink {
                         let (pool, cause) = (cut(pool.clone()), cut(cause));
                         tracing::warn!(parent = %self.parent, pool, cause, "a parent refuses a pool");
                     }
-                    session.outflow.lock().hear_refusal(pool, instance);
+                    attachment.outflow.lock().hear_refusal(pool, instance);
                 }
                 Some(attach_response::Kind::Question(_)) | None => {}
             }
@@ -150,14 +142,14 @@ impl Uplink {
     }
 
     /// News is gathered only when the connection can take some, so nothing queues behind a frozen parent.
-    async fn speak(&self, requests: mpsc::Sender<AttachRequest>, session: &Session) -> Option<()> {
-        let (mut changes, mut heartbeats) = (self.reporter.changes(), session.heartbeat.subscribe());
+    async fn speak(&self, requests: mpsc::Sender<AttachRequest>, attachment: &Attachment) -> Option<()> {
+        let (mut changes, mut heartbeats) = (self.reporter.changes(), attachment.heartbeat.subscribe());
         loop {
             let heartbeat = (*heartbeats.wait_for(Option::is_some).await.ok()?)?;
             drop(requests.reserve().await.ok()?);
             changes.mark_unchanged();
             let (stamp, news) = {
-                let mut outflow = session.outflow.lock();
+                let mut outflow = attachment.outflow.lock();
                 let (stamp, mut news) = (outflow.stamp(Instant::now()), self.reporter.news(outflow.revision));
                 outflow.shorten(&mut news);
                 (stamp, news)
@@ -187,7 +179,7 @@ fn silent() -> Status {
 async fn reply(mut client: FederationClient<Channel>, question: Question, reporter: Arc<dyn Reporter>) {
     let Question { id, pool, inquiry, instance, relays } = question;
     let answer = match Inquiry::try_from(inquiry.unwrap_or_default()) {
-        Ok(inquiry) => reporter.reply(Asked { pool, instance, inquiry, relays: relays.min(u32::MAX - 1) }),
+        Ok(inquiry) => reporter.reply(Asked { pool, instance, inquiry, relays }),
         Err(error) => stream::iter([Err(error)]).boxed(),
     };
     let batches = answer.map(|batch| match batch {

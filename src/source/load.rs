@@ -7,7 +7,7 @@ use std::time::Instant;
 use tokio::sync::OwnedMutexGuard;
 use tokio_util::sync::CancellationToken;
 
-use super::Intake;
+use super::{Intake, skip_reason};
 use crate::batch::{Listing, Oddities};
 use crate::classad::read::ReadError;
 use crate::classad::{AdText, Flaw, FlawKind};
@@ -42,7 +42,7 @@ pub struct Loaded {
 
 impl Loaded {
     pub fn take(&mut self, intake: &Intake, ad: Result<&AdText, Flaw>) {
-        self.blank = false;
+        let text = ad.as_ref().ok().copied();
         let Err(flaw) = ad.and_then(|ad| intake.store.stage(&mut self.poll, ad)) else {
             return self.ads += 1;
         };
@@ -50,7 +50,7 @@ impl Loaded {
         self.skipped += 1;
         if self.flaws.len() < MAX_FLAWS {
             let place = if self.unit == LINE { flaw.line } else { self.ads + self.skipped };
-            self.flaws.push(format!("{} {place}: {flaw}", self.unit));
+            self.flaws.push(format!("{} {place}: {}", self.unit, skip_reason(&flaw, text)));
         }
         if flaw.kind == FlawKind::NoRoom {
             self.no_room = Some(flaw);
@@ -97,14 +97,15 @@ impl Attempt {
     }
 
     fn load(self, source: impl Read) -> Result<Loaded, ReadError> {
-        let mut reader = Listing::new(source)?;
-        let mut loaded = Loaded { blank: !reader.is_definite(), oddities: reader.oddities.clone(), ..self.begin(LINE) };
+        let mut reader = Listing::new(source, jiff::Timestamp::now())?;
+        let mut loaded = self.begin(LINE);
         while !loaded.is_full()
             && let Some(ad) = reader.next_ad()?
         {
             loaded.take(&self.intake, ad);
         }
-        Ok(loaded)
+        let blank = loaded.ads + loaded.skipped == 0 && !reader.is_definite();
+        Ok(Loaded { blank, oddities: reader.oddities(), ..loaded })
     }
 }
 

@@ -1,45 +1,58 @@
-//! The ways in which ads arrive. Knows nothing of the leaf's parents.
+//! The ways in which ads arrive, and how each is faring. Knows nothing of the leaf's parents.
 
 mod condor_poll;
 mod condor_push;
 mod departures;
 mod exec;
+mod feed;
+mod feeds;
 mod file;
+pub mod handoff;
+#[allow(clippy::disallowed_methods, reason = "it reads files and pipes as they come")]
 mod load;
 mod outbox;
+#[allow(clippy::disallowed_methods, reason = "it keeps the schedule")]
 mod poller;
 mod pushed;
-mod sharding;
+mod restart;
+mod router;
+#[cfg(test)]
+mod simulation;
+mod sources;
 
-use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use prometheus::{IntCounterVec, Opts, Registry};
+use prometheus::{IntCounter, IntCounterVec, Opts, Registry};
 use tokio::sync::Notify;
 
 pub use self::condor_poll::CondorPoll;
-pub use self::outbox::Handed;
+use self::feed::Patience;
+pub use self::feed::{DAEMON_ROUND, Sender};
+use self::feeds::Feeds;
+pub use self::outbox::{Handed, Outbox};
 pub use self::poller::{Origin, Poller, Schedule};
 pub use self::pushed::Pushed;
-pub use self::sharding::Sharding;
-use crate::classad::FlawKind;
-use crate::store::{Store, StoreConfig};
+use self::router::Router;
+pub use self::sources::{Sources, SourcesConfig};
+use crate::classad::{AdText, Flaw, FlawKind, Literal};
+use crate::store::{Poll, Store};
+use crate::summary::label_value;
 
 pub const MAX_POLLED_SOURCES: usize = 32;
 
 /// Where all sources deliver.
 pub struct Intake {
     pub store: Store,
-    /// Rung when the totals or a source's condition may have changed.
+    /// Rung when the totals or a source's state may have changed.
     pub changed: Notify,
-    /// None unless the pool is split among processes.
-    pub sharding: Option<Arc<Sharding>>,
+    pub router: Router,
+    feeds: Feeds,
     received: IntCounterVec,
     rejected: IntCounterVec,
 }
 
 impl Intake {
-    pub fn new(config: StoreConfig, sharding: Option<Arc<Sharding>>, registry: &Registry) -> prometheus::Result<Self> {
+    fn new(config: &SourcesConfig, registry: &Registry, now: Instant) -> prometheus::Result<Self> {
         let counter = |name, help, label| {
             let counter = IntCounterVec::new(Opts::new(name, help), &[label])?;
             registry.register(Box::new(counter.clone())).map(|()| counter)
@@ -49,10 +62,40 @@ impl Intake {
         for kind in FlawKind::ALL {
             rejected.with_label_values(&[kind.as_str()]);
         }
-        Ok(Self { store: Store::new(config, Instant::now()), changed: Notify::new(), sharding, received, rejected })
+        let help = "Changes dropped because their shard was away and the queue for it was full.";
+        let dropped = IntCounter::new("supercollector_shard_changes_dropped_total", help)?;
+        registry.register(Box::new(dropped.clone()))?;
+        let ad_lifetime = config.store.ad_lifetime;
+        Ok(Self {
+            store: Store::new(config.store.clone(), now),
+            changed: Notify::new(),
+            router: Router::new(config.shard, config.origins.len(), ad_lifetime, dropped),
+            feeds: Feeds::new(Patience { silent_after: config.silent_after, ad_lifetime }),
+            received,
+            rejected,
+        })
+    }
+
+    /// Replaces all the ads of a polled source, here and at the other shards.
+    fn commit(&self, source: u16, mut poll: Poll) {
+        self.router.share_out(source, &mut poll);
+        self.store.commit(source, poll);
     }
 
     fn count_rejection(&self, kind: FlawKind) {
         self.rejected.with_label_values(&[kind.as_str()]).inc();
     }
+}
+
+/// The flaw, and whose it is if the ad says.
+fn skip_reason(flaw: &Flaw, ad: Option<&AdText>) -> String {
+    match ad.and_then(|ad| ad.literal("Name")) {
+        Some(Literal::String(name)) => format!("{flaw} (in the ad of {})", label_value(&name)),
+        _ => flaw.to_string(),
+    }
+}
+
+/// Never zero, which would mean a trouble that does not count.
+fn troubled_for(since: Instant, now: Instant) -> Duration {
+    now.saturating_duration_since(since).max(Duration::from_millis(1))
 }

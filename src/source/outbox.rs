@@ -35,14 +35,14 @@ impl Handed {
 
 #[derive(Default)]
 pub struct Outbox {
-    queue: Mutex<Queue>,
+    queue: Mutex<Backlog>,
     /// This peer's share of the last poll of each source. It is state, and goes again to a peer that restarts.
     pub polls: Mutex<BTreeMap<u16, Arc<[Arc<Record>]>>>,
     pub filled: Notify,
 }
 
 #[derive(Default)]
-struct Queue {
+struct Backlog {
     /// Each with the time of its arrival.
     changes: VecDeque<(Handed, Instant)>,
     bytes: usize,
@@ -80,15 +80,21 @@ impl Outbox {
         batch
     }
 
-    pub fn block(&self, cause: String) {
+    pub fn block(&self, cause: String, now: Instant) {
         let blocked = &mut self.queue.lock().blocked;
-        *blocked = Some((blocked.take().map_or_else(Instant::now, |(since, _)| since), cause));
+        *blocked = Some((blocked.take().map_or(now, |(since, _)| since), cause));
     }
 
-    /// For when a batch has arrived. Returns whether that has ended a blockage.
-    pub fn unblock(&self) -> bool {
-        let mut queue = self.queue.lock();
-        queue.bytes < BATCH_BYTES && queue.blocked.take().is_some()
+    /// Whether all that waits fits in one more batch.
+    pub fn is_drained(&self) -> bool {
+        self.queue.lock().bytes < BATCH_BYTES
+    }
+
+    /// For when a batch has arrived.
+    pub fn unblock(&self) {
+        if self.is_drained() {
+            self.queue.lock().blocked = None;
+        }
     }
 
     /// Since when and why the peer's figures are in doubt. A dropped invalidation is made good only by expiry.

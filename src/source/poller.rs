@@ -4,14 +4,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 use prometheus::IntCounter;
 
 use super::load::{Attempt, Loaded};
-use super::{CondorPoll, Intake, exec, file};
-use crate::federation::Trouble;
-use crate::query::SourceStatus;
+use super::restart::RestartWatch;
+use super::{CondorPoll, Intake, exec, feed, file, troubled_for};
+use crate::query::{SourceState, SourceStatus};
 
 #[derive(Clone, Debug)]
 pub enum Origin {
@@ -39,6 +39,14 @@ impl Origin {
         }
     }
 
+    fn asks_collector(&self) -> bool {
+        match self {
+            Self::File(_) => false,
+            Self::Exec(line) => line.contains("condor_status"),
+            Self::Condor(_) => true,
+        }
+    }
+
     async fn read(&self, attempt: Attempt) -> Result<Loaded, String> {
         match self {
             Self::File(path) => file::read(path, attempt).await,
@@ -60,37 +68,49 @@ pub struct Poller {
     intake: Arc<Intake>,
     received: IntCounter,
     turn: Arc<tokio::sync::Mutex<()>>,
+    restarts: Mutex<RestartWatch>,
     health: Mutex<Health>,
 }
 
-#[derive(Clone)]
-pub struct Health {
-    pub status: SourceStatus,
-    last_good: Option<Instant>,
-    failing_since: Option<Instant>,
-}
-
-impl Health {
-    pub fn has_delivered(&self) -> bool {
-        self.last_good.is_some()
-    }
-
-    pub fn trouble(&self) -> Option<Trouble> {
-        let since = self.failing_since?;
-        Some(Trouble { lasted: since.elapsed(), since_good: self.last_good.unwrap_or(since).elapsed() })
-    }
+#[derive(Default)]
+struct Health {
+    /// The counts of the last poll that worked.
+    status: SourceStatus,
+    /// How many ads the store holds of this source.
+    held: usize,
+    /// Of the last poll that had all of the pool.
+    last_whole: Option<Instant>,
+    /// Why the last poll that worked may not have had all of it.
+    doubt: Option<&'static str>,
+    failure: Option<(Instant, String)>,
 }
 
 impl Poller {
-    pub fn new(id: u16, origin: Origin, intake: Arc<Intake>) -> Self {
+    /// A `wary` one does not believe a first poll of a collector that has only just started.
+    pub fn new(id: u16, origin: Origin, intake: Arc<Intake>, wary: bool) -> Self {
         let status = SourceStatus { name: origin.name(), ..SourceStatus::default() };
-        let health = Mutex::new(Health { status, last_good: None, failing_since: None });
+        let health = Mutex::new(Health { status, ..Health::default() });
         let received = intake.received.with_label_values(&[origin.kind()]);
-        Self { id, origin, intake, received, turn: Arc::default(), health }
+        let refill_time = feed::refill_time(intake.feeds.patience.ad_lifetime);
+        let restarts = Mutex::new(RestartWatch::new(origin.asks_collector(), refill_time, wary));
+        Self { id, origin, intake, received, turn: Arc::default(), restarts, health }
     }
 
-    pub fn health(&self) -> Health {
-        self.health.lock().clone()
+    pub fn status(&self, now: Instant) -> SourceStatus {
+        let Health { status, last_whole, doubt, failure, .. } = &*self.health.lock();
+        let state = match (failure, last_whole, doubt) {
+            (Some(_), ..) => SourceState::Failing,
+            (_, None, _) => SourceState::Filling,
+            (.., Some(_)) => SourceState::Refilling,
+            (.., None) => SourceState::Fresh,
+        };
+        SourceStatus {
+            state,
+            age: last_whole.map(|time| now.saturating_duration_since(time)),
+            troubled_for: failure.as_ref().map(|(since, _)| troubled_for(*since, now)).unwrap_or_default(),
+            error: failure.as_ref().map(|(_, error)| error.clone()).or(doubt.map(String::from)),
+            ..status.clone()
+        }
     }
 
     pub async fn run(self: Arc<Self>, schedule: Schedule) {
@@ -114,15 +134,17 @@ impl Poller {
 
     async fn read(&self) -> Result<Loaded, String> {
         let turn = self.turn.clone().lock_owned().await;
-        let replacing = self.health.lock().status.ads as usize;
+        let replacing = self.health.lock().held;
         self.origin.read(Attempt { intake: self.intake.clone(), replacing, _turn: turn }).await
     }
 
     fn accept(&self, Loaded { mut poll, ads, skipped, flaws, oddities, .. }: Loaded) {
-        self.intake.sharding.iter().for_each(|sharding| sharding.share_out(self.id, &mut poll));
-        self.intake.store.commit(self.id, poll);
+        let now = Instant::now();
+        let doubt = self.restarts.lock().review(&mut poll, now, Timestamp::now().as_second());
+        let (held, has_slots) = (poll.records().len(), poll.records().iter().any(|record| record.machine().is_some()));
+        self.intake.commit(self.id, poll);
         self.received.inc_by(ads);
-        let before = self.health().status;
+        let before = self.health.lock().status.clone();
         let source = &before.name;
         let skip_reason = flaws.first().cloned();
         if (skipped, &skip_reason) != (before.skipped, &before.skip_reason) {
@@ -134,19 +156,24 @@ impl Poller {
             tracing::warn!(source, first, of = oddities.count, "not all was understood");
         }
         let mut health = self.health.lock();
-        if before.error.is_some() || health.last_good.is_none() {
-            tracing::info!(source, ads, "source is working");
+        match doubt {
+            Some(cause) if doubt != health.doubt => tracing::warn!(source, cause, "source is refilling"),
+            None if health.failure.is_some() || health.last_whole.is_none() || health.doubt.is_some() => {
+                tracing::info!(source, ads, "source is working")
+            }
+            _ => {}
         }
-        let status = SourceStatus { ads, skipped, skip_reason, oddities, error: None, ..before };
-        *health = Health { status, last_good: Some(Instant::now()), failing_since: None };
+        let status = SourceStatus { ads, skipped, skip_reason, oddities, has_slots, ..before };
+        let last_whole = if doubt.is_none() { Some(now) } else { health.last_whole };
+        *health = Health { status, held, last_whole, doubt, failure: None };
     }
 
     fn fail(&self, error: String) {
         let mut health = self.health.lock();
-        if health.status.error.as_ref() != Some(&error) {
+        let (since, last_error) = health.failure.take().unzip();
+        if last_error.as_ref() != Some(&error) {
             tracing::warn!(source = health.status.name, error, "source is failing; its last good ads stand");
         }
-        health.status.error = Some(error);
-        health.failing_since.get_or_insert_with(Instant::now);
+        health.failure = Some((since.unwrap_or_else(Instant::now), error));
     }
 }

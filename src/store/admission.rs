@@ -37,13 +37,16 @@ impl Store {
             let message = format!("the leaf is at its limit of {} of ads (--max-ad-memory)", self.config.max_memory);
             return Err(Flaw::new(FlawKind::NoRoom, text.first_line(), message));
         }
-        let key = match &previous {
-            Some(unchanged) if unchanged.ad == ad => return Ok(unchanged.clone()),
-            Some(previous) => previous.key.clone(),
-            None => key,
-        };
+        let key = previous.as_ref().map_or(key, |previous| previous.key.clone());
         let record = match &previous {
-            Some(previous) if previous.facts_are_watched && previous.ad.agrees_with(&ad) => {
+            Some(unchanged) if unchanged.ad == ad && unchanged.facts.policy_is_as_judged(&ad) => {
+                return Ok(unchanged.clone());
+            }
+            Some(previous)
+                if previous.facts_are_watched
+                    && previous.ad.agrees_with(&ad)
+                    && previous.facts.policy_is_as_judged(&ad) =>
+            {
                 let (facts, capacity_changes) = (previous.facts.clone(), previous.capacity_changes.clone());
                 return Ok(Arc::new(Record { key, ad, facts, facts_are_watched: true, capacity_changes }));
             }
@@ -63,10 +66,11 @@ impl Store {
 
     fn read_facts(&self, key: AdKey, ad: PackedAd, previous: Option<&Record>, now: Instant) -> Result<Record, String> {
         let observed = Observed::new(&ad, &self.bases);
-        let facts = Arc::new(Facts::of(&key, &observed, &self.labeller, previous.map(|record| &*record.facts))?);
+        let mut facts = Facts::of(&key, &observed, &self.labeller, previous.map(|record| &*record.facts))?;
+        facts.judge_policy(&ad);
         let changes =
             previous.zip(facts.slot()).map(|(previous, slot)| counting::capacity_changes(previous, &ad, slot, now));
         let facts_are_watched = !observed.has_strayed() && !self.labeller.calls_functions();
-        Ok(Record { key, ad, facts, facts_are_watched, capacity_changes: changes.unwrap_or_default() })
+        Ok(Record { key, ad, facts: Arc::new(facts), facts_are_watched, capacity_changes: changes.unwrap_or_default() })
     }
 }

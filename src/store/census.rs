@@ -20,6 +20,10 @@ pub struct Census {
 }
 
 impl Census {
+    pub fn machine_count(&self) -> usize {
+        self.machines.len()
+    }
+
     pub fn slot_count(&self, machine: &[u8]) -> usize {
         self.machines.get(machine).map_or(0, |slots| slots.len())
     }

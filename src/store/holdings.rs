@@ -1,5 +1,6 @@
 //! The versions of one ad that different sources hold.
 
+use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -7,13 +8,17 @@ use smallvec::SmallVec;
 use super::census::Change;
 use super::record::Record;
 
-/// Milliseconds on the store's clock.
-pub type Tick = u64;
+/// Milliseconds since the store was made. A change that waited at another shard may be from before that.
+pub type Tick = i64;
+
+/// The number of a feed of pushed ads, below [`MAX_FEEDS`].
+pub type FeedId = u8;
+pub const MAX_FEEDS: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tenure {
-    /// Pushed, and kept until then.
-    Until(Tick),
+    /// Kept for its own lifetime in seconds, or else the store's. The latest push replaces that of any feed.
+    Pushed { feed: FeedId, arrived: Tick, lifetime: Option<NonZeroU32> },
     /// Kept until a poll of this source no longer brings it.
     Polled { source: u16, poll: u32 },
 }
@@ -21,15 +26,15 @@ pub enum Tenure {
 impl Tenure {
     pub fn same_source(self, other: Self) -> bool {
         match (self, other) {
-            (Self::Until(_), Self::Until(_)) => true,
+            (Self::Pushed { .. }, Self::Pushed { .. }) => true,
             (Self::Polled { source: ours, .. }, Self::Polled { source: theirs, .. }) => ours == theirs,
             _ => false,
         }
     }
 }
 
-/// The latest arrival counts. The others wait, so that one source dropping an ad does not hide it
-/// while another still has it.
+/// The latest arrival counts, but an absent ad never hides a live one. The others wait, so that one source dropping
+/// an ad does not hide it while another still has it.
 #[derive(Default)]
 pub struct Holdings(SmallVec<[(Tenure, Arc<Record>); 1]>);
 
@@ -38,18 +43,29 @@ impl Holdings {
         self.0.last().map(|(_, record)| record)
     }
 
-    /// The pushed version, with its expiry.
-    pub fn pushed(&self) -> Option<(Tick, &Record)> {
-        self.0.iter().find_map(|(tenure, record)| match tenure {
-            Tenure::Until(expiry) => Some((*expiry, &**record)),
+    /// The pushed version, with its feed and its arrival.
+    pub fn pushed(&self) -> Option<(FeedId, Tick, &Record)> {
+        self.0.iter().find_map(|(tenure, record)| match *tenure {
+            Tenure::Pushed { feed, arrived, .. } => Some((feed, arrived, &**record)),
             Tenure::Polled { .. } => None,
         })
     }
 
     pub fn put(&mut self, tenure: Tenure, record: Arc<Record>) -> Option<Change> {
+        let is_live = |held: &Record| !held.is_absent();
+        let yields = !self.0.is_empty() && record.is_absent();
+        // A collector of 10.0 or older keeps an absent ad at a daemon's old address, beside the live one at its new.
+        let is_twin = |(held, live): &(Tenure, Arc<Record>)| match tenure {
+            Tenure::Polled { .. } => *held == tenure && is_live(live),
+            Tenure::Pushed { .. } => held.same_source(tenure) && is_live(live) && live.address() != record.address(),
+        };
+        if yields && self.0.iter().any(is_twin) {
+            return None;
+        }
         self.edit(|versions| {
             versions.retain(|(held, _)| !held.same_source(tenure));
-            versions.push((tenure, record));
+            let first_live = versions.iter().position(|(_, held)| yields && is_live(held));
+            versions.insert(first_live.unwrap_or(versions.len()), (tenure, record));
         })
     }
 

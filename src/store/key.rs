@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
+
 use crate::classad::{AdText, Flaw, FlawKind, Literal};
 
 const MAX_KEY_BYTES: usize = 1024;
@@ -65,6 +67,15 @@ impl AdKey {
 
     pub fn name(&self) -> &[u8] {
         self.parts()[1]
+    }
+
+    pub fn scope(&self) -> &[u8] {
+        self.parts()[2]
+    }
+
+    /// Sorts as keys do.
+    pub fn to_bytes(&self) -> Bytes {
+        Bytes::from_owner(self.0.clone())
     }
 
     /// What stands for a slot's machine if its ad names none.

@@ -7,6 +7,7 @@ mod holdings;
 mod key;
 mod observed;
 mod packed;
+mod pushing;
 mod record;
 mod scan;
 #[cfg(test)]
@@ -14,22 +15,24 @@ mod tests;
 
 use std::hash::Hash;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicI64, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use bytesize::ByteSize;
-use dashmap::{DashMap, Entry};
+use dashmap::DashMap;
 use parking_lot::{Mutex, RwLock};
 
 use self::census::{Census, Change};
 use self::counting::{Labeller, Tally};
+pub use self::holdings::{FeedId, MAX_FEEDS};
 use self::holdings::{Holdings, Tenure, Tick};
 pub use self::key::{AdKey, AdKind};
 use self::packed::Bases;
 pub use self::packed::PackedAd;
+pub use self::pushing::{Arrival, Kept};
 pub use self::record::Record;
 pub use self::scan::Items;
-use crate::classad::{AdText, Expr, Flaw, Limit, Name};
+use crate::classad::{AdText, Expr, Flaw, Name};
 use crate::summary::Summary;
 
 #[derive(Clone, Debug)]
@@ -66,8 +69,8 @@ pub struct Store {
     bases: Bases,
     labeller: Labeller,
     ad_count: AtomicUsize,
-    /// No ad expires before this.
-    next_expiry: AtomicU64,
+    /// For each feed, none of its ads expires before this.
+    next_expiry: [AtomicI64; MAX_FEEDS],
     epoch: Instant,
     config: StoreConfig,
 }
@@ -92,7 +95,7 @@ impl Store {
             ),
             labeller: Labeller::new(&config.group_by),
             ad_count: AtomicUsize::default(),
-            next_expiry: AtomicU64::new(Tick::MAX),
+            next_expiry: [const { AtomicI64::new(Tick::MAX) }; MAX_FEEDS],
             epoch: now,
             config,
         }
@@ -100,6 +103,10 @@ impl Store {
 
     pub fn ad_count(&self) -> usize {
         self.ad_count.load(Relaxed)
+    }
+
+    pub fn machine_count(&self) -> usize {
+        self.census.machine_count()
     }
 
     /// Takes time by the number of groups and submitters, never of slots.
@@ -120,77 +127,6 @@ impl Store {
     fn slots(&self) -> Vec<Arc<Record>> {
         let _shared = self.steps.read();
         self.census.snapshot()
-    }
-
-    /// Takes a pushed ad, to be kept for its lifetime from `now`.
-    pub fn update(&self, ad: &AdText, now: Instant) -> Result<(), Flaw> {
-        let record = self.prepare(ad, self.ad_count() < self.config.max_ads, now)?;
-        if !self.keeps(&record) {
-            self.invalidate(&record.key);
-            return Ok(());
-        }
-        let expiry = self.tick(now + self.lifetime(&record));
-        let _shared = self.steps.read();
-        let mut holdings = self.ads.entry(record.key.clone()).or_default();
-        self.apply_one(holdings.put(Tenure::Until(expiry), record));
-        if expiry < self.next_expiry.load(Relaxed) {
-            self.next_expiry.fetch_min(expiry, Relaxed);
-        }
-        Ok(())
-    }
-
-    /// Whether the pushed version of this ad arrived after `time`.
-    pub fn has_later(&self, key: &AdKey, time: Instant) -> bool {
-        let holdings = self.ads.get(key);
-        let pushed = holdings.as_ref().and_then(|holdings| holdings.pushed());
-        pushed.is_some_and(|(expiry, record)| expiry > self.tick(time + self.lifetime(record)))
-    }
-
-    /// Returns whether there was such an ad.
-    pub fn invalidate(&self, key: &AdKey) -> bool {
-        let _shared = self.steps.read();
-        let Entry::Occupied(mut holdings) = self.ads.entry(key.clone()) else {
-            return false;
-        };
-        self.apply_one(holdings.get_mut().retain(|_| false));
-        holdings.remove();
-        true
-    }
-
-    /// Returns whether there was any such ad.
-    pub fn invalidate_where(&self, my_type: &str, condition: &Expr) -> bool {
-        let mut found = false;
-        for record in
-            self.records().into_iter().filter(|record| record.key.my_type().eq_ignore_ascii_case(my_type.as_bytes()))
-        {
-            match condition.evaluate(&record.ad) {
-                Ok(value) if value.truth() == Some(true) => found |= self.invalidate(&record.key),
-                Ok(_) | Err(Limit::Depth) => {}
-                // It would be as costly for every other ad.
-                Err(_) => break,
-            }
-        }
-        found
-    }
-
-    /// Drops the pushed ads whose time is up, and returns whether there may have been any.
-    pub fn expire(&self, now: Instant) -> bool {
-        let now = self.tick(now);
-        if now < self.next_expiry.load(Relaxed) {
-            return false;
-        }
-        let _alone = self.steps.write();
-        let mut next_expiry = Tick::MAX;
-        self.finish_step(Vec::new(), |tenure| match tenure {
-            Tenure::Until(expiry) if expiry <= now => false,
-            Tenure::Until(expiry) => {
-                next_expiry = next_expiry.min(expiry);
-                true
-            }
-            Tenure::Polled { .. } => true,
-        });
-        self.next_expiry.store(next_expiry, Relaxed);
-        true
     }
 
     /// `replacing` is how many ads the source brought last time, whose room this poll may use.
@@ -219,14 +155,6 @@ impl Store {
         let put = |record: Arc<Record>| self.ads.entry(record.key.clone()).or_default().put(this_poll, record);
         let changes = poll.records.into_iter().filter_map(put).collect();
         self.finish_step(changes, |tenure| tenure == this_poll || !tenure.same_source(this_poll));
-    }
-
-    fn tick(&self, time: Instant) -> Tick {
-        time.saturating_duration_since(self.epoch).as_millis() as Tick
-    }
-
-    fn lifetime(&self, record: &Record) -> Duration {
-        counting::lifetime(&record.ad).unwrap_or(self.config.ad_lifetime)
     }
 
     /// The caller holds the ad's entry, which keeps changes to one ad in order.
@@ -264,6 +192,15 @@ impl Store {
 }
 
 impl Poll {
+    pub fn records(&self) -> &[Arc<Record>] {
+        &self.records
+    }
+
+    /// Adds ads of an earlier poll.
+    pub fn carry_over(&mut self, records: impl IntoIterator<Item = Arc<Record>>) {
+        self.records.extend(records);
+    }
+
     pub fn extract(&mut self, mut wanted: impl FnMut(&Record) -> bool) -> Vec<Arc<Record>> {
         self.records.extract_if(.., |record| wanted(record)).collect()
     }

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::counting::{CapacityChange, Facts};
+use super::counting::{self, CapacityChange, Facts};
 use super::key::AdKey;
 use super::packed::PackedAd;
+use crate::classad::Name;
 
 /// Never changed once made, so a reader needs no lock while it holds one.
 #[derive(Debug)]
@@ -18,6 +19,20 @@ pub struct Record {
 }
 
 impl Record {
+    /// Whether its daemon sends it again and again for as long as it runs, so that its absence means something.
+    pub fn is_periodic(&self) -> bool {
+        self.facts.is_periodic()
+    }
+
+    /// Whether a collector only remembers it.
+    pub(super) fn is_absent(&self) -> bool {
+        self.facts.slot().is_none_or(|slot| slot.standing.unavailable) && counting::is_absent(&self.ad)
+    }
+
+    pub(super) fn address(&self) -> Option<&[u8]> {
+        self.ad.get(&Name::new("MyAddress"))
+    }
+
     /// The machine of a slot, in lower case.
     pub fn machine(&self) -> Option<&[u8]> {
         self.facts.slot().map(|slot| &*slot.machine)

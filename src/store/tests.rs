@@ -1,4 +1,5 @@
 use std::collections::BTreeMap;
+use std::sync::atomic::AtomicBool;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -14,6 +15,10 @@ fn ad(text: &str) -> AdText {
 
 fn slot(name: &str, rest: &str) -> AdText {
     ad(&format!(r#"MyType = "Machine"; Name = "{name}"; {rest}"#))
+}
+
+fn at(time: Instant) -> Arrival {
+    Arrival { feed: 0, time }
 }
 
 fn summary_of<'a>(ads: impl IntoIterator<Item = &'a AdText>) -> Summary {
@@ -60,9 +65,51 @@ fn old_parents_that_say_less_give_the_same_totals() {
 }
 
 #[test]
-fn a_slot_that_starts_nothing_is_unclaimed_but_not_free() {
-    let figures = summary_of([&slot("a", r#"State = "Unclaimed"; Cpus = 2; Memory = 9; START = FALSE"#)]).total();
-    assert_eq!((figures.by_state[SlotState::Unclaimed as usize].cpus, figures.free.cpus), (2, 0));
+fn a_slot_refuses_from_the_update_at_which_its_policy_closes() {
+    let store = Store::new(StoreConfig::default(), Instant::now());
+    let padding: String = (0..60).map(|number| format!("; Same{number} = \"in every version\"")).collect();
+    let policy = "Requirements = START; Start = Healthy && time() < 100";
+    for (healthy, time, free) in [(true, 98, 2), (false, 98, 0), (true, 99, 2), (true, 100, 0)] {
+        let own = format!(r#"State = "Unclaimed"; Cpus = 2; {policy}; Healthy = {healthy}; MyCurrentTime = {time}"#);
+        store.update(&slot("a", &(own + &padding)), at(Instant::now())).unwrap();
+        let figures = store.summary().total();
+        assert_eq!((figures.free.cpus, figures.refusing.cpus), (free, 2 - free), "{healthy} at {time}");
+    }
+}
+
+#[test]
+fn what_a_slot_cannot_measure_is_neither_used_nor_free() {
+    let idle = r#"State = "Unclaimed"; Cpus = 1; Memory = 7"#;
+    let blind = slot("b", &format!(r#"{idle}; SupercollectorLacks = "memory_claimed_mib""#));
+    let figures = summary_of([&slot("a", idle), &blind]).total();
+    assert_eq!([figures.whole(), figures.free, figures.unmeasured].map(|held| held.memory_mib), [14, 7, 7]);
+    assert_eq!(figures.free.cpus, 2);
+}
+
+#[test]
+fn a_suspended_job_is_taken_from_its_own_group() {
+    let submitter = |name: &str, running: u8| {
+        ad(&format!(r#"MyType = "Submitter"; Name = "{name}"; ScheddName = "ap"; RunningJobs = {running}"#))
+    };
+    let summary = summary_of(&[
+        ad(r#"MyType = "Scheduler"; Name = "ap"; TotalRunningJobs = 6"#),
+        submitter("big.ann@x", 5),
+        submitter("small.bob@x", 2),
+        slot("a", r#"Activity = "Suspended"; AccountingGroup = "small.bob@x""#),
+    ]);
+    assert_eq!(summary.jobs_by_group.values().map(|jobs| jobs.running).collect::<Vec<_>>(), [5, 1]);
+}
+
+#[test]
+fn submitter_ads_alone_give_local_dagman_and_flocked_jobs() {
+    let jobs = |tag: &str| {
+        let counts =
+            "RunningJobs = 1; LocalJobsRunning = 2; SchedulerJobsRunning = 4; FlockedJobs = 8; SchedulerJobsIdle = 3";
+        let summary =
+            summary_of([&ad(&format!(r#"MyType = "Submitter"; Name = "a"; SubmitterTag = "{tag}"; {counts}"#))]);
+        summary.jobs.map(|jobs| (jobs.running, jobs.idle))
+    };
+    assert_eq!([jobs(""), jobs("cm.elsewhere")], [Some((15, 3)), Some((1, 0))]);
 }
 
 #[test]
@@ -95,7 +142,7 @@ fn jobs_fall_back_on_submitters_and_groups_on_their_names() {
 #[test]
 fn a_size_in_quotes_is_refused() {
     let store = Store::new(StoreConfig::default(), Instant::now());
-    let flaw = store.update(&slot("a", r#"Cpus = "4""#), Instant::now()).unwrap_err();
+    let flaw = store.update(&slot("a", r#"Cpus = "4""#), at(Instant::now())).unwrap_err();
     assert_eq!(flaw.message, "Cpus is not a number up to the limit of 100000000");
 }
 
@@ -106,7 +153,7 @@ fn a_size_follows_the_attributes_that_it_refers_to() {
     for (cpus, expected) in
         [("Cpus = 1; Own = 2", 1), ("Cpus = 2; Own = 2", 2), ("Cpus = Own; Own = 3", 3), ("Cpus = Own; Own = 4", 4)]
     {
-        store.update(&slot("a", &format!("{cpus}{padding}")), Instant::now()).unwrap();
+        store.update(&slot("a", &format!("{cpus}{padding}")), at(Instant::now())).unwrap();
         assert_eq!(store.summary().total().whole().cpus, expected);
     }
 }
@@ -116,7 +163,7 @@ fn claim_ids_are_never_stored() {
     let store = Store::new(StoreConfig::default(), Instant::now());
     let text =
         slot("a", r#"claimid = "s"; ChildClaimIds={"s"}; _Condor_PrivKey = "s"; Capability = "s"; ClaimIdle = 1"#);
-    store.update(&text, Instant::now()).unwrap();
+    store.update(&text, at(Instant::now())).unwrap();
     let record = store.get(&AdKey::new(b"Machine", b"a", b"")).unwrap();
     assert_eq!(
         record.ad.attributes().map(|(name, _)| name).collect::<Vec<_>>(),
@@ -128,7 +175,9 @@ fn claim_ids_are_never_stored() {
 fn a_full_store_refuses_new_ads_and_still_takes_updates() {
     let now = Instant::now();
     let store = Store::new(StoreConfig { max_ads: 2, ..StoreConfig::default() }, now);
-    let push = |name, cpus: u8| store.update(&slot(name, &format!("Cpus = {cpus}")), now).map_err(|flaw| flaw.kind);
+    let push = |name, cpus: u8| {
+        store.update(&slot(name, &format!("Cpus = {cpus}")), at(now)).map(drop).map_err(|flaw| flaw.kind)
+    };
     assert_eq!(
         [push("a", 1), push("b", 1), push("c", 1), push("a", 5)],
         [Ok(()), Ok(()), Err(FlawKind::NoRoom), Ok(())]
@@ -142,12 +191,70 @@ fn readers_never_see_half_a_poll() {
     let pool = |prefix: &str| (0..200).map(|number| slot(&format!("{prefix}{number}"), "Cpus = 1")).collect::<Vec<_>>();
     let pools = [pool("a"), pool("b")];
     replace(&store, 0, &pools[0]);
+    let is_done = AtomicBool::new(false);
+    let reads = AtomicUsize::new(0);
     std::thread::scope(|scope| {
-        let poller = scope.spawn(|| pools.iter().cycle().take(30).for_each(|ads| replace(&store, 0, ads)));
-        while !poller.is_finished() {
-            assert_eq!(store.summary().total().machines, 200);
+        let reader = scope.spawn(|| {
+            while !is_done.load(Relaxed) {
+                assert_eq!(store.summary().total().machines, 200);
+                reads.fetch_add(1, Relaxed);
+            }
+        });
+        // Only a poll during which the reader got on shows anything.
+        let mut polls = pools.iter().cycle();
+        let mut overlapped = 0;
+        while overlapped < 30 && !reader.is_finished() {
+            let before = reads.load(Relaxed);
+            replace(&store, 0, polls.next().unwrap());
+            overlapped += usize::from(reads.load(Relaxed) > before + 1);
         }
+        is_done.store(true, Relaxed);
     });
+}
+
+#[test]
+fn a_merge_never_undoes_an_update() {
+    let (store, now) = (Store::new(StoreConfig::default(), Instant::now()), at(Instant::now()));
+    let (is_done, merges) = (AtomicBool::new(false), AtomicUsize::new(0));
+    let undone = std::thread::scope(|scope| {
+        scope.spawn(|| {
+            while !is_done.load(Relaxed) {
+                let merged = store.merge(&slot("a", "Note = 1"), now).unwrap();
+                merges.fetch_add(merged.iter().count(), Relaxed);
+            }
+        });
+        let is_undone = |cpus: &u64| {
+            store.update(&slot("a", &format!("Cpus = {cpus}")), now).unwrap();
+            let before = merges.load(Relaxed);
+            while merges.load(Relaxed) < before + 2 {
+                std::thread::yield_now();
+            }
+            store.summary().total().whole().cpus != *cpus
+        };
+        let undone = (1..200).find(is_undone);
+        is_done.store(true, Relaxed);
+        undone
+    });
+    assert_eq!(undone, None);
+}
+
+#[test]
+fn an_absent_ad_replaces_a_pushed_one_only_at_the_same_address() {
+    let (store, now) = (Store::new(StoreConfig::default(), Instant::now()), at(Instant::now()));
+    let cpus = [r#""<new>""#, r#""<old>"; Absent = true"#, r#""<new>"; Absent = true"#].map(|rest| {
+        store.update(&slot("a", &format!("Cpus = 8; MyAddress = {rest}")), now).unwrap();
+        store.summary().total().whole().cpus
+    });
+    assert_eq!(cpus, [8, 8, 0]);
+}
+
+#[test]
+fn changes_from_before_the_store_was_made_keep_their_order() {
+    let start = Instant::now();
+    let [earlier, later, made] = [0, 1, 2].map(|seconds| start + Duration::from_secs(seconds));
+    let (store, ad) = (Store::new(StoreConfig::default(), made), slot("a", "Cpus = 1"));
+    store.update(&ad, at(later)).unwrap();
+    assert_eq!([earlier, made].map(|time| store.has_later(&AdKey::of(&ad).unwrap(), time)), [true, false]);
 }
 
 #[derive(Clone, Debug)]
@@ -192,7 +299,7 @@ proptest! {
                     if let Some(seconds) = lifetime {
                         ad.push_line(format!("ClassAdLifetime = {seconds}").as_bytes(), 0).unwrap();
                     }
-                    store.update(&ad, now).unwrap();
+                    store.update(&ad, at(now)).unwrap();
                     held.retain(|(source, _, old)| source.is_some() || key(old) != key(&ad));
                     held.push((None, Some(now + Duration::from_secs(lifetime.unwrap_or(10))), ad));
                 }
@@ -207,11 +314,12 @@ proptest! {
                 }
                 Step::Wait(seconds) => {
                     now += Duration::from_secs(seconds);
-                    store.expire(now);
+                    store.expire(now, &[]);
                     held.retain(|(_, expiry, _)| expiry.is_none_or(|expiry| expiry > now));
                 }
             }
-            let current: BTreeMap<_, _> = held.iter().map(|(.., ad)| (key(ad), ad)).collect();
+            let (absent, live): (Vec<_>, Vec<_>) = held.iter().map(|(.., ad)| ad).partition(|ad| ad.get("Absent").is_some());
+            let current: BTreeMap<_, _> = absent.into_iter().chain(live).map(|ad| (key(ad), ad)).collect();
             let summary = store.summary();
             prop_assert_eq!(store.ad_count(), current.len());
             prop_assert_eq!(&summary, &summary_of(current.into_values()));

@@ -1,8 +1,8 @@
 //! The integers that totals are made of.
 
-use std::ops::{AddAssign, SubAssign};
+use std::ops::{AddAssign, Index, IndexMut, SubAssign};
 
-use super::Gaps;
+use super::{Figure, Gaps, JobStatus, Portion, Resource};
 
 /// Far above any real pool, and so far below overflow that no pool can spoil a sum.
 const MAX_COUNT: u64 = 1_000_000_000;
@@ -88,6 +88,33 @@ macro_rules! arithmetic {
 }
 arithmetic!(Resources, Figures, Jobs);
 
+/// Lets the fields of a bundle be chosen by an enum.
+macro_rules! indexed {
+    ($bundle:ty, $key:ident, $part:ty, { $($variant:ident: $field:ident),* }) => {
+        impl Index<$key> for $bundle {
+            type Output = $part;
+
+            fn index(&self, key: $key) -> &$part {
+                match key { $($key::$variant => &self.$field),* }
+            }
+        }
+
+        impl IndexMut<$key> for $bundle {
+            fn index_mut(&mut self, key: $key) -> &mut $part {
+                match key { $($key::$variant => &mut self.$field),* }
+            }
+        }
+    };
+}
+indexed!(Resources, Resource, u64, { Slots: slots, Cpus: cpus, Memory: memory_mib, Gpus: gpus });
+indexed!(Figures, Portion, Resources, {
+    Claimed: claimed, Free: free, Stranded: stranded, Unavailable: unavailable, BackfillClaimed: backfill_claimed,
+    Refusing: refusing, Unmeasured: unmeasured
+});
+indexed!(Jobs, JobStatus, u64, {
+    Running: running, Idle: idle, Held: held, IdleVisiting: idle_visiting, Unmaterialized: unmaterialized
+});
+
 /// Some slots and what they hold.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Resources {
@@ -123,6 +150,10 @@ pub struct Figures {
     pub unavailable: Resources,
     /// Claimed in backfill slots, on hardware that other slots already count.
     pub backfill_claimed: Resources,
+    /// Unclaimed, but in a slot that would take no job at all.
+    pub refusing: Resources,
+    /// The part of the whole whose use is unknown.
+    pub unmeasured: Resources,
 }
 
 impl Figures {
@@ -132,24 +163,31 @@ impl Figures {
 
     /// Takes out what only looks like a figure, because the ads had to put it somewhere.
     pub fn blank(&mut self, unknown: Gaps) {
-        let [machines, memory, gpus] =
-            ["machines", "memory_claimed_mib", "gpus_claimed"].map(|name| u64::from(!unknown.hides(name)));
-        (self.machines, self.machines_unavailable) = (self.machines * machines, self.machines_unavailable * machines);
-        self.by_state.iter_mut().chain([&mut self.unavailable]).for_each(|held| held.slots *= machines);
-        for held in [&mut self.claimed, &mut self.free, &mut self.stranded] {
-            *held = Resources {
-                slots: held.slots * machines,
-                cpus: held.cpus,
-                memory_mib: held.memory_mib * memory,
-                gpus: held.gpus * gpus,
-            };
+        if unknown.hides(Figure::Machines) {
+            (self.machines, self.machines_unavailable) = (0, 0);
+        }
+        for resource in Resource::ALL.into_iter().filter(|&resource| unknown.hides(Figure::Whole(resource))) {
+            self.by_state.iter_mut().for_each(|held| held[resource] = 0);
+            Portion::ALL.into_iter().for_each(|portion| self[portion][resource] = 0);
+        }
+        self.blank_use(unknown);
+    }
+
+    /// Where the use of a resource is unknown, none of it is claimed or free, and all of it is unmeasured.
+    pub fn blank_use(&mut self, unknown: Gaps) {
+        for resource in [Resource::Cpus, Resource::Memory, Resource::Gpus] {
+            if unknown.hides(Figure::Part(resource, Portion::Claimed)) {
+                for portion in [Portion::Claimed, Portion::Free, Portion::Stranded, Portion::Refusing] {
+                    self[portion][resource] = 0;
+                }
+                self.unmeasured[resource] = self.whole()[resource];
+            }
         }
     }
 
     pub fn check_size(&self) -> Result<(), String> {
         check_count(self.machines.max(self.machines_unavailable), "machines", MAX_COUNT)?;
-        let parts = [self.whole(), self.claimed, self.free, self.stranded, self.unavailable, self.backfill_claimed];
-        let most = parts.into_iter().fold(Resources::default(), |most, part| most.zip(part, u64::max));
+        let most = Portion::ALL.into_iter().fold(self.whole(), |most, portion| most.zip(self[portion], u64::max));
         check_count(most.slots.max(most.cpus).max(most.gpus), "slots, cores or GPUs", MAX_COUNT)?;
         check_count(most.memory_mib, "MiB of memory", MAX_MEMORY_MIB)
     }
@@ -171,6 +209,8 @@ impl Counts for Figures {
             stranded: self.stranded.zip(other.stranded, combine),
             unavailable: self.unavailable.zip(other.unavailable, combine),
             backfill_claimed: self.backfill_claimed.zip(other.backfill_claimed, combine),
+            refusing: self.refusing.zip(other.refusing, combine),
+            unmeasured: self.unmeasured.zip(other.unmeasured, combine),
         }
     }
 }
@@ -180,15 +220,20 @@ pub struct Jobs {
     pub running: u64,
     pub idle: u64,
     pub held: u64,
+    /// Idle jobs of other pools that may flock here. They are not among `idle`.
+    pub idle_visiting: u64,
+    /// Submitted, but not yet in a queue.
+    pub unmaterialized: u64,
 }
 
 impl Jobs {
     pub fn check_size(self) -> Result<(), String> {
-        check_count(self.running.max(self.idle).max(self.held), "jobs", MAX_COUNT)
+        JobStatus::ALL.into_iter().try_for_each(|status| check_count(self[status], "jobs", MAX_COUNT))
     }
 
-    pub fn by_status(self) -> [(&'static str, u64); 3] {
-        [("running", self.running), ("idle", self.idle), ("held", self.held)]
+    /// How many are in a queue.
+    pub fn queued(self) -> u64 {
+        self.running.saturating_add(self.idle).saturating_add(self.held)
     }
 }
 
@@ -198,6 +243,8 @@ impl Counts for Jobs {
             running: combine(self.running, other.running),
             idle: combine(self.idle, other.idle),
             held: combine(self.held, other.held),
+            idle_visiting: combine(self.idle_visiting, other.idle_visiting),
+            unmaterialized: combine(self.unmaterialized, other.unmaterialized),
         }
     }
 }

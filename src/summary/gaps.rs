@@ -2,54 +2,121 @@
 
 use std::ops::{BitAnd, BitOr, Sub};
 
-/// Each stands for its relatives too: `machines` for slots, and `cpus_claimed` for free and stranded cores.
-pub const GAP_NAMES: [&str; 10] = [
-    "machines",
-    "cpus",
-    "cpus_claimed",
-    "memory_mib",
-    "memory_claimed_mib",
-    "gpus",
-    "gpus_claimed",
-    "jobs_running",
-    "jobs_idle",
-    "jobs_held",
-];
+use super::Figure;
 
-/// A set of [`GAP_NAMES`].
+/// Each stands for its relatives too: `Machines` for slots, and `CpusClaimed` for free and stranded cores.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gap {
+    Machines,
+    Cpus,
+    CpusClaimed,
+    Memory,
+    MemoryClaimed,
+    Gpus,
+    GpusClaimed,
+    JobsRunning,
+    JobsIdle,
+    JobsHeld,
+    Refusing,
+    JobsIdleVisiting,
+    JobsUnmaterialized,
+}
+
+impl Gap {
+    pub const ALL: [Self; 13] = [
+        Self::Machines,
+        Self::Cpus,
+        Self::CpusClaimed,
+        Self::Memory,
+        Self::MemoryClaimed,
+        Self::Gpus,
+        Self::GpusClaimed,
+        Self::JobsRunning,
+        Self::JobsIdle,
+        Self::JobsHeld,
+        Self::Refusing,
+        Self::JobsIdleVisiting,
+        Self::JobsUnmaterialized,
+    ];
+
+    /// As in ads, JSON and the protos.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Machines => "machines",
+            Self::Cpus => "cpus",
+            Self::CpusClaimed => "cpus_claimed",
+            Self::Memory => "memory_mib",
+            Self::MemoryClaimed => "memory_claimed_mib",
+            Self::Gpus => "gpus",
+            Self::GpusClaimed => "gpus_claimed",
+            Self::JobsRunning => "jobs_running",
+            Self::JobsIdle => "jobs_idle",
+            Self::JobsHeld => "jobs_held",
+            Self::Refusing => "cpus_refusing",
+            Self::JobsIdleVisiting => "jobs_idle_visiting",
+            Self::JobsUnmaterialized => "jobs_unmaterialized",
+        }
+    }
+}
+
+/// A set of [`Gap`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Gaps(u16);
 
 impl Gaps {
-    pub const OF_SLOTS: Self = Self(0b000_1111111);
-    pub const OF_JOBS: Self = Self(0b111_0000000);
+    /// Between them, these hide every figure of slots.
+    pub const OF_SLOTS: Self = Self::of(&[
+        Gap::Machines,
+        Gap::Cpus,
+        Gap::CpusClaimed,
+        Gap::Memory,
+        Gap::MemoryClaimed,
+        Gap::Gpus,
+        Gap::GpusClaimed,
+    ]);
+    pub const OF_JOBS: Self =
+        Self::of(&[Gap::JobsRunning, Gap::JobsIdle, Gap::JobsHeld, Gap::JobsIdleVisiting, Gap::JobsUnmaterialized]);
+    /// What version 0.1 did not count.
+    pub const OF_FIRST_VERSION: Self = Self::of(&[Gap::Refusing, Gap::JobsIdleVisiting, Gap::JobsUnmaterialized]);
+
+    pub const fn of(mut gaps: &[Gap]) -> Self {
+        let mut bits = 0;
+        while let [gap, rest @ ..] = gaps {
+            bits |= 1 << *gap as u16;
+            gaps = rest;
+        }
+        Self(bits)
+    }
 
     /// Names from a later version are passed over.
     pub fn named<N: AsRef<str>>(names: impl IntoIterator<Item = N>) -> Self {
-        let places = names.into_iter().filter_map(|name| GAP_NAMES.iter().position(|known| *known == name.as_ref()));
-        Self(places.fold(0, |bits, place| bits | 1 << place))
+        names.into_iter().filter_map(|name| Gap::ALL.into_iter().find(|gap| gap.name() == name.as_ref())).collect()
     }
 
-    pub fn flags(self) -> [bool; GAP_NAMES.len()] {
-        std::array::from_fn(|place| self.0 >> place & 1 == 1)
+    pub fn contains(self, gap: Gap) -> bool {
+        self.0 >> gap as u16 & 1 == 1
     }
 
-    pub fn where_true(holds: impl Fn(usize) -> bool) -> Self {
-        Self((0..GAP_NAMES.len()).fold(0, |bits, place| bits | u16::from(holds(place)) << place))
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = Gap> {
+        Gap::ALL.into_iter().filter(move |&gap| self.contains(gap))
     }
 
     pub fn names(self) -> impl Iterator<Item = &'static str> {
-        GAP_NAMES.into_iter().zip(self.flags()).filter_map(|(name, is_gap)| is_gap.then_some(name))
+        self.iter().map(Gap::name)
     }
 
-    /// Whether this covers the figure or metric of that name.
-    pub fn hides(self, figure: &str) -> bool {
-        let is_use = || ["claimed", "free", "stranded"].iter().any(|word| figure.contains(word));
-        self.names().any(|gap| match gap.split('_').next().unwrap_or_default() {
-            "machines" => figure.contains("machines") || figure.contains("slots"),
-            "jobs" => figure == gap,
-            resource => figure.contains(resource) && (is_use() || !gap.contains("claimed")),
-        })
+    pub fn hides(self, figure: Figure) -> bool {
+        !(self & figure.hidden_by()).is_empty()
+    }
+}
+
+impl FromIterator<Gap> for Gaps {
+    fn from_iter<I: IntoIterator<Item = Gap>>(gaps: I) -> Self {
+        gaps.into_iter().fold(Self::default(), |all, gap| all | Self::of(&[gap]))
     }
 }
 

@@ -1,16 +1,19 @@
 //! Figures, groups and merging. Knows nothing of ads or the wire.
 
+mod figure;
 mod figures;
 mod gaps;
+mod queues;
 mod shard;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::AddAssign;
 
+pub use figure::{Figure, JobStatus, Portion, Resource};
 pub use figures::{Counts, Figures, Jobs, Resources, SlotState};
-
-pub use gaps::{GAP_NAMES, Gaps};
+pub use gaps::{Gap, Gaps};
+pub use queues::{ByGroup, Claim, MAX_QUEUE_ROWS, MAX_QUEUES, PoolJobs, Queue, Queues, count_once, fit};
 pub use shard::Shard;
 
 pub const MAX_GROUPS: usize = 256;
@@ -23,7 +26,7 @@ pub const MAX_LABEL_BYTES: usize = 128;
 pub const BUILT_IN_LABELS: [&str; 2] = ["arch", "os"];
 /// The label of all that did not fit.
 pub const OTHER: &str = "other";
-/// The label of a slot that does not say.
+/// The label of a slot that does not say, and the group of jobs that no Submitter ad accounts for.
 pub const UNKNOWN: &str = "unknown";
 
 /// All that leaves a pool unasked. Its size follows the number of groups, not of machines.
@@ -32,14 +35,41 @@ pub struct Summary {
     pub label_names: Vec<String>,
     /// Keyed by one value for each label name.
     pub groups: BTreeMap<Vec<String>, Figures>,
-    /// None if the pool has machines but says nothing of its jobs.
+    /// None if the pool has machines but says nothing of its jobs. A leaf counts them as if its pool were the only one.
     pub jobs: Option<Jobs>,
-    pub jobs_by_group: BTreeMap<String, Jobs>,
+    /// Adds up to `jobs`.
+    pub jobs_by_group: ByGroup,
+    /// What it takes to count the jobs again beside other pools. None from a leaf of version 0.1.
+    pub queues: Option<Queues>,
     /// How many queues the jobs are from. It tells when a restarted leaf has heard from all.
     pub schedulers: u64,
     /// The figures that some of its ads cannot give, and those among them that none can.
     pub short: Gaps,
     pub unknown: Gaps,
+}
+
+/// The figures that a pool cannot give.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Lacks {
+    pub figures: Gaps,
+    /// It says nothing of jobs.
+    pub all_jobs: bool,
+}
+
+impl Lacks {
+    const ALL_JOBS: &str = "jobs";
+
+    pub fn named(names: &[String]) -> Self {
+        Self { figures: Gaps::named(names), all_jobs: names.iter().any(|name| name == Self::ALL_JOBS) }
+    }
+
+    pub fn names(self) -> Vec<String> {
+        self.figures.names().chain(self.all_jobs.then_some(Self::ALL_JOBS)).map(String::from).collect()
+    }
+
+    pub fn is_empty(self) -> bool {
+        self == Self::default()
+    }
 }
 
 impl Summary {
@@ -48,8 +78,26 @@ impl Summary {
     }
 
     /// What a total that includes this pool is short of.
-    pub fn lacks(&self) -> Vec<String> {
-        self.short.names().chain(self.jobs.is_none().then_some("jobs")).map(String::from).collect()
+    pub fn lacks(&self) -> Lacks {
+        match self.jobs {
+            Some(_) => Lacks { figures: self.short, all_jobs: false },
+            None => Lacks { figures: self.short - Gaps::OF_JOBS, all_jobs: true },
+        }
+    }
+
+    /// Whether it would be the same if the leaf had no ads at all.
+    pub fn is_blank(&self) -> bool {
+        self.groups.is_empty() && self.jobs == Some(Jobs::default()) && self.jobs_by_group.is_empty()
+    }
+
+    pub fn queue_copies(&self) -> &[Queue] {
+        self.queues.as_ref().map_or(&[], |queues| &queues.copies)
+    }
+
+    pub fn set_jobs(&mut self, mut by_group: ByGroup) {
+        fold(&mut by_group, MAX_JOB_GROUPS, OTHER.to_owned(), |jobs| jobs.queued());
+        self.jobs = Some(by_group.values().copied().sum());
+        self.jobs_by_group = by_group;
     }
 
     /// Only the `first` shard has the ads of jobs. Labels are those of the first that has any.
@@ -65,16 +113,13 @@ impl Summary {
             }
         }
         // A shard without any ads says that there are no jobs, which holds only if the others have none either.
-        let says_nothing = |first: &&Self| {
-            first.groups.is_empty() && first.jobs == Some(Jobs::default()) && first.jobs_by_group.is_empty()
-        };
-        let first = first.filter(|first| groups.is_empty() || !says_nothing(first));
+        let first = first.filter(|first| groups.is_empty() || !first.is_blank());
         let (jobs, jobs_by_group) = first.map(|first| (first.jobs, first.jobs_by_group.clone())).unwrap_or_default();
         let with_slots = || shards.iter().filter(|shard| !shard.groups.is_empty());
         let merged = |part: fn(&Self) -> Gaps, combine: fn(Gaps, Gaps) -> Gaps| {
             let (of_slots, own) =
                 (with_slots().map(|shard| part(shard)).reduce(combine), first.map(part).unwrap_or_default());
-            of_slots.unwrap_or(own) & Gaps::OF_SLOTS | own & Gaps::OF_JOBS
+            (of_slots.unwrap_or(own) - Gaps::OF_JOBS) | (own & Gaps::OF_JOBS)
         };
         let (short, unknown) = (merged(|shard| shard.short, |a, b| a | b), merged(|shard| shard.unknown, |a, b| a & b));
         Self {
@@ -82,6 +127,7 @@ impl Summary {
             groups,
             jobs,
             jobs_by_group,
+            queues: first.map_or(Some(Queues::default()), |first| first.queues.clone()),
             schedulers: first.map_or(0, |first| first.schedulers),
             short,
             unknown,
@@ -93,7 +139,6 @@ impl Summary {
     pub fn capped(mut self) -> Self {
         let other = vec![OTHER.to_owned(); self.label_names.len()];
         fold(&mut self.groups, MAX_GROUPS, other, |figures| figures.whole().cpus);
-        fold(&mut self.jobs_by_group, MAX_JOB_GROUPS, OTHER.to_owned(), |jobs| jobs.running.saturating_add(jobs.idle));
         self
     }
 }
@@ -108,6 +153,12 @@ fn fold<K: Ord, V: AddAssign + Default>(groups: &mut BTreeMap<K, V>, most: usize
     groups.extend(ranked);
     let folded = groups.entry(other).or_default();
     rest.into_iter().for_each(|(_, counts)| *folded += counts);
+}
+
+/// FNV-1a of the text in lower case. Shards and pools of all versions must agree on it, so it is spelled out.
+pub fn stable_hash(text: &[u8]) -> u64 {
+    let step = |hash: u64, byte: &u8| (hash ^ u64::from(byte.to_ascii_lowercase())).wrapping_mul(0x100_0000_01b3);
+    text.iter().fold(0xcbf2_9ce4_8422_2325, step)
 }
 
 /// Text from an ad as a label's value: valid UTF-8, bounded, and never empty.

@@ -22,11 +22,9 @@ impl Shard {
             .ok_or_else(|| format!("write a shard as I/N, with I from 0 and N up to {MAX_SHARDS}"))
     }
 
-    /// The index of the shard that keeps a machine. All shards of all versions must agree, so this is
-    /// spelled out: FNV-1a of the lower-case name, mixed, modulo the count.
+    /// The index of the shard that keeps a machine. All shards of all versions must agree on it.
     pub fn owner(self, machine: &[u8]) -> u32 {
-        let step = |hash: u64, byte: &u8| (hash ^ u64::from(byte.to_ascii_lowercase())).wrapping_mul(0x100_0000_01b3);
-        let hash = machine.iter().fold(0xcbf2_9ce4_8422_2325, step).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let hash = super::stable_hash(machine).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         (hash >> 32) as u32 % self.count
     }
 }

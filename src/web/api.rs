@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tokio_stream::wrappers::ReceiverStream;
 
 use super::Site;
-use crate::query::document::{self, ListingWriter};
+use crate::document::{self, ListingWriter};
 use crate::query::inquiry::{AdsInquiry, ad_types};
 use crate::query::{HistoryQuestion, ListingPart, PoolsQuestion, QueryError, Reach, TotalsQuestion, split_keys};
 

@@ -13,30 +13,34 @@ use prometheus::proto::{Gauge, LabelPair, Metric, MetricFamily, MetricType};
 use prometheus::{IntCounter, IntGauge, Opts, Registry, TEXT_FORMAT, TextEncoder};
 
 use super::Site;
-use crate::query::{PoolState, PoolStatus, PoolView};
-use crate::summary::{Figures, Gaps, Resources, Summary};
+use crate::query::{Measures, PoolState, PoolStatus, PoolView, SourceState, SourceStatus};
+use crate::summary::{Figure, JobStatus, Portion, Resource, Summary};
 
 type Label<'a> = (&'a str, &'a str);
-type Amount = fn(Resources) -> f64;
-type Portion = fn(&Figures) -> Resources;
 
-/// Name, what it counts, and how much of that some slots hold.
-const RESOURCES: [(&str, &str, Amount); 4] = [
-    ("slots", "Slots", |held| held.slots as f64),
-    ("cpus", "Cores", |held| held.cpus as f64),
-    ("memory_bytes", "Memory", |held| held.memory_mib as f64 * 1_048_576.0),
-    ("gpus", "GPUs", |held| held.gpus as f64),
-];
+/// Its name in a metric, its name in help, and the size of its unit.
+fn resource_terms(resource: Resource) -> (&'static str, &'static str, f64) {
+    match resource {
+        Resource::Slots => ("slots", "Slots", 1.0),
+        Resource::Cpus => ("cpus", "Cores", 1.0),
+        Resource::Memory => ("memory_bytes", "Memory", 1_048_576.0),
+        Resource::Gpus => ("gpus", "GPUs", 1.0),
+    }
+}
 
-const PORTIONS: [(&str, &str, Portion); 5] = [
-    ("claimed", "held by claimed static and dynamic slots", |figures| figures.claimed),
-    ("free", "unclaimed and able to start a job", |figures| figures.free),
-    ("stranded", "left in partitionable slots that have no memory left", |figures| figures.stranded),
-    ("unavailable", "of absent and offline machines, and no part of the whole", |figures| figures.unavailable),
-    ("backfill_claimed", "claimed as backfill, on hardware that is counted already", |figures| {
-        figures.backfill_claimed
-    }),
-];
+/// None where the figure is nothing by definition.
+fn meaning(portion: Portion, resource: Resource) -> Option<&'static str> {
+    Some(match (portion, resource) {
+        (Portion::Stranded, Resource::Memory) | (Portion::Unmeasured, Resource::Slots) => return None,
+        (Portion::Claimed, _) => "held by claimed static and dynamic slots",
+        (Portion::Free, _) => "unclaimed and able to start a job",
+        (Portion::Stranded, _) => "left in partitionable slots that have no memory left",
+        (Portion::Unavailable, _) => "of absent and offline machines, and no part of the whole",
+        (Portion::BackfillClaimed, _) => "claimed as backfill, on hardware that is counted already",
+        (Portion::Refusing, _) => "unclaimed, in slots that would take no job at all",
+        (Portion::Unmeasured, _) => "of the whole whose use is unknown",
+    })
+}
 
 /// The metrics that every process has.
 pub fn process_registry(role: &str) -> prometheus::Result<Registry> {
@@ -86,7 +90,7 @@ fn page(site: &Site) -> prometheus::Result<String> {
     }
     let reloaded = !site.credentials.last_reload_failed();
     gauges.set("last_reload_successful", "0 if the last HUP found a bad file.", &[], reloaded.into());
-    for PoolView { status, summary } in site.desk.views() {
+    for PoolView { status, summary, .. } in site.desk.views() {
         gauges.status(&status);
         summary.inspect(|summary| gauges.summary(&status.name, summary));
     }
@@ -97,8 +101,6 @@ fn page(site: &Site) -> prometheus::Result<String> {
 #[derive(Default)]
 struct Gauges {
     families: BTreeMap<String, MetricFamily>,
-    /// Of the summary being written.
-    unknown: Gaps,
 }
 
 impl Gauges {
@@ -135,60 +137,90 @@ impl Gauges {
                 &[pool],
                 odd,
             );
+            self.sources(pool, &leaf.sources);
         }
+    }
+
+    fn sources(&mut self, pool: Label<'_>, sources: &[SourceStatus]) {
+        for state in [SourceState::Filling, SourceState::Fresh, SourceState::Silent, SourceState::Failing] {
+            let count = sources.iter().filter(|source| source.state.as_str() == state.as_str()).count();
+            self.set(
+                "pool_sources",
+                "The leaf's sources of ads, by state.",
+                &[pool, ("state", state.as_str())],
+                count as f64,
+            );
+        }
+        let is_refilling = sources.iter().any(|source| source.state == SourceState::Refilling);
+        let help = "1 while ads come back after a collector's restart or a break in a feed.";
+        self.set("pool_refilling", help, &[pool], is_refilling.into());
     }
 
     fn summary(&mut self, pool: &str, summary: &Summary) {
         let pool = ("pool", pool);
-        self.unknown = summary.unknown;
-        let is_known = |(status, _): &(&str, u64)| !summary.unknown.hides(&format!("jobs_{status}"));
-        for (values, figures) in &summary.groups {
+        for (values, &figures) in &summary.groups {
             let own = summary.label_names.iter().zip(values).map(|(name, value)| (name.as_str(), value.as_str()));
-            self.group([pool].into_iter().chain(own).collect(), figures);
+            self.group(
+                &Vec::from_iter([pool].into_iter().chain(own)),
+                &Measures::new(Some(figures), None, summary.unknown),
+            );
         }
-        for (status, count) in summary.jobs.iter().flat_map(|jobs| jobs.by_status()).filter(is_known) {
-            self.set("jobs", "Jobs, by status.", &[pool, ("status", status)], count as f64);
-        }
-        for (group, jobs) in &summary.jobs_by_group {
-            for (status, count) in jobs.by_status().into_iter().filter(is_known) {
-                let labels = [pool, ("group", group), ("status", status)];
-                self.set("group_jobs", "Jobs, by accounting group and status.", &labels, count as f64);
+        let count = |jobs, status| Measures::new(None, jobs, summary.unknown).get(Figure::Jobs(status));
+        for status in JobStatus::QUEUED {
+            let label = ("status", status.as_str());
+            self.set_if_known("jobs", "Jobs, by status.", &[pool, label], count(summary.jobs, status));
+            for (group, &jobs) in &summary.jobs_by_group {
+                let help = "Jobs, by accounting group and status.";
+                self.set_if_known("group_jobs", help, &[pool, ("group", group), label], count(Some(jobs), status));
             }
+        }
+        // These are no further statuses of `jobs`, whose sum must stay the jobs in queues.
+        for (name, help, status) in [
+            (
+                "idle_visiting_jobs",
+                "Idle jobs of other pools that may flock here; do not sum over pools.",
+                JobStatus::IdleVisiting,
+            ),
+            ("unmaterialized_jobs", "Jobs that are submitted but not yet in a queue.", JobStatus::Unmaterialized),
+        ] {
+            self.set_if_known(name, help, &[pool], count(summary.jobs, status));
         }
     }
 
-    fn group(&mut self, labels: Vec<Label<'_>>, figures: &Figures) {
-        self.set(
-            "machines",
-            "Machines with a slot that is neither absent nor offline.",
-            &labels,
-            figures.machines as f64,
-        );
+    fn group(&mut self, labels: &[Label<'_>], measures: &Measures) {
+        let help = "Machines with a slot that is neither absent nor offline.";
+        self.set_if_known("machines", help, labels, measures.get(Figure::Machines));
         let help = "Machines whose slots are all absent or offline.";
-        self.set("unavailable_machines", help, &labels, figures.machines_unavailable as f64);
-        for (resource, what, amount) in RESOURCES {
+        self.set_if_known("unavailable_machines", help, labels, measures.get(Figure::MachinesUnavailable));
+        for resource in Resource::ALL {
+            let Some(figures) = measures.get(Figure::Whole(resource)).and(measures.figures) else { continue };
+            let (name, what, unit) = resource_terms(resource);
             let help = format!("{what}, by slot state; the sum over state is the whole.");
             for (state, held) in figures.states() {
-                self.set(resource, &help, &[&labels[..], &[("state", state.as_str())]].concat(), amount(held));
+                self.set(name, &help, &[labels, &[("state", state.as_str())]].concat(), held[resource] as f64 * unit);
             }
-            for (portion, meaning, held) in PORTIONS {
-                // Stranded slots have no memory by definition.
-                if (portion, resource) != ("stranded", "memory_bytes") {
+            for portion in Portion::ALL {
+                if let Some((meaning, amount)) =
+                    meaning(portion, resource).zip(measures.get(Figure::Part(resource, portion)))
+                {
                     self.set(
-                        &format!("{portion}_{resource}"),
+                        &format!("{}_{name}", portion.as_str()),
                         &format!("{what} {meaning}."),
-                        &labels,
-                        amount(held(figures)),
+                        labels,
+                        amount as f64 * unit,
                     );
                 }
             }
         }
     }
 
-    fn set(&mut self, name: &str, help: &str, labels: &[Label<'_>], value: f64) {
-        if self.unknown.hides(name) {
-            return;
+    fn set_if_known(&mut self, name: &str, help: &str, labels: &[Label<'_>], count: Option<u64>) {
+        if let Some(count) = count {
+            self.set(name, help, labels, count as f64);
         }
+    }
+
+    fn set(&mut self, name: &str, help: &str, labels: &[Label<'_>], value: f64) {
         let family = self.families.entry(name.to_owned()).or_insert_with(|| {
             let mut family = MetricFamily::default();
             family.set_name(format!("supercollector_{name}"));

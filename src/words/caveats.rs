@@ -1,39 +1,60 @@
 //! The sentences that go with an answer.
 
 use super::units::{age, things};
-use crate::query::{PoolState, PoolStatus};
-use crate::summary::Figures;
+use crate::query::{PoolState, PoolStatus, SourceStatus};
+use crate::summary::{Figures, Gap, Lacks};
 
-/// What makes any answer less than whole.
+/// What makes any answer less than whole, a sentence at a time.
 pub fn problems<'a>(pools: impl IntoIterator<Item = &'a PoolStatus>) -> impl Iterator<Item = String> {
     pools.into_iter().flat_map(|pool| {
-        let name = &pool.name;
-        let cause = pool.error.as_deref().unwrap_or("no news").trim_end_matches('.');
-        let state = match (pool.state, &pool.unanswered, pool.age.map(age)) {
-            (PoolState::Missing, ..) | (PoolState::Stale, None, None) => {
-                Some(format!("Warning: {name} is {}, and not counted: {cause}.", pool.state.as_str()))
-            }
-            (_, Some(cause), _) => Some(format!("Warning: {name} did not answer: {cause}.")),
-            (PoolState::Live, ..) => None,
-            (PoolState::Warming, ..) => Some(format!("Note: {name} is warming up: its leaf has just started.")),
-            (PoolState::Stale, _, Some(age)) => {
-                Some(format!("Warning: {name} is stale, and counted as it was {age} ago: {cause}."))
-            }
-        };
-        let sources = pool.leaf.iter().filter(|_| pool.state != PoolState::Missing).flat_map(|leaf| &leaf.sources);
-        let skips = sources.clone().filter_map(move |source| {
-            let (ads, reason) = (things(source.skipped, "ad"), source.skip_reason.as_ref()?);
-            Some(format!("Warning: {name} skipped {ads} from {}: {reason}.", source.name))
-        });
-        let oddities = sources.filter_map(move |source| {
-            let (items, first) = (things(source.oddities.count, "item"), source.oddities.first.as_ref()?);
-            Some(format!("Warning: {name} did not understand {items} from {}: {first}.", source.name))
-        });
+        let is_mild = pool.state == PoolState::Warming && pool.unanswered.is_none();
+        let state = of_state(pool).map(|text| format!("{}: {text}.", if is_mild { "Note" } else { "Warning" }));
+        let of_sources = of_sources(pool).map(|text| format!("Warning: {text}."));
         state
             .into_iter()
-            .chain(skips)
-            .chain(oddities)
-            .chain(pool.notes.iter().map(move |note| format!("Note: in {name}, {note}.")))
+            .chain(of_sources)
+            .chain(pool.notes.iter().map(|note| format!("Note: in {}, {note}.", pool.name)))
+    })
+}
+
+/// The same for programs: one pool's, without the words around them.
+pub fn notes(pool: &PoolStatus) -> Vec<String> {
+    pool.notes.iter().cloned().chain(of_state(pool)).chain(of_sources(pool)).collect()
+}
+
+fn of_state(pool: &PoolStatus) -> Option<String> {
+    let (name, state) = (&pool.name, pool.state.as_str());
+    let cause = |otherwise| pool.error.as_deref().unwrap_or(otherwise).trim_end_matches('.');
+    Some(match (pool.state, &pool.unanswered, pool.age.map(age)) {
+        (PoolState::Missing, ..) | (PoolState::Stale, None, None) => {
+            format!("{name} is {state}, and not counted: {}", cause("no news"))
+        }
+        (_, Some(cause), _) => format!("{name} did not answer: {cause}"),
+        (PoolState::Live, ..) => return None,
+        (PoolState::Warming, ..) => format!("{name} is warming up: {}", cause("its leaf has just started")),
+        (PoolState::Stale, _, Some(age)) if pool.has_fresh_slots => {
+            format!(
+                "{name} is stale in part; its machines are current, but the rest is {age} old: {}",
+                cause("no news")
+            )
+        }
+        (PoolState::Stale, _, Some(age)) => {
+            format!("{name} is stale, and counted as it was {age} ago: {}", cause("no news"))
+        }
+    })
+}
+
+fn of_sources(pool: &PoolStatus) -> impl Iterator<Item = String> {
+    let sources = pool.leaf.iter().filter(|_| pool.state != PoolState::Missing).flat_map(|leaf| &leaf.sources);
+    sources.flat_map(|SourceStatus { name: source, skipped, skip_reason, oddities, note, .. }| {
+        let (name, ads, items) = (&pool.name, things(*skipped, "ad"), things(oddities.count, "item"));
+        [
+            skip_reason.as_ref().map(|reason| format!("{name} skipped {ads} from {source}: {reason}")),
+            oddities.first.as_ref().map(|first| format!("{name} did not understand {items} from {source}: {first}")),
+            note.as_ref().map(|note| format!("in {name}, {source}: {note}")),
+        ]
+        .into_iter()
+        .flatten()
     })
 }
 
@@ -42,17 +63,20 @@ pub fn warnings<'a>(pools: impl IntoIterator<Item = &'a PoolStatus> + Clone) -> 
     let lacking = pools.clone().into_iter().filter(|pool| !pool.lacks.is_empty());
     problems(pools).chain(
         lacking.map(|pool| {
-            format!("Note: totals are short of what {} does not give: {}.", pool.name, in_words(&pool.lacks))
+            format!("Note: totals are short of what {} does not give: {}.", pool.name, in_words(pool.lacks))
         }),
     )
 }
 
 /// What explains a gap between the columns.
 pub fn asides(figures: &Figures) -> impl Iterator<Item = String> {
-    let Figures { stranded, unavailable, backfill_claimed, machines_unavailable, .. } = *figures;
+    let Figures { stranded, refusing, unavailable, backfill_claimed, machines_unavailable, .. } = *figures;
     [
         (stranded.cpus > 0)
             .then(|| format!("Stranded: {} with no memory left to start a job.", things(stranded.cpus, "core"))),
+        (refusing.cpus > 0).then(|| {
+            format!("Refusing: {} unclaimed, in slots that would take no job.", things(refusing.cpus, "core"))
+        }),
         (unavailable.slots > 0).then(|| {
             let (machines, cores) = (things(machines_unavailable, "machine"), things(unavailable.cpus, "core"));
             format!("Unavailable, and not counted above: {machines}, {cores}.")
@@ -63,23 +87,23 @@ pub fn asides(figures: &Figures) -> impl Iterator<Item = String> {
     .into_iter()
     .flatten()
 }
-fn in_words(lacks: &[String]) -> String {
-    const WORDS: [(&str, &str); 10] = [
-        ("machines", "machines"),
-        ("cpus", "cores"),
-        ("cpus_claimed", "cores in use"),
-        ("memory_mib", "memory"),
-        ("memory_claimed_mib", "memory in use"),
-        ("gpus", "GPUs"),
-        ("gpus_claimed", "GPUs in use"),
-        ("jobs_running", "running jobs"),
-        ("jobs_idle", "idle jobs"),
-        ("jobs_held", "held jobs"),
-    ];
-    let is_implied = |name: &&String| name.contains("_claimed") && lacks.contains(&name.replace("_claimed", ""));
-    let words = lacks
-        .iter()
-        .filter(|name| !is_implied(name))
-        .map(|name| WORDS.iter().find(|(known, _)| known == name).map_or(name.as_str(), |(_, words)| words));
-    words.collect::<Vec<_>>().join(", ")
+
+fn in_words(Lacks { figures, all_jobs }: Lacks) -> String {
+    let unless = |whole, words| (!figures.contains(whole)).then_some(words);
+    let words = figures.iter().filter_map(|gap| match gap {
+        Gap::Machines => Some("machines"),
+        Gap::Cpus => Some("cores"),
+        Gap::CpusClaimed => unless(Gap::Cpus, "cores in use"),
+        Gap::Memory => Some("memory"),
+        Gap::MemoryClaimed => unless(Gap::Memory, "memory in use"),
+        Gap::Gpus => Some("GPUs"),
+        Gap::GpusClaimed => unless(Gap::Gpus, "GPUs in use"),
+        Gap::JobsRunning => Some("running jobs"),
+        Gap::JobsIdle => Some("idle jobs"),
+        Gap::JobsHeld => Some("held jobs"),
+        Gap::Refusing => Some("refusing slots"),
+        Gap::JobsIdleVisiting => Some("visiting jobs"),
+        Gap::JobsUnmaterialized => Some("unmaterialized jobs"),
+    });
+    words.chain(all_jobs.then_some("jobs")).collect::<Vec<_>>().join(", ")
 }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::query::Measures;
+use crate::summary::{Figure, Portion, Resource};
 
 pub const UNKNOWN: &str = "-";
 
@@ -16,18 +17,19 @@ pub fn or_unknown(value: Option<u64>, show: fn(u64) -> String) -> String {
     value.map_or_else(|| UNKNOWN.into(), show)
 }
 
-/// The names of a resource's whole, its use and what is free, and how to show it.
-pub type Resource = ([&'static str; 3], fn(u64) -> String);
-pub const SLOTS: Resource = (["slots", "slots_claimed", "slots_free"], count);
-pub const CORES: Resource = (["cpus", "cpus_claimed", "cpus_free"], count);
-pub const MEMORY: Resource = (["memory_mib", "memory_claimed_mib", "memory_free_mib"], memory);
-pub const GPUS: Resource = (["gpus", "gpus_claimed", "gpus_free"], count);
-
 /// The whole, its use, that as a share, and what is free.
-pub fn usage(measures: &Measures, (names, show): Resource) -> [String; 4] {
-    let [whole, claimed, free] = names.map(|name| measures.get(name));
-    let part = claimed.zip(whole).map_or_else(|| UNKNOWN.into(), |(claimed, whole)| share(claimed, whole));
-    [or_unknown(whole, show), or_unknown(claimed, show), part, or_unknown(free, show)]
+pub fn usage(measures: &Measures, resource: Resource) -> [String; 4] {
+    let show = |figure| or_unknown(measures.get(figure), if resource == Resource::Memory { memory } else { count });
+    [
+        show(Figure::Whole(resource)),
+        show(Figure::Part(resource, Portion::Claimed)),
+        share_in_use(measures, resource).unwrap_or_else(|| UNKNOWN.into()),
+        show(Figure::Part(resource, Portion::Free)),
+    ]
+}
+
+pub fn share_in_use(measures: &Measures, resource: Resource) -> Option<String> {
+    measures.use_of(resource).map(|[used, measured]| share(used, measured))
 }
 
 /// `2 cores`, `1 core`.
@@ -43,7 +45,7 @@ pub fn memory(mib: u64) -> String {
 }
 
 /// Only none reads 0% and only all reads 100%.
-pub fn share(part: u64, whole: u64) -> String {
+fn share(part: u64, whole: u64) -> String {
     match part {
         _ if whole == 0 => UNKNOWN.into(),
         0 => "0%".into(),

@@ -154,8 +154,8 @@ fn a_crowd_of_senders_under_a_small_cap_loses_nothing() {
         stream.write_all(&raw(0, &[&format!("Name = \"m{number}\""), "Cpus = 1"])).map(|()| stream).unwrap()
     };
     let mut senders: Vec<_> = (0..25).map(send).collect();
-    assert!(leaf.metric("supercollector_connections ") <= Some(12.0));
     leaf.live_with_cpus("a", 25);
+    assert!((1.0..=12.0).contains(&leaf.metric("supercollector_connections ").unwrap()));
     assert!(leaf.metric("supercollector_connection_evictions_total") >= Some(15.0));
     assert_eq!(senders[0].read(&mut [0]).unwrap(), 0);
 }

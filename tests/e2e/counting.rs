@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{Scratch, Server, capture, repository};
+use crate::support::{Scratch, Server, capture, pick, repository, slot};
 
 fn assert_true_totals(top: &Server, pool: &str, truth: &Value) {
     let total = top.pool_in(pool, "live")["total"].clone();
@@ -38,9 +38,7 @@ fn assert_true_totals(top: &Server, pool: &str, truth: &Value) {
 
     let rows = top.json(&["totals", "--by", "group", "--pool", pool])["rows"].clone();
     let counted = |row: &Value| json!([row["by"]["group"], row["jobs_running"], row["jobs_idle"], row["jobs_held"]]);
-    let submitted = |(group, jobs): (&String, &Value)| {
-        json!([group, number(&jobs["running"]) + number(&jobs["suspended"]), jobs["idle"], jobs["held"]])
-    };
+    let submitted = |(group, jobs): (&String, &Value)| json!([group, jobs["running"], jobs["idle"], jobs["held"]]);
     let expected: Vec<_> = truth["jobs_by_group"].as_object().unwrap().iter().map(submitted).collect();
     assert_eq!(rows.as_array().unwrap().iter().map(counted).collect::<Vec<_>>(), expected, "groups of {pool}");
 }
@@ -84,4 +82,61 @@ fn pools_add_up_and_the_command_and_the_route_agree() {
         [&row["by"], &row["cpus"], &row["jobs_idle"]],
         [&json!({"pool": "bio", "os": "LINUX"}), &json!(60), &Value::Null]
     );
+}
+
+/// The total of a pool with these ads.
+fn total_of(ads: String) -> Value {
+    let scratch = Scratch::new();
+    Server::start(&["leaf", "--pool", "a", "--file", &scratch.write("ads", ads)]).pool_in("a", "live")["total"].take()
+}
+
+#[test]
+fn a_slot_is_free_only_if_some_job_could_start_in_it() {
+    let policies = [
+        "Start = true; Requirements = false",
+        "Healthy = false; Start = Healthy && TARGET.Owner =!= undefined; Requirements = START",
+        "MyCurrentTime = 2000; Retire = 1000; Start = time() < Retire",
+        r#"Start = TARGET.AcctGroup =?= "ml"; Requirements = START && RequestCpus <= Cpus"#,
+        "MyCurrentTime = 2000; Retire = 3000; Start = time() < Retire",
+    ];
+    let ad = |(number, policy)| {
+        slot(&format!("m{number}"), &format!(r#"State = "Unclaimed"; Cpus = {}; {policy}"#, 1 << number))
+    };
+    let total = total_of(policies.into_iter().enumerate().map(ad).collect());
+    assert_eq!(pick(&total, &["cpus", "cpus_refusing", "slots_refusing", "cpus_free"]), json!([31, 7, 3, 24]));
+}
+
+#[test]
+fn an_absent_twin_hides_nothing_and_jobs_yet_to_be_made_are_apart() {
+    let schedd = "MyType = \"Scheduler\"\nName = \"s\"\nTotalIdleJobs = 3\nJobsUnmaterialized = 40\n\n";
+    let total = total_of(slot("a", "Cpus = 8") + &slot("a", "Cpus = 8; Absent = true") + schedd);
+    assert_eq!(pick(&total, &["cpus", "cpus_unavailable", "jobs_idle", "jobs_unmaterialized"]), json!([8, 0, 3, 40]));
+}
+
+#[test]
+fn a_share_in_use_is_of_the_pools_that_know_their_use() {
+    let (top, scratch) = (Server::top(&[]), Scratch::new());
+    let condor = slot("a", r#"State = "Claimed"; Cpus = 1; Memory = 1024"#)
+        + &slot("b", r#"State = "Unclaimed"; Cpus = 1; Memory = 1024"#);
+    let torque = "n1\n     state = free\n     np = 2\n     status = physmem=8388608kb\n\n".to_owned();
+    let _leaves = [("a", condor), ("b", torque)].map(|(pool, text)| {
+        let leaf = top.leaf(pool, &["--file", &scratch.write(pool, text)]);
+        top.pool_in(pool, "live");
+        leaf
+    });
+    let table = top.ask(&["totals"]).success();
+    let memory: Vec<_> = table.lines().find(|line| line.starts_with("Memory")).unwrap().split_whitespace().collect();
+    assert_eq!(memory[1..6], ["10.0", "GiB", "1.0", "GiB", "50%"]);
+}
+
+#[test]
+fn an_attribute_keeps_its_meaning_beside_a_pool_with_a_label_of_its_name() {
+    let (top, scratch) = (Server::top(&[]), Scratch::new());
+    let file = scratch.write("ads", slot("m", r#"Cpus = 1; Site = "own"; Region = "label""#));
+    let _leaves = [top.leaf("a", &["--file", &file]), top.leaf("b", &["--file", &file, "--group-by", "site=Region"])];
+    ["a", "b"].into_iter().for_each(|pool| drop(top.pool_in(pool, "live")));
+    for pools in [&["--pool", "a"][..], &[]] {
+        let rows = top.json(&[&["totals", "--by", "pool,Site"], pools].concat())["rows"].take();
+        assert_eq!(rows[0]["by"], json!({"pool": "a", "Site": "own"}));
+    }
 }

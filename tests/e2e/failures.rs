@@ -16,7 +16,7 @@ fn a_dead_leaf_is_stale_then_missing_and_heals_on_restart() {
 
     assert_eq!(top.pool_in("chem", "missing")["total"]["cpus"], Value::Null);
     let totals = top.json(&["totals"]);
-    assert_eq!([&totals["complete"], &totals["total"]["cpus"]], [&json!(false), &json!(0)]);
+    assert_eq!([&totals["complete"], &totals["total"]["cpus"]], [&json!(false), &Value::Null]);
     assert_eq!([top.metric("supercollector_pool_up{"), top.metric("supercollector_cpus{")], [Some(0.0), None]);
 
     let _leaf = start();

@@ -87,18 +87,45 @@ async fn every_sample_that_was_served_outlives_a_kill() {
 }
 
 #[test]
-fn the_file_of_version_1_opens_whole() {
-    let state = Scratch::new();
-    fs::copy(repository("tests/data/history/version-1.sqlite"), state.path("history.sqlite")).unwrap();
-    let top = top_in(&state, &["--drop-after", "3650d"]);
+fn the_file_of_each_version_opens_whole() {
     let live =
         Server::start(&["leaf", "--pool", "rich", "--file", &capture("rich-25")]).pool_in("rich", "live")["total"]
             .take();
-    assert_eq!(top.pool_in("rich", "stale")["total"], live);
-    let mut sample = first_sample(&top, "since=2026-12-25&until=2026-12-26&step=1d&pool=rich");
-    let [time, complete] = ["time", "complete"].map(|name| sample.as_object_mut().unwrap().remove(name).unwrap());
-    assert_eq!([time, complete, sample], [json!("2026-12-25T00:00:00Z"), json!(true), live]);
-    assert_eq!(first_sample(&top, "since=2026-12-25&until=2026-12-26&step=1d")["cpus"], 161);
+    for (version, since, until) in [(1, "2026-12-25", "2026-12-26"), (2, "2026-12-26", "2026-12-27")] {
+        let mut stored = live.clone();
+        for (name, value) in stored.as_object_mut().unwrap() {
+            if version == 1 && ["refusing", "visiting", "unmaterialized"].iter().any(|new| name.contains(new)) {
+                *value = Value::Null;
+            }
+        }
+        let state = Scratch::new();
+        fs::copy(repository(&format!("tests/data/history/version-{version}.sqlite")), state.path("history.sqlite"))
+            .unwrap();
+        let top = top_in(&state, &["--drop-after", "3650d"]);
+        assert_eq!(top.pool_in("rich", "stale")["total"], stored);
+        let day = format!("since={since}&until={until}&step=1d");
+        let mut sample = first_sample(&top, &format!("{day}&pool=rich"));
+        let [time, complete] = ["time", "complete"].map(|name| sample.as_object_mut().unwrap().remove(name).unwrap());
+        assert_eq!([time, complete, sample], [json!(format!("{since}T00:00:00Z")), json!(true), stored]);
+        assert_eq!(first_sample(&top, &day)["cpus"], 161);
+
+        let _leaf = top.leaf("new", &["--file", &capture("static-23")]);
+        assert_eq!(first_sample(&top, "pool=new")["cpus_refusing"], 0);
+    }
+}
+
+#[test]
+fn an_unreadable_saved_report_costs_only_its_own_pool() {
+    let state = Scratch::new();
+    fs::copy(repository("tests/data/history/version-1.sqlite"), state.path("history.sqlite")).unwrap();
+    let spoil = "UPDATE last_reports SET reports = x'05ffffffffff' WHERE pool = 'chem'";
+    rusqlite::Connection::open(state.path("history.sqlite")).unwrap().execute(spoil, []).unwrap();
+    let top = top_in(&state, &["--drop-after", "3650d"]);
+    top.pool_in("chem", "missing");
+    top.pool_in("rich", "stale");
+    top.await_log("cannot read a pool's last report");
+    assert_eq!(first_sample(&top, "since=2026-12-25&until=2026-12-26&step=1d&pool=chem")["cpus"], 60);
+    assert_eq!(top.metric("supercollector_history_up"), Some(1.0));
 }
 
 #[test]
@@ -106,7 +133,7 @@ fn a_newer_or_damaged_file_is_reported_and_left_as_it_is() {
     let good = fs::read(repository("tests/data/history/version-1.sqlite")).unwrap();
     let edited = |at: usize, bytes: &[u8]| [&good[..at], bytes, &good[at + bytes.len()..]].concat();
     for (content, cause) in [
-        (edited(60, &2_u32.to_be_bytes()), "of version 2, from a newer supercollector"),
+        (edited(60, &99_u32.to_be_bytes()), "of version 99, from a newer supercollector"),
         (edited(good.len() - 4096, &[0xff; 64]), "damaged"),
         (good[..good.len() / 2].to_vec(), "damaged"),
         (b"not a database\n".repeat(100), "damaged"),

@@ -21,5 +21,6 @@ async fn a_leaf_refuses_what_is_too_much_and_goes_on() {
     assert_eq!(["message_size", "questions", "calls"].map(|reason| leaf.refusals(reason)), [1.0; 3]);
     assert_eq!(leaf.metric("supercollector_ads_rejected_total{reason=\"too_large\"}"), Some(2.0));
     leaf.ask(&["advertise", &capture("pslots-25")]).success();
-    leaf.live_with_cpus("chem", 60);
+    let pool = leaf.pool_when("chem", |pool| pool["total"]["cpus"] == 60);
+    assert_eq!([&pool["state"], &pool["error"]], ["stale", "grpc: the leaf has no room for some of its ads"]);
 }

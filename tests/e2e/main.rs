@@ -1,9 +1,12 @@
 //! The built binary, driven as a user would drive it.
 
+#![allow(clippy::disallowed_methods, reason = "only the product's core must do without a clock")]
+
 mod batch;
 mod condor;
 mod counting;
 mod failures;
+mod flocking;
 mod grpc;
 mod history;
 mod limits;
@@ -12,6 +15,7 @@ mod pushing;
 mod queries;
 mod settings;
 mod shards;
+mod silence;
 mod sources;
 #[path = "../support/mod.rs"]
 mod support;

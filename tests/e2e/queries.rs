@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::support::{BINARY, Outcome, Scratch, Server, capture, eventually, repository};
+use crate::support::{BINARY, Outcome, Scratch, Server, capture, eventually, repository, slot};
 
 /// A supercollector, and a live leaf for each pool and scenario.
 fn federation<const N: usize>(pools: [(&str, &str); N]) -> (Server, [Server; N]) {
@@ -19,10 +19,6 @@ fn federation<const N: usize>(pools: [(&str, &str); N]) -> (Server, [Server; N])
 
 fn column(list: &Value, pointer: &str) -> Value {
     list.as_array().unwrap().iter().map(|entry| entry.pointer(pointer).cloned().unwrap_or_default()).collect()
-}
-
-fn slot(name: &str, rest: &str) -> String {
-    format!("MyType = \"Machine\"\nName = \"slot1@{name}\"\nMachine = \"{name}\"\n{}\n\n", rest.replace("; ", "\n"))
 }
 
 /// Set UPDATE_GOLDEN to write the outputs into the page.

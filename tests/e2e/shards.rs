@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::support::{Scratch, Server, capture, free_port};
+use crate::support::{Scratch, Server, capture, free_port, slot};
 
 struct Layout([String; 3]);
 
@@ -47,6 +47,8 @@ fn pushed_ads_count_once_wherever_they_arrive_and_any_shard_answers() {
         let ads = server.json(&["status", "--attr", "Memory", "--sort", "Memory"])["ads"].clone();
         let sizes: Vec<_> = ads.as_array().unwrap().iter().map(|ad| ad["attributes"]["Memory"].as_u64()).collect();
         assert!(sizes.len() == 18 && sizes.is_sorted(), "{sizes:?}");
+        let listed = server.csv(&["status"]);
+        assert!(listed.iter().map(|ad| &ad["Name"]).is_sorted(), "{listed:?}");
     }
     assert!(shards[0].metric("supercollector_ads_received_total{source=\"peers\"}") > Some(0.0));
     assert_eq!(top.json(&["totals", "--constraint", "true"])["total"]["machines"], truth["machines"]);
@@ -126,5 +128,22 @@ fn changes_that_wait_at_two_shards_take_effect_in_the_order_of_their_arrival() {
     }
     let _last = layout.start(&top, 2, &[]);
     top.live_with_cpus("big", 60);
-    assert_eq!(top.json(&["status", "--constraint", "Name < \"c\""])["ads"], serde_json::json!([]));
+    assert_eq!(top.json(&["status", "--constraint", "Name < \"c\""])["ads"], json!([]));
+}
+
+#[test]
+fn a_shard_without_room_takes_no_part_of_a_poll_and_says_so() {
+    let (top, scratch, layout) = (Server::top(&[]), Scratch::new(), Layout::new());
+    let listing = |machines: usize| {
+        let ad =
+            |number: usize| slot(&format!("m{number}"), &format!("Cpus = 1; Pad{number} = \"{}\"", "p".repeat(20_000)));
+        scratch.write("ads", (0..machines).map(ad).collect::<String>())
+    };
+    let flags: [&[&str]; 3] = [&["--file", &listing(12)], &["--max-ad-memory", "1MiB"], &[]];
+    let _shards = [0, 1, 2].map(|index| layout.start(&top, index, flags[index]));
+    let share = |pool: &Value| pool["leaves"][1]["cpus"].clone();
+    let before = share(&top.live_with_cpus("big", 12));
+    listing(600);
+    let pool = top.pool_when("big", |pool| pool["error"].to_string().contains("--max-ad-memory"));
+    assert_eq!([pool["state"].clone(), share(&pool)], [json!("stale"), before]);
 }

@@ -102,9 +102,16 @@ fn a_command_that_fails_or_hangs_keeps_the_last_good_ads() {
 #[test]
 fn a_scrape_never_triggers_a_poll() {
     let scratch = Scratch::new();
-    let command = format!("echo >> '{}'; cat '{}'", scratch.path("runs"), capture("pslots-25"));
-    let leaf = Server::start(&["leaf", "--pool", "chem", "--exec", &command, "--interval", "1h"]);
-    leaf.live_with_cpus("chem", 60);
-    assert_eq!([(); 3].map(|()| leaf.metric("supercollector_cpus{")), [Some(60.0); 3]);
-    assert_eq!(fs::read(scratch.path("runs")).unwrap(), b"\n");
+    let leaf = |name: &str, interval| {
+        let command = format!("echo >> '{}'; cat '{}'", scratch.path(name), capture("pslots-25"));
+        Server::start(&["leaf", "--pool", "chem", "--exec", &command, "--interval", interval])
+    };
+    let runs = |name| fs::read(scratch.path(name)).unwrap_or_default().len();
+    let (scraped, _control) = (leaf("scraped", "1h"), leaf("control", "100ms"));
+    scraped.live_with_cpus("chem", 60);
+    assert_eq!([(); 3].map(|()| scraped.metric("supercollector_cpus{")), [Some(60.0); 3]);
+    // A poll that a scrape had set off would have shown by the time that the other leaf has made several more.
+    let enough = runs("control") + 5;
+    crate::support::eventually(|| (runs("control") >= enough).then_some(()).ok_or("the control does not poll"));
+    assert_eq!(runs("scraped"), 1);
 }

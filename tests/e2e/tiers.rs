@@ -52,7 +52,7 @@ fn a_loop_is_refused_and_counts_nothing_twice() {
         server.live_with_cpus("b", 101);
         assert_eq!(server.json(&["totals", "--constraint", "true"])["total"]["cpus"], 161);
         server.await_log("--upstream makes a loop");
-        assert!(server.refusals("loop") > 0.0);
+        eventually(|| (server.refusals("loop") > 0.0).then_some(()).ok_or("it has refused nothing itself"));
     }
 }
 

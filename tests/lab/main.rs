@@ -1,17 +1,23 @@
-//! Against real HTCondor, Slurm, Prometheus, Chromium and the tools of deployment. These need root and Debian, so they run only when
-//! asked for: `cargo test --features lab --test lab`.
+//! Against real HTCondor, Slurm, Prometheus, Chromium, the tools of deployment and our own released versions. These need
+//! root and Debian, so they run only when asked for: `cargo test --features lab --test lab`.
+
+#![allow(clippy::disallowed_methods, reason = "only the product's core must do without a clock")]
 
 mod browser;
 mod condor;
 mod constraints;
 mod deploy;
 mod expressions;
+mod flocking;
 mod joining;
 mod page;
 mod polling;
 mod prometheus;
 #[path = "../support/random_expr.rs"]
 mod random_expr;
+mod refusing;
+mod released;
+mod silence;
 mod slurm;
 #[path = "../support/mod.rs"]
 mod support;

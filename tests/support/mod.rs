@@ -1,4 +1,6 @@
 //! Runs the real binary, on ports that the system chooses.
+
+#![allow(clippy::disallowed_methods, reason = "only the product's core must do without a clock")]
 #![allow(dead_code, reason = "each test crate uses its own part")]
 
 pub mod certificates;
@@ -6,6 +8,7 @@ pub mod faults;
 pub mod overload;
 pub mod wire;
 
+use std::collections::HashMap;
 use std::fmt::Debug;
 use std::fs::{self, File};
 use std::io::{Read, Write};
@@ -29,6 +32,16 @@ pub fn repository(path: &str) -> PathBuf {
 
 pub fn capture(scenario: &str) -> String {
     repository(&format!("tests/data/pools/{scenario}/ads.long")).display().to_string()
+}
+
+/// A slot of the machine `name`. In `rest`, `; ` parts the lines.
+pub fn slot(name: &str, rest: &str) -> String {
+    format!("MyType = \"Machine\"\nName = \"slot1@{name}\"\nMachine = \"{name}\"\n{}\n\n", rest.replace("; ", "\n"))
+}
+
+/// The members of `object` with these names, as an array.
+pub fn pick(object: &Value, names: &[&str]) -> Value {
+    names.iter().map(|name| object[name].clone()).collect()
 }
 
 /// Tries until `check` succeeds, and fails with its last complaint.
@@ -195,6 +208,13 @@ impl Server {
         serde_json::from_str(&self.ask(&[arguments, &["--format", "json"]].concat()).success()).unwrap()
     }
 
+    /// Each line of an answer in CSV, by the names of the columns.
+    #[track_caller]
+    pub fn csv(&self, arguments: &[&str]) -> Vec<HashMap<String, String>> {
+        let text = self.ask(&[arguments, &["--format", "csv"]].concat()).success();
+        csv::Reader::from_reader(text.as_bytes()).deserialize().map(Result::unwrap).collect()
+    }
+
     pub fn get(&self, path: &str) -> (u16, String) {
         http_get(&self.http, path).unwrap()
     }
@@ -222,6 +242,16 @@ impl Server {
     #[track_caller]
     pub fn await_log(&self, text: &str) {
         eventually(|| Some(self.process.log()).filter(|log| !log.contains(text)).map_or(Ok(()), Err));
+    }
+
+    /// The latest sample of its history, once `wanted` holds for it.
+    #[track_caller]
+    pub fn sample_when(&self, query: &str, wanted: impl Fn(&Value) -> bool) -> Value {
+        eventually(|| {
+            let answer: Value = serde_json::from_str(&self.get(&format!("/api/v1/history?step=1m&{query}")).1).unwrap();
+            let last = answer["samples"].as_array().and_then(|samples| samples.last()).filter(|sample| wanted(sample));
+            last.cloned().ok_or(answer.to_string())
+        })
     }
 
     pub fn refusals(&self, reason: &str) -> f64 {

@@ -8,9 +8,9 @@ use std::collections::BTreeMap;
 
 use self::ldif::Entry;
 use super::ads::{Ads, Draft};
-use super::node::Standing;
+use super::node::Availability;
 use super::quoted;
-use crate::summary::{Gaps, Jobs};
+use crate::summary::{Gap, Gaps, Jobs};
 
 /// What information providers publish when they have no figure.
 const PLACEHOLDERS: [u64; 4] = [444_444, 999_999, 999_999_999, 2_147_483_647];
@@ -23,21 +23,21 @@ struct Cluster {
     /// All that is not in use, unless it says less.
     free: Option<u64>,
     /// That of its best queue.
-    standing: Option<Standing>,
-    queues: Vec<Queue>,
+    standing: Option<Availability>,
+    queues: Vec<PublishedQueue>,
     /// By VO.
     groups: BTreeMap<String, Jobs>,
 }
 
-struct Queue {
+struct PublishedQueue {
     name: String,
     running: Option<u64>,
     waiting: Option<u64>,
 }
 
-impl Queue {
+impl PublishedQueue {
     fn jobs(&self) -> Jobs {
-        Jobs { running: self.running.unwrap_or_default(), idle: self.waiting.unwrap_or_default(), held: 0 }
+        Jobs { running: self.running.unwrap_or_default(), idle: self.waiting.unwrap_or_default(), ..Jobs::default() }
     }
 }
 
@@ -69,11 +69,11 @@ fn vo_name(rule: &str) -> Option<&str> {
 
 impl Cluster {
     /// None is a queue whose entry has outlived it.
-    fn hear_of_queue(&mut self, state: &str, ads: &mut Ads) -> Option<Standing> {
+    fn hear_of_queue(&mut self, state: &str, ads: &mut Ads) -> Option<Availability> {
         let standing = match state.to_ascii_lowercase().as_str() {
-            "production" => Some(Standing::Unclaimed),
-            "draining" | "queueing" => Some(Standing::Drained),
-            "closed" => Some(Standing::Unavailable),
+            "production" => Some(Availability::Unclaimed),
+            "draining" | "queueing" => Some(Availability::Drained),
+            "closed" => Some(Availability::Unavailable),
             _ => {
                 ads.note(format!("a queue is in the state {}, and counts as closed and empty", quoted(state)));
                 None
@@ -85,19 +85,17 @@ impl Cluster {
 
     fn add_to(self, name: &str, ads: &mut Ads) -> Result<(), String> {
         let shared = Draft::new("GLUE").text("Cluster", name);
-        let standing = self.standing.unwrap_or(Standing::Unavailable);
-        let gaps = Gaps::OF_SLOTS
-            - Gaps::named(
-                [self.cpus.map(|_| "cpus"), self.cpus.and(self.used).map(|_| "cpus_claimed")].into_iter().flatten(),
-            );
+        let standing = self.standing.unwrap_or(Availability::Unavailable);
+        let known = [self.cpus.map(|_| Gap::Cpus), self.cpus.and(self.used).map(|_| Gap::CpusClaimed)];
+        let gaps = Gaps::OF_SLOTS - known.into_iter().flatten().collect();
         let (whole, used) =
             (self.cpus.unwrap_or_default(), self.used.unwrap_or_default().min(self.cpus.unwrap_or_default()));
         let free = self.used.map_or(0, |_| self.free.unwrap_or(whole).min(whole - used));
-        let free_state = if standing == Standing::Drained { "Drained" } else { "Unclaimed" };
+        let free_state = if standing == Availability::Drained { "Drained" } else { "Unclaimed" };
         for (part, state, cpus) in
             [("used", "Claimed", used), ("free", free_state, free), ("other", "Unknown", whole - used - free)]
         {
-            let is_gone = standing == Standing::Unavailable && (part != "used" || self.standing.is_none());
+            let is_gone = standing == Availability::Unavailable && (part != "used" || self.standing.is_none());
             let slot =
                 shared.clone().text("MyType", "Machine").text("Name", &*format!("{part}@{name}")).text("Machine", name);
             if cpus > 0 || (part, whole) == ("other", 0) {
@@ -110,12 +108,9 @@ impl Cluster {
             }
         }
         for queue in &self.queues {
-            let known = [queue.running.map(|_| "jobs_running"), queue.waiting.map(|_| "jobs_idle")];
-            ads.add(shared.clone().scheduler(
-                &queue.name,
-                queue.jobs(),
-                Gaps::OF_JOBS - Gaps::named(known.into_iter().flatten()),
-            ))?;
+            let counts = [(Gap::JobsRunning, queue.running), (Gap::JobsIdle, queue.waiting), (Gap::JobsHeld, None)];
+            let gaps = counts.into_iter().filter_map(|(gap, count)| count.is_none().then_some(gap)).collect();
+            ads.add(shared.clone().scheduler(&queue.name, queue.jobs(), gaps))?;
         }
         self.groups.into_iter().try_for_each(|(vo, jobs)| ads.add(shared.clone().group(&vo, name, jobs)))
     }
@@ -128,7 +123,7 @@ pub fn convert(text: &str, ads: &mut Ads) -> Result<(), String> {
     let has_version2 = entries.iter().any(|entry| entry.get("GLUE2ComputingShareServingState").is_some());
     let clusters = match has_version1 && !has_version2 {
         true => version1::clusters(&entries, ads),
-        false => version2::clusters(&entries, jiff::Timestamp::now(), ads),
+        false => version2::clusters(&entries, ads.now, ads),
     };
     if clusters.is_empty() {
         return Err("its LDIF has no GlueCE and no GLUE2ComputingService".into());

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::{Ads, Cluster, Entry, Queue, number, sum, vo_name};
+use super::{Ads, Cluster, Entry, PublishedQueue, number, sum, vo_name};
 
 /// An index server may list one thing under several DNs, so all goes by its own ids.
 pub fn clusters(entries: &[Entry], ads: &mut Ads) -> BTreeMap<String, Cluster> {
@@ -21,7 +21,7 @@ pub fn clusters(entries: &[Entry], ads: &mut Ads) -> BTreeMap<String, Cluster> {
         let [total, free, running, waiting] = figures(entry, ads);
         cluster.cpus = cluster.cpus.max(total);
         if standing.is_none() {
-            cluster.queues.push(Queue { name: id.into(), running: Some(0), waiting: Some(0) });
+            cluster.queues.push(PublishedQueue { name: id.into(), running: Some(0), waiting: Some(0) });
             continue;
         }
         // Queues share their cores. The widest sees most of them, and a capped one shows fewer free than there are.
@@ -31,7 +31,7 @@ pub fn clusters(entries: &[Entry], ads: &mut Ads) -> BTreeMap<String, Cluster> {
         }
         // Several gateways may lead to one queue.
         if queue_names.insert((name.clone(), entry.get("GlueCEName").unwrap_or(id))) {
-            cluster.queues.push(Queue { name: id.into(), running, waiting });
+            cluster.queues.push(PublishedQueue { name: id.into(), running, waiting });
             homes.insert(id.to_lowercase(), name);
         }
     }
@@ -53,7 +53,7 @@ pub fn clusters(entries: &[Entry], ads: &mut Ads) -> BTreeMap<String, Cluster> {
             let [running, waiting] =
                 ["GlueCEStateRunningJobs", "GlueCEStateWaitingJobs"].map(|name| number(entry, name, ads));
             let vo = entry.all("GlueCEAccessControlBaseRule").find_map(vo_name).unwrap_or(id);
-            *cluster.groups.entry(vo.into()).or_default() += Queue { name: queue, running, waiting }.jobs();
+            *cluster.groups.entry(vo.into()).or_default() += PublishedQueue { name: queue, running, waiting }.jobs();
         }
     }
     for (name, cluster) in &mut clusters {

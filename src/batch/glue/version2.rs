@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use jiff::Timestamp;
 
-use super::{Ads, Cluster, Entry, Queue, number, quoted, sum, vo_name};
+use super::{Ads, Cluster, Entry, PublishedQueue, number, quoted, sum, vo_name};
 
 pub fn clusters(entries: &[Entry], now: Timestamp, ads: &mut Ads) -> BTreeMap<String, Cluster> {
     let (mut services, mut seen) = (BTreeMap::<&str, Vec<&Entry>>::new(), HashSet::new());
@@ -45,7 +45,7 @@ fn cluster(name: &str, entries: &[&Entry], now: Timestamp, ads: &mut Ads) -> Clu
         used,
         ..Cluster::default()
     };
-    let empty = |name: &str| Queue { name: name.into(), running: Some(0), waiting: Some(0) };
+    let empty = |name: &str| PublishedQueue { name: name.into(), running: Some(0), waiting: Some(0) };
     if entries.iter().any(|entry| entry.dn.starts_with("glue2serviceid=") && has_expired(entry, now)) {
         ads.note(format!("the service {} is past its validity, and counts as closed and empty", quoted(name)));
         return Cluster { queues: vec![empty(name)], ..cluster };
@@ -65,7 +65,7 @@ fn cluster(name: &str, entries: &[&Entry], now: Timestamp, ads: &mut Ads) -> Clu
             Some(_) => {
                 let [running, waiting] = ["GLUE2ComputingShareRunningJobs", "GLUE2ComputingShareWaitingJobs"]
                     .map(|name| number(entry, name, ads));
-                Queue { name: own, running, waiting }
+                PublishedQueue { name: own, running, waiting }
             }
         };
         let only_vo = vos.get(&id).filter(|vos| vos.len() == 1).and_then(|vos| vos.first().copied());
@@ -75,7 +75,7 @@ fn cluster(name: &str, entries: &[&Entry], now: Timestamp, ads: &mut Ads) -> Clu
     }
     // A share for a whole queue often stands beside those of its VOs, so the service's own count is better.
     if running.is_some() || cluster.queues.is_empty() {
-        cluster.queues = vec![Queue { name: name.into(), running, waiting }];
+        cluster.queues = vec![PublishedQueue { name: name.into(), running, waiting }];
     }
     cluster
 }

@@ -59,6 +59,12 @@ pub(super) fn exists(name: &Name) -> bool {
     find(name).is_some()
 }
 
+/// Whether a call gives the same here as in a negotiator, once the values of its arguments are known.
+pub(super) fn follows_from_values(name: &Name, arguments: usize) -> bool {
+    let needs_more = ["random", "userHome", "userMap"].iter().any(|other| name.matches(other));
+    arguments > 0 && !needs_more && matches!(find(name), Some(Function::Plain(_) | Function::Metered(_)))
+}
+
 pub(super) fn call(evaluator: &mut Evaluator<'_>, name: &Name, arguments: &[Expr], scope: &Scope) -> Evaluated {
     let value = match find(name) {
         None => Value::Error,

@@ -55,8 +55,13 @@ pub(super) const TABLE: Table = &[
     ("getSeconds", field!(|date| Some(date.second().into()), |parts| Some(parts[3]))),
 ];
 
+#[expect(clippy::disallowed_methods, reason = "`time()` is part of the language")]
+pub fn clock() -> Timestamp {
+    Timestamp::now()
+}
+
 fn of_now(arguments: &[Value], function: fn(ZonedDateTime) -> Value) -> Value {
-    if arguments.is_empty() { function(ZonedDateTime::now()) } else { Error }
+    if arguments.is_empty() { function(clock().to_zoned_datetime(TimeZone::system())) } else { Error }
 }
 
 fn local_offset(seconds: i64) -> i32 {
@@ -89,7 +94,7 @@ fn field(time: &Value, of_date: fn(DateTime) -> Option<i16>, of_length: fn([i64;
 
 fn absolute(arguments: &[Value]) -> Value {
     let (time, offset) = match arguments {
-        [] => return local(Timestamp::now().as_second()),
+        [] => return local(clock().as_second()),
         [time] => (time, None),
         [time, offset @ (Integer(_) | Real(_) | RelativeTime(_))] => (time, offset.to_integer()),
         _ => return Error,
@@ -203,7 +208,7 @@ fn as_date(time: &Value) -> Option<ZonedDateTime> {
 
 fn format_time(arguments: &[Value]) -> Value {
     let (time, format) = match arguments {
-        [] => (Some(ZonedDateTime::now()), &b"%c"[..]),
+        [] => (Some(clock().to_zoned_datetime(TimeZone::system())), &b"%c"[..]),
         [time] => (as_date(time), &b"%c"[..]),
         [time, Value::String(format)] if format.len() <= MAX_FORMAT_BYTES => (as_date(time), &**format),
         _ => return Error,

@@ -23,57 +23,54 @@ pub struct Brackets {
 /// An ad's first line and its text.
 type Frame<'a> = Result<(u64, &'a [u8]), Flaw>;
 
+#[derive(Default)]
 pub struct Frames {
-    brackets: &'static Brackets,
     in_list: bool,
+    /// A list, or an ad that stands in none, has ended. What follows may be of another form.
+    has_ended: bool,
     text: Vec<u8>,
 }
 
-impl Frames {
-    pub fn new(brackets: &'static Brackets) -> Self {
-        Self { brackets, in_list: false, text: Vec::new() }
+impl Brackets {
+    /// `condor_status` puts these at the left margin, and indents all that is inside an ad.
+    fn is_landmark(&self, next: &[u8]) -> bool {
+        next.starts_with(self.ad[0]) || next.starts_with(self.list[1])
     }
+}
 
-    pub fn read(&mut self, input: &mut Input<impl Read>) -> Result<Option<Frame<'_>>, ReadError> {
-        let Brackets { list, ad, declarations, .. } = self.brackets;
+impl Frames {
+    /// None at the end of one list.
+    pub fn read(&mut self, input: &mut Input<impl Read>, brackets: &Brackets) -> Result<Option<Frame<'_>>, ReadError> {
+        let Brackets { list, ad, declarations, .. } = brackets;
         loop {
             input.skip_whitespace()?;
             let line = input.line();
             let next = input.ahead(LONGEST_BRACKET)?;
-            if next.is_empty() && self.in_list {
+            if next.starts_with(b",") {
+                input.advance(1);
+            } else if next.is_empty() && self.in_list {
                 return Err(ReadError::Truncated { line, place: "before the list of ads is closed" });
-            } else if next.is_empty() {
+            } else if std::mem::take(&mut self.has_ended) || next.is_empty() {
                 return Ok(None);
             } else if next.starts_with(ad[0]) {
-                return self.read_ad(input).map(Some);
+                self.has_ended = !self.in_list;
+                return self.read_ad(input, brackets).map(Some);
             } else if let Some(index) = list.iter().position(|bracket| next.starts_with(bracket)) {
-                self.in_list = index == 0;
+                (self.in_list, self.has_ended) = (index == 0, index == 1);
                 input.advance(list[index].len());
             } else if next.starts_with(BYTE_ORDER_MARK) {
                 input.advance(BYTE_ORDER_MARK.len());
-            } else if next[0] == b',' {
-                input.advance(1);
             } else if declarations.iter().any(|start| next.starts_with(start)) {
                 skip_declaration(input)?;
             } else {
-                self.skip_stray_text(input)?;
+                while input.next_line()?.is_some() && !brackets.is_landmark(input.ahead(LONGEST_BRACKET)?) {}
                 return Ok(Some(Err(Flaw::malformed(line, "expected the start of an ad"))));
             }
         }
     }
 
-    /// `condor_status` puts these at the left margin, and indents all that is inside an ad.
-    fn is_landmark(&self, next: &[u8]) -> bool {
-        next.starts_with(self.brackets.ad[0]) || next.starts_with(self.brackets.list[1])
-    }
-
-    fn skip_stray_text(&self, input: &mut Input<impl Read>) -> Result<(), ReadError> {
-        while input.next_line()?.is_some() && !self.is_landmark(input.ahead(LONGEST_BRACKET)?) {}
-        Ok(())
-    }
-
-    fn read_ad(&mut self, input: &mut Input<impl Read>) -> Result<Frame<'_>, ReadError> {
-        let Brackets { ad: [open, close], quotes, .. } = self.brackets;
+    fn read_ad(&mut self, input: &mut Input<impl Read>, brackets: &Brackets) -> Result<Frame<'_>, ReadError> {
+        let Brackets { ad: [open, close], quotes, .. } = brackets;
         let first_line = input.line();
         let (mut depth, mut quote, mut indented) = (0_usize, None, true);
         self.text.clear();
@@ -83,7 +80,7 @@ impl Frames {
             let Some(&byte) = next.first() else {
                 return Err(ReadError::Truncated { line, place: "in the middle of an ad" });
             };
-            if at_margin && indented && self.is_landmark(next) {
+            if at_margin && indented && brackets.is_landmark(next) {
                 return Ok(Err(Flaw::malformed(first_line, "the ad is not closed")));
             }
             if at_margin && line == first_line + 1 && self.text.trim_ascii_end() == *open {

@@ -64,6 +64,13 @@ impl<R: Read> Input<R> {
         self.line += u64::from(self.at_line_start);
     }
 
+    /// Puts back the line that [`Self::next_line`] has just given, of this length.
+    pub fn unread_line(&mut self, length: usize) {
+        self.start -= length;
+        self.line -= u64::from(self.at_line_start);
+        self.at_line_start = true;
+    }
+
     pub fn skip_whitespace(&mut self) -> io::Result<()> {
         while self.ahead(1)?.first().is_some_and(u8::is_ascii_whitespace) {
             self.advance(1);

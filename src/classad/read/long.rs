@@ -1,122 +1,120 @@
 //! `condor_status -long`: an attribute on each line, and a blank line after each ad.
 
+use std::collections::HashSet;
 use std::io::Read;
 
+use super::cut::{Examples, names};
+use super::form::{self, Form};
 use super::input::Input;
-use super::{BYTE_ORDER_MARK, ReadError};
+use super::{BYTE_ORDER_MARK, PassedOver, ReadError};
 use crate::classad::ad_text::NOT_AN_ATTRIBUTE;
-use crate::classad::{AdText, Flaw, check_value, split_line};
-
-/// No one writes an ad this long by hand.
-const DAEMON_AD_LINES: usize = 40;
-const MAX_EXAMPLES: usize = 16;
-/// How many of its kind's closing attributes a last ad must lack to count as cut short.
-const TELLING_LOSS: usize = 5;
+use crate::classad::{AdText, Flaw, split_line};
 
 #[derive(Default)]
 pub struct LongReader {
-    /// The first ad of each type, to tell how such an ad should end.
-    examples: Vec<AdText>,
+    examples: Examples,
+    /// The start of the next ad, which followed the last without a blank line.
+    carried: Option<AdText>,
+}
+
+/// Lines within or after an ad that are no attributes.
+struct Stray {
+    first_line: u64,
+    count: u64,
+    /// How many attributes came before them.
+    place: usize,
 }
 
 impl LongReader {
+    /// None where the listing ends, or something else begins.
     pub fn read(
         &mut self,
         input: &mut Input<impl Read>,
         ad: &mut AdText,
+        passed_over: &mut PassedOver,
     ) -> Result<Option<Result<(), Flaw>>, ReadError> {
-        let mut outcome = Ok(());
-        let mut last_line = None;
+        let (mut outcome, mut stray, mut last_line) = (Ok(()), None::<Stray>, None);
+        // How often it has said its type and its name. Any attribute may be set twice, but not both of these.
+        let mut namings = [0, 0];
+        if let Some(start) = self.carried.take() {
+            (last_line, namings, *ad) = (Some(start.first_line()), [1, 1], start);
+        }
+        let (mut is_closed, mut is_cut_name) = (false, false);
         while let Some(line) = input.next_line()? {
-            let Some(text) = line.text.map(|text| text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text).trim_ascii())
-            else {
-                outcome = outcome.and(Err(Flaw::too_large(line.number)));
-                last_line = Some(line.number);
+            let number = line.number;
+            let Some(whole) = line.text else {
+                (outcome, last_line) = (outcome.and(Err(Flaw::too_large(number))), Some(number));
                 continue;
             };
-            match text {
-                [b'#', ..] => continue,
-                // Other HTCondor tools put a banner between ads.
-                [] | [b'*', b'*', b'*', ..] | [b'-', b'-', ..] if last_line.is_none() => continue,
-                [] | [b'*', b'*', b'*', ..] | [b'-', b'-', ..] => {
-                    self.remember(ad);
-                    return Ok(Some(outcome.and_then(|()| check_is_one_ad(ad))));
+            let (length, text) = (whole.len(), whole.strip_prefix(BYTE_ORDER_MARK).unwrap_or(whole).trim_ascii());
+            if let Some((name, _)) = split_line(text) {
+                outcome = outcome.and_then(|()| ad.push_line(text, number));
+                namings[0] += usize::from(name.eq_ignore_ascii_case(b"MyType"));
+                namings[1] += usize::from(name.eq_ignore_ascii_case(b"Name"));
+                if namings[0] > 1 && namings[1] > 1 && outcome.is_ok() {
+                    outcome = self.split(ad, stray.as_ref());
+                    is_closed = outcome.is_ok();
                 }
-                _ if outcome.is_err() => {}
-                _ if split_line(text).is_some() => outcome = ad.push_line(text, line.number),
-                // This form prints a line break in a string as it is.
-                _ if ad.continue_string(text) => {}
-                _ => outcome = Err(Flaw::malformed(line.number, NOT_AN_ATTRIBUTE)),
+            } else if text.starts_with(b"#") {
+                continue;
+            } else if text.is_empty() || form::is_decoration(text) {
+                if last_line.is_none() {
+                    continue;
+                }
+                is_closed = true;
+            } else if last_line.is_none() {
+                input.unread_line(length);
+                return Ok(None);
+            // This form prints a line break in a string as it is.
+            } else if outcome.is_ok() && (stray.is_some() || !ad.continue_string(text)) {
+                is_cut_name = !whole.ends_with(b"\n") && text.iter().all(u8::is_ascii_alphanumeric);
+                input.unread_line(length);
+                if matches!(Form::at(input.ahead(form::HEAD_BYTES)?), Some(Form::Framed(..))) {
+                    break;
+                }
+                input.next_line()?;
+                stray.get_or_insert(Stray { first_line: number, count: 0, place: ad.len() }).count += 1;
             }
-            last_line = Some(line.number);
+            if is_closed {
+                break;
+            }
+            last_line = Some(number);
         }
-        let Some(line) = last_line else {
-            return Ok(None);
-        };
-        let mid_line = !input.at_line_start();
-        let cut = match &outcome {
-            Ok(()) => self.looks_cut(ad, mid_line),
+        let Some(line) = last_line else { return Ok(None) };
+        let is_followed = stray.as_ref().is_some_and(|stray| stray.place == ad.len());
+        match stray {
+            Some(stray) if is_followed => passed_over.note(stray.first_line, stray.count),
+            Some(stray) => outcome = outcome.and(Err(Flaw::malformed(stray.first_line, NOT_AN_ATTRIBUTE))),
+            None => {}
+        }
+        let mid_line = !input.at_line_start() && !is_followed;
+        let is_cut = match &outcome {
+            _ if is_closed && !is_followed => false,
+            Ok(()) => is_cut_name || self.examples.looks_cut(ad, mid_line),
             Err(flaw) => mid_line && flaw.line == line && !(ad.is_empty() && self.examples.is_empty()),
         };
-        if cut {
+        if is_cut {
             return Err(ReadError::Truncated { line, place: "in the middle of an ad" });
         }
-        Ok(Some(outcome.and_then(|()| check_is_one_ad(ad))))
+        self.examples.remember(ad);
+        Ok(Some(outcome))
     }
 
-    /// Judges a last ad that no blank line follows. Files written by hand end so too, and so do
-    /// files whose last line end an editor has dropped.
-    fn looks_cut(&self, ad: &AdText, mid_line: bool) -> bool {
-        let Some((last_line, (last_name, _))) = ad.lines().next_back().and_then(|line| Some((line, split_line(line)?)))
-        else {
-            return mid_line;
-        };
-        let from_a_daemon = [ad].into_iter().chain(&self.examples).any(|ad| ad.len() >= DAEMON_AD_LINES);
-        let nameless = ad.get("MyType").is_none() && ad.get("Name").is_none();
-        // The tool sorts attributes, and every daemon's ad has some that start with `Update`.
-        let lower_case_names = || names(ad).map(<[u8]>::to_ascii_lowercase);
-        let early_in_alphabet =
-            ad.len() >= DAEMON_AD_LINES && lower_case_names().is_sorted() && last_name[0] | 0x20 < b'u';
-        let shortened = |line: &[u8]| line.len() > last_line.len() + 1 && line.starts_with(last_line);
-        (mid_line && ends_badly(ad))
-            || (mid_line && from_a_daemon && self.examples.iter().flat_map(AdText::lines).any(shortened))
-            || (nameless && from_a_daemon)
-            || early_in_alphabet
-            || self.examples.iter().any(|example| stops_early(ad, example))
+    /// Leaves the first of two ads in `ad`, if it is clear where the second starts.
+    fn split(&mut self, ad: &mut AdText, stray: Option<&Stray>) -> Result<(), Flaw> {
+        let names: Vec<_> = names(ad).map(<[u8]>::to_ascii_lowercase).collect();
+        let mut seen = HashSet::new();
+        let repeat = names.iter().position(|name| !seen.insert(name)).unwrap_or_default();
+        let is_named =
+            |at: &usize| [&b"mytype"[..], b"name"].iter().all(|own| names[..*at].iter().any(|name| name == own));
+        // The tool sorts attributes. Other programs at least start all their ads alike.
+        let end_of_order = (1..names.len()).find(|&at| names[at] < names[at - 1]).filter(|&at| names[at..].is_sorted());
+        let starts_alike = Some(repeat).filter(|&at| names[at] == names[0]);
+        let mut places = [stray.map(|stray| stray.place), end_of_order, starts_alike].into_iter().flatten();
+        let place = places.find(|at| *at <= repeat && is_named(at));
+        let unclear = || Flaw::malformed(ad.first_line(), "two ads run together; put a blank line between them");
+        let place = place.ok_or_else(unclear)?;
+        self.carried = Some(ad.split_off(place));
+        Ok(())
     }
-
-    fn remember(&mut self, ad: &AdText) {
-        let my_type = ad.get("MyType");
-        let known = self.examples.iter().any(|example| example.get("MyType") == my_type);
-        if my_type.is_some() && !known && self.examples.len() < MAX_EXAMPLES {
-            self.examples.push(ad.clone());
-        }
-    }
-}
-
-fn ends_badly(ad: &AdText) -> bool {
-    let last_value = ad.lines().next_back().and_then(split_line).map(|(_, value)| value);
-    last_value.is_none_or(|value| check_value(value).is_err()) || ad.get("MyType").is_none() || ad.get("Name").is_none()
-}
-
-/// Whether `example` goes on after the attribute where `ad` stops, with attributes that `ad` lacks.
-fn stops_early(ad: &AdText, example: &AdText) -> bool {
-    let same_type = ad.get("MyType").is_none_or(|my_type| example.get("MyType") == Some(my_type));
-    let last = names(ad).last();
-    let after: Vec<_> = names(example).skip_while(|name| Some(*name) != last).skip(1).collect();
-    let mostly_alike = ad.len() >= TELLING_LOSS && after.len() >= TELLING_LOSS;
-    same_type && mostly_alike && !names(ad).any(|name| after.contains(&name))
-}
-
-fn names(ad: &AdText) -> impl Iterator<Item = &[u8]> {
-    ad.lines().filter_map(split_line).map(|(name, _)| name)
-}
-
-/// An attribute may be set twice, but these two both mean a lost blank line.
-fn check_is_one_ad(ad: &AdText) -> Result<(), Flaw> {
-    let twice = |start: &[u8]| ad.lines().filter(|line| line.starts_with(start)).nth(1).is_some();
-    if twice(b"MyType =") && twice(b"Name =") {
-        return Err(Flaw::malformed(ad.first_line(), "two ads run together; put a blank line between them"));
-    }
-    Ok(())
 }

@@ -1,5 +1,7 @@
 //! Reads the four forms that `condor_status` prints, one ad at a time.
 
+mod cut;
+mod form;
 mod frames;
 mod input;
 mod json;
@@ -9,9 +11,11 @@ mod xml;
 
 use std::io::{self, Read};
 
+use self::form::Form;
 use self::frames::Frames;
 use self::input::Input;
 use self::long::LongReader;
+use super::ad_text::NOT_AN_ATTRIBUTE;
 use super::{AdText, Flaw};
 
 /// Where files were joined, one stands in the middle.
@@ -33,24 +37,36 @@ pub enum ReadError {
 }
 
 /// An ad, or why this one is skipped.
-pub type Item<'a> = Result<&'a AdText, Flaw>;
+pub type AdOrFlaw<'a> = Result<&'a AdText, Flaw>;
 
-type Convert = fn(text: &[u8], line: u64, ad: &mut AdText) -> Result<(), Flaw>;
-
-enum Form {
-    Long(LongReader),
-    Framed(Frames, Convert),
+/// Lines around listings that are no part of any, such as a shell's prompt. They are never quoted, as they may hold a secret.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct PassedOver {
+    pub lines: u64,
+    pub first_line: Option<u64>,
 }
 
-/// Holds one ad at a time, however long the input.
+impl PassedOver {
+    fn note(&mut self, first_line: u64, lines: u64) {
+        self.lines += lines;
+        self.first_line.get_or_insert(first_line);
+    }
+}
+
+/// Holds one ad at a time, however long the input. Listings of any forms may follow each other.
 pub struct AdReader<R> {
     input: Input<R>,
-    form: Form,
+    /// Of the listing that is being read, if any.
+    form: Option<Form>,
+    long: LongReader,
+    frames: Frames,
     ad: AdText,
+    has_listing: bool,
+    has_brackets: bool,
+    pub passed_over: PassedOver,
 }
 
 impl<R: Read> AdReader<R> {
-    /// Recognises the form from the content.
     pub fn new(source: R) -> Result<Self, ReadError> {
         let mut input = Input::new(source);
         input.skip_whitespace()?;
@@ -58,37 +74,68 @@ impl<R: Read> AdReader<R> {
         if start.iter().take(256).any(|&byte| byte == 0) {
             return Err(ReadError::NotText);
         }
-        let mut marks = start.iter().filter(|byte| !byte.is_ascii_whitespace());
-        let form = match (marks.next(), marks.next()) {
-            (Some(b'<'), _) => Form::Framed(Frames::new(&xml::BRACKETS), xml::convert),
-            (Some(b'['), Some(b'{' | b']')) | (Some(b'{'), Some(b'"')) => {
-                Form::Framed(Frames::new(&json::BRACKETS), json::convert)
-            }
-            (Some(b'[' | b'{'), _) => Form::Framed(Frames::new(&new::BRACKETS), new::convert),
-            _ if start.trim_ascii_end().contains(&b'\r') && !start.contains(&b'\n') => {
-                return Err(ReadError::OldLineEnds);
-            }
-            _ => Form::Long(LongReader::default()),
-        };
-        Ok(Self { input, form, ad: AdText::default() })
+        let is_framed = matches!(Form::at(start), Some(Form::Framed(..)));
+        if !is_framed && start.trim_ascii_end().contains(&b'\r') && !start.contains(&b'\n') {
+            return Err(ReadError::OldLineEnds);
+        }
+        let (long, frames, ad, passed_over) = Default::default();
+        Ok(Self { input, form: None, long, frames, ad, has_listing: false, has_brackets: false, passed_over })
     }
 
-    /// Whether this form can say that there are no ads, as opposed to saying nothing.
+    /// Whether what has been read can say that there are no ads, as opposed to saying nothing.
     pub fn has_brackets(&self) -> bool {
-        matches!(self.form, Form::Framed(..))
+        self.has_brackets
     }
 
     /// Values in the `-long` form are not checked here: the store checks only those it has not
     /// seen before, and others call [`AdText::check`].
-    pub fn next_ad(&mut self) -> Result<Option<Item<'_>>, ReadError> {
-        self.ad.clear();
-        let outcome = match &mut self.form {
-            Form::Long(reader) => reader.read(&mut self.input, &mut self.ad)?,
-            Form::Framed(frames, convert) => frames
-                .read(&mut self.input)?
-                .map(|frame| frame.and_then(|(line, text)| convert(text, line, &mut self.ad))),
-        };
-        Ok(outcome.map(|outcome| outcome.map(|()| &self.ad)))
+    pub fn next_ad(&mut self) -> Result<Option<AdOrFlaw<'_>>, ReadError> {
+        loop {
+            self.ad.clear();
+            let outcome = match self.form {
+                Some(Form::Long) => self.long.read(&mut self.input, &mut self.ad, &mut self.passed_over)?,
+                Some(Form::Framed(brackets, convert)) => (self.frames.read(&mut self.input, brackets)?)
+                    .map(|frame| frame.and_then(|(line, text)| convert(text, line, &mut self.ad))),
+                None => None,
+            };
+            if let Some(outcome) = outcome {
+                return Ok(Some(outcome.map(|()| &self.ad)));
+            }
+            self.form = self.find_listing()?;
+            if self.form.is_none() {
+                // Text with no listing in it is no empty listing.
+                let first = self.passed_over.first_line.take_if(|_| !self.has_listing);
+                return Ok(first.map(|line| Err(Flaw::malformed(line, NOT_AN_ATTRIBUTE))));
+            }
+        }
+    }
+
+    /// Goes on to the start of the next listing.
+    fn find_listing(&mut self) -> Result<Option<Form>, ReadError> {
+        loop {
+            self.input.skip_whitespace()?;
+            let (line, head) = (self.input.line(), self.input.ahead(form::HEAD_BYTES)?);
+            let text = form::first_line(head);
+            let is_cut_name = text.len() == head.len() && text.trim_ascii_end().iter().all(u8::is_ascii_alphanumeric);
+            if head.is_empty() {
+                return Ok(None);
+            } else if head.starts_with(BYTE_ORDER_MARK) {
+                self.input.advance(BYTE_ORDER_MARK.len());
+                continue;
+            } else if let Some(form) = Form::at(head) {
+                (self.has_listing, self.has_brackets) = (true, self.has_brackets || matches!(form, Form::Framed(..)));
+                return Ok(Some(form));
+            } else if is_cut_name && matches!(self.form, Some(Form::Long)) {
+                return Err(ReadError::Truncated { line, place: "in the middle of an ad" });
+            } else if form::is_closing(text) {
+                return Err(ReadError::Unusable(format!(
+                    "line {line} closes what was never opened, so a part is lost"
+                )));
+            } else if !form::is_decoration(text) {
+                self.passed_over.note(line, 1);
+            }
+            self.input.next_line()?;
+        }
     }
 }
 

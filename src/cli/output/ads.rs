@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::{Format, csv_text, grid, printable};
 use crate::classad::{Expr, Literal};
-use crate::query::document::{ListingWriter, expr};
+use crate::document::{ListingWriter, expr};
 use crate::query::{ListedAd, PoolStatus};
 
 /// Columns are aligned over this many lines at a time.

@@ -3,8 +3,8 @@
 use std::io;
 
 use super::{csv_text, footnotes, grid};
+use crate::document::time_of;
 use crate::query::CheckReport;
-use crate::query::document::time_of;
 use crate::query::inquiry::Finding;
 use crate::words::caveats::problems;
 use crate::words::units::things;

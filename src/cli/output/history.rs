@@ -5,16 +5,21 @@ use std::io;
 use super::totals::{columns, csv_figures, csv_header};
 use super::{footnotes, grid};
 use crate::query::{Series, time_text};
+use crate::summary::Figure;
 use crate::words::units::{UNKNOWN, count, length};
 
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 const WIDEST_SPARKLINE: i64 = 72;
 
-const SPARKLINES: [(&str, &str); 4] =
-    [("Cores", "cpus"), ("In use", "cpus_claimed"), ("Running jobs", "jobs_running"), ("Idle jobs", "jobs_idle")];
+const SPARKLINES: [(&str, Figure); 4] = [
+    ("Cores", Figure::CPUS),
+    ("In use", Figure::CPUS_CLAIMED),
+    ("Running jobs", Figure::JOBS_RUNNING),
+    ("Idle jobs", Figure::JOBS_IDLE),
+];
 
 /// From the lowest value to the highest. A gap is blank.
-fn sparkline(series: &Series, (name, figure): (&str, &str)) -> Option<Vec<String>> {
+fn sparkline(series: &Series, (name, figure): (&str, Figure)) -> Option<Vec<String>> {
     let values: Vec<_> =
         series.samples.iter().filter_map(|sample| Some((sample.time, sample.measures.get(figure)?))).collect();
     let (least, most) = (values.iter().map(|(_, value)| *value).min()?, values.iter().map(|(_, value)| *value).max()?);

@@ -107,6 +107,11 @@ fn csv(rows: impl IntoIterator<Item = Vec<String>>) -> io::Result<()> {
     io::stdout().write_all(&writer.into_inner().map_err(csv::IntoInnerError::into_error)?)
 }
 
+/// What is unknown is an empty cell.
+fn csv_number(number: Option<impl ToString>) -> String {
+    number.map(|number| number.to_string()).unwrap_or_default()
+}
+
 /// A spreadsheet would run a cell that starts like a formula.
 fn csv_text(text: &str) -> String {
     let text = printable(text);

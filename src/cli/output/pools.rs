@@ -2,24 +2,26 @@
 
 use std::io;
 
-use super::{csv_text, footnotes, grid};
-use crate::query::{LeafInfo, Measures, PoolEntry, Replica};
-use crate::words::caveats::warnings;
-use crate::words::units::{CORES, UNKNOWN, age, count, usage};
+use super::{csv_number, csv_text, footnotes, grid};
+use crate::query::{LeafInfo, PoolEntry, Replica};
+use crate::summary::{Figure, JobStatus, Resource};
+use crate::words::caveats::{notes, warnings};
+use crate::words::units::{UNKNOWN, age, count, usage};
 
 pub const NONE_YET: &str =
     "No pool has reported yet. Start one with `supercollector leaf --pool NAME --upstream HOST:PORT`.\n";
 
 pub fn ranking(pools: &[PoolEntry]) -> String {
-    let header = ["POOL", "STATE", "RANK", "FREE CORES", "RUNNING", "IDLE"].map(String::from);
+    let header = ["POOL", "STATE", "RANK", "FREE CORES", "RUNNING", "IDLE", "VISITING"].map(String::from);
     let line = |PoolEntry { status, measures, rank }: &PoolEntry| {
         let cells = [
             Some(status.name.clone()),
             Some(status.state.as_str().into()),
             rank.map(|rank| ((rank * 1000.0).round() / 1000.0).to_string()),
-            measures.get("cpus_free").map(count),
-            measures.get("jobs_running").map(count),
-            measures.get("jobs_idle").map(count),
+            measures.get(Figure::CPUS_FREE).map(count),
+            measures.get(Figure::JOBS_RUNNING).map(count),
+            measures.get(Figure::JOBS_IDLE).map(count),
+            measures.get(Figure::Jobs(JobStatus::IdleVisiting)).map(count),
         ];
         cells.map(|cell| cell.unwrap_or_else(|| UNKNOWN.into())).into()
     };
@@ -48,12 +50,12 @@ pub fn table(pools: &[PoolEntry]) -> String {
     }
     let header = ["POOL", "STATE", "AGE", "MACHINES", "CORES", "IN USE", "LEAF", "VERSION", "SOURCE"].map(String::from);
     let line = |PoolEntry { status, measures, .. }: &PoolEntry| {
-        let ([cpus, _, in_use, _], leaf) = (usage(measures, CORES), status.leaf.as_deref());
+        let ([cpus, _, in_use, _], leaf) = (usage(measures, Resource::Cpus), status.leaf.as_deref());
         let cells = [
             Some(status.name.clone()),
             Some(status.state.as_str().into()),
             status.age.map(age),
-            measures.get("machines").map(count),
+            measures.get(Figure::Machines).map(count),
             Some(cpus),
             Some(in_use),
             leaf.map(|leaf| leaf.host.clone()),
@@ -69,7 +71,11 @@ pub fn table(pools: &[PoolEntry]) -> String {
 
 pub fn csv(pools: &[PoolEntry]) -> io::Result<()> {
     let header = ["name", "state", "age_seconds", "host", "version", "source", "skipped", "error"];
-    let header = header.into_iter().chain(Measures::names()).chain(["rank"]).map(String::from).collect();
+    let mut header = Vec::from(header.map(String::from));
+    header.extend(Figure::LEADING.map(Figure::name));
+    header.push("rank".into());
+    header.extend(Figure::TRAILING.map(Figure::name));
+    header.push("notes".into());
     let line = |PoolEntry { status, measures, rank }: &PoolEntry| {
         let leaf = status.leaf.as_deref();
         let cells = [
@@ -82,13 +88,12 @@ pub fn csv(pools: &[PoolEntry]) -> io::Result<()> {
             leaf.map(|leaf| leaf.skipped().to_string()),
             status.error.clone(),
         ];
-        let figures = measures.values().map(|value| value.map(|number| number.to_string()));
-        cells
-            .into_iter()
-            .chain(figures)
-            .map(|cell| csv_text(&cell.unwrap_or_default()))
-            .chain([rank.map(|rank| rank.to_string()).unwrap_or_default()])
-            .collect()
+        let mut line = Vec::from(cells.map(|cell| csv_text(&cell.unwrap_or_default())));
+        line.extend(Figure::LEADING.map(|figure| csv_number(measures.get(figure))));
+        line.push(csv_number(*rank));
+        line.extend(Figure::TRAILING.map(|figure| csv_number(measures.get(figure))));
+        line.push(csv_text(&notes(status).join("; ")));
+        line
     };
     super::csv([header].into_iter().chain(pools.iter().map(line)))
 }

@@ -2,12 +2,12 @@
 
 use std::io;
 
-use super::{csv_text, footnotes, grid, pools};
-use crate::query::document::BY_STATE;
+use super::{csv_number, csv_text, footnotes, grid, pools};
+use crate::document::BY_STATE;
 use crate::query::{Measures, PoolState, PoolStatus, Totals, is_complete};
-use crate::summary::{Resources, SlotState};
+use crate::summary::{Figure, JobStatus, Portion, Resource, SlotState};
 use crate::words::caveats::{asides, warnings};
-use crate::words::units::{CORES, GPUS, MEMORY, SLOTS, UNKNOWN, count, memory, or_unknown, share, usage};
+use crate::words::units::{UNKNOWN, count, memory, or_unknown, share_in_use, usage};
 
 pub fn table(totals: &Totals) -> String {
     if totals.pools.is_empty() {
@@ -28,41 +28,48 @@ fn overview(totals: &Totals) -> String {
     let mut lines = vec![
         ["", "TOTAL", "IN USE", "SHARE", "FREE"].map(String::from).into(),
         vec!["Pools".into(), count(counted as u64)],
-        vec!["Machines".into(), or_unknown(totals.total.get("machines"), count)],
-        row("Slots", SLOTS),
-        row("Cores", CORES),
-        row("Memory", MEMORY),
+        vec!["Machines".into(), or_unknown(totals.total.get(Figure::Machines), count)],
+        row("Slots", Resource::Slots),
+        row("Cores", Resource::Cpus),
+        row("Memory", Resource::Memory),
     ];
-    lines.extend((figures.whole().gpus > 0).then(|| row("GPUs", GPUS)));
+    lines.extend((figures.whole().gpus > 0).then(|| row("GPUs", Resource::Gpus)));
     let listed = |parts: Vec<(&str, u64)>| {
         parts.into_iter().map(|(name, number)| format!("{} {name}", count(number))).collect::<Vec<_>>().join(", ")
     };
     let states: Vec<_> =
         figures.states().map(|(state, held)| (state.as_str(), held.cpus)).filter(|(_, cpus)| *cpus > 0).collect();
     let cores = (!states.is_empty()).then(|| format!("Cores: {}", listed(states)));
-    let known = ["running", "idle", "held"].map(|status| Some((status, totals.total.get(&format!("jobs_{status}"))?)));
-    let jobs = totals.total.jobs.map(|_| format!("Jobs: {}", listed(known.into_iter().flatten().collect())));
+    let known = JobStatus::ALL.into_iter().filter_map(|status| {
+        let number = totals.total.get(Figure::Jobs(status))?;
+        let words =
+            if status == JobStatus::IdleVisiting { "idle in other pools that may come here" } else { status.as_str() };
+        (number > 0 || JobStatus::QUEUED.contains(&status)).then_some((words, number))
+    });
+    let jobs = totals.total.jobs.map(|_| format!("Jobs: {}", listed(known.collect())));
     grid(lines, |column| column == 0) + &footnotes(cores.into_iter().chain(jobs))
 }
 
 pub type Column = (&'static str, fn(&Measures) -> Option<String>);
 
 const MACHINE_COLUMNS: [Column; 8] = [
-    ("MACHINES", |m| Some(count(m.get("machines")?))),
-    ("SLOTS", |m| Some(count(m.get("slots")?))),
-    ("CORES", |m| Some(count(m.get("cpus")?))),
-    ("IN USE", |m| Some(count(m.get("cpus_claimed")?))),
-    ("SHARE", |m| Some(share(m.get("cpus_claimed")?, m.get("cpus")?))),
-    ("FREE", |m| Some(count(m.get("cpus_free")?))),
-    ("MEMORY", |m| Some(memory(m.get("memory_mib")?))),
-    ("SHARE", |m| Some(share(m.get("memory_claimed_mib")?, m.get("memory_mib")?))),
+    ("MACHINES", |m| Some(count(m.get(Figure::Machines)?))),
+    ("SLOTS", |m| Some(count(m.get(Figure::SLOTS)?))),
+    ("CORES", |m| Some(count(m.get(Figure::CPUS)?))),
+    ("IN USE", |m| Some(count(m.get(Figure::CPUS_CLAIMED)?))),
+    ("SHARE", |m| share_in_use(m, Resource::Cpus)),
+    ("FREE", |m| Some(count(m.get(Figure::CPUS_FREE)?))),
+    ("MEMORY", |m| Some(memory(m.get(Figure::MEMORY)?))),
+    ("SHARE", |m| share_in_use(m, Resource::Memory)),
 ];
-const GPU_COLUMNS: [Column; 2] =
-    [("GPUS", |m| Some(count(m.get("gpus")?))), ("FREE", |m| Some(count(m.get("gpus_free")?)))];
+const GPU_COLUMNS: [Column; 2] = [
+    ("GPUS", |m| Some(count(m.get(Figure::GPUS)?))),
+    ("FREE", |m| Some(count(m.get(Figure::Part(Resource::Gpus, Portion::Free))?))),
+];
 const JOB_COLUMNS: [Column; 3] = [
-    ("RUNNING", |m| Some(count(m.get("jobs_running")?))),
-    ("IDLE", |m| Some(count(m.get("jobs_idle")?))),
-    ("HELD", |m| Some(count(m.get("jobs_held")?))),
+    ("RUNNING", |m| Some(count(m.get(Figure::JOBS_RUNNING)?))),
+    ("IDLE", |m| Some(count(m.get(Figure::JOBS_IDLE)?))),
+    ("HELD", |m| Some(count(m.get(Figure::JOBS_HELD)?))),
 ];
 
 /// Those that have something to show.
@@ -103,25 +110,36 @@ fn rows(totals: &Totals) -> String {
 }
 
 pub fn csv_header() -> impl Iterator<Item = String> {
-    let states = BY_STATE
-        .into_iter()
-        .flat_map(|(name, _)| SlotState::ALL.map(|state| format!("{name}_state_{}", state.as_str())));
-    Measures::names().map(String::from).into_iter().chain(states).chain(["complete".into()])
+    let states = BY_STATE.into_iter().flat_map(|resource| {
+        SlotState::ALL.map(|state| format!("{}_state_{}", Figure::Whole(resource).name(), state.as_str()))
+    });
+    let leading = Figure::LEADING.map(Figure::name).into_iter();
+    leading.chain(states).chain(["complete".into()]).chain(Figure::TRAILING.map(Figure::name))
 }
 
 pub fn csv_figures(measures: &Measures, complete: bool) -> impl Iterator<Item = String> {
-    let in_state = |part: fn(Resources) -> u64, state| Some(part(measures.figures?.by_state[state as usize]));
-    let states = BY_STATE.map(|(name, part)| SlotState::ALL.map(|state| measures.get(name).and(in_state(part, state))));
-    let numbers = measures.values().into_iter().chain(states.into_iter().flatten());
-    numbers.map(|number| number.map(|number| number.to_string()).unwrap_or_default()).chain([complete.to_string()])
+    let in_state = |resource, state: SlotState| {
+        measures
+            .get(Figure::Whole(resource))
+            .and(measures.figures)
+            .map(|figures| figures.by_state[state as usize][resource])
+    };
+    let states = BY_STATE.map(|resource| SlotState::ALL.map(|state| csv_number(in_state(resource, state))));
+    let cell = |figure| csv_number(measures.get(figure));
+    let leading = Figure::LEADING.map(cell).into_iter();
+    leading.chain(states.into_iter().flatten()).chain([complete.to_string()]).chain(Figure::TRAILING.map(cell))
 }
 
 /// One line for each row, or for the total if there are no keys, so that a column can be summed.
+/// The warnings are about the whole answer, and stand in its first line.
 pub fn csv(totals: &Totals) -> io::Result<()> {
-    let header = totals.by.iter().map(|key| csv_text(key)).chain(csv_header()).collect();
-    let line = |keys: &[String], measures: &Measures| {
-        keys.iter().map(|key| csv_text(key)).chain(csv_figures(measures, is_complete(&totals.pools))).collect()
-    };
-    let total = totals.by.is_empty().then(|| line(&[], &totals.total));
-    super::csv([header].into_iter().chain(total).chain(totals.rows.iter().map(|row| line(&row.by, &row.measures))))
+    let header = totals.by.iter().map(|key| csv_text(key)).chain(csv_header()).chain(["notes".into()]).collect();
+    let (complete, mut notes) = (is_complete(&totals.pools), warnings(&totals.pools).collect::<Vec<_>>().join(" "));
+    let total = totals.by.is_empty().then_some((&[][..], &totals.total));
+    let rows = totals.rows.iter().map(|row| (&row.by[..], &row.measures));
+    let lines = total.into_iter().chain(rows).map(|(keys, measures)| {
+        let figures = csv_figures(measures, complete);
+        keys.iter().map(|key| csv_text(key)).chain(figures).chain([csv_text(&std::mem::take(&mut notes))]).collect()
+    });
+    super::csv([header].into_iter().chain(lines))
 }

@@ -1,14 +1,18 @@
 //! Whole federations under random schedules of faults, on the real table and the real ends of a stream.
 
+mod leaf;
 mod world;
 
 use std::time::Duration;
 
 use fastrand::Rng;
 
-use self::world::{FULL, TIMING, World};
+use self::leaf::{FULL, JOB_UNITS, JOBS};
+use self::world::{TIMING, World};
 use crate::query::{PoolState, PoolView};
+use crate::summary::Jobs;
 
+const STEP: Duration = Duration::from_secs(1);
 const SCHEDULES: u64 = 2000;
 const FAULTY_STEPS: usize = 40;
 /// Enough for a warm-up, and for a leaf that has gone to turn stale twice over.
@@ -31,15 +35,30 @@ fn play(seed: u64) {
             _ => {}
         }
         world.step();
-        for view in world.supercollectors().flat_map(|node| world.views(node)) {
-            check_always(&world, &view, seed);
+        for views in world.supercollectors().map(|node| world.views(node)) {
+            views.iter().for_each(|view| check_always(&world, view, seed));
+            check_jobs(&views, seed);
         }
     }
     check_healed(&world, seed);
 }
 
-/// Each shard marks its summary with a digit of its own among the GPUs.
-fn check_always(world: &World, PoolView { status, summary }: &PoolView, seed: u64) {
+fn jobs_of(view: &PoolView) -> Jobs {
+    view.summary.as_ref().and_then(|summary| summary.jobs).unwrap_or_default()
+}
+
+/// A queue counts whole or not at all, however old each pool's copy of it is.
+fn check_jobs(views: &[PoolView], seed: u64) {
+    let total: Jobs = views.iter().map(jobs_of).sum();
+    let both = JOBS * JOB_UNITS.iter().sum::<u64>();
+    let is_any_live = views.iter().any(|view| view.status.state == PoolState::Live);
+    for count in [total.running, total.idle] {
+        let is_in_part = [0, JOBS * JOB_UNITS[0], JOBS * JOB_UNITS[1]].contains(&count);
+        assert!(count == both || (is_in_part && !is_any_live), "seed {seed}: {total:?} in {views:?}");
+    }
+}
+
+fn check_always(world: &World, PoolView { status, summary, .. }: &PoolView, seed: u64) {
     let whole = summary.as_ref().map(|summary| summary.total().whole()).unwrap_or_default();
     assert!(
         [0, 1, 10, 100, 110].contains(&whole.gpus),
@@ -57,6 +76,7 @@ fn check_always(world: &World, PoolView { status, summary }: &PoolView, seed: u6
         );
     }
     if status.state == PoolState::Live {
+        assert_eq!(whole.memory_mib, 0, "seed {seed}: figures from a silent feed pass for current: {status:?}");
         assert!(
             whole.cpus >= FULL * whole.slots,
             "seed {seed}: a leaf that is still filling passes for whole: {status:?}"
@@ -72,7 +92,9 @@ fn check_healed(world: &World, seed: u64) {
             (view.status.name.clone(), view.status.state, cpus.unwrap_or_default())
         });
         assert_eq!(found.collect::<Vec<_>>(), world.recount(), "seed {seed}");
-        for view in views {
+        for (pool, view) in views.iter().enumerate() {
+            let [own, other] = [pool, 1 - pool].map(|home| world.truths[home].flocked * JOB_UNITS[home]);
+            assert_eq!(jobs_of(view).running, JOBS * JOB_UNITS[pool] - own + other, "seed {seed}");
             assert!(world.question_arrives(top, &view.status.name), "seed {seed}: no way down to {:?}", view.status);
         }
     }

@@ -1,19 +1,17 @@
 //! Leaves, relays and tops, each with a clock of its own, joined by streams that misbehave.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 
-use crate::federation::{Condition, Inflow, News, Outflow, PoolTable, Report, Route, Timing};
+use super::STEP;
+use super::leaf::{FULL, JOBS, SimulatedLeaf, Truth};
+use crate::federation::{Inflow, News, Outflow, PoolTable, Report, Route, Timing};
 use crate::query::{PoolState, PoolView};
-use crate::summary::{Figures, Resources, Shard, Summary};
+use crate::summary::Shard;
 
 pub const TIMING: Timing = Timing { stale_after: Duration::from_secs(6), drop_after: Duration::from_secs(10) };
-/// A shard that has all its ads has at least this many cores, and one that is filling fewer.
-pub const FULL: u64 = 100;
-const STEP: Duration = Duration::from_secs(1);
 const TOPS: usize = 2;
 
 struct Node {
@@ -26,19 +24,7 @@ struct Node {
 
 enum Role {
     Supercollector(PoolTable),
-    Leaf(Leaf),
-}
-
-#[derive(Clone)]
-struct Leaf {
-    pool: usize,
-    shard: Shard,
-    /// Replicas differ by this, so that it shows which one counts.
-    surplus: u64,
-    instance: u64,
-    sequence: u64,
-    warm_at: u32,
-    summary: (u64, Arc<Summary>),
+    Leaf(SimulatedLeaf),
 }
 
 #[derive(Clone)]
@@ -47,7 +33,7 @@ enum Down {
     Refusal(String, u64),
 }
 
-struct Link {
+struct Edge {
     child: usize,
     parent: usize,
     stream: Option<Stream>,
@@ -70,23 +56,24 @@ pub struct World {
     rng: Rng,
     time: u32,
     nodes: Vec<Node>,
-    links: Vec<Link>,
-    /// The true cores of each pool.
-    truths: Vec<u64>,
+    links: Vec<Edge>,
+    pub truths: [Truth; 2],
     /// When any leaf last spoke, by pool, number of shards and shard.
     last_spoke: HashMap<(usize, u32, u32), u32>,
-}
-
-fn name(pool: usize) -> String {
-    pool.to_string()
 }
 
 impl World {
     /// Nodes are the tops, then relays, then leaves. Each reports to one or two before it, and every
     /// pool reaches both tops. Sometimes a top reports to a relay too, which makes a loop.
     pub fn new(rng: Rng) -> Self {
-        let mut world =
-            Self { rng, time: 0, nodes: Vec::new(), links: Vec::new(), truths: Vec::new(), last_spoke: HashMap::new() };
+        let mut world = Self {
+            rng,
+            time: 0,
+            nodes: Vec::new(),
+            links: Vec::new(),
+            truths: [Truth { cpus: FULL, flocked: 0 }; 2],
+            last_spoke: HashMap::new(),
+        };
         let supercollectors = TOPS + world.rng.usize(1..=3);
         for node in 0..supercollectors {
             world.add(Role::Supercollector(PoolTable::new(TIMING, 10, [])), if node < TOPS { 0 } else { node });
@@ -95,15 +82,13 @@ impl World {
             world.link(0, supercollectors - 1);
         }
         for pool in 0..2 {
-            world.truths.push(FULL);
             let (count, replicas) = (world.rng.u32(1..=2), world.rng.u64(1..=2));
             for (index, surplus) in (0..count).flat_map(|index| (0..replicas).map(move |surplus| (index, surplus))) {
-                let (shard, summary) = (Shard { index, count }, Default::default());
-                let instance = world.rng.u64(..);
-                world.add(
-                    Role::Leaf(Leaf { pool, shard, surplus, instance, sequence: 0, warm_at: 0, summary }),
-                    supercollectors,
-                );
+                let mut leaf = SimulatedLeaf::new(pool, Shard { index, count }, surplus, world.rng.u64(..));
+                if count * replicas as u32 == 1 && world.rng.u8(..3) == 0 {
+                    leaf.side_fails = 5..u32::MAX;
+                }
+                world.add(Role::Leaf(leaf), supercollectors);
             }
         }
         world
@@ -121,7 +106,7 @@ impl World {
     }
 
     fn link(&mut self, child: usize, parent: usize) {
-        self.links.push(Link { child, parent, stream: None, stalled_until: 0, half_open: Vec::new() });
+        self.links.push(Edge { child, parent, stream: None, stalled_until: 0, half_open: Vec::new() });
     }
 
     fn now(&self, node: usize) -> Instant {
@@ -140,16 +125,25 @@ impl World {
     pub fn disturb(&mut self) {
         let (node, link) = (self.rng.usize(..self.nodes.len()), self.rng.usize(..self.links.len()));
         let until = self.time + self.rng.u32(..20);
-        match (self.rng.u8(..12), &mut self.links[link]) {
+        match (self.rng.u8(..14), &mut self.links[link]) {
             (0 | 1, _) => self.restart(node, until),
             (2, _) => self.nodes[node].frozen_until = until,
             (3, link) => link.stalled_until = until,
             (4, link) => link.half_open.extend(link.stream.take().map(|stream| (stream, until))),
-            (5, Link { stream: Some(stream), .. }) => drop(stream.up.pop_front()),
-            (6, Link { stream: Some(stream), .. }) => stream.up.extend(stream.echo.clone()),
-            (7, Link { stream: Some(stream), .. }) => stream.up.make_contiguous().reverse(),
+            (5, Edge { stream: Some(stream), .. }) => drop(stream.up.pop_front()),
+            (6, Edge { stream: Some(stream), .. }) => stream.up.extend(stream.echo.clone()),
+            (7, Edge { stream: Some(stream), .. }) => stream.up.make_contiguous().reverse(),
             (8, _) if self.rng.u8(..4) == 0 => self.reshard(node, until),
-            _ => self.truths[node % 2] = self.rng.u64(FULL..FULL + 20),
+            (9 | 10, _) => self.trouble_source(node, until),
+            _ => self.truths[node % 2] = Truth { cpus: self.rng.u64(FULL..FULL + 20), flocked: self.rng.u64(..=JOBS) },
+        }
+    }
+
+    fn trouble_source(&mut self, node: usize, until: u32) {
+        match &mut self.nodes[node].role {
+            Role::Leaf(leaf) if self.rng.bool() => leaf.silent = self.time..until,
+            Role::Leaf(leaf) if leaf.side_fails.end < self.time => leaf.side_fails = self.time..until,
+            _ => {}
         }
     }
 
@@ -184,12 +178,13 @@ impl World {
         }
     }
 
-    /// Half-open streams are left to time out.
+    /// Half-open streams are left to time out, and some sources without machines fail for good.
     pub fn mend(&mut self) {
         for node in &mut self.nodes {
             (node.dead_until, node.frozen_until) = (0, 0);
             if let Role::Leaf(leaf) = &mut node.role {
                 leaf.warm_at = leaf.warm_at.min(self.time + 4);
+                leaf.silent.end = leaf.silent.end.min(self.time);
             }
         }
         self.links.iter_mut().for_each(|link| link.stalled_until = 0);
@@ -204,7 +199,7 @@ impl World {
         }
     }
 
-    fn run(&mut self, link: &mut Link) {
+    fn run(&mut self, link: &mut Edge) {
         let (child_runs, parent_runs) = (self.is_running(link.child), self.is_running(link.parent));
         let delivers = parent_runs && self.time >= link.stalled_until;
         let (childs_now, parents_now, time) = (self.now(link.child), self.now(link.parent), self.time);
@@ -247,30 +242,8 @@ impl World {
             Role::Supercollector(table) => return table.news(revision, now),
             Role::Leaf(leaf) => leaf,
         };
-        let warming = self.time < leaf.warm_at;
-        let cpus = if warming { 1 } else { self.truths[leaf.pool] + leaf.surplus };
-        leaf.sequence += 1;
-        if leaf.sequence == 1 || leaf.summary.1.total().whole().cpus != cpus {
-            let mut figures = Figures::default();
-            let gpus = 10_u64.pow(leaf.shard.count - 1 + leaf.shard.index);
-            figures.by_state[0] = Resources { slots: 1, cpus, gpus, memory_mib: 0 };
-            leaf.summary =
-                (leaf.sequence, Arc::new(Summary { groups: [(Vec::new(), figures)].into(), ..Summary::default() }));
-        }
         self.last_spoke.insert((leaf.pool, leaf.shard.count, leaf.shard.index), self.time);
-        let report = Report {
-            pool: name(leaf.pool),
-            shard: leaf.shard,
-            instance: leaf.instance,
-            sequence: leaf.sequence,
-            condition: Condition { warming, ..Condition::default() },
-            summary_version: leaf.summary.0,
-            summary: Some(leaf.summary.1.clone()),
-            age: Duration::ZERO,
-            connected: true,
-            via: Vec::new(),
-        };
-        News { reports: vec![report], ..News::default() }
+        News { reports: vec![leaf.report(&self.truths, self.time)], ..News::default() }
     }
 
     pub fn tops(&self) -> impl Iterator<Item = usize> {
@@ -294,18 +267,19 @@ impl World {
             .unwrap()
     }
 
-    fn leaves(&self) -> impl Iterator<Item = &Leaf> {
+    fn leaves(&self) -> impl Iterator<Item = &SimulatedLeaf> {
         self.nodes.iter().filter_map(|node| if let Role::Leaf(leaf) = &node.role { Some(leaf) } else { None })
     }
 
     /// For each shard, the replica with the lowest instance.
     pub fn recount(&self) -> Vec<(String, PoolState, u64)> {
-        let cpus = |pool: usize| {
+        let row = |pool: usize| {
             let of_shard = |index| self.leaves().filter(move |leaf| (leaf.pool, leaf.shard.index) == (pool, index));
-            let counted = (0..2).filter_map(|index| of_shard(index).min_by_key(|leaf| leaf.instance));
-            counted.map(|leaf| self.truths[pool] + leaf.surplus).sum()
+            let counted: Vec<_> = (0..2).filter_map(|index| of_shard(index).min_by_key(|leaf| leaf.instance)).collect();
+            let state = if counted[0].side_fails.contains(&self.time) { PoolState::Stale } else { PoolState::Live };
+            (pool.to_string(), state, counted.iter().map(|leaf| self.truths[pool].cpus + leaf.surplus).sum())
         };
-        (0..self.truths.len()).map(|pool| (name(pool), PoolState::Live, cpus(pool))).collect()
+        (0..2).map(row).collect()
     }
 
     /// Follows the routes down, as a question would.
@@ -314,7 +288,7 @@ impl World {
             let mut node = top;
             for _ in 0..self.nodes.len() {
                 let Some(wanted) = target else { break };
-                let carries = |link: &&Link| link.stream.as_ref().is_some_and(|stream| stream.route == wanted.route);
+                let carries = |link: &&Edge| link.stream.as_ref().is_some_and(|stream| stream.route == wanted.route);
                 let Some(link) = self.links.iter().filter(|link| link.parent == node).find(carries) else { break };
                 node = link.child;
                 match &self.nodes[node].role {

@@ -111,7 +111,7 @@ impl From<Item> for proto::Item {
             Body::Startd { machine, identity } => item::Body::Startd(item::Startd { machine, identity }),
             Body::Note(note) => item::Body::Note(note),
         };
-        Self { order: all_into(item.order), body: Some(body) }
+        Self { order: all_into(item.order), tie_break: item.tie_break, body: Some(body) }
     }
 }
 
@@ -129,6 +129,6 @@ impl From<proto::Item> for Item {
             Some(item::Body::Note(note)) => Body::Note(cut(note)),
             None => Body::Note("part of its answer is of a kind that this version does not know".into()),
         };
-        Self { order: all_into(item.order), body }
+        Self { order: all_into(item.order), tie_break: item.tie_break, body }
     }
 }

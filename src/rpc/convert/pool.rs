@@ -3,9 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::report::leaf_from_wire;
 use super::{all_into, millis};
 use crate::query::{PoolState, PoolStatus, Replica};
 use crate::rpc::proto;
+use crate::summary::Lacks;
 
 fn to_wire(state: PoolState) -> i32 {
     i32::from(match state {
@@ -22,18 +24,43 @@ fn from_wire(number: i32) -> PoolState {
 
 impl From<PoolStatus> for proto::Pool {
     fn from(pool: PoolStatus) -> Self {
-        let PoolStatus { name, state, age, error, leaf, lacks, unanswered, notes, leaves, leaves_disagree } = pool;
-        let (state, age_ms, leaf) = (to_wire(state), age.map(millis), leaf.as_deref().map(Into::into));
-        Self { name, state, age_ms, error, leaf, lacks, unanswered, notes, leaves: all_into(leaves), leaves_disagree }
+        Self {
+            name: pool.name,
+            state: to_wire(pool.state),
+            age_ms: pool.age.map(millis),
+            error: pool.error,
+            leaf: pool.leaf.as_deref().map(Into::into),
+            has_fresh_slots: pool.has_fresh_slots,
+            lacks: pool.lacks.names(),
+            unanswered: pool.unanswered,
+            notes: pool.notes,
+            leaves: all_into(pool.leaves),
+            leaves_disagree: pool.leaves_disagree,
+        }
     }
 }
 
 impl From<proto::Pool> for PoolStatus {
     fn from(pool: proto::Pool) -> Self {
-        let proto::Pool { name, state, age_ms, error, leaf, lacks, unanswered, notes, leaves, leaves_disagree } = pool;
-        let (age, leaf) = (age_ms.map(Duration::from_millis), leaf.map(|leaf| Arc::new(leaf.into())));
-        let (state, leaves) = (from_wire(state), all_into(leaves));
-        Self { name, state, age, error, leaf, lacks, unanswered, notes, leaves, leaves_disagree }
+        let state = from_wire(pool.state);
+        let leaf = |leaf: proto::Leaf| {
+            let is_failing = leaf.sources.iter().any(|source| source.error.is_some());
+            let trouble = proto::report::Trouble { lasted_ms: 0, since_good_ms: pool.age_ms.unwrap_or_default() };
+            Arc::new(leaf_from_wire(leaf, state == PoolState::Warming, is_failing.then_some(trouble)))
+        };
+        Self {
+            name: pool.name,
+            state,
+            age: pool.age_ms.map(Duration::from_millis),
+            error: pool.error,
+            leaf: pool.leaf.map(leaf),
+            has_fresh_slots: pool.has_fresh_slots,
+            lacks: Lacks::named(&pool.lacks),
+            unanswered: pool.unanswered,
+            notes: pool.notes,
+            leaves: all_into(pool.leaves),
+            leaves_disagree: pool.leaves_disagree,
+        }
     }
 }
 

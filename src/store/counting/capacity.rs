@@ -3,7 +3,8 @@
 use std::sync::LazyLock;
 use std::time::Instant;
 
-use super::facts::{Shape, Slot, amount};
+use super::facts::{Shape, Slot};
+use super::reader::amount;
 use crate::classad::{Name, attribute_value};
 use crate::store::{PackedAd, Record};
 

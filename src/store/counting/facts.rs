@@ -1,47 +1,28 @@
 //! Reads from an ad, once, the few things that counting needs.
 
-use std::sync::{Arc, LazyLock};
-use std::time::Duration;
+use std::num::NonZeroU32;
 
 use super::labels::{Labeller, Labels};
-use crate::classad::{Attributes, Expr, Name, Value, attribute_value};
+use super::queue_ads::{Schedd, Submitter};
+use super::reader::{FactReader, MAX_AMOUNT, amount, name, string};
+use crate::classad::{Attributes, Expr, Value, could_be_true};
 use crate::store::key::{AdKey, AdKind};
 use crate::store::packed::PackedAd;
-use crate::summary::{Counts, Gaps, Jobs, Resources, SlotState};
+use crate::summary::{Counts, Gaps, Resources, SlotState};
 
-/// No real amount is larger, and it takes ten such ads to put a pool over a parent's limits.
-const MAX_AMOUNT: u64 = 100_000_000;
-
-/// What counting reads of an ad. A name that is missing here only makes updates slower.
-pub const READ: &str = "Absent Arch BackfillSlot ChildCpus ChildGPUs ChildMemory ChildState ClassAdLifetime \
-    Cpus DynamicSlot GPUs HeldJobs IdleJobs IsAccountingGroup Machine Memory \
-    NumDynamicSlots Offline OpSys PartitionableSlot RunningJobs SlotType Start State \
-    SupercollectorFallback SupercollectorLacks \
-    TotalCpus TotalGPUs TotalHeldJobs TotalIdleJobs TotalMemory TotalRunningJobs TotalSlotCpus TotalSlotGPUs \
-    TotalSlotMemory";
-
-macro_rules! name {
-    ($text:literal) => {{
-        static NAME: LazyLock<Name> = LazyLock::new(|| Name::new($text));
-        &*NAME
-    }};
-}
+/// What counting reads of a slot. A name that is missing here only makes updates slower.
+pub const READ: &str = "Absent Activity Arch BackfillSlot ChildCpus ChildGPUs ChildMemory ChildState ClassAdLifetime \
+    COLLECTOR_HOST_STRING Cpus DynamicSlot GPUs IsAccountingGroup Machine Memory \
+    NumDynamicSlots Offline OpSys PartitionableSlot SlotType State SupercollectorLacks \
+    TotalCpus TotalGPUs TotalMemory TotalSlotCpus TotalSlotGPUs TotalSlotMemory";
 
 #[derive(Debug, PartialEq)]
 pub enum Facts {
     Slot(Slot),
-    Scheduler(Queue),
-    Submitter(Jobs),
+    Scheduler(Schedd),
+    Submitter(Submitter),
     Accounting { is_group: bool },
     Uncounted,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Queue {
-    pub jobs: Jobs,
-    pub gaps: Gaps,
-    /// It counts only if there is no other.
-    pub is_fallback: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -51,7 +32,10 @@ pub struct Slot {
     pub labels: Labels,
     pub shape: Shape,
     pub standing: Standing,
-    pub gaps: Gaps,
+    /// A hash of the `COLLECTOR_HOST` that it reports to.
+    pub collector: Option<u64>,
+    /// The submitter whose job is suspended in it.
+    pub suspended: Option<Box<[u8]>>,
     /// `Cpus`, `Memory` and `GPUs`, as the ad gives them.
     pub holds: Resources,
     /// The part of the capacity that is under this slot's own state.
@@ -63,21 +47,22 @@ pub struct Standing {
     pub state: SlotState,
     pub unavailable: bool,
     pub backfill: bool,
-    /// `Start` is plain false, so no job can match.
+    /// It would be free, but no job at all can match it.
     pub refuses_jobs: bool,
     pub out_of_memory: bool,
+    pub gaps: Gaps,
 }
 
 #[derive(Debug, PartialEq)]
 pub enum Shape {
     Static,
     Dynamic,
-    Partitionable(Children),
+    Partitionable(Offspring),
 }
 
 /// What a partitionable slot says of the slots cut from it.
 #[derive(Debug, PartialEq)]
-pub enum Children {
+pub enum Offspring {
     /// Their number and what they hold, for each state that occurs.
     Described(Box<[(SlotState, Resources)]>),
     /// What they hold together, but not how many they are.
@@ -87,15 +72,9 @@ pub enum Children {
 }
 
 impl Facts {
+    /// A slot's policy is left to [`Self::judge_policy`].
     pub fn of(key: &AdKey, ad: &dyn Attributes, labeller: &Labeller, previous: Option<&Self>) -> Result<Self, String> {
-        let ad = Reader(ad);
-        let jobs = |names| {
-            ad.sizes(names).map(|sizes| sizes.map(Option::unwrap_or_default)).map(|[running, idle, held]| Jobs {
-                running,
-                idle,
-                held,
-            })
-        };
+        let ad = FactReader(ad);
         Ok(match key.kind() {
             AdKind::Slot => {
                 let labels = labeller.labels(ad.0, previous.and_then(Self::slot).map(|slot| &slot.labels));
@@ -103,14 +82,29 @@ impl Facts {
             }
             // A daemon that is gone says nothing of today's jobs.
             _ if ad.flag(name!("Absent")) => Self::Uncounted,
-            AdKind::Scheduler => {
-                let jobs = jobs([name!("TotalRunningJobs"), name!("TotalIdleJobs"), name!("TotalHeldJobs")])?;
-                Self::Scheduler(Queue { jobs, gaps: ad.gaps(), is_fallback: ad.flag(name!("SupercollectorFallback")) })
-            }
-            AdKind::Submitter => Self::Submitter(jobs([name!("RunningJobs"), name!("IdleJobs"), name!("HeldJobs")])?),
+            AdKind::Scheduler => Self::Scheduler(Schedd::read(ad)?),
+            AdKind::Submitter => Self::Submitter(Submitter::read(ad)?),
             AdKind::Accounting => Self::Accounting { is_group: ad.flag(name!("IsAccountingGroup")) },
             AdKind::Other => Self::Uncounted,
         })
+    }
+
+    /// A policy may read any attribute, and the time, so it is judged apart from the rest, at every update.
+    pub fn judge_policy(&mut self, ad: &PackedAd) {
+        if let Self::Slot(slot) = self {
+            slot.standing.refuses_jobs = slot.is_refusing(ad);
+        }
+    }
+
+    pub fn policy_is_as_judged(&self, ad: &PackedAd) -> bool {
+        self.slot().is_none_or(|slot| slot.standing.refuses_jobs == slot.is_refusing(ad))
+    }
+
+    pub fn is_periodic(&self) -> bool {
+        match self {
+            Self::Slot(slot) => slot.shape != Shape::Dynamic && !slot.standing.unavailable,
+            other => matches!(other, Self::Scheduler(_)),
+        }
     }
 
     pub fn slot(&self) -> Option<&Slot> {
@@ -121,63 +115,36 @@ impl Facts {
     }
 }
 
-/// How long the ad asks to be kept.
-pub fn lifetime(ad: &PackedAd) -> Option<Duration> {
-    let seconds = Reader(ad).value(name!("ClassAdLifetime")).number()?.round() as u32;
-    (seconds > 0).then(|| Duration::from_secs(seconds.into()))
+pub fn is_absent(ad: &PackedAd) -> bool {
+    FactReader(ad).flag(name!("Absent"))
 }
 
-#[derive(Clone, Copy)]
-struct Reader<'a>(&'a dyn Attributes);
+/// For how many seconds the ad asks to be kept.
+pub fn lifetime(ad: &PackedAd) -> Option<NonZeroU32> {
+    NonZeroU32::new(FactReader(ad).value(name!("ClassAdLifetime")).number()?.round() as u32)
+}
 
-impl Reader<'_> {
-    fn value(self, name: &Name) -> Value {
-        attribute_value(self.0, name)
-    }
-
-    fn string(self, name: &Name) -> Option<Arc<[u8]>> {
-        string(self.value(name))
-    }
-
-    fn amount(self, name: &Name) -> Option<u64> {
-        amount(&self.value(name))
-    }
-
-    /// An ad may lack these, but one that is there and is no number would count as nothing, unseen.
-    fn sizes(self, names: [&Name; 3]) -> Result<[Option<u64>; 3], String> {
-        let sizes = names.map(|name| self.amount(name));
-        let is_stated = |name| self.0.get(name).is_some_and(|text| !text.eq_ignore_ascii_case(b"undefined"));
-        match names.into_iter().zip(sizes).find(|(name, size)| size.is_none() && is_stated(name)) {
-            Some((name, _)) => Err(format!("{name} is not a number up to the limit of {MAX_AMOUNT}")),
-            None => Ok(sizes),
+impl Slot {
+    fn is_refusing(&self, ad: &PackedAd) -> bool {
+        let Standing { state, unavailable, backfill, out_of_memory, .. } = self.standing;
+        if state != SlotState::Unclaimed || self.holds.cpus == 0 || unavailable || backfill || out_of_memory {
+            return false;
         }
+        let policy = [name!("Requirements"), name!("Start")].into_iter().find(|name| ad.get(name).is_some());
+        policy.is_some_and(|policy| !could_be_true(ad, policy, FactReader(ad).written()))
     }
+}
 
-    fn gaps(self) -> Gaps {
-        self.string(name!("SupercollectorLacks"))
-            .map(|names| Gaps::named(String::from_utf8_lossy(&names).split(',')))
-            .unwrap_or_default()
-    }
-
-    fn flag(self, name: &Name) -> bool {
-        self.value(name).truth() == Some(true)
-    }
-
-    fn list(self, name: &Name) -> Option<Arc<[Expr]>> {
-        match self.value(name) {
-            Value::List(items, _) => Some(items),
-            _ => None,
-        }
-    }
-
+impl FactReader<'_> {
     fn slot(self, key: &AdKey, labels: Labels) -> Result<Slot, String> {
         let holds = self.sizes([name!("Cpus"), name!("Memory"), name!("GPUs")])?;
         let standing = Standing {
             state: SlotState::named(&self.string(name!("State")).unwrap_or_default()),
             unavailable: self.flag(name!("Absent")) || self.flag(name!("Offline")),
             backfill: self.flag(name!("BackfillSlot")),
-            refuses_jobs: self.0.get(name!("Start")).is_some_and(|start| start.eq_ignore_ascii_case(b"false")),
+            refuses_jobs: false,
             out_of_memory: holds[1] == Some(0),
+            gaps: self.gaps(),
         };
         let holds = holds.map(Option::unwrap_or_default);
         let totals =
@@ -193,34 +160,40 @@ impl Reader<'_> {
         };
         let machine = self.string(name!("Machine")).filter(|machine| !machine.is_empty());
         let machine = machine.as_deref().unwrap_or(key.host()).to_ascii_lowercase().into();
-        Ok(Slot { machine, labels, shape, standing, gaps: self.gaps(), holds: resources(1, holds), own })
+        let (collector, suspended) = (self.collector(name!("COLLECTOR_HOST_STRING")), self.suspended_submitter());
+        Ok(Slot { machine, labels, shape, standing, collector, suspended, holds: resources(1, holds), own })
+    }
+
+    fn suspended_submitter(self) -> Option<Box<[u8]>> {
+        self.0.get(name!("Activity")).filter(|activity| activity.eq_ignore_ascii_case(b"\"Suspended\""))?;
+        self.string(name!("AccountingGroup")).or_else(|| self.string(name!("RemoteUser"))).map(|name| (*name).into())
     }
 
     /// A partitionable slot's children, and what is left to the slot itself.
-    fn partition(self, totals: [Option<u64>; 3], holds: [u64; 3], backfill: bool) -> (Children, Resources) {
+    fn partition(self, totals: [Option<u64>; 3], holds: [u64; 3], backfill: bool) -> (Offspring, Resources) {
         let left = resources(1, holds);
         let mut in_use = resources(0, or_else(totals, holds));
         in_use -= left;
-        if let Some(children) = self.listed_children(in_use) {
+        if let Some(children) = self.listed_offspring(in_use) {
             let given: Resources = children.iter().map(|(_, held)| *held).sum();
             let given = [given.cpus, given.memory_mib, given.gpus];
             let leftover =
                 std::array::from_fn(|at| totals[at].map_or(holds[at], |total| total.saturating_sub(given[at])));
-            return (Children::Described(children), resources(1, leftover));
+            return (Offspring::Described(children), resources(1, leftover));
         }
         // What a backfill slot lacks includes what the primary slots took from it.
         if backfill || totals[0].is_none() {
-            return (Children::Undescribed, left);
+            return (Offspring::Undescribed, left);
         }
         let children = match self.amount(name!("NumDynamicSlots")) {
-            Some(slots) => Children::Described([(SlotState::Claimed, Resources { slots, ..in_use })].into()),
-            None => Children::Unnumbered(Box::new(in_use)),
+            Some(slots) => Offspring::Described([(SlotState::Claimed, Resources { slots, ..in_use })].into()),
+            None => Offspring::Unnumbered(Box::new(in_use)),
         };
         (children, left.zip(resources(1, or_else(totals, holds)), u64::min))
     }
 
     /// A resource that has no list of its own is taken to be claimed as far as it is `in_use`.
-    fn listed_children(self, in_use: Resources) -> Option<Box<[(SlotState, Resources)]>> {
+    fn listed_offspring(self, in_use: Resources) -> Option<Box<[(SlotState, Resources)]>> {
         let states = self.list(name!("ChildState"))?;
         let lists = [name!("ChildCpus"), name!("ChildMemory"), name!("ChildGPUs")]
             .map(|name| self.list(name).filter(|list| list.len() == states.len()));
@@ -256,16 +229,4 @@ fn item(expr: &Expr) -> Value {
         Expr::Literal(literal) => literal.into(),
         _ => Value::Undefined,
     }
-}
-
-fn string(value: Value) -> Option<Arc<[u8]>> {
-    match value {
-        Value::String(text) => Some(text),
-        _ => None,
-    }
-}
-
-/// A slot that has given away more than it had says so with a negative number, and holds nothing.
-pub fn amount(value: &Value) -> Option<u64> {
-    value.number().map(|amount| amount.round() as u64).filter(|&amount| amount <= MAX_AMOUNT)
 }

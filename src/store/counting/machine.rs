@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::facts::{Children, Shape, Slot, Standing};
+use super::facts::{Offspring, Shape, Slot, Standing};
 use super::labels::Labels;
 use crate::store::Record;
 use crate::summary::{Counts, Figures, Resources, SlotState};
@@ -36,11 +36,11 @@ impl<'a> Share<'a> {
                     }
                 }
                 // The two kinds of ad arrive apart and often disagree, so only the parent is believed.
-                Some((_, Children::Described(_))) => {}
-                Some((parent, Children::Unnumbered(_))) => {
+                Some((_, Offspring::Described(_))) => {}
+                Some((parent, Offspring::Unnumbered(_))) => {
                     count_child(figures, parent, SlotState::Claimed, Resources { slots: 1, ..Resources::default() });
                 }
-                Some((parent, Children::Undescribed)) => count_child(figures, parent, slot.standing.state, slot.own),
+                Some((parent, Offspring::Undescribed)) => count_child(figures, parent, slot.standing.state, slot.own),
             }
         }
         match home {
@@ -62,7 +62,7 @@ impl<'a> Share<'a> {
 }
 
 /// `slot1_3@host` is cut from `slot1@host`.
-fn parent_of<'a>(record: &Record, slot: &Slot, records: &'a [Arc<Record>]) -> Option<(&'a Slot, &'a Children)> {
+fn parent_of<'a>(record: &Record, slot: &Slot, records: &'a [Arc<Record>]) -> Option<(&'a Slot, &'a Offspring)> {
     let name = (slot.shape == Shape::Dynamic).then(|| record.key.name())?;
     let (local, host) = name.split_at(memchr::memchr(b'@', name).unwrap_or(name.len()));
     let parent_name: SmallVec<[u8; 128]> = local[..memchr::memrchr(b'_', local)?].iter().chain(host).copied().collect();
@@ -76,10 +76,10 @@ fn parent_of<'a>(record: &Record, slot: &Slot, records: &'a [Arc<Record>]) -> Op
 fn count_with_children(figures: &mut Figures, slot: &Slot) {
     count_alone(figures, slot, slot.own);
     match &slot.shape {
-        Shape::Partitionable(Children::Described(children)) => {
+        Shape::Partitionable(Offspring::Described(children)) => {
             children.iter().for_each(|&(state, held)| count_child(figures, slot, state, held));
         }
-        Shape::Partitionable(Children::Unnumbered(held)) => count_child(figures, slot, SlotState::Claimed, **held),
+        Shape::Partitionable(Offspring::Unnumbered(held)) => count_child(figures, slot, SlotState::Claimed, **held),
         _ => {}
     }
 }
@@ -96,6 +96,22 @@ fn count_child(figures: &mut Figures, parent: &Slot, state: SlotState, held: Res
 
 /// `usable` is the part of `amount` that a job could be given.
 fn count(figures: &mut Figures, standing: Standing, partitionable: bool, amount: Resources, usable: Resources) {
+    if standing.gaps.is_empty() {
+        return count_as_stated(figures, standing, partitionable, amount, usable);
+    }
+    let mut own = Figures::default();
+    count_as_stated(&mut own, standing, partitionable, amount, usable);
+    own.blank_use(standing.gaps);
+    *figures += own;
+}
+
+fn count_as_stated(
+    figures: &mut Figures,
+    standing: Standing,
+    partitionable: bool,
+    amount: Resources,
+    usable: Resources,
+) {
     let claimed = standing.state.holds_a_claim() && !partitionable;
     let capacity = if standing.backfill { Resources { slots: amount.slots, ..Resources::default() } } else { amount };
     if standing.unavailable {
@@ -112,7 +128,9 @@ fn count(figures: &mut Figures, standing: Standing, partitionable: bool, amount:
     } else if standing.state == SlotState::Unclaimed && usable.cpus > 0 {
         if standing.out_of_memory && partitionable {
             figures.stranded += usable;
-        } else if !standing.out_of_memory && !standing.refuses_jobs {
+        } else if standing.refuses_jobs {
+            figures.refusing += usable;
+        } else if !standing.out_of_memory {
             figures.free += usable;
         }
     }

@@ -5,10 +5,12 @@ mod facts;
 mod jobs;
 mod labels;
 mod machine;
+mod queue_ads;
+mod reader;
 mod tally;
 
 pub use capacity::{CapacityChange, capacity_changes};
-pub use facts::{Facts, READ, lifetime};
+pub use facts::{Facts, READ, is_absent, lifetime};
 pub use labels::{Labeller, value_label};
 pub use machine::{Share, count_alone, labels_within};
 pub use tally::Tally;

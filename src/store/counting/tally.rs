@@ -7,7 +7,7 @@ use super::jobs::JobTally;
 use super::labels::Labels;
 use super::machine::Share;
 use crate::store::record::Record;
-use crate::summary::{Figures, GAP_NAMES, Gaps, Jobs, Summary};
+use crate::summary::{Figures, Gap, Gaps, Summary, count_once};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tally {
@@ -15,13 +15,13 @@ pub struct Tally {
     pub jobs: JobTally,
     /// How many slot ads there are, and how many of them have each gap.
     slot_ads: i64,
-    lacking: [i64; GAP_NAMES.len()],
+    lacking: [i64; Gap::ALL.len()],
 }
 
 impl Tally {
     /// `slots` are all of one machine's, sorted by name.
     pub fn add_machine(&mut self, slots: &[Arc<Record>]) {
-        self.count_gaps(slots, 1);
+        self.count_ads(slots, 1);
         for (labels, figures) in Share::of(slots).0 {
             *self.groups.entry(labels.clone()).or_default() += figures;
         }
@@ -29,7 +29,7 @@ impl Tally {
 
     /// Takes back what [`Self::add_machine`] added for the same slots.
     pub fn remove_machine(&mut self, slots: &[Arc<Record>]) {
-        self.count_gaps(slots, -1);
+        self.count_ads(slots, -1);
         for (labels, figures) in Share::of(slots).0 {
             if let Some(group) = self.groups.get_mut(labels) {
                 *group -= figures;
@@ -40,36 +40,40 @@ impl Tally {
         }
     }
 
-    fn count_gaps(&mut self, slots: &[Arc<Record>], step: i64) {
-        for slot in slots.iter().filter_map(|record| record.facts.slot()) {
+    fn count_ads(&mut self, slots: &[Arc<Record>], step: i64) {
+        for (place, slot) in slots.iter().filter_map(|record| record.facts.slot()).enumerate() {
             self.slot_ads += step;
-            self.lacking
-                .iter_mut()
-                .zip(slot.gaps.flags())
-                .for_each(|(count, is_gap)| *count += step * i64::from(is_gap));
+            if !slot.standing.gaps.is_empty() {
+                slot.standing.gaps.iter().for_each(|gap| self.lacking[gap as usize] += step);
+            }
+            self.jobs.count_slot(slot, step, place == 0);
         }
     }
 
-    /// Where there are no slots, the queues may say that this is not for lack of machines.
-    fn gaps(&self, least_ads: i64, combine: fn(Gaps, Gaps) -> Gaps) -> Gaps {
-        let of_queues = self.jobs.queues().map(|queue| queue.gaps).reduce(combine).unwrap_or_default();
+    /// Those that at least so many slot ads have. Where there are no slots, the queues may say that this is not for
+    /// lack of machines.
+    fn gaps(&self, least_ads: i64, of_queues: Option<Gaps>) -> Gaps {
+        let of_queues = of_queues.unwrap_or_default();
         if self.slot_ads == 0 {
-            of_queues
-        } else {
-            Gaps::where_true(|gap| self.lacking[gap] >= least_ads) & Gaps::OF_SLOTS | of_queues & Gaps::OF_JOBS
+            return of_queues;
         }
+        let of_slots: Gaps = Gap::ALL.into_iter().filter(|&gap| self.lacking[gap as usize] >= least_ads).collect();
+        (of_slots - Gaps::OF_JOBS) | (of_queues & Gaps::OF_JOBS)
     }
 
     pub fn summary(&self, label_names: Vec<String>) -> Summary {
-        Summary {
-            short: self.gaps(1, |a, b| a | b),
-            unknown: self.gaps(self.slot_ads, |a, b| a & b),
+        let queues = self.jobs.queues();
+        let mut summary = Summary {
+            short: self.gaps(1, self.jobs.gaps(&queues).reduce(|a, b| a | b)),
+            unknown: self.gaps(self.slot_ads, self.jobs.gaps(&queues).reduce(|a, b| a & b)),
             label_names,
             groups: self.groups.iter().map(|(labels, figures)| (labels.to_vec(), *figures)).collect(),
-            jobs: self.jobs.total().or(self.groups.is_empty().then(Jobs::default)),
-            jobs_by_group: self.jobs.by_group(),
             schedulers: self.jobs.scheduler_count(),
+            ..Summary::default()
+        };
+        if !queues.copies.is_empty() || self.groups.is_empty() {
+            summary.set_jobs(count_once(&[&queues.copies]).remove(0).by_group);
         }
-        .capped()
+        Summary { queues: Some(queues), ..summary }.capped()
     }
 }

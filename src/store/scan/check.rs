@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Instant;
 
 use bytes::Bytes;
 
@@ -15,14 +16,14 @@ use crate::summary::{Figures, label_value};
 const MAX_SHOWN_VALUES: usize = 16;
 const MAX_SHOWN_BYTES: usize = 200;
 
-pub fn scan(store: &Store, sources: &[String], judge: &mut Judge) -> Result<Vec<Item>, String> {
+pub fn scan(store: &Store, sources: &[String], judge: &mut Judge, now: Instant) -> Result<Vec<Item>, String> {
     let rules = compile_all("a rule", sources)?;
     let mut items = Vec::new();
     for slots in machines(&store.slots()) {
         let key = slots[0].machine().unwrap_or_default();
         let machine = label_value(key);
-        let mut findings = capacity_changes(slots);
-        let mut add = |body| items.push(Item { order: vec![SortKey::text(key)], body });
+        let mut findings = capacity_changes(slots, now);
+        let mut add = |body| items.push(Item { order: vec![SortKey::text(key)], ..Item::unordered(body) });
         for slots in startds(slots).into_values() {
             let figures: Figures = Share::of(&slots).0.into_iter().map(|(_, figures)| figures).sum();
             findings.extend(unslotted(&slots, &figures).into_iter().chain(stranded(&slots[0], &figures)));
@@ -101,12 +102,12 @@ fn stranded(slot: &Record, figures: &Figures) -> Option<Finding> {
     Some(finding(Finding::STRANDED, detail, &[("CpusStranded", cpus)]))
 }
 
-fn capacity_changes(slots: &[Arc<Record>]) -> Vec<Finding> {
+fn capacity_changes(slots: &[Arc<Record>], now: Instant) -> Vec<Finding> {
     // All slots of a machine tell of the same change.
     let changes = slots.iter().flat_map(|slot| &slot.capacity_changes);
     let distinct: BTreeMap<_, _> = changes.map(|change| ((change.attribute, change.from, change.to), change)).collect();
     let described = |&CapacityChange { attribute, from, to, when }: &CapacityChange| Finding {
-        age: Some(when.elapsed()),
+        age: Some(now.saturating_duration_since(when)),
         ..finding(
             Finding::CAPACITY_CHANGED,
             format!("{attribute} went from {from} to {to}"),

@@ -49,7 +49,7 @@ pub fn scan(store: &Store, inquiry: &AdsInquiry, mut judge: Judge) -> Result<Ite
         } else {
             values(&attributes, &record, &mut judge)
         };
-        Some(parts.map(|parts| Item { order, body: Body::Ad(parts) }))
+        Some(parts.map(|parts| Item { order, tie_break: record.key.to_bytes(), body: Body::Ad(parts) }))
     });
     Ok(Box::new(note.chain(rest)))
 }

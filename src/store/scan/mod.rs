@@ -7,6 +7,7 @@ mod totals;
 use std::hint::black_box;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Instant;
 
 use super::{Record, Store};
 use crate::classad::{Attributes, Expr, Limit, Name, Syntax, Value};
@@ -20,7 +21,13 @@ pub type Items = Box<dyn Iterator<Item = Result<Item, String>> + Send>;
 
 impl Store {
     /// Blocks while it filters. Setting `cancelled` stops it at the next ad.
-    pub fn scan(&self, pool: &str, inquiry: &Inquiry, cancelled: Arc<AtomicBool>) -> Result<Items, String> {
+    pub fn scan(
+        &self,
+        pool: &str,
+        inquiry: &Inquiry,
+        cancelled: Arc<AtomicBool>,
+        now: Instant,
+    ) -> Result<Items, String> {
         let mut judge = Judge {
             pool: (Name::new(POOL_ATTRIBUTE), Expr::string(pool).to_text(Syntax::Old)),
             cancelled,
@@ -30,7 +37,7 @@ impl Store {
         };
         let items = match inquiry {
             Inquiry::Totals { constraint, by } => totals::scan(self, constraint.as_ref(), by, &mut judge)?,
-            Inquiry::Check { rules } => check::scan(self, rules, &mut judge)?,
+            Inquiry::Check { rules } => check::scan(self, rules, &mut judge, now)?,
             Inquiry::Ads(ads) => return listing::scan(self, ads, judge),
         };
         Ok(Box::new(judge.note().into_iter().chain(items).map(Ok)))

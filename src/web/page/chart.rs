@@ -5,6 +5,7 @@ use maud::{Markup, html};
 use super::link::Link;
 use super::{Site, time, trouble};
 use crate::query::{HistoryQuestion, Sample, Series, time_text};
+use crate::summary::Figure;
 use crate::words::units::{count, length};
 
 const RANGES: [(&str, &str); 5] = [("1h", "Hour"), ("24h", "Day"), ("7d", "Week"), ("30d", "Month"), ("365d", "Year")];
@@ -13,12 +14,15 @@ const WIDTH: f64 = 1000.0;
 const HEIGHT: f64 = 100.0;
 
 /// Its name, its class in the style sheet, and its figure.
-type Line = (&'static str, &'static str, &'static str);
+type Line = (&'static str, &'static str, Figure);
 
 const CORES: [Line; 3] =
-    [("in use", "filled", "cpus_claimed"), ("free", "dashed", "cpus_free"), ("all", "plain", "cpus")];
-const JOBS: [Line; 3] =
-    [("running", "filled", "jobs_running"), ("idle", "dashed", "jobs_idle"), ("held", "plain", "jobs_held")];
+    [("in use", "filled", Figure::CPUS_CLAIMED), ("free", "dashed", Figure::CPUS_FREE), ("all", "plain", Figure::CPUS)];
+const JOBS: [Line; 3] = [
+    ("running", "filled", Figure::JOBS_RUNNING),
+    ("idle", "dashed", Figure::JOBS_IDLE),
+    ("held", "plain", Figure::JOBS_HELD),
+];
 
 pub fn section(site: &Site, link: &Link) -> Markup {
     let (since, pools) = (Some(link.range.clone()), link.pool.iter().cloned().collect());

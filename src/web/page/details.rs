@@ -7,7 +7,7 @@ use maud::{Markup, html};
 use super::link::Link;
 use super::{Site, reach, table, trouble};
 use crate::query::{Measures, PoolStatus, PoolView};
-use crate::summary::Summary;
+use crate::summary::{Figure, JobStatus, Summary};
 use crate::words::units::{age, count, memory, or_unknown, things};
 
 const FINDINGS_SHOWN: usize = 100;
@@ -23,9 +23,10 @@ fn groups(summary: &Summary) -> Markup {
     let header: Vec<_> = summary.label_names.iter().map(String::as_str).chain(numbers).collect();
     let rows = groups.iter().map(|(labels, figures)| {
         let measures = Measures::new(Some(**figures), None, summary.unknown);
-        let counts = ["machines", "slots", "cpus", "cpus_claimed", "cpus_free", "gpus"]
-            .map(|name| or_unknown(measures.get(name), count));
-        labels.iter().cloned().chain(counts).chain([or_unknown(measures.get("memory_mib"), memory)]).collect()
+        let counts =
+            [Figure::Machines, Figure::SLOTS, Figure::CPUS, Figure::CPUS_CLAIMED, Figure::CPUS_FREE, Figure::GPUS]
+                .map(|figure| or_unknown(measures.get(figure), count));
+        labels.iter().cloned().chain(counts).chain([or_unknown(measures.get(Figure::MEMORY), memory)]).collect()
     });
     html! { @if !groups.is_empty() { section #groups { h2 { "Groups" } (table(&header, summary.label_names.len(), rows)) } } }
 }
@@ -37,7 +38,7 @@ fn jobs(summary: &Summary) -> Markup {
         let measures = Measures::new(None, Some(*jobs), summary.unknown);
         [name.clone()]
             .into_iter()
-            .chain(["jobs_running", "jobs_idle", "jobs_held"].map(|name| or_unknown(measures.get(name), count)))
+            .chain(JobStatus::QUEUED.map(|status| or_unknown(measures.get(Figure::Jobs(status)), count)))
             .collect()
     });
     html! { @if !groups.is_empty() {
@@ -62,7 +63,7 @@ fn leaves(status: &PoolStatus) -> Markup {
         section #leaves {
             h2 { "Leaves" }
             @if !status.leaves.is_empty() { (table(&["Host", "Version", "State", "Counted", "Shard", "Age", "Cores"], 4, rows)) }
-            @for source in &leaf.sources { p.quiet { "From " (source.name) ": " (things(source.ads, "ad")) "." } }
+            @for source in &leaf.sources { p.quiet { "From " (source.name) ": " (things(source.ads, "ad")) ", " (source.state.as_str()) "." } }
         }
     } }
 }

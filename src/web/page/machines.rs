@@ -4,8 +4,9 @@ use maud::{Markup, html};
 
 use super::link::Link;
 use super::{Site, reach, table, trouble};
+use crate::document;
 use crate::query::inquiry::{AdsInquiry, ad_types};
-use crate::query::{ListingPart, QueryError, document};
+use crate::query::{ListingPart, QueryError};
 use crate::words::caveats;
 
 const SHOWN: usize = 200;

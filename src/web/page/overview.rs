@@ -6,9 +6,9 @@ use maud::{Markup, html};
 
 use super::link::Link;
 use crate::query::{Measures, PoolState, PoolStatus, PoolView, Totals, is_complete};
-use crate::summary::{Figures, SlotState};
+use crate::summary::{Figure, Figures, Resource, SlotState};
 use crate::words::caveats;
-use crate::words::units::{CORES, GPUS, MEMORY, age, count, or_unknown, usage};
+use crate::words::units::{age, count, or_unknown, usage};
 
 const WARNINGS_SHOWN: usize = 3;
 
@@ -57,7 +57,7 @@ pub fn warnings(pools: &[PoolStatus], with_lacks: bool) -> Markup {
 
 pub fn figures(totals: &Totals, with_pools: bool) -> Markup {
     let (figures, number) =
-        (totals.total.figures.unwrap_or_default(), |name| or_unknown(totals.total.get(name), count));
+        (totals.total.figures.unwrap_or_default(), |figure| or_unknown(totals.total.get(figure), count));
     let tile =
         |name: &str, figure: String, more: String| html! { div { dt { (name) } dd.figure { (figure) } dd { (more) } } };
     let resource = |name, resource| {
@@ -69,11 +69,11 @@ pub fn figures(totals: &Totals, with_pools: bool) -> Markup {
     html! {
         dl.tiles {
             @if with_pools { (tile("Pools", count(totals.pools.len() as u64), format!("{live} live"))) }
-            (tile("Machines", number("machines"), format!("{} slots", number("slots"))))
-            (resource("Cores", CORES))
-            (resource("Memory", MEMORY))
-            @if figures.whole().gpus > 0 { (resource("GPUs", GPUS)) }
-            (tile("Running jobs", number("jobs_running"), format!("{} idle\n{} held", number("jobs_idle"), number("jobs_held"))))
+            (tile("Machines", number(Figure::Machines), format!("{} slots", number(Figure::SLOTS))))
+            (resource("Cores", Resource::Cpus))
+            (resource("Memory", Resource::Memory))
+            @if figures.whole().gpus > 0 { (resource("GPUs", Resource::Gpus)) }
+            (tile("Running jobs", number(Figure::JOBS_RUNNING), format!("{} idle\n{} held", number(Figure::JOBS_IDLE), number(Figure::JOBS_HELD))))
         }
         @let asides: Vec<_> = caveats::asides(&figures).collect();
         @if !asides.is_empty() || (with_pools && lacking > 0) {
@@ -110,15 +110,16 @@ fn bar(figures: &Figures) -> Markup {
     }
 }
 
-fn row(PoolView { status, summary }: &PoolView, link: &Link) -> Markup {
+fn row(PoolView { status, summary, .. }: &PoolView, link: &Link) -> Markup {
     let measures = summary.as_deref().map(Measures::of).unwrap_or_default();
-    let ([cpus, _, in_use, free], number) = (usage(&measures, CORES), |name| or_unknown(measures.get(name), count));
+    let ([cpus, _, in_use, free], number) =
+        (usage(&measures, Resource::Cpus), |figure| or_unknown(measures.get(figure), count));
     let cells = [
-        ("machines", number("machines")),
+        ("machines", number(Figure::Machines)),
         ("cores", cpus),
         ("in use", in_use),
         ("free", free),
-        ("idle jobs", number("jobs_idle")),
+        ("idle jobs", number(Figure::JOBS_IDLE)),
     ];
     let sign = ["●", "◐", "⚠", "✕"][status.state as usize];
     html! {

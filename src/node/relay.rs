@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
 
-use super::children::Children;
-use super::uplink::{Asked, Reporter};
+use crate::children::{Asked, Children};
 use crate::federation::News;
 use crate::query::inquiry::Answer;
+use crate::rpc::uplink::Reporter;
 
 pub struct Relay {
     pub children: Arc<Children>,
@@ -18,22 +18,19 @@ pub struct Relay {
 
 impl Reporter for Relay {
     fn news(&self, revision: u64) -> News {
-        self.children.table.lock().news(revision, Instant::now())
+        self.children.with_table(|table| table.news(revision, Instant::now()))
     }
 
     fn changes(&self) -> watch::Receiver<()> {
-        self.children.changes.subscribe()
+        self.children.changes()
     }
 
     fn reply(&self, question: Asked) -> Answer {
-        let target = self.children.table.lock().target(&question.pool, question.instance);
-        self.children.ask_leaf(target, &question.pool, &question.inquiry, question.relays + 1)
+        self.children.relay(question)
     }
 
     /// Our own word refreshes nothing, so the leaves must speak as often as any parent wants.
     fn keep_pace(&self, heartbeat: Duration) {
-        self.children
-            .wanted_heartbeats
-            .send_if_modified(|wanted| wanted.insert(self.parent, heartbeat) != Some(heartbeat));
+        self.children.want_heartbeat(self.parent, heartbeat);
     }
 }

@@ -4,15 +4,16 @@ use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 
-use super::inquiry::Finding;
-use super::{CheckReport, ListedAd, Measures, PoolEntry, PoolStatus, Replica, Series, Totals, is_complete, time_text};
 use crate::classad::{Expr, Literal, Syntax, parse, split_line};
-use crate::summary::{Figures, Resources};
-
-type Part = fn(Resources) -> u64;
+use crate::query::inquiry::Finding;
+use crate::query::{
+    CheckReport, ListedAd, Measures, PoolEntry, PoolStatus, Replica, Series, Totals, is_complete, time_text,
+};
+use crate::summary::{Figure, Figures, Resource};
+use crate::words::caveats;
 
 /// The figures that are also given for each state.
-pub const BY_STATE: [(&str, Part); 2] = [("slots", |held| held.slots), ("cpus", |held| held.cpus)];
+pub const BY_STATE: [Resource; 2] = [Resource::Slots, Resource::Cpus];
 
 pub fn totals(totals: &Totals) -> Value {
     let rows = totals.rows.iter().map(|row| {
@@ -34,6 +35,8 @@ pub fn pools(entries: &[PoolEntry]) -> Value {
         let sources = leaf.iter().flat_map(|leaf| &leaf.sources).map(|source| {
             json!({
                 "name": source.name,
+                "state": source.state.as_str(),
+                "age_seconds": source.age.map(seconds),
                 "ads": source.ads,
                 "skipped": source.skipped,
                 "skip_reason": source.skip_reason,
@@ -140,8 +143,8 @@ fn pool(status: &PoolStatus) -> Value {
         "age_seconds": status.age.map(seconds),
         "answered": status.unanswered.is_none(),
         "error": status.unanswered.as_ref().filter(|_| status.state.is_up()).or(status.error.as_ref()).or(status.unanswered.as_ref()),
-        "lacks": status.lacks,
-        "notes": status.notes,
+        "lacks": status.lacks.names(),
+        "notes": caveats::notes(status),
     })
 }
 
@@ -164,18 +167,19 @@ fn seconds(age: Duration) -> f64 {
 }
 
 fn measures(measures: &Measures) -> Map<String, Value> {
-    let by_state = |figures: Figures, part: Part| {
-        let present = figures.states().filter(|(_, held)| part(*held) > 0);
-        Value::from_iter(present.map(|(state, held)| (state.as_str(), part(held))))
+    let by_state = |figures: Figures, resource: Resource| {
+        let present = figures.states().filter(|(_, held)| held[resource] > 0);
+        Value::from_iter(present.map(|(state, held)| (state.as_str(), held[resource])))
     };
     let mut document = Map::new();
-    for (name, value) in Measures::names().into_iter().zip(measures.values()) {
-        document.insert(name.into(), json!(value));
-        if let Some((_, part)) = BY_STATE.into_iter().find(|(split, _)| *split == name) {
-            document.insert(
-                format!("{name}_by_state"),
-                json!(value.and(measures.figures).map(|figures| by_state(figures, part))),
-            );
+    for figure in Figure::all() {
+        let (name, value) = (figure.name(), measures.get(figure));
+        document.insert(name.clone(), json!(value));
+        if let Figure::Whole(resource) = figure
+            && BY_STATE.contains(&resource)
+        {
+            let states = value.and(measures.figures).map(|figures| by_state(figures, resource));
+            document.insert(format!("{name}_by_state"), json!(states));
         }
     }
     document

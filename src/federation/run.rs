@@ -3,31 +3,45 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{Condition, Refusal, Report, Route, Timing};
-use crate::query::{PoolState, Replica};
+use super::{Refusal, Report, Route, Timing, state};
+use crate::query::{LeafInfo, PoolState, PoolView, Replica, SourceState, SourceStatus};
 use crate::summary::{Shard, Summary};
 
-pub struct Leaf {
+pub struct Run {
     pub instance: u64,
     pub sequence: u64,
-    pub condition: Condition,
+    /// Once the run has caught up, none of its sources is filling here.
+    leaf: Arc<LeafInfo>,
     summary_version: u64,
     pub summary: Arc<Summary>,
-    pub cpus: u64,
-    pub machines: u64,
+    pub size: Size,
     pub first_heard: Instant,
     /// When its last report came, and how old that was by then.
     heard: (Instant, Duration),
     /// The open streams over which it can be reached.
     paths: Vec<Path>,
     /// It has matched the figures from before its start, so its warm-up is as good as over.
-    pub caught_up: bool,
+    caught_up: bool,
     /// A later leaf has taken over. It is kept only so that parents learn that it has gone.
     pub retired: bool,
     /// It is known only from before our own restart, so it is stale however young.
     pub recalled: bool,
     /// The table's revision when this last changed.
     pub revision: u64,
+}
+
+/// Kept beside a summary, since replicas are compared often.
+#[derive(Clone, Copy)]
+pub struct Size {
+    pub machines: u64,
+    pub cpus: u64,
+}
+
+impl Size {
+    fn of(summary: &Summary) -> Self {
+        let total = summary.total();
+        Self { machines: total.machines, cpus: total.whole().cpus }
+    }
 }
 
 struct Path {
@@ -37,18 +51,16 @@ struct Path {
     sequence: u64,
 }
 
-impl Leaf {
+impl Run {
     pub fn new(report: &Report, now: Instant) -> Result<Self, Refusal> {
         let summary = report.summary.clone().ok_or(Refusal::NoSummary)?;
-        let total = summary.total();
         Ok(Self {
             instance: report.instance,
             sequence: report.sequence,
-            condition: report.condition.clone(),
+            leaf: report.leaf.clone(),
             summary_version: report.summary_version,
+            size: Size::of(&summary),
             summary,
-            cpus: total.whole().cpus,
-            machines: total.machines,
             first_heard: now,
             heard: (now, report.age),
             paths: Vec::new(),
@@ -63,20 +75,31 @@ impl Leaf {
     pub fn hear(&mut self, report: Report, route: Route, now: Instant) -> Result<(), Refusal> {
         if report.sequence > self.sequence {
             if let Some(summary) = report.summary {
-                let total = summary.total();
-                (self.cpus, self.machines) = (total.whole().cpus, total.machines);
+                self.size = Size::of(&summary);
                 (self.summary, self.summary_version) = (summary, report.summary_version);
             } else if report.summary_version != self.summary_version {
                 return Err(Refusal::NoSummary);
             }
             self.heard = (now, report.age.min(self.silence(now)));
-            (self.sequence, self.condition) = (report.sequence, report.condition);
+            (self.sequence, self.leaf) = (report.sequence, report.leaf);
         }
         self.recalled &= !report.connected;
-        self.caught_up |= !self.condition.warming;
+        if self.caught_up || !self.is_filling() {
+            self.catch_up();
+        }
         self.paths.retain(|path| path.route != route);
         self.paths.extend(report.connected.then_some(Path { route, via: report.via, sequence: report.sequence }));
         Ok(())
+    }
+
+    pub fn catch_up(&mut self) {
+        self.caught_up = true;
+        let is_filling = |source: &SourceStatus| source.state == SourceState::Filling;
+        if self.leaf.sources.iter().any(is_filling) {
+            for source in Arc::make_mut(&mut self.leaf).sources.iter_mut().filter(|source| is_filling(source)) {
+                (source.state, source.error) = (SourceState::Fresh, None);
+            }
+        }
     }
 
     /// Returns whether that was one of its routes.
@@ -106,7 +129,7 @@ impl Leaf {
             shard,
             instance: self.instance,
             sequence: self.sequence,
-            condition: Condition { warming: self.is_filling(), ..self.condition.clone() },
+            leaf: self.leaf.clone(),
             summary_version: self.summary_version,
             summary: Some(self.summary.clone()),
             age: self.silence(now),
@@ -121,11 +144,11 @@ impl Leaf {
 
     /// The age of its figures.
     pub fn age(&self, now: Instant) -> Duration {
-        self.condition.age().saturating_add(self.silence(now))
+        state::age(&self.leaf.sources).saturating_add(self.silence(now))
     }
 
     pub fn is_filling(&self) -> bool {
-        self.condition.warming && !self.caught_up
+        !self.caught_up && self.leaf.sources.iter().any(SourceStatus::is_unfilled)
     }
 
     pub fn is_reporting(&self, timing: Timing, now: Instant) -> bool {
@@ -137,18 +160,23 @@ impl Leaf {
     }
 
     pub fn state_after(&self, silence: Duration, timing: Timing) -> PoolState {
-        let failing_for = self.condition.trouble.map(|trouble| trouble.lasted.saturating_add(silence));
-        match silence.checked_sub(timing.stale_after).max(failing_for) {
-            Some(stale_for) if stale_for >= timing.drop_after => PoolState::Missing,
-            Some(_) => PoolState::Stale,
-            None if self.recalled => PoolState::Stale,
-            None if self.is_filling() => PoolState::Warming,
-            None => PoolState::Live,
-        }
+        let least = if self.recalled { PoolState::Stale } else { PoolState::Live };
+        state::pool_state(&self.leaf.sources, silence, timing).max(least)
+    }
+
+    /// The pool as this run has it, with the figures of `counted`.
+    pub fn view(&self, pool: &str, counted: &Self, timing: Timing, now: Instant) -> PoolView {
+        let mut view = state::view(pool, (*self.leaf).clone(), counted.summary.clone(), self.silence(now), timing);
+        let status = &mut view.status;
+        status.state = self.state(timing, now);
+        status.age = status.age.map(|_| counted.age(now));
+        status.error = self.cause_of_silence(timing, now).map(String::from).or(status.error.take());
+        status.has_fresh_slots &= !self.recalled && counted.instance == self.instance;
+        view
     }
 
     /// Why there is no news of it.
-    pub fn cause_of_silence(&self, timing: Timing, now: Instant) -> Option<&'static str> {
+    fn cause_of_silence(&self, timing: Timing, now: Instant) -> Option<&'static str> {
         Some(match self.best_path() {
             _ if self.recalled => "its leaf has not reported since this supercollector started",
             _ if self.silence(now) < timing.stale_after => return None,
@@ -160,23 +188,23 @@ impl Leaf {
 
     pub fn covers(&self, earlier: &Self) -> bool {
         let knows_jobs = self.summary.jobs.is_some() || earlier.summary.jobs.is_none();
-        self.cpus >= earlier.cpus
-            && self.cpus > 0
+        self.size.cpus >= earlier.size.cpus
+            && self.size.cpus > 0
             && knows_jobs
             && self.summary.schedulers >= earlier.summary.schedulers
     }
 
     pub fn replica(&self, shard: u32, counted: bool, timing: Timing, now: Instant) -> Replica {
         Replica {
-            host: self.condition.leaf.host.clone(),
-            version: self.condition.leaf.version.clone(),
+            host: self.leaf.host.clone(),
+            version: self.leaf.version.clone(),
             instance: self.instance,
             shard,
             state: self.state(timing, now),
             age: self.age(now),
             counted,
-            machines: self.machines,
-            cpus: self.cpus,
+            machines: self.size.machines,
+            cpus: self.size.cpus,
         }
     }
 }

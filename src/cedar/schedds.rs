@@ -1,0 +1,75 @@
+//! Lists each schedd once, though every pool that it flocks to has its ad. `condor_q -global` asks each that it is given.
+
+use std::collections::{BTreeMap, HashSet};
+
+use bytes::Bytes;
+
+use crate::classad::split_line;
+use crate::query::inquiry::AdsInquiry;
+use crate::query::{ListedAd, PoolView};
+use crate::summary::Claim;
+
+const IDENTITY: [&str; 3] = ["MyType", "Name", "CollectorHost"];
+/// Past this, ads go out as they come.
+const MAX_HELD_BYTES: usize = 64 << 20;
+
+/// Holds back Scheduler ads until all pools have answered, and then gives the home's copy if there is one.
+pub struct Schedds {
+    /// Pool and schedd.
+    homes: HashSet<(String, String)>,
+    /// Attributes that were asked for only to tell schedds apart.
+    added: Vec<&'static str>,
+    /// By name and collector.
+    held: BTreeMap<(String, Vec<u8>), ListedAd>,
+    held_bytes: usize,
+}
+
+impl Schedds {
+    /// None if the inquiry can bring no schedd twice.
+    pub fn watch(inquiry: &mut AdsInquiry, pools: impl FnOnce() -> Vec<PoolView>) -> Option<Self> {
+        let wants_schedds =
+            inquiry.types.is_empty() || inquiry.types.iter().any(|my_type| my_type.eq_ignore_ascii_case("Scheduler"));
+        let pools = wants_schedds.then(pools).filter(|pools| pools.len() > 1)?;
+        let mut homes = HashSet::new();
+        for pool in &pools {
+            let copies = pool.summary.iter().flat_map(|summary| summary.queue_copies());
+            let at_home = copies.filter(|copy| copy.claim == Claim::Home);
+            homes.extend(at_home.map(|copy| (pool.status.name.clone(), copy.schedd.clone())));
+        }
+        let projection = &mut inquiry.projection;
+        let is_lacking =
+            |name: &&str| !projection.is_empty() && !projection.iter().any(|own| own.eq_ignore_ascii_case(name));
+        let added: Vec<_> = IDENTITY.into_iter().filter(is_lacking).collect();
+        projection.extend(added.iter().map(|&name| name.into()));
+        Some(Self { homes, added, held: BTreeMap::new(), held_bytes: 0 })
+    }
+
+    /// Returns the ad unless it is held back.
+    pub fn sift(&mut self, mut ad: ListedAd) -> Option<ListedAd> {
+        let identity = identity(&ad).filter(|_| self.held_bytes < MAX_HELD_BYTES);
+        ad.parts.retain(|line| !self.added.iter().any(|name| value(line, name).is_some()));
+        let Some(identity) = identity else { return Some(ad) };
+        if !self.held.contains_key(&identity) || self.homes.contains(&(ad.pool.clone(), identity.0.clone())) {
+            // Copies, or each ad would keep its whole message alive.
+            ad.parts = ad.parts.iter().map(|line| Bytes::copy_from_slice(line)).collect();
+            self.held_bytes += ad.parts.iter().map(Bytes::len).sum::<usize>();
+            self.held.insert(identity, ad);
+        }
+        None
+    }
+
+    pub fn release(self) -> impl Iterator<Item = ListedAd> {
+        self.held.into_values()
+    }
+}
+
+fn value<'a>(line: &'a [u8], name: &str) -> Option<&'a [u8]> {
+    line.get(..name.len()).filter(|start| start.eq_ignore_ascii_case(name.as_bytes()))?;
+    split_line(line).filter(|(own, _)| own.len() == name.len()).map(|(_, value)| value)
+}
+
+fn identity(ad: &ListedAd) -> Option<(String, Vec<u8>)> {
+    let text = |name| Some(ad.parts.iter().find_map(|line| value(line, name))?.to_ascii_lowercase());
+    text(IDENTITY[0]).filter(|my_type| my_type == b"\"scheduler\"")?;
+    Some((String::from_utf8_lossy(&text(IDENTITY[1])?).trim_matches('"').to_owned(), text(IDENTITY[2])?))
+}

@@ -1,0 +1,113 @@
+//! A supercollector's side of its children: the table of their pools, and the way to ask them.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::{StreamExt, stream};
+use parking_lot::Mutex;
+use tokio::sync::watch;
+
+use crate::federation::{MAX_RELAYS, PoolTable, Route, Target};
+use crate::query::inquiry::{Answer, Inquiry};
+use crate::query::{Answerer, PoolView, merge_shards};
+
+pub const NOT_CONNECTED: &str = "its leaf is not connected";
+
+/// A question on its way down to one leaf.
+pub struct Asked {
+    pub pool: String,
+    pub instance: u64,
+    pub inquiry: Inquiry,
+    /// How many have passed it on.
+    pub relays: u32,
+}
+
+/// The way to put questions to one child.
+pub trait Downlink: Send + Sync {
+    fn ask(&self, question: Asked) -> Answer;
+}
+
+pub struct Children {
+    table: Mutex<PoolTable>,
+    downlinks: Mutex<HashMap<Route, Arc<dyn Downlink>>>,
+    /// Rung when the table may have changed.
+    changes: watch::Sender<()>,
+    /// How often each parent wants news.
+    wanted_heartbeats: watch::Sender<BTreeMap<usize, Duration>>,
+}
+
+impl Children {
+    pub fn new(table: PoolTable) -> Self {
+        Self {
+            table: Mutex::new(table),
+            downlinks: Mutex::default(),
+            changes: watch::Sender::default(),
+            wanted_heartbeats: watch::Sender::default(),
+        }
+    }
+
+    pub fn with_table<T>(&self, read: impl FnOnce(&PoolTable) -> T) -> T {
+        read(&self.table.lock())
+    }
+
+    pub fn change<T>(&self, change: impl FnOnce(&mut PoolTable) -> T) -> T {
+        let outcome = change(&mut self.table.lock());
+        self.changes.send_replace(());
+        outcome
+    }
+
+    pub fn changes(&self) -> watch::Receiver<()> {
+        self.changes.subscribe()
+    }
+
+    pub fn attach(&self, downlink: Arc<dyn Downlink>) -> Route {
+        let route = self.table.lock().open();
+        self.downlinks.lock().insert(route, downlink);
+        route
+    }
+
+    pub fn detach(&self, route: Route) {
+        self.change(|table| table.close(route));
+        self.downlinks.lock().remove(&route);
+    }
+
+    /// How often children must speak: as often as we or any parent of ours wants.
+    pub fn heartbeat(&self) -> Duration {
+        let own = self.table.lock().timing().heartbeat();
+        self.wanted_heartbeats.borrow().values().copied().fold(own, Duration::min)
+    }
+
+    pub fn heartbeat_changes(&self) -> watch::Receiver<impl Send + Sync + use<>> {
+        self.wanted_heartbeats.subscribe()
+    }
+
+    pub fn want_heartbeat(&self, parent: usize, heartbeat: Duration) {
+        self.wanted_heartbeats.send_if_modified(|wanted| wanted.insert(parent, heartbeat) != Some(heartbeat));
+    }
+
+    /// Passes on a parent's question, to the leaf that it has chosen.
+    pub fn relay(&self, question: Asked) -> Answer {
+        let target = self.table.lock().target(&question.pool, question.instance);
+        self.ask_leaf(target, question.pool, question.inquiry, question.relays.saturating_add(1))
+    }
+
+    fn ask_leaf(&self, target: Option<Target>, pool: String, inquiry: Inquiry, relays: u32) -> Answer {
+        let target = target.filter(|_| relays as usize <= MAX_RELAYS);
+        match target.zip(target.and_then(|target| self.downlinks.lock().get(&target.route).cloned())) {
+            Some((Target { instance, .. }, downlink)) => downlink.ask(Asked { pool, instance, inquiry, relays }),
+            None => stream::iter([Err(NOT_CONNECTED.into())]).boxed(),
+        }
+    }
+}
+
+impl Answerer for Children {
+    fn pools(&self) -> Vec<PoolView> {
+        self.table.lock().views(Instant::now())
+    }
+
+    fn ask(&self, pool: &str, inquiry: &Inquiry) -> Answer {
+        let targets = self.table.lock().targets(pool, Instant::now());
+        merge_shards(targets.into_iter().map(|target| self.ask_leaf(target, pool.into(), inquiry.clone(), 0)).collect())
+    }
+}

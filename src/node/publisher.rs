@@ -1,0 +1,95 @@
+//! The one loop that looks at a leaf's sources and totals, and decides what its parents are told.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use tokio::sync::watch;
+use tokio::task::block_in_place;
+use tokio::time::{sleep, timeout};
+
+use crate::query::SourceStatus;
+use crate::source::Sources;
+use crate::summary::Summary;
+
+/// Time alone changes states and expires ads, so we look at least this often.
+const LONGEST_REST: Duration = Duration::from_millis(500);
+/// Ads that belong together, such as a schedd's and its submitters', come within this time. So we look at most this often.
+const SHORTEST_REST: Duration = Duration::from_millis(50);
+
+/// The states of the sources, and a summary that is no older than they are.
+#[derive(Clone)]
+pub struct Published {
+    pub made: Instant,
+    pub sources: Vec<SourceStatus>,
+    pub summary: Arc<Summary>,
+    pub summary_version: u64,
+}
+
+pub struct Publisher {
+    sources: Arc<Sources>,
+    /// With the number of reports that have been made of it.
+    latest: Mutex<(u64, Published)>,
+    /// Rung for what should not wait for a heartbeat.
+    news: watch::Sender<()>,
+}
+
+impl Publisher {
+    pub fn new(sources: Arc<Sources>) -> Self {
+        let made = Instant::now();
+        let (statuses, summary) = (sources.statuses(made), Arc::new(sources.intake.store.summary()));
+        let first = Published { made, sources: statuses, summary, summary_version: 1 };
+        Self { sources, latest: Mutex::new((0, first)), news: watch::Sender::new(()) }
+    }
+
+    /// What to report now, and that report's sequence number.
+    pub fn next(&self) -> (u64, Published) {
+        let mut latest = self.latest.lock();
+        latest.0 += 1;
+        latest.clone()
+    }
+
+    pub fn changes(&self) -> watch::Receiver<()> {
+        self.news.subscribe()
+    }
+
+    /// New totals go up at most once in a `batch_window`. A new state goes up at once, with the totals of its moment.
+    pub async fn run(&self, batch_window: Duration) {
+        let (mut has_changed, mut window_ends) = (false, Instant::now());
+        loop {
+            if has_changed {
+                sleep(window_ends.saturating_duration_since(Instant::now()).min(LONGEST_REST)).await;
+            } else if timeout(LONGEST_REST, self.sources.intake.changed.notified()).await.is_ok() {
+                has_changed = true;
+                sleep(SHORTEST_REST.min(batch_window)).await;
+            }
+            let now = Instant::now();
+            has_changed |= block_in_place(|| self.sources.expire(now));
+            let is_due = has_changed && now >= window_ends;
+            if block_in_place(|| self.publish(is_due, now)) {
+                window_ends = now + batch_window;
+            }
+            has_changed &= !is_due;
+        }
+    }
+
+    /// Returns whether there was news.
+    fn publish(&self, recount: bool, now: Instant) -> bool {
+        let outline = |sources: &[SourceStatus]| -> Vec<_> {
+            sources.iter().map(|source| (source.state, source.error.clone(), source.skip_reason.is_some())).collect()
+        };
+        let Published { sources: before, mut summary, mut summary_version, .. } = self.latest.lock().1.clone();
+        let sources = self.sources.statuses(now);
+        let mut is_news = outline(&sources) != outline(&before);
+        if let Some(counted) = (recount || is_news).then(|| self.sources.intake.store.summary())
+            && counted != *summary
+        {
+            (summary, summary_version, is_news) = (Arc::new(counted), summary_version + 1, true);
+        }
+        self.latest.lock().1 = Published { made: now, sources, summary, summary_version };
+        if is_news {
+            self.news.send_replace(());
+        }
+        is_news
+    }
+}

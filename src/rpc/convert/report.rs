@@ -1,0 +1,175 @@
+//! A leaf's report, and the states of its sources, also as version 0.1 tells them.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{cut, millis};
+use crate::batch::Oddities;
+use crate::federation::{Report, state};
+use crate::query::{LeafInfo, SourceState, SourceStatus, check_pool_name};
+use crate::rpc::proto::{self, leaf::Source, report::Trouble};
+use crate::summary::{Shard, Summary};
+
+const MAX_SOURCES: usize = 64;
+
+fn to_wire(state: SourceState) -> i32 {
+    i32::from(match state {
+        SourceState::Filling => proto::SourceState::Filling,
+        SourceState::Refilling => proto::SourceState::Refilling,
+        SourceState::Fresh => proto::SourceState::Fresh,
+        SourceState::Silent => proto::SourceState::Silent,
+        SourceState::Failing => proto::SourceState::Failing,
+    })
+}
+
+impl From<SourceStatus> for Source {
+    fn from(source: SourceStatus) -> Self {
+        Self {
+            name: source.name,
+            state: to_wire(source.state),
+            age_ms: source.age.map(millis),
+            troubled_ms: millis(source.troubled_for),
+            has_slots: source.has_slots,
+            ads: source.ads,
+            skipped: source.skipped,
+            skip_reason: source.skip_reason,
+            odd: source.oddities.count,
+            odd_reason: source.oddities.first,
+            error: source.error,
+            note: source.note,
+        }
+    }
+}
+
+impl From<Source> for SourceStatus {
+    fn from(source: Source) -> Self {
+        let known = SourceState::ALL.into_iter().find(|&state| to_wire(state) == source.state);
+        Self {
+            name: cut(source.name),
+            // A state from a later version is not known to be good.
+            state: known.unwrap_or(SourceState::Failing),
+            age: source.age_ms.map(Duration::from_millis),
+            troubled_for: Duration::from_millis(source.troubled_ms),
+            has_slots: source.has_slots,
+            ads: source.ads,
+            skipped: source.skipped,
+            skip_reason: source.skip_reason.map(cut),
+            oddities: Oddities { count: source.odd, first: source.odd_reason.map(cut) },
+            error: source.error.map(cut),
+            note: source.note.map(cut),
+        }
+    }
+}
+
+impl From<&LeafInfo> for proto::Leaf {
+    fn from(leaf: &LeafInfo) -> Self {
+        let sources = leaf.sources.iter().cloned().map(Into::into).collect();
+        Self { host: leaf.host.clone(), version: leaf.version.clone(), sources }
+    }
+}
+
+/// `warming` and `trouble` count only if the sources have no states. Excess is cut off and not refused.
+pub fn leaf_from_wire(mut leaf: proto::Leaf, warming: bool, trouble: Option<Trouble>) -> LeafInfo {
+    leaf.sources.truncate(MAX_SOURCES);
+    if leaf.sources.iter().all(|source| source.state() == proto::SourceState::Unspecified) {
+        infer_states(&mut leaf.sources, warming, trouble);
+    }
+    LeafInfo { host: cut(leaf.host), version: cut(leaf.version), sources: super::all_into(leaf.sources) }
+}
+
+/// Version 0.1 tells only of the leaf as a whole. Any source of it that fails may be the one with the machines.
+fn infer_states(sources: &mut Vec<Source>, warming: bool, trouble: Option<Trouble>) {
+    if trouble.is_some() && sources.iter().all(|source| source.error.is_none()) {
+        sources.push(Source { name: "leaf".into(), error: Some("a source is failing".into()), ..Source::default() });
+    } else if warming && sources.is_empty() {
+        sources.push(Source { name: "leaf".into(), ..Source::default() });
+    }
+    for source in sources {
+        source.state = to_wire(if warming { SourceState::Filling } else { SourceState::Fresh });
+        if let Some(trouble) = trouble.filter(|_| source.error.is_some()) {
+            source.state = to_wire(SourceState::Failing);
+            source.age_ms = (!warming).then_some(trouble.since_good_ms);
+            (source.troubled_ms, source.has_slots) = (trouble.lasted_ms, true);
+        }
+    }
+}
+
+/// To version 0.1, a source that refills is best told as a trouble: it would take `warming` for the leaf's own start.
+fn trouble_of(sources: &[SourceStatus]) -> Option<Trouble> {
+    let is_troubled = sources.iter().any(|source| source.state.is_troubled() || source.state == SourceState::Refilling);
+    is_troubled.then(|| Trouble {
+        lasted_ms: state::troubled_for(sources).map_or(0, millis),
+        since_good_ms: millis(state::age(sources)),
+    })
+}
+
+impl From<Report> for proto::Report {
+    fn from(report: Report) -> Self {
+        Self {
+            pool: report.pool,
+            shard_index: report.shard.index,
+            shard_count: report.shard.count,
+            instance: report.instance,
+            sequence: report.sequence,
+            warming: report.leaf.sources.iter().any(SourceStatus::is_unfilled),
+            trouble: trouble_of(&report.leaf.sources),
+            leaf: Some((&*report.leaf).into()),
+            summary_version: report.summary_version,
+            summary: report.summary.as_deref().map(Into::into),
+            age_ms: millis(report.age),
+            disconnected: !report.connected,
+            via: report.via,
+        }
+    }
+}
+
+impl TryFrom<proto::Report> for Report {
+    type Error = String;
+
+    fn try_from(report: proto::Report) -> Result<Self, String> {
+        Ok(Self {
+            pool: check_pool_name(&report.pool)?,
+            shard: Shard::new(report.shard_index, report.shard_count.max(1))?,
+            instance: report.instance,
+            sequence: report.sequence,
+            leaf: Arc::new(leaf_from_wire(report.leaf.unwrap_or_default(), report.warming, report.trouble)),
+            summary_version: report.summary_version,
+            summary: report.summary.map(Summary::try_from).transpose()?.map(Arc::new),
+            age: Duration::from_millis(report.age_ms),
+            connected: !report.disconnected,
+            via: report.via,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::federation::Timing;
+
+    #[test]
+    fn a_pool_is_never_in_a_better_state_for_having_passed_version_0_1() {
+        let timing = Timing { stale_after: Duration::from_secs(30), drop_after: Duration::from_secs(100) };
+        let source = |state: SourceState, has_slots| SourceStatus {
+            state,
+            has_slots,
+            age: Some(Duration::from_secs(200)),
+            troubled_for: Duration::from_secs(if state.is_troubled() { 200 } else { 0 }),
+            error: (state != SourceState::Fresh && state != SourceState::Filling).then(|| "why".into()),
+            ..SourceStatus::default()
+        };
+        for (main, side) in SourceState::ALL.into_iter().flat_map(|main| SourceState::ALL.map(|side| (main, side))) {
+            let leaf = LeafInfo { sources: vec![source(main, true), source(side, false)], ..LeafInfo::default() };
+            let mut sent = proto::Leaf::from(&leaf);
+            assert_eq!(leaf_from_wire(sent.clone(), false, None), leaf);
+
+            sent.sources =
+                sent.sources.into_iter().map(|new| Source { error: new.error, ..Source::default() }).collect();
+            let warming = leaf.sources.iter().any(SourceStatus::is_unfilled);
+            let relayed = leaf_from_wire(sent, warming, trouble_of(&leaf.sources));
+            let [before, after] = [leaf, relayed].map(|leaf| state::pool_state(&leaf.sources, Duration::ZERO, timing));
+            let is_refilling = [main, side].contains(&SourceState::Refilling);
+            assert!(after == before || (is_refilling && after > before), "{main:?}, {side:?}: {before:?}, {after:?}");
+        }
+    }
+}

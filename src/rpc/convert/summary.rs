@@ -1,0 +1,154 @@
+//! A pool's summary, with its queues.
+
+use super::figures::names_of;
+use crate::rpc::proto::{self, queue};
+use crate::summary::{
+    BUILT_IN_LABELS, ByGroup, Claim, Figures, Gaps, Jobs, MAX_GROUPS, MAX_JOB_GROUPS, MAX_LABEL_BYTES, MAX_LABELS,
+    MAX_QUEUE_ROWS, MAX_QUEUES, Queue, Queues, Summary, check_label_name, fit, label_value,
+};
+
+fn checked(label: String) -> Result<String, String> {
+    match label.len() {
+        0..=MAX_LABEL_BYTES => Ok(label_value(label.as_bytes())),
+        _ => Err(format!("a label is over the limit of {MAX_LABEL_BYTES} bytes")),
+    }
+}
+
+fn groups_to_wire<T: FromIterator<(String, proto::Jobs)>>(groups: &ByGroup) -> T {
+    groups.iter().map(|(name, jobs)| (name.clone(), (*jobs).into())).collect()
+}
+
+fn groups_from_wire(sent: impl IntoIterator<Item = (String, proto::Jobs)>) -> Result<ByGroup, String> {
+    let mut groups = ByGroup::new();
+    for (group, jobs) in sent {
+        *groups.entry(checked(group)?).or_default() += jobs.into();
+    }
+    groups.values().copied().sum::<Jobs>().check_size()?;
+    Ok(groups)
+}
+
+impl From<&Queue> for proto::Queue {
+    fn from(copy: &Queue) -> Self {
+        let claim = match copy.claim {
+            Claim::Home => queue::Claim::Home,
+            Claim::Unsure => queue::Claim::Unspecified,
+            Claim::Visited => queue::Claim::Visited,
+        };
+        Self {
+            schedd: copy.schedd.clone(),
+            collector: copy.collector,
+            claim: claim.into(),
+            written: copy.written,
+            whole: Some(copy.whole.into()),
+            has_scheduler_ad: copy.has_scheduler_ad,
+            flocked: copy.flocked,
+            groups: groups_to_wire(&copy.groups),
+        }
+    }
+}
+
+impl TryFrom<proto::Queue> for Queue {
+    type Error = String;
+
+    fn try_from(sent: proto::Queue) -> Result<Self, String> {
+        let claim = match sent.claim() {
+            queue::Claim::Home => Claim::Home,
+            queue::Claim::Unspecified => Claim::Unsure,
+            queue::Claim::Visited => Claim::Visited,
+        };
+        Ok(Self {
+            schedd: if sent.schedd.is_empty() { sent.schedd } else { checked(sent.schedd)? },
+            collector: sent.collector,
+            claim,
+            written: sent.written,
+            whole: sent.whole.unwrap_or_default().into(),
+            has_scheduler_ad: sent.has_scheduler_ad,
+            flocked: sent.flocked,
+            groups: groups_from_wire(sent.groups)?,
+        })
+    }
+}
+
+impl TryFrom<proto::Queues> for Queues {
+    type Error = String;
+
+    fn try_from(sent: proto::Queues) -> Result<Self, String> {
+        let copies: Vec<Queue> = sent.copies.into_iter().map(Queue::try_from).collect::<Result<_, _>>()?;
+        copies.iter().map(|copy| copy.whole).sum::<Jobs>().check_size()?;
+        Ok(Self { copies, folded: sent.folded })
+    }
+}
+
+impl From<&Summary> for proto::Summary {
+    fn from(summary: &Summary) -> Self {
+        let group = |(labels, figures): (&Vec<_>, &Figures)| proto::summary::Group {
+            labels: labels.clone(),
+            figures: Some(Box::new((*figures).into())),
+        };
+        let queues = |queues: &Queues| proto::Queues {
+            copies: queues.copies.iter().map(Into::into).collect(),
+            folded: queues.folded,
+        };
+        Self {
+            label_names: summary.label_names.clone(),
+            groups: summary.groups.iter().map(group).collect(),
+            jobs: summary.jobs.map(Into::into),
+            jobs_by_group: groups_to_wire(&summary.jobs_by_group),
+            queues: summary.queues.as_ref().map(queues),
+            schedulers: summary.schedulers,
+            short: names_of(summary.short),
+            unknown: names_of(summary.unknown),
+        }
+    }
+}
+
+impl TryFrom<proto::Summary> for Summary {
+    type Error = String;
+
+    fn try_from(sent: proto::Summary) -> Result<Self, String> {
+        check_shape(&sent)?;
+        let too_new = if sent.queues.is_none() { Gaps::OF_FIRST_VERSION } else { Gaps::default() };
+        let mut summary = Self {
+            label_names: sent.label_names,
+            queues: sent.queues.map(Queues::try_from).transpose()?,
+            schedulers: sent.schedulers,
+            short: Gaps::named(sent.short) | too_new,
+            unknown: Gaps::named(sent.unknown) | too_new,
+            ..Self::default()
+        };
+        for group in sent.groups {
+            let labels = group.labels.into_iter().map(checked).collect::<Result<_, _>>()?;
+            *summary.groups.entry(labels).or_default() += (*group.figures.unwrap_or_default()).into();
+        }
+        summary.total().check_size()?;
+        if let Some(jobs) = sent.jobs.map(Jobs::from) {
+            jobs.check_size()?;
+            // The groups of version 0.1 need not add up to its total.
+            summary.set_jobs(fit(groups_from_wire(sent.jobs_by_group)?, jobs));
+        }
+        Ok(summary)
+    }
+}
+
+fn check_shape(sent: &proto::Summary) -> Result<(), String> {
+    let (names, copies) = (&sent.label_names, sent.queues.as_ref().map_or(&[][..], |queues| &queues.copies));
+    for (what, count, most) in [
+        ("labels", names.len(), MAX_LABELS),
+        ("groups", sent.groups.len(), MAX_GROUPS),
+        ("accounting groups", sent.jobs_by_group.len(), MAX_JOB_GROUPS),
+        ("queues", copies.len(), MAX_QUEUES),
+        ("groups in all queues", copies.iter().map(|copy| copy.groups.len()).sum(), MAX_QUEUE_ROWS),
+    ] {
+        if count > most {
+            return Err(format!("a summary is over the limit of {most} {what}"));
+        }
+    }
+    names.iter().try_for_each(|name| check_label_name(name))?;
+    if crate::first_repeat(names).is_some() || names.first_chunk().is_none_or(|first| *first != BUILT_IN_LABELS) {
+        Err("a summary's labels must be arch, os, then others, each once".into())
+    } else if sent.groups.iter().any(|group| group.labels.len() != names.len()) {
+        Err("a group must have one value for each label".into())
+    } else {
+        Ok(())
+    }
+}

@@ -1,0 +1,86 @@
+//! Typed reading of an ad's attributes.
+
+use std::sync::Arc;
+
+use crate::classad::{Attributes, Expr, Name, Value, attribute_value};
+use crate::summary::{Gaps, stable_hash};
+
+/// No real amount is larger, and it takes ten such ads to put a pool over a parent's limits.
+pub const MAX_AMOUNT: u64 = 100_000_000;
+
+/// An attribute's name, hashed once.
+macro_rules! name {
+    ($text:literal) => {{
+        static NAME: std::sync::LazyLock<$crate::classad::Name> =
+            std::sync::LazyLock::new(|| $crate::classad::Name::new($text));
+        &*NAME
+    }};
+}
+pub(super) use name;
+
+#[derive(Clone, Copy)]
+pub struct FactReader<'a>(pub &'a dyn Attributes);
+
+impl FactReader<'_> {
+    pub fn value(self, name: &Name) -> Value {
+        attribute_value(self.0, name)
+    }
+
+    pub fn string(self, name: &Name) -> Option<Arc<[u8]>> {
+        string(self.value(name))
+    }
+
+    pub fn amount(self, name: &Name) -> Option<u64> {
+        amount(&self.value(name))
+    }
+
+    /// An ad may lack these, but one that is there and is no number would count as nothing, unseen.
+    pub fn sizes<const N: usize>(self, names: [&Name; N]) -> Result<[Option<u64>; N], String> {
+        let sizes = names.map(|name| self.amount(name));
+        let is_stated = |name| self.0.get(name).is_some_and(|text| !text.eq_ignore_ascii_case(b"undefined"));
+        match names.into_iter().zip(sizes).find(|(name, size)| size.is_none() && is_stated(name)) {
+            Some((name, _)) => Err(format!("{name} is not a number up to the limit of {MAX_AMOUNT}")),
+            None => Ok(sizes),
+        }
+    }
+
+    pub fn gaps(self) -> Gaps {
+        self.string(name!("SupercollectorLacks"))
+            .map(|names| Gaps::named(String::from_utf8_lossy(&names).split(',')))
+            .unwrap_or_default()
+    }
+
+    pub fn flag(self, name: &Name) -> bool {
+        self.value(name).truth() == Some(true)
+    }
+
+    pub fn list(self, name: &Name) -> Option<Arc<[Expr]>> {
+        match self.value(name) {
+            Value::List(items, _) => Some(items),
+            _ => None,
+        }
+    }
+
+    /// A hash of a `COLLECTOR_HOST`, which is only ever compared.
+    pub fn collector(self, name: &Name) -> Option<u64> {
+        self.string(name).filter(|host| !host.is_empty()).map(|host| stable_hash(&host))
+    }
+
+    /// When the ad was made, in seconds since 1970, by its daemon's clock or else its collector's.
+    pub fn written(self) -> Option<i64> {
+        let mut times = [name!("MyCurrentTime"), name!("LastHeardFrom")].into_iter();
+        times.find_map(|name| self.value(name).number()).map(|seconds| seconds as i64)
+    }
+}
+
+pub fn string(value: Value) -> Option<Arc<[u8]>> {
+    match value {
+        Value::String(text) => Some(text),
+        _ => None,
+    }
+}
+
+/// A slot that has given away more than it had says so with a negative number, and holds nothing.
+pub fn amount(value: &Value) -> Option<u64> {
+    value.number().map(|amount| amount.round() as u64).filter(|&amount| amount <= MAX_AMOUNT)
+}

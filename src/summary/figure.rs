@@ -1,0 +1,204 @@
+//! The single figures that an answer holds, and their names.
+
+use super::{Gap, Gaps};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Resource {
+    Slots,
+    Cpus,
+    Memory,
+    Gpus,
+}
+
+impl Resource {
+    pub const ALL: [Self; 4] = [Self::Slots, Self::Cpus, Self::Memory, Self::Gpus];
+
+    /// What stands before and after a portion in a figure's name.
+    fn affixes(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Slots => ("slots", ""),
+            Self::Cpus => ("cpus", ""),
+            Self::Memory => ("memory", "_mib"),
+            Self::Gpus => ("gpus", ""),
+        }
+    }
+
+    /// The gaps that hide how much there is of it, and how much of that is in use.
+    fn gaps(self) -> [Gap; 2] {
+        match self {
+            Self::Slots => [Gap::Machines; 2],
+            Self::Cpus => [Gap::Cpus, Gap::CpusClaimed],
+            Self::Memory => [Gap::Memory, Gap::MemoryClaimed],
+            Self::Gpus => [Gap::Gpus, Gap::GpusClaimed],
+        }
+    }
+}
+
+/// `docs/counting.md` defines each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Portion {
+    Claimed,
+    Free,
+    Stranded,
+    Unavailable,
+    BackfillClaimed,
+    Refusing,
+    Unmeasured,
+}
+
+impl Portion {
+    pub const ALL: [Self; 7] = [
+        Self::Claimed,
+        Self::Free,
+        Self::Stranded,
+        Self::Unavailable,
+        Self::BackfillClaimed,
+        Self::Refusing,
+        Self::Unmeasured,
+    ];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Claimed => "claimed",
+            Self::Free => "free",
+            Self::Stranded => "stranded",
+            Self::Unavailable => "unavailable",
+            Self::BackfillClaimed => "backfill_claimed",
+            Self::Refusing => "refusing",
+            Self::Unmeasured => "unmeasured",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum JobStatus {
+    Running,
+    Idle,
+    Held,
+    IdleVisiting,
+    Unmaterialized,
+}
+
+impl JobStatus {
+    pub const ALL: [Self; 5] = [Self::Running, Self::Idle, Self::Held, Self::IdleVisiting, Self::Unmaterialized];
+    /// Every job in a queue has exactly one of these.
+    pub const QUEUED: [Self; 3] = [Self::Running, Self::Idle, Self::Held];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Idle => "idle",
+            Self::Held => "held",
+            Self::IdleVisiting => "idle_visiting",
+            Self::Unmaterialized => "unmaterialized",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Figure {
+    Machines,
+    MachinesUnavailable,
+    Whole(Resource),
+    Part(Resource, Portion),
+    Jobs(JobStatus),
+}
+
+impl Figure {
+    pub const SLOTS: Self = Self::Whole(Resource::Slots);
+    pub const CPUS: Self = Self::Whole(Resource::Cpus);
+    pub const MEMORY: Self = Self::Whole(Resource::Memory);
+    pub const GPUS: Self = Self::Whole(Resource::Gpus);
+    pub const CPUS_CLAIMED: Self = Self::Part(Resource::Cpus, Portion::Claimed);
+    pub const CPUS_FREE: Self = Self::Part(Resource::Cpus, Portion::Free);
+    pub const JOBS_RUNNING: Self = Self::Jobs(JobStatus::Running);
+    pub const JOBS_IDLE: Self = Self::Jobs(JobStatus::Idle);
+    pub const JOBS_HELD: Self = Self::Jobs(JobStatus::Held);
+
+    /// In CSV these come first. Programs rely on their order.
+    pub const LEADING: [Self; 27] = {
+        use Portion::*;
+        use Resource::*;
+        [
+            Self::Machines,
+            Self::MachinesUnavailable,
+            Self::SLOTS,
+            Self::Part(Slots, Claimed),
+            Self::Part(Slots, Free),
+            Self::Part(Slots, Unavailable),
+            Self::Part(Slots, BackfillClaimed),
+            Self::CPUS,
+            Self::CPUS_CLAIMED,
+            Self::CPUS_FREE,
+            Self::Part(Cpus, Stranded),
+            Self::Part(Cpus, Unavailable),
+            Self::Part(Cpus, BackfillClaimed),
+            Self::MEMORY,
+            Self::Part(Memory, Claimed),
+            Self::Part(Memory, Free),
+            Self::Part(Memory, Unavailable),
+            Self::Part(Memory, BackfillClaimed),
+            Self::GPUS,
+            Self::Part(Gpus, Claimed),
+            Self::Part(Gpus, Free),
+            Self::Part(Gpus, Stranded),
+            Self::Part(Gpus, Unavailable),
+            Self::Part(Gpus, BackfillClaimed),
+            Self::JOBS_RUNNING,
+            Self::JOBS_IDLE,
+            Self::JOBS_HELD,
+        ]
+    };
+
+    /// In CSV these come after the columns that are no figures, so that those keep their places.
+    pub const TRAILING: [Self; 9] = {
+        use Portion::*;
+        use Resource::*;
+        [
+            Self::Part(Slots, Refusing),
+            Self::Part(Cpus, Refusing),
+            Self::Part(Memory, Refusing),
+            Self::Part(Gpus, Refusing),
+            Self::Part(Cpus, Unmeasured),
+            Self::Part(Memory, Unmeasured),
+            Self::Part(Gpus, Unmeasured),
+            Self::Jobs(JobStatus::IdleVisiting),
+            Self::Jobs(JobStatus::Unmaterialized),
+        ]
+    };
+
+    pub fn all() -> impl Iterator<Item = Self> + Clone {
+        Self::LEADING.into_iter().chain(Self::TRAILING)
+    }
+
+    /// As in JSON and CSV.
+    pub fn name(self) -> String {
+        match self {
+            Self::Machines => "machines".into(),
+            Self::MachinesUnavailable => "machines_unavailable".into(),
+            Self::Whole(resource) => <[_; 2]>::from(resource.affixes()).concat(),
+            Self::Part(resource, portion) => {
+                let (start, unit) = resource.affixes();
+                [start, "_", portion.as_str(), unit].concat()
+            }
+            Self::Jobs(status) => ["jobs_", status.as_str()].concat(),
+        }
+    }
+
+    /// Any one of these makes the figure unknown.
+    pub(super) fn hidden_by(self) -> Gaps {
+        match self {
+            Self::Machines | Self::MachinesUnavailable => Gaps::of(&[Gap::Machines]),
+            Self::Whole(resource) | Self::Part(resource, Portion::Unavailable | Portion::Unmeasured) => {
+                Gaps::of(&resource.gaps()[..1])
+            }
+            Self::Part(resource, Portion::Refusing) => Gaps::of(&resource.gaps()) | Gaps::of(&[Gap::Refusing]),
+            Self::Part(resource, _) => Gaps::of(&resource.gaps()),
+            Self::Jobs(JobStatus::Running) => Gaps::of(&[Gap::JobsRunning]),
+            Self::Jobs(JobStatus::Idle) => Gaps::of(&[Gap::JobsIdle]),
+            Self::Jobs(JobStatus::Held) => Gaps::of(&[Gap::JobsHeld]),
+            Self::Jobs(JobStatus::IdleVisiting) => Gaps::of(&[Gap::JobsIdleVisiting]),
+            Self::Jobs(JobStatus::Unmaterialized) => Gaps::of(&[Gap::JobsUnmaterialized]),
+        }
+    }
+}

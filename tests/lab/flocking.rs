@@ -1,0 +1,62 @@
+//! Two live pools of different versions that flock to each other, beside `condor_q -global`.
+
+use serde_json::{Value, json};
+
+use crate::condor::{Condor, VERSIONS, deploy_file};
+use crate::support::{Scratch, Server, eventually, pick};
+
+const JOBS: [&str; 3] = ["jobs_running", "jobs_idle", "jobs_held"];
+
+/// Running, idle and held.
+fn queued(tool: &Condor, address: &str) -> Value {
+    let statuses = tool.run(&["condor_q", "-global", "-allusers", "-pool", address, "-af", "JobStatus"]).success();
+    ["2", "1", "5"].iter().map(|status| statuses.lines().filter(|line| line == status).count()).collect()
+}
+
+#[test]
+fn polled_and_forwarded_pools_give_the_jobs_of_condor_q() {
+    let scratch = Scratch::new();
+    let mut polled = Server::top(&["--condor-listen", ":0"]);
+    let (forwarded, mut leaves) = (Server::top(&[]), Vec::new());
+    let relay = Server::top(&["--upstream", &forwarded.grpc]);
+    let mut pools = VERSIONS.map(|version| Condor::sized(version, 4, &[]));
+    let addresses = pools.each_ref().map(|pool| format!("127.0.0.1:{}", pool.port));
+    for (at, pool) in pools.iter_mut().enumerate() {
+        let name = VERSIONS[at];
+        let mut leaf = relay.leaf(name, &["--condor-listen", ":0", "--state-dir", &scratch.path(name)]);
+        pool.configure(&deploy_file("forward", &leaf.process.logged_after("condor=")));
+        pool.configure(&format!(
+            "FLOCK_TO = {}\nMIN_FLOCK_LEVEL = 1\nSite = \"{name}\"\nSTARTD_ATTRS = Site\nFILESYSTEM_DOMAIN = lab.example\n\
+             GROUP_NAMES = a, b\nGROUP_ACCEPT_SURPLUS = true\nGROUP_QUOTA_DYNAMIC_a = 0.5\nGROUP_QUOTA_DYNAMIC_b = 0.5",
+            addresses[1 - at]
+        ));
+        pool.start(&["condor_master", "-f"]);
+        leaves.extend([leaf, polled.leaf(name, &["--condor-poll", &addresses[at], "--interval", "1s"])]);
+    }
+    let submit = |home: usize, group: &str, site: &str, count: u8| {
+        pools[home].submit(&format!("accounting_group = {group}\nrequirements = Site == \"{site}\"\nqueue {count}"));
+    };
+    submit(0, "a", "23", 1);
+    submit(0, "a", "25", 2);
+    submit(0, "b", "nowhere", 4);
+    submit(1, "b", "23", 3);
+    pools[1].submit("accounting_group = a\nhold = true\nqueue 5");
+
+    let expected = json!([[6, 4, 5], {"23": [4, 4, 0], "25": [2, 0, 5]}, {"a": [3, 0, 5], "b": [3, 4, 0]}]);
+    for top in [&polled, &forwarded] {
+        let by = |key: &str| {
+            let rows = top.json(&["totals", "--by", key])["rows"].take();
+            let row = |row: &Value| (row["by"][key].as_str().unwrap().to_owned(), pick(row, &JOBS));
+            rows.as_array().unwrap().iter().map(row).collect::<Value>()
+        };
+        eventually(|| {
+            let found = json!([pick(&top.json(&["totals"])["total"], &JOBS), by("pool"), by("group")]);
+            (found == expected).then_some(()).ok_or(found.to_string())
+        });
+        assert_eq!(top.metric("supercollector_jobs{"), Some(15.0));
+    }
+    for address in [&addresses[0], &polled.process.logged_after("condor=")] {
+        assert_eq!(queued(&pools[1], address), expected[0]);
+    }
+    forwarded.sample_when("", |sample| pick(sample, &JOBS) == expected[0]);
+}
