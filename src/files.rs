@@ -2,9 +2,24 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
+
+/// A grid's directory of CAs has about a thousand.
+const MAX_FILES_IN_DIRECTORY: usize = 10_000;
+
+/// In the order of their names, and without hidden ones.
+pub fn in_directory(directory: &Path) -> io::Result<Vec<PathBuf>> {
+    let entries = fs::read_dir(directory)?.take(MAX_FILES_IN_DIRECTORY + 1).collect::<io::Result<Vec<_>>>()?;
+    if entries.len() > MAX_FILES_IN_DIRECTORY {
+        return Err(io::Error::other(format!("it is over the limit of {MAX_FILES_IN_DIRECTORY} files")));
+    }
+    let shown = entries.iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+    let mut paths: Vec<_> = shown.map(fs::DirEntry::path).filter(|path| path.is_file()).collect();
+    paths.sort();
+    Ok(paths)
+}
 
 pub fn read_small(path: &Path, most_bytes: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();

@@ -50,12 +50,12 @@ mod imp {
         unix::signal(SignalKind::from_raw(Signal::XFSZ.as_raw())).map(drop)
     }
 
-    /// Tells systemd, if it listens, that we are ready, and then that we still run.
-    pub async fn report_health() -> Infallible {
+    /// Tells systemd, if it listens, that we are ready, and then that we still run, each time that `probe` ends.
+    pub async fn report_health(probe: impl AsyncFn()) -> Infallible {
         let _ = sd_notify::notify(&[NotifyState::Ready]);
         while let Some(limit) = sd_notify::watchdog_enabled() {
-            // By way of a worker thread, so that it stops if they all hang.
-            let _ = tokio::spawn(tokio::time::sleep(limit / 3)).await;
+            tokio::time::sleep(limit / 4).await;
+            probe().await;
             let _ = sd_notify::notify(&[NotifyState::Watchdog]);
         }
         std::future::pending().await
@@ -116,7 +116,7 @@ mod imp {
         Ok(())
     }
 
-    pub async fn report_health() -> std::convert::Infallible {
+    pub async fn report_health(_: impl AsyncFn()) -> std::convert::Infallible {
         std::future::pending().await
     }
 

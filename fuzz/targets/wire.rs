@@ -8,8 +8,9 @@ use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
 use futures_util::StreamExt;
-use supercollector::cedar::client::{QueryReply, negotiate};
+use supercollector::cedar::client::QueryReply;
 use supercollector::cedar::datagram::Reassembly;
+use supercollector::cedar::login::Login;
 use supercollector::cedar::stream::Stream;
 use supercollector::cedar::token::SigningKey;
 use supercollector::cedar::{Collector, Policy, Server, SessionSeal};
@@ -67,7 +68,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         let _ = server.converse(socket(), peer).await;
         let mut stream = Stream::new(socket());
         // Making a key is slow, so most runs go straight to the reply.
-        if !bytes.len().is_multiple_of(8) || negotiate(&mut stream, 48, &[]).await.is_ok() {
+        if !bytes.len().is_multiple_of(8) || Login::default().negotiate(&mut stream, 48, "localhost", 0).await.is_ok() {
             let mut listing = QueryReply::new(stream);
             let _ = listing.receive().await.and_then(|_| listing.drain(|_| {}));
         }

@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::cipher::KeyPair;
 use super::codec::{Fields, text_line};
-use super::commands::{AUTHENTICATE, Command};
+use super::commands::{AUTHENTICATE, Command, PING};
 use super::session::Session;
 use super::stream::{Socket, Stream};
 use super::token::Grant;
@@ -23,12 +23,17 @@ impl Server {
         by_address: Rights,
     ) -> Result<(Session, Option<i64>), Fault> {
         let command = request.int("Command").ok_or(Fault::Malformed("a handshake names no command"))?;
+        let asked_about = Command::of_same_level(request.int("AuthCommand").unwrap_or(command));
         let session = if request.says("UseSession", "YES") {
             self.resume(stream, &request).await?
         } else {
-            self.negotiate(stream, &request, command, by_address).await?
+            self.negotiate(stream, &request, if command == PING { asked_about } else { command }, by_address).await?
         };
-        Ok((session, (command != AUTHENTICATE).then_some(command)))
+        if command == PING {
+            let is_allowed = self.admit(asked_about, by_address.with(session.grant.rights)).is_ok();
+            stream.send(|writer| writer.ad(&[format!("AuthorizationSucceeded = {is_allowed}")])).await?;
+        }
+        Ok((session, (command != AUTHENTICATE && command != PING).then_some(command)))
     }
 
     async fn resume(&self, stream: &mut Stream<impl Socket>, request: &Fields) -> Result<Session, Fault> {

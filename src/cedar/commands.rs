@@ -5,6 +5,8 @@ use super::Rights;
 pub const SHARED_PORT: i64 = 75;
 pub const AUTHENTICATE: i64 = 60010;
 pub const NOTHING: i64 = 60011;
+/// What `condor_ping` sends, to ask whether another command would be allowed.
+pub const PING: i64 = 60040;
 pub const QUERY_ANY: i64 = 48;
 
 /// Room for the largest ad, and the private one that follows it.
@@ -74,6 +76,19 @@ impl Command {
 
     pub fn numbered(number: i64) -> Option<Self> {
         Self::all().find(|command| command.number == number)
+    }
+
+    /// `condor_ping READ` and the like ask about a command that does nothing. This gives one of ours of that level.
+    pub fn of_same_level(number: i64) -> i64 {
+        match number {
+            NOTHING | 60020 => QUERY_ANY,
+            60021 | 60026 => 58,
+            60022 => 49,
+            60027 => 0,
+            60028 => 1,
+            60029 => 2,
+            other => other,
+        }
     }
 
     pub fn is_query(self) -> bool {

@@ -8,11 +8,13 @@ pub mod codec;
 pub mod commands;
 mod connection;
 pub mod datagram;
+pub mod login;
 mod proof;
 pub mod query;
 mod schedds;
 mod server;
 mod session;
+pub mod ssl;
 pub mod stream;
 pub mod token;
 
@@ -47,6 +49,10 @@ pub enum Fault {
 impl Fault {
     pub const REASONS: [&str; 7] =
         ["broken", "malformed", "too_large", "timeout", "denied", "unknown_session", "unanswered"];
+
+    fn denied(cause: &str) -> Self {
+        Self::Denied(cause.into())
+    }
 
     pub fn reason(&self) -> &'static str {
         Self::REASONS[match self {

@@ -4,14 +4,13 @@ use hmac::{Hmac, KeyInit, Mac};
 use sha1::Sha1;
 
 use super::cipher::derive;
-use super::codec::{Reader, Writer};
+use super::codec::{Fields, Reader, Writer};
 use super::commands::MAX_HANDSHAKE_BYTES as LIMIT;
+use super::login::TOKEN;
 use super::stream::{Socket, Stream};
 use super::token::{Grant, SigningKey, Token};
 use super::{Fault, random};
 
-/// This method's bit among those on offer.
-const TOKEN_METHOD: i64 = 2048;
 const SERVER_NAME: &[u8] = b"condor@password";
 const OK: i64 = 0;
 const FAILED: i64 = -1;
@@ -63,11 +62,10 @@ fn read_name<'a>(reader: &mut Reader<'a>) -> Result<&'a [u8], Fault> {
 
 /// The server's side. Returns who the peer is and what it may do.
 pub async fn demand(stream: &mut Stream<impl Socket>, key: &SigningKey) -> Result<(String, Grant), Fault> {
-    let denied = |cause: &str| Fault::Denied(cause.into());
-    let chosen = stream.read(LIMIT).await?.int()? & TOKEN_METHOD;
+    let chosen = stream.read(LIMIT).await?.int()? & TOKEN;
     stream.send(|writer| writer.int(chosen)).await?;
     if chosen == 0 {
-        return Err(denied("it offers no token; make one with `supercollector token`"));
+        return Err(Fault::denied("it offers no token; make one with `supercollector token`"));
     }
     let mut hello = stream.read(LIMIT).await?;
     let (status, client) = (hello.int()?, read_name(&mut hello)?.to_vec());
@@ -79,7 +77,7 @@ pub async fn demand(stream: &mut Stream<impl Socket>, key: &SigningKey) -> Resul
             stream
                 .send(|writer| write_name(write_name(writer.int(FAILED), b""), b"").blob(b"").blob(b"").blob(b""))
                 .await?;
-            return Err(denied(cause));
+            return Err(Fault::denied(cause));
         }
     };
     let nonce = random::<256>()?;
@@ -95,31 +93,25 @@ pub async fn demand(stream: &mut Stream<impl Socket>, key: &SigningKey) -> Resul
     prover
         .of_client(&client, &nonce)
         .verify_slice(reply.blob()?)
-        .map_err(|_| denied("its token was not signed with our key"))?;
+        .map_err(|_| Fault::denied("its token was not signed with our key"))?;
     // No key follows: it comes from the key exchange.
     stream.send(|writer| writer.int(0)).await?;
     Ok((String::from_utf8_lossy(&client).into_owned(), grant))
 }
 
-/// The client's side.
-pub async fn present(stream: &mut Stream<impl Socket>, token: &Token) -> Result<(), Fault> {
-    let denied = |cause: &str| Fault::Denied(cause.into());
-    stream.send(|writer| writer.int(TOKEN_METHOD)).await?;
-    if stream.read(LIMIT).await?.int()? != TOKEN_METHOD {
-        return Err(denied("it does not take tokens"));
-    }
+/// The client's side, once the method is agreed. `decision` is the server's.
+pub async fn present(stream: &mut Stream<impl Socket>, token: &Token, decision: &Fields) -> Result<(), Fault> {
     let (name, nonce) = (token.subject.as_bytes(), random::<256>()?);
     stream.send(|writer| write_name(writer.int(OK), name).string(token.text.as_bytes()).blob(&nonce)).await?;
 
     let mut reply = stream.read(LIMIT).await?;
     if reply.int()? != OK {
-        return Err(denied("it refused the token, which may have expired or be for another pool"));
+        return Err(Fault::Denied(format!("it refused the token{}", token.likely_flaw(decision))));
     }
     let (_name, server, _nonce) = (read_name(&mut reply)?, read_name(&mut reply)?, reply.blob()?);
     let (server_nonce, prover) = (reply.blob()?.to_vec(), Prover::new(&token.signature, token.text.as_bytes())?);
     let their_proof = prover.of_server([name, server], [&nonce, &server_nonce]).verify_slice(reply.blob()?);
-    their_proof.map_err(|_| denied("it does not have the key that signed the token"))?;
+    their_proof.map_err(|_| Fault::denied("it does not have the key that signed the token"))?;
     let proof = prover.of_client(name, &server_nonce).finalize().into_bytes();
-    stream.send(|writer| write_name(writer.int(OK), name).blob(&server_nonce).blob(&proof)).await?;
-    stream.read(LIMIT).await.map(drop)
+    stream.send(|writer| write_name(writer.int(OK), name).blob(&server_nonce).blob(&proof)).await
 }

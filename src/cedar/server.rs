@@ -181,7 +181,8 @@ fn complete(command: Command, ad: &mut AdText) -> Result<String, Flaw> {
     if ad.get("LastHeardFrom").is_none() {
         ad.push_line(format!("LastHeardFrom = {}", unix_time()).as_bytes(), 0)?;
     }
-    if command.action == Action::UpdateOffline {
+    let says_whether_offline = matches!(ad.literal("Offline"), Some(Literal::Bool(_) | Literal::Integer(_)));
+    if command.action == Action::UpdateOffline && !says_whether_offline {
         ad.push_line(b"Offline = true", 0)?;
         ad.push_line(format!("ClassAdLifetime = {}", i32::MAX).as_bytes(), 0)?;
     }

@@ -8,14 +8,14 @@ use super::Exit;
 use super::batch_options::BatchOptions;
 use super::condor_options::CondorOptions;
 use super::options::{LEAF_GRPC, LEAF_HTTP};
+use super::poll_options::PollOptions;
 use super::service::{ListenOptions, ServiceOptions};
-use crate::cedar::client::CollectorAddress;
 use crate::classad::{Expr, compile};
 use crate::duration::{duration, period};
 use crate::net::ServerAddress;
 use crate::node::leaf::{self, Config};
 use crate::query::check_pool_name;
-use crate::source::{CondorPoll, MAX_POLLED_SOURCES, Origin, Schedule, SourcesConfig};
+use crate::source::{MAX_POLLED_SOURCES, Origin, Schedule, SourcesConfig};
 use crate::store::StoreConfig;
 use crate::summary::{BUILT_IN_LABELS, MAX_LABELS, Shard, check_label_name};
 
@@ -41,13 +41,8 @@ pub struct Args {
     #[arg(long, value_name = "COMMAND", value_parser = NonEmptyStringValueParser::new())]
     exec: Vec<String>,
 
-    /// Read ads from a real collector; others of the same pool, after commas, are tried when it fails
-    #[arg(long, value_name = "HOST[:PORT],...", value_parser = collectors)]
-    condor_poll: Vec<Collectors>,
-
-    /// A file with a token for that collector [default: read anonymously]
-    #[arg(long, value_name = "FILE")]
-    condor_token: Option<PathBuf>,
+    #[command(flatten)]
+    poll: PollOptions,
 
     /// How often those are read; the first time is at start
     #[arg(long, value_name = "DURATION", default_value = "60s", value_parser = period)]
@@ -114,13 +109,6 @@ pub struct Args {
     batch: BatchOptions,
 }
 
-#[derive(Clone)]
-struct Collectors(Vec<CollectorAddress>);
-
-fn collectors(text: &str) -> Result<Collectors, &'static str> {
-    text.split(',').map(str::parse).collect::<Result<_, _>>().map(Collectors)
-}
-
 fn label(text: &str) -> Result<(String, Expr), String> {
     let (name, source) = text.split_once('=').ok_or("write it as NAME=EXPR, like site=GLIDEIN_Site")?;
     check_label_name(name.trim())?;
@@ -129,16 +117,12 @@ fn label(text: &str) -> Result<(String, Expr), String> {
 
 pub async fn run(args: Args, settings: toml::Table) -> anyhow::Result<()> {
     let condor = args.condor.config(args.listen.insecure, args.service.state_dir())?;
-    let polls = args
-        .condor_poll
-        .into_iter()
-        .map(|Collectors(addresses)| Origin::Condor(CondorPoll { addresses, token_file: args.condor_token.clone() }));
     let origins: Vec<_> = args
         .file
         .into_iter()
         .map(Origin::File)
         .chain(args.exec.into_iter().chain(args.batch.commands()).map(Origin::Exec))
-        .chain(polls)
+        .chain(args.poll.polls().map(Origin::Condor))
         .collect();
     if origins.len() > MAX_POLLED_SOURCES {
         return Err(Exit::Usage(format!(

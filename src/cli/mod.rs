@@ -13,6 +13,7 @@ mod history;
 mod leaf;
 mod options;
 mod output;
+mod poll_options;
 mod pools;
 mod serve;
 mod service;

@@ -138,10 +138,13 @@ pub async fn run_until_stopped(
     process.spawn(reload_on_request(reload_signals()?, process.credentials.clone()));
     let serving = async {
         match start(&mut process).await {
-            Ok(()) => tokio::select! {
-                error = process.failure() => error,
-                never = os::report_health() => match never {},
-            },
+            Ok(()) => {
+                let pulse = process.pulse.clone();
+                tokio::select! {
+                    error = process.failure() => error,
+                    never = os::report_health(async || pulse.feel().await) => match never {},
+                }
+            }
             Err(error) => error,
         }
     };

@@ -3,6 +3,7 @@
 pub mod condor;
 pub mod leaf;
 mod publisher;
+mod pulse;
 pub mod recorder;
 mod relay;
 mod scanner;
@@ -16,6 +17,7 @@ use prometheus::{IntGaugeVec, Opts, Registry};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
+use self::pulse::Pulse;
 use crate::net::{Budget, Door, Listener, ServerAddress, accept};
 use crate::query::{Answerer, Desk};
 use crate::refusals::Refusals;
@@ -46,6 +48,7 @@ pub struct Node {
 pub struct Process {
     budget: Arc<Budget>,
     pub credentials: Credentials,
+    pub pulse: Pulse,
     stopping: CancellationToken,
     tasks: JoinSet<anyhow::Result<()>>,
 }
@@ -55,6 +58,7 @@ impl Process {
         Self {
             budget: Budget::new(max_connections),
             credentials,
+            pulse: Pulse::default(),
             stopping: CancellationToken::new(),
             tasks: JoinSet::new(),
         }

@@ -5,23 +5,40 @@ use std::path::PathBuf;
 use super::load::{Attempt, Loaded};
 use crate::cedar::Fault;
 use crate::cedar::client::{self, CollectorAddress};
+use crate::cedar::login::Login;
 use crate::cedar::token::Token;
+use crate::trust::{PoolTls, PoolTlsFiles};
 
 #[derive(Clone, Debug)]
 pub struct CondorPoll {
     /// Collectors of one pool, tried in order.
     pub addresses: Vec<CollectorAddress>,
-    /// Read anew for each poll, so that it can be replaced.
-    pub token_file: Option<PathBuf>,
+    pub login: LoginFiles,
+}
+
+/// They are read anew for each poll, so that they can be replaced.
+#[derive(Clone, Debug)]
+pub struct LoginFiles {
+    pub tokens: Option<PathBuf>,
+    pub tls: Option<PoolTlsFiles>,
+}
+
+impl LoginFiles {
+    fn load(&self) -> Result<Login, String> {
+        let load = |path: &PathBuf| Token::load_all(path).map_err(|error| format!("{}: {error}", path.display()));
+        Ok(Login {
+            tokens: self.tokens.as_ref().map(load).transpose()?.unwrap_or_default(),
+            tls: self.tls.as_ref().map(PoolTls::load).transpose().map_err(|error| format!("{error:#}"))?,
+        })
+    }
 }
 
 impl CondorPoll {
     pub async fn read(&self, attempt: Attempt) -> Result<Loaded, String> {
-        let load = |path: &PathBuf| Token::load_all(path).map_err(|error| format!("{}: {error}", path.display()));
-        let tokens = self.token_file.as_ref().map(load).transpose()?.unwrap_or_default();
+        let login = tokio::task::block_in_place(|| self.login.load())?;
         let mut failures = Vec::new();
         for address in &self.addresses {
-            match fetch(address, &tokens, &attempt).await {
+            match fetch(address, &login, &attempt).await {
                 Ok(loaded) => return loaded.finish(),
                 Err(fault) if self.addresses.len() == 1 => failures.push(fault.to_string()),
                 Err(fault) => failures.push(format!("{address}: {fault}")),
@@ -31,8 +48,8 @@ impl CondorPoll {
     }
 }
 
-async fn fetch(address: &CollectorAddress, tokens: &[Token], attempt: &Attempt) -> Result<Loaded, Fault> {
-    let mut listing = client::ask(address, tokens).await?;
+async fn fetch(address: &CollectorAddress, login: &Login, attempt: &Attempt) -> Result<Loaded, Fault> {
+    let mut listing = client::ask(address, login).await?;
     let mut loaded = attempt.begin("ad");
     loop {
         let ended = listing.receive().await?;

@@ -25,7 +25,7 @@ use std::time::{Duration, Instant};
 use prometheus::{IntCounter, IntCounterVec, Opts, Registry};
 use tokio::sync::Notify;
 
-pub use self::condor_poll::CondorPoll;
+pub use self::condor_poll::{CondorPoll, LoginFiles};
 use self::feed::Patience;
 pub use self::feed::{DAEMON_ROUND, Sender};
 use self::feeds::Feeds;

@@ -73,6 +73,12 @@ impl Sources {
         statuses
     }
 
+    /// Returns only if nothing blocks the way that an ad takes.
+    pub fn pass_every_lock(&self, now: Instant) {
+        self.statuses(now);
+        self.intake.store.pass_every_lock();
+    }
+
     /// Drops the pushed ads whose time is up, unless their feed is to blame. Returns whether there may have been any.
     pub fn expire(&self, now: Instant) -> bool {
         let polled: Vec<_> = self.pollers.iter().map(|poller| poller.status(now)).collect();

@@ -118,6 +118,14 @@ impl Store {
         self.ads.get(key)?.current().cloned()
     }
 
+    /// Returns only if an update could be made.
+    pub fn pass_every_lock(&self) {
+        let _shared = self.steps.read();
+        // Counting a map's entries locks each of its shards.
+        let _ = (self.ads.len(), self.census.machine_count());
+        drop(self.tally.lock());
+    }
+
     /// All ads, as they stand between two polls.
     fn records(&self) -> Vec<Arc<Record>> {
         let _shared = self.steps.read();

@@ -33,14 +33,14 @@ pub struct MutualFiles {
 }
 
 /// A certificate, with any that link it to its CA, and its key.
-struct Own {
-    chain: Vec<CertificateDer<'static>>,
-    key: PrivateKeyDer<'static>,
+pub(super) struct Own {
+    pub chain: Vec<CertificateDer<'static>>,
+    pub key: PrivateKeyDer<'static>,
     expiry: i64,
 }
 
 impl Own {
-    fn load(files: &KeyFiles) -> anyhow::Result<Self> {
+    pub fn load(files: &KeyFiles) -> anyhow::Result<Self> {
         let (chain, path) = (pem::read_all(&files.certificate, "certificate")?, files.certificate.display());
         let expiry = pem::expiries(&chain).with_context(|| path.to_string())?.into_iter().min().unwrap_or_default();
         ensure!(expiry > Timestamp::now().as_second(), "{path}: it expired at {}", Timestamp::from_second(expiry)?);
@@ -60,7 +60,7 @@ impl Own {
 }
 
 impl KeyFiles {
-    fn mismatch(&self) -> String {
+    pub(super) fn mismatch(&self) -> String {
         format!("{} is not a usable key for {}", self.key.display(), self.certificate.display())
     }
 
@@ -136,7 +136,7 @@ impl Mutual {
     }
 }
 
-fn provider() -> Arc<CryptoProvider> {
+pub(super) fn provider() -> Arc<CryptoProvider> {
     Arc::new(aws_lc_rs::default_provider())
 }
 

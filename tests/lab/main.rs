@@ -10,6 +10,7 @@ mod deploy;
 mod expressions;
 mod flocking;
 mod joining;
+mod logins;
 mod page;
 mod polling;
 mod prometheus;

@@ -1,0 +1,143 @@
+//! The client's side of the handshake: agreeing on a method, and authenticating by it.
+
+use super::cipher::KeyPair;
+use super::codec::{Fields, text_line};
+use super::commands::{AUTHENTICATE, MAX_HANDSHAKE_BYTES};
+use super::stream::{Socket, Stream};
+use super::token::Token;
+use super::{Fault, VERSION, proof, ssl};
+use crate::trust::PoolTls;
+
+/// The methods' bits in an offer.
+const ANONYMOUS: i64 = 128;
+const SSL: i64 = 256;
+pub(super) const TOKEN: i64 = 2048;
+
+/// A collector answers with those of the client's methods that it has too. So we name all, to learn which it has.
+const ALL_METHODS: &str = "TOKEN,SSL,ANONYMOUS,FS,FS_REMOTE,KERBEROS,SCITOKENS,MUNGE,PASSWORD,NTSSPI,GSI,CLAIMTOBE";
+
+/// What the leaf was given to get into a pool. With nothing, it goes in anonymously.
+#[derive(Default)]
+pub struct Login {
+    pub tokens: Vec<Token>,
+    pub tls: Option<PoolTls>,
+}
+
+impl Login {
+    fn is_anonymous(&self) -> bool {
+        self.tokens.is_empty() && self.tls.is_none()
+    }
+
+    /// Never ANONYMOUS beside another, which would let an impostor choose it.
+    fn offer(&self) -> i64 {
+        let bit = |bit, is_offered| if is_offered { bit } else { 0 };
+        bit(TOKEN, !self.tokens.is_empty()) | bit(SSL, self.tls.is_some()) | bit(ANONYMOUS, self.is_anonymous())
+    }
+
+    /// Makes a session for `command` with the collector called `host`. Unless we are anonymous, it must prove itself
+    /// and encrypt. `choice` is 0 for the token that suits it best, 1 for the next, and so on.
+    pub async fn negotiate(
+        &self,
+        stream: &mut Stream<impl Socket>,
+        command: i64,
+        host: &str,
+        choice: usize,
+    ) -> Result<(), Fault> {
+        let keys = KeyPair::generate()?;
+        let request = self.request(command, &keys.public());
+        stream.send(|writer| writer.int(AUTHENTICATE).ad(&request)).await?;
+
+        let decision = stream.read(MAX_HANDSHAKE_BYTES).await?.fields()?;
+        let their_key = decision.text("ECDHPublicKey").filter(|_| decision.says("CryptoMethods", "AES"));
+        let key = their_key.map(|theirs| keys.agree(&theirs)).transpose()?;
+        let authenticates = decision.says("Authentication", "YES");
+        if !self.is_anonymous() && !(authenticates && key.is_some()) {
+            return Err(Fault::denied(
+                "it will not both authenticate and use AES; leave out --condor-token and --condor-ca to read it anyway",
+            ));
+        }
+        if authenticates {
+            self.authenticate(stream, &decision, host, choice).await?;
+        }
+        stream.settle(key.as_ref())?;
+        let outcome = stream.read(MAX_HANDSHAKE_BYTES).await?.fields()?;
+        if outcome.says("ReturnCode", "DENIED") {
+            return Err(self.not_allowed(&outcome));
+        }
+        stream.message.clear();
+        Ok(())
+    }
+
+    fn request(&self, command: i64, public_key: &str) -> Vec<Vec<u8>> {
+        let wish = if self.is_anonymous() { "OPTIONAL" } else { "REQUIRED" };
+        let mut request = vec![
+            ("NewSession", "YES"),
+            ("Enact", "NO"),
+            ("RemoteVersion", VERSION),
+            ("Subsystem", "TOOL"),
+            ("SessionDuration", "60"),
+            ("AuthMethods", ALL_METHODS),
+            ("CryptoMethods", "AES"),
+            ("ECDHPublicKey", public_key),
+        ];
+        request.extend(["Authentication", "Encryption", "Integrity"].map(|feature| (feature, wish)));
+        // This lets a newer collector encrypt without asking who we are.
+        request.extend(self.is_anonymous().then_some(("AuthenticationNew", wish)));
+        let lines = request.into_iter().map(|(name, text)| text_line(name, text));
+        lines.chain([format!("Command = {command}").into()]).collect()
+    }
+
+    async fn authenticate(
+        &self,
+        stream: &mut Stream<impl Socket>,
+        decision: &Fields,
+        host: &str,
+        choice: usize,
+    ) -> Result<(), Fault> {
+        let has = |bit, name| if decision.says("AuthMethodsList", name) { bit } else { 0 };
+        let shared = self.offer() & (has(TOKEN, "TOKEN") | has(SSL, "SSL") | has(ANONYMOUS, "ANONYMOUS"));
+        let may_do_without = self.is_anonymous() && decision.int("AuthRequired") == Some(0);
+        if shared == 0 && !may_do_without {
+            return Err(self.no_shared_method(decision));
+        }
+        stream.send(|writer| writer.int(shared)).await?;
+        let chosen = stream.read(MAX_HANDSHAKE_BYTES).await?.int()?;
+        let tokens = Token::ranked(&self.tokens, decision);
+        match (chosen & shared, tokens.get(choice), &self.tls) {
+            (TOKEN, Some(token), _) => proof::present(stream, token, decision).await?,
+            (SSL, _, Some(tls)) => ssl::authenticate(stream, tls, host).await?,
+            (ANONYMOUS, ..) => drop(stream.read(MAX_HANDSHAKE_BYTES).await?),
+            _ if shared == 0 => return Ok(()),
+            _ => return Err(self.no_shared_method(decision)),
+        }
+        // It says that no key follows: that comes from the key exchange.
+        stream.read(MAX_HANDSHAKE_BYTES).await.map(drop)
+    }
+
+    fn no_shared_method(&self, decision: &Fields) -> Fault {
+        let theirs: Vec<_> = ALL_METHODS.split(',').filter(|name| decision.says("AuthMethodsList", name)).collect();
+        let ours = match (self.tokens.is_empty(), self.tls.is_none()) {
+            (true, true) => "has no credentials",
+            (false, true) => "was told to use TOKEN",
+            (true, false) => "was told to use SSL",
+            (false, false) => "was told to use TOKEN or SSL",
+        };
+        let remedies = [
+            ("TOKEN", "use --condor-token, or ", self.tokens.is_empty()),
+            ("SSL", "use --condor-ca, or ", self.tls.is_none()),
+            ("ANONYMOUS", "give no credentials, or ", !self.is_anonymous()),
+        ];
+        let remedies = remedies.iter().filter(|(method, _, is_untried)| *is_untried && theirs.contains(method));
+        Fault::Denied(format!(
+            "it offers {}, and the leaf {ours}; {}use --exec 'condor_status -any -long', which always works",
+            if theirs.is_empty() { "no method that we know".into() } else { theirs.join(", ") },
+            remedies.map(|(_, remedy, _)| *remedy).collect::<String>(),
+        ))
+    }
+
+    fn not_allowed(&self, outcome: &Fields) -> Fault {
+        let user = outcome.text("User").filter(|user| user.len() < 200).unwrap_or("an unknown user".into());
+        let flag = if self.tls.is_some() { "--condor-cert" } else { "--condor-token" };
+        Fault::Denied(format!("it does not let us in as {user}; see its ALLOW_READ, and {flag}"))
+    }
+}

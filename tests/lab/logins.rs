@@ -1,0 +1,142 @@
+//! A leaf polls real collectors by each method of authentication, and never by one that it was not given.
+
+use crate::condor::{Condor, SECURED, VERSIONS};
+use crate::support::certificates::Certificates;
+use crate::support::{Scratch, Server, eventually, slot};
+
+/// A collector with 3 cores, which only root can advertise to.
+fn collector(version: &'static str, settings: &[&str]) -> Condor {
+    let mut pool =
+        Condor::new(version, &[&SECURED[..], &["SEC_CLIENT_AUTHENTICATION_METHODS = FS"], settings].concat());
+    start(&mut pool);
+    pool
+}
+
+fn start(pool: &mut Condor) {
+    pool.start(&["condor_collector", "-f", "-p", &pool.port.to_string()]);
+    std::fs::write(pool.path("ad"), slot("a", "Cpus = 3; State = \"Unclaimed\"; MyAddress = \"<127.0.0.1:9>\""))
+        .unwrap();
+    let advertise = ["condor_advertise", "UPDATE_STARTD_AD", "ad"];
+    eventually(|| Some(pool.run(&advertise)).filter(|outcome| outcome.code != Some(0)).map_or(Ok(()), Err));
+}
+
+fn poll(pool: &Condor, options: &str, flags: &[&str]) -> Server {
+    let address = format!("127.0.0.1:{}{options}", pool.port);
+    Server::start(&[&["leaf", "--pool", "a", "--condor-poll", &address], flags].concat())
+}
+
+#[track_caller]
+fn assert_refused(leaf: Server, cause: &str) {
+    let pool = leaf.pool_when("a", |pool| pool["error"].is_string());
+    assert!(pool["error"].as_str().unwrap().contains(cause) && pool["total"]["cpus"].is_null(), "{pool}");
+}
+
+fn token(pool: &Condor, key: &str) -> String {
+    pool.run(&["condor_token_create", "-identity", "leaf@lab.example", "-authz", "READ", "-key", key]).success()
+}
+
+#[test]
+fn anonymous_is_used_only_without_credentials() {
+    for version in VERSIONS {
+        let pool = collector(version, &["SEC_READ_AUTHENTICATION_METHODS = IDTOKENS, FS, ANONYMOUS"]);
+        poll(&pool, "", &[]).live_with_cpus("a", 3);
+        let authority = Certificates::new();
+        let by_ssl = poll(&pool, "", &["--condor-ca", &authority.0.path("ca.crt")]);
+        assert_refused(by_ssl, "it offers TOKEN, ANONYMOUS, FS, and the leaf was told to use SSL");
+    }
+}
+
+#[test]
+fn a_pool_with_no_shared_method_is_read_only_if_it_can_do_without() {
+    for version in VERSIONS {
+        let strict = collector(version, &["SEC_READ_AUTHENTICATION_METHODS = FS, CLAIMTOBE"]);
+        assert_refused(poll(&strict, "", &[]), "it offers FS, CLAIMTOBE, and the leaf has no credentials; use --exec");
+        let lenient = ["AUTHENTICATION = PREFERRED", "ENCRYPTION = OPTIONAL", "INTEGRITY = OPTIONAL"]
+            .map(|setting| format!("SEC_READ_{setting}"));
+        poll(&collector(version, &lenient.each_ref().map(String::as_str)), "", &[]).live_with_cpus("a", 3);
+    }
+}
+
+#[test]
+fn ssl_checks_the_collector_and_shows_our_certificate() {
+    for version in VERSIONS {
+        let (authority, stranger, scratch) = (Certificates::new(), Certificates::new(), Scratch::new());
+        let host = authority.issue(&["pool", "cm", "--host", "cm.lab.example"]);
+        let [own, foreign] = [&authority, &stranger].map(|authority| authority.issue(&["pool", "chem"]));
+        let key_of = |certificate: &str| certificate.replace(".crt", ".key");
+        let (ca, named) = (authority.0.path("ca.crt"), "?alias=cm.lab.example");
+        let ssl = format!(
+            "SEC_READ_AUTHENTICATION_METHODS = SSL, ANONYMOUS\nAUTH_SSL_SERVER_CAFILE = {ca}\n\
+             AUTH_SSL_SERVER_CERTFILE = {host}\nAUTH_SSL_SERVER_KEYFILE = {}",
+            key_of(&host)
+        );
+
+        let open = collector(version, &[&ssl]);
+        poll(&open, named, &["--condor-ca", &ca]).live_with_cpus("a", 3);
+        poll(&open, named, &["--condor-ca", &authority.0.path("")]).live_with_cpus("a", 3);
+        assert_refused(poll(&open, named, &["--condor-ca", &stranger.0.path("ca.crt")]), "not in --condor-ca");
+        assert_refused(poll(&open, "?alias=other.lab.example", &["--condor-ca", &ca]), "is for another host");
+        assert_refused(poll(&open, "", &["--condor-ca", &ca]), "is for another host");
+
+        let map = format!("CERTIFICATE_MAPFILE = {}", scratch.write("map", "SSL /CN=chem/ leaf@lab.example\n"));
+        let demands = ["AUTH_SSL_REQUIRE_CLIENT_CERTIFICATE = true", "ALLOW_READ = leaf@lab.example/*"];
+        let closed = collector(version, &[&[&*ssl, &map][..], &demands].concat());
+        let showing = |certificate: &str| {
+            let key = key_of(certificate);
+            poll(&closed, named, &["--condor-ca", &ca, "--condor-cert", certificate, "--condor-cert-key", &key])
+        };
+        showing(&own).live_with_cpus("a", 3);
+        assert_refused(showing(&foreign), "it refused our certificate");
+        assert_refused(poll(&closed, named, &["--condor-ca", &ca]), "give one with --condor-cert");
+    }
+}
+
+#[test]
+fn a_directory_of_tokens_outlasts_a_rotation_of_keys() {
+    for version in VERSIONS {
+        let tokens = Scratch::new();
+        let mut pool =
+            Condor::new(version, &[&SECURED[..], &["SEC_TOKEN_POOL_SIGNING_KEY_FILE = /dev/null/no"]].concat());
+        pool.write_private("passwords.d/first", "the first signing key of this pool");
+        start(&mut pool);
+        tokens.write("a-first", token(&pool, "first"));
+        tokens.write("README", "Tokens for the leaf.");
+        let leaf = poll(&pool, "", &["--condor-token", &tokens.path("")]);
+        leaf.live_with_cpus("a", 3);
+
+        // First to a key of another name, then to a new one under that name.
+        for (file, secret) in
+            [("b-second", "the second signing key of this pool"), ("c-third", "the third signing key")]
+        {
+            pool.stop();
+            let _ = std::fs::remove_file(pool.path("passwords.d/first"));
+            pool.write_private("passwords.d/second", secret);
+            start(&mut pool);
+            leaf.pool_when("a", |pool| pool["error"].to_string().contains("key"));
+            tokens.write(file, token(&pool, "second"));
+            leaf.live_with_cpus("a", 3);
+        }
+    }
+}
+
+#[test]
+fn condor_ping_learns_what_it_may_do() {
+    for version in VERSIONS {
+        let (tools, scratch) = (Condor::new(version, &[]), Scratch::new());
+        let key = scratch.path("key");
+        let token = crate::support::run(&["token", "--key", &key, "--scope", "ADVERTISE_STARTD"]).success();
+        tools.write_private("tokens.d/leaf", &token);
+        let mut leaf = Server::start(&["leaf", "--pool", "a", "--condor-listen", ":0", "--condor-key", &key]);
+        let address = format!("<{}>", leaf.process.logged_after("condor="));
+        for (level, is_allowed) in [
+            ("READ", true),
+            ("ADVERTISE_STARTD", true),
+            ("UPDATE_STARTD_AD", true),
+            ("DAEMON", false),
+            ("CONFIG", false),
+        ] {
+            let outcome = tools.run(&["condor_ping", "-address", &address, level]);
+            assert_eq!(outcome.stdout.contains("succeeded"), is_allowed, "{level}: {outcome:?}");
+        }
+    }
+}
