@@ -115,7 +115,10 @@ impl Server {
         let lasting_rights = if session.key.is_some() { rights } else { by_address };
         let valid = Command::all()
             .filter(|command| lasting_rights.include(command.needs) && !(for_datagrams && command.is_query()));
-        let valid = valid.map(|command| command.number.to_string()).collect::<Vec<_>>().join(",");
+        // `condor_ping` looks for its session under the command that it asked about.
+        let pinged = request.int("AuthCommand").filter(|_| request.int("Command") == Some(PING) && verdict.is_ok());
+        let valid = valid.map(|command| command.number).chain(pinged);
+        let valid = valid.map(|number| number.to_string()).collect::<Vec<_>>().join(",");
         let (code, id) = (if verdict.is_ok() { "AUTHORIZED" } else { "DENIED" }, self.seal.id(&session)?);
         let outcome = [("ReturnCode", code), ("Sid", &id), ("User", &user), ("ValidCommands", &valid)];
         stream.send(|writer| writer.ad(&outcome.map(|(name, text)| text_line(name, text)))).await?;

@@ -17,8 +17,6 @@ use crate::net::ServerAddress;
 const DEFAULT_PORT: u16 = 9618;
 /// After this, the next address is tried.
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
-/// A key that was replaced under its old name makes two tokens look alike, so several are tried.
-const MAX_TOKENS_TRIED: usize = 4;
 /// Ads are taken from the reply whenever this much of it has come.
 const BATCH_BYTES: usize = 256 << 10;
 
@@ -57,12 +55,12 @@ pub struct QueryReply<S> {
     ad: AdText,
 }
 
-/// Asks for ads of all types, the absent ones too. If it is refused with every token, the best one's refusal is returned.
+/// Asks for ads of all types, the absent ones too. If it is refused in every way, the first refusal is returned.
 pub async fn ask(address: &CollectorAddress, login: &Login) -> Result<QueryReply<TcpStream>, Fault> {
     let attempt = async |choice| timeout(HANDSHAKE_TIMEOUT, ask_once(address, login, choice)).await?;
     let outcome = attempt(0).await;
     if matches!(outcome, Err(Fault::Denied(_))) {
-        for choice in 1..login.tokens.len().min(MAX_TOKENS_TRIED) {
+        for choice in 1..login.choices() {
             if let Ok(reply) = attempt(choice).await {
                 return Ok(reply);
             }

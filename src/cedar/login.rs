@@ -16,6 +16,9 @@ pub(super) const TOKEN: i64 = 2048;
 /// A collector answers with those of the client's methods that it has too. So we name all, to learn which it has.
 const ALL_METHODS: &str = "TOKEN,SSL,ANONYMOUS,FS,FS_REMOTE,KERBEROS,SCITOKENS,MUNGE,PASSWORD,NTSSPI,GSI,CLAIMTOBE";
 
+/// A key that was replaced under its old name makes two tokens look alike, so several are tried.
+const MAX_TOKENS_TRIED: usize = 4;
+
 /// What the leaf was given to get into a pool. With nothing, it goes in anonymously.
 #[derive(Default)]
 pub struct Login {
@@ -34,8 +37,14 @@ impl Login {
         bit(TOKEN, !self.tokens.is_empty()) | bit(SSL, self.tls.is_some()) | bit(ANONYMOUS, self.is_anonymous())
     }
 
+    /// How many ways in there are to try. Each token is one, the best first. Without credentials, the second way is to
+    /// decline to authenticate, for a collector that only prefers it.
+    pub fn choices(&self) -> usize {
+        if self.is_anonymous() { 2 } else { self.tokens.len().clamp(1, MAX_TOKENS_TRIED) }
+    }
+
     /// Makes a session for `command` with the collector called `host`. Unless we are anonymous, it must prove itself
-    /// and encrypt. `choice` is 0 for the token that suits it best, 1 for the next, and so on.
+    /// and encrypt.
     pub async fn negotiate(
         &self,
         stream: &mut Stream<impl Socket>,
@@ -44,7 +53,7 @@ impl Login {
         choice: usize,
     ) -> Result<(), Fault> {
         let keys = KeyPair::generate()?;
-        let request = self.request(command, &keys.public());
+        let request = self.request(command, &keys.public(), choice);
         stream.send(|writer| writer.int(AUTHENTICATE).ad(&request)).await?;
 
         let decision = stream.read(MAX_HANDSHAKE_BYTES).await?.fields()?;
@@ -68,7 +77,7 @@ impl Login {
         Ok(())
     }
 
-    fn request(&self, command: i64, public_key: &str) -> Vec<Vec<u8>> {
+    fn request(&self, command: i64, public_key: &str, choice: usize) -> Vec<Vec<u8>> {
         let wish = if self.is_anonymous() { "OPTIONAL" } else { "REQUIRED" };
         let mut request = vec![
             ("NewSession", "YES"),
@@ -80,9 +89,10 @@ impl Login {
             ("CryptoMethods", "AES"),
             ("ECDHPublicKey", public_key),
         ];
-        request.extend(["Authentication", "Encryption", "Integrity"].map(|feature| (feature, wish)));
+        let authentication = if self.is_anonymous() && choice > 0 { "NEVER" } else { wish };
+        request.extend([("Authentication", authentication), ("Encryption", wish), ("Integrity", wish)]);
         // This lets a newer collector encrypt without asking who we are.
-        request.extend(self.is_anonymous().then_some(("AuthenticationNew", wish)));
+        request.extend(self.is_anonymous().then_some(("AuthenticationNew", authentication)));
         let lines = request.into_iter().map(|(name, text)| text_line(name, text));
         lines.chain([format!("Command = {command}").into()]).collect()
     }
@@ -96,8 +106,7 @@ impl Login {
     ) -> Result<(), Fault> {
         let has = |bit, name| if decision.says("AuthMethodsList", name) { bit } else { 0 };
         let shared = self.offer() & (has(TOKEN, "TOKEN") | has(SSL, "SSL") | has(ANONYMOUS, "ANONYMOUS"));
-        let may_do_without = self.is_anonymous() && decision.int("AuthRequired") == Some(0);
-        if shared == 0 && !may_do_without {
+        if shared == 0 {
             return Err(self.no_shared_method(decision));
         }
         stream.send(|writer| writer.int(shared)).await?;
@@ -107,7 +116,6 @@ impl Login {
             (TOKEN, Some(token), _) => proof::present(stream, token, decision).await?,
             (SSL, _, Some(tls)) => ssl::authenticate(stream, tls, host).await?,
             (ANONYMOUS, ..) => drop(stream.read(MAX_HANDSHAKE_BYTES).await?),
-            _ if shared == 0 => return Ok(()),
             _ => return Err(self.no_shared_method(decision)),
         }
         // It says that no key follows: that comes from the key exchange.

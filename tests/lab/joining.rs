@@ -105,6 +105,19 @@ fn version_25_secured() {
 }
 
 #[test]
+fn our_settings_add_to_those_of_the_pool() {
+    for version in crate::condor::VERSIONS {
+        let ours = ["forward", "direct"].map(|name| deploy_file(name, "leaf:9618?sock=a")).concat();
+        for (brokers, left) in [("$(COLLECTOR_HOST)", "cm1, cm2"), ("ccb", "ccb")] {
+            let own = format!("COLLECTOR_HOST = cm1, cm2\nCONDOR_VIEW_HOST = view\nCCB_ADDRESS = {brokers}");
+            let asked = ["condor_config_val", "CONDOR_VIEW_HOST", "COLLECTOR_HOST", "CCB_ADDRESS"];
+            let values = Condor::new(version, &[&own, &ours]).run(&asked).success();
+            assert_eq!(values, format!("view leaf:9618?sock=a\ncm1, cm2, leaf:9618?sock=a\n{left}\n"));
+        }
+    }
+}
+
+#[test]
 fn a_stock_collector_behind_a_shared_port_is_read_anonymously() {
     for (version, policy) in [("23", "use security:recommended_v9_0"), ("25", "use security:recommended")] {
         let mut pool =

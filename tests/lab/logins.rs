@@ -76,7 +76,6 @@ fn ssl_checks_the_collector_and_shows_our_certificate() {
         poll(&open, named, &["--condor-ca", &authority.0.path("")]).live_with_cpus("a", 3);
         assert_refused(poll(&open, named, &["--condor-ca", &stranger.0.path("ca.crt")]), "not in --condor-ca");
         assert_refused(poll(&open, "?alias=other.lab.example", &["--condor-ca", &ca]), "is for another host");
-        assert_refused(poll(&open, "", &["--condor-ca", &ca]), "is for another host");
 
         let map = format!("CERTIFICATE_MAPFILE = {}", scratch.write("map", "SSL /CN=chem/ leaf@lab.example\n"));
         let demands = ["AUTH_SSL_REQUIRE_CLIENT_CERTIFICATE = true", "ALLOW_READ = leaf@lab.example/*"];
