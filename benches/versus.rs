@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 
 use condor::Condor;
 use futures_util::future::join_all;
-use supercollector::cedar::client::negotiate;
+use supercollector::cedar::login::Login;
 use supercollector::cedar::stream::Stream;
 use support::{BINARY, Daemon, Outcome, Scratch, Server, eventually};
 use tokio::net::TcpStream;
@@ -111,7 +111,7 @@ fn updates(work: Workload, round: u64) -> Vec<Vec<Vec<u8>>> {
 async fn send(address: &str, sealed: bool, updates: &[Vec<u8>]) {
     let mut stream = Stream::new(TcpStream::connect(address).await.unwrap());
     if sealed {
-        negotiate(&mut stream, 0, &[]).await.unwrap()
+        Login::default().negotiate(&mut stream, 0, "localhost", 0).await.unwrap()
     } else {
         stream.settle(None).unwrap()
     }

@@ -1,9 +1,10 @@
-//! Small files: settings, keys and tokens.
+//! Files: settings, keys, tokens, and compressed listings.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
+use flate2::read::MultiGzDecoder;
 use tempfile::NamedTempFile;
 
 /// A grid's directory of CAs has about a thousand.
@@ -19,6 +20,26 @@ pub fn in_directory(directory: &Path) -> io::Result<Vec<PathBuf>> {
     let mut paths: Vec<_> = shown.map(fs::DirEntry::path).filter(|path| path.is_file()).collect();
     paths.sort();
     Ok(paths)
+}
+
+/// The content of a listing, which is compressed if its name ends in `.gz`.
+pub fn unpacked<'a>(path: &Path, file: impl Read + 'a) -> Box<dyn Read + 'a> {
+    match path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("gz")) {
+        true => Box::new(Gzip(MultiGzDecoder::new(file))),
+        false => Box::new(file),
+    }
+}
+
+struct Gzip<R>(MultiGzDecoder<R>);
+
+impl<R: Read> Read for Gzip<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).map_err(|error| match error.kind() {
+            io::ErrorKind::UnexpectedEof => io::Error::other("cut short: its gzip data ends too soon"),
+            io::ErrorKind::InvalidInput => io::Error::other(format!("it is not gzip, or is damaged ({error})")),
+            _ => error,
+        })
+    }
 }
 
 pub fn read_small(path: &Path, most_bytes: u64) -> io::Result<Vec<u8>> {

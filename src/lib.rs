@@ -43,6 +43,7 @@ pub mod rpc;
 #[doc(hidden)]
 pub mod simulation;
 mod source;
+mod spelling;
 #[doc(hidden)]
 pub mod store;
 #[doc(hidden)]

@@ -60,7 +60,7 @@ fn runaway_expressions_end_at_a_limit() {
 #[test]
 fn mistakes_are_placed_and_named() {
     assert_eq!(compile("\"é\" == && 1").unwrap_err(), "syntax error at column 8 (`&& 1`): expected a value");
-    assert_eq!(compile("1 + strkat(Name)").unwrap_err(), "there is no function named strkat");
+    assert_eq!(compile("1 + strkat(Name)").unwrap_err(), "there is no function named strkat; did you mean strcat?");
     assert!(compile(&"1+".repeat(40_000)).unwrap_err().contains("64 KiB"));
 }
 

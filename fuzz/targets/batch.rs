@@ -3,7 +3,7 @@
 
 use supercollector::batch::Listing;
 
-const STARTS: [&str; 9] = [
+const STARTS: [&str; 14] = [
     "node\n  state = ",
     "Queue: a\n  state_count = ",
     "<Data><Node>",
@@ -13,6 +13,11 @@ const STARTS: [&str; 9] = [
     "NodeName=",
     "1|",
     "dn:",
+    "{\"jobs\":[",
+    "{\"Jobs\":{",
+    "Job Id: 1[].s\n  job_state = ",
+    "CLUSTER: a\n",
+    "NodeName=n CPUAlloc=1 CPUTot=2 RealMemory=3 State=IDLE Gres=",
 ];
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

@@ -1,103 +1,98 @@
 //! The output of other batch systems, turned into ads. Knows nothing of where it comes from or goes.
 
-mod ads;
+mod document;
+mod draft;
 mod glue;
+mod harvest;
 mod json;
+mod lines;
 mod node;
 mod pbs;
-mod pbs_text;
 mod recognise;
 mod slurm;
-mod slurm_text;
-mod torque_xml;
 
-use std::io::{Chain, Cursor, Read};
+use std::io::Read;
 
-use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
-
-use self::ads::Ads;
+pub use self::harvest::Oddities;
+use self::harvest::{Drafts, Harvest};
+use self::lines::Lines;
+use self::recognise::Kind;
+pub use self::slurm::hides_jobs;
 use crate::classad::AdText;
-use crate::classad::read::{AdOrFlaw, AdReader, PassedOver, ReadError};
+use crate::classad::read::{AdOrFlaw, AdReader, HEAD_BYTES, PassedOver, ReadError, Step};
 
-/// Enough to get past the comments of `ldapsearch`.
-const HEAD_BYTES: u64 = 8 << 10;
-/// These listings are read whole.
-const MAX_LISTING_BYTES: u64 = 512 << 20;
-
-/// What was counted although it was not understood.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Oddities {
-    pub count: u64,
-    pub first: Option<String>,
-}
-
-type Rewound<R> = Chain<Cursor<Vec<u8>>, DecodeReaderBytes<R, Vec<u8>>>;
-
-enum Content<R> {
-    Condor(Box<AdReader<Rewound<R>>>),
-    Converted(std::vec::IntoIter<AdText>, AdText),
-}
-
-/// The ads in any system's output, which is recognised from its content.
+/// The ads in the output of any systems. Listings may follow each other, and each is recognised from its content.
 pub struct Listing<R> {
-    content: Content<R>,
-    oddities: Oddities,
+    reader: AdReader<R>,
+    harvest: Harvest,
+    /// Other systems' ads come last, since their listings may complete each other.
+    converted: Option<Drafts>,
+    ad: AdText,
+    has_foreign: bool,
 }
 
 impl<R: Read> Listing<R> {
     pub fn new(source: R, now: jiff::Timestamp) -> Result<Self, ReadError> {
-        let mut source = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
-        let mut bytes = Vec::new();
-        source.by_ref().take(HEAD_BYTES).read_to_end(&mut bytes)?;
-        let Some(convert) = recognise::converter(&String::from_utf8_lossy(&bytes)) else {
-            let reader = AdReader::new(Cursor::new(bytes).chain(source))?;
-            return Ok(Self { content: Content::Condor(Box::new(reader)), oddities: Oddities::default() });
-        };
-        if source.take(MAX_LISTING_BYTES).read_to_end(&mut bytes)? as u64 == MAX_LISTING_BYTES {
-            return Err(ReadError::Unusable(format!("it is over the limit of {} MiB", MAX_LISTING_BYTES >> 20)));
-        }
-        let mut ads = Ads::new(now);
-        convert(String::from_utf8_lossy(&bytes).trim_start(), &mut ads).map_err(ReadError::Unusable)?;
-        Ok(Self { content: Content::Converted(ads.all.into_iter(), AdText::default()), oddities: ads.oddities })
+        let reader = AdReader::among_others(source, |head| Kind::at(head).is_some())?;
+        Ok(Self { reader, harvest: Harvest::new(now), converted: None, ad: AdText::default(), has_foreign: false })
     }
 
     /// In what has been read so far.
     pub fn oddities(&self) -> Oddities {
-        match &self.content {
-            Content::Condor(reader) => {
-                let PassedOver { lines, first_line } = reader.passed_over;
-                let first = first_line.map(|line| format!("line {line} is no part of a listing, and was passed over"));
-                Oddities { count: first.as_ref().map_or(0, |_| lines), first }
-            }
-            Content::Converted(..) => self.oddities.clone(),
-        }
+        let PassedOver { lines, first_line } = self.reader.passed_over;
+        let passed = first_line.map(|line| format!("line {line} is no part of a listing, and was passed over"));
+        let Oddities { count, first } = self.harvest.oddities.clone();
+        Oddities { count: count + passed.as_ref().map_or(0, |_| lines), first: first.or(passed) }
     }
 
     /// Whether what has been read can say that there are no ads, as opposed to saying nothing.
     pub fn is_definite(&self) -> bool {
-        if let Content::Condor(reader) = &self.content { reader.has_brackets() } else { true }
+        self.has_foreign || self.reader.has_brackets()
     }
 
     pub fn next_ad(&mut self) -> Result<Option<AdOrFlaw<'_>>, ReadError> {
-        match &mut self.content {
-            Content::Condor(reader) => reader.next_ad(),
-            Content::Converted(rest, current) => Ok(rest.next().map(|ad| {
-                *current = ad;
-                Ok(&*current)
-            })),
+        while self.converted.is_none() {
+            match self.reader.step()? {
+                Step::Ad(outcome) => return Ok(Some(outcome.map(|()| self.reader.ad()))),
+                Step::Foreign => self.read_foreign().map_err(ReadError::Unusable)?,
+                Step::End => self.converted = Some(self.harvest.finish().map_err(ReadError::Unusable)?),
+            }
         }
+        let draft = self.converted.as_mut().and_then(Iterator::next);
+        Ok(draft.map(|draft| self.ad.refill(draft.lines())))
+    }
+
+    fn read_foreign(&mut self) -> Result<(), String> {
+        self.has_foreign = true;
+        let (input, harvest) = (&mut self.reader.input, &mut self.harvest);
+        let (start, kind) = (input.line(), Kind::at(input.ahead(HEAD_BYTES).map_err(|error| error.to_string())?));
+        let mut lines = Lines::new(input, &mut self.reader.passed_over);
+        match kind {
+            Some(Kind::Json) => return json::read(input, harvest),
+            Some(Kind::TorqueXml) => return pbs::read_xml(input, harvest),
+            Some(Kind::SlurmNodes) => slurm::read_nodes(&mut lines, harvest)?,
+            Some(Kind::SlurmJobs) => slurm::read_jobs(&mut lines, harvest)?,
+            Some(Kind::Pbs) => pbs::read_text(&mut lines, harvest)?,
+            Some(Kind::Ldif) => glue::read_ldif(&mut lines, harvest)?,
+            Some(Kind::NoNodes) => {
+                harvest.has_node_list = true;
+                return lines.next().map(drop);
+            }
+            None => {}
+        }
+        // A reader that took nothing would be called here again and again.
+        if lines.number() == start
+            && let Some(line) = lines.next()?
+        {
+            lines.pass_over(&line);
+        }
+        Ok(())
     }
 }
 
-/// Every tool ends its last line, so a text that does not was cut.
-fn check_ending(text: &str) -> Result<(), String> {
-    let is_whole = text.trim_end_matches([' ', '\t']).ends_with('\n');
-    match text.contains('\r') && !text.contains('\n') {
-        true => Err(ReadError::OldLineEnds.to_string()),
-        false => is_whole
-            .then_some(())
-            .ok_or_else(|| "cut short: its last line has no line end; if it is whole, add one".into()),
-    }
+/// The ad of a cluster that has no nodes, if this is how its tool complains of that.
+pub fn of_no_nodes(complaint: &str) -> Option<AdText> {
+    recognise::says_no_nodes(complaint).then(|| AdText::from_lines(draft::Draft::no_machines().lines()).ok())?
 }
 
 /// Text from a listing, for a message.

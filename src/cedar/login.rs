@@ -60,7 +60,8 @@ impl Login {
         let their_key = decision.text("ECDHPublicKey").filter(|_| decision.says("CryptoMethods", "AES"));
         let key = their_key.map(|theirs| keys.agree(&theirs)).transpose()?;
         let authenticates = decision.says("Authentication", "YES");
-        if !self.is_anonymous() && !(authenticates && key.is_some()) {
+        let is_secured = authenticates && key.is_some();
+        if !is_secured && !self.is_anonymous() {
             return Err(Fault::denied(
                 "it will not both authenticate and use AES; leave out --condor-token and --condor-ca to read it anyway",
             ));

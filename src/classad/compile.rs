@@ -1,6 +1,9 @@
 //! Expressions that people type: parsed once, with mistakes shown where they are.
 
+use std::collections::BTreeSet;
+
 use super::{Expr, Name, Syntax, functions, parse};
+use crate::spelling::suggestion;
 
 const MAX_SOURCE_BYTES: usize = 64 << 10;
 const EXCERPT_BYTES: usize = 24;
@@ -16,7 +19,8 @@ pub fn compile(source: &str) -> Result<Expr, String> {
             "" => "the end".to_owned(),
             excerpt => format!("`{excerpt}`"),
         };
-        format!("syntax error at column {} ({place}): {error}", before.chars().count() + 1)
+        let advice = advice(before, after).map(|advice| format!("; {advice}")).unwrap_or_default();
+        format!("syntax error at column {} ({place}): {error}{advice}", before.chars().count() + 1)
     })?;
     let mut unknown = None;
     expr.visit(&mut |part| match part {
@@ -24,9 +28,30 @@ pub fn compile(source: &str) -> Result<Expr, String> {
         _ => {}
     });
     match unknown {
-        Some(name) => Err(format!("there is no function named {name}")),
+        Some(name) => {
+            let names: BTreeSet<_> = functions::names().collect();
+            Err(format!("there is no function named {name}{}", suggestion(name.as_str(), names)))
+        }
         None => Ok(expr),
     }
+}
+
+/// For the habits of other languages. The parser has stopped between `before` and `after`.
+fn advice(before: &str, after: &str) -> Option<&'static str> {
+    let is_gap = |letter: char| !letter.is_ascii_alphanumeric() && letter != '_';
+    let next = after.split(is_gap).next().unwrap_or_default().to_lowercase();
+    let last = before.trim_end().rsplit(is_gap).next().unwrap_or_default().to_lowercase();
+    Some(match (&*last, &*next) {
+        (_, "and") => "write && for and",
+        (_, "or") => "write || for or",
+        ("not", _) | (_, "not") => "write ! for not",
+        (_, "in") => "write member(VALUE, {A, B}) for in",
+        (_, "like") => "write regexp(PATTERN, VALUE) for like",
+        _ if after.starts_with('=') => "write == to compare",
+        _ if after.starts_with('>') && before.ends_with('<') => "write != for <>",
+        _ if after.starts_with(['\u{201c}', '\u{201d}', '\u{2018}', '\'']) => "put text in straight double quotes",
+        _ => return None,
+    })
 }
 
 impl Expr {

@@ -7,6 +7,7 @@ use anyhow::{Context, bail};
 use super::options::{ClientOptions, LEAF_GRPC};
 use super::output::{self, FormatOption};
 use crate::batch::Listing;
+use crate::files;
 use crate::rpc::client::Pusher;
 use crate::store::AdKey;
 
@@ -70,7 +71,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
 impl Advertiser {
     async fn send(&mut self, path: &Path) -> anyhow::Result<()> {
         let source: Box<dyn Read> =
-            if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+            if path == Path::new("-") { Box::new(io::stdin()) } else { files::unpacked(path, File::open(path)?) };
         let mut reader = Listing::new(source, jiff::Timestamp::now())?;
         let (read_before, progress) =
             (self.read, output::progress(None).with_prefix(output::printable(&path.to_string_lossy())));

@@ -47,10 +47,14 @@ impl BatchOptions {
     pub fn commands(&self) -> impl Iterator<Item = String> {
         let pairs = [
             (self.torque, ["pbsnodes -x", "qstat -Qf"]),
-            (self.pbs, ["pbsnodes -av -F json", "qstat -Qf -F json"]),
+            // Its JSON is not valid where a comment has a quote. Without the arrays, only what is left of them is unknown.
+            (self.pbs, ["pbsnodes -av", "qstat -Qf && (qstat -Jf || exit 0)"]),
             (
                 self.slurm,
-                ["scontrol --all --details --oneliner show nodes", "squeue --all --array -o '%i|%T|%C|%P|%r'"],
+                [
+                    "scontrol --all --local --details --oneliner show nodes",
+                    "squeue --all --local --array -o '%i|%T|%C|%P|%r'",
+                ],
             ),
         ];
         let search = self.bdii.iter().map(|host| format!("ldapsearch -x -LLL -H ldap://{host} -b {}", self.bdii_base));

@@ -1,13 +1,13 @@
 //! Merges the answers of several pools as they stream in.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BinaryHeap, HashSet};
 use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::future::join_all;
 
-use super::inquiry::{Answer, Body, Inquiry, Item, SortKey};
+use super::inquiry::{Answer, Body, Doubt, Inquiry, Item, SortKey};
 use super::{Answerer, PoolState, PoolStatus};
 
 const MAX_NOTES: usize = 8;
@@ -27,6 +27,8 @@ struct Respondent {
     answer: Option<Answer>,
     batch: std::vec::IntoIter<Item>,
     head: Option<Body>,
+    /// None if it was not asked.
+    doubts: Option<Vec<Doubt>>,
 }
 
 impl Respondent {
@@ -36,6 +38,10 @@ impl Respondent {
             match self.batch.next() {
                 Some(Item { body: Body::Note(note), .. }) => {
                     self.status.notes.extend((self.status.notes.len() < MAX_NOTES).then_some(note))
+                }
+                Some(Item { body: Body::Doubt(doubt), .. }) => {
+                    let doubts = self.doubts.get_or_insert_default();
+                    doubts.extend((doubts.len() < MAX_NOTES).then_some(doubt))
                 }
                 Some(Item { order, body, .. }) => {
                     self.head = Some(body);
@@ -64,7 +70,13 @@ impl Gathering {
             let is_missing = status.state == PoolState::Missing;
             let answer = inquiry.filter(|_| !is_missing).map(|inquiry| answerer.ask(&status.name, inquiry));
             status.unanswered = is_missing.then(|| "it is missing".into());
-            Respondent { status, answer, batch: Vec::new().into_iter(), head: None }
+            Respondent {
+                status,
+                doubts: answer.as_ref().map(|_| Vec::new()),
+                answer,
+                batch: Vec::new().into_iter(),
+                head: None,
+            }
         };
         let mut respondents: Vec<_> = pools.into_iter().map(respondent).collect();
         let orders = join_all(respondents.iter_mut().map(|respondent| respondent.advance(deadline))).await;
@@ -90,6 +102,17 @@ impl Gathering {
 
     /// Stops any work that is still going on.
     pub fn finish(self) -> Vec<PoolStatus> {
-        self.respondents.into_iter().map(|respondent| respondent.status).collect()
+        let answered = self.respondents.iter().filter(|respondent| respondent.status.unanswered.is_none());
+        let mut topics = answered
+            .filter_map(|respondent| respondent.doubts.as_ref())
+            .map(|doubts| doubts.iter().map(|doubt| doubt.topic.clone()).collect::<HashSet<_>>());
+        let first = topics.next().unwrap_or_default();
+        let shared = topics.fold(first, |shared, own| &shared & &own);
+        let status = |Respondent { mut status, doubts, .. }| {
+            let doubts = doubts.into_iter().flatten().filter(|doubt: &Doubt| shared.contains(&doubt.topic));
+            status.notes.extend(doubts.map(|doubt| doubt.text));
+            status
+        };
+        self.respondents.into_iter().map(status).collect()
     }
 }

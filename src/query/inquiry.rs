@@ -109,11 +109,24 @@ pub enum Body {
         identity: String,
     },
     Note(String),
+    Doubt(Doubt),
+}
+
+/// A sign that the question has a mistake in it. It comes first in an answer, and is shown only if every leaf raises it.
+#[derive(Clone, Debug)]
+pub struct Doubt {
+    /// The same at every leaf, though their words may differ.
+    pub topic: String,
+    pub text: String,
 }
 
 impl Item {
     pub fn unordered(body: Body) -> Self {
         Self { order: Vec::new(), tie_break: Bytes::new(), body }
+    }
+
+    pub fn topic(&self) -> Option<&str> {
+        if let Body::Doubt(doubt) = &self.body { Some(&doubt.topic) } else { None }
     }
 
     /// Roughly, on the wire.

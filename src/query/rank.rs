@@ -2,6 +2,7 @@
 
 use super::{PoolEntry, PoolView, QueryError};
 use crate::classad::{Expr, Name, Syntax, compile};
+use crate::spelling::suggestion;
 use crate::summary::{Figure, Jobs, Summary, UNKNOWN};
 
 /// The cores that would be left if each waiting job took one.
@@ -25,7 +26,9 @@ impl PoolsQuestion {
         }
         let rank = compile_rank(self.rank.as_deref().filter(|source| !source.is_empty()).unwrap_or(DEFAULT_RANK));
         let rank = rank.map_err(|error| QueryError::BadQuestion(format!("in the rank: {error}")))?;
-        let ranked = |pool: PoolView| {
+        let doubt = self.group.as_ref().and_then(|group| doubt_of(group, &pools));
+        let ranked = |mut pool: PoolView| {
+            pool.status.notes.extend(doubt.clone());
             let group_jobs =
                 self.group.as_ref().map(|group| pool.summary.as_ref().and_then(|summary| jobs_of(group, summary)));
             let mut entry = PoolEntry::from(pool);
@@ -51,6 +54,13 @@ fn compile_rank(source: &str) -> Result<Expr, String> {
         }
         None => Ok(rank),
     }
+}
+
+/// A group without jobs ranks pools by their free cores alone, and so does a misspelt one.
+fn doubt_of(group: &str, pools: &[PoolView]) -> Option<String> {
+    let groups = || pools.iter().flat_map(|pool| &pool.summary).flat_map(|summary| summary.jobs_by_group.keys());
+    let is_known = groups().any(|name| name.eq_ignore_ascii_case(group));
+    (!is_known).then(|| format!("no job is in the group {group}{}", suggestion(group, groups())))
 }
 
 /// Unknown if the pool has jobs but does not say whose.

@@ -5,10 +5,11 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use super::load::{Attempt, Loaded};
+use crate::files;
 
 pub async fn read(path: &Path, attempt: Attempt) -> Result<Loaded, String> {
     let path = path.to_owned();
-    let loaded = attempt.read(move || Unchanging::open(&path)).await?;
+    let loaded = attempt.read(move || Ok(files::unpacked(&path, Unchanging::open(&path)?))).await?;
     // This is what `condor_status > file` leaves while it runs, and when it fails.
     if loaded.blank {
         return Err("it is empty; for a pool without ads, write []".into());

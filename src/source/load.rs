@@ -33,6 +33,8 @@ pub struct Loaded {
     /// Where the first skipped ads were, and why.
     pub flaws: Vec<String>,
     pub oddities: Oddities,
+    /// Something to know of the source.
+    pub note: Option<String>,
     /// There was no ad, and no empty list either.
     pub blank: bool,
     /// What a place in this source is called: a line or an ad.
@@ -71,7 +73,7 @@ impl Loaded {
     }
 }
 
-const LINE: &str = "line";
+pub const LINE: &str = "line";
 
 impl Attempt {
     pub fn begin(&self, unit: &'static str) -> Loaded {
@@ -82,6 +84,7 @@ impl Attempt {
             skipped: 0,
             flaws: Vec::new(),
             oddities: Oddities::default(),
+            note: None,
             blank: false,
             unit,
             no_room: None,

@@ -19,6 +19,7 @@ mod router;
 #[cfg(test)]
 mod simulation;
 mod sources;
+mod squeue;
 
 use std::time::{Duration, Instant};
 

@@ -10,7 +10,7 @@ use prometheus::IntCounter;
 
 use super::load::{Attempt, Loaded};
 use super::restart::RestartWatch;
-use super::{CondorPoll, Intake, exec, feed, file, troubled_for};
+use super::{CondorPoll, Intake, exec, feed, file, squeue, troubled_for};
 use crate::query::{SourceState, SourceStatus};
 
 #[derive(Clone, Debug)]
@@ -50,7 +50,10 @@ impl Origin {
     async fn read(&self, attempt: Attempt) -> Result<Loaded, String> {
         match self {
             Self::File(path) => file::read(path, attempt).await,
-            Self::Exec(line) => exec::read(line, attempt).await,
+            Self::Exec(line) => match squeue::if_hidden(line, &attempt).await {
+                Some(loaded) => Ok(loaded),
+                None => exec::read(line, attempt).await,
+            },
             Self::Condor(poll) => poll.read(attempt).await,
         }
     }
@@ -138,7 +141,7 @@ impl Poller {
         self.origin.read(Attempt { intake: self.intake.clone(), replacing, _turn: turn }).await
     }
 
-    fn accept(&self, Loaded { mut poll, ads, skipped, flaws, oddities, .. }: Loaded) {
+    fn accept(&self, Loaded { mut poll, ads, skipped, flaws, oddities, note, .. }: Loaded) {
         let now = Instant::now();
         let doubt = self.restarts.lock().review(&mut poll, now, Timestamp::now().as_second());
         let (held, has_slots) = (poll.records().len(), poll.records().iter().any(|record| record.machine().is_some()));
@@ -163,7 +166,7 @@ impl Poller {
             }
             _ => {}
         }
-        let status = SourceStatus { ads, skipped, skip_reason, oddities, has_slots, ..before };
+        let status = SourceStatus { ads, skipped, skip_reason, oddities, note, has_slots, ..before };
         let last_whole = if doubt.is_none() { Some(now) } else { health.last_whole };
         *health = Health { status, held, last_whole, doubt, failure: None };
     }

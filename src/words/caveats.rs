@@ -1,20 +1,31 @@
 //! The sentences that go with an answer.
 
+use std::collections::BTreeMap;
+
 use super::units::{age, things};
 use crate::query::{PoolState, PoolStatus, SourceStatus};
 use crate::summary::{Figures, Gap, Lacks};
 
+/// How many pools are named in a note that they share.
+const MAX_NAMED: usize = 3;
+
 /// What makes any answer less than whole, a sentence at a time.
 pub fn problems<'a>(pools: impl IntoIterator<Item = &'a PoolStatus>) -> impl Iterator<Item = String> {
-    pools.into_iter().flat_map(|pool| {
+    let (mut sentences, mut notes) = (Vec::new(), BTreeMap::<&str, Vec<&str>>::new());
+    for pool in pools {
         let is_mild = pool.state == PoolState::Warming && pool.unanswered.is_none();
-        let state = of_state(pool).map(|text| format!("{}: {text}.", if is_mild { "Note" } else { "Warning" }));
-        let of_sources = of_sources(pool).map(|text| format!("Warning: {text}."));
-        state
-            .into_iter()
-            .chain(of_sources)
-            .chain(pool.notes.iter().map(|note| format!("Note: in {}, {note}.", pool.name)))
-    })
+        sentences.extend(of_state(pool).map(|text| sentence(if is_mild { "Note" } else { "Warning" }, &text)));
+        sentences.extend(of_sources(pool).map(|text| sentence("Warning", &text)));
+        pool.notes.iter().for_each(|note| notes.entry(note).or_default().push(&pool.name));
+    }
+    sentences.into_iter().chain(notes.into_iter().map(|(note, names)| {
+        let pools = if names.len() > MAX_NAMED { things(names.len() as u64, "pool") } else { names.join(", ") };
+        sentence("Note", &format!("in {pools}, {note}"))
+    }))
+}
+
+fn sentence(kind: &str, text: &str) -> String {
+    format!("{kind}: {text}{}", if text.ends_with('?') { "" } else { "." })
 }
 
 /// The same for programs: one pool's, without the words around them.

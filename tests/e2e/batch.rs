@@ -77,12 +77,12 @@ fn four_systems_answer_the_same_questions() {
 #[test]
 fn each_flag_runs_its_systems_commands() {
     use std::os::unix::fs::PermissionsExt;
-    let (scratch, pro) = (Scratch::new(), r#"{"nodes":{"p":{"state":"free","resources_available":{"ncpus":7}}}}"#);
+    let (scratch, pro) = (Scratch::new(), "p\n  state = free\n  resources_available.ncpus = 7\n");
     let queue = "Queue: q\n  state_count = Queued:1 Held:0 Running:0 Exiting:0\n";
     let torque = "<Data><Node><name>t</name><state>free</state><np>5</np></Node></Data>";
     for (program, cases) in [
-        ("pbsnodes", vec![("-x", torque), ("-av -F json", pro)]),
-        ("qstat", vec![("-Qf", queue), ("-Qf -F json", queue)]),
+        ("pbsnodes", vec![("-x", torque), ("-av", pro)]),
+        ("qstat", vec![("-Qf", queue)]),
         ("ldapsearch", vec![("-x -LLL -H ldap://bdii.invalid:2170 -b o=grid", GLUE)]),
     ] {
         let cases: String =
@@ -95,4 +95,43 @@ fn each_flag_runs_its_systems_commands() {
         command.args(["leaf", "--pool", "a"]).args(flags).env("PATH", scratch.path("") + ":/bin");
         Server::of(&mut command).live_with_cpus("a", cpus);
     }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_server_without_nodes_is_an_empty_pool() {
+    let failing = "echo 'pbsnodes: Server has no node list' >&2; exit 1";
+    Server::start(&["leaf", "--pool", "a", "--exec", failing]).live_with_cpus("a", 0);
+}
+
+#[test]
+fn a_listing_may_be_compressed() {
+    let (scratch, mut packed) = (Scratch::new(), flate2::write::GzEncoder::new(Vec::new(), Default::default()));
+    std::io::Write::write_all(&mut packed, SLURM.as_bytes()).unwrap();
+    let packed = packed.finish().unwrap();
+    Server::start(&["leaf", "--pool", "a", "--file", &scratch.write("nodes.gz", &packed)]).live_with_cpus("a", 64);
+    for (name, content, cause) in [
+        ("nodes", &packed[..], "a name that ends in .gz"),
+        ("cut.gz", &packed[..packed.len() - 9], "cut short"),
+        ("plain.gz", SLURM.as_bytes(), "not gzip"),
+    ] {
+        let leaf = Server::start(&["leaf", "--pool", "a", "--file", &scratch.write(name, content)]);
+        leaf.pool_when("a", |pool| pool["error"].to_string().contains(cause));
+    }
+}
+
+#[test]
+fn a_node_counts_in_each_of_its_partitions_and_keeps_its_reason() {
+    let node = |name, rest| format!("NodeName={name} CPUAlloc=1 CPUTot=4 RealMemory=9 State=MIXED {rest}\n");
+    let nodes = node("a", "Partitions=all,gpu")
+        + &node("b", "Partitions=all Reason=fan [2] is loud [root@2026-01-01T00:00:00]");
+    let scratch = Scratch::new();
+    let leaf = Server::start(&["leaf", "--pool", "a", "--file", &scratch.write("nodes", nodes)]);
+    leaf.live_with_cpus("a", 8);
+    let totals = leaf.json(&["totals", "--by", "partition"]);
+    assert_eq!(column(&totals["rows"], |row| &row["by"]["partition"]), json!(["all", "gpu"]));
+    assert_eq!(column(&totals["rows"], |row| &row["cpus_free"]), json!([6, 3]));
+    assert_eq!([&totals["total"]["cpus"], &totals["total"]["machines"]], [8, 2]);
+    let ads = leaf.json(&["status", "--constraint", "Name == \"slot1@b\"", "--attr", "Reason"]);
+    assert_eq!(ads["ads"][0]["attributes"]["Reason"], "fan [2] is loud");
 }

@@ -10,6 +10,7 @@ mod flocking;
 mod grpc;
 mod history;
 mod limits;
+mod mistakes;
 mod output;
 mod pushing;
 mod queries;

@@ -66,6 +66,24 @@ fn systemd_takes_the_units_and_hears_from_what_they_start() {
 }
 
 #[test]
+fn systemd_takes_the_drop_ins_and_each_lifts_its_restriction() {
+    for (system, setting) in [("pbs", "NoNewPrivileges="), ("torque", "PrivateTmp=")] {
+        let (scratch, unit) = (Scratch::new(), read("systemd/supercollector-leaf@.service"));
+        let unit = unit.replace("/usr/local/bin/supercollector", BINARY);
+        let is_in_force = |name: &str, text: String| {
+            let report = output_of(
+                "systemd-analyze",
+                &["security", "--offline=yes", "--json=short", &scratch.write(name, text)],
+            );
+            let checks: Vec<Value> = serde_json::from_str(&report).unwrap();
+            checks.iter().find(|check| check["name"] == setting).unwrap()["set"] == true
+        };
+        assert!(is_in_force("plain.service", unit.clone()));
+        assert!(!is_in_force("lifted.service", unit + &read(&format!("systemd/drop-ins/{system}.conf"))));
+    }
+}
+
+#[test]
 fn compose_takes_its_file_and_the_commands_start() {
     let resolved = output_of("docker-compose", &["-f", "docker/compose.yaml", "config", "--format", "json"]);
     let services = serde_json::from_str::<Value>(&resolved).unwrap()["services"].take();

@@ -1,11 +1,12 @@
 //! A real Slurm on loopback: three nodes on this host, in two partitions that overlap.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::support::{BINARY, Daemon, Outcome, Scratch, Server, eventually, free_port};
+use crate::support::{BINARY, Daemon, Outcome, Scratch, Server, eventually, free_port, pick};
 
 struct Slurm {
     daemons: Vec<Daemon>,
@@ -13,8 +14,9 @@ struct Slurm {
 }
 
 impl Slurm {
-    fn start() -> Self {
+    fn start(settings: &str) -> Self {
         let directory = Scratch::new();
+        fs::set_permissions(directory.path(""), PermissionsExt::from_mode(0o755)).unwrap();
         let (here, host) = (directory.path(""), gethostname::gethostname().into_string().unwrap());
         let node = |name| {
             format!(
@@ -24,7 +26,7 @@ impl Slurm {
             )
         };
         let config = format!(
-            "ClusterName=lab\nSlurmctldHost={host}(127.0.0.1)\nSlurmctldPort={}\nAuthInfo=socket={here}munge\nSlurmUser=root\n\
+            "{settings}\nClusterName=lab\nSlurmctldHost={host}(127.0.0.1)\nSlurmctldPort={}\nAuthInfo=socket={here}munge\nSlurmUser=root\n\
              CommunicationParameters=NoCtldInAddrAny,NoInAddrAny\nStateSaveLocation={here}state\nSlurmdSpoolDir={here}spool-%n\n\
              SlurmctldPidFile={here}ctld.pid\nSlurmdPidFile={here}%n.pid\nProctrackType=proctrack/linuxproc\nTaskPlugin=task/none\n\
              SelectType=select/cons_tres\nSelectTypeParameters=CR_CPU_Memory\nDefMemPerCPU=100\nSlurmdParameters=config_overrides\n\
@@ -92,7 +94,7 @@ impl Drop for Slurm {
 
 #[test]
 fn totals_are_those_of_sinfo_and_squeue() {
-    let slurm = Slurm::start();
+    let slurm = Slurm::start("");
     let leaf =
         |flags: &str| Server::of(&mut slurm.command(&format!("{BINARY} leaf --pool hpc --interval 500ms {flags}")));
     let leaves = [leaf("--slurm"), leaf("--exec 'scontrol -d show nodes' --exec \"squeue -h -r -o '%i|%T|%C|%P|%r'\"")];
@@ -116,4 +118,48 @@ fn totals_are_those_of_sinfo_and_squeue() {
             (json!(found) == wanted).then_some(()).ok_or(format!("{} is not {wanted}", json!(found)))
         });
     }
+}
+
+#[test]
+fn partitions_overlap_and_a_requeued_job_is_held() {
+    let slurm = Slurm::start("");
+    let job = slurm.run("sbatch --parsable -w n1 -c 3 --wrap 'sleep 300'");
+    slurm.awaits("squeue -h -o %T", "RUNNING");
+    slurm.run("scontrol update NodeName=n3 State=DRAIN Reason='fan is loud' Comment='two\nlines'");
+    let leaf = Server::of(&mut slurm.command(&format!("{BINARY} leaf --pool hpc --slurm")));
+    leaf.pool_when("hpc", |pool| pool["total"]["jobs_running"] == 1 && pool["notes"] == json!([]));
+    let rows = leaf.json(&["totals", "--by", "partition"])["rows"].take();
+    let in_words = |row: &Value| {
+        let (name, drained) = (row["by"]["partition"].as_str().unwrap(), row["cpus_by_state"]["drained"].as_u64());
+        format!("{name} {}/{}/{}/{}", row["cpus_claimed"], row["cpus_free"], drained.unwrap_or_default(), row["cpus"])
+    };
+    let found: Vec<_> = rows.as_array().unwrap().iter().map(in_words).collect();
+    assert_eq!(found.join("\n"), slurm.run("sinfo -h -o '%R %C'"));
+    let drained = leaf.json(&["status", "--constraint", "State == \"Drained\"", "--attr", "Reason"]);
+    assert_eq!(drained["ads"][0]["attributes"]["Reason"], "fan is loud");
+
+    slurm.run(&format!("scontrol requeuehold {job}"));
+    slurm.awaits("squeue -h -o %T", "PENDING");
+    leaf.pool_when("hpc", |pool| pick(&pool["total"], &["jobs_running", "jobs_idle", "jobs_held"]) == json!([0, 0, 1]));
+
+    slurm.run("scontrol update PartitionName=all Nodes=n1,n3");
+    slurm.run("scontrol delete PartitionName=some");
+    leaf.pool_when("hpc", |pool| pool["total"]["cpus_free"] == 4 && pool["total"]["cpus_refusing"] == 4);
+}
+
+#[test]
+fn private_jobs_are_unknown_to_a_leaf_that_may_not_see_them() {
+    let slurm = Slurm::start("PrivateData=jobs");
+    slurm.run("sbatch --hold --wrap true");
+    // The build's own directory may be closed to other users.
+    let binary = slurm.directory.path("supercollector");
+    fs::copy(BINARY, &binary).unwrap();
+    let leaf = |user: u32| {
+        let as_user = format!("setpriv --reuid {user} --regid {user} --clear-groups");
+        Server::of(&mut slurm.command(&format!("{as_user} {binary} leaf --pool hpc --slurm")))
+    };
+    leaf(0).pool_when("hpc", |pool| pool["total"]["jobs_held"] == 1);
+    let pool = leaf(65534).live_with_cpus("hpc", 12);
+    assert_eq!(pick(&pool["total"], &["jobs_running", "jobs_idle", "jobs_held"]), json!([null, null, null]));
+    assert!(pool["notes"].to_string().contains("AdminLevel=Operator"), "{pool}");
 }

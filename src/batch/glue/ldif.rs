@@ -1,74 +1,67 @@
 //! LDIF (RFC 2849) as `ldapsearch` prints it.
 
-use std::collections::BTreeMap;
-use std::collections::btree_map::Entry::{Occupied, Vacant};
+use std::io::Read;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use crate::batch::{Ads, check_ending, quoted};
+use super::Entry;
+use crate::batch::harvest::Harvest;
+use crate::batch::lines::Lines;
+use crate::batch::quoted;
 
-#[derive(Default, PartialEq)]
-pub struct Entry {
-    /// In lower case, without spaces around its commas.
-    pub dn: String,
-    /// Names are in lower case.
-    attributes: Vec<(String, String)>,
+const MAX_VALUE_BYTES: usize = 1 << 20;
+const BETWEEN_ENTRIES: [&str; 8] = ["dn", "version", "search", "result", "text", "ref", "control", "objectclass"];
+
+fn is_attribute(line: &str) -> bool {
+    let name = line.split_once(':').map(|(name, _)| name).unwrap_or_default();
+    name.starts_with(|first: char| first.is_ascii_alphabetic())
+        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-;".contains(letter))
 }
 
-impl Entry {
-    pub fn all(&self, name: &str) -> impl Iterator<Item = &str> {
-        self.attributes.iter().filter(move |(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+pub fn read_ldif(lines: &mut Lines<'_, impl Read>, harvest: &mut Harvest) -> Result<(), String> {
+    harvest.ldif.get_or_insert_default();
+    // The attribute that is being unfolded.
+    let (mut entry, mut waiting, mut in_entry) = (Entry::default(), String::new(), false);
+    while let Some(line) = lines.next()? {
+        if let Some(rest) = line.text.strip_prefix(' ').filter(|_| !waiting.is_empty()) {
+            line.check_ending()?;
+            waiting.push_str(if waiting.len() < MAX_VALUE_BYTES { rest } else { "" });
+            continue;
+        }
+        take(&std::mem::take(&mut waiting), &mut entry, harvest)?;
+        in_entry &= !lines.after_blank;
+        let name = line.text.split(':').next().unwrap_or_default().to_ascii_lowercase();
+        // Between entries, a line like `Warning: ...` is none of ours.
+        let is_expected = in_entry || BETWEEN_ENTRIES.contains(&&*name);
+        if line.text.starts_with('#') || name.starts_with("glue") || (is_attribute(&line.text) && is_expected) {
+            line.check_ending()?;
+            in_entry |= name == "dn";
+            waiting = line.text;
+        } else if lines.ends_listing(&line)? {
+            break;
+        }
     }
-
-    pub fn get(&self, name: &str) -> Option<&str> {
-        self.all(name).next()
-    }
-
-    /// The value of `key` among the parts of its DN.
-    pub fn under(&self, key: &str) -> Option<&str> {
-        self.dn
-            .split(',')
-            .filter_map(|part| part.split_once('='))
-            .find(|(own, _)| own.eq_ignore_ascii_case(key))
-            .map(|(_, value)| value)
-    }
+    take(&waiting, &mut entry, harvest)?;
+    entry.add_to(harvest)
 }
 
-/// Of several entries with one DN, the first counts.
-pub fn read(text: &str, ads: &mut Ads) -> Result<Vec<Entry>, String> {
-    check_ending(text)?;
-    let (unfolded, mut entries) = (text.replace("\r\n", "\n").replace("\n ", ""), Vec::<Entry>::new());
-    for line in unfolded.lines().filter(|line| !line.trim().is_empty() && !line.starts_with('#')) {
-        let (name, value) = line.split_once(':').ok_or_else(|| format!("the line {} is not LDIF", quoted(line)))?;
-        let decoded = |encoded: &str| {
-            BASE64_STANDARD.decode(encoded.trim()).map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
-        };
-        let value = value
-            .strip_prefix(':')
-            .map_or(Ok(value.trim().into()), decoded)
-            .map_err(|_| format!("{} is not base64", quoted(name)))?;
-        match (name.to_ascii_lowercase(), entries.last_mut()) {
-            (name, _) if name == "dn" => {
-                let dn = value.to_lowercase().split(',').map(str::trim).collect::<Vec<_>>().join(",");
-                entries.push(Entry { dn, ..Entry::default() });
-            }
-            (name, _) if name == "result" && !value.starts_with('0') => {
-                return Err(format!("the search ended with {}", quoted(&value)));
-            }
-            (name, Some(entry)) if name.starts_with("glue") => entry.attributes.push((name, value)),
-            _ => {}
-        }
+fn take(line: &str, entry: &mut Entry, harvest: &mut Harvest) -> Result<(), String> {
+    if line.is_empty() || line.starts_with('#') {
+        return Ok(());
     }
-    let mut by_dn = BTreeMap::new();
-    for mut entry in entries {
-        entry.attributes.sort();
-        match by_dn.entry(entry.dn.clone()) {
-            Vacant(place) => drop(place.insert(entry)),
-            Occupied(first) if *first.get() != entry && super::is_about_computing(&entry) => {
-                ads.note(format!("{} stands twice, with other values; the first counts", quoted(&entry.dn)));
-            }
-            Occupied(_) => {}
-        }
+    let (name, written) = line.split_once(':').ok_or_else(|| format!("the line {} is not LDIF", quoted(line)))?;
+    let value = || match written.strip_prefix(':') {
+        Some(encoded) => (BASE64_STANDARD.decode(encoded.trim()))
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+            .map_err(|_| format!("{} is not base64", quoted(name))),
+        None => Ok(written.trim().to_owned()),
+    };
+    if name.eq_ignore_ascii_case("dn") {
+        std::mem::replace(entry, Entry::named(&value()?)).add_to(harvest)?;
+    } else if name.eq_ignore_ascii_case("result") && !value()?.starts_with('0') {
+        return Err(format!("the search ended with {}", quoted(&value()?)));
+    } else if let Some(name) = Entry::wanted(name) {
+        entry.set(name, value()?, &mut harvest.room)?;
     }
-    Ok(by_dn.into_values().collect())
+    Ok(())
 }

@@ -1,13 +1,19 @@
 //! A BDII's LDIF. It knows clusters and queues but no nodes, so a cluster is up to three slots.
 
+mod entry;
 mod ldif;
 mod version1;
 mod version2;
 
 use std::collections::BTreeMap;
 
-use self::ldif::Entry;
-use super::ads::{Ads, Draft};
+use jiff::Timestamp;
+
+pub use self::entry::Directory;
+use self::entry::Entry;
+pub use self::ldif::read_ldif;
+use super::draft::Draft;
+use super::harvest::{Oddities, Room};
 use super::node::Availability;
 use super::quoted;
 use crate::summary::{Gap, Gaps, Jobs};
@@ -41,17 +47,11 @@ impl PublishedQueue {
     }
 }
 
-fn is_about_computing(entry: &Entry) -> bool {
-    ["glueceuniqueid=", "gluesubclusteruniqueid=", "glue2shareid=", "glue2managerid="]
-        .iter()
-        .any(|start| entry.dn.starts_with(start))
-}
-
-fn number(entry: &Entry, name: &str, ads: &mut Ads) -> Option<u64> {
+fn number(entry: &Entry, name: &str, oddities: &mut Oddities) -> Option<u64> {
     let text = entry.get(name)?;
     let number = text.parse().ok().filter(|number| !PLACEHOLDERS.contains(number));
     if number.is_none() {
-        ads.note(format!("{name} is {} in {}, which is taken as unknown", quoted(text), quoted(&entry.dn)));
+        oddities.note(format!("{name} is {} in {}, which is taken as unknown", quoted(text), quoted(&entry.dn)));
     }
     number
 }
@@ -69,13 +69,13 @@ fn vo_name(rule: &str) -> Option<&str> {
 
 impl Cluster {
     /// None is a queue whose entry has outlived it.
-    fn hear_of_queue(&mut self, state: &str, ads: &mut Ads) -> Option<Availability> {
+    fn hear_of_queue(&mut self, state: &str, oddities: &mut Oddities) -> Option<Availability> {
         let standing = match state.to_ascii_lowercase().as_str() {
             "production" => Some(Availability::Unclaimed),
             "draining" | "queueing" => Some(Availability::Drained),
             "closed" => Some(Availability::Unavailable),
             _ => {
-                ads.note(format!("a queue is in the state {}, and counts as closed and empty", quoted(state)));
+                oddities.note(format!("a queue is in the state {}, and counts as closed and empty", quoted(state)));
                 None
             }
         };
@@ -83,7 +83,8 @@ impl Cluster {
         standing
     }
 
-    fn add_to(self, name: &str, ads: &mut Ads) -> Result<(), String> {
+    fn drafts(self, name: &str) -> Vec<Draft> {
+        let mut drafts = Vec::new();
         let shared = Draft::new("GLUE").text("Cluster", name);
         let standing = self.standing.unwrap_or(Availability::Unavailable);
         let known = [self.cpus.map(|_| Gap::Cpus), self.cpus.and(self.used).map(|_| Gap::CpusClaimed)];
@@ -99,34 +100,39 @@ impl Cluster {
             let slot =
                 shared.clone().text("MyType", "Machine").text("Name", &*format!("{part}@{name}")).text("Machine", name);
             if cpus > 0 || (part, whole) == ("other", 0) {
-                ads.add(
+                drafts.push(
                     slot.text("State", state)
                         .number("Cpus", self.cpus.map(|_| cpus))
                         .flag("Absent", is_gone)
                         .lacking(gaps),
-                )?;
+                );
             }
         }
         for queue in &self.queues {
             let counts = [(Gap::JobsRunning, queue.running), (Gap::JobsIdle, queue.waiting), (Gap::JobsHeld, None)];
             let gaps = counts.into_iter().filter_map(|(gap, count)| count.is_none().then_some(gap)).collect();
-            ads.add(shared.clone().scheduler(&queue.name, queue.jobs(), gaps))?;
+            drafts.push(shared.clone().scheduler(&queue.name, queue.jobs(), gaps));
         }
-        self.groups.into_iter().try_for_each(|(vo, jobs)| ads.add(shared.clone().group(&vo, name, jobs)))
+        drafts.extend(self.groups.into_iter().map(|(vo, jobs)| shared.clone().group(&vo, name, jobs)));
+        drafts
     }
 }
 
-/// A site that publishes both schemas describes the same cores twice, so only one is read.
-pub fn convert(text: &str, ads: &mut Ads) -> Result<(), String> {
-    let entries = ldif::read(text, ads)?;
-    let has_version1 = entries.iter().any(|entry| entry.get("GlueCEUniqueID").is_some());
-    let has_version2 = entries.iter().any(|entry| entry.get("GLUE2ComputingShareServingState").is_some());
-    let clusters = match has_version1 && !has_version2 {
-        true => version1::clusters(&entries, ads),
-        false => version2::clusters(&entries, ads.now, ads),
-    };
-    if clusters.is_empty() {
-        return Err("its LDIF has no GlueCE and no GLUE2ComputingService".into());
+impl Directory {
+    /// A site that publishes both schemas describes the same cores twice, so only one is read.
+    pub fn drafts(self, now: Timestamp, oddities: &mut Oddities, room: &mut Room) -> Result<Vec<Draft>, String> {
+        let entries: Vec<_> = self.0.into_values().collect();
+        let has_version1 = entries.iter().any(|entry| entry.get("GlueCEUniqueID").is_some());
+        let has_version2 = entries.iter().any(|entry| entry.get("GLUE2ComputingShareServingState").is_some());
+        let clusters = match has_version1 && !has_version2 {
+            true => version1::clusters(&entries, oddities),
+            false => version2::clusters(&entries, now, oddities),
+        };
+        if clusters.is_empty() {
+            return Err("its LDIF has no GlueCE and no GLUE2ComputingService".into());
+        }
+        drop(entries);
+        let drafts = clusters.into_iter().flat_map(|(name, cluster)| cluster.drafts(&name));
+        drafts.map(|draft| room.take(draft.size()).map(|()| draft)).collect()
     }
-    clusters.into_iter().try_for_each(|(name, cluster)| cluster.add_to(&name, ads))
 }

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::{Ads, Cluster, Entry, PublishedQueue, number, sum, vo_name};
+use super::{Cluster, Entry, Oddities, PublishedQueue, number, sum, vo_name};
 
 /// An index server may list one thing under several DNs, so all goes by its own ids.
-pub fn clusters(entries: &[Entry], ads: &mut Ads) -> BTreeMap<String, Cluster> {
+pub fn clusters(entries: &[Entry], oddities: &mut Oddities) -> BTreeMap<String, Cluster> {
     let (mut clusters, mut homes) = (BTreeMap::<String, Cluster>::new(), HashMap::new());
     let queues = entries.iter().filter(|entry| entry.get("GlueVOViewLocalID").is_none());
     let (mut seen, mut queue_names) = (HashSet::new(), HashSet::new());
@@ -17,8 +17,8 @@ pub fn clusters(entries: &[Entry], ads: &mut Ads) -> BTreeMap<String, Cluster> {
             .unwrap_or(id)
             .to_lowercase();
         let cluster = clusters.entry(name.clone()).or_default();
-        let standing = cluster.hear_of_queue(entry.get("GlueCEStateStatus").unwrap_or_default(), ads);
-        let [total, free, running, waiting] = figures(entry, ads);
+        let standing = cluster.hear_of_queue(entry.get("GlueCEStateStatus").unwrap_or_default(), oddities);
+        let [total, free, running, waiting] = figures(entry, oddities);
         cluster.cpus = cluster.cpus.max(total);
         if standing.is_none() {
             cluster.queues.push(PublishedQueue { name: id.into(), running: Some(0), waiting: Some(0) });
@@ -45,13 +45,13 @@ pub fn clusters(entries: &[Entry], ads: &mut Ads) -> BTreeMap<String, Cluster> {
             && seen.insert((id, name.clone()))
         {
             let cpus = installed.entry(name).or_default();
-            *cpus = sum(*cpus, number(entry, "GlueSubClusterLogicalCPUs", ads));
+            *cpus = sum(*cpus, number(entry, "GlueSubClusterLogicalCPUs", oddities));
         } else if let Some((id, queue)) = entry.get("GlueVOViewLocalID").zip(parent("GlueCEUniqueID"))
             && let Some(cluster) = homes.get(&queue).and_then(|name| clusters.get_mut(name))
             && seen.insert((id, queue.clone()))
         {
             let [running, waiting] =
-                ["GlueCEStateRunningJobs", "GlueCEStateWaitingJobs"].map(|name| number(entry, name, ads));
+                ["GlueCEStateRunningJobs", "GlueCEStateWaitingJobs"].map(|name| number(entry, name, oddities));
             let vo = entry.all("GlueCEAccessControlBaseRule").find_map(vo_name).unwrap_or(id);
             *cluster.groups.entry(vo.into()).or_default() += PublishedQueue { name: queue, running, waiting }.jobs();
         }
@@ -63,11 +63,11 @@ pub fn clusters(entries: &[Entry], ads: &mut Ads) -> BTreeMap<String, Cluster> {
 }
 
 /// Total and free cores, and running and waiting jobs. Beside a placeholder, the provider has not run and zeros mean nothing.
-fn figures(queue: &Entry, ads: &mut Ads) -> [Option<u64>; 4] {
+fn figures(queue: &Entry, oddities: &mut Oddities) -> [Option<u64>; 4] {
     const WAITING: &str = "GlueCEStateWaitingJobs";
     let [total, free, running, waiting] =
         ["GlueCEInfoTotalCPUs", "GlueCEStateFreeCPUs", "GlueCEStateRunningJobs", WAITING]
-            .map(|name| number(queue, name, ads));
+            .map(|name| number(queue, name, oddities));
     let has_run = waiting.is_some() || queue.get(WAITING).is_none();
     let [total, running] = [total, running].map(|figure| figure.filter(|&figure| has_run || figure > 0));
     [total, free.filter(|_| has_run), running, waiting]

@@ -44,15 +44,20 @@ pub fn function_names() -> impl Iterator<Item = &'static str> {
     TABLES.into_iter().flatten().map(|(name, _)| *name)
 }
 
+static BY_NAME: LazyLock<HashTable<(Name, Function)>> = LazyLock::new(|| {
+    let mut table = HashTable::new();
+    for (name, function) in TABLES.into_iter().flatten().map(|(name, function)| (Name::new(name), *function)) {
+        table.insert_unique(name.hash(), (name, function), |(name, _): &(Name, _)| name.hash());
+    }
+    table
+});
+
 fn find(name: &Name) -> Option<Function> {
-    static BY_NAME: LazyLock<HashTable<(Name, Function)>> = LazyLock::new(|| {
-        let mut table = HashTable::new();
-        for (name, function) in TABLES.into_iter().flatten().map(|(name, function)| (Name::new(name), *function)) {
-            table.insert_unique(name.hash(), (name, function), |(name, _): &(Name, _)| name.hash());
-        }
-        table
-    });
     BY_NAME.find(name.hash(), |(known, _)| known == name).map(|(_, function)| *function)
+}
+
+pub(super) fn names() -> impl Iterator<Item = &'static str> {
+    BY_NAME.iter().map(|(name, _)| name.as_str())
 }
 
 pub(super) fn exists(name: &Name) -> bool {

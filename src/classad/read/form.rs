@@ -34,6 +34,10 @@ impl Form {
     }
 }
 
+pub fn starts_ads(head: &[u8]) -> bool {
+    Form::at(head).is_some()
+}
+
 pub fn first_line(text: &[u8]) -> &[u8] {
     &text[..memchr::memchr(b'\n', text).unwrap_or(text.len())]
 }

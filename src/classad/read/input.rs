@@ -64,6 +64,15 @@ impl<R: Read> Input<R> {
         self.line += u64::from(self.at_line_start);
     }
 
+    /// The same for bytes that may hold many lines.
+    pub fn advance_over_lines(&mut self, length: usize) {
+        if length > 0 {
+            let before_last = &self.buffer[self.start..self.start + length - 1];
+            self.line += before_last.iter().filter(|&&byte| byte == b'\n').count() as u64;
+            self.advance(length);
+        }
+    }
+
     /// Puts back the line that [`Self::next_line`] has just given, of this length.
     pub fn unread_line(&mut self, length: usize) {
         self.start -= length;

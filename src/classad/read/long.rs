@@ -6,7 +6,7 @@ use std::io::Read;
 use super::cut::{Examples, names};
 use super::form::{self, Form};
 use super::input::Input;
-use super::{BYTE_ORDER_MARK, PassedOver, ReadError};
+use super::{BYTE_ORDER_MARK, IsForeign, PassedOver, ReadError};
 use crate::classad::ad_text::NOT_AN_ATTRIBUTE;
 use crate::classad::{AdText, Flaw, split_line};
 
@@ -32,6 +32,7 @@ impl LongReader {
         input: &mut Input<impl Read>,
         ad: &mut AdText,
         passed_over: &mut PassedOver,
+        is_foreign: IsForeign,
     ) -> Result<Option<Result<(), Flaw>>, ReadError> {
         let (mut outcome, mut stray, mut last_line) = (Ok(()), None::<Stray>, None);
         // How often it has said its type and its name. Any attribute may be set twice, but not both of these.
@@ -48,6 +49,11 @@ impl LongReader {
             };
             let (length, text) = (whole.len(), whole.strip_prefix(BYTE_ORDER_MARK).unwrap_or(whole).trim_ascii());
             if let Some((name, _)) = split_line(text) {
+                // HTCondor's tools put a space there, so their lines are spared the question.
+                if text[name.len()] == b'=' && is_foreign(text) {
+                    input.unread_line(length);
+                    break;
+                }
                 outcome = outcome.and_then(|()| ad.push_line(text, number));
                 namings[0] += usize::from(name.eq_ignore_ascii_case(b"MyType"));
                 namings[1] += usize::from(name.eq_ignore_ascii_case(b"Name"));
@@ -69,7 +75,8 @@ impl LongReader {
             } else if outcome.is_ok() && (stray.is_some() || !ad.continue_string(text)) {
                 is_cut_name = !whole.ends_with(b"\n") && text.iter().all(u8::is_ascii_alphanumeric);
                 input.unread_line(length);
-                if matches!(Form::at(input.ahead(form::HEAD_BYTES)?), Some(Form::Framed(..))) {
+                let head = input.ahead(form::HEAD_BYTES)?;
+                if matches!(Form::at(head), Some(Form::Framed(..))) || is_foreign(head) {
                     break;
                 }
                 input.next_line()?;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use bytes::Bytes;
 
 use super::{MAX_TEXT_BYTES, all_into, cut, millis};
-use crate::query::inquiry::{AdsInquiry, Body, Finding, Inquiry, Item, SortKey, Split};
+use crate::query::inquiry::{AdsInquiry, Body, Doubt, Finding, Inquiry, Item, SortKey, Split};
 use crate::rpc::proto::{self, inquiry::Kind, item};
 
 const MAX_VALUES: usize = 16;
@@ -104,14 +104,15 @@ impl From<item::Key> for SortKey {
 
 impl From<Item> for proto::Item {
     fn from(item: Item) -> Self {
+        let topic = item.topic().unwrap_or_default().to_owned();
         let body = match item.body {
             Body::Row(by, figures) => item::Body::Row(item::Row { by, figures: Some(Box::new((*figures).into())) }),
             Body::Ad(parts) => item::Body::Ad(proto::ListedAd { parts }),
             Body::Finding(finding) => item::Body::Finding(Box::new(finding.into())),
             Body::Startd { machine, identity } => item::Body::Startd(item::Startd { machine, identity }),
-            Body::Note(note) => item::Body::Note(note),
+            Body::Note(note) | Body::Doubt(Doubt { text: note, .. }) => item::Body::Note(note),
         };
-        Self { order: all_into(item.order), tie_break: item.tie_break, body: Some(body) }
+        Self { order: all_into(item.order), tie_break: item.tie_break, body: Some(body), topic }
     }
 }
 
@@ -126,7 +127,8 @@ impl From<proto::Item> for Item {
             Some(item::Body::Startd(startd)) => {
                 Body::Startd { machine: cut(startd.machine), identity: cut(startd.identity) }
             }
-            Some(item::Body::Note(note)) => Body::Note(cut(note)),
+            Some(item::Body::Note(note)) if item.topic.is_empty() => Body::Note(cut(note)),
+            Some(item::Body::Note(note)) => Body::Doubt(Doubt { topic: cut(item.topic), text: cut(note) }),
             None => Body::Note("part of its answer is of a kind that this version does not know".into()),
         };
         Self { order: all_into(item.order), tie_break: item.tie_break, body }

@@ -56,15 +56,17 @@ impl JobTally {
     }
 
     fn counted_schedds(&self) -> impl Iterator<Item = (&AdKey, &Schedd)> {
-        let has_only_fallbacks = self.schedds.values().all(|schedd| schedd.is_fallback);
-        self.schedds.iter().filter(move |(_, schedd)| has_only_fallbacks || !schedd.is_fallback)
+        let best = self.schedds.values().map(|schedd| schedd.rank).min();
+        self.schedds.iter().filter(move |(_, schedd)| Some(schedd.rank) == best)
     }
 
     /// What each queue cannot give.
     pub fn gaps<'a>(&'a self, queues: &'a Queues) -> impl Iterator<Item = Gaps> + 'a {
         let unseen = queues.copies.iter().filter(|copy| !copy.has_scheduler_ad);
         let of_unseen = unseen.map(|_| Gaps::of(&[Gap::JobsUnmaterialized]));
-        self.counted_schedds().map(|(_, schedd)| schedd.gaps).chain(of_unseen)
+        let has_no_machines = self.schedds.values().any(|schedd| schedd.says_no_machines);
+        let known = if has_no_machines { Gaps::OF_SLOTS } else { Gaps::default() };
+        self.counted_schedds().map(move |(_, schedd)| schedd.gaps - known).chain(of_unseen)
     }
 
     pub fn scheduler_count(&self) -> u64 {

@@ -11,8 +11,9 @@ pub struct Schedd {
     pub collector: Option<u64>,
     pub written: Option<i64>,
     pub gaps: Gaps,
-    /// It counts only if there is no other.
-    pub is_fallback: bool,
+    /// Only those of the lowest rank count. It is 0 for all but a fallback.
+    pub rank: u64,
+    pub says_no_machines: bool,
 }
 
 impl Schedd {
@@ -26,7 +27,11 @@ impl Schedd {
             collector: ad.collector(name!("CollectorHost")),
             written: ad.written(),
             gaps: ad.gaps(),
-            is_fallback: ad.flag(name!("SupercollectorFallback")),
+            rank: match ad.flag(name!("SupercollectorFallback")) {
+                true => ad.amount(name!("SupercollectorFallbackRank")).unwrap_or(u64::MAX),
+                false => 0,
+            },
+            says_no_machines: ad.flag(name!("SupercollectorNoMachines")),
         })
     }
 }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use bytes::Bytes;
 
+use super::doubts::{self, Use};
 use super::{Items, Judge};
 use crate::classad::{
     Expr, MAX_AD_BYTES, MAX_ATTRIBUTES, Name, Syntax, Value, compare_ignoring_case, is_plain_literal, parse,
@@ -18,9 +19,16 @@ pub fn scan(store: &Store, inquiry: &AdsInquiry, mut judge: Judge) -> Result<Ite
     let types: Vec<_> = inquiry.types.iter().map(|my_type| AdKey::new(my_type.as_bytes(), b"", b"")).collect();
     let projection: Vec<_> = inquiry.projection.iter().take(MAX_ATTRIBUTES).map(Name::new).collect();
     let (mut matches, mut unsortable) = (Vec::new(), false);
-    for record in store.records() {
-        let wanted_type = types.is_empty() || types.iter().any(|wanted| wanted.my_type() == record.key.my_type());
-        if wanted_type && judge.accepts(&constraint, &record)? {
+    let mut records = store.records();
+    let is_lacking = |wanted: &AdKey| !records.iter().any(|record| record.key.my_type() == wanted.my_type());
+    let lacking = inquiry.types.iter().zip(&types).filter(|(_, wanted)| is_lacking(wanted));
+    let mut doubts = doubts::of_types(lacking.map(|(name, _)| name), &records);
+    records.retain(|record| types.is_empty() || types.iter().any(|wanted| wanted.my_type() == record.key.my_type()));
+    let values_used = attributes.iter().chain(&sort).map(|expr| (expr, Use::Value));
+    let used: Vec<_> = constraint.iter().map(|expr| (expr, Use::Constraint)).chain(values_used).collect();
+    doubts.extend(doubts::of_names(&used, &records, &[]));
+    for record in records {
+        if judge.accepts(&constraint, &record)? {
             let order = sort.iter().map(|key| {
                 judge
                     .value(key, &record)
@@ -39,7 +47,7 @@ pub fn scan(store: &Store, inquiry: &AdsInquiry, mut judge: Judge) -> Result<Ite
             "a sort key gave error, and those ads come last; a minus works only on numbers".into(),
         ))
     };
-    let note = judge.note().into_iter().chain(unsortable.then(advice)).map(Ok);
+    let note = doubts.into_iter().chain(judge.doubt()).chain(judge.note()).chain(unsortable.then(advice)).map(Ok);
     let rest = std::iter::from_fn(move || {
         let Some((order, record)) = matches.next() else {
             return judge.note().map(Ok);

@@ -1,6 +1,7 @@
 //! Answers inquiries from a snapshot of the store. It holds no lock while it works.
 
 mod check;
+mod doubts;
 mod listing;
 mod totals;
 
@@ -34,6 +35,7 @@ impl Store {
             limited: 0,
             costly: 0,
             first_limit: None,
+            is_always_error: None,
         };
         let items = match inquiry {
             Inquiry::Totals { constraint, by } => totals::scan(self, constraint.as_ref(), by, &mut judge)?,
@@ -67,6 +69,8 @@ struct Judge {
     limited: usize,
     costly: usize,
     first_limit: Option<Limit>,
+    /// Of the constraint. None until it has been evaluated.
+    is_always_error: Option<bool>,
 }
 
 impl Judge {
@@ -84,7 +88,18 @@ impl Judge {
 
     /// Whether all of `constraints` are true.
     fn accepts(&mut self, constraints: &[Expr], record: &Record) -> Result<bool, String> {
-        constraints.iter().try_fold(true, |so_far, expr| Ok(so_far && self.value(expr, record)?.truth() == Some(true)))
+        for expr in constraints {
+            let value = self.value(expr, record)?;
+            *self.is_always_error.get_or_insert(true) &= matches!(value, Value::Error);
+            if value.truth() != Some(true) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn doubt(&self) -> Option<Item> {
+        (self.is_always_error == Some(true) && self.first_limit.is_none()).then(doubts::always_error)
     }
 
     /// What the asker should know of the evaluations since the last note.

@@ -1,20 +1,26 @@
 //! Totals of the slots that match a constraint. Each counts for what its own ad says it holds.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
+use super::doubts::{self, Use};
 use super::{Judge, machines};
-use crate::classad::Expr;
+use crate::classad::{Expr, Name, Value};
 use crate::query::inquiry::{Body, Item, Split, compile_all};
-use crate::store::Store;
 use crate::store::counting::{count_alone, labels_within, value_label};
-use crate::summary::{Figures, OTHER, UNKNOWN};
+use crate::store::{Record, Store};
+use crate::summary::{Figures, OTHER, UNKNOWN, label_value};
 
 const MAX_ROWS: usize = 20_000;
+const PARTITION: &str = "partition";
+/// A node in more is counted in only so many.
+const MAX_PARTITIONS: usize = 256;
 
 enum Key {
     /// Its place among this leaf's labels, if it has it.
     Label(Option<usize>),
     Value(Expr),
+    /// A node counts in each of its `Partitions`, unless its ad has an attribute of this very name.
+    Partition(Expr),
 }
 
 #[derive(Default)]
@@ -42,33 +48,79 @@ pub fn scan(store: &Store, constraint: Option<&String>, by: &[Split], judge: &mu
     let label_names = store.labeller.names();
     let key = |split: &Split| match split {
         Split::Label(name) => Ok(Key::Label(label_names.iter().position(|known| known == name))),
+        Split::Expression(source) if source.eq_ignore_ascii_case(PARTITION) => {
+            crate::classad::compile(&format!("{PARTITION} ?: Partitions")).map(Key::Partition)
+        }
         Split::Expression(source) => crate::classad::compile(source).map(Key::Value),
     };
     let keys: Vec<_> = by.iter().map(key).collect::<Result<_, _>>()?;
     let (mut total, mut rows) = (Sum::default(), HashMap::<Vec<String>, Sum>::new());
-    for (number, machine) in machines(&store.slots()).enumerate() {
+    let (slots, mut rows_overlap) = (store.slots(), false);
+    for (number, machine) in machines(&slots).enumerate() {
         for record in machine {
             let Some(slot) = record.facts.slot() else { continue };
             if !judge.accepts(&constraint, record)? {
                 continue;
             }
-            let value = |key: &Key| match key {
-                Key::Label(place) => {
-                    Ok(place.map_or(UNKNOWN.to_owned(), |place| labels_within(machine, record, slot)[place].clone()))
-                }
-                Key::Value(expr) => judge.value(expr, record).map(|value| value_label(&value)),
-            };
-            let mut values: Vec<_> = keys.iter().map(value).collect::<Result<_, _>>()?;
-            if rows.len() >= MAX_ROWS && !rows.contains_key(&values) {
-                values.fill(OTHER.into());
-            }
-            let row = (!keys.is_empty()).then(|| rows.entry(values).or_default());
-            for sum in [&mut total].into_iter().chain(row) {
+            let count = |sum: &mut Sum| {
                 count_alone(&mut sum.figures, slot, slot.holds);
                 sum.count_machine(number, !slot.standing.unavailable);
+            };
+            count(&mut total);
+            let own_rows = rows_of(record, &keys, || &labels_within(machine, record, slot)[..], judge)?;
+            rows_overlap |= own_rows.len() > 1;
+            for mut values in own_rows {
+                if rows.len() >= MAX_ROWS && !rows.contains_key(&values) {
+                    values.fill(OTHER.into());
+                }
+                count(rows.entry(values).or_default());
             }
         }
     }
+    let splits = keys.iter().filter_map(|key| if let Key::Value(expr) = key { Some((expr, Use::Split)) } else { None });
+    let partitions = Expr::Attribute(Name::new("Partitions"));
+    let lacks_partitions = keys.iter().any(|key| matches!(key, Key::Partition(_)))
+        && rows.keys().flatten().any(|value| value == UNKNOWN)
+        && !slots.iter().any(|record| record.ad.entry(&Name::new(PARTITION)).is_some());
+    let mut used: Vec<_> = constraint.iter().map(|expr| (expr, Use::Constraint)).chain(splits).collect();
+    used.extend(lacks_partitions.then_some((&partitions, Use::Constraint)));
+    let words: Vec<_> =
+        ["pool", "group", PARTITION].into_iter().chain(label_names.iter().map(String::as_str)).collect();
+    let mut items = doubts::of_names(&used, &slots, &words);
+    items.extend(judge.doubt());
+    let overlap = "a node counts in each of its partitions, so the rows add up to more than the total";
+    items.extend(rows_overlap.then(|| Item::unordered(Body::Note(overlap.into()))));
     let rows = rows.into_iter().chain([(Vec::new(), total)]);
-    Ok(rows.map(|(values, sum)| Item::unordered(Body::Row(values, Box::new(sum.figures)))).collect())
+    items.extend(rows.map(|(values, sum)| Item::unordered(Body::Row(values, Box::new(sum.figures)))));
+    Ok(items)
+}
+
+/// The values of `keys` in each row where the slot counts.
+fn rows_of<'a>(
+    record: &Record,
+    keys: &[Key],
+    labels: impl Fn() -> &'a [String],
+    judge: &mut Judge,
+) -> Result<Vec<Vec<String>>, String> {
+    let (mut values, mut several) = (Vec::new(), None);
+    for (at, key) in keys.iter().enumerate() {
+        values.push(match key {
+            Key::Label(place) => place.map_or(UNKNOWN.to_owned(), |place| labels()[place].clone()),
+            Key::Value(expr) => value_label(&judge.value(expr, record)?),
+            Key::Partition(expr) => match judge.value(expr, record)? {
+                Value::String(list) if record.ad.entry(&Name::new(PARTITION)).is_none() => {
+                    several = Some((at, list));
+                    String::new()
+                }
+                other => value_label(&other),
+            },
+        });
+    }
+    let Some((at, list)) = several else { return Ok(Vec::from_iter((!keys.is_empty()).then_some(values))) };
+    let names: BTreeSet<_> = list.split(|&byte| byte == b',').take(MAX_PARTITIONS).map(label_value).collect();
+    let row = |name| {
+        values[at] = name;
+        values.clone()
+    };
+    Ok(names.into_iter().map(row).collect())
 }

@@ -1,0 +1,122 @@
+//! `pbsnodes -a` and `qstat -f` of queues, servers and jobs, in any order: a name, then indented `key = value` lines.
+
+use std::collections::HashSet;
+use std::io::Read;
+
+use super::{Entry, EntryKind};
+use crate::batch::harvest::Harvest;
+use crate::batch::lines::{FreeText, Line, Lines, strip_word};
+use crate::batch::recognise::Kind;
+
+const TITLES: [(&str, EntryKind); 3] =
+    [("Queue: ", EntryKind::Queue), ("Server: ", EntryKind::Server), ("Job Id: ", EntryKind::Job)];
+/// Their line breaks are printed as they are.
+const FREE_KEYS: [&str; 3] = ["comment", "note", "variable_list"];
+const MAX_LAST_KEYS: usize = 64;
+
+fn title(line: &str) -> Option<(EntryKind, &str)> {
+    let titled = TITLES.iter().find_map(|&(title, kind)| Some((kind, strip_word(line, title)?.trim())));
+    let (kind, name) = titled.unwrap_or((EntryKind::Node, line));
+    let is_in_name = |letter: char| letter.is_alphanumeric() || "-_.[]@#/^:".contains(letter);
+    (name.starts_with(char::is_alphanumeric) && name.chars().all(is_in_name)).then_some((kind, name))
+}
+
+fn field(line: &str) -> Option<(&str, &str)> {
+    let (key, value) = line.trim_start().split_once(" =")?;
+    let key = key.trim_end();
+    (line.starts_with([' ', '\t']) && !key.contains([' ', ',', '='])).then_some((key, value))
+}
+
+/// The key of its first field, if an entry starts at `head`.
+fn first_key(head: &str) -> Option<&str> {
+    let mut lines = head.lines().filter(|line| !line.trim().is_empty());
+    title(lines.next()?.trim())?;
+    field(lines.next()?).map(|(key, _)| key)
+}
+
+/// An indented ad of HTCondor's under a title is none.
+pub fn starts_entry(head: &str) -> bool {
+    let is_titled = head.lines().next().and_then(title).is_some_and(|(kind, _)| kind == EntryKind::Queue);
+    is_titled || (first_key(head).is_some() && !head.lines().take(4).any(|line| line.contains(" = \"")))
+}
+
+#[derive(Default)]
+struct TextReader {
+    entry: Option<Entry>,
+    key: String,
+    /// With which the entries before have ended.
+    last_keys: HashSet<(u8, String)>,
+    free_text: FreeText,
+    /// Whether a blank line follows the last line of an entry, once something else has.
+    is_closed: Option<bool>,
+}
+
+pub fn read_text(lines: &mut Lines<'_, impl Read>, harvest: &mut Harvest) -> Result<(), String> {
+    let mut reader = TextReader::default();
+    while let Some(line) = lines.next()? {
+        if reader.take(&line, lines, harvest)? {
+            line.check_ending()?;
+            reader.is_closed = None;
+            continue;
+        }
+        reader.is_closed.get_or_insert(lines.after_blank);
+        if !reader.free_text.takes(&line, Kind::Pbs, lines)? && lines.ends_listing(&line)? {
+            break;
+        }
+    }
+    let Some(entry) = reader.entry else { return Ok(()) };
+    let mut of_its_kind = reader.last_keys.iter().filter(|(kind, _)| *kind == entry.kind as u8).peekable();
+    let ends_as_others = of_its_kind.peek().is_none() || of_its_kind.any(|(_, key)| *key == reader.key);
+    if !(reader.is_closed.unwrap_or(lines.after_blank) || ends_as_others || FREE_KEYS.contains(&&*reader.key)) {
+        return Err("cut short: its last entry stops where no other does, and without a blank line".into());
+    }
+    entry.add_to(harvest)
+}
+
+impl TextReader {
+    /// Returns false for a line that is of no entry.
+    fn take(&mut self, line: &Line, lines: &mut Lines<'_, impl Read>, harvest: &mut Harvest) -> Result<bool, String> {
+        let is_folded = line.text.starts_with([' ', '\t']) && (!lines.after_blank || line.text.starts_with('\t'));
+        match (&mut self.entry, field(&line.text)) {
+            (Some(entry), Some((key, value))) => {
+                self.key = key.to_ascii_lowercase();
+                entry.fields.remove(&self.key);
+                entry.append(&self.key, value)?;
+                if FREE_KEYS.contains(&&*self.key) { self.free_text.start() } else { self.free_text.end() }
+            }
+            // Long values are folded, even within a word.
+            (Some(entry), None) if is_folded && self.is_closed.is_none() => {
+                entry.append(&self.key, line.text.trim_start())?
+            }
+            _ => {
+                let Some((kind, name)) = title(line.text.trim()) else { return Ok(false) };
+                if !self.starts_entry(kind, name, &lines.head(line)?, lines.after_blank) {
+                    return Ok(false);
+                }
+                self.free_text.end();
+                if let Some(done) = self.entry.replace(Entry::new(kind, name.into())) {
+                    let last_key = (done.kind as u8, std::mem::take(&mut self.key));
+                    self.last_keys.extend((self.last_keys.len() < MAX_LAST_KEYS).then_some(last_key));
+                    done.add_to(harvest)?;
+                }
+            }
+        }
+        Ok(true)
+    }
+
+    /// A single word may also be the end of a comment, or what a shell has said.
+    fn starts_entry(&self, kind: EntryKind, name: &str, head: &str, after_blank: bool) -> bool {
+        let Some(last) = &self.entry else { return true };
+        match first_key(head) {
+            Some(key) if kind == EntryKind::Node && !after_blank && FREE_KEYS.contains(&&*self.key) => {
+                last.kind != kind || last.fields.contains_key(&key.to_ascii_lowercase())
+            }
+            Some(_) => true,
+            // The listing is cut after a name, which is then reported.
+            None => {
+                let is_last = head.lines().filter(|line| !line.trim().is_empty()).count() == 1;
+                kind != EntryKind::Node || (is_last && name.chars().next() == last.name.chars().next())
+            }
+        }
+    }
+}

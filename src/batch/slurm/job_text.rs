@@ -1,0 +1,52 @@
+//! `squeue -o '%i|%T|%C|%P'`, with or without `|%r`, its header, and the lines that `-M` adds.
+
+use std::io::Read;
+
+use super::{Job, tasks_in};
+use crate::batch::harvest::Harvest;
+use crate::batch::lines::{Lines, strip_word};
+
+const FORMAT: &str = "squeue --all --array -o '%i|%T|%C|%P|%r'";
+const CLUSTER: &str = "CLUSTER: ";
+
+/// In any format, so that a wrong one gets its own message.
+pub fn starts_jobs(line: &str) -> bool {
+    let is_id = |id: &str| id.starts_with(|first: char| first.is_ascii_digit()) && !id.contains([' ', '=']);
+    let is_header = strip_word(line, "JOBID").is_some() && !line.contains('=');
+    is_header || line.starts_with(CLUSTER) || line.split_once('|').is_some_and(|(id, _)| is_id(id.trim_end()))
+}
+
+pub fn read_jobs(lines: &mut Lines<'_, impl Read>, harvest: &mut Harvest) -> Result<(), String> {
+    let mut cluster = String::new();
+    while let Some(line) = lines.next()? {
+        let text = line.text.trim();
+        if !starts_jobs(text) && !text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'_') {
+            if lines.ends_listing(&line)? {
+                break;
+            }
+            continue;
+        }
+        line.check_ending()?;
+        let list = harvest.slurm_jobs.get_or_insert_default();
+        if let Some(name) = text.strip_prefix(CLUSTER) {
+            cluster = format!(" of {}", name.trim());
+            continue;
+        }
+        let cells: Vec<_> = text.splitn(5, '|').map(str::trim).collect();
+        match cells[..] {
+            [_, _, cpus, _, ref reason @ ..] if cpus.eq_ignore_ascii_case("CPUS") => {
+                if reason.is_empty() {
+                    list.lacks_reasons();
+                }
+            }
+            [id, states, cpus, partitions, ref reason @ ..] if super::gres::count(cpus).is_some() => {
+                let tasks = id.split_once('[').map_or(Some(1), |(_, list)| tasks_in(list.strip_suffix(']')?));
+                let many = || format!("line {} stands for many tasks of an array; use {FORMAT}", line.number);
+                let (tasks, is_held) = (Some(tasks.ok_or_else(many)?), reason.first().copied().map(Job::is_hold));
+                Job { id: format!("{id}{cluster}"), states, partitions, is_held, tasks }.add_to(harvest)?;
+            }
+            _ => return Err(format!("line {} is not of {FORMAT}", line.number)),
+        }
+    }
+    Ok(())
+}

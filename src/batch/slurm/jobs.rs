@@ -1,0 +1,114 @@
+//! What Slurm's jobs mean, in whichever form they came.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::SYSTEM;
+use crate::batch::draft::Draft;
+use crate::batch::harvest::Harvest;
+use crate::batch::quoted;
+use crate::summary::{Gap, Gaps, Jobs};
+
+const RUNNING: &str = "RUNNING COMPLETING CONFIGURING RESIZING SIGNALING STAGE_OUT";
+const IDLE: &str = "PENDING REQUEUED REQUEUE_FED EXPEDITING";
+const HELD: &str = "REQUEUE_HOLD RESV_DEL_HOLD SPECIAL_EXIT";
+/// As in HTCondor's totals, a suspended job is none of the three.
+const UNCOUNTED: &str = "SUSPENDED STOPPED COMPLETED CANCELLED FAILED TIMEOUT NODE_FAIL PREEMPTED BOOT_FAIL DEADLINE \
+                         OUT_OF_MEMORY REVOKED LAUNCH_FAILED";
+pub(super) const QUEUE_NAME: &str = "squeue";
+/// What a job's id, or a partition, costs besides its text.
+const ENTRY_BYTES: usize = 96;
+
+pub struct Job<'a> {
+    /// With its cluster, if it has been named.
+    pub id: String,
+    /// A state, and in JSON its flags after commas.
+    pub states: &'a str,
+    pub partitions: &'a str,
+    /// None if the listing has no reasons.
+    pub is_held: Option<bool>,
+    /// For how many tasks of an array it stands. None is unknown.
+    pub tasks: Option<u64>,
+}
+
+/// Each partition is a group of jobs. One that waits for several counts in the first.
+#[derive(Default)]
+pub struct JobList {
+    groups: BTreeMap<String, Jobs>,
+    seen: HashSet<String>,
+    gaps: Gaps,
+}
+
+impl Job<'_> {
+    /// Slurm has three reasons of its own for a hold, and several sentences.
+    pub fn is_hold(reason: &str) -> bool {
+        let words = reason.split(|letter: char| !letter.is_ascii_alphanumeric());
+        let is_own = |word: &str| word.starts_with("JobHeld") || word.starts_with("JobHold");
+        // This one lists nodes, whose names may be anything.
+        !reason.contains("ReqNodeNotAvail") && { words }.any(|word| is_own(word) || word.eq_ignore_ascii_case("held"))
+    }
+
+    pub fn add_to(self, harvest: &mut Harvest) -> Result<(), String> {
+        let list = harvest.slurm_jobs.get_or_insert_default();
+        let group = self.partitions.split(',').next().unwrap_or_default();
+        let for_group = if list.groups.contains_key(group) { 0 } else { 8 * ENTRY_BYTES + group.len() };
+        harvest.room.take(ENTRY_BYTES + self.id.len() + for_group)?;
+        if list.seen.contains(&self.id) {
+            return Ok(());
+        }
+        let is = |words: &str| {
+            self.states.split(',').any(|state| words.split(' ').any(|word| word.eq_ignore_ascii_case(state)))
+        };
+        let jobs = list.groups.entry(group.into()).or_default();
+        let count = if is("REVOKED") {
+            None
+        } else if is(RUNNING) {
+            Some((&mut jobs.running, Gap::JobsRunning))
+        } else if is(HELD) || (is(IDLE) && self.is_held == Some(true)) {
+            Some((&mut jobs.held, Gap::JobsHeld))
+        } else if is(IDLE) {
+            Some((&mut jobs.idle, Gap::JobsIdle))
+        } else {
+            if !is(UNCOUNTED) {
+                let (id, state) = (quoted(&self.id), quoted(self.states));
+                harvest.oddities.note(format!("job {id} has the unknown state {state}, and is left out"));
+            }
+            None
+        };
+        match (count, self.tasks) {
+            (Some((count, _)), Some(tasks)) => *count = count.saturating_add(tasks),
+            (Some((_, gap)), None) => {
+                list.gaps = list.gaps | Gaps::of(&[gap]);
+                let id = quoted(&self.id);
+                harvest.oddities.note(format!("Slurm has cut the list of tasks of job {id}; set SLURM_BITSTR_LEN=0"));
+            }
+            (None, _) => {}
+        }
+        if self.is_held.is_none() {
+            list.lacks_reasons();
+        }
+        list.seen.insert(self.id);
+        Ok(())
+    }
+}
+
+/// In a list like `1-9:2,12%4`. Slurm ends a long one with dots.
+pub fn tasks_in(list: &str) -> Option<u64> {
+    list.split('%').next()?.split(',').try_fold(0_u64, |sum, item| {
+        let (range, step) = item.split_once(':').unwrap_or((item, "1"));
+        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        let [first, last, step] = [first, last, step].map(|number| number.parse::<u32>().ok());
+        sum.checked_add(u64::from(last?.checked_sub(first?)?.checked_div(step?)?) + 1)
+    })
+}
+
+impl JobList {
+    pub(super) fn lacks_reasons(&mut self) {
+        self.gaps = self.gaps | Gaps::of(&[Gap::JobsHeld]);
+    }
+
+    pub fn drafts(self) -> impl Iterator<Item = Draft> {
+        let whole = Draft::new(SYSTEM).scheduler(QUEUE_NAME, self.groups.values().copied().sum(), self.gaps);
+        let groups = self.groups.into_iter().map(|(group, jobs)| Draft::new(SYSTEM).group(&group, QUEUE_NAME, jobs));
+        [whole].into_iter().chain(groups)
+    }
+}

@@ -1,0 +1,130 @@
+//! What Slurm's nodes mean, in whichever form they came.
+
+use std::collections::HashMap;
+
+use super::{SYSTEM, gres};
+use crate::batch::draft::Draft;
+use crate::batch::harvest::Harvest;
+use crate::batch::node::{Amount, Availability::*, Model, Node, NodeList, StateTable};
+use crate::batch::quoted;
+
+/// What is read of a node, by its name in the text and in JSON.
+pub const KEYS: [(&str, &str); 17] = [
+    ("NodeName", "name"),
+    ("State", "state"),
+    ("CPUTot", "cpus"),
+    ("CPUEfctv", "effective_cpus"),
+    ("CPUAlloc", "alloc_cpus"),
+    ("RealMemory", "real_memory"),
+    ("MemSpecLimit", "specialized_memory"),
+    ("AllocMem", "alloc_memory"),
+    ("Gres", "gres"),
+    ("GresUsed", "gres_used"),
+    ("CfgTRES", "tres"),
+    ("AllocTRES", "tres_used"),
+    ("Arch", "architecture"),
+    ("OS", "operating_system"),
+    ("Partitions", "partitions"),
+    ("AvailableFeatures", "features"),
+    ("Reason", "reason"),
+];
+
+pub type Fields = HashMap<&'static str, String>;
+
+const STATES: StateTable = [
+    (
+        Unavailable,
+        "down error unknown not_responding no_respond invalid_reg powered_down power powering_up powering_down reboot_issued",
+    ),
+    (Drained, "drain fail maintenance maint reboot_requested reboot"),
+    (Claimed, "allocated"),
+    (Owner, "reserved blocked completing"),
+    (
+        Unclaimed,
+        "idle mixed planned cloud dynamic dynamic_norm dynamic_future power_down power_up power_drain resume undrain reboot_canceled external perfctrs",
+    ),
+];
+
+/// Older versions write some flags as a sign after the base state.
+const SIGNS: [(char, &str); 7] = [
+    ('*', "NOT_RESPONDING"),
+    ('~', "POWERED_DOWN"),
+    ('#', "POWERING_UP"),
+    ('%', "POWERING_DOWN"),
+    ('$', "MAINTENANCE"),
+    ('@', "REBOOT_REQUESTED"),
+    ('^', "REBOOT_ISSUED"),
+];
+
+fn states(text: &str) -> String {
+    let words = text
+        .split(|letter: char| matches!(letter, '+' | ',' | '!' | '-') || SIGNS.iter().any(|(sign, _)| *sign == letter));
+    let signs = SIGNS.into_iter().filter(|(sign, _)| text.contains(*sign)).map(|(_, word)| word);
+    words.filter(|word| !word.is_empty()).chain(signs).collect::<Vec<_>>().join(",").to_uppercase()
+}
+
+/// All of a node's GPUs, and those of each model.
+fn gpus(fields: &Fields, is_idle: bool) -> Result<(Amount, Vec<Model>), &'static str> {
+    let field = |key| fields.get(key).map_or("", String::as_str);
+    let models = gres::installed(field("Gres")).ok_or("Gres")?;
+    let models_used = fields.get("GresUsed").map(|text| gres::used(text, &models).ok_or("GresUsed")).transpose()?;
+    let used = match &models_used {
+        Some(models_used) => gres::total(models_used),
+        None if !is_idle && gres::has_untracked_shares(field("Gres"), field("CfgTRES")) => None,
+        None => gres::used_by_tres(field("CfgTRES"), field("AllocTRES"), &models),
+    };
+    let of_model = |(model, &whole): (&String, &Option<u64>)| {
+        let stated = models_used.as_ref().filter(|used| !used.contains_key("")).and_then(|used| *used.get(model)?);
+        let used = stated.or(used.filter(|&used| models.len() == 1 || used == 0));
+        (model.clone(), Amount { whole: used.and(whole), used })
+    };
+    let by_model = models.iter().filter(|(model, _)| !model.is_empty()).map(of_model).collect();
+    Ok((Amount { whole: gres::total(&models), used }, by_model))
+}
+
+fn node(mut fields: Fields) -> Result<Node, String> {
+    let name = fields.remove("NodeName").ok_or("a node has no name")?;
+    let fault = |key: &str| {
+        format!("node {} has no readable {key}, so the listing is cut short or of another kind", quoted(&name))
+    };
+    let number = |key| fields.get(key).map(|text| text.parse::<u64>().map_err(|_| fault(key))).transpose();
+    let need = |key| number(key)?.ok_or_else(|| fault(key));
+
+    let cpus_used = need("CPUAlloc")?;
+    let cpus = number("CPUEfctv")?.filter(|&effective| effective >= cpus_used.max(1)).unwrap_or(need("CPUTot")?);
+    let memory = need("RealMemory")?.saturating_sub(number("MemSpecLimit")?.unwrap_or_default());
+    let (gpus, gpus_by_model) = gpus(&fields, cpus_used == 0).map_err(fault)?;
+    let text = |key| fields.get(key).filter(|text| !matches!(text.as_str(), "" | "(null)")).cloned();
+    Ok(Node {
+        states: states(fields.get("State").ok_or_else(|| fault("State"))?),
+        takes_no_jobs: fields.contains_key("Partitions") && text("Partitions").is_none(),
+        cpus: Amount { whole: Some(cpus), used: Some(cpus_used) },
+        memory_mib: Amount { whole: Some(memory), used: number("AllocMem")? },
+        gpus,
+        gpus_by_model,
+        arch: text("Arch"),
+        os: text("OS"),
+        partitions: text("Partitions"),
+        features: text("AvailableFeatures"),
+        reason: text("Reason"),
+        name: name.clone(),
+        ..Node::default()
+    })
+}
+
+pub fn add_node(fields: Fields, harvest: &mut Harvest) -> Result<(), String> {
+    let node = node(fields)?;
+    harvest.has_node_list = true;
+    if node.is("FUTURE") {
+        return Ok(());
+    }
+    harvest.slurm_nodes.add(node, &STATES, &mut harvest.oddities, &mut harvest.room)
+}
+
+/// Where some nodes name their partitions, one that names none is in none.
+pub fn node_drafts(mut nodes: NodeList) -> impl Iterator<Item = Draft> {
+    if nodes.0.values().any(|node| node.partitions.is_some()) {
+        nodes.0.values_mut().for_each(|node| node.takes_no_jobs = node.partitions.is_none());
+    }
+    nodes.drafts(SYSTEM)
+}

@@ -1,0 +1,131 @@
+//! Looks for signs that a question has a mistake in it, which would otherwise read as an answer.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use crate::classad::{BinaryOp, Expr, Literal, Name};
+use crate::query::inquiry::{Body, Doubt, Item, POOL_ATTRIBUTE};
+use crate::spelling::{nearest, suggestion};
+use crate::store::{Record, counting};
+
+const MAX_NAMES: usize = 32;
+const MAX_DOUBTS: usize = 6;
+/// Names to suggest are taken from about this many ads.
+const SAMPLE: usize = 200;
+
+/// Besides those that are counted. A pool may well lack them, so they are no slips.
+const USUAL_NAMES: &str = "Name MyType RemoteUser RemoteOwner AccountingGroup ScheddName RunningJobs IdleJobs HeldJobs \
+                           TotalRunningJobs TotalIdleJobs TotalHeldJobs";
+const USUAL_TYPES: &str = "Machine Scheduler Submitter DaemonMaster Negotiator Collector Accounting StartD";
+/// The evaluator knows these itself.
+const BUILT_IN: [&str; 6] = ["CurrentTime", "parent", "root", "self", "toplevel", POOL_ATTRIBUTE];
+
+/// What a question does with an expression.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Use {
+    Constraint,
+    /// As a key of `--by`, which has words of its own.
+    Split,
+    /// It is shown or sorted by, and undefined is plain to see.
+    Value,
+}
+
+fn doubt(topic: String, text: String) -> Item {
+    Item::unordered(Body::Doubt(Doubt { topic: topic.to_lowercase(), text }))
+}
+
+fn usual_names<'a>() -> impl Iterator<Item = &'a str> {
+    counting::READ.split(' ').chain(USUAL_NAMES.split(' '))
+}
+
+pub fn always_error() -> Item {
+    doubt("error".into(), "the constraint was an error in every ad; does it compare text with a number?".into())
+}
+
+/// `wanted` are types of which there is no ad among `records`.
+pub fn of_types<'a>(wanted: impl Iterator<Item = &'a String>, records: &[Arc<Record>]) -> Vec<Item> {
+    let mut wanted = wanted.take(MAX_DOUBTS).peekable();
+    if wanted.peek().is_none() {
+        return Vec::new();
+    }
+    let present: BTreeSet<_> = records.iter().map(|record| record.key.my_type()).collect();
+    let present: Vec<_> = present.into_iter().map(String::from_utf8_lossy).collect();
+    let of_type = |name: &String| {
+        let known = USUAL_TYPES.split(' ').chain(present.iter().map(|name| &**name));
+        let is_usual = USUAL_TYPES.split(' ').any(|usual| usual.eq_ignore_ascii_case(name));
+        let advice = if is_usual { String::new() } else { suggestion(name, known) };
+        doubt(format!("type {name}"), format!("no ad has the type {name}{advice}"))
+    };
+    wanted.map(of_type).collect()
+}
+
+/// About the attributes that none of `records` has. `keys` are the words that `--by` takes besides attributes.
+pub fn of_names(expressions: &[(&Expr, Use)], records: &[Arc<Record>], keys: &[&str]) -> Vec<Item> {
+    let is_held = |name: &Name| records.iter().any(|record| record.ad.get(name).is_some());
+    let (mut doubts, mut seen, mut known) = (Vec::new(), Vec::new(), None);
+    for &(expr, usage) in expressions {
+        for name in expr.references() {
+            let is_new = seen.len() < MAX_NAMES && doubts.len() < MAX_DOUBTS && !seen.contains(&name);
+            seen.extend(is_new.then_some(name));
+            if !is_new || BUILT_IN.iter().any(|own| name.matches(own)) || is_held(name) {
+                continue;
+            }
+            let is_usual = usual_names().any(|usual| name.matches(usual));
+            let known = known.get_or_insert_with(|| names_in(records));
+            let keys = keys.iter().copied().filter(|_| usage == Use::Split);
+            let meant = nearest(name.as_str(), keys.chain(usual_names()).chain(known.iter().map(String::as_str)));
+            let advice = match meant.filter(|_| !is_usual) {
+                _ if !is_usual && is_compared(expr, name, is_held) => format!("; for text, write \"{name}\" in quotes"),
+                Some(meant) => format!("; did you mean {meant}?"),
+                None if expects_undefined(expr, name) || (is_usual && usage == Use::Value) => continue,
+                None => String::new(),
+            };
+            doubts.push(doubt(format!("attribute {name}"), format!("no ad has the attribute {name}{advice}")));
+        }
+    }
+    doubts
+}
+
+fn names_in(records: &[Arc<Record>]) -> BTreeSet<String> {
+    let sample = records.iter().step_by(records.len() / SAMPLE + 1);
+    let names: BTreeSet<_> = sample.flat_map(|record| record.ad.attributes().map(|(name, _)| name)).collect();
+    names.into_iter().map(|name| String::from_utf8_lossy(name).into_owned()).collect()
+}
+
+fn is(expr: &Expr, name: &Name) -> bool {
+    matches!(expr, Expr::Attribute(own) | Expr::Select(_, own) if own == name)
+}
+
+fn any_part(expr: &Expr, mut test: impl FnMut(&Expr) -> bool) -> bool {
+    let mut found = false;
+    expr.visit(&mut |part| found |= test(part));
+    found
+}
+
+/// Whether it stands as `Unclaimed` does in `State == Unclaimed`.
+fn is_compared(expr: &Expr, name: &Name, is_held: impl Fn(&Name) -> bool) -> bool {
+    use BinaryOp::{Equal, Is, Isnt, NotEqual};
+    any_part(expr, |part| {
+        let Expr::Chain(first, rest) = part else { return false };
+        let lefts = [&**first].into_iter().chain(rest.iter().map(|(_, operand)| operand));
+        lefts.zip(rest).any(|(left, (operator, right))| {
+            matches!(operator, Equal | NotEqual | Is | Isnt)
+                && is(right, name)
+                && matches!(left, Expr::Attribute(own) if is_held(own))
+        })
+    })
+}
+
+/// Whether the writer has allowed for ads that lack it, or defines it in the expression itself.
+fn expects_undefined(expr: &Expr, name: &Name) -> bool {
+    any_part(expr, |part| match part {
+        Expr::Call(function, arguments) => function.matches("isUndefined") && arguments.iter().any(|own| is(own, name)),
+        Expr::Fallback(parts) => is(&parts[0], name),
+        Expr::Ad(attributes) => attributes.iter().any(|(own, _)| own == name),
+        Expr::Chain(first, rest) => {
+            is(first, name)
+                && matches!(rest.first(), Some((BinaryOp::Isnt, _) | (BinaryOp::Is, Expr::Literal(Literal::Undefined))))
+        }
+        _ => false,
+    })
+}
