@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use super::recognise::Kind;
-use crate::classad::read::{HEAD_BYTES, Input, PassedOver, is_decoration, starts_ads};
+use crate::classad::read::{HEAD_BYTES, Input, PassedOver, ReadError, is_decoration, starts_ads};
 use crate::classad::{MAX_AD_BYTES, split_line};
 
 pub struct Lines<'a, R> {
@@ -17,15 +17,18 @@ pub struct Line {
     pub number: u64,
     /// Without its line end.
     pub text: String,
-    is_ended: bool,
+    ending: Option<u8>,
     bytes: usize,
 }
 
 impl Line {
     /// Every tool ends its last line, so one that is part of a listing and has no end was cut.
     pub fn check_ending(&self) -> Result<(), String> {
-        let cut = || "cut short: its last line has no line end; if it is whole, add one".into();
-        self.is_ended.then_some(()).ok_or_else(cut)
+        match self.ending {
+            Some(b'\n') => Ok(()),
+            Some(b'\r') if self.number == 1 => Err(ReadError::OldLineEnds.to_string()),
+            _ => Err("cut short: its last line has no line end; if it is whole, add one".into()),
+        }
     }
 }
 
@@ -61,12 +64,7 @@ impl<'a, R: Read> Lines<'a, R> {
             let mut text = plain(whole);
             text.truncate(text.trim_end_matches(['\r', '\n']).len());
             if !text.trim().is_empty() {
-                return Ok(Some(Line {
-                    number: line.number,
-                    text,
-                    is_ended: whole.ends_with(b"\n"),
-                    bytes: whole.len(),
-                }));
+                return Ok(Some(Line { number: line.number, text, ending: whole.last().copied(), bytes: whole.len() }));
             }
             self.after_blank = true;
         }

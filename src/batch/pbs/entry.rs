@@ -8,7 +8,7 @@ use crate::batch::quoted;
 const MAX_FIELDS: usize = 10_000;
 const MAX_BYTES: usize = 4 << 20;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum EntryKind {
     Node,
     Queue,

@@ -37,7 +37,16 @@ fn first_key(head: &str) -> Option<&str> {
 /// An indented ad of HTCondor's under a title is none.
 pub fn starts_entry(head: &str) -> bool {
     let is_titled = head.lines().next().and_then(title).is_some_and(|(kind, _)| kind == EntryKind::Queue);
-    is_titled || (first_key(head).is_some() && !head.lines().take(4).any(|line| line.contains(" = \"")))
+    is_titled
+        || (first_key(head).is_some()
+            && !head.lines().filter_map(field).take(2).any(|(_, value)| value.starts_with(" \"")))
+}
+
+/// An entry's kind, and whether it is a node of Torque's.
+type Layout = (EntryKind, bool);
+
+fn layout(entry: &Entry) -> Layout {
+    (entry.kind, entry.fields.contains_key("np"))
 }
 
 #[derive(Default)]
@@ -45,7 +54,7 @@ struct TextReader {
     entry: Option<Entry>,
     key: String,
     /// With which the entries before have ended.
-    last_keys: HashSet<(u8, String)>,
+    last_keys: HashSet<(Layout, String)>,
     free_text: FreeText,
     /// Whether a blank line follows the last line of an entry, once something else has.
     is_closed: Option<bool>,
@@ -65,7 +74,7 @@ pub fn read_text(lines: &mut Lines<'_, impl Read>, harvest: &mut Harvest) -> Res
         }
     }
     let Some(entry) = reader.entry else { return Ok(()) };
-    let mut of_its_kind = reader.last_keys.iter().filter(|(kind, _)| *kind == entry.kind as u8).peekable();
+    let mut of_its_kind = reader.last_keys.iter().filter(|(kind, _)| *kind == layout(&entry)).peekable();
     let ends_as_others = of_its_kind.peek().is_none() || of_its_kind.any(|(_, key)| *key == reader.key);
     if !(reader.is_closed.unwrap_or(lines.after_blank) || ends_as_others || FREE_KEYS.contains(&&*reader.key)) {
         return Err("cut short: its last entry stops where no other does, and without a blank line".into());
@@ -95,7 +104,7 @@ impl TextReader {
                 }
                 self.free_text.end();
                 if let Some(done) = self.entry.replace(Entry::new(kind, name.into())) {
-                    let last_key = (done.kind as u8, std::mem::take(&mut self.key));
+                    let last_key = (layout(&done), std::mem::take(&mut self.key));
                     self.last_keys.extend((self.last_keys.len() < MAX_LAST_KEYS).then_some(last_key));
                     done.add_to(harvest)?;
                 }

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use super::{Job, tasks_in};
+use super::{Job, gres, tasks_in};
 use crate::batch::harvest::Harvest;
 use crate::batch::lines::{Lines, strip_word};
 
@@ -16,11 +16,16 @@ pub fn starts_jobs(line: &str) -> bool {
     is_header || line.starts_with(CLUSTER) || line.split_once('|').is_some_and(|(id, _)| is_id(id.trim_end()))
 }
 
+fn is_state(cell: &str) -> bool {
+    !cell.is_empty() && cell.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_')
+}
+
 pub fn read_jobs(lines: &mut Lines<'_, impl Read>, harvest: &mut Harvest) -> Result<(), String> {
     let mut cluster = String::new();
     while let Some(line) = lines.next()? {
         let text = line.text.trim();
-        if !starts_jobs(text) && !text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'_') {
+        let is_cut_id = text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'_');
+        if !starts_jobs(text) && !is_cut_id && !text.split('|').nth(1).is_some_and(is_state) {
             if lines.ends_listing(&line)? {
                 break;
             }
@@ -39,7 +44,7 @@ pub fn read_jobs(lines: &mut Lines<'_, impl Read>, harvest: &mut Harvest) -> Res
                     list.lacks_reasons();
                 }
             }
-            [id, states, cpus, partitions, ref reason @ ..] if super::gres::count(cpus).is_some() => {
+            [id, states, cpus, partitions, ref reason @ ..] if starts_jobs(text) && gres::count(cpus).is_some() => {
                 let tasks = id.split_once('[').map_or(Some(1), |(_, list)| tasks_in(list.strip_suffix(']')?));
                 let many = || format!("line {} stands for many tasks of an array; use {FORMAT}", line.number);
                 let (tasks, is_held) = (Some(tasks.ok_or_else(many)?), reason.first().copied().map(Job::is_hold));
