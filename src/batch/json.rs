@@ -166,7 +166,8 @@ fn add_slurm_job(job: &Value, harvest: &mut Harvest) -> Result<(), String> {
     let reasons = [field("state_reason"), field("state_description")];
     let is_held = job["hold"] == true || reasons.iter().flatten().any(|reason| slurm::Job::is_hold(reason));
     let job = slurm::Job {
-        id: field("cluster").map_or(id.clone(), |cluster| format!("{id} of {cluster}")),
+        id: &id,
+        cluster: &field("cluster").unwrap_or_default(),
         states: &states,
         partitions: &field("partition").unwrap_or_default(),
         is_held: Some(is_held).filter(|&is_held| is_held || job.get("state_reason").is_some()),

@@ -3,6 +3,7 @@
 use std::io::Read;
 
 use super::recognise::Kind;
+use super::slurm;
 use crate::classad::read::{HEAD_BYTES, Input, PassedOver, ReadError, is_decoration, starts_ads};
 use crate::classad::{MAX_AD_BYTES, split_line};
 
@@ -112,6 +113,7 @@ pub struct FreeText {
 impl FreeText {
     /// Beyond this, the lines are reported as passed over.
     const MAX_LINES: usize = 100;
+    const LINES_OF_AN_AD: usize = 5;
 
     pub fn start(&mut self) {
         self.lines_left = Self::MAX_LINES;
@@ -130,8 +132,12 @@ impl FreeText {
         self.lines_left -= 1;
         let head = lines.head(line)?;
         let is_attribute = |line: &&str| split_line(line.as_bytes()).is_some() && line.contains(" = ");
-        let is_long_ad = head.lines().take(2).filter(is_attribute).count() == 2;
-        let is_ad = is_long_ad || (starts_ads(head.as_bytes()) && head.contains("MyType"));
-        Ok(!is_ad && Kind::at(head.as_bytes()).is_none_or(|kind| [own, Kind::NoNodes].contains(&kind)))
+        Ok(match Kind::at(head.as_bytes()) {
+            _ if line.text.starts_with([' ', '\t']) => true,
+            Some(Kind::SlurmJobs) => !head.lines().take(2).any(slurm::has_state),
+            Some(kind) => kind == own || kind == Kind::NoNodes,
+            None if head.contains("MyType") => !starts_ads(head.as_bytes()),
+            None => head.lines().take_while(is_attribute).count() < Self::LINES_OF_AN_AD,
+        })
     }
 }

@@ -17,7 +17,7 @@ pub use self::harvest::Oddities;
 use self::harvest::{Drafts, Harvest};
 use self::lines::Lines;
 use self::recognise::Kind;
-pub use self::slurm::hides_jobs;
+pub use self::slurm::{hides_jobs, unseen_queue};
 use crate::classad::AdText;
 use crate::classad::read::{AdOrFlaw, AdReader, HEAD_BYTES, PassedOver, ReadError, Step};
 

@@ -49,5 +49,6 @@ impl Kind {
 /// The tool's name may stand before it.
 pub fn says_no_nodes(line: &str) -> bool {
     let statement = line.split_once("pbsnodes: ").map_or(line, |(_, statement)| statement);
-    NO_NODES.iter().any(|words| lines::strip_word(statement, words).is_some())
+    // Torque says the same when it has nodes but cannot look up their names.
+    !statement.contains("resolves") && NO_NODES.iter().any(|words| lines::strip_word(statement, words).is_some())
 }

@@ -59,6 +59,10 @@ impl Loaded {
         }
     }
 
+    pub fn noting(self, note: &str) -> Self {
+        Self { note: Some(note.into()), ..self }
+    }
+
     pub fn is_full(&self) -> bool {
         self.no_room.is_some()
     }

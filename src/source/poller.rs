@@ -47,13 +47,10 @@ impl Origin {
         }
     }
 
-    async fn read(&self, attempt: Attempt) -> Result<Loaded, String> {
+    async fn read(&self, last_note: Option<String>, attempt: Attempt) -> Result<Loaded, String> {
         match self {
             Self::File(path) => file::read(path, attempt).await,
-            Self::Exec(line) => match squeue::if_hidden(line, &attempt).await {
-                Some(loaded) => Ok(loaded),
-                None => exec::read(line, attempt).await,
-            },
+            Self::Exec(line) => squeue::read(line, last_note, attempt).await,
             Self::Condor(poll) => poll.read(attempt).await,
         }
     }
@@ -138,7 +135,8 @@ impl Poller {
     async fn read(&self) -> Result<Loaded, String> {
         let turn = self.turn.clone().lock_owned().await;
         let replacing = self.health.lock().held;
-        self.origin.read(Attempt { intake: self.intake.clone(), replacing, _turn: turn }).await
+        let last_note = self.health.lock().status.note.clone();
+        self.origin.read(last_note, Attempt { intake: self.intake.clone(), replacing, _turn: turn }).await
     }
 
     fn accept(&self, Loaded { mut poll, ads, skipped, flaws, oddities, note, .. }: Loaded) {

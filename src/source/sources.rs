@@ -66,6 +66,9 @@ impl Sources {
                 awaited => statuses.extend((awaited.is_some() || status.skipped > 0).then_some(status)),
             }
         }
+        if let Some(status) = statuses.iter_mut().find(|status| status.note.is_none()) {
+            status.note = self.intake.store.doubt_of_settings();
+        }
         statuses.extend(self.intake.router.statuses(now));
         for status in statuses.iter_mut().filter(|status| now < self.warm_at && status.state == SourceState::Fresh) {
             status.state = SourceState::Filling;

@@ -7,19 +7,33 @@ use crate::batch;
 const REMEDY: &str = "Slurm has PrivateData=jobs and hides other users' jobs from the leaf, so jobs are unknown; \
                       run `sacctmgr modify user USER set AdminLevel=Operator` for the leaf's user";
 
-/// A poll in which jobs are unknown, if `line` runs `squeue` and that would hide them.
-pub async fn if_hidden(line: &str, attempt: &Attempt) -> Option<Loaded> {
-    let beside = start_before_squeue(line)?;
-    let config = exec::output(&format!("{beside}scontrol show config")).await?;
-    let ad = batch::hides_jobs(&config, &exec::output("id -u").await?)?;
-    let level = exec::output(&format!("{beside}sacctmgr -n -P show user \"$(id -un)\" format=AdminLevel")).await;
-    if level.is_some_and(|level| ["Operator", "Administrator"].contains(&&*level)) {
-        return None;
+const UNCHECKED: &str =
+    "`scontrol show config` failed, so it is not known whether PrivateData hides jobs from the leaf";
+
+/// Runs `line`, unless it is a `squeue` that would hide jobs. `last_note` is that of the poll before.
+pub async fn read(line: &str, last_note: Option<String>, attempt: Attempt) -> Result<Loaded, String> {
+    let Some(beside) = start_before_squeue(line) else { return exec::read(line, attempt).await };
+    match hides_jobs(beside).await {
+        Some(false) => exec::read(line, attempt).await,
+        None if last_note.as_deref() != Some(REMEDY) => {
+            exec::read(line, attempt).await.map(|loaded| loaded.noting(UNCHECKED))
+        }
+        Some(true) | None => {
+            let mut loaded = attempt.begin(LINE);
+            loaded.take(&attempt.intake, batch::unseen_queue().as_ref().map_err(Clone::clone));
+            Ok(loaded.noting(REMEDY))
+        }
     }
-    let mut loaded = attempt.begin(LINE);
-    loaded.take(&attempt.intake, Ok(&ad));
-    loaded.note = Some(REMEDY.into());
-    Some(loaded)
+}
+
+/// None if that cannot be found out.
+async fn hides_jobs(beside: &str) -> Option<bool> {
+    let user_id = exec::output("id -u").await?;
+    if user_id == "0" || !batch::hides_jobs(&exec::output(&format!("{beside}scontrol show config")).await?, &user_id) {
+        return Some(false);
+    }
+    let level = exec::output(&format!("{beside}sacctmgr -n -P show user \"$(id -un)\" format=AdminLevel")).await;
+    Some(!level.is_some_and(|level| ["Operator", "Administrator"].contains(&&*level)))
 }
 
 /// Its variables and its directory, which Slurm's other tools need too. Anything else is not ours to run again.

@@ -1,21 +1,37 @@
 //! Decides whether an ad is taken, and makes its record.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use super::counting::{self, Facts};
 use super::observed::Observed;
 use super::{AdKey, PackedAd, Record, Store, packed};
 use crate::classad::{AdText, Flaw, FlawKind};
+use crate::summary::BUILT_IN_LABELS;
 
 /// A change to one slot recounts its machine, so this bounds the cost of an update.
 const MAX_SLOTS_PER_MACHINE: usize = 16_384;
 
 impl Store {
     pub(super) fn keeps(&self, record: &Record) -> bool {
-        self.config.keep.as_ref().is_none_or(|keep| {
-            keep.evaluate(&record.ad).ok().and_then(|value| value.truth()).unwrap_or(record.machine().is_none())
-        })
+        let Some(keep) = &self.config.keep else { return true };
+        let is_kept =
+            keep.evaluate(&record.ad).ok().and_then(|value| value.truth()).unwrap_or(record.machine().is_none());
+        if !is_kept && record.machine().is_some() {
+            self.has_left_out_slots.store(true, Relaxed);
+        }
+        is_kept
+    }
+
+    /// A sign that one of the leaf's own expressions is misspelt.
+    pub fn doubt_of_settings(&self) -> Option<String> {
+        if self.has_left_out_slots.load(Relaxed) && self.machine_count() == 0 {
+            return Some("--keep has left out every slot".into());
+        }
+        let own = (BUILT_IN_LABELS.len()..).zip(&self.config.group_by);
+        let mut undefined = own.filter(|(place, _)| self.tally.lock().is_unknown_everywhere(*place));
+        undefined.next().map(|(_, (name, _))| format!("--group-by {name} is undefined in every slot"))
     }
 
     pub(super) fn full(&self, ad: &AdText) -> Flaw {

@@ -15,7 +15,7 @@ mod tests;
 
 use std::hash::Hash;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use bytesize::ByteSize;
@@ -69,6 +69,7 @@ pub struct Store {
     bases: Bases,
     labeller: Labeller,
     ad_count: AtomicUsize,
+    has_left_out_slots: AtomicBool,
     /// For each feed, none of its ads expires before this.
     next_expiry: [AtomicI64; MAX_FEEDS],
     epoch: Instant,
@@ -95,6 +96,7 @@ impl Store {
             ),
             labeller: Labeller::new(&config.group_by),
             ad_count: AtomicUsize::default(),
+            has_left_out_slots: AtomicBool::default(),
             next_expiry: [const { AtomicI64::new(Tick::MAX) }; MAX_FEEDS],
             epoch: now,
             config,

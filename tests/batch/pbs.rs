@@ -134,6 +134,12 @@ fn what_is_left_of_an_array_is_unmaterialized() {
     };
     let arrays = array("1", "B", "Queued:90 Running:2 Exiting:0 Expired:8") + &array("2", "Q", "Queued:10 Running:0");
     check(&[&queue], "jobs_idle=1 jobs_unmaterialized=-");
+    let script = format!("Variable_List = F=() {{\nn = 1\n\nm = 2\n1|A\n{}; array_state", "\tmore\n".repeat(200));
+    check(
+        &[&(queue.clone() + &arrays.replace("array_state", &script.replace("; ", "    ")))],
+        "jobs_unmaterialized=99 odd=0",
+    );
+    check(&[&(queue.replace("Begun:1", "Begun:2") + &arrays)], "jobs_unmaterialized=-");
     check(&[&(queue + &arrays)], "jobs_running=2 jobs_idle=1 jobs_unmaterialized=99");
     check(&[&arrays], "jobs_running=- jobs_unmaterialized=99");
     let others = stanza("Job Id: 1[9].s; job_state = R; queue = q") + &stanza("Job Id: 3.s; job_state = H; queue = q");

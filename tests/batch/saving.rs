@@ -80,6 +80,9 @@ fn what_is_cut_short_or_of_no_known_kind_is_refused_with_the_cause() {
         ("NodeName=n1 CPUAlloc=0 CPUTot=8\n", "no readable RealMemory"),
         ("JOBID PARTITION NAME\n1 a b\n", "is not of squeue"),
         ("7_[1,3,5...]|PENDING|1|a\n", "--array"),
+        ("n1\n  state = free\n  np = 4\n\nn2\nOops, a warning\n  state = free\n  np = 8\n\n", "has no name above it"),
+        ("pbsnodes: Server has no node list MSG=none of the nodes resolves\n", "expected a line"),
+        ("CLUSTER: a\n  17 main job ann R\n", "is not of squeue"),
         ("dn: o=grid\nobjectClass: top\n\n", "no GlueCE"),
         ("dn: o=grid\n\nresult: 4 Size limit exceeded\n", "Size limit"),
     ] {

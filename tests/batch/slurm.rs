@@ -16,6 +16,9 @@ fn slurm_nodes() {
         ("State=MIXED Gres=gpu:1,shard:4 CfgTRES=gres/gpu=1,gres/shard=4 AllocTRES=gres/shard=3", "gpus_free=0"),
         ("State=MIXED Gres=gpu:2,shard:4 CfgTRES=gres/gpu=2 AllocTRES=cpu=2", "gpus_free=-"),
         ("State=MIXED Comment=one\ntwo words\nGres=gpu:9\n{\"a\": 1}", "cpus=8 gpus=0 odd=0"),
+        ("State=MIXED Gres=gpu:4,shard:16 GresUsed=gpu:1(IDX:2),shard:6(4/4,2/4,-/4,0/4)", "gpus_claimed=3"),
+        ("State=MIXED Reason=hung\n   jobid 7 here\n4711|disk\nCLUSTER: b", "cpus=8 jobs_running=- odd=0"),
+        ("State=MIXED Reason=a [b@c]NodeName=n2 CPUAlloc=0 CPUTot=1 RealMemory=1 State=IDLE", "cpus=9"),
         ("State=MIXED+DRAIN", "claimed=2 drained=6"),
         ("State=IDLE+RESERVED", "owner=6"),
         ("State=MIXED*", "cpus=0 cpus_unavailable=8"),
@@ -87,6 +90,8 @@ fn every_hold_is_held() {
 fn jobs_of_several_clusters_and_of_arrays() {
     let cluster = |name| format!("CLUSTER: {name}\nJOBID|STATE|CPUS|PARTITION|REASON\n1|RUNNING|1|a|None\n\n");
     check(&[&(cluster("east") + &cluster("west"))], "jobs_running=2 odd=0");
+    check(&[&cluster("east"), &cluster("west")], "jobs_running=2");
+    check(&["1|RUNNING|1|a|None\n1|RUNNING|1|b|None\n"], "jobs_running=1 odd=1");
     check(&["7_[1-9:2,20%2]|PENDING|1|a|Priority\n"], "jobs_idle=6");
 }
 

@@ -21,6 +21,11 @@ fn what_no_pool_has_gets_a_note() {
         (&["totals", "--constraint", "GPU > 0"], Some("did you mean GPUs?")),
         (&["status", "--constraint", "State == Unclaimed"], Some("write \"Unclaimed\" in quotes")),
         (&["status", "--constraint", "Cpus == \"4\""], Some("the constraint was an error in every ad")),
+        (
+            &["status", "--constraint", "State == \"Owner\" && Cpus > \"1\" || State"],
+            Some("the constraint was an error"),
+        ),
+        (&["status", "--constraint", "TARGET.Cpus > 0"], Some("TARGET is undefined")),
         (&["status", "--type", "Bogus"], Some("no ad has the type Bogus")),
         (&["status", "--sort", "Cpsu"], Some("did you mean Cpus?")),
         (&["pools", "--group", "group_chme"], Some("no job is in the group group_chme; did you mean group_chem?")),
@@ -48,5 +53,18 @@ fn what_no_pool_has_gets_a_note() {
         ("regex(\"a\", Name)", "did you mean regexp?"),
     ] {
         top.ask(&["totals", "--constraint", constraint]).assert_refused(2, advice);
+    }
+}
+
+#[test]
+fn a_misspelt_flag_of_a_leaf_gets_a_note() {
+    let scratch = Scratch::new();
+    let file = scratch.write("ads", slot("a", "Cpus = 4; GLIDEIN_Site = \"East\""));
+    for (flags, note) in [
+        (["--keep", "Cpu > 0"], "--keep has left out every slot"),
+        (["--group-by", "site=GLIDIEN_Site"], "--group-by site is undefined in every slot"),
+    ] {
+        let leaf = Server::start(&[&["leaf", "--pool", "a", "--file", &file], &flags[..]].concat());
+        leaf.pool_when("a", |pool| pool["notes"].to_string().contains(note));
     }
 }

@@ -37,6 +37,10 @@ pub struct JobLists {
     seen: HashSet<String>,
     /// Without any, the list may be one of arrays only.
     has_single_jobs: bool,
+    /// Torque lists an array as one job, and does not say how many of its parts run.
+    has_uncounted_arrays: bool,
+    /// From the ids of the jobs.
+    server: String,
 }
 
 /// From a text like `Queued:1 Held:0`, with the states in lower case.
@@ -84,6 +88,7 @@ impl JobLists {
         if is_counted || !self.seen.insert(entry.name.clone()) {
             return Ok(());
         }
+        self.server = entry.name.split_once('.').map(|(_, server)| server).unwrap_or_default().into();
         let listed = self.listed.entry(queue.into()).or_default();
         match state {
             "R" | "E" => listed.jobs.running += 1,
@@ -94,6 +99,7 @@ impl JobLists {
         }
         if entry.get("array_state_count").is_none() {
             self.has_single_jobs = true;
+            self.has_uncounted_arrays |= entry.name.contains("[]");
             return Ok(());
         }
         let counts = counts(entry, "array_state_count")?;
@@ -113,8 +119,12 @@ impl JobLists {
         let all = self.listed.values().fold(Listed::default(), add);
         let one_by_one = (!self.seen.is_empty()).then(|| {
             let of_arrays = Gaps::of(&[Gap::JobsRunning, Gap::JobsIdle, Gap::JobsHeld]);
-            let gaps = if self.has_single_jobs { Gaps::default() } else { of_arrays };
-            Draft::new(PRO).scheduler("listed jobs", all.jobs, gaps).fallback(Fallback::JobList)
+            let gaps = match (self.has_uncounted_arrays, self.has_single_jobs) {
+                (true, _) => Gaps::OF_JOBS,
+                (false, true) => Gaps::default(),
+                (false, false) => of_arrays,
+            };
+            Draft::new(PRO).scheduler(&format!("jobs of {}", self.server), all.jobs, gaps).fallback(Fallback::JobList)
         });
         let has_one_server = self.servers.len() == 1;
         let servers = self.servers.into_iter().map(move |(name, count)| {
@@ -141,7 +151,7 @@ impl StateCount {
     fn scheduler(&self, name: &str, listed: Option<Listed>) -> (Draft, Jobs) {
         let listed = listed.unwrap_or_default();
         let jobs = Jobs { unmaterialized: listed.jobs.unmaterialized, ..self.jobs };
-        let has_unseen_arrays = listed.begun == 0 && self.begun > Some(0);
+        let has_unseen_arrays = Some(listed.begun) < self.begun;
         let draft = Draft::new(self.system()).number("WaitingJobs", self.waiting).number("TransitJobs", self.transit);
         (draft.scheduler(name, jobs, has_unseen_arrays.then_some(Gap::JobsUnmaterialized).into_iter().collect()), jobs)
     }

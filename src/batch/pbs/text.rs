@@ -11,13 +11,15 @@ use crate::batch::recognise::Kind;
 const TITLES: [(&str, EntryKind); 3] =
     [("Queue: ", EntryKind::Queue), ("Server: ", EntryKind::Server), ("Job Id: ", EntryKind::Job)];
 /// Their line breaks are printed as they are.
-const FREE_KEYS: [&str; 3] = ["comment", "note", "variable_list"];
+const FREE_KEYS: [&str; 2] = ["comment", "note"];
+/// A job's environment, which may hold whole scripts.
+const VARIABLES: &str = "variable_list";
 const MAX_LAST_KEYS: usize = 64;
 
 fn title(line: &str) -> Option<(EntryKind, &str)> {
     let titled = TITLES.iter().find_map(|&(title, kind)| Some((kind, strip_word(line, title)?.trim())));
     let (kind, name) = titled.unwrap_or((EntryKind::Node, line));
-    let is_in_name = |letter: char| letter.is_alphanumeric() || "-_.[]@#/^:".contains(letter);
+    let is_in_name = |letter: char| letter.is_alphanumeric() || "-_.[]@#/^:+~%".contains(letter);
     (name.starts_with(char::is_alphanumeric) && name.chars().all(is_in_name)).then_some((kind, name))
 }
 
@@ -63,7 +65,9 @@ struct TextReader {
 pub fn read_text(lines: &mut Lines<'_, impl Read>, harvest: &mut Harvest) -> Result<(), String> {
     let mut reader = TextReader::default();
     while let Some(line) = lines.next()? {
-        if reader.take(&line, lines, harvest)? {
+        if reader.is_in_variables(&line, lines.after_blank) {
+            continue;
+        } else if reader.take(&line, lines, harvest)? {
             line.check_ending()?;
             reader.is_closed = None;
             continue;
@@ -83,14 +87,28 @@ pub fn read_text(lines: &mut Lines<'_, impl Read>, harvest: &mut Harvest) -> Res
 }
 
 impl TextReader {
+    /// Only the next field or entry ends them.
+    fn is_in_variables(&self, line: &Line, after_blank: bool) -> bool {
+        let has_variables = self.entry.as_ref().is_some_and(|entry| entry.fields.contains_key(VARIABLES));
+        let is_field = line.text.starts_with("    ") && field(&line.text).is_some();
+        let is_titled = title(line.text.trim_end()).is_some_and(|(kind, _)| kind != EntryKind::Node);
+        let is_folded = self.key != VARIABLES && line.text.starts_with('\t');
+        has_variables && !is_field && !is_titled && !is_folded && (self.key == VARIABLES || !after_blank)
+    }
+
     /// Returns false for a line that is of no entry.
     fn take(&mut self, line: &Line, lines: &mut Lines<'_, impl Read>, harvest: &mut Harvest) -> Result<bool, String> {
         let is_folded = line.text.starts_with([' ', '\t']) && (!lines.after_blank || line.text.starts_with('\t'));
         match (&mut self.entry, field(&line.text)) {
             (Some(entry), Some((key, value))) => {
                 self.key = key.to_ascii_lowercase();
+                if self.key == "state" && entry.fields.contains_key("state") {
+                    return Err(format!("at line {}, a node has no name above it", line.number));
+                } else if entry.fields.contains_key(VARIABLES) && entry.fields.contains_key(&self.key) {
+                    return Ok(true);
+                }
                 entry.fields.remove(&self.key);
-                entry.append(&self.key, value)?;
+                entry.append(&self.key, if self.key == VARIABLES { "" } else { value })?;
                 if FREE_KEYS.contains(&&*self.key) { self.free_text.start() } else { self.free_text.end() }
             }
             // Long values are folded, even within a word.
@@ -124,7 +142,10 @@ impl TextReader {
             // The listing is cut after a name, which is then reported.
             None => {
                 let is_last = head.lines().filter(|line| !line.trim().is_empty()).count() == 1;
-                kind != EntryKind::Node || (is_last && name.chars().next() == last.name.chars().next())
+                kind != EntryKind::Node
+                    || (is_last
+                        && !["exit", "logout"].contains(&name)
+                        && name.chars().next() == last.name.chars().next())
             }
         }
     }

@@ -86,7 +86,9 @@ fn gpus_behind(item: &Item<'_>, installed: Option<u64>) -> Option<u64> {
         })
     };
     let of_fractions = |list: &str| {
-        list.split(',').map(|each| Some(u64::from(count(each.split_once('/')?.0)? > 0))).sum::<Option<u64>>()
+        // A dash is for a GPU that is given out whole, and so counted already.
+        let is_shared = |given: &str| if given == "-" { Some(false) } else { count(given).map(|shares| shares > 0) };
+        list.split(',').map(|each| is_shared(each.split_once('/')?.0).map(u64::from)).sum::<Option<u64>>()
     };
     let stated = item.detail.strip_prefix("IDX:").map_or_else(|| of_fractions(item.detail), of_indices);
     match item.count {

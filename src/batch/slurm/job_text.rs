@@ -16,16 +16,20 @@ pub fn starts_jobs(line: &str) -> bool {
     is_header || line.starts_with(CLUSTER) || line.split_once('|').is_some_and(|(id, _)| is_id(id.trim_end()))
 }
 
-fn is_state(cell: &str) -> bool {
-    !cell.is_empty() && cell.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_')
+/// Whether its second cell is like `RUNNING`, or the header's `STATE`.
+pub fn has_state(line: &str) -> bool {
+    let is_state = |cell: &str| !cell.is_empty() && cell.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_');
+    line.split('|').nth(1).is_some_and(is_state)
 }
 
 pub fn read_jobs(lines: &mut Lines<'_, impl Read>, harvest: &mut Harvest) -> Result<(), String> {
     let mut cluster = String::new();
     while let Some(line) = lines.next()? {
         let text = line.text.trim();
-        let is_cut_id = text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'_');
-        if !starts_jobs(text) && !is_cut_id && !text.split('|').nth(1).is_some_and(is_state) {
+        let is_id = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'_');
+        let is_cut = is_id(text) && line.check_ending().is_err();
+        let is_of_other_format = !cluster.is_empty() && text.split_once(' ').is_some_and(|(id, _)| is_id(id));
+        if !(starts_jobs(text) || has_state(text) || is_cut || is_of_other_format) {
             if lines.ends_listing(&line)? {
                 break;
             }
@@ -34,7 +38,8 @@ pub fn read_jobs(lines: &mut Lines<'_, impl Read>, harvest: &mut Harvest) -> Res
         line.check_ending()?;
         let list = harvest.slurm_jobs.get_or_insert_default();
         if let Some(name) = text.strip_prefix(CLUSTER) {
-            cluster = format!(" of {}", name.trim());
+            cluster = name.trim().into();
+            list.name_cluster(&cluster);
             continue;
         }
         let cells: Vec<_> = text.splitn(5, '|').map(str::trim).collect();
@@ -48,7 +53,7 @@ pub fn read_jobs(lines: &mut Lines<'_, impl Read>, harvest: &mut Harvest) -> Res
                 let tasks = id.split_once('[').map_or(Some(1), |(_, list)| tasks_in(list.strip_suffix(']')?));
                 let many = || format!("line {} stands for many tasks of an array; use {FORMAT}", line.number);
                 let (tasks, is_held) = (Some(tasks.ok_or_else(many)?), reason.first().copied().map(Job::is_hold));
-                Job { id: format!("{id}{cluster}"), states, partitions, is_held, tasks }.add_to(harvest)?;
+                Job { id, cluster: &cluster, states, partitions, is_held, tasks }.add_to(harvest)?;
             }
             _ => return Err(format!("line {} is not of {FORMAT}", line.number)),
         }

@@ -1,6 +1,6 @@
 //! What Slurm's jobs mean, in whichever form they came.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::SYSTEM;
 use crate::batch::draft::Draft;
@@ -17,10 +17,12 @@ const UNCOUNTED: &str = "SUSPENDED STOPPED COMPLETED CANCELLED FAILED TIMEOUT NO
 pub(super) const QUEUE_NAME: &str = "squeue";
 /// What a job's id, or a partition, costs besides its text.
 const ENTRY_BYTES: usize = 96;
+const MAX_NAMED_CLUSTERS: usize = 8;
 
 pub struct Job<'a> {
-    /// With its cluster, if it has been named.
-    pub id: String,
+    pub id: &'a str,
+    /// Empty if it has not been named.
+    pub cluster: &'a str,
     /// A state, and in JSON its flags after commas.
     pub states: &'a str,
     pub partitions: &'a str,
@@ -34,6 +36,7 @@ pub struct Job<'a> {
 #[derive(Default)]
 pub struct JobList {
     groups: BTreeMap<String, Jobs>,
+    clusters: BTreeSet<String>,
     seen: HashSet<String>,
     gaps: Gaps,
 }
@@ -51,13 +54,19 @@ impl Job<'_> {
         let list = harvest.slurm_jobs.get_or_insert_default();
         let group = self.partitions.split(',').next().unwrap_or_default();
         let for_group = if list.groups.contains_key(group) { 0 } else { 8 * ENTRY_BYTES + group.len() };
-        harvest.room.take(ENTRY_BYTES + self.id.len() + for_group)?;
-        if list.seen.contains(&self.id) {
-            return Ok(());
-        }
+        harvest.room.take(ENTRY_BYTES + self.id.len() + self.cluster.len() + for_group)?;
         let is = |words: &str| {
             self.states.split(',').any(|state| words.split(' ').any(|word| word.eq_ignore_ascii_case(state)))
         };
+        if !list.seen.insert(format!("{} {}", self.id, self.cluster)) {
+            // A waiting job may be listed for each of its partitions.
+            if !is(IDLE) {
+                let id = quoted(self.id);
+                harvest.oddities.note(format!("job {id} is listed twice, and counts once; with -M, leave out -h"));
+            }
+            return Ok(());
+        }
+        list.name_cluster(self.cluster);
         let jobs = list.groups.entry(group.into()).or_default();
         let count = if is("REVOKED") {
             None
@@ -69,7 +78,7 @@ impl Job<'_> {
             Some((&mut jobs.idle, Gap::JobsIdle))
         } else {
             if !is(UNCOUNTED) {
-                let (id, state) = (quoted(&self.id), quoted(self.states));
+                let (id, state) = (quoted(self.id), quoted(self.states));
                 harvest.oddities.note(format!("job {id} has the unknown state {state}, and is left out"));
             }
             None
@@ -78,7 +87,7 @@ impl Job<'_> {
             (Some((count, _)), Some(tasks)) => *count = count.saturating_add(tasks),
             (Some((_, gap)), None) => {
                 list.gaps = list.gaps | Gaps::of(&[gap]);
-                let id = quoted(&self.id);
+                let id = quoted(self.id);
                 harvest.oddities.note(format!("Slurm has cut the list of tasks of job {id}; set SLURM_BITSTR_LEN=0"));
             }
             (None, _) => {}
@@ -86,7 +95,6 @@ impl Job<'_> {
         if self.is_held.is_none() {
             list.lacks_reasons();
         }
-        list.seen.insert(self.id);
         Ok(())
     }
 }
@@ -102,13 +110,21 @@ pub fn tasks_in(list: &str) -> Option<u64> {
 }
 
 impl JobList {
+    pub(super) fn name_cluster(&mut self, name: &str) {
+        if !name.is_empty() && self.clusters.len() < MAX_NAMED_CLUSTERS {
+            self.clusters.insert(name[..name.floor_char_boundary(64)].into());
+        }
+    }
+
     pub(super) fn lacks_reasons(&mut self) {
         self.gaps = self.gaps | Gaps::of(&[Gap::JobsHeld]);
     }
 
+    /// The clusters are in the queue's name, so that those of two sources both count.
     pub fn drafts(self) -> impl Iterator<Item = Draft> {
-        let whole = Draft::new(SYSTEM).scheduler(QUEUE_NAME, self.groups.values().copied().sum(), self.gaps);
-        let groups = self.groups.into_iter().map(|(group, jobs)| Draft::new(SYSTEM).group(&group, QUEUE_NAME, jobs));
+        let name = self.clusters.iter().fold(QUEUE_NAME.to_owned(), |name, cluster| name + " " + cluster);
+        let whole = Draft::new(SYSTEM).scheduler(&name, self.groups.values().copied().sum(), self.gaps);
+        let groups = self.groups.into_iter().map(move |(group, jobs)| Draft::new(SYSTEM).group(&group, &name, jobs));
         [whole].into_iter().chain(groups)
     }
 }

@@ -7,10 +7,10 @@ mod node_text;
 mod nodes;
 mod privacy;
 
-pub use self::job_text::{read_jobs, starts_jobs};
+pub use self::job_text::{has_state, read_jobs, starts_jobs};
 pub use self::jobs::{Job, JobList, tasks_in};
 pub use self::node_text::{read_nodes, starts_node};
 pub use self::nodes::{Fields, KEYS, add_node, node_drafts};
-pub use self::privacy::hides_jobs;
+pub use self::privacy::{hides_jobs, unseen_queue};
 
 const SYSTEM: &str = "Slurm";

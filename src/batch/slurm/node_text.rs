@@ -34,10 +34,13 @@ impl NodeText {
         self.last_key = line.split('=').next().unwrap_or_default().into();
         for word in line.split_whitespace() {
             let rest = &line[word.as_ptr().addr() - line.as_ptr().addr()..];
-            let Some((key, value)) = word.split_once('=').filter(|_| !self.has_free_text) else { continue };
-            if let Some(at) = word.find(START).filter(|_| !self.fields.is_empty()) {
+            let may_start =
+                |at: &usize| !self.fields.is_empty() && (!self.has_free_text || rest[*at..].contains(" CPUTot="));
+            if let Some(at) = word.find(START).filter(may_start) {
                 return Some(&rest[at..]);
-            } else if FREE_KEYS.contains(&key) {
+            }
+            let Some((key, value)) = word.split_once('=').filter(|_| !self.has_free_text) else { continue };
+            if FREE_KEYS.contains(&key) {
                 self.has_free_text = true;
                 self.fields.extend(rest.strip_prefix("Reason=").map(|text| ("Reason", reason(text).into())));
             } else if key == "BootTime" {

@@ -7,7 +7,7 @@ use super::jobs::JobTally;
 use super::labels::Labels;
 use super::machine::Share;
 use crate::store::record::Record;
-use crate::summary::{Figures, Gap, Gaps, Summary, count_once};
+use crate::summary::{Figures, Gap, Gaps, Summary, UNKNOWN, count_once};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tally {
@@ -59,6 +59,10 @@ impl Tally {
         }
         let of_slots: Gaps = Gap::ALL.into_iter().filter(|&gap| self.lacking[gap as usize] >= least_ads).collect();
         (of_slots - Gaps::OF_JOBS) | (of_queues & Gaps::OF_JOBS)
+    }
+
+    pub fn is_unknown_everywhere(&self, label: usize) -> bool {
+        !self.groups.is_empty() && self.groups.keys().all(|labels| labels[label] == UNKNOWN)
     }
 
     pub fn summary(&self, label_names: Vec<String>) -> Summary {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::classad::{BinaryOp, Expr, Literal, Name};
+use crate::classad::{BinaryOp, Expr, Literal, Name, Value};
 use crate::query::inquiry::{Body, Doubt, Item, POOL_ATTRIBUTE};
 use crate::spelling::{nearest, suggestion};
 use crate::store::{Record, counting};
@@ -38,8 +38,28 @@ fn usual_names<'a>() -> impl Iterator<Item = &'a str> {
     counting::READ.split(' ').chain(USUAL_NAMES.split(' '))
 }
 
-pub fn always_error() -> Item {
-    doubt("error".into(), "the constraint was an error in every ad; does it compare text with a number?".into())
+/// What a constraint has come to in the ads so far.
+#[derive(Default)]
+pub struct Outcomes {
+    matches: bool,
+    errors: bool,
+    others: bool,
+}
+
+impl Outcomes {
+    pub fn add(&mut self, value: &Value) {
+        match (value.truth(), value) {
+            (Some(true), _) => self.matches = true,
+            (Some(false), _) | (_, Value::Undefined) => self.others = true,
+            (None, _) => self.errors = true,
+        }
+    }
+
+    pub fn doubt(&self) -> Option<Item> {
+        let ads = if self.others { "every ad where it was not false" } else { "every ad" };
+        let text = format!("the constraint was an error in {ads}; does it compare text with a number?");
+        (self.errors && !self.matches).then(|| doubt("error".into(), text))
+    }
 }
 
 /// `wanted` are types of which there is no ad among `records`.
@@ -64,6 +84,10 @@ pub fn of_names(expressions: &[(&Expr, Use)], records: &[Arc<Record>], keys: &[&
     let is_held = |name: &Name| records.iter().any(|record| record.ad.get(name).is_some());
     let (mut doubts, mut seen, mut known) = (Vec::new(), Vec::new(), None);
     for &(expr, usage) in expressions {
+        if usage != Use::Value && any_part(expr, |part| matches!(part, Expr::Attribute(name) if name.matches("TARGET")))
+        {
+            doubts.push(doubt("target".into(), "a question has no job, so TARGET is undefined; leave it out".into()));
+        }
         for name in expr.references() {
             let is_new = seen.len() < MAX_NAMES && doubts.len() < MAX_DOUBTS && !seen.contains(&name);
             seen.extend(is_new.then_some(name));

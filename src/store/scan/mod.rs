@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
+use self::doubts::Outcomes;
 use super::{Record, Store};
 use crate::classad::{Attributes, Expr, Limit, Name, Syntax, Value};
 use crate::query::inquiry::{Body, Inquiry, Item, POOL_ATTRIBUTE};
@@ -35,7 +36,7 @@ impl Store {
             limited: 0,
             costly: 0,
             first_limit: None,
-            is_always_error: None,
+            outcomes: Outcomes::default(),
         };
         let items = match inquiry {
             Inquiry::Totals { constraint, by } => totals::scan(self, constraint.as_ref(), by, &mut judge)?,
@@ -69,8 +70,7 @@ struct Judge {
     limited: usize,
     costly: usize,
     first_limit: Option<Limit>,
-    /// Of the constraint. None until it has been evaluated.
-    is_always_error: Option<bool>,
+    outcomes: Outcomes,
 }
 
 impl Judge {
@@ -90,7 +90,7 @@ impl Judge {
     fn accepts(&mut self, constraints: &[Expr], record: &Record) -> Result<bool, String> {
         for expr in constraints {
             let value = self.value(expr, record)?;
-            *self.is_always_error.get_or_insert(true) &= matches!(value, Value::Error);
+            self.outcomes.add(&value);
             if value.truth() != Some(true) {
                 return Ok(false);
             }
@@ -99,7 +99,7 @@ impl Judge {
     }
 
     fn doubt(&self) -> Option<Item> {
-        (self.is_always_error == Some(true) && self.first_limit.is_none()).then(doubts::always_error)
+        self.outcomes.doubt().filter(|_| self.first_limit.is_none())
     }
 
     /// What the asker should know of the evaluations since the last note.
