@@ -24,7 +24,8 @@ static SIDES: LazyLock<(PoolTls, [Arc<ServerConfig>; 2])> = LazyLock::new(|| {
     std::fs::write(&file, own.cert.pem()).unwrap();
     let servers = [&rustls::version::TLS12, &rustls::version::TLS13].map(|version| {
         let key = PrivateKeyDer::try_from(own.signing_key.serialize_der()).unwrap();
-        let builder = ServerConfig::builder_with_protocol_versions(&[version]).with_no_client_auth();
+        let builder = ServerConfig::builder_with_provider(Arc::new(rustls::crypto::aws_lc_rs::default_provider()));
+        let builder = builder.with_protocol_versions(&[version]).unwrap().with_no_client_auth();
         Arc::new(builder.with_single_cert(vec![own.cert.der().clone()], key).unwrap())
     });
     (PoolTls::load(&PoolTlsFiles { authorities: file.path().into(), own: None }).unwrap(), servers)
@@ -51,7 +52,7 @@ async fn play(mut stream: Stream<impl Socket>, config: Arc<ServerConfig>, edits:
         while session.wants_write() {
             session.write_tls(&mut records)?;
         }
-        for &[kind, high, low, byte] in edits.as_chunks().0.iter().filter(|[kind, ..]| kind % 8 == round) {
+        for &[kind, high, low, byte] in edits.as_chunks::<4>().0.iter().filter(|[kind, ..]| kind % 8 == round) {
             let at = usize::from(u16::from_be_bytes([high, low])) % records.len().max(1);
             match kind / 8 % 5 {
                 0 => status = i64::from(byte as i8),

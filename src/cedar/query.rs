@@ -73,8 +73,11 @@ impl Server {
         let mut writer = stream.writer();
         for mut inquiry in inquiries(command, &query)? {
             let mut schedds = Schedds::watch(&mut inquiry, || self.desk.views());
-            let mut parts =
-                self.desk.ads(inquiry, &Reach::default()).map_err(|error| Fault::Unanswered(error.to_string()))?;
+            let mut parts = self
+                .desk
+                .ads(inquiry, &Reach::default())
+                .await
+                .map_err(|error| Fault::Unanswered(error.to_string()))?;
             let pools = loop {
                 match parts.recv().await.ok_or(Fault::Timeout)? {
                     ListingPart::Ads(ads) => {

@@ -1,7 +1,5 @@
 //! Expressions that people type: parsed once, with mistakes shown where they are.
 
-use std::collections::BTreeSet;
-
 use super::{Expr, Name, Syntax, functions, parse};
 use crate::spelling::suggestion;
 
@@ -29,8 +27,7 @@ pub fn compile(source: &str) -> Result<Expr, String> {
     });
     match unknown {
         Some(name) => {
-            let names: BTreeSet<_> = functions::names().collect();
-            Err(format!("there is no function named {name}{}", suggestion(name.as_str(), names)))
+            Err(format!("there is no function named {name}{}", suggestion(name.as_str(), functions::function_names())))
         }
         None => Ok(expr),
     }

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use super::literals::plain_value;
+use super::remembered::remembered;
 use super::value::{Nested, Scope};
 use super::{Expr, Name, Syntax, Value, functions, operators, parse};
 
@@ -145,7 +147,8 @@ impl<'a> Evaluator<'a> {
         if let Some(value) = plain_value(text) {
             return Ok(value);
         }
-        self.parsed(text, Syntax::Old)?.map_or(Ok(Value::Error), |expr| self.eval(&expr, &None))
+        self.spend(text.len() / 2)?;
+        remembered(text).map_or(Ok(Value::Error), |expr| self.eval(&expr, &None))
     }
 
     pub fn parsed(&mut self, text: &[u8], syntax: Syntax) -> Evaluated<Option<Expr>> {
@@ -229,21 +232,5 @@ impl<'a> Evaluator<'a> {
         let text = value.to_text();
         self.spend_on_text(text.as_ref().map_or(0, |text| text.len()))?;
         Ok(text)
-    }
-}
-
-/// Most values in an ad are these, and need no parser.
-#[inline]
-pub(super) fn plain_value(text: &[u8]) -> Option<Value> {
-    match text {
-        [b'"', inner @ .., b'"'] if memchr::memchr2(b'"', b'\\', inner).is_none() && !inner.contains(&0) => {
-            Some(Value::string(inner))
-        }
-        [b'0'..=b'9', ..] if text.len() < 19 && text.iter().all(u8::is_ascii_digit) => {
-            Some(Value::Integer(text.iter().fold(0, |number, digit| 10 * number + i64::from(digit - b'0'))))
-        }
-        b"true" => Some(Value::Bool(true)),
-        b"false" => Some(Value::Bool(false)),
-        _ => None,
     }
 }

@@ -3,17 +3,10 @@
 //! The expression is evaluated as far as the slot alone decides it. Whatever depends on the job may have any value, so
 //! a mistake is always on the side of "it could".
 
-use std::cell::RefCell;
-use std::collections::HashMap;
-use std::rc::Rc;
-
-use foldhash::fast::RandomState;
-
-use super::eval::{Evaluated, Evaluator, plain_value};
-use super::{Attributes, BinaryOp, Expr, Name, Syntax, UnaryOp, Value, functions, operators, parse};
-
-/// Parsed policies that each thread keeps, by the length of their text. A pool has few.
-const REMEMBERED_BYTES: usize = 128 << 10;
+use super::eval::{Evaluated, Evaluator};
+use super::literals::plain_value;
+use super::remembered::remembered;
+use super::{Attributes, BinaryOp, Expr, Name, UnaryOp, Value, functions, operators};
 
 /// `now` is what `time()` gives; None takes it from the clock.
 pub fn could_be_true(ad: &dyn Attributes, attribute: &Name, now: Option<i64>) -> bool {
@@ -62,7 +55,7 @@ impl Explorer<'_> {
         self.evaluator.spend_on_text(text.len())?;
         match plain_value(text) {
             Some(value) => Ok(Some(Outcome::Exactly(value))),
-            None => parsed(text).map_or(Ok(ANYTHING), |expr| self.explore(&expr)).map(Some),
+            None => remembered(text).map_or(Ok(ANYTHING), |expr| self.explore(&expr)).map(Some),
         }
     }
 
@@ -167,32 +160,6 @@ impl Explorer<'_> {
         }
         self.evaluator.eval(&rebuild(values), &None).map(Outcome::Exactly)
     }
-}
-
-/// Parsing a policy takes several times as long as exploring it.
-fn parsed(text: &[u8]) -> Option<Rc<Expr>> {
-    #[derive(Default)]
-    struct Remembered {
-        policies: HashMap<Box<[u8]>, Rc<Expr>, RandomState>,
-        bytes: usize,
-    }
-    thread_local! {
-        static REMEMBERED: RefCell<Remembered> = RefCell::default();
-    }
-    REMEMBERED.with_borrow_mut(|remembered| {
-        if let Some(known) = remembered.policies.get(text) {
-            return Some(known.clone());
-        }
-        let expr = Rc::new(parse(text, Syntax::Old).ok()?);
-        if text.len() <= REMEMBERED_BYTES / 8 && !matches!(*expr, Expr::Literal(_)) {
-            if remembered.bytes + text.len() > REMEMBERED_BYTES {
-                *remembered = Remembered::default();
-            }
-            remembered.bytes += text.len();
-            remembered.policies.insert(text.into(), expr.clone());
-        }
-        Some(expr)
-    })
 }
 
 #[cfg(test)]

@@ -1,8 +1,7 @@
 //! Builds the syntax tree of an expression.
 
-use memchr::memchr;
-
 use super::lexer::{Lexer, QUOTE_GUARD, Token};
+use super::literals::{is_plain_list, is_plain_literal};
 use super::{BinaryOp, Expr, Name, Syntax, SyntaxError, UnaryOp};
 
 /// How deep an expression may nest. Everything that walks a tree relies on it.
@@ -23,7 +22,7 @@ pub fn parse(text: &[u8], syntax: Syntax) -> Result<Expr, SyntaxError> {
 /// Checks an attribute's value in the old syntax. Returns other text to store in its place when
 /// HTCondor wrote a string that ends in a backslash mid-line, which its own parser cannot read.
 pub fn check_value(text: &[u8]) -> Result<Option<Vec<u8>>, SyntaxError> {
-    if is_plain_literal(text) {
+    if is_plain_literal(text) || is_plain_list(text) {
         return Ok(None);
     }
     let Err(error) = parse(text, Syntax::Old) else {
@@ -37,33 +36,6 @@ pub fn check_value(text: &[u8]) -> Result<Option<Vec<u8>>, SyntaxError> {
         }
     }
     parse(&guarded, Syntax::Old).map(|_| Some(guarded)).map_err(|_| error)
-}
-
-/// Recognises most numbers and strings without building anything.
-pub fn is_plain_literal(text: &[u8]) -> bool {
-    let digits = |run: &[u8]| !run.is_empty() && run.iter().all(u8::is_ascii_digit);
-    match text {
-        [b'"', inner @ .., b'"'] => {
-            // Too short for memchr to pay.
-            if inner.len() < 32 && !inner.iter().fold(false, |found, &byte| found | (byte == b'"')) {
-                return true;
-            }
-            let mut rest = inner;
-            while let Some(quote) = memchr(b'"', rest) {
-                if !rest[..quote].ends_with(b"\\") {
-                    return false;
-                }
-                rest = &rest[quote + 1..];
-            }
-            true
-        }
-        [b'0', b'0'..=b'9', ..] => false,
-        b"true" | b"false" => true,
-        _ => match text.iter().position(|byte| !byte.is_ascii_digit()) {
-            None => !text.is_empty(),
-            Some(point) => text[point] == b'.' && digits(&text[point + 1..]),
-        },
-    }
 }
 
 type Parsed<T = Expr> = Result<T, SyntaxError>;
@@ -302,11 +274,6 @@ mod tests {
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 2000, ..ProptestConfig::default() })]
-
-        #[test]
-        fn the_shortcut_accepts_only_what_parses(text in r#"[0-9.eE"\\a -]{0,7}"#) {
-            prop_assert!(!is_plain_literal(text.as_bytes()) || parse(text.as_bytes(), Syntax::Old).is_ok());
-        }
 
         #[test]
         fn any_string_survives_both_syntaxes(

@@ -1,6 +1,6 @@
 //! Whether a stored line can be given to HTCondor's own parser, which takes a little less than ours.
 
-use super::parser::is_plain_literal;
+use super::literals::is_plain_literal;
 use super::{Expr, Literal, Syntax, Value, is_private, parse, split_line};
 
 /// Its parser gives up at about 166 brackets.

@@ -1,28 +1,34 @@
-//! Runs scans of the store off the async threads, a batch at a time, as fast as they are read.
+//! Runs scans of the store off the async threads: a few at a time, and each as fast as its answer is read.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use futures_util::{StreamExt, stream};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use futures_util::{FutureExt, StreamExt};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
+use tokio::task::{block_in_place, spawn_blocking};
+use tokio::time::{timeout, timeout_at};
+use tokio_stream::wrappers::ReceiverStream;
 
 use crate::query::inquiry::{Answer, Inquiry, Item};
-use crate::query::{MAX_INQUIRIES, QueryError};
+use crate::query::{MAX_INQUIRIES, QUEUE_TIME, QueryError};
 use crate::source::Intake;
-use crate::store::Items;
+use crate::store::{Items, Store};
 
 const BATCH_BYTES: usize = 32 << 10;
+/// After this, an answer stops keeping the ads as they were when it began.
+const HOLDING_TIME: Duration = Duration::from_secs(3);
+const STOPPED: &str = "the scan stopped unexpectedly";
 
+type Batch = Result<Vec<Item>, String>;
+
+#[derive(Clone)]
 pub struct Scanner {
     intake: Arc<Intake>,
+    /// For answers that are open.
     turns: Arc<Semaphore>,
-}
-
-/// Keeps its turn until its thread has let go of it.
-struct Scan {
-    items: Items,
-    _turn: OwnedSemaphorePermit,
+    /// For going through the ads. With more at once than there are cores, none would end in time.
+    workers: Arc<Semaphore>,
 }
 
 struct CancelOnDrop(Arc<AtomicBool>);
@@ -35,37 +41,67 @@ impl Drop for CancelOnDrop {
 
 impl Scanner {
     pub fn new(intake: Arc<Intake>) -> Self {
-        Self { intake, turns: Arc::new(Semaphore::new(MAX_INQUIRIES)) }
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        Self { intake, turns: Arc::new(Semaphore::new(MAX_INQUIRIES)), workers: Arc::new(Semaphore::new(cores.max(2))) }
     }
 
     pub fn answer(&self, pool: &str, inquiry: &Inquiry) -> Answer {
-        let Ok(turn) = self.turns.clone().try_acquire_owned() else {
-            return stream::iter([Err(QueryError::Busy.to_string())]).boxed();
+        let (scanner, pool, inquiry) = (self.clone(), pool.to_owned(), inquiry.clone());
+        let (reader, batches) = mpsc::channel(1);
+        let work = async move {
+            let outcome = tokio::select! {
+                () = reader.closed() => Ok(()),
+                outcome = scanner.scan(pool, inquiry, &reader) => outcome,
+            };
+            if let Err(cause) = outcome {
+                let _ = reader.send(Err(cause)).await;
+            }
         };
-        let cancelled = Arc::new(AtomicBool::new(false));
-        let (intake, inquiry, guard) = (self.intake.clone(), inquiry.clone(), CancelOnDrop(cancelled.clone()));
-        let pool = pool.to_owned();
-        let started_late = std::iter::once_with(move || intake.store.scan(&pool, &inquiry, cancelled, Instant::now()));
-        let items =
-            Box::new(started_late.flat_map(|items| items.unwrap_or_else(|error| Box::new([Err(error)].into_iter()))));
-        stream::try_unfold((Scan { items, _turn: turn }, guard), async |(mut scan, guard)| {
-            let work = tokio::task::spawn_blocking(move || (scan.next_batch(), scan));
-            let (batch, scan) = work.await.map_err(|_| "the scan stopped unexpectedly")?;
-            batch.map(|batch| (!batch.is_empty()).then_some((batch, (scan, guard))))
-        })
-        .boxed()
+        // An answer that just ended would pass for a whole one.
+        let failure = tokio::spawn(work).into_stream().filter_map(async |end| end.err().map(|_| Err(STOPPED.into())));
+        ReceiverStream::new(batches).chain(failure).boxed()
+    }
+
+    async fn admit(&self) -> Option<[OwnedSemaphorePermit; 2]> {
+        let permits = async {
+            Some([self.turns.clone().acquire_owned().await.ok()?, self.workers.clone().acquire_owned().await.ok()?])
+        };
+        timeout(QUEUE_TIME, permits).await.ok()?
+    }
+
+    async fn scan(&self, pool: String, inquiry: Inquiry, reader: &mpsc::Sender<Batch>) -> Result<(), String> {
+        let [_turn, worker] = self.admit().await.ok_or(QueryError::Busy.to_string())?;
+        let (cancelled, intake) = (Arc::new(AtomicBool::new(false)), self.intake.clone());
+        let _guard = CancelOnDrop(cancelled.clone());
+        let mut work = spawn_blocking(move || {
+            let _worker = worker;
+            next_batch(intake.store.scan(&pool, &inquiry, cancelled, Instant::now())?, &intake.store)
+        });
+        let mut holds_until = Some(tokio::time::Instant::now() + HOLDING_TIME);
+        loop {
+            let (batch, mut rest) = work.await.map_err(|_| STOPPED)??;
+            if let Some((deadline, items)) = holds_until.zip(rest.as_mut())
+                && (timeout_at(deadline, reader.reserve()).await.is_err() || !deadline.elapsed().is_zero())
+            {
+                block_in_place(|| items.loosen());
+                holds_until = None;
+            }
+            if !batch.is_empty() {
+                let _ = reader.send(Ok(batch)).await;
+            }
+            let (Some(items), intake) = (rest, self.intake.clone()) else { return Ok(()) };
+            work = spawn_blocking(move || next_batch(items, &intake.store));
+        }
     }
 }
 
-impl Scan {
-    fn next_batch(&mut self) -> Result<Vec<Item>, String> {
-        let (mut batch, mut bytes) = (Vec::new(), 0);
-        while bytes < BATCH_BYTES
-            && let Some(item) = self.items.next().transpose()?
-        {
-            bytes += item.size();
-            batch.push(item);
-        }
-        Ok(batch)
+/// Also returns the rest, if there may be any.
+fn next_batch(mut items: Items, store: &Store) -> Result<(Vec<Item>, Option<Items>), String> {
+    let (mut batch, mut bytes) = (Vec::new(), 0);
+    while bytes < BATCH_BYTES {
+        let Some(item) = items.next(store)? else { return Ok((batch, None)) };
+        bytes += item.size();
+        batch.push(item);
     }
+    Ok((batch, Some(items)))
 }

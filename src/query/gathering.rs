@@ -96,6 +96,11 @@ impl Gathering {
         Some((index, self.respondents[index].head.take()?))
     }
 
+    /// Why pools have not answered, so far.
+    pub fn failures(&self) -> impl Iterator<Item = &str> {
+        self.respondents.iter().filter_map(|respondent| respondent.status.unanswered.as_deref())
+    }
+
     pub fn pool_name(&self, index: usize) -> &str {
         &self.respondents[index].status.name
     }

@@ -125,6 +125,10 @@ impl Item {
         Self { order: Vec::new(), tie_break: Bytes::new(), body }
     }
 
+    pub fn note(text: &str) -> Self {
+        Self::unordered(Body::Note(text.into()))
+    }
+
     pub fn topic(&self) -> Option<&str> {
         if let Body::Doubt(doubt) = &self.body { Some(&doubt.topic) } else { None }
     }

@@ -35,6 +35,8 @@ use crate::refusals::{Reason, Refusals};
 
 /// How many questions that need ads one process works on at a time.
 pub const MAX_INQUIRIES: usize = 32;
+/// How long a question may wait for its turn before it is refused.
+pub const QUEUE_TIME: Duration = Duration::from_secs(1);
 pub const DEFAULT_DEADLINE: Duration = Duration::from_secs(5);
 const LONGEST_DEADLINE: Duration = Duration::from_secs(600);
 
@@ -44,10 +46,19 @@ pub enum QueryError {
     BadQuestion(String),
     #[error("there is no pool named {0:?}; `supercollector pools` lists them")]
     UnknownPool(String),
-    #[error("the server is at its limit of {MAX_INQUIRIES} questions at a time; try again")]
+    #[error(
+        "the server is at its limit of {MAX_INQUIRIES} questions at a time, or of what it can work through; try again"
+    )]
     Busy,
     #[error("there is no history here: {0}")]
     NoHistory(String),
+}
+
+impl QueryError {
+    /// Whether this is why a leaf, of any version, has not answered.
+    fn is_busy(cause: &str) -> bool {
+        cause.starts_with("the server is at its limit of") && cause.ends_with("try again")
+    }
 }
 
 /// A leaf or a supercollector: every tier answers the same questions.
@@ -99,7 +110,7 @@ impl Desk {
     }
 
     pub fn history(&self, question: &HistoryQuestion) -> Result<Series, QueryError> {
-        let _turn = self.take_turn()?;
+        let _turn = self.turns.try_acquire().map_err(|_| self.busy())?;
         self.answerer.history(question)
     }
 
@@ -111,20 +122,20 @@ impl Desk {
             return Ok(plan.finish(pools.into_iter().map(|pool| pool.status).collect()));
         };
         sample.check().map_err(QueryError::BadQuestion)?;
-        let _turn = self.take_turn()?;
         let asked = pools.into_iter().map(|pool| pool.status).zip(inquiries.iter().map(Option::as_ref)).collect();
-        Ok(plan.add_answers(Gathering::start(&*self.answerer, asked, question.reach.deadline()).await).await)
+        let (_turn, gathering) = self.gather(asked, &question.reach).await?;
+        Ok(plan.add_answers(gathering).await)
     }
 
     /// Dropping the receiver stops the work.
-    pub fn ads(&self, inquiry: AdsInquiry, reach: &Reach) -> Result<mpsc::Receiver<ListingPart>, QueryError> {
+    pub async fn ads(&self, inquiry: AdsInquiry, reach: &Reach) -> Result<mpsc::Receiver<ListingPart>, QueryError> {
         let limit = inquiry.limit;
-        let (turn, gathering) = self.put(Inquiry::Ads(inquiry), self.select(reach)?, reach)?;
+        let (turn, gathering) = self.put(Inquiry::Ads(inquiry), self.select(reach)?, reach).await?;
         let (reader, parts) = mpsc::channel(1);
         tokio::spawn(async move {
             tokio::select! {
                 () = reader.closed() => {}
-                _ = async { listing::relay(gathering.await, limit, &reader).await } => {}
+                _ = listing::relay(gathering, limit, &reader) => {}
             }
             drop(turn);
         });
@@ -134,8 +145,8 @@ impl Desk {
     pub async fn check(&self, rules: Vec<String>, reach: &Reach) -> Result<CheckReport, QueryError> {
         let pools = self.select(reach)?;
         let report = CheckReport::of_summaries(&pools);
-        let (_turn, gathering) = self.put(Inquiry::Check { rules }, pools, reach)?;
-        Ok(report.gather(gathering.await).await)
+        let (_turn, gathering) = self.put(Inquiry::Check { rules }, pools, reach).await?;
+        Ok(report.gather(gathering).await)
     }
 
     fn select(&self, Reach { pools: names, .. }: &Reach) -> Result<Vec<PoolView>, QueryError> {
@@ -147,24 +158,24 @@ impl Desk {
         Ok(pools)
     }
 
-    fn take_turn(&self) -> Result<OwnedSemaphorePermit, QueryError> {
-        let turn = self.turns.clone().try_acquire_owned().map_err(|_| QueryError::Busy);
-        turn.inspect_err(|busy| self.refusals.note(Reason::Questions, None, busy))
+    fn busy(&self) -> QueryError {
+        self.refusals.note(Reason::Questions, None, QueryError::Busy);
+        QueryError::Busy
     }
 
-    fn put(
-        &self,
-        inquiry: Inquiry,
-        pools: Vec<PoolView>,
-        reach: &Reach,
-    ) -> Result<(OwnedSemaphorePermit, impl Future<Output = Gathering> + use<>), QueryError> {
+    async fn put(&self, inquiry: Inquiry, pools: Vec<PoolView>, reach: &Reach) -> Result<Admitted, QueryError> {
         inquiry.check().map_err(QueryError::BadQuestion)?;
-        let turn = self.take_turn()?;
-        let (answerer, deadline) = (self.answerer.clone(), reach.deadline());
-        let gathering = async move {
-            let asked: Vec<_> = pools.into_iter().map(|pool| (pool.status, Some(&inquiry))).collect();
-            Gathering::start(&*answerer, asked, deadline).await
+        self.gather(pools.into_iter().map(|pool| (pool.status, Some(&inquiry))).collect(), reach).await
+    }
+
+    /// A question that one leaf has no time for is refused whole, so that the asker knows to try again.
+    async fn gather(&self, asked: Vec<(PoolStatus, Option<&Inquiry>)>, reach: &Reach) -> Result<Admitted, QueryError> {
+        let Ok(Ok(turn)) = tokio::time::timeout(QUEUE_TIME, self.turns.clone().acquire_owned()).await else {
+            return Err(self.busy());
         };
-        Ok((turn, gathering))
+        let gathering = Gathering::start(&*self.answerer, asked, reach.deadline()).await;
+        if gathering.failures().any(QueryError::is_busy) { Err(self.busy()) } else { Ok((turn, gathering)) }
     }
 }
+
+type Admitted = (OwnedSemaphorePermit, Gathering);

@@ -66,7 +66,7 @@ impl query_server::Query for QueryService {
     async fn list_ads(&self, request: Request<proto::ListAdsRequest>) -> Answered<Self::ListAdsStream> {
         let hold = super::hold(&request);
         let proto::ListAdsRequest { inquiry, pools, deadline_ms } = request.into_inner();
-        let parts = self.0.ads(inquiry.unwrap_or_default().into(), &reach(pools, deadline_ms))?;
+        let parts = self.0.ads(inquiry.unwrap_or_default().into(), &reach(pools, deadline_ms)).await?;
         let entry = |ListedAd { pool, parts }| list_ads_response::Entry { pool, ad: Some(proto::ListedAd { parts }) };
         let message = move |part| match part {
             ListingPart::Ads(ads) => proto::ListAdsResponse { ads: ads.into_iter().map(entry).collect(), end: None },

@@ -10,7 +10,7 @@ use super::{AdKey, PackedAd, Record, Store, packed};
 use crate::classad::{AdText, Flaw, FlawKind};
 use crate::summary::BUILT_IN_LABELS;
 
-/// A change to one slot recounts its machine, so this bounds the cost of an update.
+/// A change to a parent may recount its machine, so this bounds the cost of an update.
 const MAX_SLOTS_PER_MACHINE: usize = 16_384;
 
 impl Store {
@@ -30,7 +30,7 @@ impl Store {
             return Some("--keep has left out every slot".into());
         }
         let own = (BUILT_IN_LABELS.len()..).zip(&self.config.group_by);
-        let mut undefined = own.filter(|(place, _)| self.tally.lock().is_unknown_everywhere(*place));
+        let mut undefined = own.filter(|(place, _)| self.census.tally.lock().is_unknown_everywhere(*place));
         undefined.next().map(|(_, (name, _))| format!("--group-by {name} is undefined in every slot"))
     }
 
@@ -46,7 +46,7 @@ impl Store {
         if previous.is_none() && !room_for_new {
             return Err(self.full(text));
         }
-        let ad = packed::pack(text, previous.as_ref().map(|record| &record.ad), &self.bases)?;
+        let ad = packed::pack(text, &key, previous.as_ref().map(|record| &record.ad), &self.bases)?;
         if self.bases.bytes_in_use() as u64 > self.config.max_memory.as_u64()
             && !previous.as_ref().is_some_and(|previous| ad.fits_in(&previous.ad))
         {

@@ -1,11 +1,14 @@
-//! The slots that count, sharded by machine, since the counting rules need a machine's slots together.
+//! The ads that count. Slots are kept by machine, since the counting rules need a machine's slots together.
 
 use std::sync::Arc;
 
 use dashmap::DashMap;
+use foldhash::fast::RandomState;
+use parking_lot::Mutex;
 
-use super::counting::Tally;
+use super::counting::{Tally, concerns_no_other};
 use super::record::Record;
+use super::{AdKey, MAP_SHARDS};
 
 /// One ad's part in the totals passing from one record to another.
 pub struct Change {
@@ -13,10 +16,25 @@ pub struct Change {
     pub new: Option<Arc<Record>>,
 }
 
-#[derive(Default)]
+/// One machine's slots, sorted by name. It is copied if it changes while a scan holds it.
+pub type Slots = Arc<Vec<Arc<Record>>>;
+
 pub struct Census {
-    /// Each machine's slots, sorted by name.
-    machines: DashMap<Box<[u8]>, Vec<Arc<Record>>>,
+    machines: DashMap<Box<[u8]>, Slots, RandomState>,
+    /// The ads that are no slots.
+    others: DashMap<AdKey, Arc<Record>, RandomState>,
+    /// It is locked last.
+    pub tally: Mutex<Tally>,
+}
+
+impl Default for Census {
+    fn default() -> Self {
+        Self {
+            machines: DashMap::with_hasher_and_shard_amount(RandomState::default(), MAP_SHARDS),
+            others: DashMap::with_hasher_and_shard_amount(RandomState::default(), MAP_SHARDS),
+            tally: Mutex::default(),
+        }
+    }
 }
 
 impl Census {
@@ -24,63 +42,70 @@ impl Census {
         self.machines.len()
     }
 
+    /// `name` is in lower case.
+    pub fn machine(&self, name: &[u8]) -> Option<Slots> {
+        self.machines.get(name).map(|slots| slots.clone())
+    }
+
     pub fn slot_count(&self, machine: &[u8]) -> usize {
         self.machines.get(machine).map_or(0, |slots| slots.len())
     }
 
-    /// Puts `new` in the place of a record with the same key and facts, which changes no total.
-    pub fn refresh(&self, new: &Arc<Record>) {
-        if let Some(mut slots) = new.machine().and_then(|machine| self.machines.get_mut(machine))
-            && let Ok(place) = place_of(new, &slots)
-        {
-            slots[place] = new.clone();
+    pub fn machines(&self) -> Vec<Slots> {
+        self.machines.iter().map(|slots| slots.clone()).collect()
+    }
+
+    pub fn others(&self) -> Vec<Arc<Record>> {
+        self.others.iter().map(|record| record.clone()).collect()
+    }
+
+    pub fn apply(&self, Change { old, new }: &Change) {
+        let Some(either) = new.as_ref().or(old.as_ref()) else { return };
+        match [old, new].map(|record| record.as_ref().and_then(|record| record.machine())) {
+            [None, None] => {
+                match new {
+                    Some(new) => self.others.insert(new.key.clone(), new.clone()),
+                    None => self.others.remove(&either.key).map(|(_, record)| record),
+                };
+                self.tally.lock().jobs.set(&either.key, new.as_ref().map(|record| &*record.facts));
+            }
+            [Some(before), Some(after)] if before != after => {
+                self.replace(before, &either.key, None);
+                self.replace(after, &either.key, new.as_ref());
+            }
+            [_, Some(machine)] | [Some(machine), _] => self.replace(machine, &either.key, new.as_ref()),
         }
     }
 
-    /// Recounts each machine that the changes touch, once.
-    pub fn apply(&self, changes: &[Change], tally: &mut Tally) {
-        let mut edits = Vec::with_capacity(changes.len());
-        for Change { old, new } in changes {
-            for (record, keep) in [(old, false), (new, true)] {
-                let Some(record) = record else { continue };
-                match record.machine() {
-                    Some(machine) => edits.push((machine, record, keep)),
-                    None => tally.jobs.set(&record.key, keep.then_some(&*record.facts)),
-                }
-            }
+    /// Takes the share of what changes out of the totals, and puts the new one in.
+    fn replace(&self, machine: &[u8], key: &AdKey, new: Option<&Arc<Record>>) {
+        let mut entry =
+            self.machines.get_mut(machine).unwrap_or_else(|| self.machines.entry(machine.into()).or_default());
+        let slots = Arc::make_mut(&mut entry);
+        // Slots share a type and have no scope, so their keys sort as their names do.
+        let found = slots.binary_search_by(|slot| slot.key.cmp(key));
+        let (Ok(place) | Err(place)) = found;
+        let old = found.ok().map(|place| &slots[place]);
+        if let Some((old, new)) = old.zip(new)
+            && (Arc::ptr_eq(&old.facts, &new.facts) || old.facts == new.facts)
+        {
+            return slots[place] = new.clone();
         }
-        edits.sort_by_key(|(machine, ..)| *machine);
-        for edits in edits.chunk_by(|a, b| a.0 == b.0) {
-            let machine = edits[0].0;
-            let mut slots = self.machines.entry(machine.into()).or_default();
-            tally.remove_machine(&slots);
-            for &(_, record, keep) in edits {
-                match (place_of(record, &slots), keep) {
-                    (Ok(place), true) => slots[place] = record.clone(),
-                    (Ok(place), false) => drop(slots.remove(place)),
-                    (Err(place), true) => slots.insert(place, record.clone()),
-                    (Err(_), false) => {}
-                }
-            }
-            tally.add_machine(&slots);
-            drop(slots);
+        let is_alone = concerns_no_other([old, new]);
+        let changing = |all: usize, own: bool| if is_alone { place..place + usize::from(own) } else { 0..all };
+        let mut tally = self.tally.lock();
+        tally.remove(slots, &slots[changing(slots.len(), found.is_ok())]);
+        slots.splice(place..place + usize::from(found.is_ok()), new.cloned());
+        tally.add(slots, &slots[changing(slots.len(), new.is_some())]);
+        let is_empty = slots.is_empty();
+        drop((tally, entry));
+        if is_empty {
             self.machines.remove_if(machine, |_, slots| slots.is_empty());
         }
     }
 
-    /// Each machine's slots stand together, sorted by name.
-    pub fn snapshot(&self) -> Vec<Arc<Record>> {
-        let mut all = Vec::new();
-        self.machines.iter().for_each(|slots| all.extend_from_slice(&slots));
-        all
-    }
-
     pub fn shrink(&self) {
         super::shrink(&self.machines);
+        super::shrink(&self.others);
     }
-}
-
-/// Slots share a type and have no scope, so their keys sort as their names do.
-fn place_of(record: &Record, slots: &[Arc<Record>]) -> Result<usize, usize> {
-    slots.binary_search_by(|slot| slot.key.cmp(&record.key))
 }

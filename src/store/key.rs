@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use smallvec::SmallVec;
 
 use crate::classad::{AdText, Flaw, FlawKind, Literal};
 
@@ -26,7 +27,10 @@ impl AdKey {
     /// `scope` tells apart ads that share a name: a submitter's schedd, an accounting ad's negotiator.
     pub fn new(my_type: &[u8], name: &[u8], scope: &[u8]) -> Self {
         let my_type = if my_type.eq_ignore_ascii_case(b"Slot") { b"Machine" } else { my_type };
-        Self([&my_type.to_ascii_lowercase(), name, scope].join(&0).into())
+        let mut bytes = SmallVec::<[u8; 128]>::from_slice(my_type);
+        bytes.make_ascii_lowercase();
+        [b"\0", name, b"\0", scope].iter().for_each(|part| bytes.extend_from_slice(part));
+        Self(bytes[..].into())
     }
 
     pub fn of(ad: &AdText) -> Result<Self, Flaw> {
@@ -71,6 +75,10 @@ impl AdKey {
 
     pub fn scope(&self) -> &[u8] {
         self.parts()[2]
+    }
+
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0
     }
 
     /// Sorts as keys do.

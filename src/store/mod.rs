@@ -4,16 +4,19 @@ mod admission;
 mod census;
 mod counting;
 mod holdings;
+mod index;
 mod key;
 mod observed;
 mod packed;
+mod polling;
 mod pushing;
 mod record;
 mod scan;
 #[cfg(test)]
 mod tests;
+mod view;
 
-use std::hash::Hash;
+use std::hash::{BuildHasher, Hash};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -23,17 +26,22 @@ use dashmap::DashMap;
 use parking_lot::{Mutex, RwLock};
 
 use self::census::{Census, Change};
-use self::counting::{Labeller, Tally};
+use self::counting::Labeller;
 pub use self::holdings::{FeedId, MAX_FEEDS};
-use self::holdings::{Holdings, Tenure, Tick};
+use self::holdings::{Tenure, Tick};
+use self::index::Index;
 pub use self::key::{AdKey, AdKind};
 use self::packed::Bases;
 pub use self::packed::PackedAd;
+pub use self::polling::Poll;
 pub use self::pushing::{Arrival, Kept};
 pub use self::record::Record;
 pub use self::scan::Items;
-use crate::classad::{AdText, Expr, Flaw, Name};
-use crate::summary::Summary;
+use self::view::Frozen;
+use crate::classad::{Expr, Name};
+
+/// So many that work on one holds up an update for well under a millisecond.
+const MAP_SHARDS: usize = 256;
 
 #[derive(Clone, Debug)]
 pub struct StoreConfig {
@@ -61,10 +69,11 @@ impl Default for StoreConfig {
 
 /// Locks are taken in the order of the fields.
 pub struct Store {
-    /// Single updates share it; a step of many updates has it alone. It holds the number of polls.
-    steps: RwLock<u32>,
-    ads: DashMap<AdKey, Holdings>,
-    tally: Mutex<Tally>,
+    /// The number of polls. Whoever passes over all ads holds it.
+    polls: Mutex<u32>,
+    /// What readers see while a poll is put in.
+    frozen: RwLock<Option<Frozen>>,
+    ads: Index,
     census: Census,
     bases: Bases,
     labeller: Labeller,
@@ -76,20 +85,13 @@ pub struct Store {
     config: StoreConfig,
 }
 
-/// The ads of one poll, packed but not yet counted.
-pub struct Poll {
-    records: Vec<Arc<Record>>,
-    room: usize,
-    started: Instant,
-}
-
 impl Store {
     pub fn new(config: StoreConfig, now: Instant) -> Self {
         let counted: Vec<_> = counting::READ.split(' ').map(Name::new).collect();
         Self {
-            steps: RwLock::default(),
-            ads: DashMap::default(),
-            tally: Mutex::default(),
+            polls: Mutex::default(),
+            frozen: RwLock::default(),
+            ads: Index::default(),
             census: Census::default(),
             bases: Bases::watching(
                 counted.iter().chain(config.group_by.iter().flat_map(|(_, expr)| expr.references())),
@@ -111,114 +113,43 @@ impl Store {
         self.census.machine_count()
     }
 
-    /// Takes time by the number of groups and submitters, never of slots.
-    pub fn summary(&self) -> Summary {
-        self.tally.lock().summary(self.labeller.names())
+    /// About how much memory the ads take, those of unfinished polls included.
+    pub fn bytes_in_use(&self) -> usize {
+        self.bases.bytes_in_use()
     }
 
     pub fn get(&self, key: &AdKey) -> Option<Arc<Record>> {
-        self.ads.get(key)?.current().cloned()
+        self.ads.read(key, |holdings| holdings.current().cloned())
     }
 
-    /// Returns only if an update could be made.
+    /// Returns only if an update could be made. Counting a map's entries locks each of its shards.
     pub fn pass_every_lock(&self) {
-        let _shared = self.steps.read();
-        // Counting a map's entries locks each of its shards.
-        let _ = (self.ads.len(), self.census.machine_count());
-        drop(self.tally.lock());
+        let _ = (self.ads.count(|_| true, 0), self.census.machine_count());
+        drop(self.census.tally.lock());
     }
 
-    /// All ads, as they stand between two polls.
-    fn records(&self) -> Vec<Arc<Record>> {
-        let _shared = self.steps.read();
-        self.ads.iter().filter_map(|holdings| holdings.current().cloned()).collect()
-    }
-
-    fn slots(&self) -> Vec<Arc<Record>> {
-        let _shared = self.steps.read();
-        self.census.snapshot()
-    }
-
-    /// `replacing` is how many ads the source brought last time, whose room this poll may use.
-    pub fn begin_poll(&self, replacing: usize, now: Instant) -> Poll {
-        let others = self.ad_count().saturating_sub(replacing);
-        Poll { records: Vec::new(), room: self.config.max_ads.saturating_sub(others), started: now }
-    }
-
-    /// Adds an ad to a poll, without any effect on the totals yet.
-    pub fn stage(&self, poll: &mut Poll, ad: &AdText) -> Result<(), Flaw> {
-        let record = self.prepare(ad, true, poll.started)?;
-        if self.keeps(&record) {
-            if poll.records.len() >= poll.room {
-                return Err(self.full(ad));
-            }
-            poll.records.push(record);
-        }
-        Ok(())
-    }
-
-    /// Replaces all the ads of `source` with those of `poll`, in one step.
-    pub fn commit(&self, source: u16, poll: Poll) {
-        let mut polls = self.steps.write();
-        *polls = polls.wrapping_add(1);
-        let this_poll = Tenure::Polled { source, poll: *polls };
-        let put = |record: Arc<Record>| self.ads.entry(record.key.clone()).or_default().put(this_poll, record);
-        let changes = poll.records.into_iter().filter_map(put).collect();
-        self.finish_step(changes, |tenure| tenure == this_poll || !tenure.same_source(this_poll));
-    }
-
-    /// The caller holds the ad's entry, which keeps changes to one ad in order.
-    fn apply_one(&self, change: Option<Change>) {
-        match change {
-            Some(Change { old: Some(old), new: Some(new) })
-                if Arc::ptr_eq(&old.facts, &new.facts) || old.facts == new.facts =>
-            {
-                self.census.refresh(&new)
-            }
-            Some(change) => self.apply(&[change], &mut self.tally.lock()),
-            None => {}
+    /// The caller is editing the ad's entry, which keeps changes to one ad in order.
+    fn apply(&self, change: Option<Change>) {
+        let Some(change) = change else { return };
+        self.census.apply(&change);
+        if change.old.is_none() {
+            self.ad_count.fetch_add(1, Relaxed);
+        } else if change.new.is_none() {
+            self.ad_count.fetch_sub(1, Relaxed);
         }
     }
 
-    fn apply(&self, changes: &[Change], tally: &mut Tally) {
-        self.census.apply(changes, tally);
-        self.ad_count.fetch_add(changes.iter().filter(|change| change.old.is_none()).count(), Relaxed);
-        self.ad_count.fetch_sub(changes.iter().filter(|change| change.new.is_none()).count(), Relaxed);
-    }
-
-    /// Drops what `keep` refuses, then shows the totals of all the changes at once. The caller has
-    /// `steps` alone.
-    fn finish_step(&self, mut changes: Vec<Change>, mut keep: impl FnMut(Tenure) -> bool) {
-        self.ads.retain(|_, holdings| {
-            changes.extend(holdings.retain(&mut keep));
-            holdings.current().is_some()
-        });
-        let mut tally = self.tally.lock().clone();
-        self.apply(&changes, &mut tally);
-        *self.tally.lock() = tally;
-        shrink(&self.ads);
+    /// Drops the versions that `keep` refuses.
+    fn sweep(&self, mut keep: impl FnMut(Tenure) -> bool) {
+        self.ads.edit_all(|holdings| self.apply(holdings.retain(&mut keep)));
         self.census.shrink();
-    }
-}
-
-impl Poll {
-    pub fn records(&self) -> &[Arc<Record>] {
-        &self.records
-    }
-
-    /// Adds ads of an earlier poll.
-    pub fn carry_over(&mut self, records: impl IntoIterator<Item = Arc<Record>>) {
-        self.records.extend(records);
-    }
-
-    pub fn extract(&mut self, mut wanted: impl FnMut(&Record) -> bool) -> Vec<Arc<Record>> {
-        self.records.extract_if(.., |record| wanted(record)).collect()
+        self.bases.shrink();
     }
 }
 
 /// Gives memory back once a burst of short-lived machines has gone.
-fn shrink<K: Eq + Hash, V>(map: &DashMap<K, V>) {
-    if map.capacity() > 4 * map.len() + 1024 {
+fn shrink<K: Eq + Hash, V>(map: &DashMap<K, V, impl BuildHasher + Clone>) {
+    if map.capacity() > 4 * map.len() + 4096 {
         map.shrink_to_fit();
     }
 }

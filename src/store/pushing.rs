@@ -5,9 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use dashmap::Entry;
-
 use super::holdings::{Holdings, Tenure, Tick};
+use super::view::Wanted;
 use super::{AdKey, FeedId, MAX_FEEDS, Record, Store, counting};
 use crate::classad::{AdText, Expr, Flaw, Limit};
 
@@ -34,8 +33,7 @@ impl Store {
             self.invalidate(&record.key);
             return Ok(Kept::default());
         }
-        let _shared = self.steps.read();
-        Ok(self.hold(&mut self.ads.entry(record.key.clone()).or_default(), record, arrival))
+        Ok(self.ads.edit(&record.key.clone(), |holdings| self.hold(holdings, record, arrival)))
     }
 
     /// Lays `changes` over the ad of their name. None if there is no such ad.
@@ -48,11 +46,12 @@ impl Store {
             if !self.keeps(&record) {
                 return Ok(self.invalidate(&key).then(Kept::default));
             }
-            let _shared = self.steps.read();
-            if let Some(mut holdings) = self.ads.get_mut(&key)
-                && holdings.current().is_some_and(|current| Arc::ptr_eq(current, &held))
-            {
-                return Ok(Some(self.hold(&mut holdings, record, arrival)));
+            let hold_if_unchanged = |holdings: &mut Holdings| {
+                let is_unchanged = holdings.current().is_some_and(|current| Arc::ptr_eq(current, &held));
+                is_unchanged.then(|| self.hold(holdings, record, arrival))
+            };
+            if let Some(kept) = self.ads.edit(&key, hold_if_unchanged) {
+                return Ok(Some(kept));
             }
         }
         Ok(None)
@@ -64,7 +63,7 @@ impl Store {
             is_slot: record.machine().is_some(),
             due_within: record.is_periodic().then(|| self.lifetime(lifetime)),
         };
-        self.apply_one(holdings.put(Tenure::Pushed { feed, arrived, lifetime }, record));
+        self.apply(holdings.put(Tenure::Pushed { feed, arrived, lifetime }, record));
         let (expiry, next_expiry) = (self.expiry(arrived, lifetime), &self.next_expiry[usize::from(feed)]);
         if expiry < next_expiry.load(Relaxed) {
             next_expiry.fetch_min(expiry, Relaxed);
@@ -74,33 +73,30 @@ impl Store {
 
     /// Whether the pushed version of this ad arrived after `time`.
     pub fn has_later(&self, key: &AdKey, time: Instant) -> bool {
-        self.ads.get(key).is_some_and(|holdings| holdings.pushed().is_some_and(|(_, at, _)| at > self.tick(time)))
+        self.ads.read(key, |holdings| holdings.pushed().map(|(_, at, _)| at)) > Some(self.tick(time))
     }
 
     /// How many periodic ads `feed` has not sent again since `time`. It stops counting at `enough`.
     pub fn overdue(&self, feed: FeedId, time: Instant, enough: usize) -> usize {
         let time = self.tick(time);
         let is_overdue = |(from, at, record): (_, _, &Record)| from == feed && at <= time && record.is_periodic();
-        self.ads.iter().filter(|holdings| holdings.pushed().is_some_and(is_overdue)).take(enough).count()
+        self.ads.count(|holdings| holdings.pushed().is_some_and(is_overdue), enough)
     }
 
     /// Returns whether there was such an ad.
     pub fn invalidate(&self, key: &AdKey) -> bool {
-        let _shared = self.steps.read();
-        let Entry::Occupied(mut holdings) = self.ads.entry(key.clone()) else {
-            return false;
-        };
-        self.apply_one(holdings.get_mut().retain(|_| false));
-        holdings.remove();
-        true
+        self.ads.edit(key, |holdings| {
+            let was_held = holdings.current().is_some();
+            self.apply(holdings.retain(|_| false));
+            was_held
+        })
     }
 
     /// Returns whether there was any such ad.
     pub fn invalidate_where(&self, my_type: &str, condition: &Expr) -> bool {
         let mut found = false;
-        for record in
-            self.records().into_iter().filter(|record| record.key.my_type().eq_ignore_ascii_case(my_type.as_bytes()))
-        {
+        let view = self.view(Wanted::ALL);
+        for record in view.records().filter(|record| record.key.my_type().eq_ignore_ascii_case(my_type.as_bytes())) {
             match condition.evaluate(&record.ad) {
                 Ok(value) if value.truth() == Some(true) => found |= self.invalidate(&record.key),
                 Ok(_) | Err(Limit::Depth) => {}
@@ -118,9 +114,12 @@ impl Store {
         if !feeds.any(|(feed, next)| next.load(Relaxed) <= now && !spared.contains(&feed)) {
             return false;
         }
-        let _alone = self.steps.write();
+        // A poll that is being put in takes long, and the next look comes soon.
+        let Some(_alone) = self.polls.try_lock() else { return false };
+        // Updates go on meanwhile, and may bring these times forward.
+        self.next_expiry.iter().for_each(|next| next.store(Tick::MAX, Relaxed));
         let mut next_expiry = [Tick::MAX; MAX_FEEDS];
-        self.finish_step(Vec::new(), |tenure| {
+        self.sweep(|tenure| {
             let Tenure::Pushed { feed, arrived, lifetime } = tenure else { return true };
             let (expiry, next) = (self.expiry(arrived, lifetime), &mut next_expiry[usize::from(feed)]);
             let stays = expiry > now || spared.contains(&feed);
@@ -129,7 +128,7 @@ impl Store {
             }
             stays
         });
-        self.next_expiry.iter().zip(next_expiry).for_each(|(next, expiry)| next.store(expiry, Relaxed));
+        self.next_expiry.iter().zip(next_expiry).for_each(|(next, expiry)| _ = next.fetch_min(expiry, Relaxed));
         true
     }
 

@@ -4,8 +4,8 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::classad::FlawKind;
-use crate::summary::{Figures, Jobs, Resources, SlotState};
+use crate::classad::{AdText, FlawKind};
+use crate::summary::{Figures, Jobs, Resources, SlotState, Summary};
 
 /// Lines are separated by `;`.
 fn ad(text: &str) -> AdText {

@@ -96,7 +96,7 @@ pub async fn status(State(site): State<Site>, pairs: Pairs) -> Result<Response, 
         limit: given.one("limit", str::parse)?,
     };
     let mut writer = ListingWriter::new(inquiry.attributes.clone());
-    let text = ReceiverStream::new(site.desk.ads(inquiry, &given.reach()?)?).map(move |part| match part {
+    let text = ReceiverStream::new(site.desk.ads(inquiry, &given.reach()?).await?).map(move |part| match part {
         ListingPart::Ads(ads) => Ok::<_, Infallible>(writer.ads(&ads)),
         ListingPart::Pools(pools) => Ok(writer.end(&pools)),
     });

@@ -56,10 +56,6 @@ fn find(name: &Name) -> Option<Function> {
     BY_NAME.find(name.hash(), |(known, _)| known == name).map(|(_, function)| *function)
 }
 
-pub(super) fn names() -> impl Iterator<Item = &'static str> {
-    BY_NAME.iter().map(|(name, _)| name.as_str())
-}
-
 pub(super) fn exists(name: &Name) -> bool {
     find(name).is_some()
 }

@@ -4,8 +4,8 @@ use std::num::NonZeroU32;
 
 use super::labels::{Labeller, Labels};
 use super::queue_ads::{Schedd, Submitter};
-use super::reader::{FactReader, MAX_AMOUNT, amount, name, string};
-use crate::classad::{Attributes, Expr, Value, could_be_true};
+use super::reader::{FactReader, MAX_AMOUNT, name};
+use crate::classad::{Attributes, could_be_true};
 use crate::store::key::{AdKey, AdKind};
 use crate::store::packed::PackedAd;
 use crate::summary::{Counts, Gaps, Resources, SlotState};
@@ -194,16 +194,14 @@ impl FactReader<'_> {
 
     /// A resource that has no list of its own is taken to be claimed as far as it is `in_use`.
     fn listed_offspring(self, in_use: Resources) -> Option<Box<[(SlotState, Resources)]>> {
-        let states = self.list(name!("ChildState"))?;
+        let states = self.states(name!("ChildState"))?;
         let lists = [name!("ChildCpus"), name!("ChildMemory"), name!("ChildGPUs")]
-            .map(|name| self.list(name).filter(|list| list.len() == states.len()));
+            .map(|name| self.amounts(name).filter(|list| list.len() == states.len()));
         lists[0].as_ref()?;
         let mut by_state = [Resources::default(); SlotState::ALL.len()];
-        for (child, state) in states.iter().enumerate() {
-            let held = lists
-                .each_ref()
-                .map(|list| list.as_ref().and_then(|list| amount(&item(&list[child]))).unwrap_or_default());
-            by_state[SlotState::named(&string(item(state)).unwrap_or_default()) as usize] += resources(1, held);
+        for (child, &state) in states.iter().enumerate() {
+            let held = lists.each_ref().map(|list| list.as_ref().map_or(0, |list| list[child].into()));
+            by_state[state as usize] += resources(1, held);
         }
         if !states.is_empty() {
             let unlisted = |at: usize, amount| if lists[at].is_none() { amount } else { 0 };
@@ -221,12 +219,4 @@ fn resources(slots: u64, [cpus, memory_mib, gpus]: [u64; 3]) -> Resources {
 
 fn or_else(preferred: [Option<u64>; 3], fallback: [u64; 3]) -> [u64; 3] {
     std::array::from_fn(|at| preferred[at].unwrap_or(fallback[at]))
-}
-
-/// A startd lists only literals.
-fn item(expr: &Expr) -> Value {
-    match expr {
-        Expr::Literal(literal) => literal.into(),
-        _ => Value::Undefined,
-    }
 }

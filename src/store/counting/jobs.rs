@@ -45,11 +45,14 @@ impl JobTally {
         }
     }
 
-    /// Notes what a slot tells of jobs or, with a `step` of -1, takes that back.
-    pub fn count_slot(&mut self, slot: &Slot, step: i64, is_first_of_machine: bool) {
-        if let Some(collector) = slot.collector.filter(|_| is_first_of_machine) {
+    /// Notes what a machine's first slot tells of jobs or, with a `step` of -1, takes that back.
+    pub fn count_machine(&mut self, first: &Slot, step: i64) {
+        if let Some(collector) = first.collector {
             adjust(&mut self.collectors, collector, step);
         }
+    }
+
+    pub fn count_slot(&mut self, slot: &Slot, step: i64) {
         if let Some(submitter) = &slot.suspended {
             adjust(&mut self.suspended, submitter.clone(), step);
         }

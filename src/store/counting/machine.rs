@@ -21,32 +21,34 @@ pub fn labels_within<'a>(records: &'a [Arc<Record>], record: &Record, slot: &'a 
 impl<'a> Share<'a> {
     /// `records` are all of one machine's slots, or of one startd's, sorted by name.
     pub fn of(records: &'a [Arc<Record>]) -> Self {
+        Self::of_some(records, records)
+    }
+
+    /// The machine itself, and those of its slots that are `counted`.
+    pub fn of_some(records: &'a [Arc<Record>], counted: &'a [Arc<Record>]) -> Self {
         let mut share = Self::default();
-        // The group of the first available slot by name, or else of the first unavailable one.
-        let mut home: Option<(bool, &Labels)> = None;
-        for (record, slot) in records.iter().filter_map(|record| Some((record, record.facts.slot()?))) {
-            let parent = parent_of(record, slot, records);
-            let figures = share.group(&parent.map_or(slot, |(parent, _)| parent).labels);
-            match parent {
-                None => {
-                    count_with_children(figures, slot);
-                    let unavailable = slot.standing.unavailable;
-                    if home.is_none_or(|(home_unavailable, _)| home_unavailable && !unavailable) {
-                        home = Some((unavailable, &slot.labels));
-                    }
-                }
+        for (record, slot) in with_facts(counted) {
+            match parent_of(record, slot, records) {
+                None => count_with_children(share.group(&slot.labels), slot),
                 // The two kinds of ad arrive apart and often disagree, so only the parent is believed.
                 Some((_, Offspring::Described(_))) => {}
                 Some((parent, Offspring::Unnumbered(_))) => {
-                    count_child(figures, parent, SlotState::Claimed, Resources { slots: 1, ..Resources::default() });
+                    let one = Resources { slots: 1, ..Resources::default() };
+                    count_child(share.group(&parent.labels), parent, SlotState::Claimed, one);
                 }
-                Some((parent, Offspring::Undescribed)) => count_child(figures, parent, slot.standing.state, slot.own),
+                Some((parent, Offspring::Undescribed)) => {
+                    count_child(share.group(&parent.labels), parent, slot.standing.state, slot.own)
+                }
             }
         }
-        match home {
-            Some((false, labels)) => share.group(labels).machines += 1,
-            Some((true, labels)) => share.group(labels).machines_unavailable += 1,
-            None => {}
+        // It is in the group of its first available slot by name, or else of its first unavailable one.
+        let mut own =
+            with_facts(records).filter(|(record, slot)| parent_of(record, slot, records).is_none()).peekable();
+        let first = own.peek().copied();
+        match (own.find(|(_, slot)| !slot.standing.unavailable), first) {
+            (Some((_, slot)), _) => share.group(&slot.labels).machines += 1,
+            (None, Some((_, slot))) => share.group(&slot.labels).machines_unavailable += 1,
+            (None, None) => {}
         }
         share
     }
@@ -61,12 +63,30 @@ impl<'a> Share<'a> {
     }
 }
 
+fn with_facts(records: &[Arc<Record>]) -> impl Iterator<Item = (&Record, &Slot)> {
+    records.iter().filter_map(|record| Some((&**record, record.facts.slot()?)))
+}
+
+/// Whether a change between these two versions of a slot leaves the shares of all other slots as they are.
+pub fn concerns_no_other(versions: [Option<&Arc<Record>>; 2]) -> bool {
+    match versions.map(|record| Some(&record?.facts.slot()?.shape)) {
+        [Some(Shape::Partitionable(Offspring::Described(_))), Some(Shape::Partitionable(Offspring::Described(_)))] => {
+            true
+        }
+        shapes => !shapes.iter().any(|shape| matches!(shape, Some(Shape::Partitionable(_)))),
+    }
+}
+
 /// `slot1_3@host` is cut from `slot1@host`.
 fn parent_of<'a>(record: &Record, slot: &Slot, records: &'a [Arc<Record>]) -> Option<(&'a Slot, &'a Offspring)> {
     let name = (slot.shape == Shape::Dynamic).then(|| record.key.name())?;
     let (local, host) = name.split_at(memchr::memchr(b'@', name).unwrap_or(name.len()));
-    let parent_name: SmallVec<[u8; 128]> = local[..memchr::memrchr(b'_', local)?].iter().chain(host).copied().collect();
-    let parent = records[records.binary_search_by(|other| other.key.name().cmp(&parent_name)).ok()?].facts.slot()?;
+    let mut parent_name: SmallVec<[u8; 128]> = SmallVec::from_slice(&local[..memchr::memrchr(b'_', local)?]);
+    parent_name.extend_from_slice(host);
+    // As a rule it is the first, and a search would wait for memory at each step.
+    let first = records.first().filter(|first| first.key.name() == &parent_name[..]);
+    let search = || records.binary_search_by(|other| other.key.name().cmp(&parent_name)).ok().map(|at| &records[at]);
+    let parent = first.or_else(search)?.facts.slot()?;
     match &parent.shape {
         Shape::Partitionable(children) => Some((parent, children)),
         _ => None,

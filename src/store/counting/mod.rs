@@ -12,5 +12,5 @@ mod tally;
 pub use capacity::{CapacityChange, capacity_changes};
 pub use facts::{Facts, READ, is_absent, lifetime};
 pub use labels::{Labeller, value_label};
-pub use machine::{Share, count_alone, labels_within};
+pub use machine::{Share, concerns_no_other, count_alone, labels_within};
 pub use tally::Tally;

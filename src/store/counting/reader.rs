@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::classad::{Attributes, Expr, Name, Value, attribute_value};
-use crate::summary::{Gaps, stable_hash};
+use crate::classad::{Attributes, Expr, Name, Value, attribute_value, plain_integer, plain_items, plain_string};
+use crate::summary::{Gaps, SlotState, stable_hash};
 
 /// No real amount is larger, and it takes ten such ads to put a pool over a parent's limits.
 pub const MAX_AMOUNT: u64 = 100_000_000;
@@ -54,11 +54,38 @@ impl FactReader<'_> {
         self.value(name).truth() == Some(true)
     }
 
-    pub fn list(self, name: &Name) -> Option<Arc<[Expr]>> {
-        match self.value(name) {
-            Value::List(items, _) => Some(items),
-            _ => None,
+    /// The items of a list, each made by `plain` from its text or, if that fails for any, by `other` from its value.
+    fn list<'a, T>(
+        &'a self,
+        name: &Name,
+        mut plain: impl FnMut(&'a [u8]) -> Option<T>,
+        other: fn(Value) -> T,
+    ) -> Option<Vec<T>> {
+        let text = self.0.get(name)?;
+        let mut made = Vec::with_capacity(text.len() / 8);
+        if plain_items(text)
+            .is_some_and(|mut items| items.all(|item| item.and_then(&mut plain).map(|item| made.push(item)).is_some()))
+        {
+            return Some(made);
         }
+        let Value::List(items, _) = self.value(name) else { return None };
+        // A startd lists only literals.
+        let value = |item: &Expr| if let Expr::Literal(literal) = item { literal.into() } else { Value::Undefined };
+        Some(items.iter().map(value).map(other).collect())
+    }
+
+    pub fn amounts(self, name: &Name) -> Option<Vec<u32>> {
+        let plain =
+            |text| plain_integer(text).filter(|&number| number <= MAX_AMOUNT as i64).map(|number| number as u32);
+        self.list(name, plain, |value| amount(&value).unwrap_or_default() as u32)
+    }
+
+    pub fn states(self, name: &Name) -> Option<Vec<SlotState>> {
+        let plain = |text: &[u8]| match text {
+            b"\"Claimed\"" => Some(SlotState::Claimed),
+            _ => plain_string(text).map(SlotState::named),
+        };
+        self.list(name, plain, |value| SlotState::named(value.bytes().unwrap_or_default()))
     }
 
     /// A hash of a `COLLECTOR_HOST`, which is only ever compared.

@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use foldhash::fast::RandomState;
+
 use super::jobs::JobTally;
 use super::labels::Labels;
 use super::machine::Share;
@@ -11,7 +13,7 @@ use crate::summary::{Figures, Gap, Gaps, Summary, UNKNOWN, count_once};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tally {
-    groups: HashMap<Labels, Figures>,
+    groups: HashMap<Labels, Figures, RandomState>,
     pub jobs: JobTally,
     /// How many slot ads there are, and how many of them have each gap.
     slot_ads: i64,
@@ -19,34 +21,40 @@ pub struct Tally {
 }
 
 impl Tally {
-    /// `slots` are all of one machine's, sorted by name.
-    pub fn add_machine(&mut self, slots: &[Arc<Record>]) {
-        self.count_ads(slots, 1);
-        for (labels, figures) in Share::of(slots).0 {
-            *self.groups.entry(labels.clone()).or_default() += figures;
+    /// Adds a machine and those of its slots that are `counted`. `slots` are all of them, sorted by name.
+    pub fn add(&mut self, slots: &[Arc<Record>], counted: &[Arc<Record>]) {
+        self.count_ads(slots, counted, 1);
+        for (labels, figures) in &Share::of_some(slots, counted).0 {
+            match self.groups.get_mut(*labels) {
+                Some(group) => *group += *figures,
+                None => drop(self.groups.insert((*labels).clone(), *figures)),
+            }
         }
     }
 
-    /// Takes back what [`Self::add_machine`] added for the same slots.
-    pub fn remove_machine(&mut self, slots: &[Arc<Record>]) {
-        self.count_ads(slots, -1);
-        for (labels, figures) in Share::of(slots).0 {
-            if let Some(group) = self.groups.get_mut(labels) {
-                *group -= figures;
+    /// Takes back what [`Self::add`] added for the same slots.
+    pub fn remove(&mut self, slots: &[Arc<Record>], counted: &[Arc<Record>]) {
+        self.count_ads(slots, counted, -1);
+        for (labels, figures) in &Share::of_some(slots, counted).0 {
+            if let Some(group) = self.groups.get_mut(*labels) {
+                *group -= *figures;
                 if *group == Figures::default() {
-                    self.groups.remove(labels);
+                    self.groups.remove(*labels);
                 }
             }
         }
     }
 
-    fn count_ads(&mut self, slots: &[Arc<Record>], step: i64) {
-        for (place, slot) in slots.iter().filter_map(|record| record.facts.slot()).enumerate() {
+    fn count_ads(&mut self, slots: &[Arc<Record>], counted: &[Arc<Record>], step: i64) {
+        if let Some(first) = slots.first().and_then(|record| record.facts.slot()) {
+            self.jobs.count_machine(first, step);
+        }
+        for slot in counted.iter().filter_map(|record| record.facts.slot()) {
             self.slot_ads += step;
             if !slot.standing.gaps.is_empty() {
                 slot.standing.gaps.iter().for_each(|gap| self.lacking[gap as usize] += step);
             }
-            self.jobs.count_slot(slot, step, place == 0);
+            self.jobs.count_slot(slot, step);
         }
     }
 

@@ -1,21 +1,19 @@
-//! The text that many ads share, and the search for the best such text for a new ad.
+//! The text that many ads share.
 
-use std::collections::{HashMap, HashSet};
 use std::hash::BuildHasher;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
-use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
-use parking_lot::Mutex;
 
-use crate::classad::{AdText, Flaw, Framing, Name, check_value, name_hash};
+use super::bases::{Bases, Sketch};
+use super::layer::{Ledger, allocated};
+use crate::classad::{AdText, Flaw, Framing, check_value, name_hash};
 
 const SEPARATOR: &[u8] = b" = ";
-/// Long values that differ between machines, but neither between a machine's slots nor over time.
-const MACHINE_WIDE: [&[u8]; 6] =
-    [b"AddressV1", b"HardwareAddress", b"Machine", b"MyAddress", b"StartdIpAddr", b"UtsnameNodename"];
+/// Its entries in the table that finds it by likeness.
+const INDEX_BYTES: usize = 512;
 
 /// One whole ad, checked and indexed. Others are stored as their differences from it.
 #[derive(Debug)]
@@ -25,14 +23,13 @@ pub struct Base {
     by_name: HashTable<u16>,
     /// For ads that come in another order.
     by_text: HashTable<u16>,
-    sketch: Sketch,
-    /// The bytes that all bases and ads of the store take.
-    pub(super) meter: Arc<AtomicUsize>,
+    pub(super) sketch: Sketch,
+    pub(super) ledger: Arc<Ledger>,
 }
 
 impl Drop for Base {
     fn drop(&mut self) {
-        self.meter.fetch_sub(self.weight(), Relaxed);
+        self.ledger.base_bytes.fetch_sub(self.weight(), Relaxed);
     }
 }
 
@@ -42,11 +39,10 @@ struct Line {
     name_end: u32,
     end: u32,
     watched: bool,
-    machine_wide: bool,
 }
 
 impl Base {
-    fn new(ad: &AdText, sketch: Sketch, bases: &Bases) -> Result<Self, Flaw> {
+    pub fn new(ad: &AdText, sketch: Sketch, bases: &Bases) -> Result<Self, Flaw> {
         let mut text = Vec::with_capacity(ad.size());
         let (.., framing) = ad.layout();
         let mut lines: Vec<Line> = Vec::with_capacity(ad.len());
@@ -60,9 +56,8 @@ impl Base {
             }
             let start = text.len() as u32;
             parts.iter().for_each(|part| text.extend_from_slice(part));
-            let (watched, machine_wide) = (bases.watches(name_hash(name)), MACHINE_WIDE.contains(&name));
-            let line =
-                Line { start, name_end: start + name.len() as u32, end: text.len() as u32, watched, machine_wide };
+            let watched = bases.watches(name_hash(name));
+            let line = Line { start, name_end: start + name.len() as u32, end: text.len() as u32, watched };
             text.extend((framing != Framing::Bare).then_some(0));
             let name_of = |known: &u16| {
                 let known = lines[usize::from(*known)];
@@ -86,13 +81,17 @@ impl Base {
             by_text.insert_unique(hash_of(&index), index, hash_of);
         }
         let base =
-            Self { text: text.into(), lines: lines.into(), by_name, by_text, sketch, meter: bases.meter.clone() };
-        base.meter.fetch_add(base.weight(), Relaxed);
+            Self { text: text.into(), lines: lines.into(), by_name, by_text, sketch, ledger: bases.ledger.clone() };
+        base.ledger.base_bytes.fetch_add(base.weight(), Relaxed);
         Ok(base)
     }
 
     fn weight(&self) -> usize {
-        size_of::<Self>() + self.text.len() + size_of_val(&*self.lines) + 2 * self.by_name.allocation_size()
+        let tables = self.by_name.allocation_size();
+        [size_of::<Self>(), self.text.len(), size_of_val(&*self.lines), tables, tables, INDEX_BYTES]
+            .map(allocated)
+            .iter()
+            .sum()
     }
 
     pub fn len(&self) -> usize {
@@ -143,10 +142,6 @@ impl Base {
         self.lines[index].watched
     }
 
-    pub fn is_machine_wide(&self, index: usize) -> bool {
-        self.lines[index].machine_wide
-    }
-
     #[inline]
     pub fn name(&self, index: usize) -> &[u8] {
         let line = self.lines[index];
@@ -192,98 +187,5 @@ fn is_same(a: &[u8], b: &[u8]) -> bool {
             starts.into_iter().fold(0, |differences, at| differences | (block(a, at) ^ block(b, at))) == 0
         }
         _ => a == b,
-    }
-}
-
-const SKETCH_SIZE: usize = 32;
-
-/// The smallest line hash in each of some buckets. Ads agree in as many buckets as they do in lines.
-#[derive(Clone, Copy, Debug)]
-pub struct Sketch([u32; SKETCH_SIZE]);
-
-impl Sketch {
-    const EMPTY_BUCKET: u32 = u32::MAX;
-
-    fn hashes(&self) -> impl Iterator<Item = u32> {
-        self.0.into_iter().filter(|&hash| hash != Self::EMPTY_BUCKET)
-    }
-
-    fn likeness(&self, other: &Self) -> usize {
-        self.0.iter().zip(other.0).filter(|(ours, theirs)| *ours == theirs).count()
-    }
-}
-
-/// Finds bases by likeness. It keeps none alive: a base goes with the last ad that uses it.
-#[derive(Default)]
-pub struct Bases {
-    pub(super) seed: RandomState,
-    /// Hashes of the names whose values an ad's fingerprint covers.
-    watched: HashSet<u64, RandomState>,
-    state: Mutex<State>,
-    meter: Arc<AtomicUsize>,
-}
-
-#[derive(Default)]
-struct State {
-    by_line_hash: HashMap<u32, Weak<Base>, RandomState>,
-    /// Bytes spent on poor fits since the last base was made.
-    waste: usize,
-}
-
-impl Bases {
-    pub fn watching<'a>(names: impl IntoIterator<Item = &'a Name>) -> Self {
-        Self { watched: names.into_iter().map(Name::hash).collect(), ..Self::default() }
-    }
-
-    /// About how much memory the ads take, those of unfinished polls included.
-    pub fn bytes_in_use(&self) -> usize {
-        self.meter.load(Relaxed)
-    }
-
-    pub fn watches(&self, name_hash: u64) -> bool {
-        self.watched.contains(&name_hash)
-    }
-
-    pub fn sketch(&self, ad: &AdText) -> Sketch {
-        let mut buckets = [Sketch::EMPTY_BUCKET; SKETCH_SIZE];
-        for line in ad.lines() {
-            let hash = self.seed.hash_one(line);
-            let bucket = &mut buckets[hash as usize % SKETCH_SIZE];
-            *bucket = (*bucket).min((hash >> 32) as u32);
-        }
-        Sketch(buckets)
-    }
-
-    pub fn most_like(&self, sketch: &Sketch) -> Option<Arc<Base>> {
-        let state = self.state.lock();
-        let mut candidates: Vec<_> = sketch.hashes().filter_map(|hash| state.by_line_hash.get(&hash)).collect();
-        candidates.sort_unstable_by_key(|base| base.as_ptr());
-        candidates.dedup_by_key(|base| base.as_ptr());
-        candidates.into_iter().filter_map(Weak::upgrade).max_by_key(|base| base.sketch.likeness(sketch))
-    }
-
-    /// Whether poor fits have by now wasted the price of a new base several times over. That bounds
-    /// what bases can cost a pool in which they do not help.
-    pub fn worth_another(&self, wasted: usize, price: usize) -> bool {
-        let mut state = self.state.lock();
-        state.waste += wasted;
-        let worth_it = state.waste > 4 * price;
-        if worth_it {
-            state.waste = 0;
-        }
-        worth_it
-    }
-
-    pub fn add(&self, ad: &AdText, sketch: Sketch) -> Result<Arc<Base>, Flaw> {
-        let base = Arc::new(Base::new(ad, sketch, self)?);
-        let table = &mut self.state.lock().by_line_hash;
-        if table.len() + SKETCH_SIZE > table.capacity() {
-            table.retain(|_, base| base.strong_count() > 0);
-            // Room for as much again keeps these passes rare.
-            table.shrink_to(2 * table.len());
-            table.reserve(table.len());
-        }
-        table.extend(sketch.hashes().map(|hash| (hash, Arc::downgrade(&base))));
-        Ok(base)
     }
 }

@@ -1,80 +1,117 @@
-//! The bytes that say how an ad differs from its base.
+//! The bytes that say how an ad differs from what lies beneath it.
 //!
-//! A count, that many edits sorted by key, then their texts back to back. An edit is a key and
-//! the end of its text, each 16 bits. A key is either the number of a line of the base, whose
-//! text is the new value (or empty, if the ad lacks the line), or `ADDED` with bits of the hash
-//! of a name, whose text is a whole `Name=value`.
+//! A count, that many keys in order, the end of each key's text, then the texts back to back. A key is either the number
+//! of a line of the base, whose text is the new value, or `ADDED` with bits of the hash of a name, whose text is a whole
+//! `Name = value`. An empty value means that the ad lacks the attribute. Count and keys have 16 bits, and so have the
+//! ends in all but very long deltas.
 
 pub const ADDED: u16 = 1 << 15;
-/// The text of an edit whose value is in the delta that the slots of a machine share. No value is a zero byte.
-pub const SHARED: &[u8] = &[0];
-pub const MAX_BYTES: usize = u16::MAX as usize;
+/// The text of an edit that undoes one beneath it. No value is a zero byte.
+pub const AS_IN_BASE: &[u8] = &[0];
 pub const EDIT_BYTES: usize = 4;
 
 pub fn added_key(name_hash: u64) -> u16 {
     ADDED | (name_hash >> 32) as u16
 }
 
-#[derive(Clone, Copy)]
+/// The name and the value in the text of an added attribute.
+pub fn split_added(line: &[u8]) -> (&[u8], &[u8]) {
+    let (name, value) = line.split_at(memchr::memchr(b'=', line).unwrap_or_default());
+    (name.trim_ascii_end(), value[1..].trim_ascii_start())
+}
+
+fn is_long(bytes: usize) -> bool {
+    bytes > usize::from(u16::MAX)
+}
+
+#[derive(Clone, Copy, Default)]
 pub struct Delta<'a> {
-    edits: &'a [[u8; EDIT_BYTES]],
+    keys: &'a [[u8; 2]],
+    ends: &'a [u8],
     texts: &'a [u8],
+    is_long: bool,
 }
 
 impl<'a> Delta<'a> {
     #[inline]
     pub fn new(bytes: &'a [u8]) -> Self {
-        let Some((count, rest)) = bytes.split_first_chunk() else {
-            return Self { edits: &[], texts: &[] };
-        };
-        let (edits, texts) = rest.split_at(usize::from(u16::from_ne_bytes(*count)) * EDIT_BYTES);
-        Self { edits: edits.as_chunks().0, texts }
+        let Some((count, rest)) = bytes.split_first_chunk() else { return Self::default() };
+        let (count, is_long) = (usize::from(u16::from_ne_bytes(*count)), is_long(bytes.len()));
+        let (keys, rest) = rest.split_at(2 * count);
+        let (ends, texts) = rest.split_at(if is_long { 4 * count } else { 2 * count });
+        Self { keys: keys.as_chunks().0, ends, texts, is_long }
+    }
+
+    #[inline]
+    fn end(self, index: usize) -> usize {
+        match self.is_long {
+            true => u32::from_ne_bytes(self.ends.as_chunks().0[index]) as usize,
+            false => u16::from_ne_bytes(self.ends.as_chunks().0[index]).into(),
+        }
     }
 
     #[inline]
     fn text(self, index: usize) -> &'a [u8] {
-        let end = |edit: [u8; EDIT_BYTES]| usize::from(u16::from_ne_bytes([edit[2], edit[3]]));
-        let start = index.checked_sub(1).map_or(0, |before| end(self.edits[before]));
-        &self.texts[start..end(self.edits[index])]
+        &self.texts[index.checked_sub(1).map_or(0, |before| self.end(before))..self.end(index)]
     }
 
     #[inline]
     pub fn get(self, key: u16) -> Option<&'a [u8]> {
-        self.starting_at(key).next().filter(|(found, _)| *found == key).map(|(_, text)| text)
+        self.keys.binary_search_by_key(&key, |own| u16::from_ne_bytes(*own)).ok().map(|index| self.text(index))
     }
 
     /// The keys and texts of the edits from key `first` on.
     #[inline]
-    pub fn starting_at(self, first: u16) -> impl Iterator<Item = (u16, &'a [u8])> {
-        let key = |edit: &[u8; EDIT_BYTES]| u16::from_ne_bytes([edit[0], edit[1]]);
-        let start = self.edits.partition_point(|edit| key(edit) < first);
-        (start..self.edits.len()).map(move |index| (key(&self.edits[index]), self.text(index)))
+    pub fn starting_at(self, first: u16) -> impl Iterator<Item = (u16, &'a [u8])> + Clone {
+        let start = self.keys.partition_point(|own| u16::from_ne_bytes(*own) < first);
+        (start..self.keys.len()).map(move |index| (u16::from_ne_bytes(self.keys[index]), self.text(index)))
+    }
+
+    /// The names and values of the added attributes with this key.
+    pub fn added(self, key: u16) -> impl Iterator<Item = (&'a [u8], &'a [u8])> {
+        self.starting_at(key).take_while(move |(own, _)| *own == key).map(|(_, line)| split_added(line))
     }
 }
 
 /// Takes edits in the order of their keys.
 #[derive(Default)]
 pub struct DeltaWriter {
-    edits: Vec<[u8; EDIT_BYTES]>,
+    keys: Vec<[u8; 2]>,
+    ends: Vec<u32>,
     texts: Vec<u8>,
 }
 
 impl DeltaWriter {
     pub fn clear(&mut self) {
-        self.edits.clear();
+        self.keys.clear();
+        self.ends.clear();
         self.texts.clear();
     }
 
-    #[inline]
-    pub fn push(&mut self, key: u16, parts: &[&[u8]]) {
-        parts.iter().for_each(|part| self.texts.extend_from_slice(part));
-        let ([k0, k1], [e0, e1]) = (key.to_ne_bytes(), (self.texts.len() as u16).to_ne_bytes());
-        self.edits.push([k0, k1, e0, e1]);
+    pub fn size(&self) -> usize {
+        self.keys.len() * EDIT_BYTES + self.texts.len()
     }
 
-    /// None if the texts are too long for 16-bit offsets.
-    pub fn finish(&self) -> Option<Box<[u8]>> {
-        let count = (self.edits.len() as u16).to_ne_bytes();
-        (self.texts.len() <= MAX_BYTES).then(|| [&count, self.edits.as_flattened(), &self.texts].concat().into())
+    #[inline]
+    pub fn push(&mut self, key: u16, text: &[u8]) {
+        self.texts.extend_from_slice(text);
+        self.keys.push(key.to_ne_bytes());
+        self.ends.push(self.texts.len() as u32);
+    }
+
+    pub fn finish(&self) -> Box<[u8]> {
+        if self.keys.is_empty() {
+            return Box::default();
+        }
+        let (size, count) = (2 + self.size(), self.keys.len());
+        let mut bytes = Vec::with_capacity(if is_long(size) { size + 2 * count } else { size });
+        bytes.extend((count as u16).to_ne_bytes());
+        bytes.extend_from_slice(self.keys.as_flattened());
+        match is_long(size) {
+            true => bytes.extend(self.ends.iter().flat_map(|end| end.to_ne_bytes())),
+            false => bytes.extend(self.ends.iter().flat_map(|&end| (end as u16).to_ne_bytes())),
+        }
+        bytes.extend_from_slice(&self.texts);
+        bytes.into()
     }
 }

@@ -6,10 +6,12 @@ use std::time::Instant;
 
 use bytes::Bytes;
 
-use super::{Judge, machines};
+use super::judge::Judge;
+use super::machines;
 use crate::classad::{Expr, Name, Syntax, Value, attribute_value};
 use crate::query::inquiry::{Body, Finding, Item, SortKey, compile_all};
 use crate::store::counting::{CapacityChange, Share};
+use crate::store::view::Wanted;
 use crate::store::{Record, Store};
 use crate::summary::{Figures, label_value};
 
@@ -19,7 +21,7 @@ const MAX_SHOWN_BYTES: usize = 200;
 pub fn scan(store: &Store, sources: &[String], judge: &mut Judge, now: Instant) -> Result<Vec<Item>, String> {
     let rules = compile_all("a rule", sources)?;
     let mut items = Vec::new();
-    for slots in machines(&store.slots()) {
+    for slots in machines(&store.view(Wanted::SLOTS).machines) {
         let key = slots[0].machine().unwrap_or_default();
         let machine = label_value(key);
         let mut findings = capacity_changes(slots, now);

@@ -1,12 +1,12 @@
 //! Looks for signs that a question has a mistake in it, which would otherwise read as an answer.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use crate::classad::{BinaryOp, Expr, Literal, Name, Value};
 use crate::query::inquiry::{Body, Doubt, Item, POOL_ATTRIBUTE};
 use crate::spelling::{nearest, suggestion};
-use crate::store::{Record, counting};
+use crate::store::view::{View, Wanted};
+use crate::store::{Store, counting};
 
 const MAX_NAMES: usize = 32;
 const MAX_DOUBTS: usize = 6;
@@ -62,13 +62,14 @@ impl Outcomes {
     }
 }
 
-/// `wanted` are types of which there is no ad among `records`.
-pub fn of_types<'a>(wanted: impl Iterator<Item = &'a String>, records: &[Arc<Record>]) -> Vec<Item> {
+/// `wanted` are types of which there is no ad.
+pub fn of_types<'a>(wanted: impl Iterator<Item = &'a String>, store: &Store) -> Vec<Item> {
     let mut wanted = wanted.take(MAX_DOUBTS).peekable();
     if wanted.peek().is_none() {
         return Vec::new();
     }
-    let present: BTreeSet<_> = records.iter().map(|record| record.key.my_type()).collect();
+    let others = store.view(Wanted { slots: false, ..Wanted::ALL }).others;
+    let present: BTreeSet<_> = others.iter().map(|record| record.key.my_type()).collect();
     let present: Vec<_> = present.into_iter().map(String::from_utf8_lossy).collect();
     let of_type = |name: &String| {
         let known = USUAL_TYPES.split(' ').chain(present.iter().map(|name| &**name));
@@ -79,9 +80,16 @@ pub fn of_types<'a>(wanted: impl Iterator<Item = &'a String>, records: &[Arc<Rec
     wanted.map(of_type).collect()
 }
 
-/// About the attributes that none of `records` has. `keys` are the words that `--by` takes besides attributes.
-pub fn of_names(expressions: &[(&Expr, Use)], records: &[Arc<Record>], keys: &[&str]) -> Vec<Item> {
-    let is_held = |name: &Name| records.iter().any(|record| record.ad.get(name).is_some());
+/// About the attributes that no ad has. `keys` are the words that `--by` takes besides attributes.
+pub fn of_names(expressions: &[(&Expr, Use)], view: &View, whole: impl FnOnce() -> View, keys: &[&str]) -> Vec<Item> {
+    match of_names_in(expressions, view, keys) {
+        doubts if view.is_narrowed && !doubts.is_empty() => of_names_in(expressions, &whole(), keys),
+        doubts => doubts,
+    }
+}
+
+fn of_names_in(expressions: &[(&Expr, Use)], view: &View, keys: &[&str]) -> Vec<Item> {
+    let is_held = |name: &Name| view.records().any(|record| record.ad.get(name).is_some());
     let (mut doubts, mut seen, mut known) = (Vec::new(), Vec::new(), None);
     for &(expr, usage) in expressions {
         if usage != Use::Value && any_part(expr, |part| matches!(part, Expr::Attribute(name) if name.matches("TARGET")))
@@ -95,7 +103,7 @@ pub fn of_names(expressions: &[(&Expr, Use)], records: &[Arc<Record>], keys: &[&
                 continue;
             }
             let is_usual = usual_names().any(|usual| name.matches(usual));
-            let known = known.get_or_insert_with(|| names_in(records));
+            let known = known.get_or_insert_with(|| names_in(view));
             let keys = keys.iter().copied().filter(|_| usage == Use::Split);
             let meant = nearest(name.as_str(), keys.chain(usual_names()).chain(known.iter().map(String::as_str)));
             let advice = match meant.filter(|_| !is_usual) {
@@ -110,8 +118,8 @@ pub fn of_names(expressions: &[(&Expr, Use)], records: &[Arc<Record>], keys: &[&
     doubts
 }
 
-fn names_in(records: &[Arc<Record>]) -> BTreeSet<String> {
-    let sample = records.iter().step_by(records.len() / SAMPLE + 1);
+fn names_in(view: &View) -> BTreeSet<String> {
+    let sample = view.records().step_by(view.records().count() / SAMPLE + 1);
     let names: BTreeSet<_> = sample.flat_map(|record| record.ad.attributes().map(|(name, _)| name)).collect();
     names.into_iter().map(|name| String::from_utf8_lossy(name).into_owned()).collect()
 }

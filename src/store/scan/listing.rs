@@ -1,65 +1,152 @@
 //! The ads that match a constraint, in order, each put into words only when it is wanted.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use bytes::Bytes;
+use smallvec::SmallVec;
 
 use super::doubts::{self, Use};
-use super::{Items, Judge};
+use super::judge::{Constraint, Judge};
+use super::machines;
 use crate::classad::{
     Expr, MAX_AD_BYTES, MAX_ATTRIBUTES, Name, Syntax, Value, compare_ignoring_case, is_plain_literal, parse,
 };
 use crate::query::inquiry::{AdsInquiry, Body, Item, SortKey, compile_all};
-use crate::store::{AdKey, Record, Store};
+use crate::store::view::{View, Wanted};
+use crate::store::{AdKey, AdKind, Record, Store};
 
-pub fn scan(store: &Store, inquiry: &AdsInquiry, mut judge: Judge) -> Result<Items, String> {
-    let constraint = compile_all("the constraint", &inquiry.constraint)?;
+type Order = SmallVec<[SortKey; 1]>;
+
+pub struct Listing {
+    /// The last comes first.
+    matches: Vec<(Order, Match)>,
+    constraint: Option<Constraint>,
+    attributes: Vec<Expr>,
+    projection: Vec<Name>,
+    judge: Judge,
+    /// How many ads have gone, or stopped matching, since they were let go of.
+    lost: u64,
+}
+
+enum Match {
+    Held(Arc<Record>),
+    Loose(AdKey),
+}
+
+/// Also returns the notes that come before the ads.
+pub fn scan(store: &Store, inquiry: &AdsInquiry, mut judge: Judge) -> Result<(Vec<Item>, Listing), String> {
+    let mut constraint = Constraint::new(inquiry.constraint.as_ref())?;
     let attributes = compile_all("an attribute", &inquiry.attributes)?;
     let sort = compile_all("a sort key", &inquiry.sort)?;
     let types: Vec<_> = inquiry.types.iter().map(|my_type| AdKey::new(my_type.as_bytes(), b"", b"")).collect();
-    let projection: Vec<_> = inquiry.projection.iter().take(MAX_ATTRIBUTES).map(Name::new).collect();
-    let (mut matches, mut unsortable) = (Vec::new(), false);
-    let mut records = store.records();
-    let is_lacking = |wanted: &AdKey| !records.iter().any(|record| record.key.my_type() == wanted.my_type());
-    let lacking = inquiry.types.iter().zip(&types).filter(|(_, wanted)| is_lacking(wanted));
-    let mut doubts = doubts::of_types(lacking.map(|(name, _)| name), &records);
-    records.retain(|record| types.is_empty() || types.iter().any(|wanted| wanted.my_type() == record.key.my_type()));
-    let values_used = attributes.iter().chain(&sort).map(|expr| (expr, Use::Value));
-    let used: Vec<_> = constraint.iter().map(|expr| (expr, Use::Constraint)).chain(values_used).collect();
-    doubts.extend(doubts::of_names(&used, &records, &[]));
-    for record in records {
-        if judge.accepts(&constraint, &record)? {
-            let order = sort.iter().map(|key| {
-                judge
-                    .value(key, &record)
-                    .inspect(|value| unsortable |= matches!(value, Value::Error))
-                    .map(|value| SortKey::of(&value))
-            });
-            matches.push((order.collect::<Result<Vec<_>, _>>()?, record));
+    let view = view_of(store, &types, constraint.as_ref());
+    let limit = inquiry.limit.map_or(usize::MAX, |limit| limit.try_into().unwrap_or(usize::MAX));
+
+    let (mut best, mut unsortable) = (Best { limit, kept: Vec::new(), is_cut: false }, false);
+    for record in machines(&view.machines).flatten().chain(&view.others) {
+        if judge.accepts(&mut constraint, record)? {
+            let mut order = Order::new();
+            for key in &sort {
+                let value = judge.value(key, record)?;
+                unsortable |= matches!(value, Value::Error);
+                order.push(SortKey::of(&value));
+            }
+            best.offer((order, record));
         }
     }
-    matches.sort_unstable_by(|(a_order, a), (b_order, b)| (a_order, &a.key).cmp(&(b_order, &b.key)));
-    matches.truncate(inquiry.limit.map_or(usize::MAX, |limit| limit.try_into().unwrap_or(usize::MAX)));
+    let matches = best.finish().into_iter().rev().map(|(order, record)| (order, Match::Held(record.clone()))).collect();
 
-    let mut matches = matches.into_iter();
-    let advice = || {
-        Item::unordered(Body::Note(
-            "a sort key gave error, and those ads come last; a minus works only on numbers".into(),
-        ))
+    let values_used = attributes.iter().chain(&sort).map(|expr| (expr, Use::Value));
+    let used: Vec<_> = constraint.iter().map(|own| (&own.expr, Use::Constraint)).chain(values_used).collect();
+    let mut notes = doubts::of_names(&used, &view, || view_of(store, &types, None), &[]);
+    let is_lacking = |wanted: &AdKey| match wanted.kind() {
+        AdKind::Slot => view.machines.is_empty() && store.machine_count() == 0,
+        _ => !view.others.iter().any(|record| record.key.my_type() == wanted.my_type()),
     };
-    let note = doubts.into_iter().chain(judge.doubt()).chain(judge.note()).chain(unsortable.then(advice)).map(Ok);
-    let rest = std::iter::from_fn(move || {
-        let Some((order, record)) = matches.next() else {
-            return judge.note().map(Ok);
-        };
-        let parts = if attributes.is_empty() {
-            Ok(lines(&record, &projection))
-        } else {
-            values(&attributes, &record, &mut judge)
-        };
-        Some(parts.map(|parts| Item { order, tie_break: record.key.to_bytes(), body: Body::Ad(parts) }))
-    });
-    Ok(Box::new(note.chain(rest)))
+    let lacking = inquiry.types.iter().zip(&types).filter(|(_, wanted)| is_lacking(wanted));
+    notes.splice(..0, doubts::of_types(lacking.map(|(name, _)| name), store));
+    let advice = "a sort key gave error, and those ads come last; a minus works only on numbers";
+    notes.extend([judge.doubt(), judge.note(), unsortable.then(|| Item::note(advice))].into_iter().flatten());
+    let projection = inquiry.projection.iter().take(MAX_ATTRIBUTES).map(Name::new).collect();
+    Ok((notes, Listing { matches, constraint, attributes, projection, judge, lost: 0 }))
+}
+
+fn view_of(store: &Store, types: &[AdKey], constraint: Option<&Constraint>) -> View {
+    let any = |is_slot| types.is_empty() || types.iter().any(|wanted| (wanted.kind() == AdKind::Slot) == is_slot);
+    let mut view =
+        store.view(Wanted { slots: any(true), others: any(false), filter: constraint.map(|own| &own.filter) });
+    view.others
+        .retain(|record| types.is_empty() || types.iter().any(|wanted| wanted.my_type() == record.key.my_type()));
+    view
+}
+
+type Candidate<'a> = (Order, &'a Arc<Record>);
+
+/// The first few of many, without sorting the rest.
+struct Best<'a> {
+    limit: usize,
+    kept: Vec<Candidate<'a>>,
+    /// The one at `limit` is then known to be too late.
+    is_cut: bool,
+}
+
+fn compare(a: &Candidate<'_>, b: &Candidate<'_>) -> std::cmp::Ordering {
+    a.0.cmp(&b.0).then_with(|| a.1.key.cmp(&b.1.key))
+}
+
+impl<'a> Best<'a> {
+    fn offer(&mut self, candidate: Candidate<'a>) {
+        if self.is_cut && compare(&candidate, &self.kept[self.limit]).is_gt() {
+            return;
+        }
+        self.kept.push(candidate);
+        if self.kept.len() > self.limit.saturating_mul(2).saturating_add(64) {
+            self.kept.select_nth_unstable_by(self.limit, compare);
+            self.kept.truncate(self.limit + 1);
+            self.is_cut = true;
+        }
+    }
+
+    fn finish(mut self) -> Vec<Candidate<'a>> {
+        self.kept.sort_unstable_by(compare);
+        self.kept.truncate(self.limit);
+        self.kept
+    }
+}
+
+impl Listing {
+    pub fn next(&mut self, store: &Store) -> Result<Option<Item>, String> {
+        while let Some((order, found)) = self.matches.pop() {
+            let record = match found {
+                Match::Held(record) => record,
+                Match::Loose(key) => match store.get(&key) {
+                    Some(record) if self.judge.accepts(&mut self.constraint, &record)? => record,
+                    _ => {
+                        self.lost += 1;
+                        continue;
+                    }
+                },
+            };
+            let parts = match self.attributes.is_empty() {
+                true => lines(&record, &self.projection),
+                false => values(&self.attributes, &record, &mut self.judge)?,
+            };
+            return Ok(Some(Item { order: order.into_vec(), tie_break: record.key.to_bytes(), body: Body::Ad(parts) }));
+        }
+        Ok(self.judge.note().or_else(|| {
+            let lost = Some(std::mem::take(&mut self.lost)).filter(|&lost| lost > 0)?;
+            Some(Item::note(&format!("the listing was read slowly, and leaves out {lost} that had gone by their turn")))
+        }))
+    }
+
+    pub fn loosen(&mut self) {
+        for (_, found) in &mut self.matches {
+            if let Match::Held(record) = found {
+                *found = Match::Loose(record.key.clone());
+            }
+        }
+    }
 }
 
 /// Sorted by name, as `condor_status -long` prints them.

@@ -1,25 +1,43 @@
-//! Answers inquiries from a snapshot of the store. It holds no lock while it works.
+//! Answers inquiries from a view of the store. It holds no lock while it works.
 
 mod check;
 mod doubts;
+mod judge;
 mod listing;
 mod totals;
 
 use std::hint::black_box;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
-use self::doubts::Outcomes;
+use self::judge::Judge;
+use self::listing::Listing;
+use super::census::Slots;
 use super::{Record, Store};
-use crate::classad::{Attributes, Expr, Limit, Name, Syntax, Value};
-use crate::query::inquiry::{Body, Inquiry, Item, POOL_ATTRIBUTE};
+use crate::query::inquiry::{Inquiry, Item};
 
-/// After this many ads have run into a costly limit, the fault is taken to be the question's.
-const MAX_COSTLY_FAILURES: usize = 20;
+/// An answer. The ads of a listing are put into words only as they are asked for.
+pub struct Items {
+    ready: std::vec::IntoIter<Item>,
+    listing: Option<Box<Listing>>,
+}
 
-/// Made as they are asked for.
-pub type Items = Box<dyn Iterator<Item = Result<Item, String>> + Send>;
+impl Items {
+    pub fn next(&mut self, store: &Store) -> Result<Option<Item>, String> {
+        match (self.ready.next(), &mut self.listing) {
+            (None, Some(listing)) => listing.next(store),
+            (item, _) => Ok(item),
+        }
+    }
+
+    /// Lets go of the ads that are still to come, so that a slow reader keeps no old versions in memory.
+    pub fn loosen(&mut self) {
+        if let Some(listing) = &mut self.listing {
+            listing.loosen();
+        }
+    }
+}
 
 impl Store {
     /// Blocks while it filters. Setting `cancelled` stops it at the next ad.
@@ -30,100 +48,35 @@ impl Store {
         cancelled: Arc<AtomicBool>,
         now: Instant,
     ) -> Result<Items, String> {
-        let mut judge = Judge {
-            pool: (Name::new(POOL_ATTRIBUTE), Expr::string(pool).to_text(Syntax::Old)),
-            cancelled,
-            limited: 0,
-            costly: 0,
-            first_limit: None,
-            outcomes: Outcomes::default(),
-        };
-        let items = match inquiry {
+        let mut judge = Judge::new(pool, cancelled);
+        let mut ready = match inquiry {
             Inquiry::Totals { constraint, by } => totals::scan(self, constraint.as_ref(), by, &mut judge)?,
             Inquiry::Check { rules } => check::scan(self, rules, &mut judge, now)?,
-            Inquiry::Ads(ads) => return listing::scan(self, ads, judge),
-        };
-        Ok(Box::new(judge.note().into_iter().chain(items).map(Ok)))
-    }
-}
-
-/// An ad with one more attribute, which names its pool.
-struct InPool<'a> {
-    record: &'a Record,
-    pool: &'a (Name, Vec<u8>),
-}
-
-impl Attributes for InPool<'_> {
-    fn get(&self, name: &Name) -> Option<&[u8]> {
-        if *name == self.pool.0 { Some(&self.pool.1) } else { self.record.ad.get(name) }
-    }
-
-    fn count(&self) -> usize {
-        self.record.ad.count()
-    }
-}
-
-/// Evaluates expressions in ads, and decides when to give up.
-struct Judge {
-    pool: (Name, Vec<u8>),
-    cancelled: Arc<AtomicBool>,
-    limited: usize,
-    costly: usize,
-    first_limit: Option<Limit>,
-    outcomes: Outcomes,
-}
-
-impl Judge {
-    fn value(&mut self, expr: &Expr, record: &Record) -> Result<Value, String> {
-        if self.cancelled.load(Relaxed) {
-            return Err("the question was withdrawn".into());
-        }
-        expr.evaluate(&InPool { record, pool: &self.pool }).or_else(|limit| {
-            self.limited += 1;
-            self.costly += usize::from(limit != Limit::Depth);
-            self.first_limit.get_or_insert(limit);
-            if self.costly < MAX_COSTLY_FAILURES { Ok(Value::Error) } else { Err(format!("gave up, since {limit}")) }
-        })
-    }
-
-    /// Whether all of `constraints` are true.
-    fn accepts(&mut self, constraints: &[Expr], record: &Record) -> Result<bool, String> {
-        for expr in constraints {
-            let value = self.value(expr, record)?;
-            self.outcomes.add(&value);
-            if value.truth() != Some(true) {
-                return Ok(false);
+            Inquiry::Ads(ads) => {
+                let (notes, listing) = listing::scan(self, ads, judge)?;
+                return Ok(Items { ready: notes.into_iter(), listing: Some(Box::new(listing)) });
             }
-        }
-        Ok(true)
-    }
-
-    fn doubt(&self) -> Option<Item> {
-        self.outcomes.doubt().filter(|_| self.first_limit.is_none())
-    }
-
-    /// What the asker should know of the evaluations since the last note.
-    fn note(&mut self) -> Option<Item> {
-        let (limit, times) = (self.first_limit.take()?, std::mem::take(&mut self.limited));
-        Some(Item::unordered(Body::Note(format!("evaluation gave error {times} times, since {limit}"))))
+        };
+        ready.splice(..0, judge.note());
+        Ok(Items { ready: ready.into_iter(), listing: None })
     }
 }
 
-/// `slots` is a snapshot of the census, in which each machine's slots stand together.
-fn machines(slots: &[Arc<Record>]) -> impl Iterator<Item = &[Arc<Record>]> {
-    const AHEAD: usize = 64;
-    let (mut taken, mut fetched) = (0, 0);
-    slots.chunk_by(|a, b| a.machine() == b.machine()).inspect(move |machine| {
-        taken += machine.len();
-        // A scan spends most of its time waiting for memory, and these waits overlap.
-        if taken + AHEAD / 2 > fetched {
-            let next = slots.iter().skip(fetched).take(AHEAD);
-            black_box(
-                next.fold(0, |all, slot| {
-                    all ^ slot.ad.prefetch() ^ slot.machine().and_then(<[u8]>::first).unwrap_or(&0)
-                }),
-            );
-            fetched += AHEAD;
+/// A scan spends most of its time waiting for memory, so the ads of several machines are fetched at once.
+fn machines(all: &[Slots]) -> impl Iterator<Item = &[Arc<Record>]> {
+    const AHEAD: usize = 128;
+    let mut fetched = 0;
+    all.iter().enumerate().map(move |(at, slots)| {
+        if at == fetched {
+            let (mut records, from) = (0, fetched);
+            while records < AHEAD && fetched < all.len() {
+                records += all[fetched].len();
+                fetched += 1;
+            }
+            let next = || all[from..fetched].iter().flat_map(|slots| slots.iter());
+            black_box(next().fold(false, |all, slot| all ^ slot.facts_are_watched));
+            black_box(next().fold(0, |all, slot| all ^ slot.ad.prefetch()));
         }
+        &slots[..]
     })
 }

@@ -3,10 +3,12 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::doubts::{self, Use};
-use super::{Judge, machines};
+use super::judge::{Constraint, Judge};
+use super::machines;
 use crate::classad::{Expr, Name, Value};
-use crate::query::inquiry::{Body, Item, Split, compile_all};
+use crate::query::inquiry::{Body, Item, Split};
 use crate::store::counting::{count_alone, labels_within, value_label};
+use crate::store::view::Wanted;
 use crate::store::{Record, Store};
 use crate::summary::{Figures, OTHER, UNKNOWN, label_value};
 
@@ -44,7 +46,7 @@ impl Sum {
 }
 
 pub fn scan(store: &Store, constraint: Option<&String>, by: &[Split], judge: &mut Judge) -> Result<Vec<Item>, String> {
-    let constraint = compile_all("the constraint", constraint)?;
+    let mut constraint = Constraint::new(constraint)?;
     let label_names = store.labeller.names();
     let key = |split: &Split| match split {
         Split::Label(name) => Ok(Key::Label(label_names.iter().position(|known| known == name))),
@@ -55,18 +57,22 @@ pub fn scan(store: &Store, constraint: Option<&String>, by: &[Split], judge: &mu
     };
     let keys: Vec<_> = by.iter().map(key).collect::<Result<_, _>>()?;
     let (mut total, mut rows) = (Sum::default(), HashMap::<Vec<String>, Sum>::new());
-    let (slots, mut rows_overlap) = (store.slots(), false);
-    for (number, machine) in machines(&slots).enumerate() {
+    let view = store.view(Wanted { filter: constraint.as_ref().map(|own| &own.filter), ..Wanted::SLOTS });
+    let mut rows_overlap = false;
+    for (number, machine) in machines(&view.machines).enumerate() {
         for record in machine {
-            let Some(slot) = record.facts.slot() else { continue };
-            if !judge.accepts(&constraint, record)? {
+            if !judge.accepts(&mut constraint, record)? {
                 continue;
             }
+            let Some(slot) = record.facts.slot() else { continue };
             let count = |sum: &mut Sum| {
                 count_alone(&mut sum.figures, slot, slot.holds);
                 sum.count_machine(number, !slot.standing.unavailable);
             };
             count(&mut total);
+            if keys.is_empty() {
+                continue;
+            }
             let own_rows = rows_of(record, &keys, || &labels_within(machine, record, slot)[..], judge)?;
             rows_overlap |= own_rows.len() > 1;
             for mut values in own_rows {
@@ -81,15 +87,15 @@ pub fn scan(store: &Store, constraint: Option<&String>, by: &[Split], judge: &mu
     let partitions = Expr::Attribute(Name::new("Partitions"));
     let lacks_partitions = keys.iter().any(|key| matches!(key, Key::Partition(_)))
         && rows.keys().flatten().any(|value| value == UNKNOWN)
-        && !slots.iter().any(|record| record.ad.entry(&Name::new(PARTITION)).is_some());
-    let mut used: Vec<_> = constraint.iter().map(|expr| (expr, Use::Constraint)).chain(splits).collect();
+        && !view.records().any(|record| record.ad.entry(&Name::new(PARTITION)).is_some());
+    let mut used: Vec<_> = constraint.iter().map(|own| (&own.expr, Use::Constraint)).chain(splits).collect();
     used.extend(lacks_partitions.then_some((&partitions, Use::Constraint)));
     let words: Vec<_> =
         ["pool", "group", PARTITION].into_iter().chain(label_names.iter().map(String::as_str)).collect();
-    let mut items = doubts::of_names(&used, &slots, &words);
+    let mut items = doubts::of_names(&used, &view, || store.view(Wanted::SLOTS), &words);
     items.extend(judge.doubt());
     let overlap = "a node counts in each of its partitions, so the rows add up to more than the total";
-    items.extend(rows_overlap.then(|| Item::unordered(Body::Note(overlap.into()))));
+    items.extend(rows_overlap.then(|| Item::note(overlap)));
     let rows = rows.into_iter().chain([(Vec::new(), total)]);
     items.extend(rows.map(|(values, sum)| Item::unordered(Body::Row(values, Box::new(sum.figures)))));
     Ok(items)
@@ -116,7 +122,7 @@ fn rows_of<'a>(
             },
         });
     }
-    let Some((at, list)) = several else { return Ok(Vec::from_iter((!keys.is_empty()).then_some(values))) };
+    let Some((at, list)) = several else { return Ok(vec![values]) };
     let names: BTreeSet<_> = list.split(|&byte| byte == b',').take(MAX_PARTITIONS).map(label_value).collect();
     let row = |name| {
         values[at] = name;

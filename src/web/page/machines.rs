@@ -48,7 +48,8 @@ async fn matches(site: &Site, link: &Link, constraint: &str) -> Result<Markup, Q
         };
         text[..text.floor_char_boundary(MAX_CELL_BYTES)].to_owned()
     };
-    let (mut parts, mut rows, mut pools) = (site.desk.ads(inquiry, &reach(link))?, Vec::<Vec<_>>::new(), Vec::new());
+    let (mut parts, mut rows, mut pools) =
+        (site.desk.ads(inquiry, &reach(link)).await?, Vec::<Vec<_>>::new(), Vec::new());
     while let Some(part) = parts.recv().await {
         match part {
             ListingPart::Ads(ads) => rows

@@ -1,0 +1,155 @@
+//! Recognises the values that need no parser: most numbers and strings, and lists of them.
+
+use memchr::{memchr, memchr2};
+
+use super::Value;
+
+/// Recognises most numbers and strings without building anything.
+pub fn is_plain_literal(text: &[u8]) -> bool {
+    let digits = |run: &[u8]| !run.is_empty() && run.iter().all(u8::is_ascii_digit);
+    match text {
+        [b'"', inner @ .., b'"'] => {
+            // Too short for memchr to pay.
+            if inner.len() < 32 && !inner.iter().fold(false, |found, &byte| found | (byte == b'"')) {
+                return true;
+            }
+            let mut rest = inner;
+            while let Some(quote) = memchr(b'"', rest) {
+                if !rest[..quote].ends_with(b"\\") {
+                    return false;
+                }
+                rest = &rest[quote + 1..];
+            }
+            true
+        }
+        [b'0', b'0'..=b'9', ..] => false,
+        b"true" | b"false" | b"undefined" => true,
+        [b'-', b'0'..=b'9', ..] => is_plain_literal(&text[1..]),
+        _ => match text.iter().position(|byte| !byte.is_ascii_digit()) {
+            None => !text.is_empty(),
+            Some(point) => text[point] == b'.' && digits(&text[point + 1..]),
+        },
+    }
+}
+
+/// The value of a plain string, whole number or truth.
+#[inline]
+pub fn plain_value(text: &[u8]) -> Option<Value> {
+    match text {
+        b"true" => Some(Value::Bool(true)),
+        b"false" => Some(Value::Bool(false)),
+        [b'"', ..] => plain_string(text).map(Value::string),
+        _ => plain_integer(text).map(Value::Integer),
+    }
+}
+
+/// What is between the quotes, if that is the string's very value.
+#[inline]
+pub fn plain_string(text: &[u8]) -> Option<&[u8]> {
+    let [b'"', inner @ .., b'"'] = text else { return None };
+    let is_plain = match inner.len() {
+        ..32 => !inner.iter().any(|byte| matches!(byte, b'"' | b'\\' | 0)),
+        _ => memchr::memchr3(b'"', b'\\', 0, inner).is_none(),
+    };
+    is_plain.then_some(inner)
+}
+
+#[inline]
+pub fn plain_integer(text: &[u8]) -> Option<i64> {
+    let add = |number: i64, digit: &u8| digit.is_ascii_digit().then(|| 10 * number + i64::from(digit - b'0'));
+    text.iter().take(18).try_fold(0, add).filter(|_| (1..19).contains(&text.len()))
+}
+
+/// What is between the braces of a list that is spaced as HTCondor spaces it.
+fn inside(list: &[u8]) -> Option<&[u8]> {
+    list.strip_prefix(b"{ ")?.strip_suffix(b" }")
+}
+
+/// A startd's `Child` lists have an item for each job on the machine, and change with each.
+pub fn is_plain_list(text: &[u8]) -> bool {
+    match inside(text) {
+        None => false,
+        Some(b"") => true,
+        Some(items) if items[0] == b'"' && are_strings(items) => true,
+        Some(items) if items[0].is_ascii_digit() && are_integers(items) => true,
+        Some(_) => plain_items(text).is_some_and(|mut items| items.all(|item| item.is_some_and(is_plain_literal))),
+    }
+}
+
+/// Whether `test` holds for each five bytes in a row. It has no branch, so that it is run on many bytes at once.
+#[inline(always)]
+fn all_windows(text: &[u8], test: impl Fn([u8; 5]) -> bool) -> bool {
+    let Some(length) = text.len().checked_sub(4) else { return false };
+    let [a, b, c, d, e] = [0, 1, 2, 3, 4].map(|start| &text[start..start + length]);
+    (0..length).fold(0_u8, |faults, at| faults | u8::from(!test([a[at], b[at], c[at], d[at], e[at]]))) == 0
+}
+
+/// Like `"a","b"`: each quote but the outer two is the first or the last of a `","`, and not both.
+fn are_strings(items: &[u8]) -> bool {
+    let is_mark = |byte: &u8| b"\",\\".contains(byte);
+    let has_plain_ends = matches!(items, [b'"', first, .., last, b'"'] if !is_mark(first) && !is_mark(last));
+    has_plain_ends
+        && all_windows(items, |[a, b, this, d, e]| {
+            let (closes, opens) = ((d == b',') & (e == b'"'), (a == b'"') & (b == b','));
+            (this != b'\\') & ((this != b'"') | (closes ^ opens))
+        })
+}
+
+/// Like `1,20,3`.
+fn are_integers(items: &[u8]) -> bool {
+    let is_sound = |[before, this, after]: [u8; 3]| {
+        let is_digit = |byte: u8| byte.wrapping_sub(b'0') < 10;
+        let is_padded = (before == b',') & (this == b'0') & is_digit(after);
+        (is_digit(this) | ((this == b',') & is_digit(before) & is_digit(after))) & !is_padded
+    };
+    let ([a, b, c, ..], [.., x, y, z]) = (items, items) else { return false };
+    [[b',', *a, *b], [*a, *b, *c], [*x, *y, *z], [*y, *z, b',']].into_iter().all(is_sound)
+        && all_windows(items, |[_, before, this, after, _]| is_sound([before, this, after]))
+}
+
+/// The texts between a list's commas. They are its items if each is a plain literal. None stands for one that is not.
+pub fn plain_items(list: &[u8]) -> Option<impl Iterator<Item = Option<&[u8]>>> {
+    let mut rest = Some(inside(list)?).filter(|items| !items.is_empty());
+    Some(std::iter::from_fn(move || {
+        let text = rest.take()?;
+        let length = match text {
+            [b'"', inner @ ..] => memchr2(b'"', b'\\', inner).filter(|&at| inner[at] == b'"').map(|at| at + 2),
+            _ => Some(text.iter().position(|&byte| byte == b',').unwrap_or(text.len())),
+        };
+        let Some((item, after)) = length.map(|length| text.split_at(length)) else { return Some(None) };
+        rest = after.strip_prefix(b",");
+        Some((after.is_empty() || rest.is_some()).then_some(item))
+    }))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::classad::{Syntax, parse};
+
+    #[test]
+    fn a_startds_lists_are_plain() {
+        for list in ["{  }", "{ 1 }", "{ 10,0,2048 }", "{ 0.0,1.5 }", r#"{ "a,b","c" }"#, r#"{ undefined,"a",-1 }"#] {
+            assert!(is_plain_list(list.as_bytes()), "{list}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 5000, ..ProptestConfig::default() })]
+
+        #[test]
+        fn the_shortcut_accepts_only_what_parses(text in r#"[0-9.eE"\\a -]{0,7}"#) {
+            prop_assert!(!is_plain_literal(text.as_bytes()) || parse(text.as_bytes(), Syntax::Old).is_ok());
+        }
+
+        #[test]
+        fn the_shortcut_for_lists_accepts_only_what_parses(
+            text in r#"\{ ("a(","|[a",\\]){0,6}a"|[01][01,,.]{0,7}|("a"|1|,|,|"){0,6}) \}"#
+        ) {
+            prop_assert!(!is_plain_list(text.as_bytes()) || parse(text.as_bytes(), Syntax::Old).is_ok());
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Every version of every ad, by its key.
+
+use std::hash::{BuildHasher, Hasher};
+use std::sync::Arc;
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
+use parking_lot::RwLock;
+
+use super::holdings::Holdings;
+use super::{AdKey, MAP_SHARDS, Record};
+use crate::classad::name_hash;
+
+/// With each is the hash of its key, so that a table grows without reading its ads.
+type Shard = RwLock<HashTable<(u64, Holdings)>>;
+
+/// No lock is held for more than one shard's ads.
+pub struct Index {
+    shards: Box<[Shard]>,
+    seed: RandomState,
+}
+
+impl Default for Index {
+    fn default() -> Self {
+        Self { shards: (0..MAP_SHARDS).map(|_| Shard::default()).collect(), seed: RandomState::default() }
+    }
+}
+
+fn is_of(holdings: &Holdings, key: &AdKey) -> bool {
+    holdings.current().is_some_and(|record| record.key == *key)
+}
+
+impl Index {
+    /// Keys that differ only in letter case lie together, since `==` finds them all.
+    fn place(&self, key: &AdKey) -> (u64, &Shard) {
+        let mut hasher = self.seed.build_hasher();
+        hasher.write_u64(name_hash(key.as_bytes()));
+        let hash = hasher.finish();
+        (hash, &self.shards[(hash >> 32) as usize % MAP_SHARDS])
+    }
+
+    pub fn read<T>(&self, key: &AdKey, read: impl FnOnce(&Holdings) -> Option<T>) -> Option<T> {
+        let (hash, shard) = self.place(key);
+        read(&shard.read().find(hash, |(own, holdings)| *own == hash && is_of(holdings, key))?.1)
+    }
+
+    pub fn in_any_case(&self, key: &AdKey) -> Vec<Arc<Record>> {
+        let (hash, shard) = self.place(key);
+        let shard = shard.read();
+        let near = shard.iter_hash(hash).filter_map(|(_, holdings)| holdings.current());
+        near.filter(|record| record.key.as_bytes().eq_ignore_ascii_case(key.as_bytes())).cloned().collect()
+    }
+
+    /// No other change to this ad happens during `edit`.
+    pub fn edit<T>(&self, key: &AdKey, edit: impl FnOnce(&mut Holdings) -> T) -> T {
+        let (hash, shard) = self.place(key);
+        let mut shard = shard.write();
+        let found = shard.entry(hash, |(own, holdings)| *own == hash && is_of(holdings, key), |(own, _)| *own);
+        let mut entry = match found {
+            Entry::Occupied(entry) => entry,
+            Entry::Vacant(place) => place.insert((hash, Holdings::default())),
+        };
+        let outcome = edit(&mut entry.get_mut().1);
+        if entry.get().1.current().is_none() {
+            entry.remove();
+        }
+        outcome
+    }
+
+    pub fn edit_all(&self, mut edit: impl FnMut(&mut Holdings)) {
+        for shard in &self.shards {
+            let mut shard = shard.write();
+            shard.retain(|(_, holdings)| {
+                edit(holdings);
+                holdings.current().is_some()
+            });
+            // Gives memory back once a burst of short-lived machines has gone.
+            if shard.capacity() > 4 * shard.len() + 16 {
+                shard.shrink_to_fit(|(own, _)| *own);
+            }
+        }
+    }
+
+    /// It may stop counting at `enough`.
+    pub fn count(&self, is_wanted: impl Fn(&Holdings) -> bool, enough: usize) -> usize {
+        self.shards.iter().fold(0, |count, shard| {
+            count + shard.read().iter().filter(|(_, holdings)| is_wanted(holdings)).take(enough - count).count()
+        })
+    }
+}

@@ -1,0 +1,176 @@
+//! Works out how an incoming ad differs from a base, by comparing bytes. Nothing is parsed here.
+
+use std::hash::BuildHasher;
+
+use super::base::Base;
+use super::bases::Bases;
+use super::delta::{self, ADDED, EDIT_BYTES};
+use crate::classad::{AdText, Flaw, name_hash};
+
+/// A longer value is the ad's own, such as a list of its jobs, and no base would have it.
+const MAX_SHARED_VALUE_BYTES: usize = 2048;
+
+/// What became of a line of the base. Numbers are those of the incoming ad's lines.
+#[derive(Clone, Copy, PartialEq)]
+enum Fate {
+    Same,
+    Missing,
+    Changed { line: u16, value_start: u32 },
+    Respelled { line: u16 },
+}
+
+/// One edit of a delta, whose text is still in the incoming ad.
+#[derive(Clone, Copy)]
+pub struct Edit {
+    pub key: u16,
+    pub line: u16,
+    start: u32,
+    end: u32,
+}
+
+impl Edit {
+    fn new(key: u16, ad: &AdText, line: u16, skipped: usize) -> Self {
+        let span = ad.layout().1[usize::from(line)];
+        Self { key, line, start: span.start + skipped as u32, end: span.end }
+    }
+
+    #[inline]
+    pub fn text(self, ad: &AdText) -> &[u8] {
+        &ad.layout().0[self.start as usize..self.end as usize]
+    }
+
+    pub fn is_added(self) -> bool {
+        self.key >= ADDED
+    }
+}
+
+/// Its memory is kept between ads.
+#[derive(Default)]
+pub struct Comparison {
+    fates: Vec<Fate>,
+    /// Key and line number of attributes that the base lacks.
+    added: Vec<(u16, u16)>,
+    /// In the order of their keys.
+    pub edits: Vec<Edit>,
+}
+
+/// How poorly a base fits an ad.
+#[derive(Clone, Copy, Default)]
+pub struct Misfit {
+    /// That a better base could save.
+    pub bytes: usize,
+    pub lines: usize,
+}
+
+impl Misfit {
+    #[inline]
+    fn add(&mut self, text: &[u8]) {
+        let is_own = text.len() > MAX_SHARED_VALUE_BYTES || text.first() == Some(&b'{');
+        self.bytes += EDIT_BYTES + if is_own { 0 } else { text.len() };
+        self.lines += 1;
+    }
+}
+
+impl Comparison {
+    pub fn compare(&mut self, ad: &AdText, base: &Base, bases: &Bases) -> Misfit {
+        self.fates.clear();
+        self.fates.resize(base.len(), Fate::Missing);
+        self.added.clear();
+        let (mut index, mut expected, mut matched, mut misfit, mut in_order) = (0, 0, 0, Misfit::default(), true);
+        while index < ad.len() {
+            // Ads from one kind of sender come in one order, so the next line is the best guess.
+            let (same, value_start) = if in_order { base.shared_run(expected, ad, index) } else { (0, None) };
+            if same > 0 {
+                self.fates[expected..expected + same].fill(Fate::Same);
+                (index, expected, matched) = (index + same, expected + same, matched + same);
+                if value_start.is_none() {
+                    continue;
+                }
+            }
+            let (line, number) = (ad.line(index), index as u16);
+            index += 1;
+            let (found, fate) = if let Some(start) = value_start {
+                misfit.add(&line[start..]);
+                (expected, Fate::Changed { line: number, value_start: start as u32 })
+            } else if let Some(found) = base.find_same(line, bases) {
+                (found, Fate::Same)
+            } else {
+                // A name that the base has is well formed, so only a new one needs a closer look.
+                let (name, rest) = line.split_at(memchr::memchr(b'=', line).unwrap_or_default());
+                let (name, value) = (name.trim_ascii_end(), rest.get(1..).unwrap_or_default().trim_ascii_start());
+                let hash = name_hash(name);
+                let Some(found) = base.find(name, hash) else {
+                    self.added.push((delta::added_key(hash), number));
+                    misfit.add(line);
+                    continue;
+                };
+                if base.name(found) != name {
+                    misfit.add(line);
+                    (found, Fate::Respelled { line: number })
+                } else if base.value(found) != value {
+                    misfit.add(value);
+                    (found, Fate::Changed { line: number, value_start: (line.len() - value.len()) as u32 })
+                } else {
+                    (found, Fate::Same)
+                }
+            };
+            // A few lines may be missing; a jump means another order.
+            in_order = found.wrapping_sub(expected) < 4;
+            if number == 0 && !in_order {
+                base.prefetch();
+            }
+            self.fates[found] = fate;
+            matched += 1;
+            expected = found + 1;
+        }
+        Misfit { bytes: misfit.bytes + EDIT_BYTES * base.len().saturating_sub(matched), ..misfit }
+    }
+
+    /// Lists what [`Self::compare`] found, and returns a hash of the edits to watched attributes.
+    pub fn list_edits(&mut self, ad: &AdText, base: &Base, bases: &Bases) -> Result<u64, Flaw> {
+        let mut fingerprint = 0_u64;
+        let mut vouch =
+            |key: u16, text: &[u8]| fingerprint = fingerprint.wrapping_add(bases.seed.hash_one((key, text)));
+        self.edits.clear();
+        for (key, &fate) in (0..).zip(&self.fates) {
+            let lacking = Edit { key, line: 0, start: 0, end: 0 };
+            let edit = match fate {
+                Fate::Same => continue,
+                Fate::Missing => lacking,
+                Fate::Changed { line, value_start } => {
+                    let text = ad.line(line.into());
+                    let value = text[value_start as usize..].trim_ascii_start();
+                    if value.is_empty() {
+                        ad.check()?;
+                    }
+                    Edit::new(key, ad, line, text.len() - value.len())
+                }
+                Fate::Respelled { line } => {
+                    self.added.push((delta::added_key(name_hash(base.name(key.into()))), line));
+                    lacking
+                }
+            };
+            if base.is_watched(key.into()) {
+                vouch(key, edit.text(ad));
+            }
+            self.edits.push(edit);
+        }
+        self.added.sort_unstable();
+        for (position, &(key, line)) in self.added.iter().enumerate() {
+            let (name, value) = ad.attribute(line.into())?;
+            if value.is_empty() {
+                ad.check()?;
+            }
+            let mut same_key = self.added[position + 1..].iter().take_while(|(later, _)| *later == key);
+            let is_overridden = same_key
+                .any(|&(_, later)| ad.attribute(later.into()).is_ok_and(|(other, _)| other.eq_ignore_ascii_case(name)));
+            if !is_overridden {
+                self.edits.push(Edit::new(key, ad, line, 0));
+                if bases.watches(name_hash(name)) {
+                    vouch(key, ad.line(line.into()));
+                }
+            }
+        }
+        Ok(fingerprint)
+    }
+}

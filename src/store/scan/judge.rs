@@ -1,0 +1,98 @@
+//! Evaluates a question's expressions in ads.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use super::doubts::Outcomes;
+use crate::classad::{Attributes, Expr, Filter, Limit, Name, Syntax, Value};
+use crate::query::inquiry::{Item, POOL_ATTRIBUTE, compile_all};
+use crate::store::Record;
+use crate::store::packed::BoundName;
+
+/// After this many ads have run into a costly limit, the fault is taken to be the question's.
+const MAX_COSTLY_FAILURES: usize = 20;
+/// A constraint that reads more is left to the evaluator.
+const MAX_BOUND_NAMES: usize = 64;
+
+pub struct Constraint {
+    pub expr: Expr,
+    pub filter: Filter,
+    /// None for the attribute that no stored ad has.
+    names: Vec<Option<BoundName>>,
+}
+
+impl Constraint {
+    pub fn new(source: Option<&String>) -> Result<Option<Self>, String> {
+        Ok(compile_all("the constraint", source)?.pop().map(|expr| {
+            let filter = Filter::new(&expr);
+            let bind = |name: &Name| (!name.matches(POOL_ATTRIBUTE)).then(|| BoundName::new(name.clone()));
+            Self { names: filter.names.iter().take(MAX_BOUND_NAMES).map(bind).collect(), filter, expr }
+        }))
+    }
+}
+
+/// An ad with one more attribute, which names its pool.
+struct InPool<'a> {
+    record: &'a Record,
+    pool: &'a (Name, Vec<u8>),
+}
+
+impl Attributes for InPool<'_> {
+    fn get(&self, name: &Name) -> Option<&[u8]> {
+        if *name == self.pool.0 { Some(&self.pool.1) } else { self.record.ad.get(name) }
+    }
+
+    fn count(&self) -> usize {
+        self.record.ad.count()
+    }
+}
+
+/// Decides when to give up, and what to tell the asker.
+pub struct Judge {
+    pool: (Name, Vec<u8>),
+    cancelled: Arc<AtomicBool>,
+    limited: usize,
+    costly: usize,
+    first_limit: Option<Limit>,
+    outcomes: Outcomes,
+}
+
+impl Judge {
+    pub fn new(pool: &str, cancelled: Arc<AtomicBool>) -> Self {
+        let pool = (Name::new(POOL_ATTRIBUTE), Expr::string(pool).to_text(Syntax::Old));
+        Self { pool, cancelled, limited: 0, costly: 0, first_limit: None, outcomes: Outcomes::default() }
+    }
+
+    pub fn value(&mut self, expr: &Expr, record: &Record) -> Result<Value, String> {
+        if self.cancelled.load(Relaxed) {
+            return Err("the question was withdrawn".into());
+        }
+        expr.evaluate(&InPool { record, pool: &self.pool }).or_else(|limit| {
+            self.limited += 1;
+            self.costly += usize::from(limit != Limit::Depth);
+            self.first_limit.get_or_insert(limit);
+            if self.costly < MAX_COSTLY_FAILURES { Ok(Value::Error) } else { Err(format!("gave up, since {limit}")) }
+        })
+    }
+
+    #[inline]
+    pub fn accepts(&mut self, constraint: &mut Option<Constraint>, record: &Record) -> Result<bool, String> {
+        let Some(Constraint { expr, filter, names }) = constraint else { return Ok(true) };
+        let value = match filter.decide(|place| names.get_mut(place)?.as_mut()?.value_in(&record.ad)) {
+            Some(truth) => Value::Bool(truth),
+            None => self.value(expr, record)?,
+        };
+        self.outcomes.add(&value);
+        Ok(value.truth() == Some(true))
+    }
+
+    pub fn doubt(&self) -> Option<Item> {
+        self.outcomes.doubt().filter(|_| self.first_limit.is_none())
+    }
+
+    /// What the asker should know of the evaluations since the last note.
+    pub fn note(&mut self) -> Option<Item> {
+        let (limit, times) = (self.first_limit.take()?, std::mem::take(&mut self.limited));
+        Some(Item::note(&format!("evaluation gave error {times} times, since {limit}")))
+    }
+}

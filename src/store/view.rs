@@ -1,0 +1,96 @@
+//! What readers see of the store, which is never half a poll.
+
+use std::sync::Arc;
+
+use super::census::Slots;
+use super::{AdKey, Record, Store};
+use crate::classad::Filter;
+use crate::summary::Summary;
+
+/// The store as it was before the poll that is being put in.
+pub struct Frozen {
+    machines: Vec<Slots>,
+    others: Vec<Arc<Record>>,
+    summary: Summary,
+}
+
+/// The ads that a scan works on, without any lock.
+#[derive(Default)]
+pub struct View {
+    /// None is empty.
+    pub machines: Vec<Slots>,
+    pub others: Vec<Arc<Record>>,
+    /// It leaves out ads that the constraint could not match.
+    pub is_narrowed: bool,
+}
+
+impl View {
+    pub fn records(&self) -> impl Iterator<Item = &Arc<Record>> + Clone {
+        self.machines.iter().flat_map(|slots| slots.iter()).chain(&self.others)
+    }
+}
+
+/// Which ads a scan needs.
+#[derive(Clone, Copy)]
+pub struct Wanted<'a> {
+    pub slots: bool,
+    pub others: bool,
+    pub filter: Option<&'a Filter>,
+}
+
+impl Wanted<'_> {
+    pub const SLOTS: Self = Self { slots: true, others: false, filter: None };
+    pub const ALL: Self = Self { others: true, ..Self::SLOTS };
+}
+
+impl Store {
+    /// Takes time by the number of groups and submitters, never of slots.
+    pub fn summary(&self) -> Summary {
+        self.frozen.read().as_ref().map_or_else(|| self.live_summary(), |frozen| frozen.summary.clone())
+    }
+
+    fn live_summary(&self) -> Summary {
+        self.census.tally.lock().summary(self.labeller.names())
+    }
+
+    pub(super) fn view(&self, wanted: Wanted<'_>) -> View {
+        let (frozen, mut view) = (self.frozen.read(), View::default());
+        if wanted.slots {
+            let found = wanted.filter.filter(|_| frozen.is_none()).and_then(|filter| self.look_up(filter));
+            view.is_narrowed = found.is_some();
+            let all = || frozen.as_ref().map_or_else(|| self.census.machines(), |frozen| frozen.machines.clone());
+            view.machines = found.unwrap_or_else(all);
+            view.machines.retain(|slots| !slots.is_empty());
+        }
+        if wanted.others {
+            view.others = frozen.as_ref().map_or_else(|| self.census.others(), |frozen| frozen.others.clone());
+        }
+        view
+    }
+
+    /// The machines that can match, if the constraint names them or their slots.
+    fn look_up(&self, filter: &Filter) -> Option<Vec<Slots>> {
+        let machines_of = |name: &[u8]| {
+            let slots = self.ads.in_any_case(&AdKey::new(b"Machine", name, b""));
+            slots.into_iter().filter_map(|slot| slot.machine().map(Vec::from))
+        };
+        let mut names: Vec<_> = match filter.required_values("Name") {
+            Some(names) => names.into_iter().flat_map(machines_of).collect(),
+            None => filter.required_values("Machine")?.into_iter().map(<[u8]>::to_ascii_lowercase).collect(),
+        };
+        names.sort_unstable();
+        names.dedup();
+        // A slot whose `Machine` is empty is kept under its host's name.
+        (!names.iter().any(Vec::is_empty)).then(|| names.iter().filter_map(|name| self.census.machine(name)).collect())
+    }
+
+    pub(super) fn while_frozen(&self, work: impl FnOnce()) {
+        let before =
+            Frozen { machines: self.census.machines(), others: self.census.others(), summary: self.live_summary() };
+        *self.frozen.write() = Some(before);
+        work();
+        // Freeing the old ads takes long, so the lock goes first.
+        let before = self.frozen.write().take();
+        drop(before);
+    }
+}
