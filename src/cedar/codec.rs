@@ -39,7 +39,7 @@ impl<'a> Reader<'a> {
             let text = self.blob()?;
             return Ok(text.strip_suffix(&[0]).unwrap_or(text));
         }
-        let Some(length) = first_zero(self.rest) else { return Err(Fault::Short) };
+        let Some(length) = memchr::memchr(0, self.rest) else { return Err(Fault::Short) };
         let (text, rest) = self.rest.split_at(length);
         self.rest = &rest[1..];
         Ok(text)
@@ -53,7 +53,12 @@ impl<'a> Reader<'a> {
         }
         ad.clear();
         let (all, mut outcome, mut private) = (self.rest, Ok(()), Vec::new());
-        for number in 1..=count {
+        let marked = (!self.encrypted).then(|| ad.mark_terminated(all, count as usize)).flatten();
+        match marked {
+            Some(length) => self.rest = &all[length..],
+            None => ad.clear(),
+        }
+        for number in (1..=count).take_while(|_| marked.is_none()) {
             let line = match self.string()? {
                 SECRET_MARKER => self.string()?,
                 line => line,
@@ -80,18 +85,6 @@ impl<'a> Reader<'a> {
         let mut ad = AdText::default();
         self.ad(&mut ad)?.map_err(|_| Fault::TooLarge)?;
         Ok(Fields(ad))
-    }
-}
-
-/// Most lines are too short to repay a call of `memchr`. This looks at their start without a branch.
-#[inline(always)]
-fn first_zero(bytes: &[u8]) -> Option<usize> {
-    let zeros =
-        |block: &[u8; 16]| block.iter().enumerate().fold(0_u16, |mask, (at, &byte)| mask | u16::from(byte == 0) << at);
-    let start = bytes.first_chunk::<64>().map_or(&[][..], |start| start.as_chunks().0);
-    match start.iter().rfold(0_u64, |mask, block| mask << 16 | u64::from(zeros(block))) {
-        0 => memchr::memchr(0, bytes),
-        mask => Some(mask.trailing_zeros() as usize),
     }
 }
 

@@ -20,10 +20,16 @@ type MessageId = (SocketAddr, [u8; 12]);
 #[derive(Default)]
 pub struct Reassembly {
     waiting: HashMap<MessageId, Partial>,
+    /// The same, from the one that has waited longest for a fragment.
+    by_turn: BTreeMap<u64, MessageId>,
+    turns: u64,
     bytes: usize,
+    /// Since the last call of `expire`.
+    evicted: usize,
 }
 
 struct Partial {
+    turn: u64,
     started: Instant,
     fragments: BTreeMap<u16, Vec<u8>>,
     last_index: Option<u16>,
@@ -56,15 +62,22 @@ impl Reassembly {
             return Err(Fault::Malformed("a fragment is not as long as it says"));
         }
         let (key, index, cost) = ((from, id), u16::from_be_bytes([i0, i1]), payload.len() + OVERHEAD_BYTES);
-        if self.bytes + cost > MAX_WAITING_BYTES {
-            return Err(Fault::TooLarge);
+        // Those that have lost a fragment must not keep out those that will be whole.
+        while self.bytes + cost > MAX_WAITING_BYTES
+            && let Some((_, oldest)) = self.by_turn.pop_first()
+        {
+            self.evicted += usize::from(self.remove(&oldest).is_some());
         }
+        self.turns += 1;
         let partial = self.waiting.entry(key).or_insert(Partial {
+            turn: self.turns,
             started: now,
             fragments: BTreeMap::new(),
             last_index: None,
             bytes: 0,
         });
+        self.by_turn.remove(&std::mem::replace(&mut partial.turn, self.turns));
+        self.by_turn.insert(self.turns, key);
         partial.fragments.insert(index, payload.to_vec());
         partial.last_index = partial.last_index.or((last != 0).then_some(index));
         partial.bytes += cost;
@@ -72,10 +85,9 @@ impl Reassembly {
         let highest = partial.fragments.keys().next_back().copied();
         let complete = partial.last_index == highest && highest.map(usize::from) == Some(partial.fragments.len() - 1);
         let too_large = partial.bytes > MAX_MESSAGE_BYTES;
-        let Some(done) = (complete || too_large).then(|| self.waiting.remove(&key)).flatten() else {
+        let Some(done) = (complete || too_large).then(|| self.remove(&key)).flatten() else {
             return Ok(None);
         };
-        self.bytes -= done.bytes;
         if too_large {
             Err(Fault::TooLarge)
         } else {
@@ -83,10 +95,18 @@ impl Reassembly {
         }
     }
 
-    /// Gives up on messages that have waited too long, and returns how many.
+    fn remove(&mut self, key: &MessageId) -> Option<Partial> {
+        let partial = self.waiting.remove(key)?;
+        self.by_turn.remove(&partial.turn);
+        self.bytes -= partial.bytes;
+        Some(partial)
+    }
+
+    /// Gives up on messages that have waited too long. Returns how many, with those that have had to make room.
     pub fn expire(&mut self, now: Instant) -> usize {
-        let expired = self.waiting.extract_if(|_, partial| now.saturating_duration_since(partial.started) >= PATIENCE);
-        expired.map(|(_, partial)| self.bytes -= partial.bytes).count()
+        let is_late = |partial: &Partial| now.saturating_duration_since(partial.started) >= PATIENCE;
+        let late: Vec<_> = self.waiting.iter().filter(|(_, partial)| is_late(partial)).map(|(key, _)| *key).collect();
+        late.iter().filter_map(|key| self.remove(key)).count() + std::mem::take(&mut self.evicted)
     }
 }
 
@@ -100,7 +120,7 @@ mod tests {
     }
 
     #[test]
-    fn fragments_join_in_any_order_and_leftovers_are_bounded() {
+    fn fragments_join_in_any_order_and_broken_messages_make_room_for_whole_ones() {
         let (mut reassembly, from, now) =
             (Reassembly::default(), SocketAddr::from(([127, 0, 0, 1], 1)), Instant::now());
         let mut add =
@@ -110,8 +130,12 @@ mod tests {
         }
         assert_eq!(add(fragment(1, 1, false, b"b")).unwrap().unwrap(), b"abc");
 
-        let taken = (0..1000).take_while(|&id| add(fragment(id, 0, false, &[0; 60_000])).is_ok()).count();
-        assert_eq!(taken, MAX_WAITING_BYTES / (60_000 + OVERHEAD_BYTES));
-        assert_eq!((reassembly.expire(now + PATIENCE), reassembly.bytes), (taken, 0));
+        for id in (0..4000).step_by(2) {
+            assert_eq!(add(fragment(id, 0, false, b"who")).unwrap(), None);
+            assert_eq!(add(fragment(id + 1, 0, false, &[0; 60_000])).unwrap(), None);
+            assert_eq!(add(fragment(id, 1, true, b"le")).unwrap().unwrap(), b"whole");
+        }
+        assert!(reassembly.bytes <= MAX_WAITING_BYTES);
+        assert_eq!((reassembly.expire(now + PATIENCE), reassembly.bytes), (2000, 0));
     }
 }

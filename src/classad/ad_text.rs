@@ -3,6 +3,8 @@
 use std::fmt;
 use std::ops::Range;
 
+use wide::u8x16;
+
 use super::{Attributes, Expr, Literal, Name, Syntax, SyntaxError, check_value, parse};
 
 pub const MAX_AD_BYTES: usize = 1 << 20;
@@ -98,6 +100,13 @@ const fn head(text: &[u8]) -> u32 {
     }
 }
 
+/// A bit for each zero byte.
+#[inline(always)]
+fn zeros_in(block: &[u8; 64]) -> u64 {
+    let zeros = |part: &[u8; 16]| u64::from(u8x16::from_array(*part).simd_eq(u8x16::splat(0)).to_bitmask());
+    block.as_chunks().0.iter().rfold(0, |mask, part| mask << 16 | zeros(part))
+}
+
 impl AdText {
     pub fn from_lines<L: AsRef<[u8]>>(lines: impl IntoIterator<Item = L>) -> Result<Self, Flaw> {
         let mut ad = Self::default();
@@ -149,6 +158,32 @@ impl AdText {
             line: line as u32,
         });
         Ok(true)
+    }
+
+    /// Marks `count` lines that each end in a zero, and returns how many bytes they take. It is far quicker than a line
+    /// at a time, but gives None where any is unusual: private, too short to be an attribute, or with space around it.
+    pub fn mark_terminated(&mut self, bytes: &[u8], count: usize) -> Option<usize> {
+        let bytes = bytes.get(..MAX_AD_BYTES).unwrap_or(bytes);
+        let (blocks, rest) = bytes.as_chunks::<64>();
+        let mut last_block = [u8::MAX; 64];
+        last_block[..rest.len()].copy_from_slice(rest);
+        let (mut start, mut is_usual) = (0, (1..=MAX_ATTRIBUTES).contains(&count));
+        self.spans.reserve(count.min(MAX_ATTRIBUTES));
+        for (block, offset) in blocks.iter().chain([&last_block]).zip((0..).step_by(64)) {
+            let mut zeros = zeros_in(block);
+            while zeros != 0 && is_usual {
+                let end = offset + zeros.trailing_zeros() as usize;
+                let text = &bytes[start..end];
+                is_usual = matches!(text, [b'!'..=u8::MAX, _, _, .., b'!'..=u8::MAX]) && !is_private(text);
+                let line = self.spans.len() as u32 + 1;
+                self.spans.push(Span { start: start as u32, end: end as u32, head: head(text), line });
+                if self.spans.len() == count {
+                    return is_usual.then_some(end + 1);
+                }
+                (start, zeros) = (end + 1, zeros & (zeros - 1));
+            }
+        }
+        None
     }
 
     /// Takes the bytes of all marked lines at once, and wipes the `private` ones among them.

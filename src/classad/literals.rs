@@ -1,6 +1,7 @@
 //! Recognises the values that need no parser: most numbers and strings, and lists of them.
 
 use memchr::{memchr, memchr2};
+use wide::u8x16;
 
 use super::Value;
 
@@ -70,41 +71,61 @@ pub fn is_plain_list(text: &[u8]) -> bool {
     match inside(text) {
         None => false,
         Some(b"") => true,
+        Some(_) if repeated_item(text).is_some_and(|(item, _)| is_plain_literal(item)) => true,
         Some(items) if items[0] == b'"' && are_strings(items) => true,
         Some(items) if items[0].is_ascii_digit() && are_integers(items) => true,
         Some(_) => plain_items(text).is_some_and(|mut items| items.all(|item| item.is_some_and(is_plain_literal))),
     }
 }
 
-/// Whether `test` holds for each five bytes in a row. It has no branch, so that it is run on many bytes at once.
+/// The one item of which a list is made, and how often it stands there. Most lists of a busy machine are such.
+pub fn repeated_item(list: &[u8]) -> Option<(&[u8], usize)> {
+    let (items, first) = (inside(list)?, plain_items(list)?.next()??);
+    let step = first.len() + 1;
+    let is_repeated = (items.len() + 1) % step == 0 && items.get(step..).is_some_and(|rest| items.starts_with(rest));
+    is_repeated.then_some((first, (items.len() + 1) / step))
+}
+
+/// Whether `faults` finds none in any five bytes in a row. It is given sixteen such rows at once.
 #[inline(always)]
-fn all_windows(text: &[u8], test: impl Fn([u8; 5]) -> bool) -> bool {
-    let Some(length) = text.len().checked_sub(4) else { return false };
-    let [a, b, c, d, e] = [0, 1, 2, 3, 4].map(|start| &text[start..start + length]);
-    (0..length).fold(0_u8, |faults, at| faults | u8::from(!test([a[at], b[at], c[at], d[at], e[at]]))) == 0
+fn is_faultless(text: &[u8], faults: impl Fn([u8x16; 5]) -> u8x16) -> bool {
+    let in_window = |window: &[u8; 20]| {
+        faults([0, 1, 2, 3, 4].map(|start| u8x16::from_array(window[start..].first_chunk().copied().unwrap_or_default())))
+    };
+    let Some(last) = text.last_chunk() else { return false };
+    let (mut rest, mut found) = (text, in_window(last));
+    while let Some(window) = rest.first_chunk() {
+        found |= in_window(window);
+        rest = &rest[16..];
+    }
+    found.to_bitmask() == 0
+}
+
+#[inline(always)]
+fn is(bytes: u8x16, byte: u8) -> u8x16 {
+    bytes.simd_eq(u8x16::splat(byte))
 }
 
 /// Like `"a","b"`: each quote but the outer two is the first or the last of a `","`, and not both.
 fn are_strings(items: &[u8]) -> bool {
     let is_mark = |byte: &u8| b"\",\\".contains(byte);
-    let has_plain_ends = matches!(items, [b'"', first, .., last, b'"'] if !is_mark(first) && !is_mark(last));
-    has_plain_ends
-        && all_windows(items, |[a, b, this, d, e]| {
-            let (closes, opens) = ((d == b',') & (e == b'"'), (a == b'"') & (b == b','));
-            (this != b'\\') & ((this != b'"') | (closes ^ opens))
+    matches!(items, [b'"', first, .., last, b'"'] if !is_mark(first) && !is_mark(last))
+        && is_faultless(items, |[a, b, this, d, e]| {
+            let (closes, opens) = (is(d, b',') & is(e, b'"'), is(a, b'"') & is(b, b','));
+            is(this, b'\\') | (is(this, b'"') & !(closes ^ opens))
         })
 }
 
 /// Like `1,20,3`.
 fn are_integers(items: &[u8]) -> bool {
-    let is_sound = |[before, this, after]: [u8; 3]| {
-        let is_digit = |byte: u8| byte.wrapping_sub(b'0') < 10;
-        let is_padded = (before == b',') & (this == b'0') & is_digit(after);
-        (is_digit(this) | ((this == b',') & is_digit(before) & is_digit(after))) & !is_padded
-    };
-    let ([a, b, c, ..], [.., x, y, z]) = (items, items) else { return false };
-    [[b',', *a, *b], [*a, *b, *c], [*x, *y, *z], [*y, *z, b',']].into_iter().all(is_sound)
-        && all_windows(items, |[_, before, this, after, _]| is_sound([before, this, after]))
+    let is_digit = |bytes: u8x16| is((bytes - u8x16::splat(b'0')).saturating_sub(u8x16::splat(9)), 0);
+    let has_sound_ends = matches!(items, [b'1'..=b'9', b'0'..=b'9' | b',', .., b'0'..=b'9' | b',', b'0'..=b'9']);
+    has_sound_ends
+        && is_faultless(items, |[_, before, this, after, next]| {
+            let is_padded = |comma, zero, digit| is(comma, b',') & is(zero, b'0') & is_digit(digit);
+            let is_comma = is(this, b',') & is_digit(before) & is_digit(after);
+            !(is_digit(this) | is_comma) | is_padded(before, this, after) | is_padded(this, after, next)
+        })
 }
 
 /// The texts between a list's commas. They are its items if each is a plain literal. None stands for one that is not.
@@ -147,7 +168,7 @@ mod tests {
 
         #[test]
         fn the_shortcut_for_lists_accepts_only_what_parses(
-            text in r#"\{ ("a(","|[a",\\]){0,6}a"|[01][01,,.]{0,7}|("a"|1|,|,|"){0,6}) \}"#
+            text in r#"\{ ("a(a{16})?(","|[a",\\]){0,6}(a{16})?a"|(1{18})?[01,,.]{1,6}(1{18})?|("a"|1|,|,|"){0,6}) \}"#
         ) {
             prop_assert!(!is_plain_list(text.as_bytes()) || parse(text.as_bytes(), Syntax::Old).is_ok());
         }

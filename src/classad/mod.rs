@@ -25,7 +25,7 @@ pub use eval::{Attributes, Evaluated, Limit, attribute_value};
 pub use expr::{BinaryOp, Expr, Literal, UnaryOp};
 pub use functions::function_names;
 pub use lexer::{Syntax, SyntaxError};
-pub use literals::{is_plain_literal, plain_integer, plain_items, plain_string};
+pub use literals::{is_plain_literal, plain_integer, plain_items, plain_string, repeated_item};
 pub use name::{Name, name_hash};
 pub use openness::could_be_true;
 pub use operators::compare_ignoring_case;

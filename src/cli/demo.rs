@@ -56,7 +56,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         expected_pools: Vec::new(),
     };
     let names = pool_names(&args.files)?;
-    start_logs(LevelFilter::WARN, LogFormat::Text);
+    let _logs = start_logs(LevelFilter::WARN, LogFormat::Text);
     run_until_stopped(Process::new(None, Credentials::default()), async |process| {
         let (top, recorder) = supercollector::start(config, process).await?;
         let mut leaves = Vec::new();

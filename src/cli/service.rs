@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use clap::builder::{BoolishValueParser, RangedU64ValueParser};
 use futures_util::{Stream, StreamExt};
 use tracing::level_filters::LevelFilter;
+use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
@@ -17,6 +18,9 @@ use crate::net::listen_address;
 use crate::node::{Addresses, Process};
 use crate::os::{self, StopSignals, reload_signals};
 use crate::trust::Credentials;
+
+/// More are dropped.
+const MAX_WAITING_LINES: usize = 4096;
 
 #[derive(clap::Args)]
 pub struct ListenOptions {
@@ -113,20 +117,23 @@ impl ServiceOptions {
         if self.check_config {
             return Ok(write!(io::stdout(), "{settings}")?);
         }
-        start_logs(self.log_level, self.log_format);
+        let _logs = start_logs(self.log_level, self.log_format);
         run_until_stopped(Process::new(self.max_connections, credentials), start).await
     }
 }
 
-pub fn start_logs(level: LevelFilter, format: LogFormat) {
+/// Lines are written by a thread of their own, until the guard is dropped. So a stderr that no one reads hangs nothing.
+pub fn start_logs(level: LevelFilter, format: LogFormat) -> WorkerGuard {
+    let (writer, guard) = NonBlockingBuilder::default().buffered_lines_limit(MAX_WAITING_LINES).finish(io::stderr());
     // Libraries may log what passes through them, which includes ads.
     let filter = Targets::new().with_target("supercollector", level).with_default(level.min(LevelFilter::WARN));
-    let lines = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_target(false).log_internal_errors(false);
+    let lines = tracing_subscriber::fmt::layer().with_writer(writer).with_target(false).log_internal_errors(false);
     let lines = match format {
         LogFormat::Text => lines.with_ansi(io::stderr().is_terminal()).boxed(),
         LogFormat::Json => lines.json().flatten_event(true).boxed(),
     };
     tracing_subscriber::registry().with(lines).with(filter).init();
+    guard
 }
 
 pub async fn run_until_stopped(

@@ -8,6 +8,9 @@ use rusqlite::{Connection, OpenFlags};
 use super::HistoryError;
 use super::schema::{APPLICATION_ID, VERSION, number, prepare};
 
+/// Reading all of a larger file would hold up the start. Damage to it is found when that part is used.
+const MAX_CHECKED_BYTES: u64 = 32 << 20;
+
 pub fn open(path: &Path) -> Result<(Connection, File), HistoryError> {
     path.parent().map(fs::create_dir_all).transpose()?;
     let lock = File::create(path.with_extension("lock"))?;
@@ -20,7 +23,11 @@ pub fn open(path: &Path) -> Result<(Connection, File), HistoryError> {
     if size(path) == Some(0) && size(&path.with_extension("sqlite-wal")) > Some(0) {
         return Err(HistoryError::Damaged("it is empty, but its log is not".into()));
     } else if path.exists() {
-        inspect(&Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?)?;
+        let database = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+        check_version(&database)?;
+        if size(path) <= Some(MAX_CHECKED_BYTES) {
+            check_pages(&database)?;
+        }
     }
     let database = Connection::open(path)?;
     // What is committed then outlives the process. A loss of power may undo the last few commits, but damages nothing.
@@ -29,7 +36,7 @@ pub fn open(path: &Path) -> Result<(Connection, File), HistoryError> {
     Ok((prepare(database)?, lock))
 }
 
-fn inspect(database: &Connection) -> Result<(), HistoryError> {
+fn check_version(database: &Connection) -> Result<(), HistoryError> {
     let (application, version) = (number(database, "application_id")?, number(database, "user_version")?);
     let is_blank = (application, version, number(database, "schema_version")?) == (0, 0, 0);
     if version > VERSION {
@@ -37,6 +44,10 @@ fn inspect(database: &Connection) -> Result<(), HistoryError> {
     } else if (application != APPLICATION_ID || version < 1) && !is_blank {
         return Err(HistoryError::Damaged("it is not a supercollector's".into()));
     }
+    Ok(())
+}
+
+fn check_pages(database: &Connection) -> Result<(), HistoryError> {
     let verdict: String = database.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
     if verdict == "ok" { Ok(()) } else { Err(HistoryError::Damaged(verdict.replace('\n', " "))) }
 }

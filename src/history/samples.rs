@@ -1,4 +1,7 @@
 //! Samples in tiers. Each is added to a row of every tier, and the finer tiers are kept for less long.
+//!
+//! That would write several pages for each pool and minute. So new samples go side by side into `recent`, and each cohort
+//! of pools has its samples moved to the tiers once in two hours.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -18,6 +21,9 @@ const TIERS: [(i64, i64); 4] = [(MINUTE, 2 * DAY), (15 * MINUTE, 31 * DAY), (2 *
 const ROUND_STEPS: [i64; 9] =
     [MINUTE, 2 * MINUTE, 5 * MINUTE, 15 * MINUTE, 30 * MINUTE, HOUR, 2 * HOUR, 6 * HOUR, 12 * HOUR];
 
+const COHORT_POOLS: i64 = 32;
+const MINUTES_BETWEEN_MOVES: i64 = 120;
+
 /// The totals are sampled too, under a name that no pool can have.
 const ALL_POOLS: &str = "";
 
@@ -33,6 +39,18 @@ static ADD: LazyLock<String> = LazyLock::new(|| {
 
 static SELECT: LazyLock<String> = LazyLock::new(|| {
     format!("SELECT {}, time FROM samples WHERE pool = ? AND step = ? AND time BETWEEN ? AND ?", *COLUMN_LIST)
+});
+
+static PUT_RECENT: LazyLock<String> = LazyLock::new(|| {
+    format!(
+        "REPLACE INTO recent (cohort, time, pool, {}) VALUES (?, ?, ?{})",
+        *COLUMN_LIST,
+        ", ?".repeat(COLUMNS.len())
+    )
+});
+
+static SELECT_RECENT: LazyLock<String> = LazyLock::new(|| {
+    format!("SELECT {}, time FROM recent WHERE cohort = ? AND pool = ? AND time BETWEEN ? AND ?", *COLUMN_LIST)
 });
 
 #[derive(Clone, Copy)]
@@ -51,9 +69,12 @@ fn round_up(length: i64, unit: i64) -> i64 {
     start_of(length.max(1) + unit - 1, unit)
 }
 
-fn pool_id(database: &Connection, name: &str, time: i64) -> rusqlite::Result<i64> {
-    let sql = "INSERT INTO pools (name, first_sample) VALUES (?1, ?2)
-        ON CONFLICT DO UPDATE SET first_sample = min(first_sample, ?2) RETURNING id";
+pub(super) fn pool_id(database: &Connection, name: &str, time: i64) -> rusqlite::Result<i64> {
+    let mut select = database.prepare_cached("SELECT id FROM pools WHERE name = ? AND first_sample <= ?")?;
+    if let Some(id) = select.query_row(params![name, time], |row| row.get(0)).optional()? {
+        return Ok(id);
+    }
+    let sql = "INSERT INTO pools (name, first_sample) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET first_sample = ?2 RETURNING id";
     database.prepare_cached(sql)?.query_row(params![name, time], |row| row.get(0))
 }
 
@@ -62,17 +83,48 @@ fn add(database: &Connection, pool: i64, step: i64, time: i64, row: &Sums) -> ru
     database.prepare_cached(&ADD)?.execute(params_from_iter(values)).map(drop)
 }
 
+/// With their times. `sql` is one of the two that select them.
+fn rows(database: &Connection, sql: &str, parameters: [i64; 4]) -> rusqlite::Result<Vec<(i64, Sums)>> {
+    database
+        .prepare_cached(sql)?
+        .query_map(parameters, |row| Ok((row.get(COLUMNS.len())?, Sums::read(row)?)))?
+        .collect()
+}
+
 /// Returns whether anything was written.
 fn put(database: &Connection, name: &str, minute: i64, reading: Reading) -> rusqlite::Result<bool> {
     let pool = pool_id(database, name, minute)?;
-    let mut select = database.prepare_cached(&SELECT)?;
-    let mut change = Sums::of(reading.measures, reading.complete);
-    match select.query_row([pool, MINUTE, minute, minute], Sums::read).optional()? {
-        Some(old) if reading.replaces => change.add(&old, -1),
-        Some(_) => return Ok(false),
-        None => {}
+    let (cohort, sums) = (pool / COHORT_POOLS, Sums::of(reading.measures, reading.complete));
+    // A clock that was put back meets minutes that are in the tiers already.
+    let is_moved = !rows(database, &SELECT, [pool, MINUTE, minute, minute])?.is_empty();
+    if is_moved || !(reading.replaces || rows(database, &SELECT_RECENT, [cohort, pool, minute, minute])?.is_empty()) {
+        return Ok(false);
     }
-    TIERS.into_iter().try_for_each(|(step, _)| add(database, pool, step, minute, &change)).map(|()| true)
+    let values = [cohort, minute, pool].into_iter().chain(sums.0);
+    database.prepare_cached(&PUT_RECENT)?.execute(params_from_iter(values)).map(|_| true)
+}
+
+/// Moves a pool's recent samples from before `until` to the tiers, and drops what each has kept long enough. That is at
+/// most four hours or one step, so a clock that is years wrong for a moment costs little.
+fn move_to_tiers(database: &Connection, pool: i64, until: i64) -> rusqlite::Result<()> {
+    let recent = rows(database, &SELECT_RECENT, [pool / COHORT_POOLS, pool, i64::MIN, until - 1])?;
+    let thin = "DELETE FROM samples WHERE pool = ?1 AND step = ?2
+        AND time < min(?3, (SELECT min(time) + ?4 FROM samples WHERE pool = ?1 AND step = ?2))";
+    for (step, kept) in TIERS {
+        for (time, sums) in by_step(&recent, step) {
+            add(database, pool, step, time, &sums)?;
+        }
+        database.prepare_cached(thin)?.execute([pool, step, start_of(until - kept, step), 4 * HOUR])?;
+    }
+    Ok(())
+}
+
+fn by_step<'a>(rows: impl IntoIterator<Item = &'a (i64, Sums)>, step: i64) -> BTreeMap<i64, Sums> {
+    let mut sums = BTreeMap::<_, Sums>::new();
+    for (time, row) in rows {
+        sums.entry(start_of(*time, step)).or_default().add(row);
+    }
+    sums
 }
 
 impl History {
@@ -88,16 +140,20 @@ impl History {
         Ok(change.commit()?)
     }
 
-    /// Drops what each tier has kept long enough. One call takes an hour or one step off a tier at most,
-    /// so a clock that is years wrong for a moment costs little.
-    pub fn thin(&mut self, now: i64) -> Result<(), HistoryError> {
-        let change = self.database.transaction()?;
-        let ids: Vec<i64> =
-            change.prepare("SELECT id FROM pools")?.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
-        let sql = "DELETE FROM samples WHERE pool = ?1 AND step = ?2
-            AND time < min(?3, (SELECT min(time) + ?4 FROM samples WHERE pool = ?1 AND step = ?2))";
-        for (pool, (step, kept)) in ids.into_iter().flat_map(|pool| TIERS.map(|tier| (pool, tier))) {
-            change.prepare_cached(sql)?.execute([pool, step, start_of(now - kept, step), HOUR])?;
+    /// Is called once a minute, and attends to the cohorts whose turn it is.
+    pub fn tidy(&mut self, now: i64) -> Result<(), HistoryError> {
+        let (change, minute) = (self.database.transaction()?, start_of(now, MINUTE));
+        let ids: Vec<i64> = change
+            .prepare("SELECT id FROM pools ORDER BY id")?
+            .query_map([], |row| row.get(0))?
+            .collect::<Result<_, _>>()?;
+        for pools in ids.chunk_by(|a, b| a / COHORT_POOLS == b / COHORT_POOLS) {
+            let cohort = pools[0] / COHORT_POOLS;
+            // A step that has no factor in common with the period spreads the cohorts over it.
+            if (minute / MINUTE + 7 * cohort) % MINUTES_BETWEEN_MOVES == 0 {
+                pools.iter().try_for_each(|&pool| move_to_tiers(&change, pool, minute))?;
+                change.execute("DELETE FROM recent WHERE cohort = ? AND time < ?", [cohort, minute])?;
+            }
         }
         Ok(change.commit()?)
     }
@@ -111,7 +167,7 @@ impl History {
         past: impl Fn(usize, i64) -> Measures,
     ) -> Result<(), HistoryError> {
         let (change, start) = (self.database.transaction()?, now - length);
-        change.execute("DELETE FROM samples", [])?;
+        change.execute_batch("DELETE FROM samples; DELETE FROM recent")?;
         let ids: Vec<_> =
             pools.iter().chain(&[ALL_POOLS]).map(|name| pool_id(&change, name, start)).collect::<Result<_, _>>()?;
         for (step, kept) in TIERS {
@@ -180,13 +236,10 @@ impl History {
     }
 
     fn sums(&self, pool: i64, tier: i64, step: i64, [since, until]: [i64; 2]) -> rusqlite::Result<BTreeMap<i64, Sums>> {
-        let mut select = self.database.prepare_cached(&SELECT)?;
-        let (mut rows, mut sums) =
-            (select.query([pool, tier, start_of(since, step), until])?, BTreeMap::<_, Sums>::new());
-        while let Some(row) = rows.next()? {
-            sums.entry(start_of(row.get(COLUMNS.len())?, step)).or_default().add(&Sums::read(row)?, 1);
-        }
-        Ok(sums)
+        let (since, until) = (start_of(since, step), start_of(until, tier) + tier - 1);
+        let moved = rows(&self.database, &SELECT, [pool, tier, since, until])?;
+        let recent = rows(&self.database, &SELECT_RECENT, [pool / COHORT_POOLS, pool, since, until])?;
+        Ok(by_step(moved.iter().chain(&recent), step))
     }
 }
 

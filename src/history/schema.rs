@@ -57,5 +57,11 @@ fn version_2() -> String {
         let earlier = if matches!(column, Column::TakenWithout(_)) { 24 * 60 } else { 0 };
         format!("ALTER TABLE samples ADD COLUMN {} INTEGER NOT NULL DEFAULT {earlier};", column.name())
     };
-    COLUMNS.iter().filter(|&&column| is_of_version_2(column)).map(add).collect()
+    let added: String = COLUMNS.iter().filter(|&&column| is_of_version_2(column)).map(add).collect();
+    let sums: String = COLUMNS.iter().map(|column| format!("{} INTEGER NOT NULL, ", column.name())).collect();
+    format!(
+        "{added}
+        CREATE TABLE recent (cohort INTEGER NOT NULL, time INTEGER NOT NULL, pool INTEGER NOT NULL, {sums}
+            PRIMARY KEY (cohort, time, pool)) STRICT, WITHOUT ROWID;"
+    )
 }

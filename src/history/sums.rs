@@ -108,8 +108,8 @@ impl Sums {
         COLUMNS.iter().copied().zip(&mut self.0)
     }
 
-    pub fn add(&mut self, other: &Self, times: i64) {
-        self.0.iter_mut().zip(&other.0).for_each(|(sum, value)| *sum = sum.saturating_add(value.saturating_mul(times)));
+    pub fn add(&mut self, other: &Self) {
+        self.0.iter_mut().zip(&other.0).for_each(|(sum, value)| *sum = sum.saturating_add(*value));
     }
 
     /// Adds another pool over the same time. For moments at which only one was sampled, the other counts as nothing.

@@ -39,6 +39,18 @@ fn time_without_data_is_a_gap_and_lowers_no_mean() {
 }
 
 #[test]
+fn moving_samples_to_the_tiers_changes_no_answer() {
+    let mut history = History::in_memory().unwrap();
+    (0..150).for_each(|minute| sample(&mut history, minute, &[("a", minute as u64)]));
+    let answers = |history: &History| [1, 15, 120, 1440].map(|step| machines(history, &["a"], step, START + DAY));
+    let before = answers(&history);
+    history.tidy(START + 120 * 60).unwrap();
+    sample(&mut history, 7, &[("a", 999)]);
+    let left: i64 = history.database.query_row("SELECT count(*) FROM recent", [], |row| row.get(0)).unwrap();
+    assert_eq!((answers(&history), left), (before, 2 * 30));
+}
+
+#[test]
 fn a_renamed_pool_does_not_count_twice_in_a_long_step() {
     let mut history = History::in_memory().unwrap();
     (0..10).for_each(|minute| sample(&mut history, minute, &[(if minute < 5 { "old" } else { "new" }, 8)]));
@@ -61,13 +73,13 @@ fn a_pool_that_joins_within_a_minute_is_added_to_its_total_in_every_tier() {
 #[test]
 fn old_samples_are_thinned_and_a_wrong_clock_does_not_wipe_them() {
     let mut history = History::in_memory().unwrap();
-    (0..240).for_each(|minute| sample(&mut history, minute, &[("a", minute as u64 / 120)]));
-    history.thin(START + 3 * DAY).unwrap();
-    assert_eq!(machines(&history, &[], 1, START + DAY).len(), 180);
-    (0..10).for_each(|_| history.thin(START + 40 * DAY).unwrap());
-    assert_eq!(machines(&history, &[], 1, START + 40 * DAY), [(0, 0), (120, 1)]);
+    (0..360).for_each(|minute| sample(&mut history, minute, &[("a", minute as u64 / 120)]));
+    history.tidy(START + 3 * DAY).unwrap();
+    assert_eq!(machines(&history, &[], 1, START + DAY).len(), 120);
+    (0..10).for_each(|_| history.tidy(START + 40 * DAY).unwrap());
+    assert_eq!(machines(&history, &[], 1, START + 40 * DAY), [(0, 0), (120, 1), (240, 2)]);
     let rows: i64 = history.database.query_row("SELECT count(*) FROM samples", [], |row| row.get(0)).unwrap();
-    assert_eq!(rows, 2 * (2 + 1));
+    assert_eq!(rows, 2 * (3 + 1));
 }
 
 #[test]

@@ -13,6 +13,7 @@ use futures_util::future::BoxFuture;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 use tokio::sync::Semaphore;
+use tokio::time::{Sleep, sleep};
 
 use super::Door;
 use super::budget::Room;
@@ -23,6 +24,8 @@ pub const MAX_CALLS: usize = 64;
 /// Longer than the default deadline of a question.
 const HTTP_QUIET: Duration = Duration::from_secs(6);
 const GRPC_QUIET: Duration = Duration::from_secs(2);
+/// How long an HTTP client may take nothing of an answer, and of one that has a [`Hold`].
+const HTTP_STALLS: [Duration; 2] = [Duration::from_secs(20), Duration::from_secs(600)];
 /// How long a gRPC sender that is never quiet keeps its place while others wait.
 const SENDERS_TURN: Duration = Duration::from_secs(5);
 
@@ -73,13 +76,15 @@ pub struct Connection {
     /// The same for a sender, counted from its start.
     overstay: Turn,
     evicted: bool,
+    /// Runs while a write waits.
+    stall: Option<Pin<Box<Sleep>>>,
 }
 
 impl Connection {
     pub(super) fn new(stream: TcpStream, address: SocketAddr, room: Room, door: Door) -> Self {
         let calls = Arc::new(Semaphore::new(MAX_CALLS));
         let caller = Caller { address, identity: None, calls, holds: Arc::default(), sends_ads: Arc::default() };
-        Self { stream, caller, room, door, quiet: None, overstay: None, evicted: false }
+        Self { stream, caller, room, door, quiet: None, overstay: None, evicted: false, stall: None }
     }
 
     pub fn peer(&self) -> SocketAddr {
@@ -129,7 +134,16 @@ impl AsyncRead for Connection {
 impl AsyncWrite for Connection {
     fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
         self.restart_quiet(cx);
-        Pin::new(&mut self.stream).poll_write(cx, bytes)
+        let outcome = Pin::new(&mut self.stream).poll_write(cx, bytes);
+        if outcome.is_ready() || self.door != Door::Http {
+            self.stall = None;
+            return outcome;
+        }
+        let patience = HTTP_STALLS[usize::from(self.caller.holds.load(Relaxed) > 0)];
+        self.stall
+            .get_or_insert_with(|| Box::pin(sleep(patience)))
+            .poll_unpin(cx)
+            .map(|()| Err(io::ErrorKind::TimedOut.into()))
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use futures_util::{StreamExt, stream};
+use prometheus::PullingGauge;
 use tokio::sync::watch;
 
 use super::publisher::Publisher;
@@ -42,19 +43,22 @@ struct Leaf {
     host: String,
     instance: u64,
     sources: Arc<Sources>,
-    publisher: Publisher,
+    publisher: Arc<Publisher>,
     scanner: Scanner,
 }
 
 pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<Node> {
     let registry = web::process_registry("leaf")?;
     let sources = Arc::new(Sources::new(config.sources, &registry, Instant::now())?);
+    let (intake, help) = (sources.intake.clone(), "About how much memory the ads take, as --max-ad-memory counts it.");
+    let memory = move || intake.store.bytes_in_use() as f64;
+    registry.register(Box::new(PullingGauge::new("supercollector_ad_memory_bytes", help, Box::new(memory))?))?;
     let leaf = Arc::new(Leaf {
         pool: config.pool,
         host: gethostname::gethostname().to_string_lossy().into_owned(),
         instance: new_instance(),
         scanner: Scanner::new(sources.intake.clone()),
-        publisher: Publisher::new(sources.clone()),
+        publisher: Arc::new(Publisher::new(sources.clone())),
         sources: sources.clone(),
     });
     let (role, answerer) = match &config.shard_peers[..] {
@@ -75,7 +79,7 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<Node
         let spokesman = Arc::new(Spokesman { leaf: leaf.clone(), totals_only });
         addresses.into_iter().for_each(|address| process.report(&node, address, spokesman.clone()));
     }
-    process.spawn_loop(async move { leaf.publisher.run(config.batch_window).await });
+    process.spawn(leaf.publisher.clone().run(config.batch_window));
     Ok(node)
 }
 

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tokio::sync::watch;
-use tokio::task::block_in_place;
+use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 
 use crate::query::SourceStatus;
@@ -54,7 +54,7 @@ impl Publisher {
     }
 
     /// New totals go up at most once in a `batch_window`. A new state goes up at once, with the totals of its moment.
-    pub async fn run(&self, batch_window: Duration) {
+    pub async fn run(self: Arc<Self>, batch_window: Duration) -> anyhow::Result<()> {
         let (mut has_changed, mut window_ends) = (false, Instant::now());
         loop {
             if has_changed {
@@ -64,9 +64,16 @@ impl Publisher {
                 sleep(SHORTEST_REST.min(batch_window)).await;
             }
             let now = Instant::now();
-            has_changed |= block_in_place(|| self.sources.expire(now));
-            let is_due = has_changed && now >= window_ends;
-            if block_in_place(|| self.publish(is_due, now)) {
+            // `block_in_place` would move the connections to another thread each time, and each thread has its own heap.
+            let publisher = self.clone();
+            let look = move || {
+                let has_changed = publisher.sources.expire(now) || has_changed;
+                let is_due = has_changed && now >= window_ends;
+                (has_changed, is_due, publisher.publish(is_due, now))
+            };
+            let (is_due, was_news);
+            (has_changed, is_due, was_news) = spawn_blocking(look).await?;
+            if was_news {
                 window_ends = now + batch_window;
             }
             has_changed &= !is_due;

@@ -20,9 +20,9 @@ use crate::rpc::stored;
 const FILE: &str = "history.sqlite";
 const TICK: Duration = Duration::from_millis(250);
 const REOPEN_AFTER: Duration = Duration::from_secs(10);
-/// The pause after saving grows with the pools that were saved, which bounds the writing.
-const PAUSE_FOR_EACH_POOL: Duration = Duration::from_millis(50);
-const PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(60)];
+/// The pause after saving reports grows with their size, which bounds the writing.
+const SAVED_BYTES_A_SECOND: usize = 16 << 10;
+const PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(300)];
 
 pub enum Place {
     /// None if the system has no usual one.
@@ -143,13 +143,14 @@ impl Recorder {
         let State { history: Some(history), sampled, saved, .. } = state else { return Ok(()) };
         let (now, views) = (Timestamp::now(), self.children.pools());
         if now.as_second() / MINUTE != sampled.0 {
-            history.thin(now.as_second())?;
+            history.tidy(now.as_second())?;
             *sampled = (now.as_second() / MINUTE, BTreeSet::new());
         }
         let readings = readings(&views, &sampled.1, now);
-        if is_due || !readings.is_empty() {
-            let (revision, changed) =
+        if is_due || readings.iter().any(|(pool, _)| !saved.contains(*pool)) {
+            let (revision, mut changed) =
                 self.children.with_table(|table| table.last_reports(state.revision, Instant::now()));
+            changed.retain(|(pool, _)| is_due || !saved.contains(pool));
             let encoded =
                 |(pool, reports)| SavedReports { pool, saved: now.as_millisecond(), reports: stored::encode(reports) };
             let changed: Vec<_> = changed.into_iter().map(encoded).collect();
@@ -157,9 +158,12 @@ impl Recorder {
             let forgotten: Vec<_> = saved.iter().filter(|name| !is_listed(name)).cloned().collect();
             history.remember(&changed, &forgotten)?;
             forgotten.iter().for_each(|name| _ = saved.remove(name));
-            state.due = Some(Instant::now() + (PAUSE_FOR_EACH_POOL * changed.len() as u32).clamp(PAUSES[0], PAUSES[1]));
+            if is_due {
+                let seconds = changed.iter().map(|pool| pool.reports.len()).sum::<usize>() / SAVED_BYTES_A_SECOND;
+                state.due = Some(Instant::now() + Duration::from_secs(seconds as u64).clamp(PAUSES[0], PAUSES[1]));
+                state.revision = revision;
+            }
             saved.extend(changed.into_iter().map(|reports| reports.pool));
-            state.revision = revision;
         }
         if !readings.is_empty() {
             history.sample(now.as_second(), &readings, total(&views))?;

@@ -70,22 +70,26 @@ impl Census {
                 self.tally.lock().jobs.set(&either.key, new.as_ref().map(|record| &*record.facts));
             }
             [Some(before), Some(after)] if before != after => {
-                self.replace(before, &either.key, None);
-                self.replace(after, &either.key, new.as_ref());
+                self.replace(before, old.as_ref(), None);
+                self.replace(after, None, new.as_ref());
             }
-            [_, Some(machine)] | [Some(machine), _] => self.replace(machine, &either.key, new.as_ref()),
+            [_, Some(machine)] | [Some(machine), _] => self.replace(machine, old.as_ref(), new.as_ref()),
         }
     }
 
     /// Takes the share of what changes out of the totals, and puts the new one in.
-    fn replace(&self, machine: &[u8], key: &AdKey, new: Option<&Arc<Record>>) {
+    fn replace(&self, machine: &[u8], old: Option<&Arc<Record>>, new: Option<&Arc<Record>>) {
         let mut entry =
             self.machines.get_mut(machine).unwrap_or_else(|| self.machines.entry(machine.into()).or_default());
         let slots = Arc::make_mut(&mut entry);
-        // Slots share a type and have no scope, so their keys sort as their names do.
-        let found = slots.binary_search_by(|slot| slot.key.cmp(key));
+        let found = match (old, new) {
+            // Comparing addresses reads no other slot's memory.
+            (Some(old), _) => slots.iter().position(|slot| Arc::ptr_eq(slot, old)).ok_or(slots.len()),
+            // Slots share a type and have no scope, so their keys sort as their names do.
+            (None, Some(new)) => slots.binary_search_by(|slot| slot.key.cmp(&new.key)),
+            (None, None) => return,
+        };
         let (Ok(place) | Err(place)) = found;
-        let old = found.ok().map(|place| &slots[place]);
         if let Some((old, new)) = old.zip(new)
             && (Arc::ptr_eq(&old.facts, &new.facts) || old.facts == new.facts)
         {

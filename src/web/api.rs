@@ -4,7 +4,7 @@ use std::convert::Infallible;
 
 use axum::Json;
 use axum::body::Body;
-use axum::extract::{Query, State};
+use axum::extract::{ConnectInfo, Query, State};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
@@ -13,6 +13,7 @@ use tokio_stream::wrappers::ReceiverStream;
 
 use super::Site;
 use crate::document::{self, ListingWriter};
+use crate::net::Caller;
 use crate::query::inquiry::{AdsInquiry, ad_types};
 use crate::query::{HistoryQuestion, ListingPart, PoolsQuestion, QueryError, Reach, TotalsQuestion, split_keys};
 
@@ -85,7 +86,11 @@ pub async fn pools(State(site): State<Site>, pairs: Pairs) -> Result<Json<Value>
     tokio::task::block_in_place(|| Ok(Json(document::pools(&site.desk.pools(&question)?))))
 }
 
-pub async fn status(State(site): State<Site>, pairs: Pairs) -> Result<Response, QueryError> {
+pub async fn status(
+    State(site): State<Site>,
+    ConnectInfo(caller): ConnectInfo<Caller>,
+    pairs: Pairs,
+) -> Result<Response, QueryError> {
     let given = Parameters::new(pairs, &["type", "constraint", "attr", "sort", "limit", "pool", "deadline"])?;
     let inquiry = AdsInquiry {
         types: ad_types(given.all("type")),
@@ -96,11 +101,13 @@ pub async fn status(State(site): State<Site>, pairs: Pairs) -> Result<Response, 
         limit: given.one("limit", str::parse)?,
     };
     let mut writer = ListingWriter::new(inquiry.attributes.clone());
-    let text = ReceiverStream::new(site.desk.ads(inquiry, &given.reach()?).await?).map(move |part| match part {
+    let (parts, hold) = (site.desk.ads(inquiry, &given.reach()?).await?, caller.hold());
+    let text = ReceiverStream::new(parts).map(move |part| match part {
         ListingPart::Ads(ads) => Ok::<_, Infallible>(writer.ads(&ads)),
         ListingPart::Pools(pools) => Ok(writer.end(&pools)),
     });
-    Ok(([(header::CONTENT_TYPE, "application/json")], Body::from_stream(text)).into_response())
+    Ok(([(header::CONTENT_TYPE, "application/json")], Body::from_stream(text.inspect(move |_| _ = &hold)))
+        .into_response())
 }
 
 pub async fn check(State(site): State<Site>, pairs: Pairs) -> Result<Json<Value>, QueryError> {

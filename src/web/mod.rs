@@ -9,12 +9,16 @@ use std::io;
 use std::sync::Arc;
 
 use axum::extract::State;
+use axum::extract::connect_info::Connected;
 use axum::http::StatusCode;
 use axum::routing::get;
+use axum::serve::IncomingStream;
 use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
 use prometheus::Registry;
 use tokio_util::sync::CancellationToken;
+use tower_http::CompressionLevel;
+use tower_http::compression::CompressionLayer;
 
 pub use self::metrics::process_registry;
 use crate::net::{Budget, Caller, Secured};
@@ -46,7 +50,9 @@ pub async fn serve(connections: BoxStream<'static, Secured<Caller>>, site: Site)
         .route_layer(axum::middleware::from_fn_with_state(site.clone(), auth::guard))
         .route("/-/healthy", get("healthy\n"))
         .route("/-/ready", get(ready))
-        .with_state(site);
+        .layer(CompressionLayer::new().quality(CompressionLevel::Fastest))
+        .with_state(site)
+        .into_make_service_with_connect_info::<Caller>();
     Ok(axum::serve(Arrivals(connections), routes).with_graceful_shutdown(stopped).await?)
 }
 
@@ -72,5 +78,11 @@ impl axum::serve::Listener for Arrivals {
 
     fn local_addr(&self) -> io::Result<()> {
         Ok(())
+    }
+}
+
+impl Connected<IncomingStream<'_, Arrivals>> for Caller {
+    fn connect_info(arrival: IncomingStream<'_, Arrivals>) -> Self {
+        arrival.io().caller.clone()
     }
 }

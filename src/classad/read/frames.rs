@@ -3,9 +3,11 @@
 
 use std::io::Read;
 
+use super::form::Convert;
 use super::input::Input;
+use super::quick::QuickReader;
 use super::{BYTE_ORDER_MARK, ReadError};
-use crate::classad::{Flaw, MAX_AD_BYTES};
+use crate::classad::{AdText, Flaw, MAX_AD_BYTES};
 
 /// Markup and indentation make an ad several times its own size.
 const MAX_FRAME_BYTES: usize = 4 * MAX_AD_BYTES;
@@ -18,6 +20,9 @@ pub struct Brackets {
     pub quotes: &'static [u8],
     /// Starts of declarations, which run to the next `>`.
     pub declarations: &'static [&'static [u8]],
+    /// Between two attributes.
+    pub separator: &'static [u8],
+    pub copy_plain: fn(member: &[u8], line: &mut Vec<u8>) -> Option<()>,
 }
 
 /// An ad's first line and its text.
@@ -29,6 +34,7 @@ pub struct Frames {
     /// A list, or an ad that stands in none, has ended. What follows may be of another form.
     has_ended: bool,
     text: Vec<u8>,
+    quick: QuickReader,
 }
 
 impl Brackets {
@@ -40,7 +46,13 @@ impl Brackets {
 
 impl Frames {
     /// None at the end of one list.
-    pub fn read(&mut self, input: &mut Input<impl Read>, brackets: &Brackets) -> Result<Option<Frame<'_>>, ReadError> {
+    pub fn read(
+        &mut self,
+        input: &mut Input<impl Read>,
+        brackets: &Brackets,
+        convert: Convert,
+        text: &mut AdText,
+    ) -> Result<Option<Result<(), Flaw>>, ReadError> {
         let Brackets { list, ad, declarations, .. } = brackets;
         loop {
             input.skip_whitespace()?;
@@ -54,7 +66,10 @@ impl Frames {
                 return Ok(None);
             } else if next.starts_with(ad[0]) {
                 self.has_ended = !self.in_list;
-                return self.read_ad(input, brackets).map(Some);
+                if self.quick.read(input, brackets, convert, text)? {
+                    return Ok(Some(Ok(())));
+                }
+                return Ok(Some(self.read_ad(input, brackets)?.and_then(|(line, frame)| convert(frame, line, text))));
             } else if let Some(index) = list.iter().position(|bracket| next.starts_with(bracket)) {
                 (self.in_list, self.has_ended) = (index == 0, index == 1);
                 input.advance(list[index].len());

@@ -5,7 +5,14 @@ use serde_json::{Map, Value};
 use super::frames::Brackets;
 use crate::classad::{AdText, Expr, Flaw, Literal, Name, Syntax, SyntaxError, is_private, parse};
 
-pub const BRACKETS: Brackets = Brackets { list: [b"[", b"]"], ad: [b"{", b"}"], quotes: b"\"", declarations: &[] };
+pub const BRACKETS: Brackets = Brackets {
+    list: [b"[", b"]"],
+    ad: [b"{", b"}"],
+    quotes: b"\"",
+    declarations: &[],
+    separator: b",",
+    copy_plain: super::plain::from_json,
+};
 
 pub fn convert(text: &[u8], line: u64, ad: &mut AdText) -> Result<(), Flaw> {
     // HTCondor passes any byte through, and JSON allows only Unicode.

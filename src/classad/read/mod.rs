@@ -7,6 +7,8 @@ mod input;
 mod json;
 mod long;
 mod new;
+mod plain;
+mod quick;
 mod xml;
 
 use std::io::{self, Read};
@@ -140,8 +142,9 @@ impl<R: Read> AdReader<R> {
                 Some(Form::Long) => {
                     self.long.read(&mut self.input, &mut self.ad, &mut self.passed_over, self.is_foreign)?
                 }
-                Some(Form::Framed(brackets, convert)) => (self.frames.read(&mut self.input, brackets)?)
-                    .map(|frame| frame.and_then(|(line, text)| convert(text, line, &mut self.ad))),
+                Some(Form::Framed(brackets, convert)) => {
+                    self.frames.read(&mut self.input, brackets, convert, &mut self.ad)?
+                }
                 None => None,
             };
             if let Some(outcome) = outcome {

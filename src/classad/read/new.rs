@@ -4,7 +4,14 @@ use super::frames::Brackets;
 use super::line_at;
 use crate::classad::{AdText, Expr, Flaw, Syntax, parse};
 
-pub const BRACKETS: Brackets = Brackets { list: [b"{", b"}"], ad: [b"[", b"]"], quotes: b"\"'", declarations: &[] };
+pub const BRACKETS: Brackets = Brackets {
+    list: [b"{", b"}"],
+    ad: [b"[", b"]"],
+    quotes: b"\"'",
+    declarations: &[],
+    separator: b";",
+    copy_plain: super::plain::from_new,
+};
 
 pub fn convert(text: &[u8], line: u64, ad: &mut AdText) -> Result<(), Flaw> {
     match parse(text, Syntax::New) {

@@ -14,6 +14,8 @@ pub const BRACKETS: Brackets = Brackets {
     ad: [b"<c>", b"</c>"],
     quotes: b"",
     declarations: &[b"<?", b"<!"],
+    separator: b"",
+    copy_plain: super::plain::from_xml,
 };
 
 const MAX_NESTING: usize = 64;

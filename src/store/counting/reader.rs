@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::classad::{Attributes, Expr, Name, Value, attribute_value, plain_integer, plain_items, plain_string};
+use crate::classad::{
+    Attributes, Expr, Name, Value, attribute_value, plain_integer, plain_items, plain_string, repeated_item,
+};
 use crate::summary::{Gaps, SlotState, stable_hash};
 
 /// No real amount is larger, and it takes ten such ads to put a pool over a parent's limits.
@@ -55,13 +57,18 @@ impl FactReader<'_> {
     }
 
     /// The items of a list, each made by `plain` from its text or, if that fails for any, by `other` from its value.
-    fn list<'a, T>(
+    fn list<'a, T: Clone>(
         &'a self,
         name: &Name,
         mut plain: impl FnMut(&'a [u8]) -> Option<T>,
         other: fn(Value) -> T,
     ) -> Option<Vec<T>> {
         let text = self.0.get(name)?;
+        if let Some((item, count)) = repeated_item(text)
+            && let Some(item) = plain(item)
+        {
+            return Some(vec![item; count]);
+        }
         let mut made = Vec::with_capacity(text.len() / 8);
         if plain_items(text)
             .is_some_and(|mut items| items.all(|item| item.and_then(&mut plain).map(|item| made.push(item)).is_some()))

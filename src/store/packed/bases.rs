@@ -13,7 +13,7 @@ use super::layer::Ledger;
 use crate::classad::{AdText, Flaw, Name};
 
 /// Bases that ads could do without may take this much, and an eighth of what the ads take.
-const SPARE_BASE_BYTES: usize = 256 << 10;
+const SPARE_BASE_BYTES: usize = 2 << 20;
 const SKETCH_SIZE: usize = 32;
 
 /// The smallest line hash in each of some buckets. Ads agree in as many buckets as they do in lines.
@@ -86,7 +86,7 @@ impl Bases {
         candidates.into_iter().filter_map(Weak::upgrade).max_by_key(|base| base.sketch.likeness(sketch))
     }
 
-    /// Whether poor fits have by now wasted the price of a new base several times over. Waste never
+    /// Whether poor fits have by now wasted the price of a new base twice over. Waste never
     /// ends where machines come and go, so bases have a share of the memory too.
     pub fn worth_another(&self, wasted: usize, price: usize) -> bool {
         if self.ledger.base_bytes.load(Relaxed) > SPARE_BASE_BYTES + self.ledger.ad_bytes.load(Relaxed) / 8 {
@@ -94,7 +94,7 @@ impl Bases {
         }
         let mut state = self.state.lock();
         state.waste += wasted;
-        let worth_it = state.waste > 4 * price;
+        let worth_it = state.waste > 2 * price;
         if worth_it {
             state.waste = 0;
         }
