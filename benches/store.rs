@@ -36,12 +36,12 @@ fn reading(criterion: &mut Criterion) {
         (0..MACHINES).flat_map(|number| load::machine(number, 0)).map(|lines| lines.join("\n") + "\n\n").collect();
     group.sample_size(10).throughput(Throughput::Bytes(long.len() as u64));
     group.bench_function("10,000 full slot ads, -long", |timer| timer.iter(|| poll(&empty_store(), long.as_bytes())));
+    group.throughput(Throughput::Elements(1));
     for form in ["long", "json", "xml", "new"] {
         let capture =
             std::fs::read(format!("{}/tests/data/pools/rich-25/ads.{form}", env!("CARGO_MANIFEST_DIR"))).unwrap();
         let listing = capture.repeat(100);
-        group.throughput(Throughput::Bytes(listing.len() as u64));
-        group.bench_function(BenchmarkId::new("trimmed capture", form), |timer| {
+        group.bench_function(BenchmarkId::new("100 trimmed captures", form), |timer| {
             timer.iter(|| poll(&empty_store(), &listing))
         });
     }

@@ -10,17 +10,18 @@ mod load;
 #[path = "../tests/support/mod.rs"]
 mod support;
 
-use std::fs;
-use std::process::Command;
 use std::time::{Duration, Instant};
 
 use condor::Condor;
 use futures_util::future::join_all;
+use load::churn::BusyPool;
+use load::process::{cpu_time, resident_bytes, settled_cpu_time};
 use supercollector::cedar::login::Login;
 use supercollector::cedar::stream::Stream;
-use support::{BINARY, Daemon, Outcome, Scratch, Server, eventually};
+use support::{Daemon, Scratch, Server, eventually};
 use tokio::net::TcpStream;
 
+const BUSY_SLOTS: usize = 9000;
 const CONNECTIONS: usize = 16;
 const PACKET_BYTES: usize = 4096;
 const CONSTRAINT: &str = r#"Memory >= 16384 && OpSys == "WINDOWS""#;
@@ -61,34 +62,6 @@ impl Pair {
     }
 }
 
-fn cpu_time(process: u32) -> Duration {
-    let stat = fs::read_to_string(format!("/proc/{process}/stat")).unwrap();
-    let ticks = stat.rsplit(')').next().unwrap().split(' ').skip(12).take(2).map(|ticks| ticks.parse::<u64>().unwrap());
-    Duration::from_millis(10 * ticks.sum::<u64>())
-}
-
-/// Once the process has worked off what was sent.
-fn settled_cpu_time(process: u32) -> Duration {
-    loop {
-        let before = cpu_time(process);
-        std::thread::sleep(Duration::from_millis(200));
-        if cpu_time(process) == before {
-            return before;
-        }
-    }
-}
-
-fn resident_bytes(process: u32) -> f64 {
-    4096.0
-        * fs::read_to_string(format!("/proc/{process}/statm"))
-            .unwrap()
-            .split(' ')
-            .nth(1)
-            .unwrap()
-            .parse::<f64>()
-            .unwrap()
-}
-
 /// One round of a workload, for each connection.
 fn updates(work: Workload, round: u64) -> Vec<Vec<Vec<u8>>> {
     let mut queues = vec![Vec::new(); CONNECTIONS];
@@ -109,16 +82,25 @@ fn updates(work: Workload, round: u64) -> Vec<Vec<Vec<u8>>> {
 }
 
 async fn send(address: &str, sealed: bool, updates: &[Vec<u8>]) {
+    write(&mut connect(address, sealed).await, sealed, updates).await
+}
+
+async fn connect(address: &str, sealed: bool) -> Stream<TcpStream> {
     let mut stream = Stream::new(TcpStream::connect(address).await.unwrap());
     if sealed {
         Login::default().negotiate(&mut stream, 0, "localhost", 0).await.unwrap()
     } else {
         stream.settle(None).unwrap()
     }
+    stream
+}
+
+/// `follows_handshake` is for the first messages of a sealed connection.
+async fn write(stream: &mut Stream<TcpStream>, follows_handshake: bool, updates: &[Vec<u8>]) {
     let mut writer = stream.writer();
     for (index, update) in updates.iter().enumerate() {
         // The handshake has named the first command.
-        let mut packets = update[if sealed && index == 0 { 8 } else { 0 }..].chunks(PACKET_BYTES).peekable();
+        let mut packets = update[if follows_handshake && index == 0 { 8 } else { 0 }..].chunks(PACKET_BYTES).peekable();
         while let Some(packet) = packets.next() {
             writer.bytes.extend_from_slice(packet);
             stream.flush(&mut writer, packets.peek().is_none()).await.unwrap();
@@ -158,10 +140,52 @@ async fn feed(work: Workload, rounds: u64, pair: &Pair) {
     assert_eq!(pair.tool.run(&["condor_status", "-af", "Name"]).success().lines().count(), slots);
 }
 
-fn median_milliseconds(command: impl Fn() -> Command) -> f64 {
+/// One connection, as from a forwarding collector. The leaf then goes on alone until each slot is replaced five times.
+async fn churn(name: &str, mut pool: BusyPool, sealed: bool, pair: &Pair) {
+    let processes = pair.processes();
+    let (empty, mut filling) = (processes.map(resident_bytes), Vec::new());
+    let grown = |side: usize| resident_bytes(processes[side]) - empty[side];
+    while pool.slots() < BUSY_SLOTS {
+        filling.extend(pool.add_machine());
+    }
+    let (mut streams, mut events) = (Vec::new(), |count| (0..count).flat_map(|_| pool.event()).collect::<Vec<_>>());
+    for (address, process) in pair.addresses.iter().zip(processes) {
+        let mut stream = connect(address, sealed).await;
+        write(&mut stream, sealed, &filling).await;
+        settled_cpu_time(process);
+        streams.push(stream);
+    }
+    let (filled, mut spent, mut messages) = (grown(1), [Duration::ZERO; 2], 0);
+    for batch in (0..3).map(|_| events(4000)) {
+        messages += batch.len();
+        for side in 0..2 {
+            let before = cpu_time(processes[side]);
+            write(&mut streams[side], false, &batch).await;
+            spent[side] += settled_cpu_time(processes[side]) - before;
+        }
+    }
+    report(&format!("{name}: CPU for a message"), "µs", spent.map(|time| time.as_secs_f64() * 1e6 / messages as f64));
+    report(&format!("{name}: memory for a slot"), "KB", [0, 1].map(|side| grown(side) / filling.len() as f64 / 1000.0));
+    assert_eq!(pair.tool.run(&["condor_status", "-af", "Name"]).success().lines().count(), filling.len());
+    if !sealed {
+        for _ in 0..5 * 4 * BUSY_SLOTS / 1000 {
+            write(&mut streams[1], false, &events(1000)).await;
+        }
+        settled_cpu_time(processes[1]);
+        let counted = pair.leaf.metric("supercollector_ad_memory_bytes").unwrap();
+        println!(
+            "  after five turnovers: {:.2} of the filling; --max-ad-memory counts {:.2} of it",
+            grown(1) / filled,
+            counted / grown(1)
+        );
+    }
+    pair.top.pool_when("a", |pool| pool["total"]["slots"] == filling.len());
+}
+
+fn median_milliseconds<T>(work: impl Fn() -> T) -> f64 {
     let mut times = [(); 7].map(|()| {
         let start = Instant::now();
-        Outcome::of(&mut command()).success();
+        work();
         start.elapsed()
     });
     times.sort();
@@ -172,10 +196,22 @@ fn median_milliseconds(command: impl Fn() -> Command) -> f64 {
 async fn main() {
     let scratch = Scratch::new();
     println!("{:<58} {:>9} {:>9}", "", "HTCondor", "leaf");
-    let plain = Workload { name: "clear", machines: 4000, large: false, shuffled: false, sealed: false };
-    let sealed = Workload { name: "AES", sealed: true, ..plain };
-    let shuffled = Workload { name: "AES, each ad in a new order", shuffled: true, ..sealed };
+    let plain = Workload { name: "steady, clear", machines: 4000, large: false, shuffled: false, sealed: false };
+    let sealed = Workload { name: "steady, AES", sealed: true, ..plain };
+    let shuffled = Workload { name: "steady, AES, each ad in a new order", shuffled: true, ..sealed };
     let filter = std::env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
+    for (large, cores) in [false, true].into_iter().flat_map(|large| [8, 96, 256].map(|cores| (large, cores))) {
+        for sealed in [false, true] {
+            let name = format!(
+                "busy, {} KB, {cores} cores, {}",
+                if large { 22 } else { 6 },
+                if sealed { "AES" } else { "clear" }
+            );
+            if name.contains(&filter) {
+                churn(&name, BusyPool::new(cores, large, sealed), sealed, &Pair::start(&scratch)).await;
+            }
+        }
+    }
     for work in [plain, sealed, shuffled].into_iter().filter(|work| work.name.contains(&filter)) {
         for large in [false, true] {
             feed(
@@ -194,28 +230,31 @@ async fn main() {
 
 async fn compare_queries(work: Workload, pair: &Pair) {
     feed(work, 1, pair).await;
-    // Entering the tool's own root is no part of its time.
-    let overhead = median_milliseconds(|| pair.tool.command(&["true"]));
-    for (what, flags) in [("totals", &[][..]), ("constrained totals", &["constraint", CONSTRAINT])] {
-        let with = |dashes: &str| {
-            flags.iter().zip([dashes, ""]).map(|(word, start)| format!("{start}{word}")).collect::<Vec<_>>()
-        };
-        let time = |make: &dyn Fn() -> Command, dashes| {
-            median_milliseconds(|| {
-                let mut command = make();
-                command.args(with(dashes));
-                command
-            })
-        };
-        let ours = || {
-            let mut command = Command::new(BINARY);
-            command.args(["totals", "--strict", "--server", &pair.top.grpc]);
-            command
-        };
-        report(
-            &format!("100,000 slots: {what}"),
-            "ms",
-            [time(&|| pair.tool.command(&["condor_status", "-total"]), "-") - overhead, time(&ours, "--")],
-        );
+    let status =
+        |words: &[&str]| median_milliseconds(|| pair.tool.run(&[&["condor_status"], words].concat()).success());
+    let ours = |route: &str, pairs: &[(&str, &str)]| {
+        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
+        median_milliseconds(|| {
+            assert!(pair.top.get(&format!("/api/v1/{route}?{query}")).1.contains(r#""complete":true"#))
+        })
+    };
+    // It starts, and asks for ads of which there are none.
+    let start_up = status(&["-negotiator"]);
+    let by_name = r#"Name == "slot1@node012345.pool.example""#;
+    for (what, real, ours) in [
+        ("totals", status(&["-total"]), ours("totals", &[])),
+        (
+            "constrained totals",
+            status(&["-total", "-constraint", CONSTRAINT]),
+            ours("totals", &[("constraint", CONSTRAINT)]),
+        ),
+        ("an ad by name", status(&["-long", "-constraint", by_name]), ours("status", &[("constraint", by_name)])),
+        (
+            "the ten with most memory",
+            status(&["-af", "Name", "Memory"]),
+            ours("status", &[("attr", "Name"), ("attr", "Memory"), ("sort", "-Memory"), ("limit", "10")]),
+        ),
+    ] {
+        report(&format!("100,000 slots: {what}"), "ms", [real - start_up, ours]);
     }
 }

@@ -1,6 +1,11 @@
 //! A pool of any size, made of real ads (`slots.long`, 6 KB each) whose names, addresses, sizes and
 //! drifting numbers vary as they do between live machines.
 
+#![allow(dead_code, reason = "each benchmark uses its own part")]
+
+pub mod churn;
+pub mod process;
+
 use fastrand::Rng;
 
 pub const SLOTS_PER_MACHINE: usize = 5;
@@ -20,6 +25,15 @@ const DRIFTING: [&str; 11] = [
     "CurrentTime",
     "Entered",
 ];
+
+fn drifts(name: &str, value: &str) -> bool {
+    DRIFTING.iter().any(|part| name.contains(part)) && value.parse::<f64>().is_ok()
+}
+
+fn drifted(name: &str, value: &str, drift: &mut Rng) -> Option<String> {
+    drifts(name, value)
+        .then(|| if value.contains('.') { drift.f64().to_string() } else { drift.u32(..1_000_000).to_string() })
+}
 
 /// The lines of one machine's ads in one round: a partitionable slot, then its claimed children.
 pub fn machine(number: usize, round: u64) -> Vec<Vec<String>> {
@@ -51,11 +65,8 @@ pub fn machine(number: usize, round: u64) -> Vec<Vec<String>> {
                 "ChildMemory" => list(&|cpus| (4096 * cpus).to_string()),
                 "UpdateSequenceNumber" => (round + 1).to_string(),
                 "JobId" => format!("\"{}.0\"", steady.u32(..10_000_000)),
-                _ if !DRIFTING.iter().any(|part| name.contains(part)) || value.parse::<f64>().is_err() => {
-                    value.replace(TEMPLATE_HOST, &host).replace("127.0.0.1", &address)
-                }
-                _ if value.contains('.') => drift.f64().to_string(),
-                _ => drift.u32(..1_000_000).to_string(),
+                _ => drifted(name, value, &mut drift)
+                    .unwrap_or_else(|| value.replace(TEMPLATE_HOST, &host).replace("127.0.0.1", &address)),
             };
             format!("{name} = {value}")
         };
@@ -66,7 +77,6 @@ pub fn machine(number: usize, round: u64) -> Vec<Vec<String>> {
 
 /// What makes the ads of a large grid pool 21 KB: 400 more attributes, of which most are the same
 /// everywhere, some are the site's, and a few are the machine's own or drift.
-#[allow(dead_code, reason = "not every benchmark has large ads")]
 pub fn site_attributes(number: usize, round: u64) -> Vec<String> {
     let mut drift = Rng::with_seed((number as u64) << 20 | round);
     let line = |index: usize| {

@@ -341,9 +341,17 @@ fn name_length(line: &[u8]) -> Option<usize> {
 /// Whether `text` starts with the name of an attribute that holds a claim id or a key.
 #[inline]
 pub fn is_private(text: &[u8]) -> bool {
-    const HEADS: [u32; 5] = [head(b"_con"), head(b"capa"), head(b"chil"), head(b"clai"), head(b"tran")];
+    // By their second letter, so that most lines take one comparison.
+    const HEADS: [u32; 32] = {
+        let (mut table, mut starts) = ([0; 32], [b"_con", b"capa", b"chil", b"clai", b"tran"].as_slice());
+        while let [start, rest @ ..] = starts {
+            table[start[1] as usize % 32] = head(*start);
+            starts = rest;
+        }
+        table
+    };
     let start = head(text);
-    HEADS.iter().fold(false, |found, private| found | (start == *private)) && has_private_name(text)
+    HEADS[(start >> 8) as usize % 32] == start && has_private_name(text)
 }
 
 #[inline(never)]

@@ -90,7 +90,9 @@ pub fn repeated_item(list: &[u8]) -> Option<(&[u8], usize)> {
 #[inline(always)]
 fn is_faultless(text: &[u8], faults: impl Fn([u8x16; 5]) -> u8x16) -> bool {
     let in_window = |window: &[u8; 20]| {
-        faults([0, 1, 2, 3, 4].map(|start| u8x16::from_array(window[start..].first_chunk().copied().unwrap_or_default())))
+        faults(
+            [0, 1, 2, 3, 4].map(|start| u8x16::from_array(window[start..].first_chunk().copied().unwrap_or_default())),
+        )
     };
     let Some(last) = text.last_chunk() else { return false };
     let (mut rest, mut found) = (text, in_window(last));

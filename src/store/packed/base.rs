@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
+use wide::u8x16;
 
 use super::bases::{Bases, Sketch};
 use super::layer::{Ledger, allocated};
@@ -168,9 +169,9 @@ impl Base {
 fn common_prefix(a: &[u8], b: &[u8]) -> usize {
     let mut same = 0;
     for (a, b) in a.as_chunks::<16>().0.iter().zip(b.as_chunks::<16>().0) {
-        let difference = u128::from_le_bytes(*a) ^ u128::from_le_bytes(*b);
-        if difference != 0 {
-            return same + difference.trailing_zeros() as usize / 8;
+        let equal = u8x16::from_array(*a).simd_eq(u8x16::from_array(*b)).to_bitmask().trailing_ones() as usize;
+        if equal < 16 {
+            return same + equal;
         }
         same += 16;
     }

@@ -48,6 +48,7 @@ impl Edit {
 #[derive(Default)]
 pub struct Comparison {
     fates: Vec<Fate>,
+    changed: Vec<u16>,
     /// Key and line number of attributes that the base lacks.
     added: Vec<(u16, u16)>,
     /// In the order of their keys.
@@ -132,9 +133,16 @@ impl Comparison {
         let mut vouch =
             |key: u16, text: &[u8]| fingerprint = fingerprint.wrapping_add(bases.seed.hash_one((key, text)));
         self.edits.clear();
-        for (key, &fate) in (0..).zip(&self.fates) {
+        // Without a branch, since no processor can foresee which lines have changed.
+        let mut count = 0;
+        self.changed.resize(self.fates.len(), 0);
+        for (key, fate) in (0..).zip(&self.fates) {
+            self.changed[count] = key;
+            count += usize::from(!matches!(fate, Fate::Same));
+        }
+        for &key in &self.changed[..count] {
             let lacking = Edit { key, line: 0, start: 0, end: 0 };
-            let edit = match fate {
+            let edit = match self.fates[usize::from(key)] {
                 Fate::Same => continue,
                 Fate::Missing => lacking,
                 Fate::Changed { line, value_start } => {

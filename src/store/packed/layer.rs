@@ -28,7 +28,7 @@ impl Ledger {
 
 /// What the allocator takes for so many bytes, with the gaps that churn leaves.
 pub fn allocated(bytes: usize) -> usize {
-    bytes + bytes / 4
+    bytes + bytes * 3 / 8
 }
 
 /// All the differences of the ad from which it was made. That ad's siblings keep only where they differ from it.

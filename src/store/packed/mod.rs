@@ -18,7 +18,7 @@ pub use self::packer::pack;
 use crate::classad::{Attributes, Name};
 
 /// What the store spends on an ad besides its text.
-const OVERHEAD_BYTES: usize = 480;
+const OVERHEAD_BYTES: usize = 520;
 /// Numbers change their length, and a job brings a few attributes.
 const USUAL_GROWTH_BYTES: usize = 1024;
 

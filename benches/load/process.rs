@@ -1,0 +1,32 @@
+//! What a process has used.
+
+use std::fs;
+use std::time::Duration;
+
+pub fn cpu_time(process: u32) -> Duration {
+    let stat = fs::read_to_string(format!("/proc/{process}/stat")).unwrap();
+    let ticks = stat.rsplit(')').next().unwrap().split(' ').skip(12).take(2).map(|ticks| ticks.parse::<u64>().unwrap());
+    Duration::from_millis(10 * ticks.sum::<u64>())
+}
+
+/// Once the process has worked off what was sent.
+pub fn settled_cpu_time(process: u32) -> Duration {
+    loop {
+        let before = cpu_time(process);
+        std::thread::sleep(Duration::from_millis(200));
+        if cpu_time(process) == before {
+            return before;
+        }
+    }
+}
+
+/// A number from one of its files in `/proc`.
+pub fn reading(process: u32, file: &str, name: &str) -> f64 {
+    let text = fs::read_to_string(format!("/proc/{process}/{file}")).unwrap();
+    let line = text.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')).unwrap();
+    line.split_whitespace().next().unwrap().parse().unwrap()
+}
+
+pub fn resident_bytes(process: u32) -> f64 {
+    1024.0 * reading(process, "status", "VmRSS")
+}
