@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 use condor::Condor;
 use futures_util::future::join_all;
 use load::churn::BusyPool;
-use load::process::{cpu_time, resident_bytes, settled_cpu_time};
+use load::process::{cpu_time, heap_bytes, settled_cpu_time};
 use supercollector::cedar::login::Login;
 use supercollector::cedar::stream::Stream;
 use support::{Daemon, Scratch, Server, eventually};
@@ -115,7 +115,7 @@ fn report(what: &str, unit: &str, [real, ours]: [f64; 2]) {
 /// The first round fills the collectors; the others are measured.
 async fn feed(work: Workload, rounds: u64, pair: &Pair) {
     let (processes, slots) = (pair.processes(), work.machines * load::SLOTS_PER_MACHINE);
-    let (empty, mut spent, mut bytes) = (processes.map(resident_bytes), [Duration::ZERO; 2], 0);
+    let (empty, mut spent, mut bytes) = (processes.map(heap_bytes), [Duration::ZERO; 2], 0);
     for round in 0..=rounds {
         let queues = updates(work, round);
         bytes = queues.iter().flatten().map(Vec::len).sum::<usize>() / slots;
@@ -134,7 +134,7 @@ async fn feed(work: Workload, rounds: u64, pair: &Pair) {
     report(
         &format!("{name}: memory for a slot"),
         "KB",
-        [0, 1].map(|side| (resident_bytes(processes[side]) - empty[side]) / slots as f64 / 1000.0),
+        [0, 1].map(|side| (heap_bytes(processes[side]) - empty[side]) / slots as f64 / 1000.0),
     );
     pair.top.pool_when("a", |pool| pool["total"]["slots"] == slots);
     assert_eq!(pair.tool.run(&["condor_status", "-af", "Name"]).success().lines().count(), slots);
@@ -143,8 +143,8 @@ async fn feed(work: Workload, rounds: u64, pair: &Pair) {
 /// One connection, as from a forwarding collector. The leaf then goes on alone until each slot is replaced five times.
 async fn churn(name: &str, mut pool: BusyPool, sealed: bool, pair: &Pair) {
     let processes = pair.processes();
-    let (empty, mut filling) = (processes.map(resident_bytes), Vec::new());
-    let grown = |side: usize| resident_bytes(processes[side]) - empty[side];
+    let (empty, mut filling) = (processes.map(heap_bytes), Vec::new());
+    let grown = |side: usize| heap_bytes(processes[side]) - empty[side];
     while pool.slots() < BUSY_SLOTS {
         filling.extend(pool.add_machine());
     }
@@ -235,7 +235,8 @@ async fn compare_queries(work: Workload, pair: &Pair) {
     let ours = |route: &str, pairs: &[(&str, &str)]| {
         let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
         median_milliseconds(|| {
-            assert!(pair.top.get(&format!("/api/v1/{route}?{query}")).1.contains(r#""complete":true"#))
+            let answer = pair.top.get(&format!("/api/v1/{route}?{query}")).1;
+            assert_eq!(serde_json::from_str::<serde_json::Value>(&answer).unwrap()["complete"], true);
         })
     };
     // It starts, and asks for ads of which there are none.

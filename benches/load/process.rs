@@ -27,6 +27,11 @@ pub fn reading(process: u32, file: &str, name: &str) -> f64 {
     line.split_whitespace().next().unwrap().parse().unwrap()
 }
 
+/// Without the program's own pages, which come and go with the system's cache.
+pub fn heap_bytes(process: u32) -> f64 {
+    1024.0 * reading(process, "status", "RssAnon")
+}
+
 pub fn resident_bytes(process: u32) -> f64 {
     1024.0 * reading(process, "status", "VmRSS")
 }

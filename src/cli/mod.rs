@@ -30,12 +30,8 @@ use std::time::Duration;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use crate::node::threads;
 use crate::rpc::client::ClientError;
-
-/// Room for the deepest evaluation, in a debug build too.
-const STACK_BYTES: usize = 8 << 20;
-/// Spare threads take turns, so with a longer life even a timer would keep all those of a burst.
-const SPARE_THREAD_LIFE: Duration = Duration::from_secs(2);
 
 /// True, current totals of machines, slots, cores and jobs across HTCondor and other batch pools
 #[derive(Parser)]
@@ -94,8 +90,7 @@ fn run() -> anyhow::Result<()> {
     let matches = definition.clone().try_get_matches_from(arguments).map_err(one_line)?;
     let command = Cli::from_arg_matches(&matches).map_err(one_line)?.command;
     let settings = || config_file::resolved(&definition, &matches);
-    let mut builder = tokio::runtime::Builder::new_multi_thread();
-    let runtime = builder.enable_all().thread_stack_size(STACK_BYTES).thread_keep_alive(SPARE_THREAD_LIFE).build()?;
+    let runtime = threads::builder().build()?;
     let outcome = runtime.block_on(async {
         match command {
             Command::Demo(args) => demo::run(args).await,

@@ -7,11 +7,13 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use tokio::net::UdpSocket;
+use tokio::task::JoinSet;
 
+use super::threads::OwnThread;
 use super::{Node, Process};
 use crate::cedar::{self, Collector, Policy, Server, SessionSeal};
 use crate::files;
-use crate::net::{Door, Listener};
+use crate::net::{Budget, Door, Listener};
 
 const SECRET_FILE: &str = "condor-sessions.key";
 const SECRET_BYTES: usize = 32;
@@ -34,7 +36,9 @@ pub async fn start(
     collector: Option<Arc<dyn Collector>>,
     process: &mut Process,
 ) -> anyhow::Result<()> {
-    let (tcp, udp) = bind(config.address, collector.is_some(), process).await?;
+    // A socket wakes the thread on which it was made.
+    let thread = OwnThread::start()?;
+    let (tcp, udp) = thread.handle.spawn(bind(config.address, collector.is_some(), process.budget.clone())).await??;
     let secret = match &config.policy.key {
         // Replacing the key then ends all sessions that its tokens opened.
         Some(key) => key.secret_for("sessions").to_vec(),
@@ -53,15 +57,27 @@ pub async fn start(
     )?);
     node.registry.register(Box::new(server.faults.clone()))?;
     tracing::info!(condor = %tcp.address(), "listening for HTCondor");
-    udp.into_iter().for_each(|socket| process.spawn_loop(server.clone().serve_udp(socket)));
-    process.spawn_loop(server.serve_tcp(tcp));
+    let mut loops = JoinSet::new();
+    if let Some(socket) = udp {
+        loops.spawn_on(server.clone().serve_udp(socket), &thread.handle);
+    }
+    loops.spawn_on(server.serve_tcp(tcp), &thread.handle);
+    process.pulse.threads.push(thread.handle.clone());
+    process.spawn(async move {
+        let _thread = thread;
+        Ok(loops.join_next().await.transpose().map(drop)?)
+    });
     Ok(())
 }
 
-async fn bind(address: SocketAddr, with_udp: bool, process: &Process) -> anyhow::Result<(Listener, Option<UdpSocket>)> {
+async fn bind(
+    address: SocketAddr,
+    with_udp: bool,
+    budget: Arc<Budget>,
+) -> anyhow::Result<(Listener, Option<UdpSocket>)> {
     let mut tries_left = if address.port() == 0 { PORT_TRIES } else { 1 };
     loop {
-        let tcp = Listener::bind(address, Door::Condor, &process.budget)?;
+        let tcp = Listener::bind(address, Door::Condor, &budget)?;
         if !with_udp {
             return Ok((tcp, None));
         }

@@ -8,7 +8,6 @@ use prometheus::PullingGauge;
 use tokio::sync::watch;
 
 use super::publisher::Publisher;
-use super::pulse::Pulse;
 use super::scanner::Scanner;
 use super::{Addresses, Node, Process, condor};
 use crate::children::{Asked, Children};
@@ -74,7 +73,7 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<Node
     for poller in &sources.pollers {
         process.spawn_loop(poller.clone().run(config.schedule));
     }
-    process.pulse = Pulse::new(move || sources.pass_every_lock(Instant::now()));
+    process.pulse.probe = Some(Arc::new(move || sources.pass_every_lock(Instant::now())));
     for (addresses, totals_only) in [(config.shard_peers, false), (config.upstreams, config.totals_only)] {
         let spokesman = Arc::new(Spokesman { leaf: leaf.clone(), totals_only });
         addresses.into_iter().for_each(|address| process.report(&node, address, spokesman.clone()));

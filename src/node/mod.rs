@@ -8,6 +8,7 @@ pub mod recorder;
 mod relay;
 mod scanner;
 pub mod supercollector;
+pub mod threads;
 
 use std::net::SocketAddr;
 use std::sync::Arc;

@@ -2,25 +2,26 @@
 
 use std::sync::Arc;
 
+use tokio::runtime::Handle;
+use tokio::task::spawn_blocking;
+
 /// Work that ends only if the process can do its job.
 #[derive(Clone, Default)]
-pub struct Pulse(Option<Arc<dyn Fn() + Send + Sync>>);
+pub struct Pulse {
+    pub probe: Option<Arc<dyn Fn() + Send + Sync>>,
+    /// Of the threads that serve connections, besides the usual ones.
+    pub threads: Vec<Handle>,
+}
 
 impl Pulse {
-    pub fn new(probe: impl Fn() + Send + Sync + 'static) -> Self {
-        Self(Some(Arc::new(probe)))
-    }
-
-    /// Runs on one of the threads that serve connections, so it does not end while they all hang.
+    /// Passes through the threads that serve connections, so it does not end while they hang.
     pub async fn feel(&self) {
-        let probe = self.0.clone();
-        let felt = tokio::spawn(async move {
-            if let Some(probe) = probe {
-                tokio::task::block_in_place(|| probe());
+        let mut parts: Vec<_> = self.threads.iter().chain([&Handle::current()]).map(|on| on.spawn(async {})).collect();
+        parts.extend(self.probe.clone().map(|probe| spawn_blocking(move || probe())));
+        for part in parts {
+            if part.await.is_err() {
+                std::future::pending().await
             }
-        });
-        if felt.await.is_err() {
-            std::future::pending().await
         }
     }
 }

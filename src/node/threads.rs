@@ -1,0 +1,41 @@
+//! The threads that serve connections.
+
+use std::io;
+use std::time::Duration;
+
+use tokio::runtime::{Builder, Handle, Runtime};
+
+/// Room for the deepest evaluation, in a debug build too.
+const STACK_BYTES: usize = 8 << 20;
+/// Spare threads take turns, so with a longer life even a timer would keep all those of a burst.
+const SPARE_THREAD_LIFE: Duration = Duration::from_secs(2);
+
+/// For a runtime with a thread for each core.
+pub fn builder() -> Builder {
+    let mut builder = Builder::new_multi_thread();
+    builder.enable_all().thread_stack_size(STACK_BYTES).thread_keep_alive(SPARE_THREAD_LIFE);
+    builder
+}
+
+/// One thread, for work that stores ads. Each thread has a heap of its own, so a feed that hops between threads leaves
+/// all their heaps half empty.
+pub struct OwnThread {
+    pub handle: Handle,
+    runtime: Option<Runtime>,
+}
+
+impl OwnThread {
+    pub fn start() -> io::Result<Self> {
+        let runtime = builder().worker_threads(1).build()?;
+        Ok(Self { handle: runtime.handle().clone(), runtime: Some(runtime) })
+    }
+}
+
+impl Drop for OwnThread {
+    /// A plain drop would wait, which async code must not.
+    fn drop(&mut self) {
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
+    }
+}
