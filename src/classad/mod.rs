@@ -33,3 +33,6 @@ pub use parser::{MAX_DEPTH, check_value, parse};
 pub use quick::Filter;
 pub use servable::htcondor_can_read;
 pub use value::Value;
+
+/// Room for the deepest evaluation, in a debug build too.
+pub const STACK_BYTES: usize = 8 << 20;

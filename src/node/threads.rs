@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use tokio::runtime::{Builder, Handle, Runtime};
 
-/// Room for the deepest evaluation, in a debug build too.
-const STACK_BYTES: usize = 8 << 20;
+use crate::classad::STACK_BYTES;
+
 /// Spare threads take turns, so with a longer life even a timer would keep all those of a burst.
 const SPARE_THREAD_LIFE: Duration = Duration::from_secs(2);
 

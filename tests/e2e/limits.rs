@@ -96,3 +96,15 @@ fn a_stderr_that_no_one_reads_hangs_nothing() {
     leaf.kill().and_then(|()| leaf.wait()).unwrap();
     drop(unread);
 }
+
+#[test]
+fn a_total_that_is_shared_among_the_cores_adds_up() {
+    let own = |number: u32| slot(&format!("n{number}"), &format!("Cpus = {}", 1 + number % 3));
+    let scratch = Scratch::new();
+    let ads = scratch.write("ads", (0..12_000).map(own).collect::<String>());
+    let leaf = Server::start(&["leaf", "--pool", "a", "--file", &ads, "--interval", "1h"]);
+    leaf.live_with_cpus("a", 24_000);
+    let rows = leaf.csv(&["totals", "--by", "Cpus", "--constraint", "Cpus > 1"]);
+    let found: Vec<_> = rows.iter().map(|row| [&*row["machines"], &row["cpus"]]).collect();
+    assert_eq!(found, [["4000", "8000"], ["4000", "12000"]]);
+}

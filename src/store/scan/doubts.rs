@@ -55,6 +55,12 @@ impl Outcomes {
         }
     }
 
+    pub fn join(&mut self, other: Self) {
+        self.matches |= other.matches;
+        self.errors |= other.errors;
+        self.others |= other.others;
+    }
+
     pub fn doubt(&self) -> Option<Item> {
         let ads = if self.others { "every ad where it was not false" } else { "every ad" };
         let text = format!("the constraint was an error in {ads}; does it compare text with a number?");

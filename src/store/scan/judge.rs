@@ -63,6 +63,18 @@ impl Judge {
         Self { pool, cancelled, limited: 0, costly: 0, first_limit: None, outcomes: Outcomes::default() }
     }
 
+    /// For a part of the same question that is worked on elsewhere.
+    pub fn fork(&self) -> Self {
+        let (pool, cancelled) = (self.pool.clone(), self.cancelled.clone());
+        Self { pool, cancelled, limited: 0, costly: 0, first_limit: None, outcomes: Outcomes::default() }
+    }
+
+    pub fn join(&mut self, other: Self) {
+        self.limited += other.limited;
+        self.first_limit = self.first_limit.or(other.first_limit);
+        self.outcomes.join(other.outcomes);
+    }
+
     pub fn value(&mut self, expr: &Expr, record: &Record) -> Result<Value, String> {
         if self.cancelled.load(Relaxed) {
             return Err("the question was withdrawn".into());

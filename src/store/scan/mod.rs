@@ -7,15 +7,20 @@ mod listing;
 mod totals;
 
 use std::hint::black_box;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, LazyLock};
+use std::thread;
 use std::time::Instant;
 
 use self::judge::Judge;
 use self::listing::Listing;
 use super::census::Slots;
 use super::{Record, Store};
+use crate::classad::STACK_BYTES;
 use crate::query::inquiry::{Inquiry, Item};
+
+const MAX_THREADS: usize = 8;
+const SLOTS_WORTH_A_THREAD: usize = 5000;
 
 /// An answer. The ads of a listing are put into words only as they are asked for.
 pub struct Items {
@@ -60,6 +65,33 @@ impl Store {
         ready.splice(..0, judge.note());
         Ok(Items { ready: ready.into_iter(), listing: None })
     }
+}
+
+/// Shares the machines of a large pool among the cores.
+fn in_parts<T: Send>(
+    all: &[Slots],
+    judge: &mut Judge,
+    work: impl Fn(&[Slots], &mut Judge) -> Result<T, String> + Sync,
+) -> Result<Vec<T>, String> {
+    static THREADS: LazyLock<usize> =
+        LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS));
+    let threads = (all.iter().map(|slots| slots.len()).sum::<usize>() / SLOTS_WORTH_A_THREAD).clamp(1, *THREADS);
+    let mut parts = all.chunks(all.len().div_ceil(threads).max(1));
+    let (first, work) = (parts.next().unwrap_or_default(), &work);
+    thread::scope(|scope| {
+        let start = |part| {
+            let mut own = judge.fork();
+            thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, move || (work(part, &mut own), own))
+        };
+        let others = parts.map(start).collect::<Result<Vec<_>, _>>().map_err(|error| error.to_string())?;
+        let mut outcomes = vec![work(first, judge)?];
+        for other in others {
+            let (outcome, own) = other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            judge.join(own);
+            outcomes.push(outcome?);
+        }
+        Ok(outcomes)
+    })
 }
 
 /// A scan spends most of its time waiting for memory, so the ads of several machines are fetched at once.

@@ -4,9 +4,10 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::doubts::{self, Use};
 use super::judge::{Constraint, Judge};
-use super::machines;
+use super::{in_parts, machines};
 use crate::classad::{Expr, Name, Value};
 use crate::query::inquiry::{Body, Item, Split};
+use crate::store::census::Slots;
 use crate::store::counting::{count_alone, labels_within, value_label};
 use crate::store::view::Wanted;
 use crate::store::{Record, Store};
@@ -45,8 +46,58 @@ impl Sum {
     }
 }
 
-pub fn scan(store: &Store, constraint: Option<&String>, by: &[Split], judge: &mut Judge) -> Result<Vec<Item>, String> {
-    let mut constraint = Constraint::new(constraint)?;
+/// The sums over some of the machines.
+#[derive(Default)]
+struct Sums {
+    total: Sum,
+    rows: HashMap<Vec<String>, Sum>,
+    rows_overlap: bool,
+}
+
+impl Sums {
+    fn of(part: &[Slots], source: Option<&String>, keys: &[Key], judge: &mut Judge) -> Result<Self, String> {
+        let (mut sums, mut constraint) = (Self::default(), Constraint::new(source)?);
+        for (number, machine) in machines(part).enumerate() {
+            for record in machine {
+                if !judge.accepts(&mut constraint, record)? {
+                    continue;
+                }
+                let Some(slot) = record.facts.slot() else { continue };
+                let count = |sum: &mut Sum| {
+                    count_alone(&mut sum.figures, slot, slot.holds);
+                    sum.count_machine(number, !slot.standing.unavailable);
+                };
+                count(&mut sums.total);
+                if keys.is_empty() {
+                    continue;
+                }
+                let own_rows = rows_of(record, keys, || &labels_within(machine, record, slot)[..], judge)?;
+                sums.rows_overlap |= own_rows.len() > 1;
+                own_rows.into_iter().for_each(|values| count(sums.row(values)));
+            }
+        }
+        Ok(sums)
+    }
+
+    fn row(&mut self, mut values: Vec<String>) -> &mut Sum {
+        if self.rows.len() >= MAX_ROWS && !self.rows.contains_key(&values) {
+            values.fill(OTHER.into());
+        }
+        self.rows.entry(values).or_default()
+    }
+
+    fn joined(mut self, other: Self) -> Self {
+        self.total.figures += other.total.figures;
+        self.rows_overlap |= other.rows_overlap;
+        for (values, sum) in other.rows {
+            self.row(values).figures += sum.figures;
+        }
+        self
+    }
+}
+
+pub fn scan(store: &Store, source: Option<&String>, by: &[Split], judge: &mut Judge) -> Result<Vec<Item>, String> {
+    let constraint = Constraint::new(source)?;
     let label_names = store.labeller.names();
     let key = |split: &Split| match split {
         Split::Label(name) => Ok(Key::Label(label_names.iter().position(|known| known == name))),
@@ -56,33 +107,9 @@ pub fn scan(store: &Store, constraint: Option<&String>, by: &[Split], judge: &mu
         Split::Expression(source) => crate::classad::compile(source).map(Key::Value),
     };
     let keys: Vec<_> = by.iter().map(key).collect::<Result<_, _>>()?;
-    let (mut total, mut rows) = (Sum::default(), HashMap::<Vec<String>, Sum>::new());
     let view = store.view(Wanted { filter: constraint.as_ref().map(|own| &own.filter), ..Wanted::SLOTS });
-    let mut rows_overlap = false;
-    for (number, machine) in machines(&view.machines).enumerate() {
-        for record in machine {
-            if !judge.accepts(&mut constraint, record)? {
-                continue;
-            }
-            let Some(slot) = record.facts.slot() else { continue };
-            let count = |sum: &mut Sum| {
-                count_alone(&mut sum.figures, slot, slot.holds);
-                sum.count_machine(number, !slot.standing.unavailable);
-            };
-            count(&mut total);
-            if keys.is_empty() {
-                continue;
-            }
-            let own_rows = rows_of(record, &keys, || &labels_within(machine, record, slot)[..], judge)?;
-            rows_overlap |= own_rows.len() > 1;
-            for mut values in own_rows {
-                if rows.len() >= MAX_ROWS && !rows.contains_key(&values) {
-                    values.fill(OTHER.into());
-                }
-                count(rows.entry(values).or_default());
-            }
-        }
-    }
+    let parts = in_parts(&view.machines, judge, |part, judge| Sums::of(part, source, &keys, judge))?;
+    let Sums { total, rows, rows_overlap } = parts.into_iter().reduce(Sums::joined).unwrap_or_default();
     let splits = keys.iter().filter_map(|key| if let Key::Value(expr) = key { Some((expr, Use::Split)) } else { None });
     let partitions = Expr::Attribute(Name::new("Partitions"));
     let lacks_partitions = keys.iter().any(|key| matches!(key, Key::Partition(_)))
