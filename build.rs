@@ -9,12 +9,20 @@ use prost::Message;
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=proto");
-    let protos = ["summary", "ingest", "inquiry", "federation", "query", "shard"]
+    let protos = ["summary", "ingest", "journal", "inquiry", "report", "federation", "query", "shard"]
         .map(|name| format!("supercollector/v1/{name}.proto"));
     let descriptors = protox::compile(protos, ["proto"])?;
     fs::write(PathBuf::from(env::var("OUT_DIR")?).join("descriptors.bin"), descriptors.encode_to_vec())?;
     // Unboxed, these would make a message of many empty parts take hundreds of times its size.
-    let large = ["Summary.Group.figures", "Item.Row.figures", "Item.body.finding"];
+    let large = [
+        "Summary.Group.figures",
+        "Usage.Row.claimed",
+        "Usage.Row.jobs",
+        "Item.Row.figures",
+        "Item.body.finding",
+        "Item.body.page",
+        "JournalPage.Frame.quality",
+    ];
     let builder = tonic_prost_build::configure().bytes(".supercollector.v1").btree_map(".");
     large
         .iter()

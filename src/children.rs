@@ -86,6 +86,12 @@ impl Children {
         self.wanted_heartbeats.send_if_modified(|wanted| wanted.insert(parent, heartbeat) != Some(heartbeat));
     }
 
+    /// Asks one run of a leaf, whether or not it is the one that counts.
+    pub fn ask_run(&self, pool: &str, instance: u64, inquiry: Inquiry) -> Answer {
+        let target = self.table.lock().target(pool, instance);
+        self.ask_leaf(target, pool.to_owned(), inquiry, 0)
+    }
+
     /// Passes on a parent's question, to the leaf that it has chosen.
     pub fn relay(&self, question: Asked) -> Answer {
         let target = self.table.lock().target(&question.pool, question.instance);

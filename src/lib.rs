@@ -20,6 +20,7 @@ pub mod classad;
 #[doc(hidden)]
 #[expect(clippy::disallowed_methods)]
 pub mod cli;
+mod condor_view;
 #[expect(clippy::disallowed_methods)]
 mod document;
 mod duration;
@@ -27,6 +28,8 @@ mod federation;
 mod files;
 #[doc(hidden)]
 pub mod history;
+#[doc(hidden)]
+pub mod ledger;
 #[doc(hidden)]
 #[expect(clippy::disallowed_methods)]
 pub mod net;

@@ -3,7 +3,7 @@
 
 use supercollector::batch::Listing;
 
-const STARTS: [&str; 14] = [
+const STARTS: [&str; 15] = [
     "node\n  state = ",
     "Queue: a\n  state_count = ",
     "<Data><Node>",
@@ -12,6 +12,7 @@ const STARTS: [&str; 14] = [
     "{\"nodes\":[",
     "NodeName=",
     "1|",
+    "JOBID|STATE|CPUS|PARTITION|REASON|USER|ACCOUNT|TRES_ALLOC\n1|RUNNING|",
     "dn:",
     "{\"jobs\":[",
     "{\"Jobs\":{",

@@ -1,7 +1,9 @@
 //! Writes the ads that stand for a listing.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use crate::classad::{Expr, Syntax};
-use crate::summary::{Gaps, Jobs};
+use crate::summary::{Gaps, Jobs, Load, Tags, facet};
 
 /// A count of jobs that is used only where the leaf has no better one. The best comes first.
 #[derive(Clone, Copy)]
@@ -84,6 +86,32 @@ impl Draft {
         let draft = self.text("MyType", "Submitter").text("Name", &*name).text("ScheddName", scheduler);
         let draft = draft.number("RunningJobs", jobs.running).number("IdleJobs", jobs.idle);
         draft.number("HeldJobs", jobs.held).unmaterialized(jobs)
+    }
+
+    pub fn holder(self, tags: &Tags, scheduler: &str, Load { claimed, jobs, pending_cpus }: Load) -> Self {
+        // The whole of its tags may be too long for a name.
+        let name = format!("{:016x}", BuildHasherDefault::<DefaultHasher>::new().hash_one(tags));
+        let draft = self.text("MyType", "Holder").text("Name", &*name).text("ScheddName", scheduler);
+        let texts = [
+            ("User", facet::USER),
+            ("Group", facet::GROUP),
+            ("Account", facet::ACCOUNT),
+            ("PendingReason", facet::PENDING_REASON),
+        ];
+        let numbers = [
+            ("RunningJobs", jobs.running),
+            ("IdleJobs", jobs.idle),
+            ("HeldJobs", jobs.held),
+            ("PendingCpus", pending_cpus),
+            ("RunningCpus", claimed.cpus),
+            ("RunningMemory", claimed.memory_mib),
+            ("RunningGPUs", claimed.gpus),
+        ];
+        let draft = texts.into_iter().fold(draft, |draft, (name, tag)| draft.text(name, tags.get(tag)));
+        numbers
+            .into_iter()
+            .filter(|(_, number)| *number > 0)
+            .fold(draft, |draft, (name, number)| draft.number(name, number))
     }
 
     fn unmaterialized(self, jobs: Jobs) -> Self {

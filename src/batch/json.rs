@@ -170,6 +170,11 @@ fn add_slurm_job(job: &Value, harvest: &mut Harvest) -> Result<(), String> {
         cluster: &field("cluster").unwrap_or_default(),
         states: &states,
         partitions: &field("partition").unwrap_or_default(),
+        user: &field("user_name").or_else(|| field("user_id")).unwrap_or_default(),
+        account: &field("account").unwrap_or_default(),
+        reason: reasons[0].as_deref().unwrap_or_default(),
+        tres: &field("tres_alloc_str").unwrap_or_default(),
+        cpus: field("cpus").and_then(|cpus| cpus.parse().ok()),
         is_held: Some(is_held).filter(|&is_held| is_held || job.get("state_reason").is_some()),
         tasks: field("array_task_string").map_or(Some(1), |list| slurm::tasks_in(&list)),
     };

@@ -53,7 +53,7 @@ impl BatchOptions {
                 self.slurm,
                 [
                     "scontrol --all --local --details --oneliner show nodes",
-                    "squeue --all --local --array -o '%i|%T|%C|%P|%r'",
+                    "squeue --all --local --array -O 'JobArrayID:|,State:|,NumCPUs:|,Partition:|,Reason:|,UserName:|,Account:|,tres-alloc:'",
                 ],
             ),
         ];

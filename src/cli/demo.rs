@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use indicatif::ProgressBar;
+use tokio::task::block_in_place;
 use tracing::level_filters::LevelFilter;
 
 use super::options::SUPERCOLLECTOR_GRPC;
@@ -12,10 +13,11 @@ use super::{Exit, output, simulate};
 use crate::federation::{DEFAULT_MAX_POOLS, Timing};
 use crate::net::ServerAddress;
 use crate::node::recorder::{Place, Recorder};
+use crate::node::sharing::Sharing;
 use crate::node::{Addresses, Node, Process, leaf, supercollector};
-use crate::query::{Desk, Measures, PoolState, TotalsQuestion, check_pool_name};
+use crate::query::{Desk, PoolState, TotalsQuestion, check_pool_name, summaries};
 use crate::rpc::client::Client;
-use crate::simulation::{PoolShape, SimulatedPool, past};
+use crate::simulation::{PoolShape, SUBMITTERS, SimulatedPool, invent_past};
 use crate::source::{Origin, Schedule, SourcesConfig};
 use crate::store::StoreConfig;
 use crate::summary::Shard;
@@ -29,8 +31,9 @@ const SIMULATED: [(&str, usize, usize, f64); 5] = [
     ("simulated-chemistry", 270, 1450, 0.7),
     ("simulated-physics", 150, 800, 0.2),
 ];
+/// From which of those, to which, and how many jobs.
+const FLOCKING: [(usize, usize, usize); 3] = [(4, 0, 400), (4, 1, 250), (3, 2, 150)];
 const ROUND: Duration = Duration::from_secs(5);
-const YEAR_SECONDS: i64 = 365 * 24 * 60 * 60;
 const PATIENCE: Duration = Duration::from_secs(600);
 
 /// Run a whole federation in one process, on simulated pools or on your own files
@@ -64,10 +67,9 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             leaves.push(start_leaf(name, Some(path), &top, process).await?.desk);
         }
         if args.files.is_empty() {
-            for (seed, (name, machines, slots, windows_share)) in (1..).zip(SIMULATED) {
+            for (place, (name, ..)) in SIMULATED.into_iter().enumerate() {
                 let leaf = start_leaf(name.into(), None, &top, process).await?;
-                let shape = PoolShape { domain: format!("{name}.example"), machines, slots, windows_share, seed };
-                start_simulation(&shape, &leaf, process).await?;
+                start_simulation(&shape_of(place), &leaf, process).await?;
                 leaves.push(leaf.desk);
             }
         }
@@ -114,7 +116,7 @@ async fn start_leaf(pool: String, file: Option<&PathBuf>, top: &Node, process: &
         },
         schedule: Schedule { interval: Duration::from_secs(60), time_limit: PATIENCE },
         batch_window: Duration::from_millis(200),
-        totals_only: false,
+        sharing: Sharing::All,
     };
     leaf::start(config, process).await
 }
@@ -131,13 +133,19 @@ async fn start_simulation(shape: &PoolShape, leaf: &Node, process: &mut Process)
     Ok(())
 }
 
+fn shape_of(place: usize) -> PoolShape {
+    let ((_, machines, slots, windows_share), domain) =
+        (SIMULATED[place], |at: usize| format!("{}.example", SIMULATED[at].0));
+    let visitor = FLOCKING.iter().find(|(_, to, _)| *to == place).map(|&(from, _, jobs)| (domain(from), jobs));
+    let flocked = FLOCKING.iter().filter(|(from, ..)| *from == place).map(|(.., jobs)| jobs).sum();
+    let (seed, submitters) = (1 + place as u64, SUBMITTERS.len());
+    PoolShape { domain: domain(place), machines, slots, windows_share, seed, submitters, visitor, flocked }
+}
+
 fn invent_history(top: &Node, recorder: &Recorder) -> anyhow::Result<()> {
     let (pools, now) = (top.desk.views(), jiff::Timestamp::now().as_second());
-    let names: Vec<_> = pools.iter().map(|pool| pool.status.name.as_str()).collect();
-    let present: Vec<_> =
-        pools.iter().map(|pool| pool.summary.as_deref().map(Measures::of).unwrap_or_default()).collect();
-    let past = |index: usize, time| past(present[index], now - time, index as u64);
-    Ok(recorder.with_history(|history| history.invent(now, YEAR_SECONDS, &names, past))??)
+    let pools: Vec<_> = summaries(&pools).collect();
+    Ok(block_in_place(|| recorder.with_history(|history, books| invent_past(history, books, &pools, now)))??)
 }
 
 fn has_heard_all(top: &Node, leaves: &[Desk]) -> bool {
@@ -165,6 +173,7 @@ async fn introduce(top: &Node, simulated: bool) -> anyhow::Result<()> {
     let totals = top.desk.totals(&TotalsQuestion { by: vec!["pool".into()], ..TotalsQuestion::default() }).await?;
     let (grpc, http) = (reachable(top.addresses.grpc)?.to_string(), reachable(top.addresses.http)?);
     let server = if grpc == SUPERCOLLECTOR_GRPC { String::new() } else { format!(" --server {grpc}") };
+    let period = if simulated { " --month last" } else { "" };
     let heading =
         if simulated { "Five simulated pools. None of these machines is real, nor is their history.\n\n" } else { "" };
     Ok(write!(
@@ -175,7 +184,8 @@ gRPC     {grpc}
 JSON     http://{http}/api/v1/totals?by=pool
 Metrics  http://{http}/metrics
 
-Try `supercollector totals --by os{server}` in another terminal. Ctrl-C stops the demo.
+In another terminal, try `supercollector totals --by home,pool{server}`
+or `supercollector report{period} --by group{server}`. Ctrl-C stops the demo.
 ",
         output::totals::table(&totals)
     )?)

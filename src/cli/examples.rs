@@ -12,6 +12,7 @@ leaf --pool chem --upstream 127.0.0.1:9630 --condor-poll cm.example.org
 leaf --pool chem --exec 'condor_status -any -long' --group-by site=GLIDEIN_Site
 leaf --pool hpc --upstream 127.0.0.1:9630 --slurm
 totals --by pool --watch
+totals --by home,pool
 totals --by os --constraint 'Memory >= 16384' --format json
 pools
 pools --rank --group group_chem
@@ -19,6 +20,11 @@ status --constraint 'GPUs > 0' --attr Machine --attr GPUs --sort -GPUs --limit 1
 check --pool chem
 history --since 7d --pool chem
 history --since 2026-12-01 --until 2026-12-08 --step 1h --format csv
+history --since 2026-01 --step month --by group
+report --month 2026-11 --by pool,group --format csv
+report --since 2026-01-01 --until 2027-01-01 --step month --time-zone Australia/Sydney
+import --pool chem /var/lib/condor/ViewHist
+forget-user alice@example.org
 advertise ads.long
 simulate --machines 1000 --rounds 3
 cert ca

@@ -14,6 +14,7 @@ use crate::classad::{Expr, compile};
 use crate::duration::{duration, period};
 use crate::net::ServerAddress;
 use crate::node::leaf::{self, Config};
+use crate::node::sharing::Sharing;
 use crate::query::check_pool_name;
 use crate::source::{MAX_POLLED_SOURCES, Origin, Schedule, SourcesConfig};
 use crate::store::StoreConfig;
@@ -76,9 +77,13 @@ pub struct Args {
     #[arg(long, value_name = "EXPR", value_parser = compile)]
     keep: Option<Expr>,
 
-    /// Give parents the totals, but no ads and no answers drawn from them
+    /// Give parents the totals, but no users, no ads and no answers drawn from them
     #[arg(long, value_parser = BoolishValueParser::new())]
     totals_only: bool,
+
+    /// Give parents groups but no users, and of ads only those attributes of slots that name no one
+    #[arg(long, value_parser = BoolishValueParser::new())]
+    withhold_users: bool,
 
     /// This process's number, from 0, among the N that share the pool
     #[arg(long, value_name = "I/N")]
@@ -170,7 +175,11 @@ pub async fn run(args: Args, settings: toml::Table) -> anyhow::Result<()> {
         condor,
         schedule: Schedule { interval: args.interval, time_limit },
         batch_window: args.batch_window,
-        totals_only: args.totals_only,
+        sharing: match (args.totals_only, args.withhold_users) {
+            (true, _) => Sharing::TotalsOnly,
+            (false, true) => Sharing::NoUsers,
+            (false, false) => Sharing::All,
+        },
     };
     args.service.run(settings, credentials, async |process| leaf::start(config, process).await.map(drop)).await
 }

@@ -9,12 +9,16 @@ mod condor_options;
 mod config_file;
 mod demo;
 mod examples;
+mod forget_user;
 mod history;
+mod import;
 mod leaf;
 mod options;
 mod output;
+mod period_options;
 mod poll_options;
 mod pools;
+mod report;
 mod serve;
 mod service;
 mod simulate;
@@ -52,6 +56,9 @@ enum Command {
     Status(status::Args),
     Check(check::Args),
     History(history::Args),
+    Report(report::Args),
+    Import(import::Args),
+    ForgetUser(forget_user::Args),
     Advertise(advertise::Args),
     Simulate(simulate::Args),
     Cert(cert::Args),
@@ -101,6 +108,9 @@ fn run() -> anyhow::Result<()> {
             Command::Status(args) => status::run(args).await,
             Command::Check(args) => check::run(args).await,
             Command::History(args) => history::run(args).await,
+            Command::Report(args) => report::run(args).await,
+            Command::Import(args) => import::run(args).await,
+            Command::ForgetUser(args) => forget_user::run(args).await,
             Command::Completions(args) => completions::run(args, Cli::command()),
             Command::Advertise(args) => advertise::run(args).await,
             Command::Simulate(args) => simulate::run(args).await,

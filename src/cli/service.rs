@@ -83,6 +83,10 @@ pub struct ServiceOptions {
     #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(4..=10_000_000))]
     max_connections: Option<usize>,
 
+    /// Give each user's cores, memory and GPUs in /metrics too, under their names
+    #[arg(long, value_parser = BoolishValueParser::new())]
+    user_metrics: bool,
+
     /// error, warn, info or debug
     #[arg(long, value_name = "LEVEL", default_value = "info")]
     log_level: LevelFilter,
@@ -118,7 +122,9 @@ impl ServiceOptions {
             return Ok(write!(io::stdout(), "{settings}")?);
         }
         let _logs = start_logs(self.log_level, self.log_format);
-        run_until_stopped(Process::new(self.max_connections, credentials), start).await
+        let mut process = Process::new(self.max_connections, credentials);
+        process.user_metrics = self.user_metrics;
+        run_until_stopped(process, start).await
     }
 }
 

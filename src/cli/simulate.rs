@@ -66,6 +66,9 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         slots,
         windows_share,
         seed,
+        submitters: 3,
+        visitor: None,
+        flocked: 0,
     });
     let client = args.client.connect().await?;
     let mut pusher = client.pusher().await?;

@@ -14,7 +14,7 @@ const CLEAR_SCREEN: &str = "\x1b[H\x1b[J";
 /// Show how many machines, slots, cores and jobs there are, used and free
 #[derive(clap::Args)]
 pub struct Args {
-    /// One row for each pool, arch, os, group, label or value of an attribute, or each combination
+    /// One row for each pool, user, group, account, schedd, home, pending_reason, label or value of an attribute
     #[arg(long, value_name = "KEY,...")]
     by: Vec<String>,
 

@@ -18,6 +18,7 @@ pub use self::link::{Inflow, Outflow};
 use self::pool::Pool;
 use self::replicas::{MAX_LEAVES, Moment};
 pub use self::report::{News, Report};
+use crate::ledger::Author;
 use crate::query::{PoolView, settle_jobs};
 
 pub const DEFAULT_MAX_POOLS: usize = 10_000;
@@ -198,6 +199,11 @@ impl PoolTable {
         Some(Target { route: leaf.route()?, instance })
     }
 
+    /// The leaves whose journals can be read now.
+    pub fn authors(&self, now: Instant) -> Vec<Author> {
+        self.pools.iter().flat_map(|(name, pool)| pool.authors(name, self.timing, now)).collect()
+    }
+
     /// What has changed since `revision`, to pass on to a parent. Nothing is merged or made fresher.
     pub fn news(&self, revision: u64, now: Instant) -> News {
         let mut news = News { revision: self.revision, ..News::default() };
@@ -207,10 +213,6 @@ impl PoolTable {
             news.expected.extend((pool.revision > revision && pool.runs().next().is_none()).then(|| name.clone()));
         }
         news
-    }
-
-    pub fn names(&self) -> impl Iterator<Item = &String> {
-        self.pools.keys()
     }
 
     /// The present revision, and all that is needed to recall the pools that have changed since `revision`.

@@ -6,6 +6,7 @@ use std::time::Instant;
 use super::replicas::{Moment, Replicas};
 use super::run::Run;
 use super::{Refusal, Report, Route, Target, Timing};
+use crate::ledger::Author;
 use crate::query::{LeafInfo, PoolState, PoolView, SourceState, SourceStatus};
 use crate::summary::{Lacks, Shard, Summary};
 
@@ -52,6 +53,25 @@ impl Pool {
     pub fn targets(&self, timing: Timing, now: Instant) -> Vec<Option<Target>> {
         let target = |leaf: &Run| Some(Target { route: leaf.route()?, instance: leaf.instance });
         self.shards.iter().map(|part| part.speaker(timing, now).and_then(target)).collect()
+    }
+
+    pub fn authors(&self, name: &str, timing: Timing, now: Instant) -> Vec<Author> {
+        let count = self.shards.len() as u32;
+        let of_shard = |(index, part): (u32, &Replicas)| {
+            let reporting = || part.runs.iter().filter(|run| run.is_reporting(timing, now) && run.mark().is_some());
+            // One that is too old to keep a journal leaves the word to its replica.
+            let speaker = part.speaker(timing, now).filter(|run| run.mark().is_some()).or_else(|| reporting().next());
+            let author = |run: &Run| Author {
+                pool: name.to_owned(),
+                shard: Shard { index, count },
+                instance: run.instance,
+                mark: run.mark().unwrap_or_default(),
+                is_speaker: speaker.is_some_and(|speaker| speaker.instance == run.instance),
+                has_replica: reporting().count() > 1,
+            };
+            reporting().map(author).collect::<Vec<_>>()
+        };
+        (0..).zip(&self.shards).flat_map(of_shard).collect()
     }
 
     pub fn view(&self, name: &str, timing: Timing, now: Instant) -> PoolView {

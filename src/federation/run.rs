@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::{Refusal, Report, Route, Timing, state};
+use crate::ledger::Mark;
 use crate::query::{LeafInfo, PoolState, PoolView, Replica, SourceState, SourceStatus};
 use crate::summary::{Shard, Summary};
 
@@ -145,6 +146,10 @@ impl Run {
     /// The age of its figures.
     pub fn age(&self, now: Instant) -> Duration {
         state::age(&self.leaf.sources).saturating_add(self.silence(now))
+    }
+
+    pub fn mark(&self) -> Option<Mark> {
+        self.leaf.mark
     }
 
     pub fn is_filling(&self) -> bool {

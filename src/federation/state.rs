@@ -20,7 +20,7 @@ pub fn pool_state(sources: &[SourceStatus], silence: Duration, timing: Timing) -
 }
 
 /// The sources that a pool's machines come from or, if it has none, all.
-fn mainstays(sources: &[SourceStatus]) -> impl Iterator<Item = &SourceStatus> {
+pub fn mainstays(sources: &[SourceStatus]) -> impl Iterator<Item = &SourceStatus> {
     let has_slots = sources.iter().any(|source| source.has_slots);
     sources.iter().filter(move |source| source.has_slots || !has_slots)
 }

@@ -1,18 +1,26 @@
-//! What outlives a restart, in SQLite: each pool's last reports, and samples. It is handed the time.
+//! What outlives a restart, in SQLite: each pool's last reports, samples, and hours. It is handed the time.
 
+mod cells;
 mod file;
+mod headings;
+mod hours;
+mod import;
+mod report;
 mod samples;
 mod schema;
+mod series;
+mod steps;
 mod sums;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 
 use std::path::Path;
 
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, params};
 
-pub use self::samples::{MINUTE, Reading};
+pub use self::samples::Reading;
+use crate::query::{PoolView, QueryError};
 
 pub struct History {
     database: Connection,
@@ -46,6 +54,31 @@ impl From<rusqlite::Error> for HistoryError {
 impl From<std::io::Error> for HistoryError {
     fn from(error: std::io::Error) -> Self {
         Self::Failed(error.to_string())
+    }
+}
+
+impl From<HistoryError> for QueryError {
+    fn from(error: HistoryError) -> Self {
+        Self::NoHistory(error.to_string())
+    }
+}
+
+impl From<rusqlite::Error> for QueryError {
+    fn from(error: rusqlite::Error) -> Self {
+        HistoryError::from(error).into()
+    }
+}
+
+/// What a question about the past needs to know of now.
+pub struct Present<'a> {
+    pub now: i64,
+    pub pools: &'a [PoolView],
+}
+
+impl Present<'_> {
+    /// This tells a pool without data from a mistaken name.
+    fn lists(&self, name: &str) -> bool {
+        self.pools.iter().any(|pool| pool.status.name == name)
     }
 }
 

@@ -10,22 +10,16 @@ use rusqlite::{Connection, OptionalExtension, params, params_from_iter};
 
 use super::sums::{COLUMN_LIST, COLUMNS, Sums};
 use super::{History, HistoryError};
-use crate::query::{DEFAULT_SAMPLES, HistoryQuestion, MAX_SAMPLES, Measures, QueryError, Sample, Series};
+use crate::ledger::{ALL_POOLS, DAY, HOUR, MINUTE, Tiers, start_of};
+use crate::query::Measures;
 
-pub const MINUTE: i64 = 60;
-const HOUR: i64 = 60 * MINUTE;
-const DAY: i64 = 24 * HOUR;
-
-/// The step of each tier, which divides the next, and how long it is kept.
-const TIERS: [(i64, i64); 4] = [(MINUTE, 2 * DAY), (15 * MINUTE, 31 * DAY), (2 * HOUR, 366 * DAY), (DAY, 3650 * DAY)];
-const ROUND_STEPS: [i64; 9] =
-    [MINUTE, 2 * MINUTE, 5 * MINUTE, 15 * MINUTE, 30 * MINUTE, HOUR, 2 * HOUR, 6 * HOUR, 12 * HOUR];
+pub const TIERS: Tiers = Tiers {
+    steps: [(MINUTE, 2 * DAY), (15 * MINUTE, 31 * DAY), (2 * HOUR, 366 * DAY), (DAY, 3650 * DAY)],
+    is_spared: |_, _| false,
+};
 
 const COHORT_POOLS: i64 = 32;
 const MINUTES_BETWEEN_MOVES: i64 = 120;
-
-/// The totals are sampled too, under a name that no pool can have.
-const ALL_POOLS: &str = "";
 
 static ADD: LazyLock<String> = LazyLock::new(|| {
     let sums: Vec<_> = COLUMNS.iter().map(|column| format!("{0} = {0} + excluded.{0}", column.name())).collect();
@@ -61,14 +55,6 @@ pub struct Reading {
     pub replaces: bool,
 }
 
-fn start_of(time: i64, step: i64) -> i64 {
-    time - time.rem_euclid(step)
-}
-
-fn round_up(length: i64, unit: i64) -> i64 {
-    start_of(length.max(1) + unit - 1, unit)
-}
-
 pub(super) fn pool_id(database: &Connection, name: &str, time: i64) -> rusqlite::Result<i64> {
     let mut select = database.prepare_cached("SELECT id FROM pools WHERE name = ? AND first_sample <= ?")?;
     if let Some(id) = select.query_row(params![name, time], |row| row.get(0)).optional()? {
@@ -78,7 +64,7 @@ pub(super) fn pool_id(database: &Connection, name: &str, time: i64) -> rusqlite:
     database.prepare_cached(sql)?.query_row(params![name, time], |row| row.get(0))
 }
 
-fn add(database: &Connection, pool: i64, step: i64, time: i64, row: &Sums) -> rusqlite::Result<()> {
+pub(super) fn add(database: &Connection, pool: i64, step: i64, time: i64, row: &Sums) -> rusqlite::Result<()> {
     let values = [pool, step, start_of(time, step)].into_iter().chain(row.0.iter().copied());
     database.prepare_cached(&ADD)?.execute(params_from_iter(values)).map(drop)
 }
@@ -89,6 +75,31 @@ fn rows(database: &Connection, sql: &str, parameters: [i64; 4]) -> rusqlite::Res
         .prepare_cached(sql)?
         .query_map(parameters, |row| Ok((row.get(COLUMNS.len())?, Sums::read(row)?)))?
         .collect()
+}
+
+/// The rows of one tier from `since` to before `until`, with their times.
+pub(super) fn moved_rows(
+    database: &Connection,
+    pool: i64,
+    [step, since, until]: [i64; 3],
+) -> rusqlite::Result<Vec<(i64, Sums)>> {
+    rows(database, &SELECT, [pool, step, since, until - 1])
+}
+
+pub(super) fn recent_rows(
+    database: &Connection,
+    pool: i64,
+    since: i64,
+    until: i64,
+) -> rusqlite::Result<Vec<(i64, Sums)>> {
+    rows(database, &SELECT_RECENT, [pool / COHORT_POOLS, pool, since, until - 1])
+}
+
+/// Moves all of a pool's recent samples to the tiers, out of its turn.
+pub(super) fn settle(database: &Connection, pool: i64, now: i64) -> rusqlite::Result<()> {
+    move_to_tiers(database, pool, start_of(now, MINUTE))?;
+    let delete = "DELETE FROM recent WHERE cohort = ? AND pool = ? AND time < ?";
+    database.execute(delete, [pool / COHORT_POOLS, pool, start_of(now, MINUTE)]).map(drop)
 }
 
 /// Returns whether anything was written.
@@ -110,11 +121,11 @@ fn move_to_tiers(database: &Connection, pool: i64, until: i64) -> rusqlite::Resu
     let recent = rows(database, &SELECT_RECENT, [pool / COHORT_POOLS, pool, i64::MIN, until - 1])?;
     let thin = "DELETE FROM samples WHERE pool = ?1 AND step = ?2
         AND time < min(?3, (SELECT min(time) + ?4 FROM samples WHERE pool = ?1 AND step = ?2))";
-    for (step, kept) in TIERS {
+    for (step, horizon) in TIERS.horizons(until) {
         for (time, sums) in by_step(&recent, step) {
             add(database, pool, step, time, &sums)?;
         }
-        database.prepare_cached(thin)?.execute([pool, step, start_of(until - kept, step), 4 * HOUR])?;
+        database.prepare_cached(thin)?.execute([pool, step, horizon, 4 * HOUR])?;
     }
     Ok(())
 }
@@ -142,6 +153,9 @@ impl History {
 
     /// Is called once a minute, and attends to the cohorts whose turn it is.
     pub fn tidy(&mut self, now: i64) -> Result<(), HistoryError> {
+        if now % HOUR < MINUTE {
+            self.thin_hours(now)?;
+        }
         let (change, minute) = (self.database.transaction()?, start_of(now, MINUTE));
         let ids: Vec<i64> = change
             .prepare("SELECT id FROM pools ORDER BY id")?
@@ -170,9 +184,9 @@ impl History {
         change.execute_batch("DELETE FROM samples; DELETE FROM recent")?;
         let ids: Vec<_> =
             pools.iter().chain(&[ALL_POOLS]).map(|name| pool_id(&change, name, start)).collect::<Result<_, _>>()?;
-        for (step, kept) in TIERS {
-            for time in (start_of(start.max(now - kept), step)..=now).step_by(step as usize) {
-                let mut total = Measures::default();
+        for (step, horizon) in TIERS.horizons(now) {
+            for time in (start_of(start.max(horizon), step)..=now).step_by(step as usize) {
+                let (mut total, minutes) = (Measures::default(), step.min(now + MINUTE - time) / MINUTE);
                 for (index, &pool) in ids.iter().enumerate() {
                     let measures = if index < pools.len() {
                         past(index, now.min(time + step / 2))
@@ -180,80 +194,10 @@ impl History {
                         total.across_pools(pools.len())
                     };
                     total += measures;
-                    add(&change, pool, step, time, &Sums::of(measures, true))?;
+                    add(&change, pool, step, time, &Sums::of(measures, true).times(minutes))?;
                 }
             }
         }
         Ok(change.commit()?)
     }
-
-    /// `is_listed` tells a pool without samples from a mistaken name.
-    pub fn series(
-        &self,
-        question: &HistoryQuestion,
-        is_listed: impl Fn(&str) -> bool,
-        now: i64,
-    ) -> Result<Series, QueryError> {
-        let failed = |error: rusqlite::Error| QueryError::NoHistory(HistoryError::from(error).to_string());
-        let [since, until] = question.span(now)?;
-        let names = question.pools.iter().map(String::as_str).chain(question.pools.is_empty().then_some(ALL_POOLS));
-        let mut pools = Vec::new();
-        for name in names.collect::<std::collections::BTreeSet<_>>() {
-            let sql = "SELECT id, first_sample FROM pools WHERE name = ?";
-            let found: Option<(i64, i64)> =
-                self.database.query_row(sql, [name], |row| row.try_into()).optional().map_err(failed)?;
-            if found.is_none() && name != ALL_POOLS && !is_listed(name) {
-                return Err(QueryError::UnknownPool(name.to_owned()));
-            }
-            pools.extend(found);
-        }
-        let first = since.max(pools.iter().map(|(_, first)| *first).min().unwrap_or(until));
-        let step = choose_step(question, until.min(now) - first, now - first)?;
-        let tier = TIERS.into_iter().map(|(tier, _)| tier).rfind(|tier| step % tier == 0).unwrap_or(MINUTE);
-
-        let mut steps = BTreeMap::<i64, (Sums, usize)>::new();
-        for &(pool, _) in &pools {
-            for (time, row) in
-                self.sums(pool, tier, step, [since, until - i64::from(question.until.is_some())]).map_err(failed)?
-            {
-                let (all, count) = steps.entry(time).or_default();
-                if *count == 0 {
-                    *all = row
-                } else {
-                    all.join(&row)
-                }
-                *count += 1;
-            }
-        }
-        // A sum without one of its pools would show a fall that never was.
-        let begun = |time: i64| pools.iter().filter(|(_, first)| *first < time + step).count();
-        let samples = steps
-            .into_iter()
-            .filter(|(time, (_, count))| *count >= begun(*time))
-            .map(|(time, (row, _))| row.mean(time))
-            .map(|sample| Sample { measures: sample.measures.across_pools(pools.len()), ..sample });
-        Ok(Series { since, until, step, samples: samples.collect() })
-    }
-
-    fn sums(&self, pool: i64, tier: i64, step: i64, [since, until]: [i64; 2]) -> rusqlite::Result<BTreeMap<i64, Sums>> {
-        let (since, until) = (start_of(since, step), start_of(until, tier) + tier - 1);
-        let moved = rows(&self.database, &SELECT, [pool, tier, since, until])?;
-        let recent = rows(&self.database, &SELECT_RECENT, [pool / COHORT_POOLS, pool, since, until])?;
-        Ok(by_step(moved.iter().chain(&recent), step))
-    }
-}
-
-/// A multiple of the finest tier that still reaches back to `age`.
-fn choose_step(question: &HistoryQuestion, length: i64, age: i64) -> Result<i64, QueryError> {
-    let finest = TIERS.into_iter().find(|(_, kept)| age <= *kept).map_or(DAY, |(step, _)| step);
-    let least = length / i64::from(question.samples.unwrap_or(DEFAULT_SAMPLES).clamp(1, MAX_SAMPLES));
-    let round =
-        || ROUND_STEPS.into_iter().find(|&step| step >= least && step % finest == 0).unwrap_or(round_up(least, DAY));
-    let step = question.step.map_or_else(round, |step| round_up(step.as_secs().min(u32::MAX.into()) as i64, finest));
-    if length / step > MAX_SAMPLES.into() {
-        return Err(QueryError::BadQuestion(format!(
-            "that is over the limit of {MAX_SAMPLES} samples; take a longer step"
-        )));
-    }
-    Ok(step)
 }

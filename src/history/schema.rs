@@ -4,7 +4,7 @@ use rusqlite::Connection;
 
 use super::HistoryError;
 use super::sums::{COLUMNS, Column};
-use crate::summary::{Gaps, JobStatus, Portion};
+use crate::summary::{Gap, Gaps, JobStatus, Portion};
 
 pub const APPLICATION_ID: i64 = i32::from_be_bytes(*b"SCOL") as i64;
 pub const VERSION: i64 = MIGRATIONS.len() as i64;
@@ -34,7 +34,7 @@ fn is_of_version_2(column: Column) -> bool {
     match column {
         Column::Jobs(status) => !JobStatus::QUEUED.contains(&status),
         Column::Part(portion, _) => matches!(portion, Portion::Refusing | Portion::Unmeasured),
-        Column::TakenWithout(gap) => Gaps::OF_FIRST_VERSION.contains(gap),
+        Column::TakenWithout(gap) => Gaps::OF_FIRST_VERSION.contains(gap) || gap == Gap::SlotDetails,
         _ => false,
     }
 }
@@ -54,7 +54,8 @@ fn version_1() -> String {
 /// The new figures are unknown in all earlier samples, of which a row has at most a day's. No row is rewritten.
 fn version_2() -> String {
     let add = |&column: &Column| {
-        let earlier = if matches!(column, Column::TakenWithout(_)) { 24 * 60 } else { 0 };
+        let is_lack = matches!(column, Column::TakenWithout(gap) if Gaps::OF_FIRST_VERSION.contains(gap));
+        let earlier = if is_lack { 24 * 60 } else { 0 };
         format!("ALTER TABLE samples ADD COLUMN {} INTEGER NOT NULL DEFAULT {earlier};", column.name())
     };
     let added: String = COLUMNS.iter().filter(|&&column| is_of_version_2(column)).map(add).collect();
@@ -62,6 +63,19 @@ fn version_2() -> String {
     format!(
         "{added}
         CREATE TABLE recent (cohort INTEGER NOT NULL, time INTEGER NOT NULL, pool INTEGER NOT NULL, {sums}
-            PRIMARY KEY (cohort, time, pool)) STRICT, WITHOUT ROWID;"
+            PRIMARY KEY (cohort, time, pool)) STRICT, WITHOUT ROWID;
+        CREATE TABLE headings (id INTEGER PRIMARY KEY, book INTEGER NOT NULL, is_peak INTEGER NOT NULL, tags BLOB NOT NULL)
+            STRICT;
+        CREATE INDEX headings_by_tags ON headings (tags, book, is_peak);
+        CREATE TABLE sheets (book INTEGER NOT NULL, step INTEGER NOT NULL, time INTEGER NOT NULL, pool TEXT NOT NULL,
+            cells BLOB NOT NULL, UNIQUE (book, step, time, pool)) STRICT;
+        CREATE TABLE spans (pool TEXT NOT NULL, shard INTEGER NOT NULL, shards INTEGER NOT NULL, start_ms INTEGER NOT NULL,
+            end_ms INTEGER NOT NULL, is_whole INTEGER NOT NULL, is_late INTEGER NOT NULL, unknown TEXT NOT NULL,
+            unattributed TEXT NOT NULL) STRICT;
+        CREATE INDEX spans_in_order ON spans (pool, shard, start_ms);
+        CREATE TABLE bookmarks (pool TEXT NOT NULL, instance INTEGER NOT NULL, started_ms INTEGER NOT NULL,
+            read_ms INTEGER NOT NULL, PRIMARY KEY (pool, instance)) STRICT, WITHOUT ROWID;
+        CREATE TABLE reader (id INTEGER NOT NULL) STRICT;
+        INSERT INTO reader VALUES (random());"
     )
 }

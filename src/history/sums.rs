@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use crate::query::{Measures, Sample};
+use crate::query::Measures;
 use crate::summary::{Figure, Figures, Gap, Gaps, JobStatus, Jobs, Portion, Resource, SlotState};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -100,7 +100,7 @@ impl Sums {
         Ok(sums)
     }
 
-    fn get(&self, wanted: Column) -> i64 {
+    pub fn get(&self, wanted: Column) -> i64 {
         COLUMNS.iter().zip(&self.0).find(|(column, _)| **column == wanted).map_or(0, |(_, value)| *value)
     }
 
@@ -110,6 +110,20 @@ impl Sums {
 
     pub fn add(&mut self, other: &Self) {
         self.0.iter_mut().zip(&other.0).for_each(|(sum, value)| *sum = sum.saturating_add(*value));
+    }
+
+    /// As if it had been sampled so often.
+    pub fn times(mut self, count: i64) -> Self {
+        self.0.iter_mut().for_each(|value| *value = value.saturating_mul(count));
+        self
+    }
+
+    /// No more samples than there are minutes.
+    pub fn within(mut self, minutes: i64) -> Self {
+        let is_count =
+            |column: &Column| matches!(column, Column::Taken | Column::TakenWithJobs | Column::TakenWithout(_));
+        self.cells().filter(|(column, _)| is_count(column)).for_each(|(_, count)| *count = minutes.min(*count));
+        self
     }
 
     /// Adds another pool over the same time. For moments at which only one was sampled, the other counts as nothing.
@@ -126,10 +140,9 @@ impl Sums {
     }
 
     /// A figure that any of its samples lacked is unknown, since its mean would be too low.
-    pub fn mean(&self, time: i64) -> Sample {
+    pub fn mean(&self) -> Measures {
         let mean = |sum: i64, count: i64| (sum.saturating_add(count / 2) / count.max(1)).max(0) as u64;
-        let [taken, incomplete, with_jobs] =
-            [Column::Taken, Column::Incomplete, Column::TakenWithJobs].map(|column| self.get(column));
+        let [taken, with_jobs] = [Column::Taken, Column::TakenWithJobs].map(|column| self.get(column));
         let (mut figures, mut jobs, mut unknown) = (Figures::default(), Jobs::default(), Gaps::default());
         for (&column, &sum) in COLUMNS.iter().zip(&self.0) {
             match column {
@@ -142,7 +155,6 @@ impl Sums {
                 }
             }
         }
-        let measures = Measures::new(Some(figures), (with_jobs > 0).then_some(jobs), unknown);
-        Sample { time, complete: incomplete == 0, measures }
+        Measures::new(Some(figures), (with_jobs > 0).then_some(jobs), unknown)
     }
 }

@@ -1,8 +1,6 @@
-use std::time::Duration;
-
 use super::sums::{COLUMNS, Column, Sums};
 use super::*;
-use crate::query::{HistoryQuestion, Measures, QueryError};
+use crate::query::{HistoryQuestion, Measures, PeriodQuestion, QueryError, Series};
 use crate::summary::{Figures, Gaps, Jobs};
 
 const DAY: i64 = 86_400;
@@ -22,11 +20,23 @@ fn sample(history: &mut History, minute: i64, pools: &[(&str, u64)]) {
     history.sample(START + 60 * minute, &readings, total).unwrap();
 }
 
+pub fn period(since: &str, until: &str, step: &str) -> PeriodQuestion {
+    let [since, until, step] = [since, until, step].map(|text| Some(text.to_owned()).filter(|text| !text.is_empty()));
+    PeriodQuestion { since, until, step, ..PeriodQuestion::default() }
+}
+
+fn series(history: &History, period: PeriodQuestion, pools: &[&str], now: i64) -> Series {
+    let question = HistoryQuestion {
+        period,
+        pools: pools.iter().map(|&name| name.into()).collect(),
+        ..HistoryQuestion::default()
+    };
+    history.series(&question, &Present { now, pools: &[] }).unwrap()
+}
+
 /// The minute and machines of each sample.
 fn machines(history: &History, pools: &[&str], step_minutes: u64, now: i64) -> Vec<(i64, u64)> {
-    let (pools, step) = (pools.iter().map(|&name| name.into()).collect(), Some(Duration::from_secs(60 * step_minutes)));
-    let question = HistoryQuestion { since: Some("2000-01-01".into()), step, pools, ..HistoryQuestion::default() };
-    let samples = history.series(&question, |_| false, now).unwrap().samples;
+    let samples = series(history, period("2000-01-01", "", &format!("{step_minutes}m")), pools, now).samples;
     samples.iter().map(|sample| ((sample.time - START) / 60, sample.measures.figures.unwrap().machines)).collect()
 }
 
@@ -67,7 +77,10 @@ fn a_pool_that_joins_within_a_minute_is_added_to_its_total_in_every_tier() {
         assert_eq!(machines(&history, pools, step, START + 60), [(0, 3)]);
     }
     let question = HistoryQuestion { pools: vec!["c".into()], ..HistoryQuestion::default() };
-    assert_eq!(history.series(&question, |_| false, START), Err(QueryError::UnknownPool("c".into())));
+    assert_eq!(
+        history.series(&question, &Present { now: START, pools: &[] }),
+        Err(QueryError::UnknownPool("c".into()))
+    );
 }
 
 #[test]
@@ -90,7 +103,7 @@ fn every_figure_comes_back_and_unknown_jobs_stay_unknown() {
         _ => number,
     };
     let sums = Sums(COLUMNS.iter().zip(100..).map(value).collect());
-    let measures = sums.mean(0).measures;
+    let measures = sums.mean();
     assert_eq!(Sums::of(measures, true).0, sums.0);
     assert_eq!(
         measures.jobs,
@@ -98,7 +111,7 @@ fn every_figure_comes_back_and_unknown_jobs_stay_unknown() {
     );
     let column = COLUMNS.iter().position(|column| column.name() == "cpus_free").unwrap();
     assert_eq!(measures.figures.unwrap().free.cpus, 100 + column as u64);
-    assert_eq!(Sums::of(reading(1).measures, true).mean(0).measures.jobs, None);
+    assert_eq!(Sums::of(reading(1).measures, true).mean().jobs, None);
 }
 
 #[test]
@@ -108,6 +121,23 @@ fn a_sum_of_pools_has_a_gap_where_one_has_and_stops_before_until() {
         sample(&mut history, minute, pools);
     }
     assert_eq!(machines(&history, &["a", "b"], 1, START + 600), [(0, 1), (1, 3)]);
-    let question = HistoryQuestion { since: Some("1y".into()), until: Some("8m".into()), ..HistoryQuestion::default() };
-    assert_eq!(history.series(&question, |_| false, START + 600).unwrap().samples.len(), 2);
+    assert_eq!(series(&history, period("1y", "8m", ""), &[], START + 600).samples.len(), 2);
+}
+
+#[test]
+fn a_day_with_a_hole_is_not_complete_and_steps_start_where_they_are_asked_to() {
+    let mut history = History::in_memory().unwrap();
+    (0..2880)
+        .filter(|minute| !(100..116).contains(minute))
+        .for_each(|minute| sample(&mut history, minute, &[("a", 1)]));
+    let found = |since, step| {
+        let samples = series(&history, period(since, "2024-10-06", step), &[], START + 2 * DAY + 60).samples;
+        samples
+            .iter()
+            .map(|sample| (sample.time - START, sample.complete, sample.coverage.unwrap()))
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(found("2024-10", "1d"), [(0, false, 1424.0 / 1440.0), (DAY, true, 1.0)]);
+    assert_eq!(found("2024-10-05", "30d"), [(DAY, true, 1.0)]);
+    assert_eq!(found("2024-10", "1mo"), [(-3 * DAY, false, 2864.0 / 7200.0)]);
 }

@@ -7,13 +7,15 @@ use futures_util::{StreamExt, stream};
 use prometheus::PullingGauge;
 use tokio::sync::watch;
 
+use super::chronicle::Chronicle;
 use super::publisher::Publisher;
 use super::scanner::Scanner;
+use super::sharing::Sharing;
 use super::{Addresses, Node, Process, condor};
 use crate::children::{Asked, Children};
 use crate::federation::{News, PoolTable, Report, Timing, state};
 use crate::net::ServerAddress;
-use crate::query::inquiry::{Answer, Inquiry};
+use crate::query::inquiry::{Answer, Body, Inquiry, Item};
 use crate::query::{Answerer, LeafInfo, PoolView, SourceStatus, settle_jobs};
 use crate::rpc::handoff::ShardService;
 use crate::rpc::server::ServerRole;
@@ -33,8 +35,7 @@ pub struct Config {
     pub sources: SourcesConfig,
     pub schedule: Schedule,
     pub batch_window: Duration,
-    /// Parents get the summary, and no answer that needs ads.
-    pub totals_only: bool,
+    pub sharing: Sharing,
 }
 
 struct Leaf {
@@ -57,7 +58,7 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<Node
         host: gethostname::gethostname().to_string_lossy().into_owned(),
         instance: new_instance(),
         scanner: Scanner::new(sources.intake.clone()),
-        publisher: Arc::new(Publisher::new(sources.clone())),
+        publisher: Arc::new(Publisher::new(sources.clone(), config.sharing, config.upstreams.len())),
         sources: sources.clone(),
     });
     let (role, answerer) = match &config.shard_peers[..] {
@@ -74,8 +75,8 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<Node
         process.spawn_loop(poller.clone().run(config.schedule));
     }
     process.pulse.probe = Some(Arc::new(move || sources.pass_every_lock(Instant::now())));
-    for (addresses, totals_only) in [(config.shard_peers, false), (config.upstreams, config.totals_only)] {
-        let spokesman = Arc::new(Spokesman { leaf: leaf.clone(), totals_only });
+    for (addresses, sharing) in [(config.shard_peers, Sharing::All), (config.upstreams, config.sharing)] {
+        let spokesman = Arc::new(Spokesman { leaf: leaf.clone(), sharing });
         addresses.into_iter().for_each(|address| process.report(&node, address, spokesman.clone()));
     }
     process.spawn(leaf.publisher.clone().run(config.batch_window));
@@ -107,7 +108,12 @@ fn new_instance() -> u64 {
 
 impl Leaf {
     fn info(&self, sources: Vec<SourceStatus>) -> LeafInfo {
-        LeafInfo { host: self.host.clone(), version: crate::VERSION.into(), sources }
+        LeafInfo {
+            host: self.host.clone(),
+            version: crate::VERSION.into(),
+            sources,
+            mark: self.publisher.chronicle.as_ref().map(Chronicle::mark),
+        }
     }
 }
 
@@ -129,7 +135,7 @@ impl Answerer for Leaf {
 /// The leaf as one parent or peer sees it.
 struct Spokesman {
     leaf: Arc<Leaf>,
-    totals_only: bool,
+    sharing: Sharing,
 }
 
 impl Reporter for Spokesman {
@@ -142,7 +148,7 @@ impl Reporter for Spokesman {
             sequence,
             leaf: Arc::new(self.leaf.info(published.sources).aged(published.made.elapsed())),
             summary_version: published.summary_version,
-            summary: Some(published.summary),
+            summary: Some(if self.sharing == Sharing::All { published.summary } else { published.shared }),
             age: Duration::ZERO,
             connected: true,
             via: Vec::new(),
@@ -155,10 +161,15 @@ impl Reporter for Spokesman {
     }
 
     fn reply(&self, question: Asked) -> Answer {
-        // Even a total tells of single ads, if its constraint is narrow enough.
-        if self.totals_only {
-            return stream::iter([Err("it shares only its totals".into())]).boxed();
-        }
-        self.leaf.scanner.answer(&self.leaf.pool, &question.inquiry)
+        let outcome = match (&question.inquiry, &self.leaf.publisher.chronicle) {
+            (Inquiry::Journal(request), Some(chronicle)) => {
+                Ok(vec![Item::unordered(Body::Page(chronicle.read(*request, Instant::now()).into()))])
+            }
+            (inquiry, _) => match self.sharing.refusal(inquiry) {
+                Some(refusal) => Err(refusal.into()),
+                None => return self.leaf.scanner.answer(&self.leaf.pool, inquiry),
+            },
+        };
+        stream::iter([outcome]).boxed()
     }
 }

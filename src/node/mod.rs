@@ -1,5 +1,7 @@
 //! The two roles, wired together, started and stopped. Knows nothing of argument parsing.
 
+mod bookkeeper;
+pub mod chronicle;
 pub mod condor;
 pub mod leaf;
 mod publisher;
@@ -7,6 +9,7 @@ mod pulse;
 pub mod recorder;
 mod relay;
 mod scanner;
+pub mod sharing;
 pub mod supercollector;
 pub mod threads;
 
@@ -50,6 +53,8 @@ pub struct Process {
     budget: Arc<Budget>,
     pub credentials: Credentials,
     pub pulse: Pulse,
+    /// Whether `/metrics` names users.
+    pub user_metrics: bool,
     stopping: CancellationToken,
     tasks: JoinSet<anyhow::Result<()>>,
 }
@@ -60,6 +65,7 @@ impl Process {
             budget: Budget::new(max_connections),
             credentials,
             pulse: Pulse::default(),
+            user_metrics: false,
             stopping: CancellationToken::new(),
             tasks: JoinSet::new(),
         }
@@ -103,6 +109,7 @@ impl Process {
         let site = Site {
             desk: desk.clone(),
             keeps_history: matches!(role, ServerRole::Supercollector(_)),
+            user_metrics: self.user_metrics,
             registry: registry.clone(),
             budget: self.budget.clone(),
             credentials: self.credentials.clone(),

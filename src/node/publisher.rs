@@ -8,6 +8,8 @@ use tokio::sync::watch;
 use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 
+use super::chronicle::Chronicle;
+use super::sharing::Sharing;
 use crate::query::SourceStatus;
 use crate::source::Sources;
 use crate::summary::Summary;
@@ -17,17 +19,25 @@ const LONGEST_REST: Duration = Duration::from_millis(500);
 /// Ads that belong together, such as a schedd's and its submitters', come within this time. So we look at most this often.
 const SHORTEST_REST: Duration = Duration::from_millis(50);
 
+/// With a short `--batch-window`, counting thousands of users must still leave time for the ads.
+const REST_FOR_WORK: u32 = 20;
+
 /// The states of the sources, and a summary that is no older than they are.
 #[derive(Clone)]
 pub struct Published {
     pub made: Instant,
     pub sources: Vec<SourceStatus>,
     pub summary: Arc<Summary>,
+    /// The same, as parents may see it.
+    pub shared: Arc<Summary>,
     pub summary_version: u64,
 }
 
 pub struct Publisher {
     sources: Arc<Sources>,
+    sharing: Sharing,
+    /// None without parents.
+    pub chronicle: Option<Chronicle>,
     /// With the number of reports that have been made of it.
     latest: Mutex<(u64, Published)>,
     /// Rung for what should not wait for a heartbeat.
@@ -35,11 +45,13 @@ pub struct Publisher {
 }
 
 impl Publisher {
-    pub fn new(sources: Arc<Sources>) -> Self {
+    pub fn new(sources: Arc<Sources>, sharing: Sharing, parents: usize) -> Self {
         let made = Instant::now();
         let (statuses, summary) = (sources.statuses(made), Arc::new(sources.intake.store.summary()));
-        let first = Published { made, sources: statuses, summary, summary_version: 1 };
-        Self { sources, latest: Mutex::new((0, first)), news: watch::Sender::new(()) }
+        let first =
+            Published { made, sources: statuses, shared: shared(&summary, sharing), summary, summary_version: 1 };
+        let chronicle = (parents > 0).then(|| Chronicle::new(parents, made));
+        Self { sources, sharing, chronicle, latest: Mutex::new((0, first)), news: watch::Sender::new(()) }
     }
 
     /// What to report now, and that report's sequence number.
@@ -74,7 +86,7 @@ impl Publisher {
             let (is_due, was_news);
             (has_changed, is_due, was_news) = spawn_blocking(look).await?;
             if was_news {
-                window_ends = now + batch_window;
+                window_ends = now + batch_window.max(REST_FOR_WORK * now.elapsed()).min(batch_window.max(LONGEST_REST));
             }
             has_changed &= !is_due;
         }
@@ -85,18 +97,27 @@ impl Publisher {
         let outline = |sources: &[SourceStatus]| -> Vec<_> {
             sources.iter().map(|source| (source.state, source.error.clone(), source.skip_reason.is_some())).collect()
         };
-        let Published { sources: before, mut summary, mut summary_version, .. } = self.latest.lock().1.clone();
+        let Published { sources: before, mut summary, shared: mut for_parents, mut summary_version, .. } =
+            self.latest.lock().1.clone();
         let sources = self.sources.statuses(now);
         let mut is_news = outline(&sources) != outline(&before);
         if let Some(counted) = (recount || is_news).then(|| self.sources.intake.store.summary())
             && counted != *summary
         {
             (summary, summary_version, is_news) = (Arc::new(counted), summary_version + 1, true);
+            for_parents = shared(&summary, self.sharing);
         }
-        self.latest.lock().1 = Published { made: now, sources, summary, summary_version };
+        if let Some(chronicle) = &self.chronicle {
+            chronicle.write(&sources, (summary_version, &for_parents), now);
+        }
+        self.latest.lock().1 = Published { made: now, sources, summary, shared: for_parents, summary_version };
         if is_news {
             self.news.send_replace(());
         }
         is_news
     }
+}
+
+fn shared(summary: &Arc<Summary>, sharing: Sharing) -> Arc<Summary> {
+    if sharing == Sharing::All { summary.clone() } else { summary.without_users().into() }
 }

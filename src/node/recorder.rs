@@ -13,8 +13,9 @@ use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
 use crate::children::Children;
-use crate::history::{History, HistoryError, MINUTE, Reading, SavedReports};
-use crate::query::{Answerer, HistoryQuestion, Measures, PoolState, PoolView, QueryError, Series, is_complete};
+use crate::history::{History, HistoryError, Reading, SavedReports};
+use crate::ledger::{Books, MINUTE};
+use crate::query::{Answerer, Measures, PoolState, PoolView, QueryError, is_complete};
 use crate::rpc::stored;
 
 const FILE: &str = "history.sqlite";
@@ -23,6 +24,10 @@ const REOPEN_AFTER: Duration = Duration::from_secs(10);
 /// The pause after saving reports grows with their size, which bounds the writing.
 const SAVED_BYTES_A_SECOND: usize = 16 << 10;
 const PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(300)];
+/// The same for hours. Until they are saved, the leaves keep them too.
+const BOOKED_BYTES_A_SECOND: usize = 4 << 10;
+const BOOK_PAUSES: [Duration; 2] = [Duration::from_secs(10), Duration::from_secs(300)];
+const MAX_UNSAVED_CELLS: usize = 500_000;
 
 pub enum Place {
     /// None if the system has no usual one.
@@ -40,6 +45,9 @@ pub struct Recorder {
 #[derive(Default)]
 struct State {
     history: Option<History>,
+    /// They go with the file.
+    books: Books,
+    books_due: Option<Instant>,
     trouble: Option<String>,
     /// When next to open the file or, if it is open, to save.
     due: Option<Instant>,
@@ -68,16 +76,32 @@ impl Recorder {
         Ok(())
     }
 
-    pub fn with_history<T>(&self, work: impl FnOnce(&mut History) -> T) -> Result<T, QueryError> {
-        let state = &mut *self.state.lock();
-        state.history.as_mut().map(work).ok_or_else(|| QueryError::NoHistory(state.trouble.clone().unwrap_or_default()))
+    pub fn with_history<T>(&self, work: impl FnOnce(&mut History, &mut Books) -> T) -> Result<T, QueryError> {
+        let State { history, books, trouble, .. } = &mut *self.state.lock();
+        let none = || QueryError::NoHistory(trouble.clone().unwrap_or_default());
+        history.as_mut().map(|history| work(history, books)).ok_or_else(none)
     }
 
-    pub fn series(&self, question: &HistoryQuestion) -> Result<Series, QueryError> {
-        let is_listed = |name: &str| self.children.with_table(|table| table.names().any(|listed| listed == name));
-        block_in_place(|| {
-            self.with_history(|history| history.series(question, is_listed, Timestamp::now().as_second()))
-        })?
+    /// None while what is booked could not be saved. The leaves keep their journals meanwhile.
+    pub fn with_open_books<T>(&self, work: impl FnOnce(&mut Books) -> T) -> Option<T> {
+        let state = &mut *self.state.lock();
+        if state.trouble.is_none() && state.books.unsaved.size > MAX_UNSAVED_CELLS {
+            let outcome = save_books(state);
+            self.take_note(state, outcome);
+        }
+        state.trouble.is_none().then(|| work(&mut state.books))
+    }
+
+    pub fn save_books(&self) {
+        let state = &mut *self.state.lock();
+        if state.trouble.is_none() {
+            let outcome = save_books(state);
+            self.take_note(state, outcome);
+        }
+    }
+
+    pub fn trouble(&self) -> Option<String> {
+        self.state.lock().trouble.clone()
     }
 
     fn path(&self) -> Option<PathBuf> {
@@ -91,8 +115,15 @@ impl Recorder {
             _ if state.trouble.is_some() && !is_due => return,
             None => self.open(state),
             Some(_) if self.path().is_some_and(|path| !path.exists()) => Err(HistoryError::Removed),
-            Some(_) => self.record(state, is_due || is_last),
+            Some(_) => self.record(state, is_due || is_last).and_then(|()| {
+                let are_books_due = state.books_due.is_none_or(|due| Instant::now() >= due) || state.trouble.is_some();
+                if are_books_due || is_last { save_books(state) } else { Ok(()) }
+            }),
         };
+        self.take_note(state, outcome);
+    }
+
+    fn take_note(&self, state: &mut State, outcome: Result<(), HistoryError>) {
         let trouble =
             outcome.as_ref().err().map(|error| format!("{}: {error}", self.path().unwrap_or(FILE.into()).display()));
         match (&state.trouble, &trouble) {
@@ -134,7 +165,13 @@ impl Recorder {
             }
             saved.insert(pool);
         }
-        *state = State { history: Some(history), saved, trouble: state.trouble.take(), ..State::default() };
+        *state = State {
+            books: history.books()?,
+            history: Some(history),
+            saved,
+            trouble: state.trouble.take(),
+            ..State::default()
+        };
         Ok(())
     }
 
@@ -171,6 +208,13 @@ impl Recorder {
         }
         Ok(())
     }
+}
+
+fn save_books(state: &mut State) -> Result<(), HistoryError> {
+    let Some(history) = &mut state.history else { return Ok(()) };
+    let seconds = history.save(&mut state.books, Timestamp::now().as_second())? / BOOKED_BYTES_A_SECOND;
+    state.books_due = Some(Instant::now() + Duration::from_secs(seconds as u64).clamp(BOOK_PAUSES[0], BOOK_PAUSES[1]));
+    Ok(())
 }
 
 /// Of the pools that have no sample in this minute yet and, if there are any, of those that share jobs with others.

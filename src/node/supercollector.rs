@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::bookkeeper::Bookkeeper;
 use super::recorder::{Place, Recorder};
 use super::relay::Relay;
 use super::{Addresses, Node, Process, condor};
@@ -11,7 +12,7 @@ use crate::children::Children;
 use crate::federation::{PoolTable, Timing};
 use crate::net::ServerAddress;
 use crate::query::inquiry::{Answer, Inquiry};
-use crate::query::{Answerer, HistoryQuestion, PoolView, QueryError, Series};
+use crate::query::{Answerer, Archive, PoolView};
 use crate::rpc::server::ServerRole;
 use crate::web;
 
@@ -29,7 +30,7 @@ pub struct Config {
 
 struct Supercollector {
     children: Arc<Children>,
-    recorder: Arc<Recorder>,
+    bookkeeper: Arc<Bookkeeper>,
 }
 
 impl Answerer for Supercollector {
@@ -41,8 +42,8 @@ impl Answerer for Supercollector {
         self.children.ask(pool, inquiry)
     }
 
-    fn history(&self, question: &HistoryQuestion) -> Result<Series, QueryError> {
-        self.recorder.series(question)
+    fn archive(&self) -> Option<&dyn Archive> {
+        Some(&*self.bookkeeper)
     }
 }
 
@@ -51,10 +52,13 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<(Nod
     let (registry, recorder) =
         (web::process_registry("supercollector")?, Recorder::new(config.history, children.clone())?);
     registry.register(Box::new(recorder.up.clone()))?;
-    let answerer = Arc::new(Supercollector { children: children.clone(), recorder: recorder.clone() });
+    let bookkeeper = Bookkeeper::new(children.clone(), recorder.clone());
+    let answerer = Arc::new(Supercollector { children: children.clone(), bookkeeper: bookkeeper.clone() });
     let node =
         process.listen(config.addresses, ServerRole::Supercollector(children.clone()), answerer, registry).await?;
     process.tasks.spawn(recorder.clone().run(process.stopping.clone()));
+    process.spawn_loop(bookkeeper.clone().read_journals());
+    process.spawn_loop(bookkeeper.watch_peaks());
     if let Some(condor) = config.condor {
         condor::start(condor, &node, None, process).await?;
     }

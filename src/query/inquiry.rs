@@ -7,6 +7,7 @@ use bytes::Bytes;
 use futures_util::stream::BoxStream;
 
 use crate::classad::{Expr, Value, compare_ignoring_case, compile};
+use crate::ledger::{Page, PageRequest};
 use crate::summary::Figures;
 
 /// In a question, every ad has this attribute: the name of its pool.
@@ -19,6 +20,7 @@ pub enum Inquiry {
     Totals { constraint: Option<String>, by: Vec<Split> },
     Ads(AdsInquiry),
     Check { rules: Vec<String> },
+    Journal(PageRequest),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -79,6 +81,7 @@ impl Inquiry {
                 compile_all("a sort key", &ads.sort)
             }
             Self::Check { rules } => compile_all("a rule", rules),
+            Self::Journal(_) => return Ok(()),
         }
         .map(drop)
     }
@@ -110,6 +113,7 @@ pub enum Body {
     },
     Note(String),
     Doubt(Doubt),
+    Page(Box<Page>),
 }
 
 /// A sign that the question has a mistake in it. It comes first in an answer, and is shown only if every leaf raises it.

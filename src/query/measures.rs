@@ -2,7 +2,7 @@
 
 use std::ops::AddAssign;
 
-use crate::summary::{Figure, Figures, Gap, Gaps, Jobs, Portion, Resource, Summary};
+use crate::summary::{Figure, Figures, Gap, Gaps, Jobs, Portion, Resource, Resources, Summary};
 
 /// What is None, or among the `unknown`, is not zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -10,6 +10,11 @@ pub struct Measures {
     pub figures: Option<Figures>,
     pub jobs: Option<Jobs>,
     pub unknown: Gaps,
+    /// Of a holder, who has no machines and so no `figures`. Indexed by [`Resource`].
+    pub claimed: [Option<u64>; 4],
+    pub pending_cpus: Option<u64>,
+    /// In the history of a label, which has no `figures` either.
+    pub capacity: Option<u64>,
 }
 
 impl Measures {
@@ -18,16 +23,23 @@ impl Measures {
         if let Some(figures) = &mut figures {
             figures.blank(unknown);
         }
-        let measures = Self { figures, jobs, unknown };
+        let measures = Self { figures, jobs, unknown, ..Self::default() };
         Self { unknown: unknown - measures.absent(), ..measures }
     }
 
     pub fn of(summary: &Summary) -> Self {
-        Self::new(Some(summary.total()), summary.jobs, summary.unknown)
+        let pending_cpus = summary.usage.as_ref().and_then(|usage| usage.pending_cpus);
+        Self { pending_cpus, ..Self::new(Some(summary.total()), summary.jobs, summary.unknown) }
+    }
+
+    /// Makes it that of a holder who has `claimed` this.
+    pub fn claiming(self, claimed: Resources, unknown: Gaps) -> Self {
+        let is_known = |resource| !unknown.hides(Figure::Part(resource, Portion::Claimed));
+        Self { claimed: Resource::ALL.map(|resource| is_known(resource).then_some(claimed[resource])), ..self }
     }
 
     fn absent(&self) -> Gaps {
-        let of_slots = self.figures.is_none().then_some(Gaps::OF_SLOTS | Gaps::of(&[Gap::Refusing]));
+        let of_slots = self.figures.is_none().then_some(Gaps::OF_SLOTS | Gaps::of(&[Gap::Refusing, Gap::SlotDetails]));
         of_slots.unwrap_or_default() | self.jobs.map_or(Gaps::OF_JOBS, |_| Gaps::default())
     }
 
@@ -35,9 +47,12 @@ impl Measures {
         let value = match figure {
             Figure::Machines => self.figures?.machines,
             Figure::MachinesUnavailable => self.figures?.machines_unavailable,
+            Figure::CPUS if self.figures.is_none() => self.capacity?,
             Figure::Whole(resource) => self.figures.as_ref()?.whole()[resource],
+            Figure::Part(resource, Portion::Claimed) if self.figures.is_none() => self.claimed[resource as usize]?,
             Figure::Part(resource, portion) => self.figures.as_ref()?[portion][resource],
             Figure::Jobs(status) => self.jobs?[status],
+            Figure::CpusPending => self.pending_cpus?,
         };
         (!self.unknown.hides(figure)).then_some(value)
     }
@@ -59,6 +74,15 @@ impl Measures {
 impl AddAssign for Measures {
     fn add_assign(&mut self, other: Self) {
         let unknown = (self.unknown | self.absent()) & (other.unknown | other.absent());
+        // No answer says which pools lack this one, so it is known only if all give it.
+        self.pending_cpus = match (self.jobs, other.jobs) {
+            (None, _) => other.pending_cpus,
+            (_, None) => self.pending_cpus,
+            _ => self.pending_cpus.zip(other.pending_cpus).map(|(ours, theirs)| ours.saturating_add(theirs)),
+        };
+        for (ours, theirs) in self.claimed.iter_mut().zip(other.claimed) {
+            *ours = [*ours, theirs].into_iter().flatten().reduce(u64::saturating_add);
+        }
         self.figures = [self.figures, other.figures].into_iter().flatten().reduce(|a, b| [a, b].into_iter().sum());
         self.jobs = [self.jobs, other.jobs].into_iter().flatten().reduce(|a, b| [a, b].into_iter().sum());
         self.unknown = unknown - self.absent();

@@ -1,36 +1,46 @@
 //! Questions and answers, and the merging of partial answers. Knows nothing of who answers.
 
+mod amendment;
 mod check;
 mod flocking;
 mod gathering;
 mod history;
+mod holders;
 pub mod inquiry;
 mod listing;
 mod measures;
 mod merge;
+mod period;
 mod pool;
 mod rank;
 mod source;
+mod statement;
 mod totals;
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
+pub use self::amendment::{Amendment, Past};
 pub use self::check::CheckReport;
 pub use self::flocking::settle_jobs;
 use self::gathering::Gathering;
-pub use self::history::{DEFAULT_SAMPLES, HistoryQuestion, MAX_SAMPLES, Sample, Series, time_text};
+pub use self::history::{DEFAULT_SAMPLES, HistoryQuestion, Sample, Series};
+pub use self::holders::summaries;
 use self::inquiry::{AdsInquiry, Answer, Inquiry};
 pub use self::listing::{ListedAd, ListingPart};
 pub use self::measures::Measures;
 pub use self::merge::merge_shards;
+pub use self::period::{MAX_STEPS, Period, PeriodQuestion, Step, UsualStart, time_in, time_text, zone_named};
 pub use self::pool::{PoolEntry, PoolState, PoolStatus, PoolView, Replica, check_pool_name, is_complete};
 pub use self::rank::PoolsQuestion;
 pub use self::source::{LeafInfo, SourceState, SourceStatus};
+pub use self::statement::{Delivery, Statement, StatementQuestion, StatementRow};
 use self::totals::Plan;
-pub use self::totals::{Row, Totals, TotalsQuestion, split_keys};
+pub use self::totals::{MAX_KEYS, Row, Totals, TotalsQuestion, split_keys};
+use crate::ledger::Counters;
 use crate::refusals::{Reason, Refusals};
 
 /// How many questions that need ads one process works on at a time.
@@ -68,9 +78,20 @@ pub trait Answerer: Send + Sync + 'static {
     /// Has the inquiry answered where the pool's ads are.
     fn ask(&self, pool: &str, inquiry: &Inquiry) -> Answer;
 
-    fn history(&self, _question: &HistoryQuestion) -> Result<Series, QueryError> {
-        Err(QueryError::NoHistory("a leaf keeps none; ask a supercollector".into()))
+    fn archive(&self) -> Option<&dyn Archive> {
+        None
     }
+}
+
+/// What a supercollector keeps of the past.
+pub trait Archive: Send + Sync {
+    /// Reads the leaves' journals up to now, as far as that is quick, if the period reaches that far.
+    fn catch_up(&self, period: &PeriodQuestion) -> BoxFuture<'_, ()>;
+    fn history(&self, question: &HistoryQuestion) -> Result<Series, QueryError>;
+    fn statement(&self, question: &StatementQuestion) -> Result<Statement, QueryError>;
+    fn counters(&self) -> Counters;
+    /// Returns how many rows of a user, or how many seconds of a pool, it has changed.
+    fn amend(&self, amendment: Amendment) -> Result<u64, QueryError>;
 }
 
 /// Whom a question is put to.
@@ -109,14 +130,25 @@ impl Desk {
         question.answer(self.views())
     }
 
+    pub fn archive(&self) -> Result<&dyn Archive, QueryError> {
+        self.answerer.archive().ok_or_else(|| QueryError::NoHistory("a leaf keeps none; ask a supercollector".into()))
+    }
+
     pub fn history(&self, question: &HistoryQuestion) -> Result<Series, QueryError> {
         let _turn = self.turns.try_acquire().map_err(|_| self.busy())?;
-        self.answerer.history(question)
+        self.archive()?.history(question)
+    }
+
+    pub async fn statement(&self, question: &StatementQuestion) -> Result<Statement, QueryError> {
+        let _turn = self.turns.try_acquire().map_err(|_| self.busy())?;
+        self.archive()?.catch_up(&question.period).await;
+        self.archive()?.statement(question)
     }
 
     pub async fn totals(&self, question: &TotalsQuestion) -> Result<Totals, QueryError> {
-        let pools = self.select(&question.reach)?;
-        let plan = Plan::new(question, &pools)?;
+        let all = self.views();
+        let pools = select(all.clone(), &question.reach.pools)?;
+        let plan = Plan::new(question, &pools, &all)?;
         let inquiries = plan.inquiries();
         let Some(sample) = inquiries.iter().flatten().next() else {
             return Ok(plan.finish(pools.into_iter().map(|pool| pool.status).collect()));
@@ -130,7 +162,7 @@ impl Desk {
     /// Dropping the receiver stops the work.
     pub async fn ads(&self, inquiry: AdsInquiry, reach: &Reach) -> Result<mpsc::Receiver<ListingPart>, QueryError> {
         let limit = inquiry.limit;
-        let (turn, gathering) = self.put(Inquiry::Ads(inquiry), self.select(reach)?, reach).await?;
+        let (turn, gathering) = self.put(Inquiry::Ads(inquiry), select(self.views(), &reach.pools)?, reach).await?;
         let (reader, parts) = mpsc::channel(1);
         tokio::spawn(async move {
             tokio::select! {
@@ -143,19 +175,10 @@ impl Desk {
     }
 
     pub async fn check(&self, rules: Vec<String>, reach: &Reach) -> Result<CheckReport, QueryError> {
-        let pools = self.select(reach)?;
+        let pools = select(self.views(), &reach.pools)?;
         let report = CheckReport::of_summaries(&pools);
         let (_turn, gathering) = self.put(Inquiry::Check { rules }, pools, reach).await?;
         Ok(report.gather(gathering).await)
-    }
-
-    fn select(&self, Reach { pools: names, .. }: &Reach) -> Result<Vec<PoolView>, QueryError> {
-        let mut pools = self.views();
-        if let Some(unknown) = names.iter().find(|name| !pools.iter().any(|pool| pool.status.name == **name)) {
-            return Err(QueryError::UnknownPool(unknown.clone()));
-        }
-        pools.retain(|pool| names.is_empty() || names.contains(&pool.status.name));
-        Ok(pools)
     }
 
     fn busy(&self) -> QueryError {
@@ -179,3 +202,12 @@ impl Desk {
 }
 
 type Admitted = (OwnedSemaphorePermit, Gathering);
+
+/// No names mean all.
+fn select(mut pools: Vec<PoolView>, names: &[String]) -> Result<Vec<PoolView>, QueryError> {
+    if let Some(unknown) = names.iter().find(|name| !pools.iter().any(|pool| pool.status.name == **name)) {
+        return Err(QueryError::UnknownPool(unknown.clone()));
+    }
+    pools.retain(|pool| names.is_empty() || names.contains(&pool.status.name));
+    Ok(pools)
+}

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::batch::Oddities;
+use crate::ledger::Mark;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum SourceState {
@@ -66,6 +67,8 @@ pub struct LeafInfo {
     pub host: String,
     pub version: String,
     pub sources: Vec<SourceStatus>,
+    /// Of its journal. None if it has no parent, or if it or a relay on the way is of version 0.1.
+    pub mark: Option<Mark>,
 }
 
 impl LeafInfo {

@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::gathering::Gathering;
+use super::holders::Holders;
 use super::inquiry::{Body, Inquiry, Split};
 use super::{Measures, PoolStatus, PoolView, QueryError, Reach};
-use crate::summary::{BUILT_IN_LABELS, Gaps, Lacks, OTHER, Summary, UNKNOWN};
+use crate::summary::{BUILT_IN_LABELS, Gaps, Lacks, OTHER, Summary, UNKNOWN, facet};
 
-const MAX_KEYS: usize = 8;
+pub const MAX_KEYS: usize = 8;
 const MAX_ROWS: usize = 50_000;
 
 #[derive(Clone, Debug, Default)]
@@ -49,7 +50,8 @@ pub struct Totals {
 #[derive(Clone, PartialEq, Eq)]
 enum Key {
     Pool,
-    JobGroup,
+    /// One of [`facet`].
+    Holder(&'static str),
     /// As it was given. Whether it is a label depends on the pool.
     Slots(String),
 }
@@ -74,15 +76,18 @@ pub(super) struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    /// Adds up the pools whose summaries suffice.
-    pub fn new(question: &'a TotalsQuestion, pools: &[PoolView]) -> Result<Self, QueryError> {
-        let keys = keys(question).map_err(QueryError::BadQuestion)?;
-        let mut plan = Self { question, keys, parts: Vec::new(), total: Measures::default(), rows: BTreeMap::new() };
+    /// Adds up the `pools` whose summaries suffice. They are some of `all`.
+    pub fn new(question: &'a TotalsQuestion, pools: &[PoolView], all: &[PoolView]) -> Result<Self, QueryError> {
         let labels: BTreeSet<_> = pools.iter().flat_map(labels_of).chain(BUILT_IN_LABELS).collect();
+        let keys = keys(question, &labels).map_err(QueryError::BadQuestion)?;
+        let facets: Vec<_> =
+            keys.iter().filter_map(|key| if let Key::Holder(name) = key { Some(*name) } else { None }).collect();
+        let holders = (!facets.is_empty()).then(|| Holders::new(facets, all));
+        let mut plan = Self { question, keys, parts: Vec::new(), total: Measures::default(), rows: BTreeMap::new() };
         plan.parts = pools.iter().map(|pool| plan.part(pool, &labels)).collect();
         for (index, PoolView { status, summary, .. }) in pools.iter().enumerate() {
             if let Some(summary) = summary.as_deref().filter(|_| !plan.parts[index].is_asked) {
-                plan.add_summary(index, &status.name, summary);
+                plan.add_summary(index, &status.name, summary, holders.as_ref());
             }
         }
         Ok(plan)
@@ -114,15 +119,15 @@ impl<'a> Plan<'a> {
         self.parts.iter().map(|part| part.is_asked.then(|| inquiry(part))).collect()
     }
 
-    fn add_summary(&mut self, index: usize, pool: &str, summary: &Summary) {
+    fn add_summary(&mut self, index: usize, pool: &str, summary: &Summary, holders: Option<&Holders<'_>>) {
         self.total += Measures::of(summary);
         let place = |split: &Split| {
             summary.label_names.iter().position(|name| matches!(split, Split::Label(label) if label == name))
         };
         let places: Vec<_> = self.parts[index].splits.iter().map(place).collect();
-        if self.keys.contains(&Key::JobGroup) {
-            for (group, &jobs) in &summary.jobs_by_group {
-                self.add_row(pool, [group.as_str()], Measures::new(None, Some(jobs), summary.unknown));
+        if let Some(holders) = holders {
+            for (values, measures) in holders.rows(pool, summary) {
+                self.add_row(pool, values.iter().map(String::as_str), measures);
             }
         } else if places.is_empty() {
             self.add_row(pool, [], Measures::of(summary));
@@ -190,22 +195,29 @@ fn labels_of(pool: &PoolView) -> impl Iterator<Item = &str> {
     pool.summary.iter().flat_map(|summary| &summary.label_names).map(String::as_str)
 }
 
-fn keys(question: &TotalsQuestion) -> Result<Vec<Key>, String> {
+fn keys(question: &TotalsQuestion, labels: &BTreeSet<&str>) -> Result<Vec<Key>, String> {
     if question.by.len() > MAX_KEYS {
         return Err(format!("totals can be split by at most {MAX_KEYS} keys"));
     }
-    let key = |given: &String| match &*given.to_lowercase() {
-        "pool" => Key::Pool,
-        "group" => Key::JobGroup,
-        _ => Key::Slots(given.clone()),
+    let key = |given: &String| match facet::ALL.into_iter().find(|name| name == given && !labels.contains(name)) {
+        _ if given.eq_ignore_ascii_case("pool") => Key::Pool,
+        _ if given.eq_ignore_ascii_case(facet::GROUP) => Key::Holder(facet::GROUP),
+        Some(name) => Key::Holder(name),
+        None => Key::Slots(given.clone()),
     };
     let keys: Vec<_> = question.by.iter().map(key).collect();
-    let about_slots = question.constraint.is_some() || keys.iter().any(|key| matches!(key, Key::Slots(_)));
     if let Some(repeat) = crate::first_repeat(&keys) {
-        Err(format!("{:?} is named twice", question.by[repeat]))
-    } else if keys.contains(&Key::JobGroup) && about_slots {
-        Err("group splits jobs, which belong to no machine; combine it only with pool".into())
-    } else {
-        Ok(keys)
+        return Err(format!("{:?} is named twice", question.by[repeat]));
     }
+    let about_slots = question.constraint.is_some() || keys.iter().any(|key| matches!(key, Key::Slots(_)));
+    let in_slots = |key| match key {
+        Key::Holder(facet::USER) if about_slots => Ok(Key::Slots("RemoteUser".into())),
+        Key::Holder(facet::SCHEDD) if about_slots => Ok(Key::Slots("RemoteScheddName".into())),
+        Key::Holder(name) if about_slots => Err(format!(
+            "{name} splits jobs, which belong to no machine; combine it only with pool, {}",
+            facet::ALL.into_iter().filter(|&other| other != name).collect::<Vec<_>>().join(", ")
+        )),
+        key => Ok(key),
+    };
+    keys.into_iter().map(in_slots).collect()
 }

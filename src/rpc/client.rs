@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use jiff::tz::TimeZone;
 use prost::Message;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
@@ -17,8 +18,8 @@ use crate::classad::AdText;
 use crate::net::ServerAddress;
 use crate::query::inquiry::AdsInquiry;
 use crate::query::{
-    CheckReport, HistoryQuestion, ListedAd, ListingPart, PoolEntry, PoolsQuestion, Reach, Row, Sample, Series, Totals,
-    TotalsQuestion,
+    CheckReport, HistoryQuestion, ListedAd, ListingPart, Past, PeriodQuestion, PoolEntry, PoolsQuestion, Reach, Row,
+    Series, Statement, StatementQuestion, Step, Totals, TotalsQuestion, zone_named,
 };
 use crate::store::AdKey;
 use crate::trust::Credentials;
@@ -125,17 +126,32 @@ impl Client {
     }
 
     pub(crate) async fn history(&self, question: HistoryQuestion) -> Result<Series, ClientError> {
-        let HistoryQuestion { since, until, step, samples, pools } = question;
-        let request =
-            proto::GetHistoryRequest { since, until, step_seconds: step.map(|step| step.as_secs()), samples, pools };
-        let proto::GetHistoryResponse { since, until, step_seconds, samples } =
-            self.call(ANY_ROLE, self.query().get_history(request)).await?;
-        let sample = |proto::get_history_response::Sample { time, complete, measures }| Sample {
-            time,
-            complete,
-            measures: measures.into(),
-        };
-        Ok(Series { since, until, step: step_seconds.max(1), samples: samples.into_iter().map(sample).collect() })
+        let (zone, by) = (zone_of(&question.period)?, question.by.clone());
+        let step = question.period.step.as_deref().and_then(|step| step.parse().ok());
+        let is_new =
+            !by.is_empty() || question.period.time_zone.is_some() || matches!(step, Some(Step::Week | Step::Months(_)));
+        let answer = self.call(ANY_ROLE, self.query().get_history(proto::GetHistoryRequest::from(question))).await?;
+        if is_new && answer.edition == 0 {
+            return Err(ClientError::WrongRole { server: self.server.clone(), wanted: NEW_SUPERCOLLECTOR });
+        }
+        Ok(answer.into_series(by, zone))
+    }
+
+    pub(crate) async fn statement(&self, question: StatementQuestion) -> Result<Statement, ClientError> {
+        let (zone, request) = (zone_of(&question.period)?, proto::GetReportRequest::from(question.clone()));
+        Ok(self.call(NEW_SUPERCOLLECTOR, self.query().get_report(request)).await?.into_statement(question, zone))
+    }
+
+    /// Returns whether any hours were kept under that name.
+    pub(crate) async fn forget_user(&self, user: &str) -> Result<bool, ClientError> {
+        let request = proto::ForgetUserRequest { user: user.to_owned() };
+        Ok(self.call(NEW_SUPERCOLLECTOR, AdminClient::new(self.channel.clone()).forget_user(request)).await?.found)
+    }
+
+    /// Returns how many seconds of it were new.
+    pub(crate) async fn import(&self, pool: &str, past: &[Past]) -> Result<u64, ClientError> {
+        let request = proto::ImportHistoryRequest::new(pool, past);
+        Ok(self.call(NEW_SUPERCOLLECTOR, AdminClient::new(self.channel.clone()).import_history(request)).await?.seconds)
     }
 
     /// Returns whether the pool is expected, and so will be back after a restart.
@@ -192,6 +208,11 @@ impl Client {
 
 const ANY_ROLE: &str = "a supercollector or a leaf";
 const LEAF: &str = "a leaf";
+const NEW_SUPERCOLLECTOR: &str = "a supercollector of version 0.2 or later";
+
+fn zone_of(period: &PeriodQuestion) -> Result<TimeZone, ClientError> {
+    zone_named(period.time_zone.as_deref()).map_err(|error| ClientError::BadQuestion(error.to_string()))
+}
 
 /// What the leaf made of the changes sent so far.
 #[derive(Debug, Default)]

@@ -1,4 +1,4 @@
-//! The services of a supercollector's table of pools: children attach, and operators forget.
+//! The service by which children attach to a supercollector's table of pools.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -13,14 +13,14 @@ use super::convert::{cut, millis};
 use super::downlink::{Awaited, ChildStream, Reply};
 use super::gate::Gate;
 use super::proto::{
-    self, AttachRequest, AttachResponse, ForgetPoolRequest, ForgetPoolResponse, Pace, ReplyRequest, ReplyResponse,
-    admin_server, attach_request, attach_response, federation_server,
+    self, AttachRequest, AttachResponse, Pace, ReplyRequest, ReplyResponse, attach_request, attach_response,
+    federation_server,
 };
 use super::{HEARTBEAT_RANGE, MAX_STREAMS, QUESTION_HEADER};
 use crate::children::Children;
-use crate::federation::{Forgetting, Inflow, Refusal, Report, Route};
+use crate::federation::{Inflow, Refusal, Report, Route};
 use crate::net::Caller;
-use crate::query::{QueryError, check_pool_name};
+use crate::query::check_pool_name;
 use crate::refusals::Reason;
 
 #[derive(Clone)]
@@ -167,22 +167,4 @@ fn refused(refusal: Refusal) -> (Reason, Status) {
         Refusal::Loop | Refusal::TooManyRelays => (Reason::Loop, Code::FailedPrecondition),
     };
     (reason, Status::new(code, refusal.to_string()))
-}
-
-#[tonic::async_trait]
-impl admin_server::Admin for FederationService {
-    async fn forget_pool(&self, request: Request<ForgetPoolRequest>) -> Result<Response<ForgetPoolResponse>, Status> {
-        let pool = request.into_inner().pool;
-        let outcome = self.children.change(|table| table.forget(&pool, Instant::now()));
-        match outcome {
-            Forgetting::Forgotten { expected } => {
-                tracing::info!(pool, "forgot a pool");
-                Ok(Response::new(ForgetPoolResponse { expected }))
-            }
-            Forgetting::Unknown => Err(QueryError::UnknownPool(pool).into()),
-            Forgetting::StillReporting => {
-                Err(Status::failed_precondition(format!("pool {pool:?} still reports; stop its leaf first")))
-            }
-        }
-    }
 }

@@ -1,5 +1,6 @@
 //! The gRPC services, the uplink and the client. prost's types stop here.
 
+mod admin;
 pub mod client;
 mod convert;
 mod downlink;

@@ -8,12 +8,9 @@ use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Request, Response, Status};
 
 use super::convert::all_into;
-use super::proto::{
-    self, get_history_response, get_totals_response, list_ads_response, list_pools_response, query_server,
-};
+use super::proto::{self, get_totals_response, list_ads_response, list_pools_response, query_server};
 use crate::query::{
-    Desk, HistoryQuestion, ListedAd, ListingPart, PoolEntry, PoolsQuestion, QueryError, Reach, Row, Sample, Series,
-    TotalsQuestion, is_complete,
+    Desk, ListedAd, ListingPart, PoolEntry, PoolsQuestion, QueryError, Reach, Row, TotalsQuestion, is_complete,
 };
 
 pub struct QueryService(pub Desk);
@@ -79,16 +76,12 @@ impl query_server::Query for QueryService {
     }
 
     async fn get_history(&self, request: Request<proto::GetHistoryRequest>) -> Answered<proto::GetHistoryResponse> {
-        let proto::GetHistoryRequest { since, until, step_seconds, samples, pools } = request.into_inner();
-        let question = HistoryQuestion { since, until, step: step_seconds.map(Duration::from_secs), samples, pools };
-        let Series { since, until, step, samples } = self.0.history(&question)?;
-        let sample = |Sample { time, complete, measures }| get_history_response::Sample {
-            time,
-            complete,
-            measures: Some(measures.into()),
-        };
-        let samples = samples.into_iter().map(sample).collect();
-        Ok(Response::new(proto::GetHistoryResponse { since, until, step_seconds: step, samples }))
+        Ok(Response::new(self.0.history(&request.into_inner().into())?.into()))
+    }
+
+    async fn get_report(&self, request: Request<proto::GetReportRequest>) -> Answered<proto::GetReportResponse> {
+        let _hold = super::hold(&request);
+        Ok(Response::new(self.0.statement(&request.into_inner().into()).await?.into()))
     }
 
     async fn check(&self, request: Request<proto::CheckRequest>) -> Answered<proto::CheckResponse> {

@@ -10,6 +10,7 @@ use tonic::transport::Server;
 use tonic::transport::server::Connected;
 use tonic_health::ServingStatus;
 
+use super::admin::AdminService;
 use super::federation::FederationService;
 use super::gate::{self, Gate};
 use super::handoff::ShardService;
@@ -28,6 +29,7 @@ const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors
 const MAX_ADS_BYTES: usize = 4 << 20;
 /// Above the largest summary, and above the largest ad in a reply.
 const MAX_CHILD_BYTES: usize = 2 << 20;
+const MAX_IMPORT_BYTES: usize = 64 << 20;
 const MAX_QUESTION_BYTES: usize = 256 << 10;
 
 /// How much of one stream may wait here, unread.
@@ -63,7 +65,7 @@ pub async fn serve(
         ServerRole::Supercollector(_) => None,
     };
     let gate = Gate { own_pool, refusals };
-    let query = query_server::QueryServer::new(QueryService(desk));
+    let query = query_server::QueryServer::new(QueryService(desk.clone()));
     let mut routes = Routes::new(query.max_decoding_message_size(MAX_QUESTION_BYTES));
     let mut services = Vec::new();
     if let ServerRole::Leaf(_, source) | ServerRole::Shard(source, ..) = &role {
@@ -78,13 +80,14 @@ pub async fn serve(
             gate: gate.clone(),
             stopping: stopping.clone(),
         };
-        let federation = federation_server::FederationServer::new(service.clone());
+        let federation = federation_server::FederationServer::new(service);
         routes = routes.add_service(federation.max_decoding_message_size(MAX_CHILD_BYTES));
+        let admin = admin_server::AdminServer::new(AdminService { children: children.clone(), desk });
         let (all, name) = match role {
             ServerRole::Shard(.., shard) => {
                 (routes.add_service(shard_server::ShardServer::new(shard)), shard_server::SERVICE_NAME)
             }
-            _ => (routes.add_service(admin_server::AdminServer::new(service)), admin_server::SERVICE_NAME),
+            _ => (routes.add_service(admin.max_decoding_message_size(MAX_IMPORT_BYTES)), admin_server::SERVICE_NAME),
         };
         routes = all;
         services.extend([federation_server::SERVICE_NAME, name]);

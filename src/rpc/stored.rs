@@ -5,8 +5,13 @@ use prost::Message;
 use super::proto;
 use crate::federation::Report;
 
+/// Users' names are kept in one place only, from which they can be removed. No real summary has the version 0.
 pub fn encode(reports: Vec<Report>) -> Vec<u8> {
-    reports.into_iter().flat_map(|report| proto::Report::from(report).encode_length_delimited_to_vec()).collect()
+    let nameless = |report: Report| {
+        let summary = report.summary.map(|summary| summary.without_users().into());
+        proto::Report::from(Report { summary, summary_version: 0, ..report })
+    };
+    reports.into_iter().flat_map(|report| nameless(report).encode_length_delimited_to_vec()).collect()
 }
 
 pub fn decode(mut bytes: &[u8]) -> Result<Vec<Report>, String> {

@@ -76,7 +76,7 @@ impl Router {
         match key.kind() {
             AdKind::Slot => self.own.owner(machine.filter(|name| !name.is_empty()).unwrap_or(key.host())),
             AdKind::Other => self.own.owner(key.name()),
-            AdKind::Scheduler | AdKind::Submitter | AdKind::Accounting => 0,
+            AdKind::Scheduler | AdKind::Submitter | AdKind::Accounting | AdKind::Holder => 0,
         }
     }
 

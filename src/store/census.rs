@@ -1,14 +1,17 @@
 //! The ads that count. Slots are kept by machine, since the counting rules need a machine's slots together.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use dashmap::DashMap;
 use foldhash::fast::RandomState;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 
-use super::counting::{Tally, concerns_no_other};
+use super::claims::Claims;
+use super::counting::{Tally, claims_on, concerns_no_other};
 use super::record::Record;
 use super::{AdKey, MAP_SHARDS};
+use crate::summary::Summary;
 
 /// One ad's part in the totals passing from one record to another.
 pub struct Change {
@@ -19,12 +22,17 @@ pub struct Change {
 /// One machine's slots, sorted by name. It is copied if it changes while a scan holds it.
 pub type Slots = Arc<Vec<Arc<Record>>>;
 
+/// Locks are taken in the order of the fields.
 pub struct Census {
+    claims: Mutex<Claims>,
+    /// Changes share it. A summary takes it for itself, so that its claims and its totals are of one moment.
+    changing: RwLock<()>,
     machines: DashMap<Box<[u8]>, Slots, RandomState>,
     /// The ads that are no slots.
     others: DashMap<AdKey, Arc<Record>, RandomState>,
-    /// It is locked last.
     pub tally: Mutex<Tally>,
+    /// The machines whose claims have to be read again.
+    unread: Mutex<HashSet<Box<[u8]>, RandomState>>,
 }
 
 impl Default for Census {
@@ -33,6 +41,9 @@ impl Default for Census {
             machines: DashMap::with_hasher_and_shard_amount(RandomState::default(), MAP_SHARDS),
             others: DashMap::with_hasher_and_shard_amount(RandomState::default(), MAP_SHARDS),
             tally: Mutex::default(),
+            claims: Mutex::default(),
+            changing: RwLock::default(),
+            unread: Mutex::default(),
         }
     }
 }
@@ -59,7 +70,33 @@ impl Census {
         self.others.iter().map(|record| record.clone()).collect()
     }
 
+    pub fn summary(&self, label_names: Vec<String>) -> Summary {
+        let mut claims = self.claims.lock();
+        // Most are read here, while changes go on.
+        self.read_claims(&mut claims);
+        let tally = {
+            let _alone = self.changing.write();
+            self.read_claims(&mut claims);
+            self.tally.lock().clone()
+        };
+        claims.shrink();
+        tally.summary(label_names, claims.by_claimant.iter())
+    }
+
+    pub fn pass_locks(&self) {
+        drop((self.changing.read(), self.tally.lock()));
+    }
+
+    fn read_claims(&self, claims: &mut Claims) {
+        let unread = std::mem::take(&mut *self.unread.lock());
+        for machine in unread {
+            let own = self.machines.get(&machine).map(|slots| claims_on(&slots)).unwrap_or_default();
+            claims.set(machine, own);
+        }
+    }
+
     pub fn apply(&self, Change { old, new }: &Change) {
+        let _shared = self.changing.read();
         let Some(either) = new.as_ref().or(old.as_ref()) else { return };
         match [old, new].map(|record| record.as_ref().and_then(|record| record.machine())) {
             [None, None] => {
@@ -90,6 +127,12 @@ impl Census {
             (None, None) => return,
         };
         let (Ok(place) | Err(place)) = found;
+        if old.zip(new).is_none_or(|(old, new)| !Arc::ptr_eq(&old.facts, &new.facts)) {
+            let mut unread = self.unread.lock();
+            if !unread.contains(machine) {
+                unread.insert(machine.into());
+            }
+        }
         if let Some((old, new)) = old.zip(new)
             && (Arc::ptr_eq(&old.facts, &new.facts) || old.facts == new.facts)
         {

@@ -16,6 +16,8 @@ pub enum AdKind {
     Scheduler,
     Submitter,
     Accounting,
+    /// What one user of another batch system has.
+    Holder,
     Other,
 }
 
@@ -42,7 +44,7 @@ impl AdKey {
             .or_else(|| string(ad, "HashName"))
             .ok_or_else(|| unnamed("the ad has no Name"))?;
         let scope = match kind(&my_type) {
-            AdKind::Submitter => string(ad, "ScheddName"),
+            AdKind::Submitter | AdKind::Holder => string(ad, "ScheddName"),
             AdKind::Accounting => string(ad, "NegotiatorName"),
             _ if my_type.eq_ignore_ascii_case(b"Grid") => {
                 Some(["Owner", "ScheddName"].map(|name| string(ad, name).unwrap_or_default()).join(&b'/').into())
@@ -102,6 +104,7 @@ fn kind(my_type: &[u8]) -> AdKind {
         ("scheduler", AdKind::Scheduler),
         ("submitter", AdKind::Submitter),
         ("accounting", AdKind::Accounting),
+        ("holder", AdKind::Holder),
     ];
     let found = known.into_iter().find(|(name, _)| my_type.eq_ignore_ascii_case(name.as_bytes()));
     found.map_or(AdKind::Other, |(_, kind)| kind)

@@ -2,6 +2,7 @@
 
 mod admission;
 mod census;
+mod claims;
 mod counting;
 mod holdings;
 mod index;
@@ -27,6 +28,7 @@ use parking_lot::{Mutex, RwLock};
 
 use self::census::{Census, Change};
 use self::counting::Labeller;
+pub use self::counting::SubmitterNames;
 pub use self::holdings::{FeedId, MAX_FEEDS};
 use self::holdings::{Tenure, Tick};
 use self::index::Index;
@@ -87,7 +89,7 @@ pub struct Store {
 
 impl Store {
     pub fn new(config: StoreConfig, now: Instant) -> Self {
-        let counted: Vec<_> = counting::READ.split(' ').map(Name::new).collect();
+        let counted: Vec<_> = counting::names_read().map(Name::new).collect();
         Self {
             polls: Mutex::default(),
             frozen: RwLock::default(),
@@ -125,7 +127,7 @@ impl Store {
     /// Returns only if an update could be made. Counting a map's entries locks each of its shards.
     pub fn pass_every_lock(&self) {
         let _ = (self.ads.count(|_| true, 0), self.census.machine_count());
-        drop(self.census.tally.lock());
+        self.census.pass_locks();
     }
 
     /// The caller is editing the ad's entry, which keeps changes to one ad in order.

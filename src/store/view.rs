@@ -44,13 +44,13 @@ impl Wanted<'_> {
 }
 
 impl Store {
-    /// Takes time by the number of groups and submitters, never of slots.
+    /// Takes time by the number of groups and users, and of the machines that have changed since the last.
     pub fn summary(&self) -> Summary {
         self.frozen.read().as_ref().map_or_else(|| self.live_summary(), |frozen| frozen.summary.clone())
     }
 
     fn live_summary(&self) -> Summary {
-        self.census.tally.lock().summary(self.labeller.names())
+        self.census.summary(self.labeller.names())
     }
 
     pub(super) fn view(&self, wanted: Wanted<'_>) -> View {
@@ -89,6 +89,8 @@ impl Store {
             Frozen { machines: self.census.machines(), others: self.census.others(), summary: self.live_summary() };
         *self.frozen.write() = Some(before);
         work();
+        // Its claims are read now, so that no reader has to.
+        self.live_summary();
         // Freeing the old ads takes long, so the lock goes first.
         let before = self.frozen.write().take();
         drop(before);

@@ -24,7 +24,7 @@ impl Resource {
     }
 
     /// The gaps that hide how much there is of it, and how much of that is in use.
-    fn gaps(self) -> [Gap; 2] {
+    pub(super) fn gaps(self) -> [Gap; 2] {
         match self {
             Self::Slots => [Gap::Machines; 2],
             Self::Cpus => [Gap::Cpus, Gap::CpusClaimed],
@@ -102,6 +102,8 @@ pub enum Figure {
     Whole(Resource),
     Part(Resource, Portion),
     Jobs(JobStatus),
+    /// The cores that idle and held jobs ask for.
+    CpusPending,
 }
 
 impl Figure {
@@ -151,7 +153,7 @@ impl Figure {
     };
 
     /// In CSV these come after the columns that are no figures, so that those keep their places.
-    pub const TRAILING: [Self; 9] = {
+    pub const TRAILING: [Self; 10] = {
         use Portion::*;
         use Resource::*;
         [
@@ -164,6 +166,7 @@ impl Figure {
             Self::Part(Gpus, Unmeasured),
             Self::Jobs(JobStatus::IdleVisiting),
             Self::Jobs(JobStatus::Unmaterialized),
+            Self::CpusPending,
         ]
     };
 
@@ -182,20 +185,27 @@ impl Figure {
                 [start, "_", portion.as_str(), unit].concat()
             }
             Self::Jobs(status) => ["jobs_", status.as_str()].concat(),
+            Self::CpusPending => "cpus_pending".into(),
         }
     }
 
     /// Any one of these makes the figure unknown.
     pub(super) fn hidden_by(self) -> Gaps {
         match self {
-            Self::Machines | Self::MachinesUnavailable => Gaps::of(&[Gap::Machines]),
+            Self::Part(Resource::Slots, Portion::Claimed) => Gaps::of(&[Gap::Machines]),
+            Self::Part(Resource::Slots, Portion::Refusing) => {
+                Gaps::of(&[Gap::Machines, Gap::SlotDetails, Gap::Refusing])
+            }
+            Self::Machines | Self::MachinesUnavailable | Self::Part(Resource::Slots, _) => {
+                Gaps::of(&[Gap::Machines, Gap::SlotDetails])
+            }
             Self::Whole(resource) | Self::Part(resource, Portion::Unavailable | Portion::Unmeasured) => {
                 Gaps::of(&resource.gaps()[..1])
             }
             Self::Part(resource, Portion::Refusing) => Gaps::of(&resource.gaps()) | Gaps::of(&[Gap::Refusing]),
             Self::Part(resource, _) => Gaps::of(&resource.gaps()),
             Self::Jobs(JobStatus::Running) => Gaps::of(&[Gap::JobsRunning]),
-            Self::Jobs(JobStatus::Idle) => Gaps::of(&[Gap::JobsIdle]),
+            Self::Jobs(JobStatus::Idle) | Self::CpusPending => Gaps::of(&[Gap::JobsIdle]),
             Self::Jobs(JobStatus::Held) => Gaps::of(&[Gap::JobsHeld]),
             Self::Jobs(JobStatus::IdleVisiting) => Gaps::of(&[Gap::JobsIdleVisiting]),
             Self::Jobs(JobStatus::Unmaterialized) => Gaps::of(&[Gap::JobsUnmaterialized]),

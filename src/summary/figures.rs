@@ -124,6 +124,13 @@ pub struct Resources {
     pub gpus: u64,
 }
 
+impl Resources {
+    pub fn check_size(self) -> Result<(), String> {
+        check_count(self.slots.max(self.cpus).max(self.gpus), "slots, cores or GPUs", MAX_COUNT)?;
+        check_count(self.memory_mib, "MiB of memory", MAX_MEMORY_MIB)
+    }
+}
+
 impl Counts for Resources {
     #[inline]
     fn zip(self, other: Self, combine: fn(u64, u64) -> u64) -> Self {
@@ -188,8 +195,7 @@ impl Figures {
     pub fn check_size(&self) -> Result<(), String> {
         check_count(self.machines.max(self.machines_unavailable), "machines", MAX_COUNT)?;
         let most = Portion::ALL.into_iter().fold(self.whole(), |most, portion| most.zip(self[portion], u64::max));
-        check_count(most.slots.max(most.cpus).max(most.gpus), "slots, cores or GPUs", MAX_COUNT)?;
-        check_count(most.memory_mib, "MiB of memory", MAX_MEMORY_MIB)
+        most.check_size()
     }
 
     pub fn states(&self) -> impl Iterator<Item = (SlotState, Resources)> {

@@ -2,7 +2,7 @@
 
 use std::ops::{BitAnd, BitOr, Sub};
 
-use super::Figure;
+use super::{Figure, Resource};
 
 /// Each stands for its relatives too: `Machines` for slots, and `CpusClaimed` for free and stranded cores.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,10 +20,12 @@ pub enum Gap {
     Refusing,
     JobsIdleVisiting,
     JobsUnmaterialized,
+    /// Slots are known by their states, but not their machines, nor which are free.
+    SlotDetails,
 }
 
 impl Gap {
-    pub const ALL: [Self; 13] = [
+    pub const ALL: [Self; 14] = [
         Self::Machines,
         Self::Cpus,
         Self::CpusClaimed,
@@ -37,7 +39,13 @@ impl Gap {
         Self::Refusing,
         Self::JobsIdleVisiting,
         Self::JobsUnmaterialized,
+        Self::SlotDetails,
     ];
+
+    /// The one that hides how much of a resource is in use.
+    pub fn of_use(resource: Resource) -> Self {
+        resource.gaps()[1]
+    }
 
     /// As in ads, JSON and the protos.
     pub fn name(self) -> &'static str {
@@ -55,6 +63,7 @@ impl Gap {
             Self::Refusing => "cpus_refusing",
             Self::JobsIdleVisiting => "jobs_idle_visiting",
             Self::JobsUnmaterialized => "jobs_unmaterialized",
+            Self::SlotDetails => "slots_free",
         }
     }
 }

@@ -3,18 +3,27 @@
 mod figure;
 mod figures;
 mod gaps;
+mod homes;
+mod job_holders;
 mod queues;
 mod shard;
+pub mod table;
+mod tags;
+mod usage;
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::ops::AddAssign;
+use std::sync::Arc;
 
-pub use figure::{Figure, JobStatus, Portion, Resource};
-pub use figures::{Counts, Figures, Jobs, Resources, SlotState};
-pub use gaps::{Gap, Gaps};
-pub use queues::{ByGroup, Claim, MAX_QUEUE_ROWS, MAX_QUEUES, PoolJobs, Queue, Queues, count_once, fit};
-pub use shard::Shard;
+pub use self::figure::{Figure, JobStatus, Portion, Resource};
+pub use self::figures::{Counts, Figures, Jobs, Resources, SlotState};
+pub use self::gaps::{Gap, Gaps};
+pub use self::homes::{Homes, HomesFrom, OUTSIDE};
+pub use self::job_holders::jobs_by_holder;
+pub use self::queues::{ByGroup, Claim, MAX_QUEUE_ROWS, MAX_QUEUES, PoolJobs, Queue, Queues, count_once, fit};
+pub use self::shard::Shard;
+use self::table::{fold, summed};
+pub use self::tags::Tags;
+pub use self::usage::{Load, MAX_USAGE_ROWS, Usage, facet};
 
 pub const MAX_GROUPS: usize = 256;
 pub const MAX_JOB_GROUPS: usize = 1024;
@@ -29,7 +38,7 @@ pub const OTHER: &str = "other";
 /// The label of a slot that does not say, and the group of jobs that no Submitter ad accounts for.
 pub const UNKNOWN: &str = "unknown";
 
-/// All that leaves a pool unasked. Its size follows the number of groups, not of machines.
+/// All that leaves a pool unasked. Its size follows the number of groups and users, not of machines.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Summary {
     pub label_names: Vec<String>,
@@ -41,6 +50,8 @@ pub struct Summary {
     pub jobs_by_group: ByGroup,
     /// What it takes to count the jobs again beside other pools. None from a leaf of version 0.1.
     pub queues: Option<Queues>,
+    /// None from a leaf of version 0.1.
+    pub usage: Option<Arc<Usage>>,
     /// How many queues the jobs are from. It tells when a restarted leaf has heard from all.
     pub schedulers: u64,
     /// The figures that some of its ads cannot give, and those among them that none can.
@@ -128,6 +139,7 @@ impl Summary {
             jobs,
             jobs_by_group,
             queues: first.map_or(Some(Queues::default()), |first| first.queues.clone()),
+            usage: usage_of_shards(shards, first),
             schedulers: first.map_or(0, |first| first.schedulers),
             short,
             unknown,
@@ -143,16 +155,12 @@ impl Summary {
     }
 }
 
-fn fold<K: Ord, V: AddAssign + Default>(groups: &mut BTreeMap<K, V>, most: usize, other: K, size: fn(&V) -> u64) {
-    if groups.len() <= most {
-        return;
-    }
-    let mut ranked: Vec<_> = std::mem::take(groups).into_iter().collect();
-    ranked.sort_by_cached_key(|(_, counts)| Reverse(size(counts)));
-    let rest = ranked.split_off(most - 1);
-    groups.extend(ranked);
-    let folded = groups.entry(other).or_default();
-    rest.into_iter().for_each(|(_, counts)| *folded += counts);
+fn usage_of_shards(shards: &[&Summary], first: Option<&Summary>) -> Option<Arc<Usage>> {
+    shards.iter().find(|shard| shard.usage.is_some())?;
+    let rows = summed(shards.iter().flat_map(|shard| shard.usage_rows()).map(|(tags, load)| (tags.clone(), *load)));
+    let of_jobs = first.and_then(|first| first.usage.as_deref());
+    let local_schedds = of_jobs.map(|usage| usage.local_schedds.clone()).unwrap_or_default();
+    Some(Arc::new(Usage { rows, local_schedds, pending_cpus: of_jobs.and_then(|usage| usage.pending_cpus) }))
 }
 
 /// FNV-1a of the text in lower case. Shards and pools of all versions must agree on it, so it is spelled out.

@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::{JobStatus, Jobs, OTHER, UNKNOWN, fold};
+use super::table::{self, fold};
+use super::{JobStatus, Jobs, OTHER, Tags, UNKNOWN, facet};
 
 pub const MAX_QUEUES: usize = 1024;
 /// The groups of all of a pool's queues together.
@@ -11,6 +12,24 @@ pub const MAX_QUEUE_ROWS: usize = 4096;
 
 /// Jobs by accounting group.
 pub type ByGroup = BTreeMap<String, Jobs>;
+
+/// What a queue's jobs are split by: the name of a group, or all that is known of a holder.
+pub trait GroupKey: Ord + Clone {
+    /// For the jobs of a schedd that nothing accounts for.
+    fn rest(schedd: &str) -> Self;
+}
+
+impl GroupKey for String {
+    fn rest(_: &str) -> Self {
+        UNKNOWN.into()
+    }
+}
+
+impl GroupKey for Tags {
+    fn rest(schedd: &str) -> Self {
+        Self::new((!schedd.is_empty()).then_some((facet::SCHEDD, schedd)))
+    }
+}
 
 /// What a pool's ads say that it is to a queue.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,7 +42,7 @@ pub enum Claim {
 
 /// One pool's copy of a schedd's queue.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Queue {
+pub struct Queue<K = String> {
     /// In lower case. Empty for the queues that can be in no other pool, which are taken together.
     pub schedd: String,
     /// A hash of the schedd's `CollectorHost`.
@@ -37,7 +56,7 @@ pub struct Queue {
     /// The most of its running jobs that can be in other pools.
     pub flocked: u64,
     /// From Submitter ads. Running jobs are those in this pool; away from home, idle ones are those that may come.
-    pub groups: ByGroup,
+    pub groups: BTreeMap<K, Jobs>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -71,15 +90,15 @@ impl Queues {
 }
 
 /// The jobs that count in one pool.
-#[derive(Debug, Default)]
-pub struct PoolJobs {
-    pub by_group: ByGroup,
+#[derive(Debug)]
+pub struct PoolJobs<K> {
+    pub by_group: BTreeMap<K, Jobs>,
     /// Schedds whose home both this pool and another claim to be, with the number of that other.
     pub contested: Vec<(String, usize)>,
 }
 
-impl PoolJobs {
-    fn add(&mut self, groups: ByGroup) {
+impl<K: GroupKey> PoolJobs<K> {
+    fn add(&mut self, groups: BTreeMap<K, Jobs>) {
         for (group, jobs) in groups {
             *self.by_group.entry(group).or_default() += jobs;
         }
@@ -87,12 +106,13 @@ impl PoolJobs {
 }
 
 /// A copy, and the number of the pool that holds it.
-type Held<'a> = (usize, &'a Queue);
+type Held<'a, K> = (usize, &'a Queue<K>);
 
 /// Given each pool's copies, the jobs that count in each. `docs/counting.md` has the rules.
-pub fn count_once(pools: &[&[Queue]]) -> Vec<PoolJobs> {
-    let mut counts: Vec<_> = pools.iter().map(|_| PoolJobs::default()).collect();
-    let mut copies: Vec<Held> =
+pub fn count_once<K: GroupKey>(pools: &[&[Queue<K>]]) -> Vec<PoolJobs<K>> {
+    let mut counts: Vec<_> =
+        pools.iter().map(|_| PoolJobs { by_group: BTreeMap::new(), contested: Vec::new() }).collect();
+    let mut copies: Vec<Held<K>> =
         pools.iter().enumerate().flat_map(|(pool, copies)| copies.iter().map(move |copy| (pool, copy))).collect();
     copies.sort_by_key(|(_, copy)| (&copy.schedd, copy.collector));
     for namesakes in copies.chunk_by(|(_, a), (_, b)| a.schedd == b.schedd && !a.schedd.is_empty()) {
@@ -100,7 +120,7 @@ pub fn count_once(pools: &[&[Queue]]) -> Vec<PoolJobs> {
         let collectors = || namesakes.iter().filter_map(|(_, copy)| copy.collector);
         let is_one_schedd = collectors().min() == collectors().max();
         for queue in namesakes.chunk_by(|(_, a), (_, b)| is_one_schedd || a.collector == b.collector) {
-            let (homes, visited): (Vec<Held>, Vec<Held>) =
+            let (homes, visited): (Vec<Held<K>>, Vec<Held<K>>) =
                 queue.iter().partition(|(_, copy)| copy.claim == Claim::Home);
             if homes.is_empty() {
                 count_without_home(&visited, pools, &mut counts);
@@ -112,7 +132,7 @@ pub fn count_once(pools: &[&[Queue]]) -> Vec<PoolJobs> {
     counts
 }
 
-fn count_with_homes(homes: &[Held], visited: &[Held], counts: &mut [PoolJobs]) {
+fn count_with_homes<K: GroupKey>(homes: &[Held<K>], visited: &[Held<K>], counts: &mut [PoolJobs<K>]) {
     // Copies are of different moments, so none may add a job that the home does not have.
     let room = homes.iter().map(|(_, home)| if home.has_scheduler_ad { home.flocked } else { u64::MAX }).max();
     let away = count_running(visited, room.unwrap_or_default(), counts);
@@ -120,19 +140,19 @@ fn count_with_homes(homes: &[Held], visited: &[Held], counts: &mut [PoolJobs]) {
     visited.iter().for_each(|&(pool, copy)| counts[pool].add(waiting(copy, idle)));
     for &(pool, home) in homes {
         let running = home.whole.running.saturating_sub(away.min(home.flocked));
-        counts[pool].add(fit(home.groups.clone(), Jobs { running, ..home.whole }));
-        let is_rival = |(other, copy): &&Held| *other != pool && copy.collector.and(home.collector).is_some();
+        counts[pool].add(fit(home.groups.clone(), Jobs { running, ..home.whole }, K::rest(&home.schedd)));
+        let is_rival = |(other, copy): &&Held<K>| *other != pool && copy.collector.and(home.collector).is_some();
         counts[pool].contested.extend(homes.iter().find(is_rival).map(|(other, _)| (home.schedd.clone(), *other)));
     }
 }
 
 /// The figures are the newest copy's, but always go to the same pool, so that they do not hop between rows.
-fn count_without_home(visited: &[Held], pools: &[&[Queue]], counts: &mut [PoolJobs]) {
+fn count_without_home<K: GroupKey>(visited: &[Held<K>], pools: &[&[Queue<K>]], counts: &mut [PoolJobs<K>]) {
     let likeliest_home = visited.iter().min_by_key(|(pool, copy)| (copy.claim, pools[*pool].len(), *pool));
     let newest = visited.iter().max_by_key(|(pool, copy)| (copy.has_scheduler_ad, copy.written, Reverse(*pool)));
     let (Some(&(stand_in, _)), Some((_, newest))) = (likeliest_home, newest) else { return };
 
-    let mut groups = ByGroup::new();
+    let mut groups = BTreeMap::<K, Jobs>::new();
     for (group, seen) in visited.iter().flat_map(|(_, copy)| &copy.groups) {
         let jobs = groups.entry(group.clone()).or_default();
         for status in [JobStatus::Idle, JobStatus::Held, JobStatus::Unmaterialized] {
@@ -141,14 +161,18 @@ fn count_without_home(visited: &[Held], pools: &[&[Queue]], counts: &mut [PoolJo
     }
     let whole = if newest.has_scheduler_ad { newest.whole } else { groups.values().copied().sum() };
     let placed = count_running(visited, if newest.has_scheduler_ad { whole.running } else { u64::MAX }, counts);
-    counts[stand_in].add(fit(groups, Jobs { running: whole.running.saturating_sub(placed), ..whole }));
+    counts[stand_in].add(fit(
+        groups,
+        Jobs { running: whole.running.saturating_sub(placed), ..whole },
+        K::rest(&newest.schedd),
+    ));
     for &(pool, copy) in visited.iter().filter(|(pool, _)| *pool != stand_in) {
         counts[pool].add(waiting(copy, whole.idle));
     }
 }
 
 /// Counts running jobs where they run, up to `room` in all, and returns how many that was.
-fn count_running(visited: &[Held], room: u64, counts: &mut [PoolJobs]) -> u64 {
+fn count_running<K: GroupKey>(visited: &[Held<K>], room: u64, counts: &mut [PoolJobs<K>]) -> u64 {
     let mut newest_first = visited.to_vec();
     newest_first.sort_by_key(|(_, copy)| Reverse(copy.written));
     let mut left = room;
@@ -161,41 +185,30 @@ fn count_running(visited: &[Held], room: u64, counts: &mut [PoolJobs]) -> u64 {
 }
 
 /// The idle jobs that may come to a visited pool, of the `idle` that the queue has.
-fn waiting(copy: &Queue, idle: u64) -> ByGroup {
+fn waiting<K: GroupKey>(copy: &Queue<K>, idle: u64) -> BTreeMap<K, Jobs> {
     let mut groups = only(&copy.groups, |jobs| Jobs { idle_visiting: jobs.idle, ..Jobs::default() });
     trim(&mut groups, JobStatus::IdleVisiting, idle);
     groups
 }
 
-fn only(groups: &ByGroup, part: fn(&Jobs) -> Jobs) -> ByGroup {
+fn only<K: GroupKey>(groups: &BTreeMap<K, Jobs>, part: fn(&Jobs) -> Jobs) -> BTreeMap<K, Jobs> {
     groups.iter().map(|(group, jobs)| (group.clone(), part(jobs))).collect()
 }
 
-/// Makes the groups add up to `whole`. What they fall short of goes to the group `unknown`.
-pub fn fit(mut groups: ByGroup, whole: Jobs) -> ByGroup {
+/// Makes the groups add up to `whole`. What they fall short of goes to the group `of_rest`.
+pub fn fit<K: Ord>(mut groups: BTreeMap<K, Jobs>, whole: Jobs, of_rest: K) -> BTreeMap<K, Jobs> {
     let mut rest = whole;
     for status in JobStatus::ALL {
         rest[status] -= trim(&mut groups, status, whole[status]);
     }
     if rest != Jobs::default() {
-        *groups.entry(UNKNOWN.into()).or_default() += rest;
+        *groups.entry(of_rest).or_default() += rest;
     }
     groups
 }
 
-/// Takes what is over `most` from the largest groups, and returns what they then add up to.
-fn trim(groups: &mut ByGroup, status: JobStatus, most: u64) -> u64 {
-    let sum = groups.values().copied().sum::<Jobs>()[status];
-    let mut excess = sum.saturating_sub(most);
-    if excess > 0 {
-        let mut sizes: Vec<_> = groups.values_mut().map(|jobs| &mut jobs[status]).collect();
-        sizes.sort_by_key(|size| Reverse(**size));
-        for size in sizes {
-            let taken = excess.min(*size);
-            (*size, excess) = (*size - taken, excess - taken);
-        }
-    }
-    sum.min(most)
+fn trim<K>(groups: &mut BTreeMap<K, Jobs>, status: JobStatus, most: u64) -> u64 {
+    table::trim(groups.values_mut().map(|jobs| &mut jobs[status]), most)
 }
 
 #[cfg(test)]

@@ -15,7 +15,10 @@ use super::Site;
 use crate::document::{self, ListingWriter};
 use crate::net::Caller;
 use crate::query::inquiry::{AdsInquiry, ad_types};
-use crate::query::{HistoryQuestion, ListingPart, PoolsQuestion, QueryError, Reach, TotalsQuestion, split_keys};
+use crate::query::{
+    HistoryQuestion, ListingPart, PeriodQuestion, PoolsQuestion, QueryError, Reach, StatementQuestion, TotalsQuestion,
+    split_keys,
+};
 
 type Pairs = Query<Vec<(String, String)>>;
 
@@ -39,7 +42,9 @@ impl IntoResponse for QueryError {
 struct Parameters(Vec<(String, String)>);
 
 impl Parameters {
+    /// A name may be written as its flag is, with a dash.
     fn new(Query(pairs): Pairs, known: &[&str]) -> Result<Self, QueryError> {
+        let pairs: Vec<_> = pairs.into_iter().map(|(name, value)| (name.replace('-', "_"), value)).collect();
         match pairs.iter().find(|(name, _)| !known.contains(&name.as_str())) {
             Some((name, _)) => {
                 Err(QueryError::BadQuestion(format!("unknown parameter {name:?}; use {}", known.join(", "))))
@@ -63,6 +68,12 @@ impl Parameters {
 
     fn text(&self, name: &str) -> Result<Option<String>, QueryError> {
         self.one(name, str::parse)
+    }
+
+    fn period(&self) -> Result<PeriodQuestion, QueryError> {
+        let [since, until, month, step, time_zone] =
+            ["since", "until", "month", "step", "time_zone"].map(|name| self.text(name));
+        Ok(PeriodQuestion { since: since?, until: until?, month: month?, step: step?, time_zone: time_zone? })
     }
 
     fn reach(&self) -> Result<Reach, QueryError> {
@@ -116,9 +127,20 @@ pub async fn check(State(site): State<Site>, pairs: Pairs) -> Result<Json<Value>
 }
 
 pub async fn history(State(site): State<Site>, pairs: Pairs) -> Result<Json<Value>, QueryError> {
-    let given = Parameters::new(pairs, &["since", "until", "step", "pool"])?;
-    let (since, until, step) =
-        (given.text("since")?, given.text("until")?, given.one("step", crate::duration::period)?);
-    let question = HistoryQuestion { since, until, step, samples: None, pools: given.all("pool") };
-    Ok(Json(document::history(&site.desk.history(&question)?)))
+    let given = Parameters::new(pairs, &["since", "until", "step", "time_zone", "by", "pool"])?;
+    let (by, pools) = (split_keys(&given.all("by")), given.all("pool"));
+    Ok(Json(document::history(&site.desk.history(&HistoryQuestion {
+        period: given.period()?,
+        samples: None,
+        by,
+        pools,
+    })?)))
+}
+
+pub async fn report(State(site): State<Site>, pairs: Pairs) -> Result<Response, QueryError> {
+    let given = Parameters::new(pairs, &["since", "until", "month", "step", "time_zone", "by", "pool"])?;
+    let question =
+        StatementQuestion { period: given.period()?, by: split_keys(&given.all("by")), pools: given.all("pool") };
+    let statement = site.desk.statement(&question).await?;
+    Ok(tokio::task::block_in_place(|| Json(document::report(&statement)).into_response()))
 }

@@ -30,6 +30,7 @@ use crate::trust::Credentials;
 pub struct Site {
     pub desk: Desk,
     pub keeps_history: bool,
+    pub user_metrics: bool,
     /// The process's own metrics. Those of pools are made anew for each scrape.
     pub registry: Registry,
     pub budget: Arc<Budget>,
@@ -46,6 +47,7 @@ pub async fn serve(connections: BoxStream<'static, Secured<Caller>>, site: Site)
         .route("/api/v1/status", get(api::status))
         .route("/api/v1/check", get(api::check))
         .route("/api/v1/history", get(api::history))
+        .route("/api/v1/report", get(api::report))
         .route("/metrics", get(metrics::scrape))
         .route_layer(axum::middleware::from_fn_with_state(site.clone(), auth::guard))
         .route("/-/healthy", get("healthy\n"))

@@ -18,13 +18,16 @@ pub fn problems<'a>(pools: impl IntoIterator<Item = &'a PoolStatus>) -> impl Ite
         sentences.extend(of_sources(pool).map(|text| sentence("Warning", &text)));
         pool.notes.iter().for_each(|note| notes.entry(note).or_default().push(&pool.name));
     }
-    sentences.into_iter().chain(notes.into_iter().map(|(note, names)| {
-        let pools = if names.len() > MAX_NAMED { things(names.len() as u64, "pool") } else { names.join(", ") };
-        sentence("Note", &format!("in {pools}, {note}"))
-    }))
+    let notes = notes.into_iter().map(|(note, names)| sentence("Note", &format!("in {}, {note}", named(&names))));
+    sentences.into_iter().chain(notes)
 }
 
-fn sentence(kind: &str, text: &str) -> String {
+/// Some pools by name, and many by their number.
+pub fn named(pools: &[&str]) -> String {
+    if pools.len() > MAX_NAMED { things(pools.len() as u64, "pool") } else { pools.join(", ") }
+}
+
+pub fn sentence(kind: &str, text: &str) -> String {
     format!("{kind}: {text}{}", if text.ends_with('?') { "" } else { "." })
 }
 
@@ -112,6 +115,7 @@ fn in_words(Lacks { figures, all_jobs }: Lacks) -> String {
         Gap::JobsRunning => Some("running jobs"),
         Gap::JobsIdle => Some("idle jobs"),
         Gap::JobsHeld => Some("held jobs"),
+        Gap::SlotDetails => unless(Gap::Machines, "machines and free slots"),
         Gap::Refusing => Some("refusing slots"),
         Gap::JobsIdleVisiting => Some("visiting jobs"),
         Gap::JobsUnmaterialized => Some("unmaterialized jobs"),

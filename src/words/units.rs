@@ -54,6 +54,26 @@ fn share(part: u64, whole: u64) -> String {
     }
 }
 
+/// A share from 0 to 1, to a tenth of a percent. Only none reads 0% and only all reads 100%.
+pub fn percent(share: f64) -> String {
+    match share {
+        ..=0.0 => "0%".into(),
+        ..0.001 => "<0.1%".into(),
+        1.0.. => "100%".into(),
+        _ => format!("{:.1}%", (100.0 * share).min(99.9)),
+    }
+}
+
+/// With as many decimals as a small number needs.
+pub fn hours(hours: f64) -> String {
+    match hours {
+        0.0 => "0".into(),
+        ..1.0 => format!("{hours:.3}"),
+        ..100.0 => format!("{hours:.1}"),
+        _ => count(hours.round() as u64),
+    }
+}
+
 pub fn age(age: Duration) -> String {
     match age.as_secs() {
         seconds @ 0..120 => format!("{seconds}s"),

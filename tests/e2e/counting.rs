@@ -40,7 +40,9 @@ fn assert_true_totals(top: &Server, pool: &str, truth: &Value) {
     let counted = |row: &Value| json!([row["by"]["group"], row["jobs_running"], row["jobs_idle"], row["jobs_held"]]);
     let submitted = |(group, jobs): (&String, &Value)| json!([group, jobs["running"], jobs["idle"], jobs["held"]]);
     let expected: Vec<_> = truth["jobs_by_group"].as_object().unwrap().iter().map(submitted).collect();
-    assert_eq!(rows.as_array().unwrap().iter().map(counted).collect::<Vec<_>>(), expected, "groups of {pool}");
+    // These captures do not say who has the slots whose own ads are left out.
+    let with_jobs = rows.as_array().unwrap().iter().map(counted).filter(|row| *row != json!(["unknown", 0, 0, 0]));
+    assert_eq!(with_jobs.collect::<Vec<_>>(), expected, "groups of {pool}");
 }
 
 #[test]

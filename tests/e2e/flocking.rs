@@ -17,9 +17,7 @@ fn join(top: &Server, pools: &[&str]) -> Vec<Server> {
 }
 
 fn jobs_by(top: &Server, key: &str) -> Value {
-    let rows = top.json(&["totals", "--by", key])["rows"].take();
-    let row = |row: &Value| (row["by"][key].as_str().unwrap().to_owned(), pick(row, &JOBS));
-    rows.as_array().unwrap().iter().map(row).collect()
+    top.rows(&["totals", "--by", key], &JOBS)
 }
 
 #[test]

@@ -105,8 +105,12 @@ fn the_file_of_each_version_opens_whole() {
         assert_eq!(top.pool_in("rich", "stale")["total"], stored);
         let day = format!("since={since}&until={until}&step=1d");
         let mut sample = first_sample(&top, &format!("{day}&pool=rich"));
-        let [time, complete] = ["time", "complete"].map(|name| sample.as_object_mut().unwrap().remove(name).unwrap());
-        assert_eq!([time, complete, sample], [json!(format!("{since}T00:00:00Z")), json!(true), stored]);
+        let [time, complete, coverage] =
+            ["time", "complete", "coverage"].map(|name| sample.as_object_mut().unwrap().remove(name).unwrap());
+        assert_eq!([time, complete, sample], [json!(format!("{since}T00:00:00Z")), json!(false), stored]);
+        assert!(coverage.as_f64().is_some_and(|coverage| (0.0001..0.1).contains(&coverage)), "{coverage}");
+        let peaks = top.rows(&["report", "--since", since, "--until", until, "--by", "pool"], &["peak_cpus"]);
+        assert_eq!(peaks["rich"][0], if version == 1 { Value::Null } else { live["cpus_claimed"].clone() });
         assert_eq!(first_sample(&top, &day)["cpus"], 161);
 
         let _leaf = top.leaf("new", &["--file", &capture("static-23")]);
@@ -174,6 +178,7 @@ fn a_full_disk_is_reported_and_live_totals_go_on() {
     top.await_log("cannot keep history; live totals go on");
     top.live_with_cpus("chem", 60);
     assert_eq!(top.metric("supercollector_history_up"), Some(0.0));
+    assert!(top.ask(&["history"]).success().contains("Note: history is not being written"));
     drop(top);
     assert_eq!(top_in(&state, &[]).metric("supercollector_history_up"), Some(1.0));
 }

@@ -45,7 +45,7 @@ fn what_no_pool_has_gets_a_note() {
         }
     }
     let table = top.ask(&["totals", "--by", "usr"]).success();
-    assert!(table.contains("Note: in east, west, no ad has the attribute usr."), "{table}");
+    assert!(table.contains("Note: in east, west, no ad has the attribute usr; did you mean user?"), "{table}");
     for (constraint, advice) in [
         ("Cpus > 1 and Memory > 1", "write && for and"),
         ("not Cpus", "write ! for not"),

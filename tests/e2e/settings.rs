@@ -70,7 +70,8 @@ fn a_wrong_setting_gets_one_line() {
 fn a_busy_port_or_a_wrong_server_gets_one_line() {
     let taken = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = taken.local_addr().unwrap().to_string();
-    run(&["serve", "--listen", ":0", "--http", &address]).assert_refused(1, "another address with --http");
+    run(&["serve", "--listen", ":0", "--http", &address, "--state-dir", &Scratch::new().path("")])
+        .assert_refused(1, "another address with --http");
     run(&["totals", "--server", &address, "--timeout", "100ms"]).assert_refused(1, "no answer");
 
     let top = Server::top(&[]);

@@ -44,16 +44,19 @@ fn polled_and_forwarded_pools_give_the_jobs_of_condor_q() {
 
     let expected = json!([[6, 4, 5], {"23": [4, 4, 0], "25": [2, 0, 5]}, {"a": [3, 0, 5], "b": [3, 4, 0]}]);
     for top in [&polled, &forwarded] {
-        let by = |key: &str| {
-            let rows = top.json(&["totals", "--by", key])["rows"].take();
-            let row = |row: &Value| (row["by"][key].as_str().unwrap().to_owned(), pick(row, &JOBS));
-            rows.as_array().unwrap().iter().map(row).collect::<Value>()
-        };
+        let by = |key: &str| top.rows(&["totals", "--by", key], &JOBS);
         eventually(|| {
             let found = json!([pick(&top.json(&["totals"])["total"], &JOBS), by("pool"), by("group")]);
             (found == expected).then_some(()).ok_or(found.to_string())
         });
         assert_eq!(top.metric("supercollector_jobs{"), Some(15.0));
+        eventually(|| {
+            let found = top.rows(&["totals", "--by", "home,pool,user"], &["cpus_claimed", "jobs_running"]);
+            let of = |row: &str| found[format!("{row} alice@lab.example")].clone();
+            (["23 23", "23 25", "25 23"].map(of) == [1, 2, 3].map(|count| json!([count, count])))
+                .then_some(())
+                .ok_or(found.to_string())
+        });
     }
     for address in [&addresses[0], &polled.process.logged_after("condor=")] {
         assert_eq!(queued(&pools[1], address), expected[0]);

@@ -5,6 +5,7 @@
 
 mod browser;
 mod condor;
+mod condor_view;
 mod constraints;
 mod deploy;
 mod expressions;

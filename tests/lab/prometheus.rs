@@ -53,7 +53,9 @@ fn dashboard_queries() -> Vec<(String, String)> {
     let queries = panels
         .flat_map(|panel| panel["targets"].as_array().unwrap().iter().map(|target| (&panel["title"], &target["expr"])));
     queries
-        .map(|(title, query)| (title.as_str().unwrap().into(), query.as_str().unwrap().replace("$pool", ".+")))
+        .map(|(title, query)| {
+            (title.as_str().unwrap().into(), query.as_str().unwrap().replace("$pool", ".+").replace("$__range", "1h"))
+        })
         .collect()
 }
 

@@ -104,7 +104,8 @@ fn json_facts(path: &str, value: &Value, found: &mut BTreeSet<String>) {
         _ if ["age_seconds", "instance", "time", "version"].iter().any(|name| path.ends_with(name)) => {
             found.insert(format!("{path} is a string: {}", value.is_string()));
         }
-        _ => drop(found.insert(format!("{path} = {value}"))),
+        // What was unknown may have become known.
+        _ => found.extend([path.to_owned()].into_iter().chain((!value.is_null()).then(|| format!("{path} = {value}")))),
     }
 }
 
@@ -157,7 +158,7 @@ fn routes_metrics_and_the_columns_of_csv_are_kept() {
             top.sample_when("", |_| true);
             let mut facts = BTreeSet::new();
             for route in
-                ["totals?by=os", "pools", "status?attr=Name&limit=2", "check", "history?step=1h", "totals?by=pool,pool"]
+                ["totals?by=os", "pools", "status?attr=Name&limit=2", "check", "history?step=1m", "totals?by=pool,pool"]
             {
                 let (status, body) = top.get(&format!("/api/v1/{route}"));
                 json_facts(&format!("{route} {status}"), &serde_json::from_str(&body).unwrap(), &mut facts);

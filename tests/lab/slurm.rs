@@ -118,6 +118,9 @@ fn totals_are_those_of_sinfo_and_squeue() {
             (json!(found) == wanted).then_some(()).ok_or(format!("{} is not {wanted}", json!(found)))
         });
     }
+    let figures = ["cpus_claimed", "memory_claimed_mib", "jobs_running", "cpus_pending"];
+    assert_eq!(leaves[0].rows(&["totals", "--by", "user"], &figures)["root"], json!([6, 600, 3, 13]));
+    assert_eq!(leaves[0].rows(&["totals", "--by", "pending_reason"], &figures)["JobHeldUser"], json!([0, 0, 0, 1]));
 }
 
 #[test]

@@ -208,6 +208,16 @@ impl Server {
         serde_json::from_str(&self.ask(&[arguments, &["--format", "json"]].concat()).success()).unwrap()
     }
 
+    /// Some figures of each row of an answer, under its keys with spaces between them.
+    #[track_caller]
+    pub fn rows(&self, arguments: &[&str], figures: &[&str]) -> Value {
+        let row = |row: &Value| {
+            let keys: Vec<_> = row["by"].as_object().unwrap().values().map(|key| key.as_str().unwrap()).collect();
+            (keys.join(" "), pick(row, figures))
+        };
+        self.json(arguments)["rows"].as_array().unwrap().iter().map(row).collect()
+    }
+
     /// Each line of an answer in CSV, by the names of the columns.
     #[track_caller]
     pub fn csv(&self, arguments: &[&str]) -> Vec<HashMap<String, String>> {

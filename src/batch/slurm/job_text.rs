@@ -1,4 +1,5 @@
-//! `squeue -o '%i|%T|%C|%P'`, with or without `|%r`, its header, and the lines that `-M` adds.
+//! `squeue -o '%i|%T|%C|%P'`, with or without `|%r`, its header, and the lines that `-M` adds. Columns after those are read
+//! only if a header names them.
 
 use std::io::Read;
 
@@ -7,6 +8,8 @@ use crate::batch::harvest::Harvest;
 use crate::batch::lines::{Lines, strip_word};
 
 const FORMAT: &str = "squeue --all --array -o '%i|%T|%C|%P|%r'";
+/// The title of `%r`, and a part of that of `%R`.
+const REASON: &str = "REASON";
 const CLUSTER: &str = "CLUSTER: ";
 
 /// In any format, so that a wrong one gets its own message.
@@ -23,7 +26,7 @@ pub fn has_state(line: &str) -> bool {
 }
 
 pub fn read_jobs(lines: &mut Lines<'_, impl Read>, harvest: &mut Harvest) -> Result<(), String> {
-    let mut cluster = String::new();
+    let (mut cluster, mut titles) = (String::new(), Vec::<String>::new());
     while let Some(line) = lines.next()? {
         let text = line.text.trim();
         let is_id = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'_');
@@ -42,18 +45,25 @@ pub fn read_jobs(lines: &mut Lines<'_, impl Read>, harvest: &mut Harvest) -> Res
             list.name_cluster(&cluster);
             continue;
         }
-        let cells: Vec<_> = text.splitn(5, '|').map(str::trim).collect();
+        let cells: Vec<_> = text.split('|').map(str::trim).collect();
         match cells[..] {
-            [_, _, cpus, _, ref reason @ ..] if cpus.eq_ignore_ascii_case("CPUS") => {
-                if reason.is_empty() {
+            [_, _, cpus, _, ref rest @ ..] if cpus.eq_ignore_ascii_case("CPUS") => {
+                titles = rest.iter().map(|title| title.to_ascii_uppercase()).collect();
+                if !titles.iter().any(|title| title.contains(REASON)) {
                     list.lacks_reasons();
                 }
             }
-            [id, states, cpus, partitions, ref reason @ ..] if starts_jobs(text) && gres::count(cpus).is_some() => {
+            [id, states, cpus, partitions, ref rest @ ..] if starts_jobs(text) && gres::count(cpus).is_some() => {
                 let tasks = id.split_once('[').map_or(Some(1), |(_, list)| tasks_in(list.strip_suffix(']')?));
                 let many = || format!("line {} stands for many tasks of an array; use {FORMAT}", line.number);
-                let (tasks, is_held) = (Some(tasks.ok_or_else(many)?), reason.first().copied().map(Job::is_hold));
-                Job { id, cluster: &cluster, states, partitions, is_held, tasks }.add_to(harvest)?;
+                let cell = |is_wanted: &dyn Fn(&str) -> bool| rest.get(titles.iter().position(|own| is_wanted(own))?);
+                let reason = if titles.is_empty() { rest.first() } else { cell(&|title| title.contains(REASON)) };
+                let [user, account, tres] = ["USER", "ACCOUNT", "TRES_ALLOC"]
+                    .map(|wanted| cell(&|title| title == wanted).copied().unwrap_or_default());
+                let (tasks, is_held) = (Some(tasks.ok_or_else(many)?), reason.copied().map(Job::is_hold));
+                let (reason, cpus) = (reason.copied().unwrap_or_default(), gres::count(cpus));
+                Job { id, cluster: &cluster, states, partitions, user, account, reason, tres, cpus, is_held, tasks }
+                    .add_to(harvest)?;
             }
             _ => return Err(format!("line {} is not of {FORMAT}", line.number)),
         }

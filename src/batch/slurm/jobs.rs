@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::SYSTEM;
+use super::{SYSTEM, gres};
 use crate::batch::draft::Draft;
 use crate::batch::harvest::Harvest;
 use crate::batch::quoted;
-use crate::summary::{Gap, Gaps, Jobs};
+use crate::summary::{Gap, Gaps, JobStatus, Jobs, Load, Resources, Tags, facet};
 
 const RUNNING: &str = "RUNNING COMPLETING CONFIGURING RESIZING SIGNALING STAGE_OUT";
 const IDLE: &str = "PENDING REQUEUED REQUEUE_FED EXPEDITING";
@@ -26,6 +26,14 @@ pub struct Job<'a> {
     /// A state, and in JSON its flags after commas.
     pub states: &'a str,
     pub partitions: &'a str,
+    /// These are empty if the listing lacks them.
+    pub user: &'a str,
+    pub account: &'a str,
+    pub reason: &'a str,
+    /// Like `cpu=4,mem=8G,gres/gpu=1`.
+    pub tres: &'a str,
+    /// What it has been given or, while it waits, what each task asks for.
+    pub cpus: Option<u64>,
     /// None if the listing has no reasons.
     pub is_held: Option<bool>,
     /// For how many tasks of an array it stands. None is unknown.
@@ -36,6 +44,9 @@ pub struct Job<'a> {
 #[derive(Default)]
 pub struct JobList {
     groups: BTreeMap<String, Jobs>,
+    holders: BTreeMap<Tags, Load>,
+    /// Some job does not say how many cores it has.
+    lacks_cpus: bool,
     clusters: BTreeSet<String>,
     seen: HashSet<String>,
     gaps: Gaps,
@@ -68,14 +79,14 @@ impl Job<'_> {
         }
         list.name_cluster(self.cluster);
         let jobs = list.groups.entry(group.into()).or_default();
-        let count = if is("REVOKED") {
+        let status = if is("REVOKED") {
             None
         } else if is(RUNNING) {
-            Some((&mut jobs.running, Gap::JobsRunning))
+            Some((JobStatus::Running, Gap::JobsRunning))
         } else if is(HELD) || (is(IDLE) && self.is_held == Some(true)) {
-            Some((&mut jobs.held, Gap::JobsHeld))
+            Some((JobStatus::Held, Gap::JobsHeld))
         } else if is(IDLE) {
-            Some((&mut jobs.idle, Gap::JobsIdle))
+            Some((JobStatus::Idle, Gap::JobsIdle))
         } else {
             if !is(UNCOUNTED) {
                 let (id, state) = (quoted(self.id), quoted(self.states));
@@ -83,8 +94,16 @@ impl Job<'_> {
             }
             None
         };
-        match (count, self.tasks) {
-            (Some((count, _)), Some(tasks)) => *count = count.saturating_add(tasks),
+        match (status, self.tasks) {
+            (Some((status, _)), Some(tasks)) => {
+                jobs[status] = jobs[status].saturating_add(tasks);
+                let (holder, load) = self.share(group, status, tasks);
+                if !list.holders.contains_key(&holder) {
+                    harvest.room.take(8 * ENTRY_BYTES + holder.as_str().len())?;
+                }
+                *list.holders.entry(holder).or_default() += load;
+                list.lacks_cpus |= self.cpus.is_none();
+            }
             (Some((_, gap)), None) => {
                 list.gaps = list.gaps | Gaps::of(&[gap]);
                 let id = quoted(self.id);
@@ -97,6 +116,37 @@ impl Job<'_> {
         }
         Ok(())
     }
+
+    fn share(&self, group: &str, status: JobStatus, tasks: u64) -> (Tags, Load) {
+        let (mut load, cpus) = (Load::default(), self.cpus.unwrap_or_default().saturating_mul(tasks));
+        load.jobs[status] = tasks;
+        let amount = |name: &str| self.tres.split(',').find_map(|item| item.strip_prefix(name)?.strip_prefix('='));
+        let reason = if status == JobStatus::Running {
+            let (memory_mib, gpus) = (amount("mem").and_then(mebibytes), amount("gres/gpu").and_then(gres::count));
+            let [memory_mib, gpus] = [memory_mib, gpus].map(Option::unwrap_or_default);
+            load.claimed = Resources { slots: 0, cpus, memory_mib, gpus };
+            ""
+        } else {
+            load.pending_cpus = cpus;
+            // Some go on to list nodes.
+            self.reason.split(',').next().unwrap_or_default().trim_matches(['(', ')'])
+        };
+        let group = group.replace('@', "_");
+        let tags = [
+            (facet::USER, self.user),
+            (facet::GROUP, &group),
+            (facet::ACCOUNT, self.account),
+            (facet::PENDING_REASON, reason),
+        ];
+        (Tags::new(tags.into_iter().filter(|(_, value)| !["", "(null)"].contains(value))), load)
+    }
+}
+
+/// From a text like `500M` or `1.50G`.
+fn mebibytes(text: &str) -> Option<u64> {
+    let power = ['K', 'M', 'G', 'T', 'P'].iter().position(|unit| text.ends_with(*unit));
+    let number: f64 = text[..text.len() - usize::from(power.is_some())].parse().ok()?;
+    Some((number * 1024_f64.powi(power.map_or(0, |power| power as i32 - 1))).round() as u64)
 }
 
 /// In a list like `1-9:2,12%4`. Slurm ends a long one with dots.
@@ -124,7 +174,11 @@ impl JobList {
     pub fn drafts(self) -> impl Iterator<Item = Draft> {
         let name = self.clusters.iter().fold(QUEUE_NAME.to_owned(), |name, cluster| name + " " + cluster);
         let whole = Draft::new(SYSTEM).scheduler(&name, self.groups.values().copied().sum(), self.gaps);
+        let pending = self.holders.values().fold(0_u64, |sum, load| sum.saturating_add(load.pending_cpus));
+        let whole = whole.number("PendingCpus", (!self.lacks_cpus).then_some(pending));
+        let queue = name.clone();
         let groups = self.groups.into_iter().map(move |(group, jobs)| Draft::new(SYSTEM).group(&group, &name, jobs));
-        [whole].into_iter().chain(groups)
+        let holders = self.holders.into_iter().map(move |(tags, load)| Draft::new(SYSTEM).holder(&tags, &queue, load));
+        [whole].into_iter().chain(groups).chain(holders)
     }
 }

@@ -4,6 +4,7 @@ pub mod ads;
 pub mod findings;
 pub mod history;
 pub mod pools;
+pub mod report;
 pub mod totals;
 
 use std::fmt::Display;
@@ -11,8 +12,10 @@ use std::io::{self, Write};
 
 use comfy_table::{CellAlignment, Table, presets};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use serde::Serialize;
 use serde_json::Value;
 
+use crate::words::caveats::sentence;
 use crate::words::units;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -46,14 +49,18 @@ pub fn progress(total: Option<u64>) -> ProgressBar {
     bar.with_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()))
 }
 
-pub fn json(document: &Value) -> io::Result<()> {
-    writeln!(io::stdout(), "{document:#}")
+pub fn json(document: &impl Serialize) -> io::Result<()> {
+    writeln!(io::stdout(), "{}", serde_json::to_string_pretty(document)?)
+}
+
+pub fn as_notes(notes: &[String]) -> impl Iterator<Item = String> {
+    notes.iter().map(|note| sentence("Note", note))
 }
 
 /// How many ads met each fate.
 pub fn counts(format: Format, counts: &[(&str, u64)]) -> io::Result<()> {
     match format {
-        Format::Json => json(&counts.iter().copied().collect()),
+        Format::Json => json(&counts.iter().copied().collect::<Value>()),
         Format::Csv => csv([
             counts.iter().map(|(name, _)| (*name).into()).collect(),
             counts.iter().map(|(_, count)| count.to_string()).collect(),

@@ -66,6 +66,13 @@ const GPU_COLUMNS: [Column; 2] = [
     ("GPUS", |m| Some(count(m.get(Figure::GPUS)?))),
     ("FREE", |m| Some(count(m.get(Figure::Part(Resource::Gpus, Portion::Free))?))),
 ];
+const CLAIM_COLUMNS: [Column; 3] = [
+    ("CORES IN USE", |m| Some(count(m.get(Figure::CPUS_CLAIMED)?))),
+    ("MEMORY", |m| Some(memory(m.get(Figure::Part(Resource::Memory, Portion::Claimed))?))),
+    ("GPUS", |m| Some(count(m.get(Figure::Part(Resource::Gpus, Portion::Claimed))?))),
+];
+const CAPACITY_COLUMN: Column = MACHINE_COLUMNS[2];
+const PENDING_COLUMN: Column = ("CORES WANTED", |m| Some(count(m.get(Figure::CpusPending)?)));
 const JOB_COLUMNS: [Column; 3] = [
     ("RUNNING", |m| Some(count(m.get(Figure::JOBS_RUNNING)?))),
     ("IDLE", |m| Some(count(m.get(Figure::JOBS_IDLE)?))),
@@ -79,7 +86,10 @@ pub fn columns<'a>(rows: impl Iterator<Item = &'a Measures> + Clone) -> Vec<Colu
     let shown = [
         (&MACHINE_COLUMNS[..], has_machines),
         (&GPU_COLUMNS, any(|m| m.figures.is_some_and(|figures| figures.whole().gpus > 0))),
-        (&JOB_COLUMNS, !has_machines || any(|m| m.jobs.is_some())),
+        (&[CAPACITY_COLUMN], any(|m| m.capacity.is_some())),
+        (&CLAIM_COLUMNS, any(|m| m.claimed.iter().any(Option::is_some))),
+        (&JOB_COLUMNS, any(|m| m.jobs.is_some()) || !any(|m| m.figures.is_some() || m.claimed != [None; 4])),
+        (&[PENDING_COLUMN], !has_machines && any(|m| m.pending_cpus.is_some())),
     ];
     shown.into_iter().filter(|(_, shown)| *shown).flat_map(|(columns, _)| columns).copied().collect()
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::STEP;
+use super::hours::SimulatedJournal;
 use crate::federation::Report;
 use crate::query::{LeafInfo, SourceState, SourceStatus};
 use crate::summary::{Claim, Figures, Jobs, Queue, Queues, Resources, Shard, Summary, count_once};
@@ -36,12 +37,27 @@ pub struct SimulatedLeaf {
     pub silent: Range<u32>,
     pub side_fails: Range<u32>,
     summary: (u64, Arc<Summary>),
+    pub journal: SimulatedJournal,
+    /// It has not seen all of its pool at all times.
+    pub is_harmed: bool,
 }
 
 impl SimulatedLeaf {
     pub fn new(pool: usize, shard: Shard, surplus: u64, instance: u64) -> Self {
         let summary = Default::default();
-        Self { pool, shard, surplus, instance, sequence: 0, warm_at: 0, silent: 0..0, side_fails: 0..0, summary }
+        Self {
+            pool,
+            shard,
+            surplus,
+            instance,
+            sequence: 0,
+            warm_at: 0,
+            silent: 0..0,
+            side_fails: 0..0,
+            summary,
+            journal: SimulatedJournal::new(0),
+            is_harmed: false,
+        }
     }
 
     pub fn report(&mut self, truths: &[Truth; 2], time: u32) -> Report {
@@ -56,13 +72,24 @@ impl SimulatedLeaf {
             shard: self.shard,
             instance: self.instance,
             sequence: self.sequence,
-            leaf: Arc::new(LeafInfo { sources: sources.into(), ..LeafInfo::default() }),
+            leaf: Arc::new(LeafInfo {
+                sources: sources.into(),
+                mark: Some(self.journal.chronicle.mark()),
+                ..LeafInfo::default()
+            }),
             summary_version: self.summary.0,
             summary: Some(self.summary.1.clone()),
             age: Duration::ZERO,
             connected: true,
             via: Vec::new(),
         }
+    }
+
+    /// A pool has twice its `cpus` in use, however it is split.
+    pub fn write_journal(&mut self, truths: &[Truth; 2], time: u32) {
+        let sources = self.sources(time);
+        self.is_harmed |= sources[0].state != SourceState::Fresh;
+        self.journal.write(&sources, 2 * truths[self.pool].cpus / u64::from(self.shard.count), time);
     }
 
     fn sources(&self, time: u32) -> [SourceStatus; 2] {

@@ -1,5 +1,6 @@
 //! Whole federations under random schedules of faults, on the real table and the real ends of a stream.
 
+mod hours;
 mod leaf;
 mod world;
 
@@ -14,33 +15,67 @@ use crate::summary::Jobs;
 
 const STEP: Duration = Duration::from_secs(1);
 const SCHEDULES: u64 = 2000;
+/// One schedule in so many keeps hours too, which takes ten times as long.
+const SCHEDULES_FOR_HOURS: u64 = 5;
 const FAULTY_STEPS: usize = 40;
 /// Enough for a warm-up, and for a leaf that has gone to turn stale twice over.
 const HEALING_STEPS: usize = 22;
 
 #[test]
 fn totals_are_right_or_say_that_they_are_not() {
-    let play_half = |half| (half..SCHEDULES).step_by(2).for_each(play);
-    std::thread::scope(|scope| {
+    let play_half = |half| (half..SCHEDULES).step_by(2).flat_map(play).collect::<Vec<_>>();
+    let halves = std::thread::scope(|scope| {
         [0, 1].map(|half| scope.spawn(move || play_half(half))).map(|half| half.join().unwrap())
     });
+    for losses in [Losses::None, Losses::OnlyReplicas, Losses::Some] {
+        assert!(halves.concat().iter().filter(|&&own| own == losses).count() > 50, "too few schedules lose {losses:?}");
+    }
 }
 
-fn play(seed: u64) {
-    let mut world = World::new(Rng::with_seed(seed));
+/// Which leaves of a pool have missed something.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Losses {
+    None,
+    OnlyReplicas,
+    Some,
+}
+
+fn play(seed: u64) -> Vec<Losses> {
+    let (mut world, keeps_hours) = (World::new(Rng::with_seed(seed)), seed.is_multiple_of(SCHEDULES_FOR_HOURS));
     for step in 0..FAULTY_STEPS + HEALING_STEPS {
         match step {
             ..FAULTY_STEPS => world.disturb(),
             FAULTY_STEPS => world.mend(),
             _ => {}
         }
-        world.step();
+        world.step(keeps_hours);
         for views in world.supercollectors().map(|node| world.views(node)) {
             views.iter().for_each(|view| check_always(&world, view, seed));
             check_jobs(&views, seed);
         }
     }
     check_healed(&world, seed);
+    world.books.iter_mut().for_each(|books| books.save());
+    (0..2).filter(|_| keeps_hours).map(|pool| check_hours(&world, pool, seed)).collect()
+}
+
+/// Hours never exceed the truth, and equal it if some leaf of each shard has seen everything.
+fn check_hours(world: &World, pool: usize, seed: u64) -> Losses {
+    let losses = match world.unharmed(pool).collect::<Vec<_>>() {
+        shards if !shards.concat().contains(&false) => Losses::None,
+        shards if shards.iter().all(|leaves| leaves.contains(&true)) => Losses::OnlyReplicas,
+        _ => Losses::Some,
+    };
+    for books in &world.books {
+        let (booked, truth) = (books.core_ticks[&pool.to_string()], world.core_ticks[pool]);
+        let must_be_all =
+            losses == Losses::None || (losses == Losses::OnlyReplicas && books.is_whole(&pool.to_string()));
+        assert!(
+            booked == truth || (booked < truth && !must_be_all),
+            "seed {seed}: {booked} of {truth}, losing {losses:?}"
+        );
+    }
+    losses
 }
 
 fn jobs_of(view: &PoolView) -> Jobs {

@@ -6,13 +6,14 @@ use std::time::{Duration, Instant};
 use fastrand::Rng;
 
 use super::STEP;
+use super::hours::{SimulatedBooks, SimulatedJournal, TICKS_IN_A_STEP};
 use super::leaf::{FULL, JOBS, SimulatedLeaf, Truth};
-use crate::federation::{Inflow, News, Outflow, PoolTable, Report, Route, Timing};
+use crate::federation::{Inflow, News, Outflow, PoolTable, Report, Route, Target, Timing};
 use crate::query::{PoolState, PoolView};
 use crate::summary::Shard;
 
 pub const TIMING: Timing = Timing { stale_after: Duration::from_secs(6), drop_after: Duration::from_secs(10) };
-const TOPS: usize = 2;
+pub const TOPS: usize = 2;
 
 struct Node {
     /// Its clock reads this at the start, and runs at this rate.
@@ -60,6 +61,9 @@ pub struct World {
     pub truths: [Truth; 2],
     /// When any leaf last spoke, by pool, number of shards and shard.
     last_spoke: HashMap<(usize, u32, u32), u32>,
+    pub books: [SimulatedBooks; TOPS],
+    /// What each pool has really used.
+    pub core_ticks: [u64; 2],
 }
 
 impl World {
@@ -73,6 +77,8 @@ impl World {
             links: Vec::new(),
             truths: [Truth { cpus: FULL, flocked: 0 }; 2],
             last_spoke: HashMap::new(),
+            books: std::array::from_fn(SimulatedBooks::new),
+            core_ticks: [0; 2],
         };
         let supercollectors = TOPS + world.rng.usize(1..=3);
         for node in 0..supercollectors {
@@ -150,9 +156,11 @@ impl World {
     /// A parent learns of a child's end at once, or only later, as when its host has lost power.
     fn restart(&mut self, node: usize, until: u32) {
         self.nodes[node].dead_until = until;
+        self.books.get_mut(node).into_iter().for_each(SimulatedBooks::restart);
         match &mut self.nodes[node].role {
             Role::Supercollector(table) => *table = PoolTable::new(TIMING, 10, []),
             Role::Leaf(leaf) => {
+                (leaf.journal, leaf.is_harmed) = (SimulatedJournal::new(self.time), true);
                 (leaf.instance, leaf.sequence, leaf.warm_at) = (self.rng.u64(..), 0, until + self.rng.u32(..5))
             }
         }
@@ -190,13 +198,56 @@ impl World {
         self.links.iter_mut().for_each(|link| link.stalled_until = 0);
     }
 
-    pub fn step(&mut self) {
+    pub fn step(&mut self, keeps_hours: bool) {
         self.time += 1;
+        if keeps_hours {
+            self.write_journals();
+        }
         // The lowest links go first, so that news crosses all tiers in one step.
         for mut link in std::mem::take(&mut self.links).into_iter().rev() {
             self.run(&mut link);
             self.links.insert(0, link);
         }
+        if keeps_hours {
+            self.read_journals();
+        }
+    }
+
+    fn write_journals(&mut self) {
+        for (ticks, truth) in self.core_ticks.iter_mut().zip(self.truths) {
+            *ticks += 2 * truth.cpus * TICKS_IN_A_STEP;
+        }
+        for node in 0..self.nodes.len() {
+            let is_running = self.is_running(node);
+            match &mut self.nodes[node].role {
+                Role::Leaf(leaf) if is_running => leaf.write_journal(&self.truths, self.time),
+                Role::Leaf(leaf) => leaf.is_harmed = true,
+                Role::Supercollector(_) => {}
+            }
+        }
+    }
+
+    fn read_journals(&mut self) {
+        let mut all = std::mem::take(&mut self.books);
+        for (top, books) in all.iter_mut().enumerate().filter(|(top, _)| self.is_running(*top)) {
+            let table = self.table(top).unwrap();
+            for author in table.authors(self.now(top)) {
+                let leaf = self.leaf_behind(top, &author.pool, table.target(&author.pool, author.instance));
+                books.read(&author, leaf.map(|leaf| &leaf.journal), self.time);
+            }
+            if self.time.is_multiple_of(7) {
+                books.save();
+            }
+        }
+        self.books = all;
+    }
+
+    /// For each of the pool's shards, whether each of its leaves has seen everything.
+    pub fn unharmed(&self, pool: usize) -> impl Iterator<Item = Vec<bool>> {
+        let of_shard = move |index| self.leaves().filter(move |leaf| (leaf.pool, leaf.shard.index) == (pool, index));
+        (0..2)
+            .map(move |index| of_shard(index).map(|leaf| !leaf.is_harmed).collect::<Vec<_>>())
+            .filter(|leaves| !leaves.is_empty())
     }
 
     fn run(&mut self, link: &mut Edge) {
@@ -282,22 +333,24 @@ impl World {
         (0..2).map(row).collect()
     }
 
-    /// Follows the routes down, as a question would.
     pub fn question_arrives(&self, top: usize, pool: &str) -> bool {
-        self.table(top).unwrap().targets(pool, self.now(top)).into_iter().all(|mut target| {
-            let mut node = top;
-            for _ in 0..self.nodes.len() {
-                let Some(wanted) = target else { break };
-                let carries = |link: &&Edge| link.stream.as_ref().is_some_and(|stream| stream.route == wanted.route);
-                let Some(link) = self.links.iter().filter(|link| link.parent == node).find(carries) else { break };
-                node = link.child;
-                match &self.nodes[node].role {
-                    Role::Leaf(leaf) => return leaf.instance == wanted.instance,
-                    Role::Supercollector(table) => target = table.target(pool, wanted.instance),
-                }
+        let targets = self.table(top).unwrap().targets(pool, self.now(top));
+        targets.into_iter().all(|target| self.leaf_behind(top, pool, target).is_some())
+    }
+
+    /// Follows the routes down, as a question would.
+    fn leaf_behind(&self, mut node: usize, pool: &str, mut target: Option<Target>) -> Option<&SimulatedLeaf> {
+        for _ in 0..self.nodes.len() {
+            let wanted = target?;
+            let carries = |link: &&Edge| link.stream.as_ref().is_some_and(|stream| stream.route == wanted.route);
+            let link = self.links.iter().filter(|link| link.parent == node).find(carries)?;
+            node = Some(link.child).filter(|&child| self.is_running(child) && self.time >= link.stalled_until)?;
+            match &self.nodes[node].role {
+                Role::Leaf(leaf) => return (leaf.instance == wanted.instance).then_some(leaf),
+                Role::Supercollector(table) => target = table.target(pool, wanted.instance),
             }
-            false
-        })
+        }
+        None
     }
 }
 

@@ -5,7 +5,7 @@ use crate::rpc::proto;
 use crate::summary::{Figures, Gaps, Jobs, Resources, SlotState};
 
 /// Grows when figures are added, so that a client does not take an older server's silence for zero.
-const EDITION: u32 = 1;
+pub const EDITION: u32 = 1;
 
 /// Conversions in both directions between two structs with the same plain fields.
 macro_rules! same_fields {
@@ -75,7 +75,14 @@ impl From<proto::Figures> for Figures {
 
 impl From<Measures> for proto::Measures {
     fn from(measures: Measures) -> Self {
+        let [slots_claimed, cpus_claimed, memory_claimed_mib, gpus_claimed] = measures.claimed;
         Self {
+            slots_claimed,
+            cpus_claimed,
+            memory_claimed_mib,
+            gpus_claimed,
+            cpus_pending: measures.pending_cpus,
+            cpus: measures.capacity,
             figures: measures.figures.map(Into::into),
             jobs: measures.jobs.map(Into::into),
             unknown: names_of(measures.unknown),
@@ -88,10 +95,17 @@ impl From<Option<proto::Measures>> for Measures {
     fn from(measures: Option<proto::Measures>) -> Self {
         let measures = measures.unwrap_or_default();
         let too_new = if measures.edition == 0 { Gaps::OF_FIRST_VERSION } else { Gaps::default() };
-        Self::new(
-            measures.figures.map(Into::into),
-            measures.jobs.map(Into::into),
-            Gaps::named(measures.unknown) | too_new,
-        )
+        let unknown = Gaps::named(measures.unknown) | too_new;
+        Self {
+            claimed: [
+                measures.slots_claimed,
+                measures.cpus_claimed,
+                measures.memory_claimed_mib,
+                measures.gpus_claimed,
+            ],
+            pending_cpus: measures.cpus_pending,
+            capacity: measures.cpus,
+            ..Self::new(measures.figures.map(Into::into), measures.jobs.map(Into::into), unknown)
+        }
     }
 }

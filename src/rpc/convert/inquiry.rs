@@ -34,6 +34,7 @@ impl From<Inquiry> for proto::Inquiry {
             }
             Inquiry::Ads(ads) => Kind::Ads(ads.into()),
             Inquiry::Check { rules } => Kind::Check(proto::CheckInquiry { rules }),
+            Inquiry::Journal(request) => Kind::Journal(request.into()),
         };
         Self { kind: Some(kind) }
     }
@@ -52,6 +53,7 @@ impl TryFrom<proto::Inquiry> for Inquiry {
             }
             Kind::Ads(ads) => Self::Ads(ads.into()),
             Kind::Check(check) => Self::Check { rules: check.rules },
+            Kind::Journal(request) => Self::Journal(request.into()),
         })
     }
 }
@@ -110,6 +112,7 @@ impl From<Item> for proto::Item {
             Body::Ad(parts) => item::Body::Ad(proto::ListedAd { parts }),
             Body::Finding(finding) => item::Body::Finding(Box::new(finding.into())),
             Body::Startd { machine, identity } => item::Body::Startd(item::Startd { machine, identity }),
+            Body::Page(page) => item::Body::Page(Box::new((&*page).into())),
             Body::Note(note) | Body::Doubt(Doubt { text: note, .. }) => item::Body::Note(note),
         };
         Self { order: all_into(item.order), tie_break: item.tie_break, body: Some(body), topic }
@@ -129,6 +132,7 @@ impl From<proto::Item> for Item {
             }
             Some(item::Body::Note(note)) if item.topic.is_empty() => Body::Note(cut(note)),
             Some(item::Body::Note(note)) => Body::Doubt(Doubt { topic: cut(item.topic), text: cut(note) }),
+            Some(item::Body::Page(page)) => (*page).try_into().map(Box::new).map_or_else(Body::Note, Body::Page),
             None => Body::Note("part of its answer is of a kind that this version does not know".into()),
         };
         Self { order: all_into(item.order), tie_break: item.tie_break, body }

@@ -2,9 +2,13 @@
 
 mod figures;
 mod inquiry;
+mod journal;
+mod past;
 mod pool;
 mod report;
 mod summary;
+mod tags;
+mod usage;
 
 use std::time::Duration;
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::{cut, millis};
 use crate::batch::Oddities;
 use crate::federation::{Report, state};
+use crate::ledger::Mark;
 use crate::query::{LeafInfo, SourceState, SourceStatus, check_pool_name};
 use crate::rpc::proto::{self, leaf::Source, report::Trouble};
 use crate::summary::{Shard, Summary};
@@ -64,7 +65,9 @@ impl From<Source> for SourceStatus {
 impl From<&LeafInfo> for proto::Leaf {
     fn from(leaf: &LeafInfo) -> Self {
         let sources = leaf.sources.iter().cloned().map(Into::into).collect();
-        Self { host: leaf.host.clone(), version: leaf.version.clone(), sources }
+        let journal =
+            leaf.mark.map(|mark| proto::JournalMark { last_change_ms: mark.last_change, horizon_ms: mark.horizon });
+        Self { host: leaf.host.clone(), version: leaf.version.clone(), sources, journal }
     }
 }
 
@@ -74,7 +77,8 @@ pub fn leaf_from_wire(mut leaf: proto::Leaf, warming: bool, trouble: Option<Trou
     if leaf.sources.iter().all(|source| source.state() == proto::SourceState::Unspecified) {
         infer_states(&mut leaf.sources, warming, trouble);
     }
-    LeafInfo { host: cut(leaf.host), version: cut(leaf.version), sources: super::all_into(leaf.sources) }
+    let mark = leaf.journal.map(|mark| Mark { last_change: mark.last_change_ms, horizon: mark.horizon_ms });
+    LeafInfo { host: cut(leaf.host), version: cut(leaf.version), sources: super::all_into(leaf.sources), mark }
 }
 
 /// Version 0.1 tells only of the leaf as a whole. Any source of it that fails may be the one with the machines.

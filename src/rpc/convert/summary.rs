@@ -4,10 +4,10 @@ use super::figures::names_of;
 use crate::rpc::proto::{self, queue};
 use crate::summary::{
     BUILT_IN_LABELS, ByGroup, Claim, Figures, Gaps, Jobs, MAX_GROUPS, MAX_JOB_GROUPS, MAX_LABEL_BYTES, MAX_LABELS,
-    MAX_QUEUE_ROWS, MAX_QUEUES, Queue, Queues, Summary, check_label_name, fit, label_value,
+    MAX_QUEUE_ROWS, MAX_QUEUES, Queue, Queues, Summary, UNKNOWN, Usage, check_label_name, fit, label_value,
 };
 
-fn checked(label: String) -> Result<String, String> {
+pub fn checked(label: String) -> Result<String, String> {
     match label.len() {
         0..=MAX_LABEL_BYTES => Ok(label_value(label.as_bytes())),
         _ => Err(format!("a label is over the limit of {MAX_LABEL_BYTES} bytes")),
@@ -95,6 +95,7 @@ impl From<&Summary> for proto::Summary {
             jobs: summary.jobs.map(Into::into),
             jobs_by_group: groups_to_wire(&summary.jobs_by_group),
             queues: summary.queues.as_ref().map(queues),
+            usage: summary.usage.as_deref().map(Into::into),
             schedulers: summary.schedulers,
             short: names_of(summary.short),
             unknown: names_of(summary.unknown),
@@ -111,6 +112,7 @@ impl TryFrom<proto::Summary> for Summary {
         let mut summary = Self {
             label_names: sent.label_names,
             queues: sent.queues.map(Queues::try_from).transpose()?,
+            usage: sent.usage.map(Usage::try_from).transpose()?.map(Into::into),
             schedulers: sent.schedulers,
             short: Gaps::named(sent.short) | too_new,
             unknown: Gaps::named(sent.unknown) | too_new,
@@ -124,7 +126,7 @@ impl TryFrom<proto::Summary> for Summary {
         if let Some(jobs) = sent.jobs.map(Jobs::from) {
             jobs.check_size()?;
             // The groups of version 0.1 need not add up to its total.
-            summary.set_jobs(fit(groups_from_wire(sent.jobs_by_group)?, jobs));
+            summary.set_jobs(fit(groups_from_wire(sent.jobs_by_group)?, jobs, UNKNOWN.into()));
         }
         Ok(summary)
     }

@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 
 use super::labels::{Labeller, Labels};
-use super::queue_ads::{Schedd, Submitter};
+use super::queue_ads::{Holder, Schedd, Submitter};
 use super::reader::{FactReader, MAX_AMOUNT, name};
 use crate::classad::{Attributes, could_be_true};
 use crate::store::key::{AdKey, AdKind};
@@ -22,6 +22,7 @@ pub enum Facts {
     Scheduler(Schedd),
     Submitter(Submitter),
     Accounting { is_group: bool },
+    Holder(Box<Holder>),
     Uncounted,
 }
 
@@ -85,6 +86,7 @@ impl Facts {
             AdKind::Scheduler => Self::Scheduler(Schedd::read(ad)?),
             AdKind::Submitter => Self::Submitter(Submitter::read(ad)?),
             AdKind::Accounting => Self::Accounting { is_group: ad.flag(name!("IsAccountingGroup")) },
+            AdKind::Holder => Self::Holder(Box::new(Holder::read(ad)?)),
             AdKind::Other => Self::Uncounted,
         })
     }

@@ -1,14 +1,18 @@
 //! A pool's copies of queues, from the ads of schedds and submitters.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::Hash;
 
+use super::claims::CLIENT;
 use super::facts::{Facts, Slot};
-use super::queue_ads::{Schedd, Submitter};
+use super::queue_ads::{Holder, Schedd, Submitter};
+use super::submitters::{SubmitterNames, submitter_of};
 use crate::store::key::AdKey;
-use crate::summary::{ByGroup, Claim, Gap, Gaps, Jobs, Queue, Queues, label_value};
+use crate::summary::table::trim;
+use crate::summary::{
+    ByGroup, Claim, Gap, Gaps, Jobs, MAX_QUEUES, Queue, Queues, Resource, Resources, Tags, Usage, facet, label_value,
+};
 
-const NO_GROUP: &[u8] = b"<none>";
 /// A schedd sends all its ads in one round, which takes less than this.
 const ROUND_SECONDS: i64 = 4;
 
@@ -17,6 +21,7 @@ const ROUND_SECONDS: i64 = 4;
 pub struct JobTally {
     schedds: BTreeMap<AdKey, Schedd>,
     submitters: BTreeMap<AdKey, Submitter>,
+    holders: BTreeMap<AdKey, Holder>,
     /// Whether each accounting ad names a group.
     accounts: BTreeMap<AdKey, bool>,
     /// How many machines report to each collector.
@@ -29,7 +34,7 @@ pub struct JobTally {
 #[derive(Default)]
 struct QueueAds<'a> {
     schedds: Vec<&'a Schedd>,
-    submitters: Vec<(&'a [u8], &'a Submitter)>,
+    submitters: Vec<(&'a AdKey, &'a Submitter)>,
 }
 
 impl JobTally {
@@ -37,10 +42,12 @@ impl JobTally {
         self.schedds.remove(key);
         self.submitters.remove(key);
         self.accounts.remove(key);
+        self.holders.remove(key);
         match facts {
             Some(Facts::Scheduler(schedd)) => drop(self.schedds.insert(key.clone(), *schedd)),
             Some(Facts::Submitter(submitter)) => drop(self.submitters.insert(key.clone(), *submitter)),
             Some(Facts::Accounting { is_group }) => drop(self.accounts.insert(key.clone(), *is_group)),
+            Some(Facts::Holder(holder)) => drop(self.holders.insert(key.clone(), (**holder).clone())),
             _ => {}
         }
     }
@@ -76,27 +83,33 @@ impl JobTally {
         self.schedds.len() as u64
     }
 
-    /// Empty if no ad speaks of jobs.
-    pub fn queues(&self) -> Queues {
-        let name_of = |name: &[u8]| label_value(&name.to_ascii_lowercase());
+    /// Empty if no ad speaks of jobs. Whose they are goes into `usage`.
+    pub fn queues(&self, names: &SubmitterNames<'_>, usage: &mut Usage) -> Queues {
         // Only HTCondor's own ads can be in other pools too. All others go under the empty name.
         let mut queues = BTreeMap::<String, QueueAds>::new();
         for (key, _) in self.submitters.iter().filter(|(_, submitter)| submitter.claim != Claim::Unsure) {
-            queues.entry(name_of(key.scope())).or_default();
+            queues.entry(schedd_name(key.scope())).or_default();
         }
         for (key, schedd) in self.counted_schedds() {
-            let name = Some(name_of(key.name())).filter(|name| schedd.collector.is_some() || queues.contains_key(name));
+            let name =
+                Some(schedd_name(key.name())).filter(|name| schedd.collector.is_some() || queues.contains_key(name));
             queues.entry(name.unwrap_or_default()).or_default().schedds.push(schedd);
         }
         for (key, submitter) in &self.submitters {
-            let name = Some(name_of(key.scope())).filter(|name| queues.contains_key(name));
-            queues.entry(name.unwrap_or_default()).or_default().submitters.push((key.name(), submitter));
+            let name = Some(schedd_name(key.scope())).filter(|name| queues.contains_key(name));
+            queues.entry(name.unwrap_or_default()).or_default().submitters.push((key, submitter));
         }
-        let groups = self.group_names();
-        Queues::capped(queues.into_iter().map(|(name, ads)| self.queue(name, ads, &groups)).collect())
+        let of_schedds = self.schedds.iter().filter(|(_, schedd)| !schedd.is_foreign).map(|(key, _)| key.name());
+        let of_submitters = self.submitters.iter().filter(|(_, own)| !own.is_foreign).map(|(key, _)| key.scope());
+        let local = of_schedds.chain(of_submitters).filter(|name| !name.is_empty()).map(schedd_name);
+        let local: BTreeSet<_> = local.filter(|name| !queues.contains_key(name)).collect();
+        usage.local_schedds = local.into_iter().take(MAX_QUEUES).collect();
+        let pending = self.counted_schedds().map(|(_, schedd)| schedd.pending_cpus);
+        usage.pending_cpus = pending.reduce(|sum, own| Some(sum?.saturating_add(own?))).flatten();
+        Queues::capped(queues.into_iter().map(|(name, ads)| self.queue(name, ads, names, usage)).collect())
     }
 
-    fn queue(&self, name: String, mut ads: QueueAds<'_>, group_names: &GroupNames<'_>) -> Queue {
+    fn queue(&self, name: String, mut ads: QueueAds<'_>, names: &SubmitterNames<'_>, usage: &mut Usage) -> Queue {
         let collector = ads.schedds.first().and_then(|schedd| schedd.collector);
         let claim = if name.is_empty() { Claim::Home } else { self.claim(collector, &ads) };
         let of_submitters = ads.submitters.iter().filter_map(|(_, submitter)| submitter.written);
@@ -124,11 +137,18 @@ impl JobTally {
         // Submitter ads count a suspended job as running, and Scheduler ads do not count it.
         let mut excess = if claim == Claim::Home { (seen.running + flocked).saturating_sub(whole.running) } else { 0 };
         let mut groups = ByGroup::new();
-        for (submitter, &Submitter { mut jobs, .. }) in ads.submitters {
+        for (key, &Submitter { mut jobs, is_foreign, .. }) in ads.submitters {
             let suspended =
-                self.suspended.get(submitter).map_or(0, |&count| count as u64).min(jobs.running).min(excess);
+                self.suspended.get(key.name()).map_or(0, |&count| count as u64).min(jobs.running).min(excess);
             (jobs.running, excess) = (jobs.running - suspended, excess - suspended);
-            *groups.entry(group_of(submitter, group_names)).or_default() += jobs;
+            let submitter = label_value(key.name());
+            let group = names.group(&submitter);
+            *groups.entry(group.to_owned()).or_default() += jobs;
+            if !is_foreign && jobs != Jobs::default() {
+                let schedd = (!key.scope().is_empty()).then(|| schedd_name(key.scope()));
+                let tags = holder(Some(names.user(&submitter)), Some(group), schedd.as_deref());
+                usage.rows.entry(tags).or_default().jobs += jobs;
+            }
         }
         let running_here: u64 = groups.values().map(|jobs| jobs.running).sum();
         Queue {
@@ -154,25 +174,60 @@ impl JobTally {
         })
     }
 
-    fn group_names(&self) -> GroupNames<'_> {
-        let names = self.accounts.iter().filter(|(_, is_group)| **is_group).map(|(key, _)| key.name());
-        (!self.accounts.is_empty()).then(|| names.map(|name| (name.to_ascii_lowercase(), name)).collect())
+    /// None without Accounting ads.
+    pub fn group_names(&self) -> Option<Vec<String>> {
+        let names = self.accounts.iter().filter(|(_, is_group)| **is_group).map(|(key, _)| label_value(key.name()));
+        (!self.accounts.is_empty()).then(|| names.collect())
+    }
+
+    /// Adds who has the `claimed` resources to `usage`, as far as that is known.
+    pub fn attribute<'a>(
+        &self,
+        claimed: Resources,
+        claims: impl Iterator<Item = (&'a Tags, &'a Resources)>,
+        names: &SubmitterNames<'_>,
+        usage: &mut Usage,
+    ) {
+        let (schedds, mut rest) = (self.sole_schedds(), claimed);
+        for (claimant, &claimed) in claims {
+            let submitter = submitter_of(claimant);
+            let implied = || schedds.get(submitter?)?.as_deref();
+            let schedd = claimant.get(facet::SCHEDD).or_else(implied).or_else(|| claimant.get(CLIENT));
+            let tags = holder(claimant.get(facet::USER), submitter.map(|name| names.group(name)), schedd);
+            usage.rows.entry(tags).or_default().claimed += claimed;
+            rest -= claimed;
+        }
+        // The list of jobs is of another moment than that of nodes, which is believed.
+        let mut listed: Vec<_> = self.holders.values().cloned().collect();
+        for resource in Resource::ALL {
+            trim(listed.iter_mut().map(|holder| &mut holder.load.claimed[resource]), rest[resource]);
+        }
+        listed.into_iter().for_each(|Holder { tags, load }| *usage.rows.entry(tags).or_default() += load);
+    }
+
+    /// For each submitter that has jobs running here, their schedd, unless there are several.
+    fn sole_schedds(&self) -> HashMap<String, Option<String>> {
+        let mut schedds = HashMap::new();
+        for only_running in [false, true] {
+            let mut found = HashMap::new();
+            for (key, _) in self.submitters.iter().filter(|(_, own)| own.jobs.running > 0 || !only_running) {
+                let schedd = (!key.scope().is_empty()).then(|| schedd_name(key.scope()));
+                found.entry(label_value(key.name())).and_modify(|known| *known = None).or_insert(schedd);
+            }
+            schedds.extend(found);
+        }
+        schedds
     }
 }
 
-/// By their lower case, which is how HTCondor compares them. None without Accounting ads.
-type GroupNames<'a> = Option<HashMap<Vec<u8>, &'a [u8]>>;
+/// An accounting group is also the account that is charged.
+fn holder(user: Option<&str>, group: Option<&str>, schedd: Option<&str>) -> Tags {
+    let tags = [(facet::USER, user), (facet::GROUP, group), (facet::ACCOUNT, group), (facet::SCHEDD, schedd)];
+    Tags::new(tags.into_iter().filter_map(|(name, value)| Some((name, value?))))
+}
 
-fn group_of(submitter: &[u8], names: &GroupNames<'_>) -> String {
-    let user = submitter.split(|&byte| byte == b'@').next().unwrap_or_default();
-    let mut prefixes = memchr::memrchr_iter(b'.', user).map(|dot| &user[..dot]);
-    let group = match names {
-        Some(names) => {
-            [user].into_iter().chain(prefixes).find_map(|name| names.get(&name.to_ascii_lowercase()).copied())
-        }
-        None => prefixes.next(),
-    };
-    label_value(group.unwrap_or(NO_GROUP))
+fn schedd_name(name: &[u8]) -> String {
+    label_value(&name.to_ascii_lowercase())
 }
 
 fn adjust<K: Eq + Hash + Clone>(counts: &mut HashMap<K, i64>, key: K, step: i64) {

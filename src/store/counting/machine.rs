@@ -63,7 +63,7 @@ impl<'a> Share<'a> {
     }
 }
 
-fn with_facts(records: &[Arc<Record>]) -> impl Iterator<Item = (&Record, &Slot)> {
+pub fn with_facts(records: &[Arc<Record>]) -> impl Iterator<Item = (&Record, &Slot)> {
     records.iter().filter_map(|record| Some((&**record, record.facts.slot()?)))
 }
 
@@ -78,7 +78,7 @@ pub fn concerns_no_other(versions: [Option<&Arc<Record>>; 2]) -> bool {
 }
 
 /// `slot1_3@host` is cut from `slot1@host`.
-fn parent_of<'a>(record: &Record, slot: &Slot, records: &'a [Arc<Record>]) -> Option<(&'a Slot, &'a Offspring)> {
+pub fn parent_of<'a>(record: &Record, slot: &Slot, records: &'a [Arc<Record>]) -> Option<(&'a Slot, &'a Offspring)> {
     let name = (slot.shape == Shape::Dynamic).then(|| record.key.name())?;
     let (local, host) = name.split_at(memchr::memchr(b'@', name).unwrap_or(name.len()));
     let mut parent_name: SmallVec<[u8; 128]> = SmallVec::from_slice(&local[..memchr::memrchr(b'_', local)?]);

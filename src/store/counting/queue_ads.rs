@@ -1,7 +1,17 @@
 //! What the ads of schedds and submitters say of jobs.
 
 use super::reader::{FactReader, name};
-use crate::summary::{Claim, Gaps, Jobs};
+use crate::classad::Name;
+use crate::summary::{Claim, Gaps, Jobs, Load, Resources, Tags, facet, label_value};
+
+/// One user of a large cluster may have more MiB, or ask for more cores, than a slot can.
+fn large_amount(ad: FactReader<'_>, name: &Name) -> Option<u64> {
+    ad.value(name).number().map(|amount| amount as u64).filter(|&amount| amount < 1 << 50)
+}
+
+fn is_foreign(ad: FactReader<'_>) -> bool {
+    ad.0.get(name!("BatchSystem")).is_some()
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Schedd {
@@ -14,6 +24,9 @@ pub struct Schedd {
     /// Only those of the lowest rank count. It is 0 for all but a fallback.
     pub rank: u64,
     pub says_no_machines: bool,
+    /// It stands for a queue of another batch system.
+    pub is_foreign: bool,
+    pub pending_cpus: Option<u64>,
 }
 
 impl Schedd {
@@ -32,6 +45,8 @@ impl Schedd {
                 false => 0,
             },
             says_no_machines: ad.flag(name!("SupercollectorNoMachines")),
+            is_foreign: is_foreign(ad),
+            pending_cpus: large_amount(ad, name!("PendingCpus")),
         })
     }
 }
@@ -45,6 +60,8 @@ pub struct Submitter {
     pub claim: Claim,
     /// None if its collector forwards it only when it changes.
     pub written: Option<i64>,
+    /// It stands for a group of another batch system, and names no user.
+    pub is_foreign: bool,
 }
 
 impl Submitter {
@@ -66,6 +83,34 @@ impl Submitter {
             idle_visiting: 0,
         };
         let written = ad.written().filter(|_| ad.0.get(name!("LastForwarded")).is_none());
-        Ok(Self { jobs, flocked: at_home(name!("FlockedJobs")), claim, written })
+        Ok(Self { jobs, flocked: at_home(name!("FlockedJobs")), claim, written, is_foreign: is_foreign(ad) })
+    }
+}
+
+/// From a batch system whose nodes do not say who is on them.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Holder {
+    pub tags: Tags,
+    pub load: Load,
+}
+
+impl Holder {
+    pub fn read(ad: FactReader<'_>) -> Result<Self, String> {
+        let tags = [
+            (facet::USER, name!("User")),
+            (facet::GROUP, name!("Group")),
+            (facet::ACCOUNT, name!("Account")),
+            (facet::PENDING_REASON, name!("PendingReason")),
+        ]
+        .map(|(tag, name)| (tag, ad.text(name).map(|text| label_value(&text))));
+        let of_jobs = [name!("RunningJobs"), name!("IdleJobs"), name!("HeldJobs")];
+        let [running, idle, held] = ad.sizes(of_jobs)?.map(Option::unwrap_or_default);
+        let [memory_mib, pending_cpus] =
+            [name!("RunningMemory"), name!("PendingCpus")].map(|name| large_amount(ad, name).unwrap_or_default());
+        let [cpus, gpus] = ad.sizes([name!("RunningCpus"), name!("RunningGPUs")])?.map(Option::unwrap_or_default);
+        let (claimed, jobs) =
+            (Resources { slots: 0, cpus, memory_mib, gpus }, Jobs { running, idle, held, ..Jobs::default() });
+        let tags = Tags::new(tags.iter().filter_map(|(tag, value)| Some((*tag, value.as_deref()?))));
+        Ok(Self { tags, load: Load { claimed, jobs, pending_cpus } })
     }
 }

@@ -1,5 +1,6 @@
 //! Typed reading of an ad's attributes.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use crate::classad::{
@@ -23,7 +24,21 @@ pub(super) use name;
 #[derive(Clone, Copy)]
 pub struct FactReader<'a>(pub &'a dyn Attributes);
 
-impl FactReader<'_> {
+impl<'a> FactReader<'a> {
+    /// A string that is not empty. As a rule it is borrowed from the ad.
+    pub fn text(self, name: &Name) -> Option<Cow<'a, [u8]>> {
+        let plain = plain_string(self.0.get(name)?).map(Cow::Borrowed);
+        plain.or_else(|| Some(self.string(name)?.to_vec().into())).filter(|text| !text.is_empty())
+    }
+
+    pub fn texts(self, name: &Name) -> Option<Vec<Option<Cow<'a, [u8]>>>> {
+        let plain = |text: &'a [u8]| match text {
+            b"undefined" | b"\"\"" => Some(None),
+            _ => plain_string(text).map(|text| Some(text.into())),
+        };
+        self.list(name, plain, |value| value.bytes().filter(|text| !text.is_empty()).map(|text| text.to_vec().into()))
+    }
+
     pub fn value(self, name: &Name) -> Value {
         attribute_value(self.0, name)
     }
@@ -57,8 +72,8 @@ impl FactReader<'_> {
     }
 
     /// The items of a list, each made by `plain` from its text or, if that fails for any, by `other` from its value.
-    fn list<'a, T: Clone>(
-        &'a self,
+    fn list<T: Clone>(
+        self,
         name: &Name,
         mut plain: impl FnMut(&'a [u8]) -> Option<T>,
         other: fn(Value) -> T,

@@ -8,8 +8,9 @@ use foldhash::fast::RandomState;
 use super::jobs::JobTally;
 use super::labels::Labels;
 use super::machine::Share;
+use super::submitters::SubmitterNames;
 use crate::store::record::Record;
-use crate::summary::{Figures, Gap, Gaps, Summary, UNKNOWN, count_once};
+use crate::summary::{Figures, Gap, Gaps, Resources, Summary, Tags, UNKNOWN, Usage, count_once};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tally {
@@ -73,8 +74,16 @@ impl Tally {
         !self.groups.is_empty() && self.groups.keys().all(|labels| labels[label] == UNKNOWN)
     }
 
-    pub fn summary(&self, label_names: Vec<String>) -> Summary {
-        let queues = self.jobs.queues();
+    /// `claims` are those on the slots that are counted here.
+    pub fn summary<'a>(
+        &self,
+        label_names: Vec<String>,
+        claims: impl Iterator<Item = (&'a Tags, &'a Resources)> + Clone,
+    ) -> Summary {
+        let names = SubmitterNames::new(self.jobs.group_names(), claims.clone().map(|(claimant, _)| claimant));
+        let mut usage = Usage::default();
+        let queues = self.jobs.queues(&names, &mut usage);
+        self.jobs.attribute(self.groups.values().map(|figures| figures.claimed).sum(), claims, &names, &mut usage);
         let mut summary = Summary {
             short: self.gaps(1, self.jobs.gaps(&queues).reduce(|a, b| a | b)),
             unknown: self.gaps(self.slot_ads, self.jobs.gaps(&queues).reduce(|a, b| a & b)),
@@ -86,6 +95,6 @@ impl Tally {
         if !queues.copies.is_empty() || self.groups.is_empty() {
             summary.set_jobs(count_once(&[&queues.copies]).remove(0).by_group);
         }
-        Summary { queues: Some(queues), ..summary }.capped()
+        Summary { queues: Some(queues), usage: Some(usage.capped().into()), ..summary }.capped()
     }
 }

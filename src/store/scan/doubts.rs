@@ -14,7 +14,7 @@ const MAX_DOUBTS: usize = 6;
 const SAMPLE: usize = 200;
 
 /// Besides those that are counted. A pool may well lack them, so they are no slips.
-const USUAL_NAMES: &str = "Name MyType RemoteUser RemoteOwner AccountingGroup ScheddName RunningJobs IdleJobs HeldJobs \
+const USUAL_NAMES: &str = "Name MyType RemoteOwner ScheddName RunningJobs IdleJobs HeldJobs \
                            TotalRunningJobs TotalIdleJobs TotalHeldJobs";
 const USUAL_TYPES: &str = "Machine Scheduler Submitter DaemonMaster Negotiator Collector Accounting StartD";
 /// The evaluator knows these itself.
@@ -35,7 +35,7 @@ fn doubt(topic: String, text: String) -> Item {
 }
 
 fn usual_names<'a>() -> impl Iterator<Item = &'a str> {
-    counting::READ.split(' ').chain(USUAL_NAMES.split(' '))
+    counting::names_read().chain(USUAL_NAMES.split(' '))
 }
 
 /// What a constraint has come to in the ads so far.

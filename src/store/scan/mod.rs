@@ -57,6 +57,7 @@ impl Store {
         let mut ready = match inquiry {
             Inquiry::Totals { constraint, by } => totals::scan(self, constraint.as_ref(), by, &mut judge)?,
             Inquiry::Check { rules } => check::scan(self, rules, &mut judge, now)?,
+            Inquiry::Journal(_) => return Err("only a parent may read its journal".into()),
             Inquiry::Ads(ads) => {
                 let (notes, listing) = listing::scan(self, ads, judge)?;
                 return Ok(Items { ready: notes.into_iter(), listing: Some(Box::new(listing)) });

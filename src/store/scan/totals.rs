@@ -11,7 +11,7 @@ use crate::store::census::Slots;
 use crate::store::counting::{count_alone, labels_within, value_label};
 use crate::store::view::Wanted;
 use crate::store::{Record, Store};
-use crate::summary::{Figures, OTHER, UNKNOWN, label_value};
+use crate::summary::{Figures, OTHER, UNKNOWN, facet, label_value};
 
 const MAX_ROWS: usize = 20_000;
 const PARTITION: &str = "partition";
@@ -118,7 +118,7 @@ pub fn scan(store: &Store, source: Option<&String>, by: &[Split], judge: &mut Ju
     let mut used: Vec<_> = constraint.iter().map(|own| (&own.expr, Use::Constraint)).chain(splits).collect();
     used.extend(lacks_partitions.then_some((&partitions, Use::Constraint)));
     let words: Vec<_> =
-        ["pool", "group", PARTITION].into_iter().chain(label_names.iter().map(String::as_str)).collect();
+        ["pool", PARTITION].into_iter().chain(facet::ALL).chain(label_names.iter().map(String::as_str)).collect();
     let mut items = doubts::of_names(&used, &view, || store.view(Wanted::SLOTS), &words);
     items.extend(judge.doubt());
     let overlap = "a node counts in each of its partitions, so the rows add up to more than the total";

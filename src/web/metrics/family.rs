@@ -22,6 +22,10 @@ impl Family {
         let help = help.replace('\\', r"\\").replace('\n', r"\n");
         Self { name: format!("supercollector_{name}"), help, kind: "gauge", fill: Box::new(fill) }
     }
+
+    pub fn counter(name: &str, help: &str, fill: impl Fn(&PoolView, &mut Series<'_>) + Send + 'static) -> Self {
+        Self { kind: "counter", ..Self::gauge(name, help, fill) }
+    }
 }
 
 /// Takes the series of one family in one pool.

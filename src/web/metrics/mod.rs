@@ -3,6 +3,7 @@
 
 mod family;
 mod pools;
+mod usage;
 
 use std::convert::Infallible;
 use std::sync::atomic::Ordering;
@@ -15,6 +16,7 @@ use futures_util::{StreamExt, stream};
 use prometheus::{IntCounter, IntGauge, IntGaugeVec, Opts, Registry, TEXT_FORMAT, TextEncoder};
 
 use super::Site;
+use crate::query::Archive;
 
 /// The metrics that every process has.
 pub fn process_registry(role: &str) -> prometheus::Result<Registry> {
@@ -39,7 +41,9 @@ pub async fn scrape(State(site): State<Site>) -> Response {
         Ok(own) => own,
         Err(error) => return (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
     };
-    let chunks = family::chunks(pools::families(), site.desk.views());
+    let (counters, mut families) = (site.desk.archive().map(Archive::counters).unwrap_or_default(), pools::families());
+    families.extend(usage::families(counters, site.user_metrics));
+    let chunks = family::chunks(families, site.desk.views());
     let body = stream::iter(chunks.chain([own])).then(async |chunk| {
         tokio::task::yield_now().await;
         Ok::<_, Infallible>(chunk)

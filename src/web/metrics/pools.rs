@@ -7,7 +7,7 @@ use crate::query::{LeafInfo, Measures, PoolState, PoolStatus, SourceState};
 use crate::summary::{Figure, JobStatus, Jobs, Portion, Resource, Summary};
 
 /// Its name in a metric, its name in help, and the size of its unit.
-fn resource_terms(resource: Resource) -> (&'static str, &'static str, f64) {
+pub fn resource_terms(resource: Resource) -> (&'static str, &'static str, f64) {
     match resource {
         Resource::Slots => ("slots", "Slots", 1.0),
         Resource::Cpus => ("cpus", "Cores", 1.0),

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::link::Link;
 use super::{Site, time, trouble};
-use crate::query::{HistoryQuestion, Sample, Series, time_text};
+use crate::query::{HistoryQuestion, PeriodQuestion, Sample, Series, time_text};
 use crate::summary::Figure;
 use crate::words::units::{count, length};
 
@@ -25,9 +25,10 @@ const JOBS: [Line; 3] = [
 ];
 
 pub fn section(site: &Site, link: &Link) -> Markup {
-    let (since, pools) = (Some(link.range.clone()), link.pool.iter().cloned().collect());
+    let period = PeriodQuestion { since: Some(link.range.clone()), ..PeriodQuestion::default() };
+    let pools = link.pool.iter().cloned().collect();
     let series =
-        site.desk.history(&HistoryQuestion { since, pools, samples: Some(SAMPLES), ..HistoryQuestion::default() });
+        site.desk.history(&HistoryQuestion { period, pools, samples: Some(SAMPLES), ..HistoryQuestion::default() });
     html! {
         section #history {
             div.heading {
@@ -43,7 +44,7 @@ pub fn section(site: &Site, link: &Link) -> Markup {
                     div.charts { (chart("Cores", &series, CORES)) (chart("Jobs", &series, JOBS)) }
                     p.quiet {
                         "Means over " (length(series.step)) ". A gap is time without data."
-                        @if series.samples.iter().any(|sample| !sample.complete) { " Under a mark at the top, not every pool was live." }
+                        @if series.samples.iter().any(|sample| !sample.complete) { " Under a mark at the top, some time lacks data, or not every pool was live." }
                     }
                 }
             }
@@ -71,7 +72,7 @@ impl Plot<'_> {
 
     /// Where a sample's step starts and ends.
     fn span(&self, sample: &Sample) -> [f64; 2] {
-        [self.x(sample.time), self.x(sample.time + self.series.step)]
+        [self.x(sample.time), self.x(sample.until)]
     }
 
     /// Each run between gaps is a path of its own, from the start of its first step to the end of its last.

@@ -1,14 +1,24 @@
 //! A made-up pool that keeps its size while its use rises and falls.
 
+mod past;
+
 use std::f64::consts::TAU;
 
 use fastrand::Rng;
 
+pub use self::past::invent_past;
 use crate::classad::{AdText, Flaw};
-use crate::query::Measures;
-use crate::summary::{Jobs, Resources, SlotState};
+use crate::summary::SlotState;
 
-const GROUPS: [(&str, &str); 3] = [("group_bio", "folding"), ("group_chem", "dynamics"), ("group_physics", "lattice")];
+/// Groups, each with a user who is named for the work.
+pub const SUBMITTERS: [(&str, &str); 6] = [
+    ("group_bio", "folding"),
+    ("group_chem", "dynamics"),
+    ("group_physics", "lattice"),
+    ("group_bio", "genomes"),
+    ("group_physics", "plasma"),
+    ("group_ml", "training"),
+];
 /// How many rounds the load takes to rise and fall once.
 const ROUNDS_PER_CYCLE: f64 = 120.0;
 const MIB_PER_CORE: u64 = 4096;
@@ -22,10 +32,16 @@ pub struct PoolShape {
     pub slots: usize,
     pub windows_share: f64,
     pub seed: u64,
+    /// How many of [`SUBMITTERS`] it has.
+    pub submitters: usize,
+    /// The pool whose jobs flock to this one, and how many of them run here.
+    pub visitor: Option<(String, usize)>,
+    /// How many of its own jobs run elsewhere.
+    pub flocked: usize,
 }
 
 pub struct SimulatedPool {
-    domain: String,
+    shape: PoolShape,
     machines: Vec<Machine>,
     rng: Rng,
     /// Where the load is in its cycle, from 0 to 1.
@@ -38,13 +54,15 @@ struct Machine {
     windows: bool,
     gpus: u64,
     slots: Vec<Slot>,
+    /// It always runs the visitor's jobs, whose number so stays what their home says.
+    is_lent: bool,
 }
 
 #[derive(Clone, Copy)]
 struct Slot {
     state: SlotState,
     cpus: u64,
-    group: usize,
+    submitter: usize,
 }
 
 impl Machine {
@@ -54,23 +72,23 @@ impl Machine {
         !self.windows && self.slots.len() > 1
     }
 
-    fn redraw(&mut self, load: f64, rng: &mut Rng) {
+    fn redraw(&mut self, load: f64, submitters: usize, rng: &mut Rng) {
         let partitioned = self.is_partitioned();
-        let owner_is_back = self.windows && rng.f64() < 0.15;
+        let owner_is_back = self.windows && rng.f64() < 0.15 && !self.is_lent;
         for slot in &mut self.slots {
-            let busy = rng.f64() < load;
+            let busy = rng.f64() < load || self.is_lent;
             let (state, cpus) = match (partitioned, busy) {
                 (true, _) => (SlotState::Claimed, if busy { Self::LARGEST_JOB } else { 1 }),
                 _ if owner_is_back => (SlotState::Owner, 1),
                 (false, true) => (SlotState::Claimed, 1),
                 (false, false) => (SlotState::Unclaimed, 1),
             };
-            *slot = Slot { state, cpus, group: rng.usize(..GROUPS.len()) };
+            *slot = Slot { state, cpus, submitter: rng.usize(..submitters) };
         }
         if partitioned {
             let children = &self.slots[1..];
             let cpus = children.iter().map(|child| Self::LARGEST_JOB - child.cpus).sum();
-            self.slots[0] = Slot { state: SlotState::Unclaimed, cpus, group: 0 };
+            self.slots[0] = Slot { state: SlotState::Unclaimed, cpus, submitter: 0 };
         }
     }
 }
@@ -82,15 +100,23 @@ impl SimulatedPool {
         if !sizes.is_empty() {
             (shape.machines..shape.slots).for_each(|_| sizes[rng.usize(..shape.machines)] += 1);
         }
+        let mut visiting = shape.visitor.as_ref().map_or(0, |(_, jobs)| *jobs);
         let machine = |size| {
             let windows = rng.f64() < shape.windows_share;
             let gpus = if !windows && rng.f64() < 0.2 { 2 } else { 0 };
-            Machine { windows, gpus, slots: vec![Slot { state: SlotState::Unclaimed, cpus: 1, group: 0 }; size] }
+            let is_lent = windows && size <= visiting;
+            visiting -= if is_lent { size } else { 0 };
+            Machine {
+                windows,
+                gpus,
+                is_lent,
+                slots: vec![Slot { state: SlotState::Unclaimed, cpus: 1, submitter: 0 }; size],
+            }
         };
         let machines = sizes.into_iter().map(machine).collect();
-        let mut pool = Self { domain: shape.domain.clone(), machines, phase: rng.f64(), rng };
+        let mut pool = Self { shape: shape.clone(), machines, phase: rng.f64(), rng };
         let load = pool.load();
-        pool.machines.iter_mut().for_each(|machine| machine.redraw(load, &mut pool.rng));
+        pool.machines.iter_mut().for_each(|machine| machine.redraw(load, shape.submitters, &mut pool.rng));
         pool
     }
 
@@ -104,7 +130,7 @@ impl SimulatedPool {
         let load = self.load();
         for machine in &mut self.machines {
             if self.rng.f64() < 0.2 {
-                machine.redraw(load, &mut self.rng);
+                machine.redraw(load, self.shape.submitters, &mut self.rng);
             }
         }
     }
@@ -116,14 +142,19 @@ impl SimulatedPool {
     /// All that the pool's daemons would send.
     pub fn ads(&self) -> impl Iterator<Item = Result<AdText, Flaw>> {
         let slots = self.machines.iter().enumerate().flat_map(move |(number, machine)| {
-            let host = format!("{}{number:04}.{}", if machine.windows { "desk" } else { "node" }, self.domain);
+            let host = format!("{}{number:04}.{}", if machine.windows { "desk" } else { "node" }, self.shape.domain);
             (0..machine.slots.len()).map(move |index| self.slot_text(&host, machine, index))
         });
         slots.chain(self.job_texts()).map(|text| AdText::from_lines(text.lines().chain(["Simulated = true"])))
     }
 
     fn slot_text(&self, host: &str, machine: &Machine, index: usize) -> String {
-        let Slot { state, cpus, group } = machine.slots[index];
+        let Slot { state, cpus, submitter } = machine.slots[index];
+        let domain =
+            self.shape.visitor.as_ref().filter(|_| machine.is_lent).map_or(&self.shape.domain, |(domain, _)| domain);
+        let user = |submitter: usize| format!("\"{}@{domain}\"", SUBMITTERS[submitter].1);
+        let charged =
+            |submitter: usize| format!("\"{}.{}@{domain}\"", SUBMITTERS[submitter].0, SUBMITTERS[submitter].1);
         let total_cpus: u64 = machine.slots.iter().map(|slot| slot.cpus).sum();
         let children = &machine.slots[1..];
         // The first job on a server, if it is a large one, takes a GPU.
@@ -136,7 +167,7 @@ impl SimulatedPool {
                 let rollup = format!(
                     "PartitionableSlot = true\nTotalSlotCpus = {total_cpus}\nTotalSlotMemory = {}\nTotalSlotGPUs = {}\n\
                      NumDynamicSlots = {}\nChildState = {{ {} }}\nChildCpus = {{ {} }}\nChildMemory = {{ {} }}\n\
-                     ChildGPUs = {{ {} }}\n",
+                     ChildGPUs = {{ {} }}\nChildRemoteUser = {{ {} }}\nChildAccountingGroup = {{ {} }}\n",
                     total_cpus * MIB_PER_CORE,
                     machine.gpus,
                     children.len(),
@@ -144,13 +175,18 @@ impl SimulatedPool {
                     list(&|child| children[child].cpus.to_string()),
                     list(&|child| (children[child].cpus * MIB_PER_CORE).to_string()),
                     list(&|child| child_gpus(child).to_string()),
+                    list(&|child| user(children[child].submitter)),
+                    list(&|child| charged(children[child].submitter)),
                 );
                 ("slot1".into(), "Partitionable", machine.gpus - child_gpus(0), rollup)
             }
         };
         let (state, activity) = match state {
             SlotState::Claimed => {
-                extra += &format!("RemoteUser = \"{}@{}\"\n", GROUPS[group].1, self.domain);
+                let (user, charged) = (user(submitter), charged(submitter));
+                extra += &format!(
+                    "RemoteUser = {user}\nAccountingGroup = {charged}\nRemoteScheddName = \"submit.{domain}\"\n"
+                );
                 ("Claimed", "Busy")
             }
             SlotState::Owner => ("Owner", "Idle"),
@@ -166,57 +202,42 @@ impl SimulatedPool {
         )
     }
 
+    fn running(&self, are_visitors: bool) -> Vec<u64> {
+        let mut running = vec![0; self.shape.submitters];
+        let slots =
+            self.machines.iter().filter(|machine| machine.is_lent == are_visitors).flat_map(|machine| &machine.slots);
+        slots.filter(|slot| slot.state == SlotState::Claimed).for_each(|slot| running[slot.submitter] += 1);
+        running
+    }
+
     fn job_texts(&self) -> Vec<String> {
-        let mut running = [0_u64; GROUPS.len()];
-        let slots = self.machines.iter().flat_map(|machine| &machine.slots);
-        slots.filter(|slot| slot.state == SlotState::Claimed).for_each(|slot| running[slot.group] += 1);
+        let (PoolShape { domain, visitor, flocked, .. }, running) = (&self.shape, self.running(false));
         // A queue builds up as the pool fills.
-        let idle = running.map(|jobs| (jobs as f64 * (self.load() - 0.5).max(0.0)) as u64);
-        let held = running.map(|jobs| jobs / 100);
-        let domain = &self.domain;
-        let [all_running, all_idle, all_held] = [running, idle, held].map(|jobs| jobs.iter().sum::<u64>());
-        let scheduler = format!(
-            "MyType = \"Scheduler\"\nName = \"submit.{domain}\"\nTotalRunningJobs = {all_running}\n\
-             TotalIdleJobs = {all_idle}\nTotalHeldJobs = {all_held}\n"
-        );
-        let submitters = GROUPS.iter().enumerate().map(|(at, (group, user))| {
+        let waiting = |running: u64| [(running as f64 * (self.load() - 0.5).max(0.0)) as u64, running / 100];
+        let [all_idle, all_held] = [0, 1].map(|status| running.iter().map(|&jobs| waiting(jobs)[status]).sum::<u64>());
+        let all_running = running.iter().sum::<u64>() + *flocked as u64;
+        let scheduler = |domain: &str, jobs: String| {
+            format!("MyType = \"Scheduler\"\nName = \"submit.{domain}\"\nCollectorHost = \"cm.{domain}\"\n{jobs}")
+        };
+        let submitter = |domain: &str, tag: &str, at: usize, running: u64, [idle, held]: [u64; 2]| {
+            let (group, user) = SUBMITTERS[at];
             format!(
                 "MyType = \"Submitter\"\nName = \"{group}.{user}@{domain}\"\nScheddName = \"submit.{domain}\"\n\
-                 RunningJobs = {}\nIdleJobs = {}\nHeldJobs = {}\n",
-                running[at], idle[at], held[at]
+                 SubmitterTag = \"{tag}\"\nRunningJobs = {running}\nIdleJobs = {idle}\nHeldJobs = {held}\n"
             )
-        });
-        submitters.chain([scheduler]).collect()
-    }
-}
-
-/// What a simulated pool that is like `now` might have been `seconds_ago`: busier by day and in term, and smaller long ago.
-pub fn past(now: Measures, seconds_ago: i64, seed: u64) -> Measures {
-    let (days, offset) = (seconds_ago as f64 / 86_400.0, seed as f64 / 7.0);
-    let wave = |(period, height): (f64, f64)| height * ((TAU * (days / period + offset)).sin() - (TAU * offset).sin());
-    let size = 1.0 - (days / 75.0 + offset.fract()).floor() * 0.04;
-    let (Some(mut figures), Some(jobs)) = (now.figures, now.jobs) else { return now };
-    let usable = figures.claimed.cpus + figures.free.cpus;
-    let share = figures.claimed.cpus as f64 / usable.max(1) as f64;
-    let change = [(0.031, 0.02), (0.17, 0.03), (1.0, 0.12), (7.0, 0.07), (122.0, 0.06)].map(wave).iter().sum::<f64>();
-    let (then, scaled) =
-        ((share + change).clamp(0.05, 0.99), |count: u64, factor: f64| (count as f64 * factor * size) as u64);
-    let resized = |held: Resources, factor| Resources {
-        slots: scaled(held.slots, factor),
-        cpus: scaled(held.cpus, factor),
-        memory_mib: scaled(held.memory_mib, factor),
-        gpus: scaled(held.gpus, factor),
-    };
-    let (busier, freer) = (then / share.max(0.01), (1.0 - then) / (1.0 - share).max(0.01));
-    figures.machines = scaled(figures.machines, 1.0);
-    (figures.claimed, figures.free) = (resized(figures.claimed, busier), resized(figures.free, freer));
-    figures.by_state = figures.by_state.map(|held| resized(held, 1.0));
-    figures.by_state[SlotState::Claimed as usize] = figures.claimed;
-    figures.by_state[SlotState::Unclaimed as usize] = figures.free;
-    let idle = scaled(jobs.idle, 1.0).saturating_add_signed((jobs.running as f64 * change) as i64);
-    Measures {
-        unknown: now.unknown,
-        figures: Some(figures),
-        jobs: Some(Jobs { running: scaled(jobs.running, busier), idle, held: scaled(jobs.held, busier), ..jobs }),
+        };
+        let mut texts: Vec<_> =
+            running.iter().enumerate().map(|(at, &jobs)| submitter(domain, "", at, jobs, waiting(jobs))).collect();
+        let own = format!(
+            "TotalRunningJobs = {all_running}\nTotalIdleJobs = {all_idle}\nTotalHeldJobs = {all_held}\nTotalFlockedJobs = {flocked}\n"
+        );
+        texts.push(scheduler(domain, own));
+        if let Some((home, jobs)) = visitor {
+            texts.extend(
+                self.running(true).into_iter().enumerate().map(|(at, jobs)| submitter(home, domain, at, jobs, [0; 2])),
+            );
+            texts.push(scheduler(home, format!("TotalRunningJobs = {jobs}\n")));
+        }
+        texts
     }
 }

@@ -1,14 +1,15 @@
 //! Answers as JSON. The command line and the HTTP API give the same documents.
 
+mod past;
+
 use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 
+pub use self::past::{DELIVERY_FIGURES, history, report, rounded_share};
 use crate::classad::{Expr, Literal, Syntax, parse, split_line};
 use crate::query::inquiry::Finding;
-use crate::query::{
-    CheckReport, ListedAd, Measures, PoolEntry, PoolStatus, Replica, Series, Totals, is_complete, time_text,
-};
+use crate::query::{CheckReport, ListedAd, Measures, PoolEntry, PoolStatus, Replica, Totals, is_complete};
 use crate::summary::{Figure, Figures, Resource};
 use crate::words::caveats;
 
@@ -17,8 +18,7 @@ pub const BY_STATE: [Resource; 2] = [Resource::Slots, Resource::Cpus];
 
 pub fn totals(totals: &Totals) -> Value {
     let rows = totals.rows.iter().map(|row| {
-        let by: Map<_, _> = totals.by.iter().cloned().zip(row.by.iter().map(|value| json!(value))).collect();
-        Value::from_iter([("by".to_owned(), by.into())].into_iter().chain(measures(&row.measures)))
+        Value::from_iter([("by".to_owned(), keyed(&totals.by, &row.by))].into_iter().chain(measures(&row.measures)))
     });
     json!({
         "complete": is_complete(&totals.pools),
@@ -58,14 +58,6 @@ pub fn pools(entries: &[PoolEntry]) -> Value {
         "complete": is_complete(entries.iter().map(|entry| &entry.status)),
         "pools": Value::from_iter(entries.iter().map(entry)),
     })
-}
-
-pub fn history(series: &Series) -> Value {
-    let samples = series.samples.iter().map(|sample| {
-        let own = [("time".to_owned(), time_text(sample.time).into()), ("complete".to_owned(), sample.complete.into())];
-        Value::from_iter(own.into_iter().chain(measures(&sample.measures)))
-    });
-    json!({ "step_seconds": series.step, "samples": Value::from_iter(samples) })
 }
 
 pub fn check(report: &CheckReport) -> Value {
@@ -134,6 +126,10 @@ impl ListingWriter {
             Value::from_iter(pools.iter().map(pool))
         )
     }
+}
+
+fn keyed(keys: &[String], values: &[String]) -> Value {
+    keys.iter().cloned().zip(values.iter().cloned()).collect()
 }
 
 fn pool(status: &PoolStatus) -> Value {

@@ -1,0 +1,101 @@
+//! The journals of simulated leaves, and the books of the tops. Their clocks are true, so that hours can be exact.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use super::world::TOPS;
+use crate::ledger::{Author, Book, Bookmark, Books, Span, TICK_MS};
+use crate::node::chronicle::Chronicle;
+use crate::query::{SourceState, SourceStatus};
+use crate::summary::{Figures, Homes, Summary};
+
+/// So long that a leaf notices a single step in which it was frozen.
+const STEP_MS: u64 = 4000;
+pub const TICKS_IN_A_STEP: u64 = STEP_MS / TICK_MS as u64;
+const START_MS: i64 = 1_800_000_000_000;
+
+pub struct SimulatedJournal {
+    pub chronicle: Chronicle,
+    epoch: Instant,
+}
+
+impl SimulatedJournal {
+    /// Of a run that starts after the step `time`.
+    pub fn new(time: u32) -> Self {
+        let epoch = Instant::now();
+        Self { chronicle: Chronicle::new(TOPS, epoch + Duration::from_millis(STEP_MS) * time), epoch }
+    }
+
+    /// At the end of a step.
+    fn instant(&self, time: u32) -> Instant {
+        self.epoch + Duration::from_millis(STEP_MS) * time
+    }
+
+    /// Writes that step. A leaf sees less while it fills, and far too much if its figures only stand in.
+    pub fn write(&self, sources: &[SourceStatus], true_cpus: u64, time: u32) {
+        let mut figures = Figures::default();
+        figures.claimed.cpus = match sources[0].state {
+            SourceState::Fresh => true_cpus,
+            SourceState::Filling => 1,
+            _ => 1_000_000,
+        };
+        let summary = Summary { groups: [(Vec::new(), figures)].into(), ..Summary::default() };
+        for before_end in [STEP_MS, STEP_MS / 2, 0].map(Duration::from_millis) {
+            self.chronicle.write(sources, (figures.claimed.cpus, &summary), self.instant(time) - before_end);
+        }
+    }
+}
+
+/// A top's books, and what it has saved of them.
+#[derive(Default)]
+pub struct SimulatedBooks {
+    reader: u64,
+    books: Books,
+    bookmarks: HashMap<(String, u64), Bookmark>,
+    spans: Vec<(String, Span)>,
+    pub core_ticks: HashMap<String, u64>,
+}
+
+impl SimulatedBooks {
+    pub fn new(top: usize) -> Self {
+        let mut books = Self { reader: top as u64, ..Self::default() };
+        books.restart();
+        books
+    }
+
+    /// `journal` is None if no question gets through to the author.
+    pub fn read(&mut self, author: &Author, journal: Option<&SimulatedJournal>, time: u32) {
+        let (homes, now) = (Homes::default(), START_MS + STEP_MS as i64 * i64::from(time));
+        let homes = homes.seen_from(&author.pool);
+        while let Some((request, journal)) = self.books.plan(author, None, &homes, now).zip(journal) {
+            let page = journal.chronicle.read(request, journal.instant(time));
+            if !self.books.receive(author, (request, now), page, &homes, now) {
+                break;
+            }
+        }
+    }
+
+    pub fn save(&mut self) {
+        self.bookmarks.extend(self.books.moved_bookmarks().map(|(run, bookmark)| (run.clone(), bookmark)));
+        for (pool, spans) in &self.books.unsaved.spans {
+            self.spans.extend(spans.iter().map(|&span| (pool.clone(), span)));
+        }
+        for ((pool, _), sheet) in &self.books.unsaved.sheets {
+            let of_machines = sheet.iter().filter(|(heading, _)| heading.book == Book::Machines);
+            *self.core_ticks.entry(pool.clone()).or_default() +=
+                of_machines.map(|(_, cell)| cell.claimed.cpus).sum::<u64>();
+        }
+        self.books.note_saved(START_MS);
+    }
+
+    /// What was not saved is lost.
+    pub fn restart(&mut self) {
+        self.spans.sort_by_key(|(_, span)| span.start);
+        self.books = Books::new(self.reader, self.bookmarks.clone().into_iter().collect(), self.spans.clone());
+    }
+
+    /// Whether it has booked no time from a leaf that was filling.
+    pub fn is_whole(&self, pool: &str) -> bool {
+        self.spans.iter().all(|(own, span)| own != pool || span.quality.is_whole)
+    }
+}

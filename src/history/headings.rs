@@ -1,0 +1,83 @@
+//! The labels and holders that have hours, each with a number. Users' names are nowhere else in the file.
+
+use std::collections::HashMap;
+
+use foldhash::fast::RandomState;
+use rusqlite::{Connection, OptionalExtension, params};
+
+use super::{History, HistoryError};
+use crate::ledger::{Book, Heading};
+use crate::summary::{OTHER, Tags, facet};
+
+/// Past this, the hours of new ones go to `other`, and their peaks are not kept.
+const MAX_HEADINGS: i64 = 2_000_000;
+const REMOVED: &str = "removed";
+
+/// Finds or makes the numbers of headings, within one transaction.
+#[derive(Default)]
+pub struct Numbering<'a>(HashMap<&'a Heading, Option<i64>, RandomState>);
+
+impl<'a> Numbering<'a> {
+    pub fn id(&mut self, database: &Connection, heading: &'a Heading) -> rusqlite::Result<Option<i64>> {
+        if let Some(&known) = self.0.get(heading) {
+            return Ok(known);
+        }
+        let id = match find_or_add(database, heading, MAX_HEADINGS)? {
+            None if !heading.is_peak => {
+                let names = if heading.book == Book::Holders { &facet::OF_CLAIMS[..] } else { &["arch", "os"] };
+                let tags = Tags::new(names.iter().map(|&name| (name, OTHER)));
+                find_or_add(database, &Heading { tags, ..*heading }, i64::MAX)?
+            }
+            id => id,
+        };
+        self.0.insert(heading, id);
+        Ok(id)
+    }
+}
+
+fn find_or_add(database: &Connection, heading: &Heading, most: i64) -> rusqlite::Result<Option<i64>> {
+    let (tags, book) = (heading.tags.as_str().as_bytes(), heading.book as i64);
+    let mut find = database.prepare_cached("SELECT id FROM headings WHERE tags = ? AND book = ? AND is_peak = ?")?;
+    if let Some(id) = find.query_row(params![tags, book, heading.is_peak], |row| row.get(0)).optional()? {
+        return Ok(Some(id));
+    }
+    let add = "INSERT INTO headings (tags, book, is_peak)
+        SELECT ?, ?, ? WHERE coalesce((SELECT max(id) FROM headings), 0) < ? RETURNING id";
+    database.prepare_cached(add)?.query_row(params![tags, book, heading.is_peak, most], |row| row.get(0)).optional()
+}
+
+pub fn visit(database: &Connection, book: Book, mut visit: impl FnMut(i64, Heading)) -> rusqlite::Result<()> {
+    let mut select = database.prepare_cached("SELECT id, is_peak, tags FROM headings NOT INDEXED WHERE book = ?")?;
+    let mut rows = select.query([book as i64])?;
+    while let Some(row) = rows.next()? {
+        let tags = Tags::from_stored(&String::from_utf8_lossy(row.get_ref(2)?.as_blob()?));
+        visit(row.get(0)?, Heading { book, is_peak: row.get(1)?, tags });
+    }
+    Ok(())
+}
+
+impl History {
+    /// Returns how many headings had the name. No copy of it stays in the file or its log.
+    pub fn forget_user(&mut self, user: &str) -> Result<u64, HistoryError> {
+        let mut renamed = Vec::new();
+        visit(&self.database, Book::Holders, |id, Heading { tags, .. }| {
+            renamed.extend((tags.get(facet::USER) == Some(user)).then(|| (id, tags.with(facet::USER, REMOVED))));
+        })?;
+        if renamed.is_empty() {
+            return Ok(0);
+        }
+        self.database.execute_batch("PRAGMA temp_store = MEMORY; PRAGMA secure_delete = ON")?;
+        let change = self.database.transaction()?;
+        for (id, tags) in &renamed {
+            change.execute("UPDATE headings SET tags = ? WHERE id = ?", params![tags.as_str().as_bytes(), id])?;
+        }
+        // The unused parts of the table's pages may hold old copies, so it is written anew.
+        change.execute_batch(
+            "CREATE TEMP TABLE kept AS SELECT * FROM headings; DELETE FROM headings;
+            INSERT INTO headings SELECT * FROM kept; DROP TABLE kept",
+        )?;
+        change.commit()?;
+        self.database.execute_batch("PRAGMA secure_delete = OFF; PRAGMA wal_checkpoint(TRUNCATE)")?;
+        Ok(renamed.len() as u64)
+    }
+}

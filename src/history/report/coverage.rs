@@ -1,0 +1,203 @@
+//! How much of a period there is data for, pool by pool and step by step.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use rusqlite::Connection;
+
+use crate::history::Present;
+use crate::history::steps::Steps;
+use crate::ledger::Span;
+use crate::query::QueryError;
+use crate::summary::{Gap, Gaps, Resource};
+use crate::words::caveats::named;
+use crate::words::units::{age, percent};
+
+/// So little may be lacking from a time that counts as whole: clocks drift, and the latest moments are on their way.
+const SLACK_MS: f64 = 2000.0;
+const SLACK_SHARE: f64 = 0.0001;
+const MAX_CELLS: usize = 2_000_000;
+
+/// What there is of one pool in one step. A shard's time counts for its share.
+#[derive(Clone, Copy, Default)]
+pub struct Covered {
+    pub whole_ms: f64,
+    /// With the time in which the leaf was filling.
+    pub booked_ms: f64,
+    late_ms: f64,
+    pub unknown: Gaps,
+    pub unattributed: Gaps,
+    pub is_sharded: bool,
+    /// The pool had joined by then, and has not been retired.
+    pub is_due: bool,
+}
+
+impl std::iter::Sum for Covered {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        parts.fold(Self::default(), |sum, part| Self {
+            whole_ms: sum.whole_ms + part.whole_ms,
+            booked_ms: sum.booked_ms + part.booked_ms,
+            late_ms: sum.late_ms + part.late_ms,
+            unknown: sum.unknown | part.unknown,
+            unattributed: sum.unattributed | part.unattributed,
+            is_sharded: sum.is_sharded || part.is_sharded,
+            is_due: sum.is_due || part.is_due,
+        })
+    }
+}
+
+pub struct Coverage {
+    /// In the order of their names.
+    pub pools: Vec<String>,
+    /// For each pool, each step.
+    pub covered: Vec<Vec<Covered>>,
+    /// Of each step.
+    lengths_ms: Vec<f64>,
+    /// No pool with data was left out by the question.
+    pub has_all_pools: bool,
+    too_old: Vec<String>,
+}
+
+/// When each pool's hours begin.
+pub fn first_seconds(database: &Connection) -> rusqlite::Result<HashMap<String, i64>> {
+    let mut select = database.prepare_cached("SELECT pool, min(start_ms) / 1000 FROM spans GROUP BY pool")?;
+    select.query_map([], |row| row.try_into())?.collect()
+}
+
+fn share(covered_ms: f64, length_ms: f64) -> f64 {
+    let is_whole = covered_ms > 0.0 && length_ms - covered_ms <= SLACK_MS.max(SLACK_SHARE * length_ms);
+    if is_whole { 1.0 } else { covered_ms / length_ms.max(1.0) }
+}
+
+impl Coverage {
+    pub fn new(
+        database: &Connection,
+        spans: &[(String, Span)],
+        steps: &Steps,
+        asked: &[String],
+        present: &Present<'_>,
+    ) -> Result<Self, QueryError> {
+        let mut firsts = first_seconds(database)?;
+        if let Some(unknown) = asked.iter().find(|name| !firsts.contains_key(*name) && !present.lists(name)) {
+            return Err(QueryError::UnknownPool(unknown.clone()));
+        }
+        let has_all_pools = asked.is_empty() || firsts.keys().all(|name| asked.contains(name));
+        // A pool that has samples from before its hours was there all the same.
+        let mut select = database.prepare_cached("SELECT name, first_sample FROM pools")?;
+        for sampled in select.query_map([], |row| <(String, i64)>::try_from(row))? {
+            let (name, first) = sampled?;
+            firsts.entry(name).and_modify(|known| *known = first.min(*known)).or_insert(first);
+        }
+        let listed = present.pools.iter().map(|pool| &pool.status.name).filter(|_| asked.is_empty());
+        let due: BTreeSet<_> = listed.chain(asked).collect();
+        let names: BTreeSet<_> = due.iter().copied().chain(spans.iter().map(|(pool, _)| pool)).collect();
+        if names.len() * steps.count() > MAX_CELLS {
+            return Err(QueryError::BadQuestion(format!(
+                "pools times steps is over the limit of {MAX_CELLS}; take a longer step"
+            )));
+        }
+        let row = |name: &String| {
+            let is_due = |end: i64| {
+                due.contains(name) && (!asked.is_empty() || firsts.get(name).is_none_or(|&first| first < end))
+            };
+            steps.bounds[1..].iter().map(|&end| Covered { is_due: is_due(end), ..Covered::default() }).collect()
+        };
+        let mut covered: BTreeMap<_, Vec<_>> = names.into_iter().map(|name| (name.clone(), row(name))).collect();
+        for (pool, span) in spans {
+            covered.get_mut(pool).into_iter().for_each(|covered| add(covered, span, steps, present.now));
+        }
+        covered.retain(|_, covered| covered.iter().any(|step| step.is_due));
+        let has_no_journal = |leaf: &crate::query::LeafInfo| leaf.mark.is_none();
+        let too_old = present.pools.iter().filter(|pool| pool.status.leaf.as_deref().is_some_and(has_no_journal));
+        let too_old = too_old.map(|pool| pool.status.name.clone()).filter(|name| covered.contains_key(name)).collect();
+        let (pools, covered) = covered.into_iter().unzip();
+        let lengths_ms = steps.bounds.array_windows().map(|[start, end]| 1000.0 * (end - start) as f64).collect();
+        Ok(Self { pools, covered, lengths_ms, has_all_pools, too_old })
+    }
+
+    /// None is all the pools, or all the steps. Also returns the share that has data, as a mean over the pools.
+    pub fn of(&self, pool: Option<usize>, step: Option<usize>) -> (Covered, f64) {
+        let steps = step.map_or(0..self.lengths_ms.len(), |step| step..step + 1);
+        let length_ms = self.lengths_ms[steps.clone()].iter().sum();
+        let pools = &self.covered[pool.map_or(0..self.pools.len(), |pool| pool..pool + 1)];
+        let each = pools.iter().map(|own| own[steps.clone()].iter().copied().sum::<Covered>());
+        let due: Vec<_> = each.filter(|covered| covered.is_due).collect();
+        let shares: f64 = due.iter().map(|covered| share(covered.whole_ms, length_ms)).sum();
+        (due.iter().copied().sum(), shares.abs() / due.len().max(1) as f64)
+    }
+
+    pub fn by_pool(&self) -> Vec<(String, f64)> {
+        self.pools.iter().enumerate().map(|(pool, name)| (name.clone(), self.of(Some(pool), None).1)).collect()
+    }
+
+    pub fn is_whole(&self) -> bool {
+        let (covered, share) = self.of(None, None);
+        share == 1.0 && !covered.unknown.contains(Gap::CpusClaimed)
+    }
+
+    pub fn notes(&self, is_by_holder: bool) -> Vec<String> {
+        let mut shared = BTreeMap::<String, Vec<&str>>::new();
+        let mut short = Vec::new();
+        for (pool, name) in self.pools.iter().enumerate() {
+            let (covered, share) = self.of(Some(pool), None);
+            let mut note = |text: String| shared.entry(text).or_default().push(name);
+            if let Some(what) = in_words(covered.unknown) {
+                note(format!("the use of {what} is unknown for some or all of the period, and is left out"));
+            }
+            if let Some(what) = in_words(covered.unattributed).filter(|_| is_by_holder) {
+                note(format!("it is not known who used the {what} in some or all of the period"));
+            }
+            if self.too_old.contains(name) {
+                note("the leaf or a relay is too old to keep hours; upgrade it".into());
+            }
+            if covered.late_ms > 0.0 && (covered.is_sharded || self.pools.len() > 1) {
+                let late = age(std::time::Duration::from_millis(covered.late_ms as u64));
+                note(format!(
+                    "{late} of it was read afterwards, so a peak across pools or shards in that time is missed"
+                ));
+            }
+            short.extend((share < 1.0).then_some((share, name)));
+        }
+        short.sort_by(|(a, _), (b, _)| a.total_cmp(b));
+        let of_short =
+            short.iter().take(10).map(|(share, name)| format!("{name} has data for {} of the period", percent(*share)));
+        let more =
+            (short.len() > 10).then(|| format!("{} more pools lack data for some of the period", short.len() - 10));
+        let none = self.pools.is_empty().then(|| "there is no data of that period".to_owned());
+        let shared = shared.into_iter().map(|(note, names)| format!("in {}, {note}", named(&names)));
+        none.into_iter().chain(of_short).chain(more).chain(shared).collect()
+    }
+}
+
+fn add(covered: &mut [Covered], span: &Span, steps: &Steps, now: i64) {
+    for (place, own) in covered.iter_mut().enumerate().skip(steps.place(span.start.div_euclid(1000))) {
+        // What has been booked within this very second is in the last row too.
+        let [start, end] = [place, place + 1].map(|bound| 1000 * steps.bounds[bound]);
+        let end = if place + 1 == steps.count() && end >= 1000 * now { end + 1000 } else { end };
+        if start >= span.end {
+            break;
+        }
+        let ms = (span.end.min(end) - span.start.max(start)) as f64 / f64::from(span.shard.count);
+        if ms > 0.0 {
+            let part = |is_so: bool| if is_so { ms } else { 0.0 };
+            let more = Covered {
+                whole_ms: part(span.quality.is_whole),
+                booked_ms: ms,
+                late_ms: part(span.is_late),
+                unknown: span.quality.unknown,
+                unattributed: span.quality.unattributed,
+                is_sharded: span.shard.count > 1,
+                is_due: true,
+            };
+            *own = [*own, more].into_iter().sum();
+        }
+    }
+}
+
+/// Slots are of interest only where nothing else is known, so they go unmentioned.
+fn in_words(gaps: Gaps) -> Option<String> {
+    let words = [(Resource::Cpus, "cores"), (Resource::Memory, "memory"), (Resource::Gpus, "GPUs")];
+    let words: Vec<_> =
+        words.into_iter().filter(|(resource, _)| gaps.contains(Gap::of_use(*resource))).map(|(_, word)| word).collect();
+    let (last, others) = words.split_last()?;
+    Some(if others.is_empty() { (*last).to_owned() } else { format!("{} and {last}", others.join(", ")) })
+}

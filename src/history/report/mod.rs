@@ -1,0 +1,115 @@
+//! Answers `report`, and `history` by anything but the pool, from the sheets of hours.
+
+mod coverage;
+mod keys;
+mod tally;
+#[cfg(test)]
+mod tests;
+
+use self::coverage::Coverage;
+use self::keys::Keys;
+use self::tally::{Tally, Unit};
+use super::series::{MAX_SAMPLES, too_many};
+use super::steps::{self, Steps};
+use super::{History, Present, hours};
+use crate::ledger::{Book, TIERS};
+use crate::query::{
+    HistoryQuestion, Measures, Period, QueryError, Sample, Series, Statement, StatementQuestion, Step, UsualStart,
+    time_in,
+};
+use crate::summary::Resource;
+
+impl History {
+    pub fn statement(&self, question: &StatementQuestion, present: &Present<'_>) -> Result<Statement, QueryError> {
+        let (period, now) = (question.period.resolve(UsualStart::ThisMonth, present.now)?, present.now);
+        if period.since > now {
+            return Err(QueryError::BadQuestion("that period has not begun".into()));
+        }
+        let keys = Keys::new(&self.database, &question.by, present)?;
+        let step = period.step.map(|_| steps::choose(&period, None, &TIERS, period.since, now));
+        let (steps, coverage, mut notes) = self.lay_out(&period, step, period.since, &question.pools, present)?;
+        let is_open = period.until.is_some_and(|until| until > now);
+        notes.extend(
+            is_open.then(|| format!("the period has not ended, so this is up to {}", time_in(now, &period.zone))),
+        );
+        let complete = notes.is_empty() && coverage.is_whole();
+
+        let tally = Tally::read(&self.database, &keys, &steps, &coverage, Unit::Hours, present)?;
+        let rows = if question.by.is_empty() && step.is_none() { Vec::new() } else { tally.rows() };
+        notes.extend(coverage.notes(keys.book == Book::Holders));
+        Ok(Statement {
+            by: question.by.clone(),
+            since: steps.since(),
+            until: steps.until(),
+            zone: period.zone,
+            has_steps: step.is_some(),
+            complete,
+            total: tally.total(),
+            rows,
+            pools: coverage.by_pool(),
+            notes,
+        })
+    }
+
+    pub(super) fn series_of_hours(
+        &self,
+        question: &HistoryQuestion,
+        present: &Present<'_>,
+    ) -> Result<Series, QueryError> {
+        let (period, now) = (question.period.resolve(UsualStart::DayAgo, present.now)?, present.now);
+        let keys = Keys::new(&self.database, &question.by, present)?;
+        let first = coverage::first_seconds(&self.database)?.into_values().min().unwrap_or(now).max(period.since);
+        let step = steps::choose(&period, question.samples, &TIERS, first, now);
+        let (steps, coverage, notes) = self.lay_out(&period, Some(step), first, &question.pools, present)?;
+        let rows = Tally::read(&self.database, &keys, &steps, &coverage, Unit::Mean, present)?.rows();
+        if rows.len() > MAX_SAMPLES {
+            return Err(too_many());
+        }
+        let samples = rows.into_iter().filter(|row| row.delivery.hours != [None; 4]).map(|row| {
+            let whole = |mean: Option<f64>| mean.map(|mean| mean.round() as u64);
+            let capacity = whole(row.delivery.capacity_core_hours).filter(|_| keys.book == Book::Machines);
+            let claimed = Resource::ALL.map(|resource| whole(row.delivery.hours_of(resource)));
+            let (measures, coverage) = (Measures { claimed, capacity, ..Measures::default() }, row.delivery.coverage);
+            Sample {
+                time: row.since,
+                until: row.until,
+                by: row.by,
+                complete: coverage == 1.0,
+                coverage: Some(coverage),
+                measures,
+            }
+        });
+        Ok(Series {
+            by: question.by.clone(),
+            since: period.since.min(steps.since()),
+            until: steps.until(),
+            step: step.seconds(),
+            zone: period.zone.clone(),
+            samples: samples.collect(),
+            notes,
+        })
+    }
+
+    /// The steps from `first` on, what there is of them, and how they differ from what was asked for.
+    fn lay_out(
+        &self,
+        period: &Period,
+        step: Option<Step>,
+        first: i64,
+        pools: &[String],
+        present: &Present<'_>,
+    ) -> Result<(Steps, Coverage, Vec<String>), QueryError> {
+        let (now, end) = (present.now, period.until.unwrap_or(present.now).min(present.now).max(period.since));
+        let wanted = step.map_or(Ok(vec![period.since, end]), |step| period.bounds(step, first.min(end), end))?;
+        let reach = [TIERS.row_at(wanted[0], now)[0], TIERS.row_at(end, now)[1]];
+        let mut spans = hours::spans(&self.database, reach.map(|second| 1000 * second))?;
+        spans.retain(|(pool, _)| pools.is_empty() || pools.contains(pool));
+        let has_data = |[start, end]: [i64; 2]| {
+            start < end && spans.iter().any(|(_, span)| span.start < 1000 * end && span.end > 1000 * start)
+        };
+        let steps = Steps::fit(&wanted, &TIERS, has_data, now);
+        let (coverage, notes) =
+            (Coverage::new(&self.database, &spans, &steps, pools, present)?, steps.notes(period, end));
+        Ok((steps, coverage, notes))
+    }
+}

@@ -1,0 +1,240 @@
+//! Adds up sheets into the rows of a report.
+
+use std::collections::HashMap;
+
+use foldhash::fast::RandomState;
+use rusqlite::Connection;
+
+use super::coverage::{Coverage, Covered};
+use super::keys::{Filing, Keys};
+use crate::history::steps::Steps;
+use crate::history::{Present, cells};
+use crate::ledger::{ALL_POOLS, Book, Cell, TICK_MS, TIERS};
+use crate::query::{Delivery, QueryError, StatementRow};
+use crate::summary::{Gap, Resource};
+
+const MAX_ROWS: usize = 200_000;
+const MS_IN_AN_HOUR: f64 = 3_600_000.0;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Unit {
+    /// Of cores, GPUs and GiB.
+    Hours,
+    /// Cores, GPUs and MiB in use, over the time for which each pool has data.
+    Mean,
+}
+
+/// The one of something that has a part in a sum, unless there are several.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Sole {
+    #[default]
+    None,
+    One(u32),
+    Several,
+}
+
+impl Sole {
+    fn add(&mut self, number: usize) {
+        let one = Self::One(number as u32);
+        *self = if [Self::None, one].contains(self) { one } else { Self::Several };
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Sum {
+    claimed: [f64; 4],
+    capacity: f64,
+    /// Only for its peak.
+    highest: Cell,
+    pool: Sole,
+    heading: Sole,
+}
+
+/// A cell, and where it is from.
+struct Entry {
+    step: usize,
+    /// None for a peak across pools.
+    pool: Option<usize>,
+    /// None if it has only a peak.
+    heading: Option<usize>,
+    cell: Cell,
+    weight: f64,
+}
+
+impl Sum {
+    fn add(&mut self, Entry { pool, heading, cell, weight, .. }: &Entry) {
+        self.highest.reach(cell.peak, cell.peak_time);
+        if let Some((pool, heading)) = pool.zip(*heading) {
+            self.pool.add(pool);
+            self.heading.add(heading);
+            self.capacity += weight * cell.capacity as f64;
+            for resource in Resource::ALL {
+                self.claimed[resource as usize] += weight * cell.claimed[resource] as f64;
+            }
+        }
+    }
+}
+
+/// A step, a pool if rows are by pool, and a place among the values of a [`Filing`].
+type RowKey = (u32, Option<u32>, u32);
+
+pub struct Tally<'a> {
+    keys: &'a Keys,
+    steps: &'a Steps,
+    coverage: &'a Coverage,
+    unit: Unit,
+    filing: Filing,
+    total: Sum,
+    /// By step and by pool, as in a [`RowKey`].
+    capacities: HashMap<(u32, Option<u32>), f64, RandomState>,
+    rows: HashMap<RowKey, Sum, RandomState>,
+}
+
+impl<'a> Tally<'a> {
+    pub fn read(
+        database: &Connection,
+        keys: &'a Keys,
+        steps: &'a Steps,
+        coverage: &'a Coverage,
+        unit: Unit,
+        present: &Present<'_>,
+    ) -> Result<Self, QueryError> {
+        let (filing, total, capacities, rows) = Default::default();
+        let mut tally = Self { keys, steps, coverage, unit, filing, total, capacities, rows };
+        let scope = |entry: &Entry| (entry.step as u32, keys.pool_at.and(entry.pool).map(|pool| pool as u32));
+
+        let (mut total, mut capacities) = (Sum::default(), HashMap::default());
+        tally.visit(database, Book::Machines, &Filing::new(database, Book::Machines, &[], present)?, |_, entry| {
+            total.add(entry);
+            *capacities.entry(scope(entry)).or_default() += entry.weight * entry.cell.capacity as f64;
+            true
+        })?;
+
+        let (filing, mut rows) =
+            (Filing::new(database, keys.book, &keys.names, present)?, HashMap::<_, Sum, _>::default());
+        tally.visit(database, keys.book, &filing, |place, entry| {
+            if entry.pool.is_some() || keys.pool_at.is_none() {
+                let (step, pool) = scope(entry);
+                rows.entry((step, pool, place)).or_default().add(entry);
+            }
+            rows.len() <= MAX_ROWS
+        })?;
+        rows.retain(|_, sum| sum.pool != Sole::None);
+        (tally.filing, tally.total, tally.capacities, tally.rows) = (filing, total, capacities, rows);
+        Ok(tally)
+    }
+
+    /// `take` is given the place of each cell's values, and returns whether there is room for more.
+    fn visit(
+        &self,
+        database: &Connection,
+        book: Book,
+        filing: &Filing,
+        mut take: impl FnMut(u32, &Entry) -> bool,
+    ) -> Result<(), QueryError> {
+        let sql = "SELECT time, pool, cells FROM sheets WHERE book = ? AND step = ? AND time >= ? AND time < ?
+            AND pool IN (SELECT value FROM json_each(?)) IS TRUE";
+        let across = self.coverage.has_all_pools.then_some(ALL_POOLS);
+        let wanted =
+            serde_json::Value::from_iter(self.coverage.pools.iter().map(String::as_str).chain(across)).to_string();
+        let mut select = database.prepare_cached(sql)?;
+        for [tier, since, until] in self.steps.rows(&TIERS) {
+            let mut sheets = select.query((book as i64, tier, since, until, &wanted))?;
+            while let Some(sheet) = sheets.next()? {
+                let (time, name): (i64, String) = (sheet.get(0)?, sheet.get(1)?);
+                let (step, pool) = (self.steps.place(time), self.coverage.pools.binary_search(&name).ok());
+                let over_ms = match (self.unit, pool) {
+                    (Unit::Mean, Some(pool)) => self.coverage.covered[pool][step].booked_ms.max(1.0),
+                    _ => MS_IN_AN_HOUR,
+                };
+                let weight = TICK_MS as f64 / over_ms;
+                for (id, cell) in cells::decode(sheet.get_ref(2)?.as_blob().unwrap_or_default(), time)? {
+                    let Some(&Some((place, is_peak))) = filing.places.get(id as usize) else { continue };
+                    if !take(place, &Entry { step, pool, heading: (!is_peak).then_some(id as usize), cell, weight }) {
+                        let advice = "take a longer step, fewer keys or fewer pools";
+                        return Err(QueryError::BadQuestion(format!(
+                            "that is over the limit of {MAX_ROWS} rows; {advice}"
+                        )));
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn total(&self) -> Delivery {
+        self.delivery(&self.total, 0, self.total.capacity, self.coverage.of(None, None), None)
+    }
+
+    /// Where the keys are known beforehand, a time without data has a row too.
+    pub fn rows(&self) -> Vec<StatementRow> {
+        let mut scopes = HashMap::<_, _, RandomState>::default();
+        let mut row = |(step, pool): (u32, Option<u32>), mut by: Vec<String>, sum: &Sum| {
+            let (at, pool_at) = (step as usize, pool.map(|pool| pool as usize));
+            let covered = *scopes.entry((step, pool)).or_insert_with(|| self.coverage.of(pool_at, Some(at)));
+            let shared = self.capacities.get(&(step, pool)).copied().unwrap_or_default();
+            let capacity = if self.keys.book == Book::Machines { sum.capacity } else { shared };
+            if let Some((place, pool)) = self.keys.pool_at.zip(pool_at) {
+                by.insert(place, self.coverage.pools[pool].clone());
+            }
+            let delivery = self.delivery(sum, self.keys.names.len(), capacity, covered, Some(at));
+            StatementRow { since: self.steps.bounds[at], until: self.steps.bounds[at + 1], by, delivery }
+        };
+        let values =
+            |place: u32| self.keys.names.iter().map(move |name| self.filing.values[place as usize].value(name).into());
+        let mut rows: Vec<_> = match self.keys.names.is_empty() {
+            true => {
+                let sum = |(step, pool)| self.rows.get(&(step, pool, 0)).copied().unwrap_or_default();
+                self.scopes().into_iter().map(|scope| row(scope, Vec::new(), &sum(scope))).collect()
+            }
+            false => self
+                .rows
+                .iter()
+                .map(|(&(step, pool, place), sum)| row((step, pool), values(place).collect(), sum))
+                .collect(),
+        };
+        rows.sort_unstable_by(|a, b| (a.since, &a.by).cmp(&(b.since, &b.by)));
+        rows
+    }
+
+    fn scopes(&self) -> Vec<(u32, Option<u32>)> {
+        let of_step = |step: usize| {
+            let due = (0..).zip(&self.coverage.covered).filter(move |(_, own)| own[step].is_due);
+            let pools: Vec<_> =
+                if self.keys.pool_at.is_some() { due.map(|(pool, _)| Some(pool)).collect() } else { vec![None] };
+            pools.into_iter().map(move |pool| (step as u32, pool))
+        };
+        (0..self.steps.count()).flat_map(of_step).take(MAX_ROWS).collect()
+    }
+
+    /// `scope` is what there is of the pools that the row could be in, and `tags` the number of its keys but the pool.
+    fn delivery(&self, sum: &Sum, tags: usize, capacity: f64, scope: (Covered, f64), step: Option<usize>) -> Delivery {
+        let (covered, coverage) = scope;
+        if covered.booked_ms == 0.0 {
+            return Delivery::default();
+        }
+        let own = match (sum.pool, step) {
+            (Sole::One(pool), Some(step)) => self.coverage.covered[pool as usize][step],
+            _ => covered,
+        };
+        let is_by_holder = tags > 0 && self.keys.book == Book::Holders;
+        let lacking = if is_by_holder { own.unknown | own.unattributed } else { own.unknown };
+        let hours = Resource::ALL.map(|resource| {
+            let unit = if resource == Resource::Memory && self.unit == Unit::Hours { 1024.0 } else { 1.0 };
+            let amount = sum.claimed[resource as usize] / unit;
+            (amount > 0.0 || !lacking.contains(Gap::of_use(resource))).then_some(amount)
+        });
+        // Peaks are kept for single tags, in each pool and in all of them together.
+        let is_in_one_pool = sum.pool != Sole::Several;
+        let is_one_heading = is_in_one_pool && sum.heading != Sole::Several && !own.is_sharded;
+        let is_kept = is_one_heading || (tags <= 1 && (is_in_one_pool || self.coverage.has_all_pools));
+        let peak_cpus = (is_kept && hours[Resource::Cpus as usize].is_some()).then_some(sum.highest.peak);
+        Delivery {
+            hours,
+            capacity_core_hours: (capacity > 0.0 || !covered.unknown.contains(Gap::CpusClaimed)).then_some(capacity),
+            peak_cpus,
+            peak_time: peak_cpus.filter(|&peak| peak > 0).map(|_| sum.highest.peak_time / 1000),
+            coverage,
+        }
+    }
+}

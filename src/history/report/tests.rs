@@ -1,0 +1,126 @@
+use crate::history::tests::period;
+use crate::history::{History, Present};
+use crate::ledger::{Book, Books, DAY, Level, Levels, Observed, Quality, Span, Stretch, observe_peaks};
+use crate::query::{HistoryQuestion, PeriodQuestion, Statement, StatementQuestion};
+use crate::summary::{Figure, Homes, Resource, Resources, Shard, Tags};
+
+fn second(time: &str) -> i64 {
+    time.parse::<jiff::Timestamp>().unwrap().as_second()
+}
+
+fn levels(user: &str, cpus: u64) -> Levels {
+    let claimed = Resources { cpus, ..Resources::default() };
+    let of_machines = ((Book::Machines, Tags::new([("os", "LINUX")])), Level { claimed, capacity: 10 });
+    [of_machines, ((Book::Holders, Tags::new([("user", user), ("group", "g")])), Level { claimed, capacity: 0 })].into()
+}
+
+struct Fixture {
+    history: History,
+    books: Books,
+    now: i64,
+}
+
+impl Fixture {
+    fn at(now: &str) -> Self {
+        Self { history: History::in_memory().unwrap(), books: Books::default(), now: second(now) }
+    }
+
+    fn book(&mut self, pool: &str, times: [&str; 2], mut levels: Levels) {
+        let ([start, end], quality) =
+            (times.map(|time| 1000 * second(time)), Quality { is_whole: true, ..Quality::default() });
+        let span = Span { shard: Shard::WHOLE, start, end, quality, is_late: false };
+        self.books.enter(
+            Stretch { pool, span, changes: &[] },
+            &mut levels,
+            &Homes::default().seen_from(pool),
+            1000 * self.now,
+        );
+        self.history.save(&mut self.books, self.now).unwrap();
+    }
+
+    fn ask(&self, period: PeriodQuestion, by: &[&str], pools: &[&str]) -> Statement {
+        let [by, pools] = [by, pools].map(|words| words.iter().map(|&word| word.to_owned()).collect());
+        self.history
+            .statement(&StatementQuestion { period, by, pools }, &Present { now: self.now, pools: &[] })
+            .unwrap()
+    }
+}
+
+fn core_hours(statement: &Statement) -> Vec<Option<u64>> {
+    statement.rows.iter().map(|row| row.delivery.hours_of(Resource::Cpus).map(|hours| hours.round() as u64)).collect()
+}
+
+#[test]
+fn months_are_exact_across_summer_time_even_when_they_are_old() {
+    let mut fixture = Fixture::at("2026-11-20T00:00:00Z");
+    fixture.book("a", ["2026-08-20T00:00:00Z", "2026-11-10T00:00:00Z"], levels("ann", 2));
+    for years in [0, 3] {
+        fixture.now += years * 365 * DAY;
+        (0..200 * years).for_each(|_| fixture.history.thin_hours(fixture.now).unwrap());
+        for (zone, october) in
+            [("UTC", 744), ("Australia/Sydney", 743), ("Europe/Berlin", 745), ("Australia/Adelaide", 743)]
+        {
+            let months = PeriodQuestion { time_zone: Some(zone.into()), ..period("2026-09", "2026-11", "month") };
+            let statement = fixture.ask(months, &["user"], &[]);
+            assert_eq!(
+                (core_hours(&statement), statement.complete),
+                (vec![Some(2 * 720), Some(2 * october)], true),
+                "{zone}"
+            );
+            assert_eq!(statement.total.utilisation().map(|share| (100.0 * share).round()), Some(20.0));
+        }
+    }
+    let widened = fixture.ask(period("2026-09-10T06:00:00Z", "2026-09-11T06:00:00Z", ""), &["pool"], &[]);
+    assert_eq!((core_hours(&widened), widened.complete), (vec![Some(2 * 48)], false));
+    assert!(widened.notes[0].contains("widened to start at 2026-09-10T00:00:00Z"), "{:?}", widened.notes);
+}
+
+#[test]
+fn time_without_data_lowers_the_coverage_and_is_not_zero() {
+    let mut fixture = Fixture::at("2026-11-20T00:00:00Z");
+    fixture.book("a", ["2026-11-01T00:00:00Z", "2026-11-02T06:00:00Z"], levels("ann", 2));
+    fixture.book("b", ["2026-11-01T00:00:00Z", "2026-11-02T12:00:00Z"], levels("ann", 4));
+    let days = || period("2026-11-01", "2026-11-04", "day");
+    let statement = fixture.ask(days(), &[], &[]);
+    assert_eq!((core_hours(&statement), statement.complete), (vec![Some(144), Some(60), None], false));
+    assert_eq!(statement.rows.iter().map(|row| row.delivery.coverage).collect::<Vec<_>>(), [1.0, 0.375, 0.0]);
+
+    let question = HistoryQuestion { period: days(), by: vec!["user".into()], ..HistoryQuestion::default() };
+    let samples = fixture.history.series(&question, &Present { now: fixture.now, pools: &[] }).unwrap().samples;
+    let means: Vec<_> =
+        samples.iter().map(|sample| (sample.measures.get(Figure::CPUS_CLAIMED), sample.complete)).collect();
+    assert_eq!(means, [(Some(6), true), (Some(6), false)]);
+}
+
+#[test]
+fn a_peak_across_pools_is_not_the_sum_of_theirs_and_is_unknown_where_it_was_not_kept() {
+    let mut fixture = Fixture::at("2026-11-20T00:00:00Z");
+    let hours = ["2026-11-01T00:00:00Z", "2026-11-01T01:00:00Z", "2026-11-01T02:00:00Z"];
+    for (&times, uses) in hours.array_windows().zip([[8, 1, 1], [2, 7, 3]]) {
+        let observed = ["a", "b", "c"].into_iter().zip(uses);
+        let observed: Vec<_> =
+            observed.map(|(pool, cpus)| Observed { pool, levels: levels("ann", cpus), is_sharded: false }).collect();
+        observe_peaks(
+            &observed,
+            &Homes::default(),
+            1000 * second(times[0]),
+            1000 * fixture.now,
+            &mut fixture.books.unsaved,
+        );
+        observed.into_iter().for_each(|Observed { pool, levels, .. }| fixture.book(pool, times, levels));
+    }
+    let peaks = |by: &[&str], pools: &[&str]| {
+        let statement = fixture.ask(period("2026-11", "", ""), by, pools);
+        statement
+            .rows
+            .iter()
+            .map(|row| row.delivery)
+            .chain([statement.total])
+            .map(|own| own.peak_cpus)
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(peaks(&["pool", "user", "group"], &[]), [8, 7, 3, 12].map(Some));
+    assert_eq!([peaks(&["user"], &[]), peaks(&["os"], &[])], [[Some(12); 2]; 2]);
+    assert_eq!([peaks(&["user"], &["a", "b"]), peaks(&["user"], &["b"])], [[None; 2], [Some(7); 2]]);
+    assert_eq!(fixture.ask(period("2026-11", "", ""), &[], &[]).total.peak_time, Some(second(hours[1])));
+}

@@ -1,0 +1,169 @@
+//! A leaf's record of its pool's levels since any of its readers last saved them. Times are in milliseconds since its start.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use super::levels::{Level, Levels, Quality, Subject, apply, changes};
+
+/// About 200 MB, which only a long outage above the leaf fills. Past either limit, the oldest frames go.
+const MAX_CHANGES: usize = 3_000_000;
+pub const MAX_AGE_MS: u64 = 14 * 24 * 3_600_000;
+/// For a reader that has not been seen yet.
+const LEAST_AGE_MS: u64 = 120_000;
+const MAX_READERS: usize = 64;
+/// Each change uses up this much time, so that a pool with more than 200 a second is sampled less often.
+const MS_FOR_A_CHANGE: u64 = 5;
+const BURST_MS: u64 = 60_000;
+/// A leaf that has not looked at its pool for this long was frozen, and knows nothing of that time.
+const LONGEST_PAUSE_MS: u64 = 3000;
+/// A page ends once it is about this large, or this long.
+const PAGE_BYTES: usize = 512 << 10;
+const PAGE_MS: u64 = 6 * 3_600_000;
+
+/// From `time` on, these levels hold, and all others as before.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Frame {
+    pub time: u64,
+    /// None while nothing is known.
+    pub quality: Option<Quality>,
+    pub changes: Vec<(Subject, Level)>,
+}
+
+/// Goes up in every report, so that the journal of a pool at rest need not be read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Mark {
+    pub last_change: u64,
+    /// The journal is final up to this.
+    pub horizon: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct PageRequest {
+    pub reader: u64,
+    /// The reader will never need anything before this.
+    pub saved: u64,
+    /// None asks only for the time.
+    pub from: Option<u64>,
+    /// The reader knows the levels at `from`.
+    pub has_levels: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Page {
+    pub now: u64,
+    /// The journal has more after `until`.
+    pub has_more: bool,
+    /// All the levels at its start. None if it goes on from where the reader was.
+    pub opening: Option<Frame>,
+    /// In order, after its start and up to `until`.
+    pub frames: Vec<Frame>,
+    pub until: u64,
+}
+
+pub struct Journal {
+    /// The oldest moment that is kept.
+    start: (u64, Option<Quality>, Levels),
+    frames: VecDeque<Frame>,
+    /// The number of frames and of their changes.
+    size: usize,
+    latest: (Option<Quality>, Levels),
+    mark: Mark,
+    looked: u64,
+    /// The time up to which changes have been paid for.
+    paid: u64,
+    /// What each has saved, and when it was last seen.
+    readers: BTreeMap<u64, (u64, u64)>,
+    /// Nothing is let go before so many have been seen.
+    least_readers: usize,
+}
+
+impl Journal {
+    pub fn new(least_readers: usize) -> Self {
+        Self {
+            start: Default::default(),
+            frames: VecDeque::new(),
+            size: 0,
+            latest: Default::default(),
+            mark: Mark::default(),
+            looked: 0,
+            paid: 0,
+            readers: BTreeMap::new(),
+            least_readers,
+        }
+    }
+
+    pub fn mark(&self) -> Mark {
+        self.mark
+    }
+
+    pub fn takes_levels(&self, now: u64) -> bool {
+        self.paid <= now + BURST_MS
+    }
+
+    /// Is called twice a second or so. Without `levels`, they are as they were.
+    pub fn record(&mut self, now: u64, quality: Option<Quality>, levels: Option<Levels>) {
+        if now > self.looked + LONGEST_PAUSE_MS && self.latest.0.is_some() {
+            self.push(self.looked, None, Vec::new());
+        }
+        let changes = levels.map(|levels| changes(&self.latest.1, &levels)).unwrap_or_default();
+        self.paid = self.paid.max(now) + MS_FOR_A_CHANGE * changes.len() as u64;
+        if quality != self.latest.0 || !changes.is_empty() {
+            self.push(now, quality, changes);
+        }
+        (self.looked, self.mark.horizon) = (now, self.mark.horizon.max(now));
+        self.let_go(now);
+    }
+
+    fn push(&mut self, time: u64, quality: Option<Quality>, mut changes: Vec<(Subject, Level)>) {
+        // What may have been read cannot change.
+        let time = time.max(self.mark.horizon + 1);
+        changes.shrink_to_fit();
+        apply(&mut self.latest.1, &changes);
+        (self.latest.0, self.mark) = (quality, Mark { last_change: time, horizon: time });
+        self.size += 1 + changes.len();
+        self.frames.push_back(Frame { time, quality, changes });
+    }
+
+    fn let_go(&mut self, now: u64) {
+        let oldest = now.saturating_sub(MAX_AGE_MS);
+        self.readers.retain(|_, (_, seen)| *seen >= oldest);
+        let saved = self.readers.values().map(|(saved, _)| *saved).min();
+        let saved = saved.filter(|_| self.readers.len() >= self.least_readers).unwrap_or_default();
+        let needed = saved.min(now.saturating_sub(LEAST_AGE_MS)).max(oldest);
+        while let Some(frame) = self.frames.pop_front_if(|frame| frame.time <= needed || self.size > MAX_CHANGES) {
+            apply(&mut self.start.2, &frame.changes);
+            (self.start.0, self.start.1) = (frame.time, frame.quality);
+            self.size -= 1 + frame.changes.len();
+        }
+        self.frames.shrink_to(2 * self.frames.len());
+    }
+
+    pub fn read(&mut self, request: PageRequest, now: u64) -> Page {
+        if self.readers.len() < MAX_READERS || self.readers.contains_key(&request.reader) {
+            self.readers.insert(request.reader, (request.saved, now));
+        }
+        if now <= self.looked + LONGEST_PAUSE_MS {
+            self.mark.horizon = self.mark.horizon.max(now);
+        }
+        let Some(wanted) = request.from else { return Page { now, ..Page::default() } };
+        let from = wanted.clamp(self.start.0, self.mark.horizon);
+        let first = self.frames.partition_point(|frame| frame.time <= from);
+        let opening = (!request.has_levels || from != wanted).then(|| {
+            let (_, mut quality, mut levels) = self.start.clone();
+            for frame in self.frames.range(..first) {
+                apply(&mut levels, &frame.changes);
+                quality = frame.quality;
+            }
+            Frame { time: from, quality, changes: levels.into_iter().collect() }
+        });
+        let (mut until, mut frames, mut bytes) = (self.mark.horizon.min(from + PAGE_MS), Vec::new(), 0);
+        for frame in self.frames.range(first..).take_while(|frame| frame.time <= from + PAGE_MS) {
+            frames.push(frame.clone());
+            bytes += 64 + frame.changes.iter().map(|((_, tags), _)| 32 + tags.as_str().len()).sum::<usize>();
+            if bytes >= PAGE_BYTES {
+                until = frame.time;
+                break;
+            }
+        }
+        Page { now, has_more: until < self.mark.horizon, opening, frames, until }
+    }
+}

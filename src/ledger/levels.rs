@@ -1,0 +1,87 @@
+//! What is in use at one moment.
+
+use std::collections::BTreeMap;
+use std::ops::AddAssign;
+
+use crate::summary::{Figure, Gap, Gaps, Portion, Resource, Resources, Summary, Tags};
+
+/// Each has all of a pool's use, split in its own way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Book {
+    /// By the labels of machines.
+    Machines,
+    Holders,
+}
+
+pub type Subject = (Book, Tags);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Level {
+    pub claimed: Resources,
+    /// The cores whose use is known. A holder has none.
+    pub capacity: u64,
+}
+
+impl AddAssign for Level {
+    fn add_assign(&mut self, other: Self) {
+        self.claimed += other.claimed;
+        self.capacity = self.capacity.saturating_add(other.capacity);
+    }
+}
+
+/// A subject that has nothing is left out.
+pub type Levels = BTreeMap<Subject, Level>;
+
+/// How much some levels say.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Quality {
+    /// False while the leaf is filling: the use is real, but there may be more.
+    pub is_whole: bool,
+    /// The resources whose use is unknown, and those whose holders are, each as [`Gap::of_use`].
+    pub unknown: Gaps,
+    pub unattributed: Gaps,
+}
+
+impl Quality {
+    pub fn of(summary: &Summary, is_whole: bool) -> Self {
+        let is_unknown = |&resource: &Resource| summary.unknown.hides(Figure::Part(resource, Portion::Claimed));
+        let unknown = Resource::ALL.into_iter().filter(is_unknown).map(Gap::of_use).collect();
+        Self { is_whole, unknown, unattributed: summary.unattributed() - unknown }
+    }
+}
+
+pub fn levels_of(summary: &Summary) -> Levels {
+    let of_machines = summary.groups.iter().map(|(labels, figures)| {
+        let tags = Tags::new(summary.label_names.iter().zip(labels).map(|(name, value)| (&**name, &**value)));
+        let capacity = figures.whole().cpus.saturating_sub(figures.unmeasured.cpus);
+        ((Book::Machines, tags), Level { claimed: figures.claimed, capacity })
+    });
+    let of_holders = summary.claims().map(|(tags, claimed)| ((Book::Holders, tags), Level { claimed, capacity: 0 }));
+    let is_unknown = |resource: &Resource| summary.unknown.hides(Figure::Part(*resource, Portion::Claimed));
+    let unknown: Vec<_> = Resource::ALL.into_iter().filter(is_unknown).collect();
+    let known = of_machines.chain(of_holders).map(|(subject, mut level)| {
+        unknown.iter().for_each(|&resource| level.claimed[resource] = 0);
+        (subject, level)
+    });
+    known.filter(|(_, level)| *level != Level::default()).collect()
+}
+
+pub fn apply(levels: &mut Levels, changes: &[(Subject, Level)]) {
+    for (subject, level) in changes {
+        match *level == Level::default() {
+            true => levels.remove(subject),
+            false => levels.insert(subject.clone(), *level),
+        };
+    }
+}
+
+/// What makes `after` of `before`.
+pub fn changes(before: &Levels, after: &Levels) -> Vec<(Subject, Level)> {
+    let gone = before.keys().filter(|subject| !after.contains_key(subject)).map(|subject| (subject, Level::default()));
+    let changed = after.iter().filter_map(|(subject, &level)| match before.get_key_value(subject) {
+        // A name that is held already is not held twice.
+        Some((known, &earlier)) => (earlier != level).then_some((known, level)),
+        None => Some((subject, level)),
+    });
+    gone.chain(changed).map(|(subject, level)| (subject.clone(), level)).collect()
+}

@@ -1,0 +1,118 @@
+//! Turns levels that change into amounts and peaks.
+
+use std::collections::HashMap;
+
+use foldhash::fast::RandomState;
+use smallvec::SmallVec;
+
+use super::entries::{Cell, Heading, TICK_MS};
+use super::levels::{Book, Level, Levels, Subject};
+use crate::summary::{HomesFrom, Resource, Tags, facet};
+
+/// All the subjects that have one tag or, without any, the whole pool.
+pub type Class<'a> = (Book, Option<(&'a str, &'a str)>);
+
+/// Those whose peaks are kept.
+pub fn classes_of<'a>((book, tags): &'a Subject, home: &'a str) -> SmallVec<[Class<'a>; 9]> {
+    let of_holder = |name| (*book, Some((name, if name == facet::HOME { home } else { tags.value(name) })));
+    match book {
+        Book::Machines => tags.iter().map(Some).chain([None]).map(|tag| (*book, tag)).collect(),
+        Book::Holders => facet::OF_CLAIMS.into_iter().map(of_holder).collect(),
+    }
+}
+
+pub fn heading_of((book, tag): Class<'_>) -> Heading {
+    Heading { book, is_peak: true, tags: Tags::new(tag) }
+}
+
+struct Dial<'a> {
+    level: Level,
+    since: i64,
+    cell: Cell,
+    home: &'a str,
+    /// Places in [`Meter::totals`].
+    classes: SmallVec<[u32; 6]>,
+}
+
+impl Dial<'_> {
+    fn run(&mut self, until: i64) {
+        let ticks = ((until - self.since) / TICK_MS) as u64;
+        let mut more = Cell { capacity: self.level.capacity.saturating_mul(ticks), ..Cell::default() };
+        for resource in Resource::ALL {
+            more.claimed[resource] = self.level.claimed[resource].saturating_mul(ticks);
+        }
+        self.cell += more;
+        self.since = until;
+    }
+}
+
+#[derive(Default)]
+struct Total {
+    cpus: u64,
+    cell: Cell,
+}
+
+pub struct Meter<'a> {
+    homes: &'a HomesFrom<'a>,
+    dials: HashMap<&'a Subject, Dial<'a>, RandomState>,
+    places: HashMap<Class<'a>, u32, RandomState>,
+    totals: Vec<Total>,
+}
+
+impl<'a> Meter<'a> {
+    pub fn start(time: i64, levels: &'a Levels, homes: &'a HomesFrom<'a>) -> Self {
+        let mut meter = Self { homes, dials: HashMap::default(), places: HashMap::default(), totals: Vec::new() };
+        meter.set(time, levels.iter().map(|(subject, level)| (subject, *level)));
+        meter
+    }
+
+    /// The changes happen at once, so that a rise before a fall makes no peak.
+    pub fn set(&mut self, time: i64, changes: impl Iterator<Item = (&'a Subject, Level)>) {
+        let mut changed = Vec::new();
+        for (subject, level) in changes {
+            let dial = self.dials.entry(subject).or_insert_with(|| {
+                let home = if subject.0 == Book::Holders { self.homes.of(&subject.1) } else { "" };
+                let place = |class| {
+                    *self.places.entry(class).or_insert_with(|| {
+                        self.totals.push(Total::default());
+                        self.totals.len() as u32 - 1
+                    })
+                };
+                let classes = classes_of(subject, home).into_iter().map(place).collect();
+                Dial { level: Level::default(), since: time, cell: Cell::default(), home, classes }
+            });
+            dial.run(time);
+            for &place in &dial.classes {
+                let cpus = &mut self.totals[place as usize].cpus;
+                *cpus = *cpus - dial.level.claimed.cpus + level.claimed.cpus;
+            }
+            changed.extend_from_slice(&dial.classes);
+            dial.level = level;
+            dial.cell.reach(level.claimed.cpus, time);
+        }
+        for place in changed {
+            let Total { cpus, cell } = &mut self.totals[place as usize];
+            cell.reach(*cpus, time);
+        }
+    }
+
+    /// A class has a cell only if its peak is higher than that of any one of its subjects.
+    pub fn stop(self, time: i64) -> Vec<(Heading, Cell)> {
+        let (mut cells, mut highest) = (Vec::new(), vec![0; self.totals.len()]);
+        for ((book, tags), mut dial) in self.dials {
+            dial.run(time);
+            dial.classes
+                .iter()
+                .for_each(|&place| highest[place as usize] = dial.cell.peak.max(highest[place as usize]));
+            let tags = if *book == Book::Holders { tags.with(facet::HOME, dial.home) } else { tags.clone() };
+            cells.extend(
+                (dial.cell != Cell::default()).then_some((Heading { book: *book, is_peak: false, tags }, dial.cell)),
+            );
+        }
+        for (class, place) in self.places {
+            let cell = self.totals[place as usize].cell;
+            cells.extend((cell.peak > highest[place as usize]).then(|| (heading_of(class), cell)));
+        }
+        cells
+    }
+}

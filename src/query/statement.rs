@@ -1,0 +1,65 @@
+//! What was delivered in a period, and to whom: the answer of `report`.
+
+use jiff::tz::TimeZone;
+
+use super::PeriodQuestion;
+use crate::summary::Resource;
+
+#[derive(Clone, Debug, Default)]
+pub struct StatementQuestion {
+    pub period: PeriodQuestion,
+    pub by: Vec<String>,
+    /// Empty means all.
+    pub pools: Vec<String>,
+}
+
+/// What is None is unknown.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Delivery {
+    /// Indexed by [`Resource`]. Memory is in GiB.
+    pub hours: [Option<f64>; 4],
+    /// Of the machines on which the row could have run. Holders share them.
+    pub capacity_core_hours: Option<f64>,
+    /// The most cores in use at once.
+    pub peak_cpus: Option<u64>,
+    pub peak_time: Option<i64>,
+    /// The share of the time for which there is data, as a mean over the row's pools.
+    pub coverage: f64,
+}
+
+impl Delivery {
+    pub fn hours_of(&self, resource: Resource) -> Option<f64> {
+        self.hours[resource as usize]
+    }
+
+    pub fn utilisation(&self) -> Option<f64> {
+        Some(self.hours_of(Resource::Cpus)? / self.capacity_core_hours.filter(|&capacity| capacity > 0.0)?)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct StatementRow {
+    pub since: i64,
+    pub until: i64,
+    /// One value for each key of the question.
+    pub by: Vec<String>,
+    pub delivery: Delivery,
+}
+
+/// Times are in seconds since 1970.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Statement {
+    pub by: Vec<String>,
+    pub since: i64,
+    pub until: i64,
+    pub zone: TimeZone,
+    pub has_steps: bool,
+    /// It is of exactly the period that was asked for, and every pool has given its cores for all of that.
+    pub complete: bool,
+    pub total: Delivery,
+    /// By time, then by their keys.
+    pub rows: Vec<StatementRow>,
+    /// With the coverage of each.
+    pub pools: Vec<(String, f64)>,
+    pub notes: Vec<String>,
+}

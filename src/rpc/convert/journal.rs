@@ -1,0 +1,124 @@
+//! Pages of a journal, and a pool's past.
+
+use super::figures::names_of;
+use super::tags::{WordList, Words};
+use crate::ledger::{Book, DAY, Frame, Level, Page, PageRequest, Quality, Subject};
+use crate::query::{Amendment, Measures, Past, check_pool_name};
+use crate::rpc::proto::{self, import_history_request, journal_page};
+use crate::summary::{Gaps, Resources};
+
+const LONGEST_IMPORT: i64 = 31 * DAY;
+
+fn level_to_wire<'a>((book, tags): &'a Subject, level: &Level, list: &mut WordList<'a>) -> proto::Level {
+    let (Resources { slots, cpus, memory_mib, gpus }, capacity) = (level.claimed, level.capacity);
+    proto::Level { tags: list.places(tags), is_holder: *book == Book::Holders, slots, cpus, memory_mib, gpus, capacity }
+}
+
+fn level_from_wire(sent: proto::Level, words: &Words) -> Result<(Subject, Level), String> {
+    let proto::Level { tags, is_holder, slots, cpus, memory_mib, gpus, capacity } = sent;
+    let claimed = Resources { slots, cpus, memory_mib, gpus };
+    Resources { cpus: cpus.max(capacity), ..claimed }.check_size()?;
+    Ok(((if is_holder { Book::Holders } else { Book::Machines }, words.tags(&tags)?), Level { claimed, capacity }))
+}
+
+impl From<PageRequest> for proto::JournalInquiry {
+    fn from(PageRequest { reader, saved, from, has_levels }: PageRequest) -> Self {
+        Self { reader, saved_ms: saved, from_ms: from, has_levels }
+    }
+}
+
+impl From<proto::JournalInquiry> for PageRequest {
+    fn from(proto::JournalInquiry { reader, saved_ms, from_ms, has_levels }: proto::JournalInquiry) -> Self {
+        Self { reader, saved: saved_ms, from: from_ms, has_levels }
+    }
+}
+
+fn frame_to_wire<'a>(frame: &'a Frame, list: &mut WordList<'a>) -> journal_page::Frame {
+    let quality = |Quality { is_whole, unknown, unattributed }| {
+        Box::new(journal_page::frame::Quality {
+            is_whole,
+            unknown: names_of(unknown),
+            unattributed: names_of(unattributed),
+        })
+    };
+    let changes = frame.changes.iter().map(|(subject, level)| level_to_wire(subject, level, list)).collect();
+    journal_page::Frame { time_ms: frame.time, quality: frame.quality.map(quality), changes }
+}
+
+impl From<&Page> for proto::JournalPage {
+    fn from(page: &Page) -> Self {
+        let mut list = WordList::default();
+        Self {
+            now_ms: page.now,
+            opening: page.opening.as_ref().map(|frame| frame_to_wire(frame, &mut list)),
+            frames: page.frames.iter().map(|frame| frame_to_wire(frame, &mut list)).collect(),
+            words: list.words,
+            until_ms: page.until,
+            has_more: page.has_more,
+        }
+    }
+}
+
+impl TryFrom<proto::JournalPage> for Page {
+    type Error = String;
+
+    fn try_from(sent: proto::JournalPage) -> Result<Self, String> {
+        let times = sent.opening.iter().chain(&sent.frames).map(|frame| frame.time_ms);
+        // A frame that comes just after a reading may be a millisecond ahead.
+        if !times.chain([sent.until_ms, sent.now_ms.saturating_add(1000)]).is_sorted() {
+            return Err("the times of its journal are out of order".into());
+        }
+        let words = Words::new(sent.words)?;
+        let frame = |sent: journal_page::Frame| -> Result<_, String> {
+            let quality = sent.quality.map(|quality| Quality {
+                is_whole: quality.is_whole,
+                unknown: Gaps::named(quality.unknown),
+                unattributed: Gaps::named(quality.unattributed),
+            });
+            let changes = sent.changes.into_iter().map(|level| level_from_wire(level, &words));
+            Ok(Frame { time: sent.time_ms, quality, changes: changes.collect::<Result<_, _>>()? })
+        };
+        Ok(Self {
+            now: sent.now_ms,
+            has_more: sent.has_more,
+            opening: sent.opening.map(frame).transpose()?,
+            frames: sent.frames.into_iter().map(frame).collect::<Result<_, _>>()?,
+            until: sent.until_ms,
+        })
+    }
+}
+
+impl proto::ImportHistoryRequest {
+    pub(crate) fn new(pool: &str, past: &[Past]) -> Self {
+        let mut list = WordList::default();
+        let past = past.iter().map(|past| import_history_request::Past {
+            since: past.since,
+            until: past.until,
+            measures: Some(past.measures.into()),
+            levels: past.levels.iter().map(|(subject, level)| level_to_wire(subject, level, &mut list)).collect(),
+        });
+        Self { pool: pool.to_owned(), past: past.collect(), words: list.words }
+    }
+}
+
+impl TryFrom<proto::ImportHistoryRequest> for Amendment {
+    type Error = String;
+
+    fn try_from(sent: proto::ImportHistoryRequest) -> Result<Self, String> {
+        let start = sent.past.first().map_or(0, |first| first.since);
+        let times = sent.past.iter().flat_map(|past| [past.since, past.until]);
+        if !times.chain([start.saturating_add(LONGEST_IMPORT)]).is_sorted() {
+            return Err("the past must be in order, and of at most 31 days at a time".into());
+        }
+        let words = Words::new(sent.words)?;
+        let past = |sent: import_history_request::Past| -> Result<_, String> {
+            let levels =
+                sent.levels.into_iter().map(|level| level_from_wire(level, &words)).collect::<Result<_, _>>()?;
+            Ok(Past { since: sent.since, until: sent.until, measures: Measures::from(sent.measures), levels })
+        };
+        Ok(Self::Import {
+            pool: check_pool_name(&sent.pool)?,
+            past: sent.past.into_iter().map(past).collect::<Result<_, _>>()?,
+        })
+    }
+}

@@ -1,0 +1,41 @@
+//! Tags on the wire: each word is sent once, and rows give its place.
+
+use std::collections::HashMap;
+
+use super::summary::checked;
+use crate::summary::{MAX_LABELS, Tags};
+
+#[derive(Default)]
+pub struct WordList<'a> {
+    places: HashMap<&'a str, u32, foldhash::fast::RandomState>,
+    pub words: Vec<String>,
+}
+
+impl<'a> WordList<'a> {
+    pub fn places(&mut self, tags: &'a Tags) -> Vec<u32> {
+        let place = |word: &'a str| {
+            *self.places.entry(word).or_insert_with(|| {
+                self.words.push(word.to_owned());
+                self.words.len() as u32 - 1
+            })
+        };
+        tags.iter().flat_map(<[_; 2]>::from).map(place).collect()
+    }
+}
+
+/// The words of a message, checked.
+pub struct Words(Vec<String>);
+
+impl Words {
+    pub fn new(sent: Vec<String>) -> Result<Self, String> {
+        sent.into_iter().map(checked).collect::<Result<_, _>>().map(Self)
+    }
+
+    pub fn tags(&self, places: &[u32]) -> Result<Tags, String> {
+        let (pairs, odd) = places.as_chunks();
+        let word = |place: u32| self.0.get(place as usize).map(String::as_str);
+        let pairs = (odd.is_empty() && pairs.len() <= MAX_LABELS)
+            .then(|| pairs.iter().map(|&[name, value]| word(name).zip(word(value))).collect::<Option<Vec<_>>>());
+        pairs.flatten().map(Tags::new).ok_or_else(|| format!("a row must have up to {MAX_LABELS} pairs of known words"))
+    }
+}

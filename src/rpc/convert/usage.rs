@@ -1,0 +1,47 @@
+//! Who uses a pool.
+
+use super::summary::checked;
+use super::tags::{WordList, Words};
+use crate::rpc::proto::{self, usage::Row};
+use crate::summary::table::summed;
+use crate::summary::{Jobs, Load, MAX_QUEUES, MAX_USAGE_ROWS, Resources, Usage};
+
+impl From<&Usage> for proto::Usage {
+    fn from(usage: &Usage) -> Self {
+        let mut list = WordList::default();
+        let rows = usage.rows.iter().map(|(tags, load)| Row {
+            tags: list.places(tags),
+            claimed: (load.claimed != Resources::default()).then(|| Box::new(load.claimed.into())),
+            jobs: (load.jobs != Jobs::default()).then(|| Box::new(load.jobs.into())),
+            pending_cpus: load.pending_cpus,
+        });
+        Self {
+            rows: rows.collect(),
+            words: list.words,
+            local_schedds: usage.local_schedds.iter().cloned().collect(),
+            pending_cpus: usage.pending_cpus,
+        }
+    }
+}
+
+impl TryFrom<proto::Usage> for Usage {
+    type Error = String;
+
+    fn try_from(sent: proto::Usage) -> Result<Self, String> {
+        if sent.rows.len() > MAX_USAGE_ROWS || sent.local_schedds.len() > MAX_QUEUES {
+            return Err(format!(
+                "a summary is over the limit of {MAX_USAGE_ROWS} rows of users or {MAX_QUEUES} queues"
+            ));
+        }
+        let words = Words::new(sent.words)?;
+        let row = |Row { tags, claimed, jobs, pending_cpus }| {
+            let (claimed, jobs) = ((*claimed.unwrap_or_default()).into(), (*jobs.unwrap_or_default()).into());
+            Ok((words.tags(&tags)?, Load { claimed, jobs, pending_cpus }))
+        };
+        let rows = summed(sent.rows.into_iter().map(row).collect::<Result<Vec<_>, String>>()?);
+        rows.values().map(|load| load.claimed).sum::<Resources>().check_size()?;
+        rows.values().map(|load| load.jobs).sum::<Jobs>().check_size()?;
+        let local_schedds = sent.local_schedds.into_iter().map(checked).collect::<Result<_, _>>()?;
+        Ok(Self { rows, local_schedds, pending_cpus: sent.pending_cpus })
+    }
+}

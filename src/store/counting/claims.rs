@@ -1,0 +1,135 @@
+//! Who has claimed the slots of one machine.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use foldhash::fast::RandomState;
+
+use super::facts::{Offspring, Shape, Slot};
+use super::machine::{parent_of, with_facts};
+use super::reader::{FactReader, name};
+use crate::store::Record;
+use crate::summary::table::trim;
+use crate::summary::{Figure, Portion, Resource, Resources, Tags, facet, label_value};
+
+/// A change to any of these has a machine's claims read again.
+pub const READ: &str = "AccountingGroup ChildAccountingGroup ChildName ChildRemoteUser ClientMachine GlobalJobId \
+                        RemoteScheddName RemoteUser";
+
+/// Tags of a claimant, besides its user and its schedd. Only the pool's other ads can say what they mean.
+pub const ACCOUNTING_GROUP: &str = "as";
+pub const CLIENT: &str = "from";
+
+type Text<'a> = Option<Cow<'a, [u8]>>;
+
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+struct Claimant<'a> {
+    user: Text<'a>,
+    accounting_group: Text<'a>,
+    schedd: Text<'a>,
+    /// The host that has claimed it, where its schedd is not named.
+    client: Text<'a>,
+}
+
+impl<'a> Claimant<'a> {
+    fn of(ad: FactReader<'a>) -> Self {
+        let in_job_id = || Some(ad.text(name!("GlobalJobId"))?.split(|&byte| byte == b'#').next()?.to_vec().into());
+        let schedd = ad.text(name!("RemoteScheddName")).or_else(in_job_id);
+        Self {
+            user: ad.text(name!("RemoteUser")),
+            accounting_group: ad.text(name!("AccountingGroup")),
+            client: if schedd.is_none() { ad.text(name!("ClientMachine")) } else { None },
+            schedd,
+        }
+    }
+
+    fn tags(&self) -> Tags {
+        let as_written = |text: &Text<'_>| text.as_deref().map(label_value);
+        let host = |text: &Text<'_>| text.as_deref().map(|name| label_value(&name.to_ascii_lowercase()));
+        let tags = [
+            (facet::USER, as_written(&self.user)),
+            (ACCOUNTING_GROUP, as_written(&self.accounting_group)),
+            (facet::SCHEDD, host(&self.schedd)),
+            (CLIENT, host(&self.client)),
+        ];
+        Tags::new(tags.iter().filter_map(|(name, value)| Some((*name, value.as_deref()?))))
+    }
+}
+
+/// `records` are all of one machine's slots, sorted by name. What no one is named for is left out.
+pub fn claims_on(records: &[Arc<Record>]) -> Vec<(Tags, Resources)> {
+    let mut by_claimant = HashMap::<Claimant, Resources, RandomState>::default();
+    let is_counted = |slot: &Slot| !slot.standing.unavailable && !slot.standing.backfill;
+    for (record, slot) in with_facts(records).filter(|(_, slot)| is_counted(slot)) {
+        let mut claims = match &slot.shape {
+            Shape::Partitionable(offspring) => claims_of_children(record, slot, offspring, records),
+            _ if parent_of(record, slot, records).is_some() => continue,
+            _ => claim_of(record, slot).into_iter().collect(),
+        };
+        for (claimant, mut claimed) in claims.drain(..).filter(|(claimant, _)| *claimant != Claimant::default()) {
+            for resource in Resource::ALL {
+                if slot.standing.gaps.hides(Figure::Part(resource, Portion::Claimed)) {
+                    claimed[resource] = 0;
+                }
+            }
+            *by_claimant.entry(claimant).or_default() += claimed;
+        }
+    }
+    by_claimant.into_iter().map(|(claimant, claimed)| (claimant.tags(), claimed)).collect()
+}
+
+fn claim_of<'a>(record: &'a Record, slot: &Slot) -> Option<(Claimant<'a>, Resources)> {
+    slot.standing.state.holds_a_claim().then(|| (Claimant::of(FactReader(&record.ad)), slot.own))
+}
+
+/// The parent is believed, so its children never have more than it has given them.
+fn claims_of_children<'a>(
+    record: &'a Record,
+    parent: &Slot,
+    offspring: &Offspring,
+    records: &'a [Arc<Record>],
+) -> Vec<(Claimant<'a>, Resources)> {
+    let from_own_ads = || {
+        let is_child = |child, slot| parent_of(child, slot, records).is_some_and(|(own, _)| std::ptr::eq(own, parent));
+        let children = with_facts(records).filter(|(child, slot)| is_child(child, slot));
+        children.filter_map(|(child, slot)| claim_of(child, slot)).collect()
+    };
+    let given = match offspring {
+        Offspring::Described(states) => {
+            states.iter().filter(|(state, _)| state.holds_a_claim()).map(|(_, held)| *held).sum()
+        }
+        Offspring::Unnumbered(held) => Resources { slots: u64::MAX, ..**held },
+        Offspring::Undescribed => return from_own_ads(),
+    };
+    let mut claims = listed_claims(FactReader(&record.ad), records).unwrap_or_else(from_own_ads);
+    for resource in Resource::ALL {
+        trim(claims.iter_mut().map(|(_, claimed)| &mut claimed[resource]), given[resource]);
+    }
+    claims
+}
+
+/// A parent lists no schedds, and an old one no GPUs. Those are taken from the children's own ads, if they are here.
+fn listed_claims<'a>(parent: FactReader<'a>, records: &'a [Arc<Record>]) -> Option<Vec<(Claimant<'a>, Resources)>> {
+    let states = parent.states(name!("ChildState"))?;
+    let texts = |name| parent.texts(name).filter(|list| list.len() == states.len());
+    let amounts = |name| parent.amounts(name).filter(|list| list.len() == states.len());
+    let (users, cpus) = (texts(name!("ChildRemoteUser"))?, amounts(name!("ChildCpus"))?);
+    let [groups, names] = [name!("ChildAccountingGroup"), name!("ChildName")].map(texts);
+    let [memory, gpus] = [name!("ChildMemory"), name!("ChildGPUs")].map(amounts);
+    let claim = |at: usize| {
+        let own_ad = || {
+            let name = names.as_ref()?[at].as_deref()?;
+            let record = &records[records.binary_search_by(|record| record.key.name().cmp(name)).ok()?];
+            // The name may by now be that of another's slot.
+            claim_of(record, record.facts.slot()?).filter(|(claimant, _)| claimant.user == users[at])
+        };
+        let (own, holds) = own_ad().unwrap_or_default();
+        let accounting_group = groups.as_ref().map_or(own.accounting_group.clone(), |groups| groups[at].clone());
+        let listed = |list: &Option<Vec<u32>>| list.as_ref().map(|list| u64::from(list[at]));
+        let (memory_mib, gpus) = (listed(&memory).unwrap_or(holds.memory_mib), listed(&gpus).unwrap_or(holds.gpus));
+        let claimed = Resources { slots: 1, cpus: cpus[at].into(), memory_mib, gpus };
+        (Claimant { user: users[at].clone(), accounting_group, ..own }, claimed)
+    };
+    Some((0..states.len()).filter(|&at| states[at].holds_a_claim()).map(claim).collect())
+}

@@ -1,0 +1,37 @@
+//! Jobs by holder, each counted once.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::{Jobs, Queue, Summary, Tags, UNKNOWN, count_once, facet, fit};
+
+/// For each pool, the jobs that count in it. `pools` must be all that there are.
+pub fn jobs_by_holder(pools: &[&Summary]) -> Vec<BTreeMap<Tags, Jobs>> {
+    let queues: Vec<_> = pools.iter().map(|summary| queues_by_holder(summary)).collect();
+    let counts = count_once(&queues.iter().map(Vec::as_slice).collect::<Vec<_>>());
+    counts.into_iter().map(|count| count.by_group).collect()
+}
+
+/// The pool's copies of queues, with each group split among its holders.
+fn queues_by_holder(summary: &Summary) -> Vec<Queue<Tags>> {
+    let of_old_leaf = || {
+        let (whole, groups) = (summary.jobs.unwrap_or_default(), summary.jobs_by_group.clone());
+        vec![Queue { whole, groups, has_scheduler_ad: true, ..Queue::default() }]
+    };
+    let copies = summary.queues.as_ref().map_or_else(of_old_leaf, |queues| queues.copies.clone());
+    let named: HashSet<_> = summary.queue_copies().iter().map(|copy| &*copy.schedd).collect();
+    let mut holders = BTreeMap::<(String, String), BTreeMap<Tags, Jobs>>::new();
+    for (tags, load) in summary.usage_rows().filter(|(_, load)| load.jobs != Jobs::default()) {
+        let queue = tags.get(facet::SCHEDD).filter(|schedd| named.contains(schedd)).unwrap_or_default();
+        holders.entry((queue.into(), tags.value(facet::GROUP).into())).or_default().insert(tags.clone(), load.jobs);
+    }
+    let split = |Queue { schedd, collector, claim, written, whole, has_scheduler_ad, flocked, groups }| {
+        let mut by_holder = BTreeMap::new();
+        for (group, jobs) in groups {
+            let known = [(facet::GROUP, String::as_str(&group)), (facet::SCHEDD, String::as_str(&schedd))];
+            let rest = Tags::new(known.into_iter().filter(|(_, value)| !["", UNKNOWN].contains(value)));
+            by_holder.extend(fit(holders.remove(&(schedd.clone(), group)).unwrap_or_default(), jobs, rest));
+        }
+        Queue { schedd, collector, claim, written, whole, has_scheduler_ad, flocked, groups: by_holder }
+    };
+    copies.into_iter().map(split).collect()
+}
