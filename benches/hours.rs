@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 use fastrand::Rng;
 use load::process::reading;
 use supercollector::history::History;
-use supercollector::ledger::{Book, Books, DAY, Level, Levels, Quality, Span, Stretch, TIERS};
+use supercollector::ledger::{Book, Books, DAY, Level, Levels, Quality, Stretch, TIERS};
 use supercollector::summary::{Homes, Resources, Shard, Tags};
 use support::{Scratch, Server};
 
@@ -67,10 +67,19 @@ impl Ledger {
             for pool in (0..pools).map(|pool| format!("pool{pool}")) {
                 let (mut levels, quality) =
                     (self.levels(&pool, users), Quality { is_whole: true, ..Quality::default() });
-                let span = Span { shard: Shard::WHOLE, start: 1000 * time, end: 1000 * end, quality, is_late: false };
-                let (stretch, homes) = (Stretch { pool: &pool, span, changes: &[] }, Homes::default());
+                let (stretch, homes) = (
+                    Stretch {
+                        pool: &pool,
+                        shard: Shard::WHOLE,
+                        times: [1000 * time, 1000 * end],
+                        quality,
+                        changes: &[],
+                    },
+                    Homes::default(),
+                );
                 self.books.enter(stretch, &mut levels, &homes.seen_from(&pool), 1000 * self.now);
             }
+            self.books.find_peaks(1000 * end, 1000 * self.now);
             if self.books.unsaved.size > 1_000_000 || end == until {
                 self.history.save(&mut self.books, self.now).unwrap();
             }

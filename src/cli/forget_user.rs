@@ -1,5 +1,8 @@
+use anyhow::Context;
+
 use super::options::ClientOptions;
 use super::output;
+use crate::words::caveats::named;
 
 /// Remove a user's name from a supercollector's history; the hours stay, under the name "removed"
 #[derive(clap::Args)]
@@ -13,11 +16,15 @@ pub struct Args {
 }
 
 pub async fn run(Args { user, client }: Args) -> anyhow::Result<()> {
-    let found = client.connect().await?.forget_user(&user).await?;
-    anyhow::ensure!(
-        found,
-        "no hours are kept under the name {user:?}; `supercollector report --by user` lists the names"
-    );
+    let pools = client.connect().await?.forget_user(&user).await?;
+    let pools = pools
+        .with_context(|| format!("no hours are kept under the name {user:?}; `report --by user` lists the names"))?;
     output::note(format_args!("Forgot {user}. Do the same at every other supercollector and relay."));
+    if !pools.is_empty() {
+        let pools = named(&pools.iter().map(String::as_str).collect::<Vec<_>>());
+        output::note(format_args!(
+            "Warning: the name may come back from {pools}, where the user has jobs or news is lacking."
+        ));
+    }
     Ok(())
 }

@@ -59,12 +59,12 @@ impl DataSet {
 }
 
 fn parse(text: &str, columns: usize, rows: &mut BTreeMap<i64, Means>) -> anyhow::Result<()> {
+    ensure!(!text.ends_with('\r'), "its lines end in CR alone; copy it as it is");
     ensure!(text.is_empty() || text.ends_with('\n'), "its last line is cut short; copy the directory again");
     let mut widest = columns;
     for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()) {
-        let mean = |cell: &str| {
-            Some(cell.trim().parse::<f64>().ok().filter(|mean| (0.0..=MAX_MEAN).contains(mean))?.round() as u64)
-        };
+        let mean =
+            |cell: &str| Some(cell.trim().parse::<f64>().ok().filter(|mean| mean.abs() <= MAX_MEAN)?.round() as u64);
         let read = || {
             let ((time, name), means) =
                 line.split_once("\t:\t").and_then(|(start, means)| Some((start.split_once('\t')?, means)))?;
@@ -77,7 +77,7 @@ fn parse(text: &str, columns: usize, rows: &mut BTreeMap<i64, Means>) -> anyhow:
             format!("line {number} is not a time, a name, a colon and {widest} numbers, with tabs between them")
         })?;
         widest = means.len();
-        rows.entry(time).or_default().insert(name.to_owned(), means);
+        rows.entry(time).or_default().insert(name.trim().to_owned(), means);
     }
     Ok(())
 }

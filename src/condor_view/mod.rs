@@ -38,6 +38,11 @@ impl ViewHistory {
             !history.slots.rows.is_empty(),
             "it has no file like viewhist2.0.new; is it a POOL_HISTORY_DIR?"
         );
+        for set in [&history.slots, &history.jobs] {
+            if let Some((time, _)) = set.rows.iter().find(|(_, (_, means))| !means.contains_key(TOTAL)) {
+                anyhow::bail!("the lines of the time {time} have none named {TOTAL}, which CondorView always writes");
+            }
+        }
         Ok(history)
     }
 

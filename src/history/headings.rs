@@ -11,7 +11,7 @@ use crate::summary::{OTHER, Tags, facet};
 
 /// Past this, the hours of new ones go to `other`, and their peaks are not kept.
 const MAX_HEADINGS: i64 = 2_000_000;
-const REMOVED: &str = "removed";
+pub const REMOVED: &str = "removed";
 
 /// Finds or makes the numbers of headings, within one transaction.
 #[derive(Default)]

@@ -7,7 +7,7 @@ use rusqlite::Connection;
 use super::samples::{self, TIERS, moved_rows, pool_id};
 use super::sums::Sums;
 use super::{History, HistoryError};
-use crate::ledger::{ALL_POOLS, Book, Books, MINUTE, Quality, Span, Stretch, start_of};
+use crate::ledger::{ALL_POOLS, Book, Books, MINUTE, Quality, Stretch, start_of};
 use crate::query::Past;
 use crate::summary::{Figure, Gap, Homes, Portion, Resource, Resources, Shard};
 
@@ -45,8 +45,12 @@ impl History {
                 unknown: gaps(&|resource| claimed(resource).is_none()),
                 unattributed: gaps(&|resource| claimed(resource) > Some(0) && attributed[resource] == 0),
             };
-            let span = Span { shard: Shard::WHOLE, start: 1000 * since, end: 1000 * until, quality, is_late: false };
-            books.enter(Stretch { pool, span, changes: &[] }, &mut levels, &homes, 1000 * now);
+            books.enter(
+                Stretch { pool, shard: Shard::WHOLE, times: [1000 * since, 1000 * until], quality, changes: &[] },
+                &mut levels,
+                &homes,
+                1000 * now,
+            );
         }
         let new_ms: i64 = books.unsaved.spans.values().flatten().map(|span| span.end - span.start).sum();
         self.save(books, now)?;

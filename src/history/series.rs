@@ -50,7 +50,7 @@ impl History {
             since: period.since.min(steps.since()),
             until: period.until.unwrap_or(now).max(steps.until().min(now)),
             step: step.seconds(),
-            notes: steps.notes(&period, last),
+            notes: steps.notes(&period, Some(step), last),
             zone: period.zone,
             samples,
         })

@@ -2,6 +2,7 @@
 
 use crate::ledger::{DAY, HOUR, MINUTE, Tiers, start_of};
 use crate::query::{DEFAULT_SAMPLES, MAX_STEPS, Period, Step, time_in};
+use crate::words::units::length;
 
 const ROUND_STEPS: [i64; 9] =
     [MINUTE, 2 * MINUTE, 5 * MINUTE, 15 * MINUTE, 30 * MINUTE, HOUR, 2 * HOUR, 6 * HOUR, 12 * HOUR];
@@ -13,8 +14,8 @@ fn round_up(length: i64, unit: i64) -> i64 {
 /// A multiple of the finest tier that still reaches back to `first`. Without a step, one that gives about `samples`.
 pub fn choose(period: &Period, samples: Option<u32>, tiers: &Tiers, first: i64, now: i64) -> Step {
     let finest = tiers.horizons(now).find(|(_, horizon)| first >= *horizon).map_or(DAY, |(step, _)| step);
-    let length = period.until.unwrap_or(now).min(now) - first;
-    let least = length / i64::from(samples.unwrap_or(DEFAULT_SAMPLES).clamp(1, MAX_STEPS));
+    let least = (period.until.unwrap_or(now).min(now) - first)
+        / i64::from(samples.unwrap_or(DEFAULT_SAMPLES).clamp(1, MAX_STEPS));
     let round = ROUND_STEPS.into_iter().find(|&step| step >= least && step % finest == 0);
     match period.step {
         Some(Step::Fixed(seconds)) => Step::Fixed(round_up(seconds, finest)),
@@ -33,8 +34,8 @@ pub struct Steps {
 }
 
 impl Steps {
-    /// Each of the `wanted` bounds moves to the start of its row, and the last to its end. `has_data` says whether that
-    /// takes in anything; if not, the period is still the one that was wanted.
+    /// The first and the last of the `wanted` bounds move out to those of their rows, and the others to the nearest.
+    /// `has_data` says whether that takes in anything; if not, the period is still the one that was wanted.
     pub fn fit(wanted: &[i64], tiers: &Tiers, has_data: impl Fn([i64; 2]) -> bool, now: i64) -> Self {
         let (since, until) = (wanted.first().copied().unwrap_or(now), wanted.last().copied().unwrap_or(now));
         let [start, _] = tiers.row_at(since, now);
@@ -43,11 +44,16 @@ impl Steps {
             [_, end] => end,
         };
         let inner = wanted.get(1..wanted.len().saturating_sub(1)).unwrap_or_default();
-        let fitted = inner.iter().map(|&bound| tiers.row_at(bound, now)[0]);
-        let moves = inner.iter().zip(fitted.clone()).map(|(bound, fitted)| bound - fitted).filter(|&by| by > 0);
+        let nearest = |&bound: &i64| {
+            let [start, end] = tiers.row_at(bound, now);
+            if bound - start <= end - bound { start } else { end }
+        };
+        let fitted = inner.iter().map(nearest);
+        let moves = inner.iter().zip(fitted.clone()).map(|(bound, fitted)| (bound - fitted).abs()).filter(|&by| by > 0);
         let moved = (moves.clone().count(), moves.max().unwrap_or_default());
         let first = if has_data([start, since]) { start } else { since };
-        let mut bounds: Vec<_> = [first].into_iter().chain(fitted.filter(|&bound| bound > first)).collect();
+        let mut bounds: Vec<_> =
+            [first].into_iter().chain(fitted.filter(|&bound| bound > first && bound < until)).collect();
         bounds.dedup();
         bounds.push(if until < now && has_data([until, end]) { end.min(now) } else { until });
         Self { bounds, reach: [start, end], moved }
@@ -76,18 +82,24 @@ impl Steps {
     }
 
     /// How they differ from what was asked for. `end` is where the period was to end.
-    pub fn notes(&self, period: &Period, end: i64) -> Vec<String> {
+    pub fn notes(&self, period: &Period, step: Option<Step>, end: i64) -> Vec<String> {
         let text = |time| time_in(time, &period.zone);
         let (count, furthest) = self.moved;
-        let by = crate::words::units::length(round_up(furthest, MINUTE));
+        let by = length(round_up(furthest, MINUTE));
+        let lengthened = step.filter(|&step| period.step.is_some_and(|wanted| wanted != step));
         [
+            lengthened.map(|step| {
+                format!("each step is {}, to fit the rows that are kept of that time", length(step.seconds()))
+            }),
             (self.since() < period.since).then(|| {
                 format!("the period is widened to start at {}, not {}", text(self.since()), text(period.since))
             }),
             (self.until() > end)
                 .then(|| format!("the period is widened to end at {}, not {}", text(self.until()), text(end))),
             (count > 0).then(|| {
-                format!("{count} of the steps start up to {by} early, since no finer rows are kept of that time")
+                format!(
+                    "{count} of the steps start up to {by} early or late, since no finer rows are kept of that time"
+                )
             }),
         ]
         .into_iter()

@@ -8,7 +8,8 @@ use super::counters::Counters;
 use super::entries::{Entries, Sheet, Span, TICK_MS};
 use super::journal::{Frame, MAX_AGE_MS, Mark, Page, PageRequest};
 use super::levels::{Level, Levels, Quality, Subject, apply};
-use super::meter::Meter;
+use super::meter::{Measured, Meter};
+use super::peaks::Peaks;
 use super::tiers::{TIERS, start_of};
 use crate::summary::{HomesFrom, MAX_GROUPS, MAX_USAGE_ROWS, Shard};
 
@@ -18,7 +19,6 @@ const LONGEST_QUIET_MS: i64 = 300_000;
 const SLOWEST_FIRST_REPLY_MS: i64 = 3000;
 /// How far the two clocks may drift before they are matched anew.
 const DRIFT_MS: i64 = 1000;
-const LATE_AFTER_MS: i64 = 60_000;
 const MAX_LEVELS: usize = MAX_USAGE_ROWS + MAX_GROUPS + 1;
 
 /// A run of a leaf that can be asked for its journal.
@@ -52,7 +52,9 @@ struct Reading {
 /// Some time in which a shard's levels are of one quality.
 pub struct Stretch<'a> {
     pub pool: &'a str,
-    pub span: Span,
+    pub shard: Shard,
+    pub times: [i64; 2],
+    pub quality: Quality,
     /// Each with its time. All are applied, even those at the end.
     pub changes: &'a [(i64, &'a [(Subject, Level)])],
 }
@@ -63,6 +65,7 @@ pub struct Books {
     readings: HashMap<(String, u64), Reading>,
     /// By pool, the times that are booked, in the order of their starts.
     taken: HashMap<String, Vec<(Shard, [i64; 2])>>,
+    peaks: Peaks,
     pub unsaved: Entries,
     pub counters: Counters,
 }
@@ -98,15 +101,9 @@ impl Books {
         });
     }
 
-    /// Books what the author's mark says alone, and returns what to ask of it, if anything. With `wanted`, it is asked
-    /// for all up to then, even if it has reported no change.
-    pub fn plan(
-        &mut self,
-        author: &Author,
-        wanted: Option<i64>,
-        homes: &HomesFrom<'_>,
-        now: i64,
-    ) -> Option<PageRequest> {
+    /// Books what the author's mark says alone, and returns what to ask of it, if anything. It is asked for all up to
+    /// `wanted`, even if it has reported no change.
+    pub fn plan(&mut self, author: &Author, wanted: i64, homes: &HomesFrom<'_>, now: i64) -> Option<PageRequest> {
         let run = (author.pool.clone(), author.instance);
         let greeting = PageRequest { reader: self.reader, ..PageRequest::default() };
         let Some(Reading { bookmark, levels, .. }) = self.readings.get(&run) else { return Some(greeting) };
@@ -123,7 +120,7 @@ impl Books {
         if free > start {
             (reading.bookmark.read, reading.levels) = (free.abs_diff(bookmark.started), None);
         }
-        let is_behind = horizon > reading.bookmark.read || wanted.is_some_and(|wanted| free < wanted);
+        let is_behind = horizon > reading.bookmark.read || free < wanted;
         // A replica is read only for the times that its fellows have left out.
         let is_needed = if author.is_speaker { is_behind } else { until != i64::MAX };
         let from = is_needed.then_some(reading.bookmark.read);
@@ -194,9 +191,13 @@ impl Books {
             // What a filling leaf saw must not keep out what its replica saw.
             match quality.filter(|quality| quality.is_whole || !author.has_replica) {
                 Some(quality) => {
-                    let span = Span { shard: author.shard, start, end, quality, is_late: start < now - LATE_AFTER_MS };
-                    let counted =
-                        self.enter(Stretch { pool: &author.pool, span, changes: &changes }, &mut levels, homes, now);
+                    let (pool, shard) = (&author.pool, author.shard);
+                    let counted = self.enter(
+                        Stretch { pool, shard, times: [start, end], quality, changes: &changes },
+                        &mut levels,
+                        homes,
+                        now,
+                    );
                     let counters = Arc::make_mut(self.counters.entry(author.pool.clone()).or_default());
                     counters.add(&counted);
                     counters.unknown = quality.unknown | quality.unattributed;
@@ -214,9 +215,14 @@ impl Books {
 
     /// Books as much of it as is free, and returns the sums of that. `levels` are taken from its start to its end.
     pub fn enter(&mut self, stretch: Stretch<'_>, levels: &mut Levels, homes: &HomesFrom<'_>, now: i64) -> Sheet {
-        let (Stretch { pool, span, mut changes }, mut booked) = (stretch, Sheet::default());
-        for [mut start, end] in self.free(pool, span.shard, [span.start, span.end]) {
-            let own = Span { start, end, ..span };
+        let (Stretch { pool, shard, times: [start, end], quality, mut changes }, mut booked) =
+            (stretch, Sheet::default());
+        if self.peaks.is_full() {
+            self.find_peaks(now, now);
+        }
+        let swept = self.peaks.swept.max(start).min(end);
+        for [mut start, end] in [[start, swept], [swept, end]].map(|times| self.free(pool, shard, times)).concat() {
+            let own = Span { shard, start, end, quality, is_late: start < swept };
             self.take(pool, &own);
             self.unsaved.add_span(pool, own);
             while start < end {
@@ -229,7 +235,10 @@ impl Books {
                 for (time, changed) in changes.iter().take_while(|(time, _)| *time < stop) {
                     meter.set(*time, changed.iter().map(|(subject, level)| (subject, *level)));
                 }
-                let cells = meter.stop(stop);
+                let Measured { cells, shifts } = meter.stop(stop);
+                if !own.is_late {
+                    self.peaks.add((shard.count > 1).then_some(pool), shifts);
+                }
                 cells.iter().for_each(|(heading, cell)| *booked.entry(heading.clone()).or_default() += *cell);
                 self.unsaved.add(pool, row, cells);
                 start = stop;
@@ -237,6 +246,11 @@ impl Books {
         }
         changes.iter().for_each(|(_, changed)| apply(levels, changed));
         booked
+    }
+
+    /// Finds the peaks across pools and shards up to then. It is called once all that can be had of that time is booked.
+    pub fn find_peaks(&mut self, until: i64, now: i64) {
+        self.peaks.sweep(start_of(until, TICK_MS), now, &mut self.unsaved);
     }
 
     /// The parts of a time that are not booked yet. Under another number of shards, all have the same machines.

@@ -56,7 +56,7 @@ pub struct Span {
     pub start: i64,
     pub end: i64,
     pub quality: Quality,
-    /// It was not watched as it happened, so it is in no peak across pools or shards.
+    /// It was booked after the same time of other pools had been gone through, so it is in no peak across pools or shards.
     pub is_late: bool,
 }
 

@@ -7,22 +7,19 @@ use smallvec::SmallVec;
 
 use super::entries::{Cell, Heading, TICK_MS};
 use super::levels::{Book, Level, Levels, Subject};
+use super::peaks::Shift;
 use crate::summary::{HomesFrom, Resource, Tags, facet};
 
 /// All the subjects that have one tag or, without any, the whole pool.
-pub type Class<'a> = (Book, Option<(&'a str, &'a str)>);
+type Class<'a> = (Book, Option<(&'a str, &'a str)>);
 
 /// Those whose peaks are kept.
-pub fn classes_of<'a>((book, tags): &'a Subject, home: &'a str) -> SmallVec<[Class<'a>; 9]> {
+fn classes_of<'a>((book, tags): &'a Subject, home: &'a str) -> SmallVec<[Class<'a>; 9]> {
     let of_holder = |name| (*book, Some((name, if name == facet::HOME { home } else { tags.value(name) })));
     match book {
         Book::Machines => tags.iter().map(Some).chain([None]).map(|tag| (*book, tag)).collect(),
         Book::Holders => facet::OF_CLAIMS.into_iter().map(of_holder).collect(),
     }
-}
-
-pub fn heading_of((book, tag): Class<'_>) -> Heading {
-    Heading { book, is_peak: true, tags: Tags::new(tag) }
 }
 
 struct Dial<'a> {
@@ -46,10 +43,24 @@ impl Dial<'_> {
     }
 }
 
-#[derive(Default)]
 struct Total {
+    heading: Heading,
     cpus: u64,
+    /// As of its last shift.
+    shown: u64,
     cell: Cell,
+}
+
+impl Total {
+    fn shift(&mut self, time: i64) -> Option<(i64, Shift)> {
+        let cpus = [std::mem::replace(&mut self.shown, self.cpus), self.cpus];
+        (cpus[0] != cpus[1]).then(|| (time, Shift { heading: self.heading.clone(), cpus }))
+    }
+}
+
+pub struct Measured {
+    pub cells: Vec<(Heading, Cell)>,
+    pub shifts: Vec<(i64, Shift)>,
 }
 
 pub struct Meter<'a> {
@@ -57,11 +68,18 @@ pub struct Meter<'a> {
     dials: HashMap<&'a Subject, Dial<'a>, RandomState>,
     places: HashMap<Class<'a>, u32, RandomState>,
     totals: Vec<Total>,
+    shifts: Vec<(i64, Shift)>,
 }
 
 impl<'a> Meter<'a> {
     pub fn start(time: i64, levels: &'a Levels, homes: &'a HomesFrom<'a>) -> Self {
-        let mut meter = Self { homes, dials: HashMap::default(), places: HashMap::default(), totals: Vec::new() };
+        let mut meter = Self {
+            homes,
+            dials: HashMap::default(),
+            places: HashMap::default(),
+            totals: Vec::new(),
+            shifts: Vec::new(),
+        };
         meter.set(time, levels.iter().map(|(subject, level)| (subject, *level)));
         meter
     }
@@ -72,9 +90,10 @@ impl<'a> Meter<'a> {
         for (subject, level) in changes {
             let dial = self.dials.entry(subject).or_insert_with(|| {
                 let home = if subject.0 == Book::Holders { self.homes.of(&subject.1) } else { "" };
-                let place = |class| {
+                let place = |class @ (book, tag): Class<'a>| {
                     *self.places.entry(class).or_insert_with(|| {
-                        self.totals.push(Total::default());
+                        let heading = Heading { book, is_peak: true, tags: Tags::new(tag) };
+                        self.totals.push(Total { heading, cpus: 0, shown: 0, cell: Cell::default() });
                         self.totals.len() as u32 - 1
                     })
                 };
@@ -91,13 +110,14 @@ impl<'a> Meter<'a> {
             dial.cell.reach(level.claimed.cpus, time);
         }
         for place in changed {
-            let Total { cpus, cell } = &mut self.totals[place as usize];
-            cell.reach(*cpus, time);
+            let total = &mut self.totals[place as usize];
+            total.cell.reach(total.cpus, time);
+            self.shifts.extend(total.shift(time));
         }
     }
 
     /// A class has a cell only if its peak is higher than that of any one of its subjects.
-    pub fn stop(self, time: i64) -> Vec<(Heading, Cell)> {
+    pub fn stop(mut self, time: i64) -> Measured {
         let (mut cells, mut highest) = (Vec::new(), vec![0; self.totals.len()]);
         for ((book, tags), mut dial) in self.dials {
             dial.run(time);
@@ -109,10 +129,11 @@ impl<'a> Meter<'a> {
                 (dial.cell != Cell::default()).then_some((Heading { book: *book, is_peak: false, tags }, dial.cell)),
             );
         }
-        for (class, place) in self.places {
-            let cell = self.totals[place as usize].cell;
-            cells.extend((cell.peak > highest[place as usize]).then(|| (heading_of(class), cell)));
+        for (mut total, highest) in self.totals.into_iter().zip(highest) {
+            total.cpus = 0;
+            self.shifts.extend(total.shift(time));
+            cells.extend((total.cell.peak > highest).then_some((total.heading, total.cell)));
         }
-        cells
+        Measured { cells, shifts: self.shifts }
     }
 }

@@ -17,5 +17,4 @@ pub use self::counters::{Counters, PoolCounters};
 pub use self::entries::{ALL_POOLS, Cell, Entries, Heading, Sheet, Span, TICK_MS};
 pub use self::journal::{Frame, Journal, Mark, Page, PageRequest};
 pub use self::levels::{Book, Level, Levels, Quality, Subject, levels_of};
-pub use self::peaks::{Observed, observe_peaks};
 pub use self::tiers::{DAY, HOUR, MINUTE, TIERS, Tiers, start_of};

@@ -1,43 +1,81 @@
-//! Peaks across pools and shards, which no one journal can give. They are watched as they happen.
+//! Peaks across pools and shards, which no one journal can give. What is booked waits here until the others' same time has
+//! been booked too, and all is then gone through in the order of time.
 
-use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 use foldhash::fast::RandomState;
 
-use super::entries::{ALL_POOLS, Cell, Entries};
-use super::levels::{Book, Levels};
-use super::meter::{Class, classes_of, heading_of};
+use super::entries::{ALL_POOLS, Cell, Entries, Heading};
 use super::tiers::TIERS;
-use crate::summary::Homes;
 
-pub struct Observed<'a> {
-    pub pool: &'a str,
-    pub levels: Levels,
-    pub is_sharded: bool,
+/// About 60 MB. Past this, no one is waited for.
+const MAX_WAITING: usize = 1_000_000;
+
+/// The cores that one class of subjects has in one shard go from one number to another.
+pub struct Shift {
+    pub heading: Heading,
+    pub cpus: [u64; 2],
 }
 
-/// `time` and `now` are in milliseconds.
-pub fn observe_peaks(pools: &[Observed<'_>], homes: &Homes<'_>, time: i64, now: i64, entries: &mut Entries) {
-    let [row, _] = TIERS.row_at(time / 1000, now / 1000);
-    let peak = |class, cpus| (heading_of(class), Cell { peak: cpus, peak_time: time, ..Cell::default() });
-    // With each is the number of pools that have a part in it.
-    let mut across = HashMap::<Class, (u64, usize), RandomState>::default();
-    for Observed { pool, levels, is_sharded } in pools.iter().filter(|pool| pool.is_sharded || pools.len() > 1) {
-        let (homes, mut own) = (homes.seen_from(pool), HashMap::<Class, u64, RandomState>::default());
-        for (subject, level) in levels.iter().filter(|(_, level)| level.claimed.cpus > 0) {
-            let home = if subject.0 == Book::Holders { homes.of(&subject.1) } else { "" };
-            classes_of(subject, home)
-                .into_iter()
-                .for_each(|class| *own.entry(class).or_default() += level.claimed.cpus);
-        }
-        if *is_sharded {
-            entries.add(pool, row, own.iter().map(|(&class, &cpus)| peak(class, cpus)));
-        }
-        for (class, cpus) in own {
-            let (sum, count) = across.entry(class).or_default();
-            (*sum, *count) = (*sum + cpus, *count + 1);
+/// All pools, or the shards of one.
+type Scope = Option<Arc<str>>;
+
+pub struct Peaks {
+    /// All before this has been gone through. What is booked of it later is in no peak.
+    pub swept: i64,
+    /// Each with its pool, if that is sharded.
+    waiting: BTreeMap<i64, Vec<(Scope, Shift)>>,
+    size: usize,
+    /// The cores at `swept`, and the number of shards that have a part in them.
+    sums: HashMap<(Scope, Heading), (u64, u32), RandomState>,
+}
+
+impl Default for Peaks {
+    fn default() -> Self {
+        Self { swept: i64::MIN, waiting: BTreeMap::new(), size: 0, sums: HashMap::default() }
+    }
+}
+
+impl Peaks {
+    pub fn is_full(&self) -> bool {
+        self.size > MAX_WAITING
+    }
+
+    /// The shifts of each heading start from nothing and end there, and none is before `swept`.
+    pub fn add(&mut self, sharded_pool: Option<&str>, shifts: Vec<(i64, Shift)>) {
+        let scope: Scope = sharded_pool.map(Into::into);
+        self.size += shifts.len();
+        shifts.into_iter().for_each(|(time, shift)| self.waiting.entry(time).or_default().push((scope.clone(), shift)));
+    }
+
+    pub fn sweep(&mut self, until: i64, now: i64, entries: &mut Entries) {
+        self.swept = self.swept.max(until);
+        while let Some(first) = self.waiting.first_entry().filter(|first| *first.key() < until) {
+            let ((time, shifts), mut changed) = (first.remove_entry(), Vec::new());
+            self.size -= shifts.len();
+            for (pool, Shift { heading, cpus: [before, after] }) in shifts {
+                for scope in [None].into_iter().chain(pool.map(Some)) {
+                    let (cpus, parts) = self.sums.entry((scope.clone(), heading.clone())).or_default();
+                    *cpus = cpus.wrapping_add(after).wrapping_sub(before);
+                    *parts = parts.wrapping_add((after > 0).into()).wrapping_sub((before > 0).into());
+                    changed.push((scope, heading.clone()));
+                }
+            }
+            let [row, _] = TIERS.row_at(time.div_euclid(1000), now / 1000);
+            for key in changed {
+                let Entry::Occupied(sum) = self.sums.entry(key) else { continue };
+                match (sum.key(), *sum.get()) {
+                    (_, (_, 0)) => drop(sum.remove()),
+                    // The one shard's own sheet has it.
+                    (_, (_, 1)) => {}
+                    ((scope, heading), (peak, _)) => {
+                        let cell = Cell { peak, peak_time: time, ..Cell::default() };
+                        entries.add(scope.as_deref().unwrap_or(ALL_POOLS), row, [(heading.clone(), cell)]);
+                    }
+                }
+            }
         }
     }
-    let shared = across.into_iter().filter(|(_, (_, count))| *count > 1);
-    entries.add(ALL_POOLS, row, shared.map(|(class, (cpus, _))| peak(class, cpus)));
 }

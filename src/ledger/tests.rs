@@ -36,7 +36,7 @@ fn read(books: &mut Books, journal: &mut Journal, theirs: u64, now: i64) -> usiz
         has_replica: false,
     };
     let (homes, mut pages) = (Homes::default(), 0);
-    while let Some(request) = books.plan(&author, None, &homes.seen_from("a"), now) {
+    while let Some(request) = books.plan(&author, 0, &homes.seen_from("a"), now) {
         books.receive(&author, (request, now), journal.read(request, theirs), &homes.seen_from("a"), now);
         pages += 1;
     }

@@ -1,4 +1,4 @@
-//! Fetches the pages of leaves' journals for a supercollector's books, watches peaks, and answers from the history.
+//! Fetches the pages of leaves' journals for a supercollector's books, and answers from the history.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -13,7 +13,7 @@ use tokio::time::{sleep, timeout};
 use super::recorder::Recorder;
 use crate::children::Children;
 use crate::history::{History, Present};
-use crate::ledger::{Author, Books, Counters, Observed, Page, PageRequest, levels_of, observe_peaks};
+use crate::ledger::{Author, Books, Counters, Page, PageRequest};
 use crate::query::inquiry::{Body, Inquiry};
 use crate::query::{
     Amendment, Answerer, Archive, HistoryQuestion, PeriodQuestion, QueryError, Series, Statement, StatementQuestion,
@@ -29,9 +29,8 @@ const CATCH_UP_TIME: Duration = Duration::from_secs(2);
 const PAGES_AT_ONCE: usize = 32;
 /// A long journal is read over several rounds, so that it holds up no other.
 const PAGES_IN_A_ROUND: usize = 16;
-/// Peaks are watched this often or, in a large federation, with a fiftieth of a core.
-const SHORTEST_WATCH: Duration = Duration::from_millis(250);
-const REST_FOR_WORK: u32 = 50;
+/// How long peaks across pools wait for each pool's part. A heartbeat comes sooner, so a pool at rest is not asked.
+const PEAK_DELAY_MS: i64 = 20_000;
 
 pub struct Bookkeeper {
     children: Arc<Children>,
@@ -49,32 +48,21 @@ impl Bookkeeper {
         Arc::new(Self { children, recorder, counters: Mutex::default() })
     }
 
-    pub async fn read_journals(self: Arc<Self>) {
+    pub async fn run(self: Arc<Self>) {
+        let started = now_ms();
         loop {
             sleep(ROUND).await;
-            self.round(None).await;
+            let settled = now_ms() - PEAK_DELAY_MS;
+            self.round(settled).await;
+            // After a start, the pools take some time to come back.
+            if settled > started {
+                block_in_place(|| self.recorder.with_open_books(|books| books.find_peaks(settled, now_ms())));
+            }
         }
     }
 
-    pub async fn watch_peaks(self: Arc<Self>) {
-        loop {
-            let start = Instant::now();
-            block_in_place(|| self.observe());
-            sleep((REST_FOR_WORK * start.elapsed()).clamp(SHORTEST_WATCH, ROUND)).await;
-        }
-    }
-
-    fn observe(&self) {
-        let views = self.children.pools();
-        let current = views.iter().filter(|pool| pool.status.has_fresh_slots).filter_map(|pool| {
-            let is_sharded = pool.status.leaves.iter().any(|leaf| leaf.shard > 0);
-            Some(Observed { pool: &pool.status.name, levels: levels_of(pool.summary.as_deref()?), is_sharded })
-        });
-        let (pools, homes, now): (Vec<_>, _, _) = (current.collect(), Homes::new(summaries(&views)), now_ms());
-        self.recorder.with_open_books(|books| observe_peaks(&pools, &homes, now, now, &mut books.unsaved));
-    }
-
-    async fn round(&self, wanted: Option<i64>) {
+    /// Reads what the leaves have marked as new, and in any case all up to `wanted`.
+    async fn round(&self, wanted: i64) {
         let (views, authors) = (self.children.pools(), self.children.with_table(|table| table.authors(Instant::now())));
         let homes = Homes::new(summaries(&views));
         stream::iter(&authors)
@@ -85,7 +73,7 @@ impl Bookkeeper {
         }
     }
 
-    async fn read(&self, author: &Author, wanted: Option<i64>, homes: &Homes<'_>) -> Option<()> {
+    async fn read(&self, author: &Author, wanted: i64, homes: &Homes<'_>) -> Option<()> {
         let homes = homes.seen_from(&author.pool);
         for _ in 0..PAGES_IN_A_ROUND {
             let request = block_in_place(|| {
@@ -116,7 +104,6 @@ impl Bookkeeper {
     ) -> Result<(T, Option<String>), QueryError> {
         block_in_place(|| {
             if needs_hours {
-                self.observe();
                 self.recorder.save_books();
             }
             let (pools, now) = (self.children.pools(), Timestamp::now().as_second());
@@ -129,9 +116,12 @@ impl Bookkeeper {
 impl Archive for Bookkeeper {
     fn catch_up(&self, period: &PeriodQuestion) -> BoxFuture<'_, ()> {
         let now = now_ms();
-        let until = period.resolve(UsualStart::ThisMonth, now / 1000).map(|period| period.until);
-        let wanted = until.ok().map(|until| until.map_or(now, |until| now.min(until.saturating_mul(1000))));
-        timeout(CATCH_UP_TIME, self.round(wanted)).map(drop).boxed()
+        let until = period.resolve(UsualStart::ThisMonth, now / 1000).map_or(Some(0), |period| period.until);
+        let wanted = until.map_or(now, |until| now.min(until.saturating_mul(1000)));
+        Box::pin(async move {
+            let _ = timeout(CATCH_UP_TIME, self.round(wanted)).await;
+            block_in_place(|| self.recorder.with_open_books(|books| books.find_peaks(wanted, now)));
+        })
     }
 
     fn history(&self, question: &HistoryQuestion) -> Result<Series, QueryError> {

@@ -70,7 +70,11 @@ impl Recorder {
         while stopping.run_until_cancelled(tokio::time::sleep(TICK)).await.is_some() {
             block_in_place(|| self.tick(false));
         }
-        block_in_place(|| self.tick(true));
+        block_in_place(|| {
+            let now = Timestamp::now().as_millisecond();
+            self.with_open_books(|books| books.find_peaks(now, now));
+            self.tick(true);
+        });
         // Closing folds the log into the file, which can then be copied alone.
         self.state.lock().history = None;
         Ok(())

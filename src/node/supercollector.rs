@@ -57,8 +57,7 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<(Nod
     let node =
         process.listen(config.addresses, ServerRole::Supercollector(children.clone()), answerer, registry).await?;
     process.tasks.spawn(recorder.clone().run(process.stopping.clone()));
-    process.spawn_loop(bookkeeper.clone().read_journals());
-    process.spawn_loop(bookkeeper.watch_peaks());
+    process.spawn_loop(bookkeeper.run());
     if let Some(condor) = config.condor {
         condor::start(condor, &node, None, process).await?;
     }

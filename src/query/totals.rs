@@ -214,7 +214,7 @@ fn keys(question: &TotalsQuestion, labels: &BTreeSet<&str>) -> Result<Vec<Key>, 
         Key::Holder(facet::USER) if about_slots => Ok(Key::Slots("RemoteUser".into())),
         Key::Holder(facet::SCHEDD) if about_slots => Ok(Key::Slots("RemoteScheddName".into())),
         Key::Holder(name) if about_slots => Err(format!(
-            "{name} splits jobs, which belong to no machine; combine it only with pool, {}",
+            "{name} is not kept for single machines; combine it only with pool, {}",
             facet::ALL.into_iter().filter(|&other| other != name).collect::<Vec<_>>().join(", ")
         )),
         key => Ok(key),

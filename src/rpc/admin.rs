@@ -11,7 +11,8 @@ use super::proto::{
 };
 use crate::children::Children;
 use crate::federation::Forgetting;
-use crate::query::{Amendment, Desk, QueryError};
+use crate::query::{Amendment, Desk, PeriodQuestion, QueryError};
+use crate::summary::{Summary, facet};
 
 pub struct AdminService {
     pub children: Arc<Children>,
@@ -37,9 +38,17 @@ impl admin_server::Admin for AdminService {
 
     async fn forget_user(&self, request: Request<ForgetUserRequest>) -> Result<Response<ForgetUserResponse>, Status> {
         let _hold = super::hold(&request);
-        let found = self.desk.archive()?.amend(Amendment::ForgetUser(request.into_inner().user))? > 0;
+        let (user, archive) = (request.into_inner().user, self.desk.archive()?);
+        // What is still in the journals would bring the name back.
+        archive.catch_up(&PeriodQuestion::default()).await;
+        let views = self.desk.views();
+        let is_there = |summary: &Summary| summary.usage_rows().any(|(tags, _)| tags.get(facet::USER) == Some(&user));
+        let pools =
+            views.iter().filter(|pool| !pool.status.has_fresh_slots || pool.summary.as_deref().is_some_and(is_there));
+        let may_return_from = pools.map(|pool| pool.status.name.clone()).collect();
+        let found = archive.amend(Amendment::ForgetUser(user))? > 0;
         tracing::info!(found, "was asked to forget a user");
-        Ok(Response::new(ForgetUserResponse { found }))
+        Ok(Response::new(ForgetUserResponse { found, may_return_from }))
     }
 
     async fn import_history(

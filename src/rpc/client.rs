@@ -142,10 +142,11 @@ impl Client {
         Ok(self.call(NEW_SUPERCOLLECTOR, self.query().get_report(request)).await?.into_statement(question, zone))
     }
 
-    /// Returns whether any hours were kept under that name.
-    pub(crate) async fn forget_user(&self, user: &str) -> Result<bool, ClientError> {
+    /// Returns the pools from which the name may come back, or None if no hours were kept under it.
+    pub(crate) async fn forget_user(&self, user: &str) -> Result<Option<Vec<String>>, ClientError> {
         let request = proto::ForgetUserRequest { user: user.to_owned() };
-        Ok(self.call(NEW_SUPERCOLLECTOR, AdminClient::new(self.channel.clone()).forget_user(request)).await?.found)
+        let answer = self.call(NEW_SUPERCOLLECTOR, AdminClient::new(self.channel.clone()).forget_user(request)).await?;
+        Ok(answer.found.then_some(answer.may_return_from))
     }
 
     /// Returns how many seconds of it were new.

@@ -3,9 +3,7 @@
 use std::f64::consts::TAU;
 
 use crate::history::{History, HistoryError};
-use crate::ledger::{
-    Book, Books, DAY, Level, Levels, MINUTE, Observed, Quality, Span, Stretch, TIERS, levels_of, observe_peaks,
-};
+use crate::ledger::{Book, Books, DAY, Level, Levels, MINUTE, Quality, Stretch, TIERS, levels_of};
 use crate::query::Measures;
 use crate::summary::table::{summed, trim};
 use crate::summary::{Figure, Homes, Jobs, Resource, Resources, Shard, SlotState, Summary, stable_hash};
@@ -28,15 +26,18 @@ pub fn invent_past(
     let levels: Vec<_> = pools.iter().map(|(_, summary)| levels_of(summary)).collect();
     let [mut time, _] = TIERS.row_at(now - LENGTH, now);
     while time < now {
-        let (end, mut observed) = (TIERS.row_at(time, now)[1].min(now), Vec::new());
+        let end = TIERS.row_at(time, now)[1].min(now);
         for (index, &pool) in names.iter().enumerate() {
             let mut levels = resized(&levels[index], then(index, time.midpoint(end)), time);
             let quality = Quality { is_whole: true, ..Quality::default() };
-            let span = Span { shard: Shard::WHOLE, start: 1000 * time, end: 1000 * end, quality, is_late: false };
-            books.enter(Stretch { pool, span, changes: &[] }, &mut levels, &homes.seen_from(pool), 1000 * now);
-            observed.push(Observed { pool, levels, is_sharded: false });
+            books.enter(
+                Stretch { pool, shard: Shard::WHOLE, times: [1000 * time, 1000 * end], quality, changes: &[] },
+                &mut levels,
+                &homes.seen_from(pool),
+                1000 * now,
+            );
         }
-        observe_peaks(&observed, &homes, 1000 * time, 1000 * now, &mut books.unsaved);
+        books.find_peaks(1000 * end, 1000 * now);
         time = end;
     }
     history.save(books, now).map(drop)

@@ -130,3 +130,28 @@ fn a_condor_view_history_is_imported_once() {
     top.ask(&["import", "--pool", "old", &view.path("")]).assert_refused(1, "viewhist3.1.new: line 1 is not");
     top.ask(&["import", "--pool", "old", &Scratch::new().path("")]).assert_refused(1, "is it a POOL_HISTORY_DIR?");
 }
+
+#[test]
+fn a_peak_across_pools_and_shards_is_of_one_moment() {
+    let (top, scratch, peers) =
+        (Server::top(&[]), Scratch::new(), [(); 2].map(|()| format!("127.0.0.1:{}", free_port())));
+    let busy = |number| slot(&format!("n{number}"), "State = \"Claimed\"; Cpus = 1; RemoteUser = \"ann\"");
+    let ads = scratch.write("shards", (0..10).map(busy).collect::<String>());
+    let _shards = [0, 1].map(|index| {
+        let own = ["--shard", &format!("{index}/2"), "--shard-peers", &peers.join(","), "--listen", &peers[index]];
+        top.leaf("big", &[&own[..], &["--file", &ads]].concat())
+    });
+    top.live_with_cpus("big", 10);
+    let _leaves =
+        [("a", 9), ("b", 1)].map(|(pool, cpus)| top.leaf(pool, &["--file", &scratch.write(pool, used("ann", cpus))]));
+    peaks_when(&top, &json!({"ann": [20]}));
+    for (pool, cpus) in [("a", 2), ("b", 11)] {
+        scratch.write(pool, used("ann", cpus));
+        top.pool_when(pool, |pool| pool["total"]["cpus_claimed"] == cpus);
+    }
+    peaks_when(&top, &json!({"ann": [23]}));
+    assert_eq!(
+        top.rows(&["report", "--since", "1h", "--by", "pool"], &["peak_cpus"]),
+        json!({"a": [9], "b": [11], "big": [10]})
+    );
+}

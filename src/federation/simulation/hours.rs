@@ -67,7 +67,7 @@ impl SimulatedBooks {
     pub fn read(&mut self, author: &Author, journal: Option<&SimulatedJournal>, time: u32) {
         let (homes, now) = (Homes::default(), START_MS + STEP_MS as i64 * i64::from(time));
         let homes = homes.seen_from(&author.pool);
-        while let Some((request, journal)) = self.books.plan(author, None, &homes, now).zip(journal) {
+        while let Some((request, journal)) = self.books.plan(author, 0, &homes, now).zip(journal) {
             let page = journal.chronicle.read(request, journal.instant(time));
             if !self.books.receive(author, (request, now), page, &homes, now) {
                 break;

@@ -15,7 +15,7 @@ use crate::summary::Jobs;
 
 const STEP: Duration = Duration::from_secs(1);
 const SCHEDULES: u64 = 2000;
-/// One schedule in so many keeps hours too, which takes ten times as long.
+/// One schedule in so many keeps hours too, which takes ten times as long. A third of those spare the leaves.
 const SCHEDULES_FOR_HOURS: u64 = 5;
 const FAULTY_STEPS: usize = 40;
 /// Enough for a warm-up, and for a leaf that has gone to turn stale twice over.
@@ -44,7 +44,7 @@ fn play(seed: u64) -> Vec<Losses> {
     let (mut world, keeps_hours) = (World::new(Rng::with_seed(seed)), seed.is_multiple_of(SCHEDULES_FOR_HOURS));
     for step in 0..FAULTY_STEPS + HEALING_STEPS {
         match step {
-            ..FAULTY_STEPS => world.disturb(),
+            ..FAULTY_STEPS => world.disturb(seed.is_multiple_of(3 * SCHEDULES_FOR_HOURS)),
             FAULTY_STEPS => world.mend(),
             _ => {}
         }

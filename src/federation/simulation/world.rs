@@ -128,8 +128,9 @@ impl World {
         if let Role::Supercollector(table) = &self.nodes[node].role { Some(table) } else { None }
     }
 
-    pub fn disturb(&mut self) {
-        let (node, link) = (self.rng.usize(..self.nodes.len()), self.rng.usize(..self.links.len()));
+    pub fn disturb(&mut self, spares_leaves: bool) {
+        let nodes = if spares_leaves { self.supercollectors().count() } else { self.nodes.len() };
+        let (node, link) = (self.rng.usize(..nodes), self.rng.usize(..self.links.len()));
         let until = self.time + self.rng.u32(..20);
         match (self.rng.u8(..14), &mut self.links[link]) {
             (0 | 1, _) => self.restart(node, until),
@@ -139,7 +140,7 @@ impl World {
             (5, Edge { stream: Some(stream), .. }) => drop(stream.up.pop_front()),
             (6, Edge { stream: Some(stream), .. }) => stream.up.extend(stream.echo.clone()),
             (7, Edge { stream: Some(stream), .. }) => stream.up.make_contiguous().reverse(),
-            (8, _) if self.rng.u8(..4) == 0 => self.reshard(node, until),
+            (8, _) if self.rng.u8(..4) == 0 && !spares_leaves => self.reshard(node, until),
             (9 | 10, _) => self.trouble_source(node, until),
             _ => self.truths[node % 2] = Truth { cpus: self.rng.u64(FULL..FULL + 20), flocked: self.rng.u64(..=JOBS) },
         }

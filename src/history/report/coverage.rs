@@ -21,7 +21,7 @@ const MAX_CELLS: usize = 2_000_000;
 #[derive(Clone, Copy, Default)]
 pub struct Covered {
     pub whole_ms: f64,
-    /// With the time in which the leaf was filling.
+    /// Of the shard that has most, with the time in which it was filling.
     pub booked_ms: f64,
     late_ms: f64,
     pub unknown: Gaps,
@@ -29,6 +29,18 @@ pub struct Covered {
     pub is_sharded: bool,
     /// The pool had joined by then, and has not been retired.
     pub is_due: bool,
+}
+
+impl Covered {
+    /// `ms` is the part of the span that lies in this step, and `shards_ms` all of its shard's so far.
+    fn add(&mut self, Span { shard, quality, is_late, .. }: &Span, ms: f64, shards_ms: f64) {
+        let part = |is_so: bool| if is_so { ms / f64::from(shard.count) } else { 0.0 };
+        self.whole_ms += part(quality.is_whole);
+        self.late_ms += part(*is_late);
+        self.booked_ms = self.booked_ms.max(shards_ms);
+        (self.unknown, self.unattributed) = (self.unknown | quality.unknown, self.unattributed | quality.unattributed);
+        (self.is_sharded, self.is_due) = (self.is_sharded || shard.count > 1, true);
+    }
 }
 
 impl std::iter::Sum for Covered {
@@ -102,8 +114,14 @@ impl Coverage {
             steps.bounds[1..].iter().map(|&end| Covered { is_due: is_due(end), ..Covered::default() }).collect()
         };
         let mut covered: BTreeMap<_, Vec<_>> = names.into_iter().map(|name| (name.clone(), row(name))).collect();
+        let mut by_shard = HashMap::new();
         for (pool, span) in spans {
-            covered.get_mut(pool).into_iter().for_each(|covered| add(covered, span, steps, present.now));
+            let Some(covered) = covered.get_mut(pool) else { continue };
+            for (place, ms) in overlaps(span, steps, present.now) {
+                let booked_ms = by_shard.entry((pool, span.shard.index, place)).or_default();
+                *booked_ms += ms;
+                covered[place].add(span, ms, *booked_ms);
+            }
         }
         covered.retain(|_, covered| covered.iter().any(|step| step.is_due));
         let has_no_journal = |leaf: &crate::query::LeafInfo| leaf.mark.is_none();
@@ -149,11 +167,9 @@ impl Coverage {
             if self.too_old.contains(name) {
                 note("the leaf or a relay is too old to keep hours; upgrade it".into());
             }
-            if covered.late_ms > 0.0 && (covered.is_sharded || self.pools.len() > 1) {
+            if covered.late_ms > SLACK_MS && (covered.is_sharded || self.pools.len() > 1) {
                 let late = age(std::time::Duration::from_millis(covered.late_ms as u64));
-                note(format!(
-                    "{late} of it was read afterwards, so a peak across pools or shards in that time is missed"
-                ));
+                note(format!("{late} of it was read late, so a peak across pools or shards in that time is missed"));
             }
             short.extend((share < 1.0).then_some((share, name)));
         }
@@ -168,29 +184,17 @@ impl Coverage {
     }
 }
 
-fn add(covered: &mut [Covered], span: &Span, steps: &Steps, now: i64) {
-    for (place, own) in covered.iter_mut().enumerate().skip(steps.place(span.start.div_euclid(1000))) {
+/// The steps in which a span lies, and for how long.
+fn overlaps(span: &Span, steps: &Steps, now: i64) -> impl Iterator<Item = (usize, f64)> {
+    let places = (steps.place(span.start.div_euclid(1000))..steps.count())
+        .take_while(|&place| 1000 * steps.bounds[place] < span.end);
+    let overlap = move |place: usize| {
+        let [start, end] = [place, place + 1].map(|bound| steps.bounds[bound]);
         // What has been booked within this very second is in the last row too.
-        let [start, end] = [place, place + 1].map(|bound| 1000 * steps.bounds[bound]);
-        let end = if place + 1 == steps.count() && end >= 1000 * now { end + 1000 } else { end };
-        if start >= span.end {
-            break;
-        }
-        let ms = (span.end.min(end) - span.start.max(start)) as f64 / f64::from(span.shard.count);
-        if ms > 0.0 {
-            let part = |is_so: bool| if is_so { ms } else { 0.0 };
-            let more = Covered {
-                whole_ms: part(span.quality.is_whole),
-                booked_ms: ms,
-                late_ms: part(span.is_late),
-                unknown: span.quality.unknown,
-                unattributed: span.quality.unattributed,
-                is_sharded: span.shard.count > 1,
-                is_due: true,
-            };
-            *own = [*own, more].into_iter().sum();
-        }
-    }
+        let end = if place + 1 == steps.count() && end >= now { end + 1 } else { end };
+        (place, (span.end.min(1000 * end) - span.start.max(1000 * start)) as f64)
+    };
+    places.map(overlap).filter(|(_, ms)| *ms > 0.0)
 }
 
 /// Slots are of interest only where nothing else is known, so they go unmentioned.

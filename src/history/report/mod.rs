@@ -24,6 +24,8 @@ impl History {
         let (period, now) = (question.period.resolve(UsualStart::ThisMonth, present.now)?, present.now);
         if period.since > now {
             return Err(QueryError::BadQuestion("that period has not begun".into()));
+        } else if period.until == Some(period.since) {
+            return Err(QueryError::BadQuestion("that period is empty, since until is not included".into()));
         }
         let keys = Keys::new(&self.database, &question.by, present)?;
         let step = period.step.map(|_| steps::choose(&period, None, &TIERS, period.since, now));
@@ -109,7 +111,7 @@ impl History {
         };
         let steps = Steps::fit(&wanted, &TIERS, has_data, now);
         let (coverage, notes) =
-            (Coverage::new(&self.database, &spans, &steps, pools, present)?, steps.notes(period, end));
+            (Coverage::new(&self.database, &spans, &steps, pools, present)?, steps.notes(period, step, end));
         Ok((steps, coverage, notes))
     }
 }

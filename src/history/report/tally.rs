@@ -7,6 +7,7 @@ use rusqlite::Connection;
 
 use super::coverage::{Coverage, Covered};
 use super::keys::{Filing, Keys};
+use crate::history::headings::REMOVED;
 use crate::history::steps::Steps;
 use crate::history::{Present, cells};
 use crate::ledger::{ALL_POOLS, Book, Cell, TICK_MS, TIERS};
@@ -78,6 +79,28 @@ impl Sum {
 /// A step, a pool if rows are by pool, and a place among the values of a [`Filing`].
 type RowKey = (u32, Option<u32>, u32);
 
+#[derive(Default)]
+struct Rows {
+    sums: Vec<(RowKey, Sum)>,
+    numbers: HashMap<RowKey, usize, RandomState>,
+    /// For each place among the values, the row that was added to last. As a rule it is the next too.
+    last: Vec<Option<u32>>,
+}
+
+impl Rows {
+    fn sum(&mut self, key: RowKey) -> &mut Sum {
+        let last = &mut self.last[key.2 as usize];
+        let number = last.map(|last| last as usize).filter(|&last| self.sums[last].0 == key).unwrap_or_else(|| {
+            *self.numbers.entry(key).or_insert_with(|| {
+                self.sums.push((key, Sum::default()));
+                self.sums.len() - 1
+            })
+        });
+        *last = Some(number as u32);
+        &mut self.sums[number].1
+    }
+}
+
 pub struct Tally<'a> {
     keys: &'a Keys,
     steps: &'a Steps,
@@ -87,7 +110,7 @@ pub struct Tally<'a> {
     total: Sum,
     /// By step and by pool, as in a [`RowKey`].
     capacities: HashMap<(u32, Option<u32>), f64, RandomState>,
-    rows: HashMap<RowKey, Sum, RandomState>,
+    rows: Rows,
 }
 
 impl<'a> Tally<'a> {
@@ -110,16 +133,15 @@ impl<'a> Tally<'a> {
             true
         })?;
 
-        let (filing, mut rows) =
-            (Filing::new(database, keys.book, &keys.names, present)?, HashMap::<_, Sum, _>::default());
+        let filing = Filing::new(database, keys.book, &keys.names, present)?;
+        let mut rows = Rows { last: vec![None; filing.values.len()], ..Rows::default() };
         tally.visit(database, keys.book, &filing, |place, entry| {
             if entry.pool.is_some() || keys.pool_at.is_none() {
                 let (step, pool) = scope(entry);
-                rows.entry((step, pool, place)).or_default().add(entry);
+                rows.sum((step, pool, place)).add(entry);
             }
-            rows.len() <= MAX_ROWS
+            rows.sums.len() <= MAX_ROWS
         })?;
-        rows.retain(|_, sum| sum.pool != Sole::None);
         (tally.filing, tally.total, tally.capacities, tally.rows) = (filing, total, capacities, rows);
         Ok(tally)
     }
@@ -177,21 +199,27 @@ impl<'a> Tally<'a> {
             if let Some((place, pool)) = self.keys.pool_at.zip(pool_at) {
                 by.insert(place, self.coverage.pools[pool].clone());
             }
-            let delivery = self.delivery(sum, self.keys.names.len(), capacity, covered, Some(at));
+            let mut delivery = self.delivery(sum, self.keys.names.len(), capacity, covered, Some(at));
+            // Users who were forgotten share a name, but no peak.
+            if sum.heading == Sole::Several && by.iter().any(|value| value == REMOVED) {
+                (delivery.peak_cpus, delivery.peak_time) = (None, None);
+            }
             StatementRow { since: self.steps.bounds[at], until: self.steps.bounds[at + 1], by, delivery }
         };
         let values =
             |place: u32| self.keys.names.iter().map(move |name| self.filing.values[place as usize].value(name).into());
         let mut rows: Vec<_> = match self.keys.names.is_empty() {
             true => {
-                let sum = |(step, pool)| self.rows.get(&(step, pool, 0)).copied().unwrap_or_default();
+                let sum = |(step, pool)| {
+                    self.rows.numbers.get(&(step, pool, 0)).map(|&number| self.rows.sums[number].1).unwrap_or_default()
+                };
                 self.scopes().into_iter().map(|scope| row(scope, Vec::new(), &sum(scope))).collect()
             }
-            false => self
-                .rows
-                .iter()
-                .map(|(&(step, pool, place), sum)| row((step, pool), values(place).collect(), sum))
-                .collect(),
+            false => {
+                // A peak without hours is no row.
+                let used = self.rows.sums.iter().filter(|(_, sum)| sum.pool != Sole::None);
+                used.map(|&((step, pool, place), ref sum)| row((step, pool), values(place).collect(), sum)).collect()
+            }
         };
         rows.sort_unstable_by(|a, b| (a.since, &a.by).cmp(&(b.since, &b.by)));
         rows

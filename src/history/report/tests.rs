@@ -1,6 +1,6 @@
 use crate::history::tests::period;
 use crate::history::{History, Present};
-use crate::ledger::{Book, Books, DAY, Level, Levels, Observed, Quality, Span, Stretch, observe_peaks};
+use crate::ledger::{Book, Books, DAY, Level, Levels, Quality, Stretch};
 use crate::query::{HistoryQuestion, PeriodQuestion, Statement, StatementQuestion};
 use crate::summary::{Figure, Homes, Resource, Resources, Shard, Tags};
 
@@ -26,11 +26,10 @@ impl Fixture {
     }
 
     fn book(&mut self, pool: &str, times: [&str; 2], mut levels: Levels) {
-        let ([start, end], quality) =
+        let (times, quality) =
             (times.map(|time| 1000 * second(time)), Quality { is_whole: true, ..Quality::default() });
-        let span = Span { shard: Shard::WHOLE, start, end, quality, is_late: false };
         self.books.enter(
-            Stretch { pool, span, changes: &[] },
+            Stretch { pool, shard: Shard::WHOLE, times, quality, changes: &[] },
             &mut levels,
             &Homes::default().seen_from(pool),
             1000 * self.now,
@@ -97,18 +96,12 @@ fn a_peak_across_pools_is_not_the_sum_of_theirs_and_is_unknown_where_it_was_not_
     let mut fixture = Fixture::at("2026-11-20T00:00:00Z");
     let hours = ["2026-11-01T00:00:00Z", "2026-11-01T01:00:00Z", "2026-11-01T02:00:00Z"];
     for (&times, uses) in hours.array_windows().zip([[8, 1, 1], [2, 7, 3]]) {
-        let observed = ["a", "b", "c"].into_iter().zip(uses);
-        let observed: Vec<_> =
-            observed.map(|(pool, cpus)| Observed { pool, levels: levels("ann", cpus), is_sharded: false }).collect();
-        observe_peaks(
-            &observed,
-            &Homes::default(),
-            1000 * second(times[0]),
-            1000 * fixture.now,
-            &mut fixture.books.unsaved,
-        );
-        observed.into_iter().for_each(|Observed { pool, levels, .. }| fixture.book(pool, times, levels));
+        ["a", "b", "c"].into_iter().zip(uses).for_each(|(pool, cpus)| fixture.book(pool, times, levels("ann", cpus)));
     }
+    fixture.books.find_peaks(1000 * fixture.now, 1000 * fixture.now);
+    fixture.book("a", ["2026-11-02T00:00:00Z", "2026-11-02T00:05:00Z"], levels("ann", 1));
+    let notes = fixture.ask(period("2026-11", "", ""), &[], &[]).notes;
+    assert!(notes.iter().any(|note| note.starts_with("in a, 5m of it was read late")), "{notes:?}");
     let peaks = |by: &[&str], pools: &[&str]| {
         let statement = fixture.ask(period("2026-11", "", ""), by, pools);
         statement
