@@ -155,6 +155,7 @@ async fn churn(name: &str, mut pool: BusyPool, sealed: bool, pair: &Pair) {
         settled_cpu_time(process);
         streams.push(stream);
     }
+    pair.top.pool_when("a", |pool| pool["total"]["slots"] == filling.len());
     let (filled, mut spent, mut messages) = (grown(1), [Duration::ZERO; 2], 0);
     for batch in (0..3).map(|_| events(4000)) {
         messages += batch.len();

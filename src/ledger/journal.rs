@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use super::levels::{Level, Levels, Quality, Subject, apply, changes};
+use super::levels::{Book, Level, Levels, Quality, Subject, apply, changes};
 
 /// About 200 MB, which only a long outage above the leaf fills. Past either limit, the oldest frames go.
 const MAX_CHANGES: usize = 3_000_000;
@@ -10,8 +10,9 @@ pub const MAX_AGE_MS: u64 = 14 * 24 * 3_600_000;
 /// For a reader that has not been seen yet.
 const LEAST_AGE_MS: u64 = 120_000;
 const MAX_READERS: usize = 64;
-/// Each change uses up this much time, so that a pool with more than 200 a second is sampled less often.
-const MS_FOR_A_CHANGE: u64 = 5;
+/// A pool with more changes than its size explains is sampled less often, which keeps its journal small beside its ads.
+const SLOTS_FOR_A_CHANGE_A_SECOND: u64 = 500;
+const CHANGES_A_SECOND: [u64; 2] = [50, 200];
 const BURST_MS: u64 = 60_000;
 /// A leaf that has not looked at its pool for this long was frozen, and knows nothing of that time.
 const LONGEST_PAUSE_MS: u64 = 3000;
@@ -105,12 +106,18 @@ impl Journal {
             self.push(self.looked, None, Vec::new());
         }
         let changes = levels.map(|levels| changes(&self.latest.1, &levels)).unwrap_or_default();
-        self.paid = self.paid.max(now) + MS_FOR_A_CHANGE * changes.len() as u64;
+        self.paid = self.paid.max(now) + 1000 * changes.len() as u64 / self.changes_a_second();
         if quality != self.latest.0 || !changes.is_empty() {
             self.push(now, quality, changes);
         }
         (self.looked, self.mark.horizon) = (now, self.mark.horizon.max(now));
         self.let_go(now);
+    }
+
+    fn changes_a_second(&self) -> u64 {
+        let of_machines = self.latest.1.iter().take_while(|((book, _), _)| *book == Book::Machines);
+        let slots = of_machines.fold(0_u64, |sum, (_, level)| sum.saturating_add(level.claimed.slots));
+        (slots / SLOTS_FOR_A_CHANGE_A_SECOND).clamp(CHANGES_A_SECOND[0], CHANGES_A_SECOND[1])
     }
 
     fn push(&mut self, time: u64, quality: Option<Quality>, mut changes: Vec<(Subject, Level)>) {

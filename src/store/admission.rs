@@ -47,7 +47,7 @@ impl Store {
             return Err(self.full(text));
         }
         let ad = packed::pack(text, &key, previous.as_ref().map(|record| &record.ad), &self.bases)?;
-        if self.bases.bytes_in_use() as u64 > self.config.max_memory.as_u64()
+        if self.bytes_in_use() as u64 > self.config.max_memory.as_u64()
             && !previous.as_ref().is_some_and(|previous| ad.fits_in(&previous.ad))
         {
             let message = format!("the leaf is at its limit of {} of ads (--max-ad-memory)", self.config.max_memory);

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use dashmap::DashMap;
 use foldhash::fast::RandomState;
@@ -33,6 +34,8 @@ pub struct Census {
     pub tally: Mutex<Tally>,
     /// The machines whose claims have to be read again.
     unread: Mutex<HashSet<Box<[u8]>, RandomState>>,
+    /// About how much memory it takes to know who has claimed what, as of the last summary.
+    pub claim_bytes: AtomicUsize,
 }
 
 impl Default for Census {
@@ -44,6 +47,7 @@ impl Default for Census {
             claims: Mutex::default(),
             changing: RwLock::default(),
             unread: Mutex::default(),
+            claim_bytes: AtomicUsize::default(),
         }
     }
 }
@@ -80,7 +84,13 @@ impl Census {
             self.tally.lock().clone()
         };
         claims.shrink();
-        tally.summary(label_names, claims.by_claimant.iter())
+        let mut summary = tally.summary(label_names, &claims.by_claimant());
+        summary.usage = summary.usage.map(|usage| Arc::unwrap_or_clone(usage).compacted().into());
+        // The last summary is kept while the next is made.
+        let rows =
+            summary.usage_rows().map(|(tags, load)| 2 * (size_of_val(tags) + tags.as_str().len() + size_of_val(load)));
+        self.claim_bytes.store(claims.bytes() + rows.sum::<usize>(), Relaxed);
+        summary
     }
 
     pub fn pass_locks(&self) {

@@ -1,47 +1,123 @@
-//! A pool's claims by claimant. A busy machine changes many times between two summaries, so it is only marked then.
+//! A pool's claims, by machine. A busy machine changes many times between two summaries, so it is only marked then.
 
 use std::collections::HashMap;
-use std::collections::hash_map::Entry;
 
 use foldhash::fast::RandomState;
+use indexmap::IndexSet;
 
-use crate::summary::{Resources, Tags};
+use super::counting::{ACCOUNTING_GROUP, CLIENT};
+use crate::summary::{Resource, Resources, Tags, facet};
 
-/// All that one claimant has on one machine.
-type Holding = (Tags, Resources);
+const TAGS: [&str; 4] = [facet::USER, facet::SCHEDD, CLIENT, ACCOUNTING_GROUP];
+/// About what an entry of a map takes besides its texts.
+const ENTRY_BYTES: usize = 64;
+
+/// Nearly each claim may have a claimant of its own, but they are made of few words.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Claimant {
+    /// For each of [`TAGS`], a word's place. The first word is empty, and stands for none.
+    words: [u32; 4],
+    /// Its accounting group is that word and then its user.
+    ends_in_user: bool,
+}
+
+/// All that one claimant has on one machine, indexed by [`Resource`].
+type Holding = (Claimant, [u32; 4]);
+
+struct Words(IndexSet<Box<str>, RandomState>);
+
+impl Default for Words {
+    fn default() -> Self {
+        Self([Box::default()].into_iter().collect())
+    }
+}
+
+impl Words {
+    fn place(&mut self, word: &str) -> u32 {
+        self.0.get_index_of(word).unwrap_or_else(|| self.0.insert_full(word.into()).0) as u32
+    }
+
+    fn pack(&mut self, claimant: &Tags) -> Claimant {
+        let [user, schedd, client, group] = TAGS.map(|name| claimant.get(name).unwrap_or_default());
+        let start = group.strip_suffix(user);
+        let words = [user, schedd, client, start.unwrap_or(group)].map(|word| self.place(word));
+        Claimant { words, ends_in_user: start.is_some() }
+    }
+
+    fn unpack(&self, Claimant { words, ends_in_user }: Claimant) -> Tags {
+        let [user, schedd, client, group] = words.map(|place| &*self.0[place as usize]);
+        let group = [group, if ends_in_user { user } else { "" }].concat();
+        Tags::new(TAGS.into_iter().zip([user, schedd, client, &group]).filter(|(_, value)| !value.is_empty()))
+    }
+}
 
 #[derive(Default)]
 pub struct Claims {
-    pub by_claimant: HashMap<Tags, Resources, RandomState>,
     by_machine: HashMap<Box<[u8]>, Box<[Holding]>, RandomState>,
+    words: Words,
+    /// How many words there were when all were last in use.
+    used_words: usize,
 }
 
 impl Claims {
-    pub fn set(&mut self, machine: Box<[u8]>, mut claims: Vec<Holding>) {
-        for (claimant, claimed) in &mut claims {
-            let entry = self.by_claimant.entry(claimant.clone());
-            // All machines then share one copy of its name.
-            *claimant = entry.key().clone();
-            *entry.or_default() += *claimed;
-        }
-        let before = if claims.is_empty() {
-            self.by_machine.remove(&machine)
+    pub fn set(&mut self, machine: Box<[u8]>, claims: Vec<(Tags, Resources)>) {
+        let amounts = |claimed: &Resources| Resource::ALL.map(|own| claimed[own].try_into().unwrap_or(u32::MAX));
+        let holdings: Box<[_]> =
+            claims.iter().map(|(tags, claimed)| (self.words.pack(tags), amounts(claimed))).collect();
+        if holdings.is_empty() {
+            self.by_machine.remove(&machine);
         } else {
-            self.by_machine.insert(machine, claims.into())
-        };
-        for (claimant, claimed) in before.into_iter().flatten() {
-            if let Entry::Occupied(mut entry) = self.by_claimant.entry(claimant) {
-                *entry.get_mut() -= claimed;
-                if *entry.get() == Resources::default() {
-                    entry.remove();
-                }
-            }
+            self.by_machine.insert(machine, holdings);
         }
     }
 
-    /// Gives memory back once a burst of short-lived machines has gone.
+    pub fn by_claimant(&self) -> Vec<(Tags, Resources)> {
+        let mut sums = HashMap::<Claimant, Resources, RandomState>::default();
+        for (claimant, amounts) in self.by_machine.values().flatten() {
+            let sum = sums.entry(*claimant).or_default();
+            Resource::ALL.into_iter().zip(amounts).for_each(|(resource, &amount)| sum[resource] += u64::from(amount));
+        }
+        sums.into_iter().map(|(claimant, claimed)| (self.words.unpack(claimant), claimed)).collect()
+    }
+
+    pub fn bytes(&self) -> usize {
+        let of_machine =
+            |(name, holdings): (&Box<[u8]>, &Box<[_]>)| ENTRY_BYTES + name.len() + size_of_val(&**holdings);
+        self.by_machine.iter().map(of_machine).chain(self.words.0.iter().map(|word| ENTRY_BYTES + word.len())).sum()
+    }
+
+    /// Gives back the memory of the machines and the words that have gone.
     pub fn shrink(&mut self) {
         self.by_machine.shrink_to(2 * self.by_machine.len());
-        self.by_claimant.shrink_to(2 * self.by_claimant.len());
+        if self.words.0.len() > 2 * self.used_words + 1024 {
+            let old = std::mem::take(&mut self.words);
+            for (claimant, _) in self.by_machine.values_mut().flatten() {
+                claimant.words = claimant.words.map(|place| self.words.place(&old.0[place as usize]));
+            }
+            self.used_words = self.words.0.len();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn claimants_come_back_as_they_were_after_their_words_have_moved() {
+        let (mut claims, one) = (Claims::default(), Resources { cpus: 1, ..Resources::default() });
+        for number in 0..3000 {
+            let user = format!("user{number}");
+            let groups = [format!("group.{user}"), user.clone(), "alone".into()];
+            let mut own = groups.map(|group| Tags::new([(facet::USER, &*user), (ACCOUNTING_GROUP, &group)])).to_vec();
+            own.extend([Tags::new([(facet::USER, &*user), (CLIENT, "host")]), Tags::new([(ACCOUNTING_GROUP, "x")])]);
+            claims.set(b"machine"[..].into(), own.iter().map(|tags| (tags.clone(), one)).collect());
+            claims.shrink();
+            let mut found: Vec<_> = claims.by_claimant().into_iter().map(|(tags, _)| tags).collect();
+            found.sort();
+            own.sort();
+            assert_eq!(found, own);
+        }
+        assert!(claims.words.0.len() < 1100);
     }
 }

@@ -115,9 +115,9 @@ impl Store {
         self.census.machine_count()
     }
 
-    /// About how much memory the ads take, those of unfinished polls included.
+    /// About how much memory the ads take, with those of unfinished polls and the tables of who has claimed them.
     pub fn bytes_in_use(&self) -> usize {
-        self.bases.bytes_in_use()
+        self.bases.bytes_in_use() + self.census.claim_bytes.load(Relaxed)
     }
 
     pub fn get(&self, key: &AdKey) -> Option<Arc<Record>> {

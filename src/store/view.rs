@@ -44,7 +44,7 @@ impl Wanted<'_> {
 }
 
 impl Store {
-    /// Takes time by the number of groups and users, and of the machines that have changed since the last.
+    /// Reads no ads but those of the machines that have changed since the last.
     pub fn summary(&self) -> Summary {
         self.frozen.read().as_ref().map_or_else(|| self.live_summary(), |frozen| frozen.summary.clone())
     }

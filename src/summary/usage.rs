@@ -69,6 +69,17 @@ impl Usage {
         self
     }
 
+    /// The rows that remain of many would keep the memory around them from going back to the system.
+    pub fn compacted(mut self) -> Self {
+        let mut text = String::new();
+        let ends = std::mem::take(&mut self.rows).into_iter().map(|(tags, load)| {
+            text.push_str(tags.as_str());
+            (text.len() - tags.as_str().len()..text.len(), load)
+        });
+        let rows: Vec<_> = ends.collect();
+        Self { rows: rows.into_iter().map(|(place, load)| (Tags::from_stored(&text[place]), load)).collect(), ..self }
+    }
+
     pub fn without_users(&self) -> Self {
         let rows = summed(self.rows.iter().map(|(tags, load)| (without_user(tags), *load)));
         Self { rows, local_schedds: self.local_schedds.clone(), pending_cpus: self.pending_cpus }

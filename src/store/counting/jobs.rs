@@ -181,15 +181,15 @@ impl JobTally {
     }
 
     /// Adds who has the `claimed` resources to `usage`, as far as that is known.
-    pub fn attribute<'a>(
+    pub fn attribute(
         &self,
         claimed: Resources,
-        claims: impl Iterator<Item = (&'a Tags, &'a Resources)>,
+        claims: &[(Tags, Resources)],
         names: &SubmitterNames<'_>,
         usage: &mut Usage,
     ) {
         let (schedds, mut rest) = (self.sole_schedds(), claimed);
-        for (claimant, &claimed) in claims {
+        for &(ref claimant, claimed) in claims {
             let submitter = submitter_of(claimant);
             let implied = || schedds.get(submitter?)?.as_deref();
             let schedd = claimant.get(facet::SCHEDD).or_else(implied).or_else(|| claimant.get(CLIENT));

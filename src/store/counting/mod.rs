@@ -12,7 +12,7 @@ mod submitters;
 mod tally;
 
 pub use capacity::{CapacityChange, capacity_changes};
-pub use claims::claims_on;
+pub use claims::{ACCOUNTING_GROUP, CLIENT, claims_on};
 pub use facts::{Facts, is_absent, lifetime};
 pub use labels::{Labeller, value_label};
 pub use machine::{Share, concerns_no_other, count_alone, labels_within};

@@ -75,12 +75,8 @@ impl Tally {
     }
 
     /// `claims` are those on the slots that are counted here.
-    pub fn summary<'a>(
-        &self,
-        label_names: Vec<String>,
-        claims: impl Iterator<Item = (&'a Tags, &'a Resources)> + Clone,
-    ) -> Summary {
-        let names = SubmitterNames::new(self.jobs.group_names(), claims.clone().map(|(claimant, _)| claimant));
+    pub fn summary(&self, label_names: Vec<String>, claims: &[(Tags, Resources)]) -> Summary {
+        let names = SubmitterNames::new(self.jobs.group_names(), claims.iter().map(|(claimant, _)| claimant));
         let mut usage = Usage::default();
         let queues = self.jobs.queues(&names, &mut usage);
         self.jobs.attribute(self.groups.values().map(|figures| figures.claimed).sum(), claims, &names, &mut usage);
