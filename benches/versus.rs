@@ -223,10 +223,49 @@ async fn main() {
             .await;
         }
     }
+    if "definitions".contains(&filter) {
+        compare_definitions(&scratch).await;
+    }
     let huge = Workload { name: "100,000 slots, clear", machines: 20_000, ..plain };
     if huge.name.contains(&filter) {
         compare_queries(huge, &Pair::start(&scratch)).await;
     }
+}
+
+/// Leaves alone, with HTCondor's stock metric definitions and without.
+async fn compare_definitions(scratch: &Scratch) {
+    let (tool, top) = (Condor::new("25", &[]), Server::top(&[]));
+    let (stock, state) = (tool.stock_definitions(), scratch.path("state"));
+    let flags = ["--metrics-dir", &stock, "--metrics-verbosity", "2"];
+    let mut leaves = [0, 2, 4].map(|count| {
+        let usual = ["--condor-listen", ":0", "--state-dir", &state, "--batch-window", "1s"];
+        top.leaf(&count.to_string(), &[&usual, &flags[..count]].concat())
+    });
+    let (mut pool, mut streams) = (BusyPool::new(8, false, false), Vec::new());
+    for leaf in &mut leaves {
+        streams.push(connect(&leaf.process.logged_after("condor="), false).await);
+    }
+    let mut send_to_all = async |updates: Vec<Vec<u8>>| {
+        join_all(streams.iter_mut().map(|stream| write(stream, false, &updates))).await;
+    };
+    while pool.slots() < 100_000 {
+        send_to_all(pool.add_machine()).await;
+    }
+    let spent = || leaves.each_ref().map(|leaf| cpu_time(leaf.process.id()));
+    let (before, start) = (spent(), Instant::now());
+    // About ten times the pace of a real pool of this size.
+    for tenth in 1..=1200 {
+        send_to_all((0..300).flat_map(|_| pool.event()).collect()).await;
+        tokio::time::sleep_until((start + Duration::from_millis(100 * tenth)).into()).await;
+    }
+    let [without, usual, verbose] = [0, 1, 2].map(|at| (spent()[at] - before[at]).as_secs_f64());
+    println!(
+        "100,000 busy slots for two minutes: {without:.1} s of CPU; {usual:.1} s with the stock definitions, {verbose:.1} s at verbosity 2"
+    );
+    println!(
+        "  their pilots leave {} changes",
+        top.json(&["changes", "--pool", "0"])["changes"].as_array().unwrap().len()
+    );
 }
 
 async fn compare_queries(work: Workload, pair: &Pair) {

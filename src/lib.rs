@@ -13,6 +13,7 @@ pub mod batch;
 #[doc(hidden)]
 #[expect(clippy::disallowed_methods)]
 pub mod cedar;
+mod changes;
 #[expect(clippy::disallowed_methods)]
 mod children;
 #[doc(hidden)]
@@ -21,6 +22,7 @@ pub mod classad;
 #[expect(clippy::disallowed_methods)]
 pub mod cli;
 mod condor_view;
+mod definitions;
 #[expect(clippy::disallowed_methods)]
 mod document;
 mod duration;
@@ -36,6 +38,7 @@ pub mod net;
 #[expect(clippy::disallowed_methods)]
 mod node;
 mod os;
+mod personal;
 #[doc(hidden)]
 pub mod query;
 #[doc(hidden)]

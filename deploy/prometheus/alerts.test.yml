@@ -68,7 +68,7 @@ tests:
       - {series: 'supercollector_info{instance="a", role="supercollector"}', values: 1x120}
       - {series: 'supercollector_info{instance="b", role="supercollector"}', values: 1x120}
       - {series: 'supercollector_info{instance="leaf", role="leaf"}', values: 1x120}
-      - {series: 'supercollector_machines{instance="a", pool="steady", os="LINUX"}', values: 100x120}
+      - {series: 'supercollector_machines{instance="a", pool="steady", os="LINUX"}', values: 100x60 91x60}
       - {series: 'supercollector_pool_up{instance="a", pool="steady"}', values: 1x120}
       - {series: 'supercollector_pool_state{instance="a", pool="steady", state="live"}', values: 1x120}
       - {series: 'supercollector_machines{instance="b", pool="steady", os="LINUX"}', values: 100x60 stale}
@@ -77,7 +77,7 @@ tests:
       - {series: 'supercollector_machines{instance="leaf", pool="steady", os="LINUX"}', values: 100x60 3x60}
       - {series: 'supercollector_pool_up{instance="leaf", pool="steady"}', values: 1x120}
       - {series: 'supercollector_pool_state{instance="leaf", pool="steady", state="live"}', values: 1x120}
-      - {series: 'supercollector_machines{instance="a", pool="shrunk", os="LINUX"}', values: 100x60 50x60}
+      - {series: 'supercollector_machines{instance="a", pool="shrunk", os="LINUX"}', values: 100x60 90x60}
       - {series: 'supercollector_pool_up{instance="a", pool="shrunk"}', values: 1x120}
       - {series: 'supercollector_pool_state{instance="a", pool="shrunk", state="live"}', values: 1x120}
       - {series: 'supercollector_machines{instance="a", pool="emptied", os="LINUX"}', values: 100x60 stale}
@@ -91,9 +91,72 @@ tests:
         alertname: SupercollectorMachinesDropped
         exp_alerts:
           - exp_labels: {pool: emptied, severity: warning}
-            exp_annotations: {summary: "Pool emptied has lost over a quarter of its machines."}
+            exp_annotations: {summary: "Pool emptied has lost a tenth of its machines or more."}
           - exp_labels: {pool: shrunk, severity: warning}
-            exp_annotations: {summary: "Pool shrunk has lost over a quarter of its machines."}
+            exp_annotations: {summary: "Pool shrunk has lost a tenth of its machines or more."}
+
+  - name: machines and daemons in trouble, but only in pools that are live
+    interval: 1m
+    input_series:
+      - {series: 'supercollector_info{instance="a", role="supercollector"}', values: 1x400}
+      - {series: 'supercollector_pool_state{instance="a", pool="chem", state="live"}', values: 1x400}
+      - {series: 'supercollector_pool_state{instance="a", pool="bio", state="live"}', values: 1x400}
+      - {series: 'supercollector_pool_state{instance="a", pool="stale", state="live"}', values: 0x400}
+      - {series: 'supercollector_cpus{instance="a", pool="chem", state="drained"}', values: 6x400}
+      - {series: 'supercollector_cpus{instance="a", pool="chem", state="unclaimed"}', values: 94x400}
+      - {series: 'supercollector_refusing_cpus{instance="a", pool="chem"}', values: 4x400}
+      - {series: 'supercollector_free_cpus{instance="a", pool="chem"}', values: 10x400}
+      - {series: 'supercollector_jobs{instance="a", pool="chem", status="idle"}', values: 1x400}
+      - {series: 'supercollector_cpus{instance="a", pool="bio", state="drained"}', values: 5x400}
+      - {series: 'supercollector_cpus{instance="a", pool="bio", state="unclaimed"}', values: 95x400}
+      - {series: 'supercollector_refusing_cpus{instance="a", pool="bio"}', values: 4x400}
+      - {series: 'supercollector_free_cpus{instance="a", pool="bio"}', values: 9x400}
+      - {series: 'supercollector_jobs{instance="a", pool="bio", status="idle"}', values: 1x400}
+      - {series: 'supercollector_schedd_duty_cycle_ratio{instance="a", pool="chem", name="busy"}', values: 0.97x400}
+      - {series: 'supercollector_schedd_duty_cycle_ratio{instance="a", pool="chem", name="full"}', values: 0.2x400}
+      - {series: 'supercollector_schedd_duty_cycle_ratio{instance="a", pool="stale", name="old"}', values: 0.97x400}
+      - {series: 'supercollector_schedd_running_jobs{instance="a", pool="chem", name="full"}', values: 50x400}
+      - {series: 'supercollector_schedd_running_jobs_limit{instance="a", pool="chem", name="full"}', values: 50x400}
+      - {series: 'supercollector_schedd_running_jobs{instance="a", pool="chem", name="fine"}', values: 49x400}
+      - {series: 'supercollector_schedd_running_jobs_limit{instance="a", pool="chem", name="fine"}', values: 50x400}
+      - {series: 'supercollector_negotiator_last_cycle_timestamp_seconds{instance="a", pool="chem", name="cm"}', values: 0+60x10 stale}
+      - {series: 'supercollector_negotiator_last_cycle_duration_seconds{instance="a", pool="chem", name="cm"}', values: 5x10 stale}
+      - {series: 'supercollector_negotiator_last_cycle_timestamp_seconds{instance="a", pool="bio", name="cm"}', values: 0+60x400}
+      - {series: 'supercollector_negotiator_last_cycle_duration_seconds{instance="a", pool="bio", name="cm"}', values: 5x400}
+      - {series: 'supercollector_negotiator_last_cycle_timestamp_seconds{instance="a", pool="stale", name="cm"}', values: 0x400}
+      - {series: 'supercollector_negotiator_last_cycle_duration_seconds{instance="a", pool="stale", name="cm"}', values: 5x400}
+      - {series: 'supercollector_pool_refused_series{instance="a", pool="chem"}', values: 3x400}
+    alert_rule_test:
+      - eval_time: 25m
+        alertname: SupercollectorNegotiatorStopped
+        exp_alerts: []
+      - eval_time: 35m
+        alertname: SupercollectorNegotiatorStopped
+        exp_alerts:
+          - exp_labels: {pool: chem, severity: critical}
+            exp_annotations: {summary: "No negotiator of pool chem has ended a cycle lately."}
+      - eval_time: 35m
+        alertname: SupercollectorScheddSaturated
+        exp_alerts:
+          - exp_labels: {pool: chem, name: busy, severity: warning}
+            exp_annotations: {summary: "Schedd busy of pool chem is saturated."}
+          - exp_labels: {pool: chem, name: full, severity: warning}
+            exp_annotations: {summary: "Schedd full of pool chem is saturated."}
+      - eval_time: 35m
+        alertname: SupercollectorSeriesRefused
+        exp_alerts:
+          - exp_labels: {pool: chem, severity: info}
+            exp_annotations: {summary: "Some series of the metric definitions of pool chem are left out."}
+      - eval_time: 65m
+        alertname: SupercollectorIdleBesideFree
+        exp_alerts:
+          - exp_labels: {pool: chem, severity: info}
+            exp_annotations: {summary: "Pool chem has idle jobs beside free cores."}
+      - eval_time: 365m
+        alertname: SupercollectorCoresOutOfUse
+        exp_alerts:
+          - exp_labels: {pool: chem, severity: warning}
+            exp_annotations: {summary: "A tenth of the cores of pool chem are drained or take no job."}
 
   - name: skipped ads show whether or not the leaf is scraped
     interval: 1m
@@ -150,7 +213,7 @@ tests:
         alertname: SupercollectorReloadFailed
         exp_alerts:
           - exp_labels: {instance: a, severity: warning}
-            exp_annotations: {summary: "a still has its old credentials."}
+            exp_annotations: {summary: "a still has its old credentials or metric definitions."}
       - eval_time: 20m
         alertname: SupercollectorDown
         exp_alerts:

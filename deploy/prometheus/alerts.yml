@@ -49,10 +49,71 @@ groups:
           )
 
       - alert: SupercollectorMachinesDropped
-        expr: pool:supercollector_machines:sum < 0.75 * avg_over_time(pool:supercollector_machines:sum[1h] offset 15m)
+        # Of the hour before, the median is what the loss itself moves last.
+        expr: |
+          10 * pool:supercollector_machines:sum
+            <= 9 * (quantile_over_time(0.5, pool:supercollector_machines:sum[1h] offset 15m) > 0)
         for: 10m
         labels: {severity: warning}
-        annotations: {summary: "Pool {{ $labels.pool }} has lost over a quarter of its machines."}
+        annotations: {summary: "Pool {{ $labels.pool }} has lost a tenth of its machines or more."}
+
+      - record: pool:supercollector_live:bool
+        # The figures of any other pool are old or partial, and its state has an alert of its own.
+        expr: |
+          supercollector_pool_state{state="live"} == 1
+          and on (job, instance) supercollector_info{role="supercollector"}
+
+      - alert: SupercollectorCoresOutOfUse
+        expr: |
+          max by (pool) (
+            (
+              sum by (job, instance, pool) (supercollector_cpus{state="drained"} or supercollector_refusing_cpus)
+              / sum by (job, instance, pool) (supercollector_cpus)
+            ) and on (job, instance, pool) pool:supercollector_live:bool
+          ) >= 0.1
+        for: 6h
+        labels: {severity: warning}
+        annotations: {summary: "A tenth of the cores of pool {{ $labels.pool }} are drained or take no job."}
+
+      - alert: SupercollectorIdleBesideFree
+        expr: |
+          max by (pool) (
+            (sum by (job, instance, pool) (supercollector_free_cpus) / sum by (job, instance, pool) (supercollector_cpus))
+            and on (job, instance, pool) supercollector_jobs{status="idle"} > 0
+            and on (job, instance, pool) pool:supercollector_live:bool
+          ) >= 0.1
+        for: 1h
+        labels: {severity: info}
+        annotations: {summary: "Pool {{ $labels.pool }} has idle jobs beside free cores."}
+
+      - alert: SupercollectorScheddSaturated
+        expr: |
+          group by (pool, name) (
+            (
+              supercollector_schedd_duty_cycle_ratio >= 0.95
+              or supercollector_schedd_running_jobs >= (supercollector_schedd_running_jobs_limit > 0)
+              or supercollector_schedd_transfer_wait_seconds >= 900
+            ) and on (job, instance, pool) pool:supercollector_live:bool
+          )
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "Schedd {{ $labels.name }} of pool {{ $labels.pool }} is saturated."}
+
+      - alert: SupercollectorNegotiatorStopped
+        # Its series goes with its ad, so the last day is searched.
+        expr: |
+          time() - max by (pool) (max_over_time(supercollector_negotiator_last_cycle_timestamp_seconds[1d]))
+            > 900 + 2 * max by (pool) (last_over_time(supercollector_negotiator_last_cycle_duration_seconds[1d]))
+          and on (pool) pool:supercollector_live:bool
+        for: 5m
+        labels: {severity: critical}
+        annotations: {summary: "No negotiator of pool {{ $labels.pool }} has ended a cycle lately."}
+
+      - alert: SupercollectorSeriesRefused
+        expr: max by (pool) (supercollector_pool_refused_series) > 0
+        for: 15m
+        labels: {severity: info}
+        annotations: {summary: "Some series of the metric definitions of pool {{ $labels.pool }} are left out."}
 
       - alert: SupercollectorLeavesDisagree
         expr: max by (pool) (supercollector_pool_leaves_disagree) == 1
@@ -96,7 +157,7 @@ groups:
       - alert: SupercollectorReloadFailed
         expr: supercollector_last_reload_successful == 0
         labels: {severity: warning}
-        annotations: {summary: "{{ $labels.instance }} still has its old credentials."}
+        annotations: {summary: "{{ $labels.instance }} still has its old credentials or metric definitions."}
 
       - alert: SupercollectorDown
         expr: absent(supercollector_info{role="supercollector"})

@@ -20,6 +20,10 @@ pub fn compile(source: &str) -> Result<Expr, String> {
         let advice = advice(before, after).map(|advice| format!("; {advice}")).unwrap_or_default();
         format!("syntax error at column {} ({place}): {error}{advice}", before.chars().count() + 1)
     })?;
+    check_functions(&expr).map(|()| expr)
+}
+
+pub fn check_functions(expr: &Expr) -> Result<(), String> {
     let mut unknown = None;
     expr.visit(&mut |part| match part {
         Expr::Call(name, _) if !functions::exists(name) => drop(unknown.get_or_insert(name)),
@@ -29,7 +33,7 @@ pub fn compile(source: &str) -> Result<Expr, String> {
         Some(name) => {
             Err(format!("there is no function named {name}{}", suggestion(name.as_str(), functions::function_names())))
         }
-        None => Ok(expr),
+        None => Ok(()),
     }
 }
 

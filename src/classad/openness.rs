@@ -14,6 +14,11 @@ pub fn could_be_true(ad: &dyn Attributes, attribute: &Name, now: Option<i64>) ->
     explorer.attribute(attribute).map_or(true, |outcome| outcome.is_none_or(|outcome| outcome.may_be(true)))
 }
 
+/// The smallest part of `attribute` that alone keeps it from being true.
+pub fn closed_clause(ad: &dyn Attributes, attribute: &Name, now: Option<i64>) -> Option<Expr> {
+    Explorer { evaluator: Evaluator::new(ad), now }.closed_part(&Expr::Attribute(attribute.clone())).ok()?
+}
+
 enum Outcome {
     Exactly(Value),
     /// It depends on the job. It may always be something that is neither true nor false.
@@ -57,6 +62,34 @@ impl Explorer<'_> {
             Some(value) => Ok(Some(Outcome::Exactly(value))),
             None => remembered(text).map_or(Ok(ANYTHING), |expr| self.explore(&expr)).map(Some),
         }
+    }
+
+    /// None if `expr` could be true.
+    fn closed_part(&mut self, expr: &Expr) -> Evaluated<Option<Expr>> {
+        if self.explore(expr)?.may_be(true) {
+            return Ok(None);
+        }
+        let definition = |name| self.evaluator.ad.get(name).and_then(remembered).map(|own| (*own).clone());
+        let parts = match expr {
+            Expr::Parentheses(inner) => vec![(**inner).clone()],
+            Expr::Attribute(name) | Expr::Select(_, name) => definition(name).into_iter().collect(),
+            // Operators apply from left to right, so what stands before the last run of `&&` is one operand.
+            Expr::Chain(first, rest) if let Some((BinaryOp::And, _)) = rest.last() => {
+                let (before, run) =
+                    rest.split_at(rest.iter().rposition(|(own, _)| *own != BinaryOp::And).map_or(0, |at| at + 1));
+                let first =
+                    if before.is_empty() { (**first).clone() } else { Expr::Chain(first.clone(), before.to_vec()) };
+                [first].into_iter().chain(run.iter().map(|(_, operand)| operand.clone())).collect()
+            }
+            _ => Vec::new(),
+        };
+        for part in parts {
+            // A name says more than the `false` that it stands for.
+            if let Some(closed) = self.closed_part(&part)?.filter(|closed| !matches!(closed, Expr::Literal(_))) {
+                return Ok(Some(closed));
+            }
+        }
+        Ok(Some(expr.clone()))
     }
 
     fn explore(&mut self, expr: &Expr) -> Evaluated<Outcome> {
@@ -166,10 +199,27 @@ impl Explorer<'_> {
 mod tests {
     use super::*;
 
-    fn is_open(policy: &str) -> bool {
+    fn slot(policy: &str) -> Vec<(Name, Vec<u8>)> {
         let own = [("Start", policy), ("Healthy", "false"), ("Retire", "100"), ("Sites", r#"{"a", Site}"#)];
-        let ad: Vec<_> = own.into_iter().map(|(name, value)| (Name::new(name), value.as_bytes().to_vec())).collect();
-        could_be_true(&ad, &Name::new("START"), Some(100))
+        own.into_iter().map(|(name, value)| (Name::new(name), value.as_bytes().to_vec())).collect()
+    }
+
+    fn is_open(policy: &str) -> bool {
+        could_be_true(&slot(policy), &Name::new("START"), Some(100))
+    }
+
+    #[test]
+    fn the_smallest_clause_that_refuses_is_named() {
+        for (policy, clause) in [
+            ("(false)", "(false)"),
+            ("false", "Start"),
+            ("TARGET.Cpus > 1 && (Want && MY.Healthy)", "MY.Healthy"),
+            ("Retire > time() && Want && Healthy", "Retire > time()"),
+            ("Want && (Healthy || Retire < 5)", "Healthy || Retire < 5"),
+        ] {
+            let found = closed_clause(&slot(policy), &Name::new("Start"), Some(100));
+            assert_eq!(found.unwrap().to_plain_text(), clause);
+        }
     }
 
     #[test]

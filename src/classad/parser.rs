@@ -19,6 +19,20 @@ pub fn parse(text: &[u8], syntax: Syntax) -> Result<Expr, SyntaxError> {
     }
 }
 
+/// Ads in the new syntax, one after another, each with the place where it starts.
+pub fn parse_ads(text: &[u8]) -> Result<Vec<(usize, Expr)>, SyntaxError> {
+    let mut lexer = Lexer::new(text, Syntax::New);
+    let (position, token) = lexer.next()?;
+    let (mut parser, mut ads) = (Parser { lexer, position, token, depth: 0, deepest: 0 }, Vec::new());
+    while parser.token != Token::End {
+        let start = parser.position;
+        parser.expect(b'[')?;
+        ads.push((start, parser.ad()?));
+        parser.take(b',')?;
+    }
+    Ok(ads)
+}
+
 /// Checks an attribute's value in the old syntax. Returns other text to store in its place when
 /// HTCondor wrote a string that ends in a backslash mid-line, which its own parser cannot read.
 pub fn check_value(text: &[u8]) -> Result<Option<Vec<u8>>, SyntaxError> {

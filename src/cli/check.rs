@@ -4,15 +4,19 @@ use super::options::QuestionOptions;
 use super::output::{self, Format, FormatOption};
 use crate::document;
 
-/// Explain puzzling totals, machine by machine
+/// Find machines and daemons that are in trouble, and explain puzzling totals
 ///
-/// Finds cores and memory that are in no slot, stranded cores, capacities that changed between updates, and startds
-/// that count in two pools.
+/// Finds machines long in Owner or Drained, slots that refuse every job, saturated schedds, stopped negotiators, idle
+/// jobs beside free cores, cores that are stranded or in no slot, changed capacities, and what counts in two pools.
 #[derive(clap::Args)]
 pub struct Args {
     /// Also report machines with a slot where this ClassAd expression is false; repeatable
     #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
     rule: Vec<String>,
+
+    /// Check only the ads of this MyType, like Scheduler, or any, and apply the rules to them
+    #[arg(long = "type", value_name = "TYPE,...", value_delimiter = ',')]
+    types: Vec<String>,
 
     #[command(flatten)]
     format: FormatOption,
@@ -22,7 +26,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let report = args.question.connect().await?.check(args.rule, args.question.reach()).await?;
+    let report = args.question.connect().await?.check(args.rule, args.types, args.question.reach()).await?;
     match args.format.format {
         Format::Table => write!(io::stdout(), "{}", output::findings::table(&report))?,
         Format::Json => output::json(&document::check(&report))?,

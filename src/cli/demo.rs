@@ -10,6 +10,7 @@ use tracing::level_filters::LevelFilter;
 use super::options::SUPERCOLLECTOR_GRPC;
 use super::service::{ListenOptions, LogFormat, run_until_stopped, start_logs};
 use super::{Exit, output, simulate};
+use crate::definitions::DefinitionFiles;
 use crate::federation::{DEFAULT_MAX_POOLS, Timing};
 use crate::net::ServerAddress;
 use crate::node::recorder::{Place, Recorder};
@@ -60,7 +61,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     };
     let names = pool_names(&args.files)?;
     let _logs = start_logs(LevelFilter::WARN, LogFormat::Text);
-    run_until_stopped(Process::new(None, Credentials::default()), async |process| {
+    run_until_stopped(Process::new(None, Credentials::default())?, async |process| {
         let (top, recorder) = supercollector::start(config, process).await?;
         let mut leaves = Vec::new();
         for (name, path) in names.into_iter().zip(&args.files) {
@@ -117,6 +118,7 @@ async fn start_leaf(pool: String, file: Option<&PathBuf>, top: &Node, process: &
         schedule: Schedule { interval: Duration::from_secs(60), time_limit: PATIENCE },
         batch_window: Duration::from_millis(200),
         sharing: Sharing::All,
+        definitions: DefinitionFiles::default(),
     };
     leaf::start(config, process).await
 }
@@ -170,7 +172,8 @@ fn reachable(mut address: SocketAddr) -> anyhow::Result<ServerAddress> {
 }
 
 async fn introduce(top: &Node, simulated: bool) -> anyhow::Result<()> {
-    let totals = top.desk.totals(&TotalsQuestion { by: vec!["pool".into()], ..TotalsQuestion::default() }).await?;
+    let question = TotalsQuestion { by: vec!["pool".into()], ..TotalsQuestion::default() };
+    let totals = top.desk.totals(&question).await?;
     let (grpc, http) = (reachable(top.addresses.grpc)?.to_string(), reachable(top.addresses.http)?);
     let server = if grpc == SUPERCOLLECTOR_GRPC { String::new() } else { format!(" --server {grpc}") };
     let period = if simulated { " --month last" } else { "" };
@@ -187,6 +190,6 @@ Metrics  http://{http}/metrics
 In another terminal, try `supercollector totals --by home,pool{server}`
 or `supercollector report{period} --by group{server}`. Ctrl-C stops the demo.
 ",
-        output::totals::table(&totals)
+        output::totals::table(&totals, &question)
     )?)
 }

@@ -10,14 +10,19 @@ serve
 serve --listen 0.0.0.0:9630 --tls-cert certs/server-top.example.org.crt --expect-pool chem,physics
 leaf --pool chem --upstream 127.0.0.1:9630 --condor-poll cm.example.org
 leaf --pool chem --exec 'condor_status -any -long' --group-by site=GLIDEIN_Site
+leaf --pool chem --condor-poll cm.example.org --metrics-dir /etc/condor/ganglia.d
 leaf --pool hpc --upstream 127.0.0.1:9630 --slurm
 totals --by pool --watch
 totals --by home,pool
+totals --by pool --sum Disk --max Memory --constraint 'State == \"Unclaimed\"'
 totals --by os --constraint 'Memory >= 16384' --format json
 pools
 pools --rank --group group_chem
 status --constraint 'GPUs > 0' --attr Machine --attr GPUs --sort -GPUs --limit 10
 check --pool chem
+check --type Scheduler --rule 'TotalHeldJobs < 1000'
+changes --since 12h
+changes --since 7d --pool chem --kind machine_gone,machine_drained
 history --since 7d --pool chem
 history --since 2026-12-01 --until 2026-12-08 --step 1h --format csv
 history --since 2026-01 --step month --by group

@@ -2,7 +2,7 @@ use std::io::{self, Write};
 
 use super::options::ClientOptions;
 use super::output::{self, Format, FormatOption};
-use super::period_options::PeriodOptions;
+use super::period_options::{PeriodOptions, StepOption};
 use crate::document;
 use crate::query::{HistoryQuestion, split_keys};
 
@@ -14,6 +14,9 @@ const TABLE_SAMPLES: u32 = 60;
 pub struct Args {
     #[command(flatten)]
     period: PeriodOptions,
+
+    #[command(flatten)]
+    step: StepOption,
 
     /// One series for each pool, user, group, account, schedd, home or label
     #[arg(long, value_name = "KEY,...")]
@@ -30,9 +33,10 @@ pub struct Args {
     client: ClientOptions,
 }
 
-pub async fn run(Args { period, by, pool, format, client }: Args) -> anyhow::Result<()> {
+pub async fn run(Args { period, step, by, pool, format, client }: Args) -> anyhow::Result<()> {
     let samples = (format.format == Format::Table).then_some(TABLE_SAMPLES);
-    let question = HistoryQuestion { period: period.question(None), samples, by: split_keys(&by), pools: pool };
+    let question =
+        HistoryQuestion { period: period.question(None, step.step), samples, by: split_keys(&by), pools: pool };
     let series = client.connect().await?.history(question).await?;
     match format.format {
         Format::Table => write!(io::stdout(), "{}", output::history::table(&series))?,

@@ -11,6 +11,7 @@ use super::options::{LEAF_GRPC, LEAF_HTTP};
 use super::poll_options::PollOptions;
 use super::service::{ListenOptions, ServiceOptions};
 use crate::classad::{Expr, compile};
+use crate::definitions::DefinitionFiles;
 use crate::duration::{duration, period};
 use crate::net::ServerAddress;
 use crate::node::leaf::{self, Config};
@@ -76,6 +77,14 @@ pub struct Args {
     /// Keep only the slots where this is true, and other ads unless it is false
     #[arg(long, value_name = "EXPR", value_parser = compile)]
     keep: Option<Expr>,
+
+    /// Give the metrics that the files here define, as for condor_gangliad; HUP reads them again
+    #[arg(long, value_name = "DIR")]
+    metrics_dir: Option<PathBuf>,
+
+    /// Leave out the definitions of a higher Verbosity
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    metrics_verbosity: u32,
 
     /// Give parents the totals, but no users, no ads and no answers drawn from them
     #[arg(long, value_parser = BoolishValueParser::new())]
@@ -151,6 +160,8 @@ pub async fn run(args: Args, settings: toml::Table) -> anyhow::Result<()> {
         let advice = "--tls-cert names no host, so no peer could check it; issue one with `cert pool NAME --host HOST`";
         return Err(Exit::Usage(advice.into()).into());
     }
+    let definitions = DefinitionFiles { directory: args.metrics_dir, verbosity: args.metrics_verbosity };
+    definitions.load().map_err(Exit::Usage)?;
     let time_limit = args.poll_timeout.unwrap_or(args.interval.max(SHORTEST_DEFAULT_POLL_TIMEOUT));
     let store = StoreConfig {
         ad_lifetime: args.ad_lifetime,
@@ -173,6 +184,7 @@ pub async fn run(args: Args, settings: toml::Table) -> anyhow::Result<()> {
             silent_after: args.silent_after,
         },
         condor,
+        definitions,
         schedule: Schedule { interval: args.interval, time_limit },
         batch_window: args.batch_window,
         sharing: match (args.totals_only, args.withhold_users) {

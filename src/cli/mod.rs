@@ -3,6 +3,7 @@
 mod advertise;
 mod batch_options;
 mod cert;
+mod changes;
 mod check;
 mod completions;
 mod condor_options;
@@ -55,6 +56,7 @@ enum Command {
     Pools(pools::Args),
     Status(status::Args),
     Check(check::Args),
+    Changes(changes::Args),
     History(history::Args),
     Report(report::Args),
     Import(import::Args),
@@ -107,6 +109,7 @@ fn run() -> anyhow::Result<()> {
             Command::Pools(args) => pools::run(args).await,
             Command::Status(args) => status::run(args).await,
             Command::Check(args) => check::run(args).await,
+            Command::Changes(args) => changes::run(args).await,
             Command::History(args) => history::run(args).await,
             Command::Report(args) => report::run(args).await,
             Command::Import(args) => import::run(args).await,

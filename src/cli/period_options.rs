@@ -1,4 +1,4 @@
-//! The flags of a period, which `history` and `report` share.
+//! The flags of a period, which several commands share.
 
 use crate::query::{PeriodQuestion, Step};
 
@@ -12,17 +12,20 @@ pub struct PeriodOptions {
     #[arg(long, value_name = "TIME")]
     until: Option<String>,
 
-    /// One mean for each day, week, month, year or length like 6h, or the finest that is kept [default: to suit the format]
-    #[arg(long, value_name = "DURATION", value_parser = |text: &str| text.parse::<Step>().map(|_| text.to_owned()))]
-    step: Option<String>,
-
     /// In which dates, days and months are taken, like Europe/Berlin [default: UTC]
     #[arg(long, value_name = "NAME")]
     time_zone: Option<String>,
 }
 
+#[derive(clap::Args)]
+pub struct StepOption {
+    /// One mean for each day, week, month, year or length like 6h, or the finest that is kept [default: to suit the format]
+    #[arg(long, value_name = "DURATION", value_parser = |text: &str| text.parse::<Step>().map(|_| text.to_owned()))]
+    pub step: Option<String>,
+}
+
 impl PeriodOptions {
-    pub fn question(self, month: Option<String>) -> PeriodQuestion {
-        PeriodQuestion { since: self.since, until: self.until, month, step: self.step, time_zone: self.time_zone }
+    pub fn question(self, month: Option<String>, step: Option<String>) -> PeriodQuestion {
+        PeriodQuestion { since: self.since, until: self.until, month, step, time_zone: self.time_zone }
     }
 }

@@ -3,7 +3,7 @@ use std::io::{self, Write};
 use super::Exit;
 use super::options::ClientOptions;
 use super::output::{self, Format, FormatOption};
-use super::period_options::PeriodOptions;
+use super::period_options::{PeriodOptions, StepOption};
 use crate::document;
 use crate::query::{StatementQuestion, split_keys};
 
@@ -18,6 +18,9 @@ pub struct Args {
 
     #[command(flatten)]
     period: PeriodOptions,
+
+    #[command(flatten)]
+    step: StepOption,
 
     /// One row for each pool, user, group, account, schedd, home or label, or each combination
     #[arg(long, value_name = "KEY,...")]
@@ -38,8 +41,8 @@ pub struct Args {
     client: ClientOptions,
 }
 
-pub async fn run(Args { month, period, by, pool, strict, format, client }: Args) -> anyhow::Result<()> {
-    let question = StatementQuestion { period: period.question(month), by: split_keys(&by), pools: pool };
+pub async fn run(Args { month, period, step, by, pool, strict, format, client }: Args) -> anyhow::Result<()> {
+    let question = StatementQuestion { period: period.question(month, step.step), by: split_keys(&by), pools: pool };
     let statement = client.connect().await?.statement(question).await?;
     match format.format {
         Format::Table => write!(io::stdout(), "{}", output::report::table(&statement))?,

@@ -15,7 +15,7 @@ use super::Exit;
 use super::options::{SUPERCOLLECTOR_GRPC, SUPERCOLLECTOR_HTTP};
 use super::tls_options::{HttpOptions, TlsOptions};
 use crate::net::listen_address;
-use crate::node::{Addresses, Process};
+use crate::node::{Addresses, Process, Reloading};
 use crate::os::{self, StopSignals, reload_signals};
 use crate::trust::Credentials;
 
@@ -122,7 +122,7 @@ impl ServiceOptions {
             return Ok(write!(io::stdout(), "{settings}")?);
         }
         let _logs = start_logs(self.log_level, self.log_format);
-        let mut process = Process::new(self.max_connections, credentials);
+        let mut process = Process::new(self.max_connections, credentials)?;
         process.user_metrics = self.user_metrics;
         run_until_stopped(process, start).await
     }
@@ -148,7 +148,7 @@ pub async fn run_until_stopped(
 ) -> anyhow::Result<()> {
     let mut signals = StopSignals::new()?;
     os::outlive_file_size_limit()?;
-    process.spawn(reload_on_request(reload_signals()?, process.credentials.clone()));
+    process.spawn(reload_on_request(reload_signals()?, process.reloading.clone()));
     let serving = async {
         match start(&mut process).await {
             Ok(()) => {
@@ -176,17 +176,9 @@ pub async fn run_until_stopped(
     outcome
 }
 
-async fn reload_on_request(
-    mut requests: impl Stream<Item = ()> + Unpin,
-    credentials: Credentials,
-) -> anyhow::Result<()> {
+async fn reload_on_request(mut requests: impl Stream<Item = ()> + Unpin, reloading: Reloading) -> anyhow::Result<()> {
     while requests.next().await.is_some() {
-        match tokio::task::block_in_place(|| credentials.reload()) {
-            Ok(()) => tracing::info!("reloaded certificates and tokens"),
-            Err(error) => {
-                tracing::error!(cause = format!("{error:#}"), "cannot reload; the old credentials stay in force")
-            }
-        }
+        tokio::task::block_in_place(|| reloading.reload());
     }
     Ok(())
 }

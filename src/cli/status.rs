@@ -1,8 +1,8 @@
 use super::options::QuestionOptions;
 use super::output::ads::{AdPrinter, Style, default_columns};
 use super::output::{self, Format, FormatOption};
-use crate::query::ListingPart;
 use crate::query::inquiry::{AdsInquiry, ad_types};
+use crate::query::{ListingPart, split_attributes};
 use crate::words::caveats::problems;
 
 /// List ads across pools
@@ -16,15 +16,15 @@ pub struct Args {
     #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
     constraint: Option<String>,
 
-    /// Show the value of this attribute or expression; repeatable [default: a few columns, or in JSON whole ads]
-    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
+    /// Show the values of these attributes or expressions; repeatable [default: a few columns, or in JSON whole ads]
+    #[arg(long, value_name = "EXPR,...", allow_hyphen_values = true)]
     attr: Vec<String>,
 
     /// Print whole ads, as condor_status -long does
     #[arg(long, conflicts_with_all = ["attr", "format"])]
     long: bool,
 
-    /// Sort by this, ascending; -Memory puts the largest first; repeatable [default: by pool and name]
+    /// Sort by this, ascending; -Memory or -Name turns the order round; repeatable [default: by pool and name]
     #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
     sort: Vec<String>,
 
@@ -43,7 +43,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let types = ad_types(args.types);
     let style = if args.long { Style::Long } else { Style::Format(args.format.format) };
     let needs_columns = args.attr.is_empty() && matches!(style, Style::Format(Format::Table | Format::Csv));
-    let attributes = if needs_columns { default_columns(&types) } else { args.attr };
+    let attributes =
+        if needs_columns { default_columns(&types, args.format.format) } else { split_attributes(&args.attr) };
     let mut printer = AdPrinter::new(style, attributes.clone());
     let inquiry = AdsInquiry {
         types,

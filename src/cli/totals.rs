@@ -18,7 +18,19 @@ pub struct Args {
     #[arg(long, value_name = "KEY,...")]
     by: Vec<String>,
 
-    /// Count only the slots where this ClassAd expression is true
+    /// Add up this ClassAd expression over the ads, like Disk; repeatable
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
+    sum: Vec<String>,
+
+    /// Find the largest value of this expression; repeatable
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
+    max: Vec<String>,
+
+    /// Count the ads of this MyType, like Scheduler, or any [default: Machine]
+    #[arg(long = "type", value_name = "TYPE,...", value_delimiter = ',')]
+    types: Vec<String>,
+
+    /// Count only the ads where this ClassAd expression is true
     #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
     constraint: Option<String>,
 
@@ -35,22 +47,28 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let question =
-        TotalsQuestion { by: split_keys(&args.by), constraint: args.constraint, reach: args.question.reach() };
+    let question = TotalsQuestion {
+        by: split_keys(&args.by),
+        constraint: args.constraint,
+        sums: args.sum,
+        maxima: args.max,
+        types: args.types,
+        reach: args.question.reach(),
+    };
     let (client, format) = (args.question.connect().await?, args.format.format);
     let totals = client.totals(&question).await?;
     if let Some(pause) = args.watch {
         return watch(&client, &question, totals, format, pause).await;
     }
-    show(&totals, format)?;
+    show(&totals, &question, format)?;
     args.question.judge(&totals.pools)
 }
 
-fn show(totals: &Totals, format: Format) -> io::Result<()> {
+fn show(totals: &Totals, question: &TotalsQuestion, format: Format) -> io::Result<()> {
     match format {
-        Format::Table => write!(io::stdout(), "{}", output::totals::table(totals)),
-        Format::Json => output::json(&document::totals(totals)),
-        Format::Csv => output::totals::csv(totals).map(|()| warnings(&totals.pools).for_each(output::note)),
+        Format::Table => write!(io::stdout(), "{}", output::totals::table(totals, question)),
+        Format::Json => output::json(&document::totals(totals, question)),
+        Format::Csv => output::totals::csv(totals, question).map(|()| warnings(&totals.pools).for_each(output::note)),
     }
 }
 
@@ -68,8 +86,8 @@ async fn watch(
             writeln!(io::stdout(), "{start}{:.0}\n", jiff::Timestamp::now())?;
         }
         match answer {
-            Ok(totals) if format == Format::Json => writeln!(io::stdout(), "{}", document::totals(&totals))?,
-            Ok(totals) => show(&totals, format)?,
+            Ok(totals) if format == Format::Json => writeln!(io::stdout(), "{}", document::totals(&totals, question))?,
+            Ok(totals) => show(&totals, question, format)?,
             Err(error) => output::note(format_args!("error: {error}")),
         }
         tokio::time::sleep(pause).await;

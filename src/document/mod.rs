@@ -1,28 +1,37 @@
 //! Answers as JSON. The command line and the HTTP API give the same documents.
 
+mod changes;
 mod past;
+mod sums;
 
 use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 
+pub use self::changes::changes;
 pub use self::past::{DELIVERY_FIGURES, history, report, rounded_share};
+pub use self::sums::SumColumns;
 use crate::classad::{Expr, Literal, Syntax, parse, split_line};
 use crate::query::inquiry::Finding;
-use crate::query::{CheckReport, ListedAd, Measures, PoolEntry, PoolStatus, Replica, Totals, is_complete};
-use crate::summary::{Figure, Figures, Resource};
+use crate::query::{
+    CheckReport, ListedAd, Measures, PoolEntry, PoolStatus, Replica, Totals, TotalsQuestion, is_complete,
+};
+use crate::summary::{Figure, Figures, Resource, Sums};
 use crate::words::caveats;
 
 /// The figures that are also given for each state.
 pub const BY_STATE: [Resource; 2] = [Resource::Slots, Resource::Cpus];
 
-pub fn totals(totals: &Totals) -> Value {
+pub fn totals(totals: &Totals, question: &TotalsQuestion) -> Value {
+    let columns = SumColumns::of(question);
+    let figures = |own: &Measures, sums: &Option<Sums>| measures(own).into_iter().chain(columns.json(sums.as_ref()));
     let rows = totals.rows.iter().map(|row| {
-        Value::from_iter([("by".to_owned(), keyed(&totals.by, &row.by))].into_iter().chain(measures(&row.measures)))
+        let by = ("by".to_owned(), keyed(&totals.by, &row.by));
+        Value::from_iter([by].into_iter().chain(figures(&row.measures, &row.sums)))
     });
     json!({
         "complete": is_complete(&totals.pools),
-        "total": measures(&totals.total),
+        "total": Value::from_iter(figures(&totals.total, &totals.sums)),
         "rows": Value::from_iter(rows),
         "pools": Value::from_iter(totals.pools.iter().map(pool)),
     })

@@ -40,10 +40,16 @@ impl Inflow {
 pub struct Outflow {
     /// A time here, and the least that the parent's clock read then.
     parents_clock: (Instant, Duration),
-    /// The version of each leaf's summary that this stream has carried.
-    sent: HashMap<(String, u64), u64>,
+    /// What this stream has carried of each leaf.
+    sent: HashMap<(String, u64), Versions>,
     /// How far a table of pools has been passed on.
     pub revision: u64,
+}
+
+#[derive(Default)]
+struct Versions {
+    summary: Option<u64>,
+    metrics: u64,
 }
 
 impl Outflow {
@@ -61,15 +67,20 @@ impl Outflow {
         self.parents_clock.1.saturating_add(elapsed - elapsed / DRIFT)
     }
 
-    /// Leaves out the summaries that the parent has.
+    /// Leaves out the summaries and the metrics that the parent has.
     pub fn shorten(&mut self, news: &mut News) {
         if self.sent.len() > MAX_REMEMBERED {
             self.sent = HashMap::new();
         }
         for report in &mut news.reports {
-            let last = self.sent.insert((report.pool.clone(), report.instance), report.summary_version);
+            let sent = self.sent.entry((report.pool.clone(), report.instance)).or_default();
+            let last = sent.summary.replace(report.summary_version);
             report.summary.take_if(|_| last == Some(report.summary_version));
         }
+        news.metrics.retain(|(pool, instance, metrics)| {
+            let sent = self.sent.entry((pool.clone(), *instance)).or_default();
+            std::mem::replace(&mut sent.metrics, metrics.version) != metrics.version
+        });
         self.revision = news.revision;
     }
 

@@ -18,8 +18,10 @@ pub use self::link::{Inflow, Outflow};
 use self::pool::Pool;
 use self::replicas::{MAX_LEAVES, Moment};
 pub use self::report::{News, Report};
+use crate::changes::Witness;
 use crate::ledger::Author;
 use crate::query::{PoolView, settle_jobs};
+use crate::summary::AdMetrics;
 
 pub const DEFAULT_MAX_POOLS: usize = 10_000;
 /// How many supercollectors a report may have passed.
@@ -159,6 +161,15 @@ impl PoolTable {
         Ok(())
     }
 
+    /// Those of a leaf that is not known are passed over. Its report was refused, and the child then sends both again.
+    pub fn receive_metrics(&mut self, pool: &str, instance: u64, metrics: AdMetrics) {
+        let mut runs = self.pools.get_mut(pool).into_iter().flat_map(Pool::runs_mut);
+        if let Some(run) = runs.find(|run| run.instance == instance && run.metrics.version < metrics.version) {
+            self.revision += 1;
+            (run.metrics, run.revision) = (metrics.into(), self.revision);
+        }
+    }
+
     /// Lists a pool that a child expects, so that its absence shows here too.
     pub fn expect(&mut self, pool: &str) -> Result<(), Refusal> {
         self.revision += 1;
@@ -204,12 +215,19 @@ impl PoolTable {
         self.pools.iter().flat_map(|(name, pool)| pool.authors(name, self.timing, now)).collect()
     }
 
+    /// The leaves whose changes can be read now.
+    pub fn witnesses(&self, now: Instant) -> Vec<Witness> {
+        self.pools.iter().flat_map(|(name, pool)| pool.witnesses(name, self.timing, now)).collect()
+    }
+
     /// What has changed since `revision`, to pass on to a parent. Nothing is merged or made fresher.
     pub fn news(&self, revision: u64, now: Instant) -> News {
         let mut news = News { revision: self.revision, ..News::default() };
         for (name, pool) in &self.pools {
-            let changed = pool.runs().filter(|(_, leaf)| leaf.revision > revision);
-            news.reports.extend(changed.map(|(shard, leaf)| leaf.relayed(name, shard, self.identity, now)));
+            for (shard, leaf) in pool.runs().filter(|(_, leaf)| leaf.revision > revision) {
+                news.reports.push(leaf.relayed(name, shard, self.identity, now));
+                news.metrics.push((name.clone(), leaf.instance, leaf.metrics.clone()));
+            }
             news.expected.extend((pool.revision > revision && pool.runs().next().is_none()).then(|| name.clone()));
         }
         news

@@ -6,6 +6,7 @@ use std::time::Instant;
 use super::replicas::{Moment, Replicas};
 use super::run::Run;
 use super::{Refusal, Report, Route, Target, Timing};
+use crate::changes::Witness;
 use crate::ledger::Author;
 use crate::query::{LeafInfo, PoolState, PoolView, SourceState, SourceStatus};
 use crate::summary::{Lacks, Shard, Summary};
@@ -74,12 +75,25 @@ impl Pool {
         (0..).zip(&self.shards).flat_map(of_shard).collect()
     }
 
+    pub fn witnesses(&self, name: &str, timing: Timing, now: Instant) -> Vec<Witness> {
+        let of_shard = |(shard, part): (u32, &Replicas)| {
+            let speaker = part.speaker(timing, now).filter(|run| run.last_change().is_some()).map(|run| run.instance);
+            let witness = |run: &Run| {
+                let (instance, last_change) = (run.instance, run.last_change()?);
+                let is_speaker = speaker.is_none_or(|speaker| speaker == instance);
+                Some(Witness { pool: name.to_owned(), shard, instance, last_change, is_speaker })
+            };
+            part.runs.iter().filter(|run| run.is_reporting(timing, now)).filter_map(witness).collect::<Vec<_>>()
+        };
+        (0..).zip(&self.shards).flat_map(of_shard).collect()
+    }
+
     pub fn view(&self, name: &str, timing: Timing, now: Instant) -> PoolView {
         let mut views: Vec<_> =
             (0..).zip(&self.shards).map(|(index, part)| part.view(name, index, timing, now)).collect();
         let mut view = if views.len() == 1 { views.remove(0) } else { sum_of_shards(&views) };
         if view.status.state == PoolState::Missing {
-            (view.summary, view.status.lacks) = (None, Lacks::default());
+            (view.summary, view.metrics, view.status.lacks) = (None, Vec::new(), Lacks::default());
             view.status.leaves.iter_mut().for_each(|replica| replica.counted = false);
         }
         view
@@ -110,7 +124,7 @@ fn sum_of_shards(views: &[PoolView]) -> PoolView {
     status.leaves_disagree = statuses().any(|status| status.leaves_disagree);
     status.notes = statuses().flat_map(|status| status.notes.iter().cloned()).take(1).collect();
     status.leaf = leaf_of_shards(statuses().filter_map(|status| status.leaf.as_deref())).map(Arc::new);
-    PoolView::new(status, summary)
+    PoolView { metrics: views.iter().flat_map(|view| view.metrics.clone()).collect(), ..PoolView::new(status, summary) }
 }
 
 /// The first shard's, with those sources of the others that have something to tell.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::query::LeafInfo;
-use crate::summary::{Shard, Summary};
+use crate::summary::{AdMetrics, Shard, Summary};
 
 /// The whole state of one leaf, so that receiving it twice or late changes nothing.
 #[derive(Clone, Debug)]
@@ -32,6 +32,8 @@ pub struct News {
     pub reports: Vec<Report>,
     /// Pools that should report, and have not.
     pub expected: Vec<String>,
+    /// Each with its pool and its leaf's instance. They follow the reports.
+    pub metrics: Vec<(String, u64, Arc<AdMetrics>)>,
     /// Of the table of pools that this is from.
     pub revision: u64,
 }

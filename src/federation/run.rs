@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::{Refusal, Report, Route, Timing, state};
 use crate::ledger::Mark;
 use crate::query::{LeafInfo, PoolState, PoolView, Replica, SourceState, SourceStatus};
-use crate::summary::{Shard, Summary};
+use crate::summary::{AdMetrics, Shard, Summary};
 
 pub struct Run {
     pub instance: u64,
@@ -15,6 +15,7 @@ pub struct Run {
     leaf: Arc<LeafInfo>,
     summary_version: u64,
     pub summary: Arc<Summary>,
+    pub metrics: Arc<AdMetrics>,
     pub size: Size,
     pub first_heard: Instant,
     /// When its last report came, and how old that was by then.
@@ -62,6 +63,7 @@ impl Run {
             summary_version: report.summary_version,
             size: Size::of(&summary),
             summary,
+            metrics: Arc::default(),
             first_heard: now,
             heard: (now, report.age),
             paths: Vec::new(),
@@ -152,6 +154,10 @@ impl Run {
         self.leaf.mark
     }
 
+    pub fn last_change(&self) -> Option<u64> {
+        self.leaf.last_change
+    }
+
     pub fn is_filling(&self) -> bool {
         !self.caught_up && self.leaf.sources.iter().any(SourceStatus::is_unfilled)
     }
@@ -172,6 +178,7 @@ impl Run {
     /// The pool as this run has it, with the figures of `counted`.
     pub fn view(&self, pool: &str, counted: &Self, timing: Timing, now: Instant) -> PoolView {
         let mut view = state::view(pool, (*self.leaf).clone(), counted.summary.clone(), self.silence(now), timing);
+        view.metrics.extend((counted.metrics.version > 0).then(|| counted.metrics.clone()));
         let status = &mut view.status;
         status.state = self.state(timing, now);
         status.age = status.age.map(|_| counted.age(now));

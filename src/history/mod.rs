@@ -1,6 +1,8 @@
 //! What outlives a restart, in SQLite: each pool's last reports, samples, and hours. It is handed the time.
 
 mod cells;
+mod change_list;
+mod changes;
 mod file;
 mod headings;
 mod hours;
@@ -19,6 +21,7 @@ use std::path::Path;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, params};
 
+pub use self::changes::{Testimony, Witnessed};
 pub use self::samples::Reading;
 use crate::query::{PoolView, QueryError};
 

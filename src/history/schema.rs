@@ -75,6 +75,13 @@ fn version_2() -> String {
         CREATE INDEX spans_in_order ON spans (pool, shard, start_ms);
         CREATE TABLE bookmarks (pool TEXT NOT NULL, instance INTEGER NOT NULL, started_ms INTEGER NOT NULL,
             read_ms INTEGER NOT NULL, PRIMARY KEY (pool, instance)) STRICT, WITHOUT ROWID;
+        CREATE TABLE changes (id INTEGER PRIMARY KEY, pool TEXT NOT NULL, time_ms INTEGER NOT NULL, kind TEXT NOT NULL,
+            name TEXT NOT NULL, detail TEXT NOT NULL, count INTEGER, first_ms INTEGER NOT NULL, identity INTEGER,
+            witnesses TEXT NOT NULL) STRICT;
+        CREATE INDEX changes_in_order ON changes (pool, time_ms);
+        CREATE INDEX changes_by_identity ON changes (identity) WHERE identity IS NOT NULL;
+        CREATE TABLE witnesses (pool TEXT NOT NULL, instance INTEGER NOT NULL, started_ms INTEGER NOT NULL,
+            last_change INTEGER NOT NULL, PRIMARY KEY (pool, instance)) STRICT, WITHOUT ROWID;
         CREATE TABLE reader (id INTEGER NOT NULL) STRICT;
         INSERT INTO reader VALUES (random());"
     )

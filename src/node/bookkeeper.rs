@@ -10,14 +10,15 @@ use parking_lot::Mutex;
 use tokio::task::block_in_place;
 use tokio::time::{sleep, timeout};
 
+use super::change_keeper::ChangeKeeper;
 use super::recorder::Recorder;
 use crate::children::Children;
 use crate::history::{History, Present};
 use crate::ledger::{Author, Books, Counters, Page, PageRequest};
 use crate::query::inquiry::{Body, Inquiry};
 use crate::query::{
-    Amendment, Answerer, Archive, HistoryQuestion, PeriodQuestion, QueryError, Series, Statement, StatementQuestion,
-    UsualStart, summaries,
+    Amendment, Answerer, Archive, ChangeList, ChangesQuestion, HistoryQuestion, PeriodQuestion, QueryError, Series,
+    Statement, StatementQuestion, UsualStart, summaries,
 };
 use crate::summary::Homes;
 
@@ -35,6 +36,7 @@ const PEAK_DELAY_MS: i64 = 20_000;
 pub struct Bookkeeper {
     children: Arc<Children>,
     recorder: Arc<Recorder>,
+    pub changes: Arc<ChangeKeeper>,
     /// A copy, so that a scrape never waits for the file.
     counters: Mutex<Counters>,
 }
@@ -45,7 +47,8 @@ fn now_ms() -> i64 {
 
 impl Bookkeeper {
     pub fn new(children: Arc<Children>, recorder: Arc<Recorder>) -> Arc<Self> {
-        Arc::new(Self { children, recorder, counters: Mutex::default() })
+        let changes = Arc::new(ChangeKeeper { children: children.clone(), recorder: recorder.clone() });
+        Arc::new(Self { children, recorder, changes, counters: Mutex::default() })
     }
 
     pub async fn run(self: Arc<Self>) {
@@ -135,6 +138,10 @@ impl Archive for Bookkeeper {
         let (mut statement, trouble) = self.ask(true, |history, present| history.statement(question, present))?;
         statement.notes.extend(trouble);
         Ok(statement)
+    }
+
+    fn changes<'a>(&'a self, question: &'a ChangesQuestion) -> BoxFuture<'a, Result<ChangeList, QueryError>> {
+        Box::pin(self.changes.answer(question))
     }
 
     fn counters(&self) -> Counters {

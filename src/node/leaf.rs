@@ -8,11 +8,13 @@ use prometheus::PullingGauge;
 use tokio::sync::watch;
 
 use super::chronicle::Chronicle;
+use super::metering::Metering;
 use super::publisher::Publisher;
 use super::scanner::Scanner;
 use super::sharing::Sharing;
 use super::{Addresses, Node, Process, condor};
 use crate::children::{Asked, Children};
+use crate::definitions::DefinitionFiles;
 use crate::federation::{News, PoolTable, Report, Timing, state};
 use crate::net::ServerAddress;
 use crate::query::inquiry::{Answer, Body, Inquiry, Item};
@@ -36,6 +38,7 @@ pub struct Config {
     pub schedule: Schedule,
     pub batch_window: Duration,
     pub sharing: Sharing,
+    pub definitions: DefinitionFiles,
 }
 
 struct Leaf {
@@ -44,6 +47,7 @@ struct Leaf {
     instance: u64,
     sources: Arc<Sources>,
     publisher: Arc<Publisher>,
+    metering: Arc<Metering>,
     scanner: Scanner,
 }
 
@@ -53,7 +57,10 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<Node
     let (intake, help) = (sources.intake.clone(), "About how much memory the ads take, as --max-ad-memory counts it.");
     let memory = move || intake.store.bytes_in_use() as f64;
     registry.register(Box::new(PullingGauge::new("supercollector_ad_memory_bytes", help, Box::new(memory))?))?;
+    let has_definitions = config.definitions.directory.is_some();
+    let metering = Arc::new(Metering::new(config.definitions, config.sharing)?);
     let leaf = Arc::new(Leaf {
+        metering: metering.clone(),
         pool: config.pool,
         host: gethostname::gethostname().to_string_lossy().into_owned(),
         instance: new_instance(),
@@ -73,6 +80,10 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<Node
 
     for poller in &sources.pollers {
         process.spawn_loop(poller.clone().run(config.schedule));
+    }
+    process.spawn(metering.clone().run(sources.intake.clone(), leaf.publisher.clone()));
+    if has_definitions {
+        process.reloading.add("metric definitions", move || metering.reload());
     }
     process.pulse.probe = Some(Arc::new(move || sources.pass_every_lock(Instant::now())));
     for (addresses, sharing) in [(config.shard_peers, Sharing::All), (config.upstreams, config.sharing)] {
@@ -113,6 +124,7 @@ impl Leaf {
             version: crate::VERSION.into(),
             sources,
             mark: self.publisher.chronicle.as_ref().map(Chronicle::mark),
+            last_change: None,
         }
     }
 }
@@ -127,6 +139,7 @@ impl Answerer for Leaf {
         let leaf = self.info(self.sources.statuses(Instant::now()));
         let summary = Arc::new(self.sources.intake.store.summary());
         let mut views = vec![state::view(&self.pool, leaf, summary, Duration::ZERO, Timing::PATIENT)];
+        views[0].metrics.push(self.metering.latest(Sharing::All));
         settle_jobs(&mut views);
         views
     }
@@ -141,19 +154,24 @@ struct Spokesman {
 impl Reporter for Spokesman {
     fn news(&self, _: u64) -> News {
         let (sequence, published) = self.leaf.publisher.next();
+        let last_change = (self.sharing != Sharing::TotalsOnly).then_some(published.last_change);
         let report = Report {
             pool: self.leaf.pool.clone(),
             shard: self.leaf.sources.intake.router.own,
             instance: self.leaf.instance,
             sequence,
-            leaf: Arc::new(self.leaf.info(published.sources).aged(published.made.elapsed())),
+            leaf: Arc::new(LeafInfo {
+                last_change,
+                ..self.leaf.info(published.sources).aged(published.made.elapsed())
+            }),
             summary_version: published.summary_version,
             summary: Some(if self.sharing == Sharing::All { published.summary } else { published.shared }),
             age: Duration::ZERO,
             connected: true,
             via: Vec::new(),
         };
-        News { reports: vec![report], ..News::default() }
+        let metrics = vec![(report.pool.clone(), report.instance, self.leaf.metering.latest(self.sharing))];
+        News { reports: vec![report], metrics, ..News::default() }
     }
 
     fn changes(&self) -> watch::Receiver<()> {
@@ -165,10 +183,12 @@ impl Reporter for Spokesman {
             (Inquiry::Journal(request), Some(chronicle)) => {
                 Ok(vec![Item::unordered(Body::Page(chronicle.read(*request, Instant::now()).into()))])
             }
-            (inquiry, _) => match self.sharing.refusal(inquiry) {
-                Some(refusal) => Err(refusal.into()),
-                None => return self.leaf.scanner.answer(&self.leaf.pool, inquiry),
-            },
+            (inquiry, _) if let Some(refusal) = self.sharing.refusal(inquiry) => Err(refusal.into()),
+            (Inquiry::Changes(after), _) => {
+                let page = self.leaf.sources.intake.store.changes(*after, Instant::now());
+                Ok(vec![Item::unordered(Body::Changes(page))])
+            }
+            (inquiry, _) => return self.leaf.scanner.answer(&self.leaf.pool, inquiry),
         };
         stream::iter([outcome]).boxed()
     }

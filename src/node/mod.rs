@@ -1,13 +1,17 @@
 //! The two roles, wired together, started and stopped. Knows nothing of argument parsing.
 
 mod bookkeeper;
+mod change_keeper;
 pub mod chronicle;
 pub mod condor;
 pub mod leaf;
+mod lookout;
+mod metering;
 mod publisher;
 mod pulse;
 pub mod recorder;
 mod relay;
+mod reloading;
 mod scanner;
 pub mod sharing;
 pub mod supercollector;
@@ -22,6 +26,7 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use self::pulse::Pulse;
+pub use self::reloading::Reloading;
 use crate::net::{Budget, Door, Listener, ServerAddress, accept};
 use crate::query::{Answerer, Desk};
 use crate::refusals::Refusals;
@@ -53,6 +58,7 @@ pub struct Process {
     budget: Arc<Budget>,
     pub credentials: Credentials,
     pub pulse: Pulse,
+    pub reloading: Reloading,
     /// Whether `/metrics` names users.
     pub user_metrics: bool,
     stopping: CancellationToken,
@@ -60,15 +66,18 @@ pub struct Process {
 }
 
 impl Process {
-    pub fn new(max_connections: Option<usize>, credentials: Credentials) -> Self {
-        Self {
+    pub fn new(max_connections: Option<usize>, credentials: Credentials) -> anyhow::Result<Self> {
+        let (reloading, reloaded) = (Reloading::new()?, credentials.clone());
+        reloading.add("credentials", move || reloaded.reload());
+        Ok(Self {
+            reloading,
             budget: Budget::new(max_connections),
             credentials,
             pulse: Pulse::default(),
             user_metrics: false,
             stopping: CancellationToken::new(),
             tasks: JoinSet::new(),
-        }
+        })
     }
 
     /// Runs `work` until the process stops. If it fails, the process ends.
@@ -104,6 +113,7 @@ impl Process {
         let uplinks = Opts::new("supercollector_upstream_up", "1 while the stream to this parent is open.");
         let uplinks = IntGaugeVec::new(uplinks, &["upstream"])?;
         registry.register(Box::new(uplinks.clone()))?;
+        registry.register(Box::new(self.reloading.was_successful.clone()))?;
         let desk = Desk::new(answerer, refusals.clone());
         let [grpc, http] = [grpc, http].map(|listener| accept(listener, self.credentials.clone(), refusals.clone()));
         let site = Site {

@@ -9,6 +9,7 @@ use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 
 use super::chronicle::Chronicle;
+use super::lookout::Lookout;
 use super::sharing::Sharing;
 use crate::query::SourceStatus;
 use crate::source::Sources;
@@ -31,6 +32,7 @@ pub struct Published {
     /// The same, as parents may see it.
     pub shared: Arc<Summary>,
     pub summary_version: u64,
+    pub last_change: u64,
 }
 
 pub struct Publisher {
@@ -38,6 +40,7 @@ pub struct Publisher {
     sharing: Sharing,
     /// None without parents.
     pub chronicle: Option<Chronicle>,
+    lookout: Mutex<Lookout>,
     /// With the number of reports that have been made of it.
     latest: Mutex<(u64, Published)>,
     /// Rung for what should not wait for a heartbeat.
@@ -48,10 +51,10 @@ impl Publisher {
     pub fn new(sources: Arc<Sources>, sharing: Sharing, parents: usize) -> Self {
         let made = Instant::now();
         let (statuses, summary) = (sources.statuses(made), Arc::new(sources.intake.store.summary()));
-        let first =
-            Published { made, sources: statuses, shared: shared(&summary, sharing), summary, summary_version: 1 };
+        let (lookout, shared) = (Mutex::new(Lookout::new(&statuses, made)), shared(&summary, sharing));
+        let first = Published { made, sources: statuses, shared, summary, summary_version: 1, last_change: 0 };
         let chronicle = (parents > 0).then(|| Chronicle::new(parents, made));
-        Self { sources, sharing, chronicle, latest: Mutex::new((0, first)), news: watch::Sender::new(()) }
+        Self { sources, sharing, chronicle, lookout, latest: Mutex::new((0, first)), news: watch::Sender::new(()) }
     }
 
     /// What to report now, and that report's sequence number.
@@ -59,6 +62,15 @@ impl Publisher {
         let mut latest = self.latest.lock();
         latest.0 += 1;
         latest.clone()
+    }
+
+    pub fn summary(&self) -> Arc<Summary> {
+        self.latest.lock().1.summary.clone()
+    }
+
+    /// Has a report made now.
+    pub fn ring(&self) {
+        self.news.send_replace(());
     }
 
     pub fn changes(&self) -> watch::Receiver<()> {
@@ -100,6 +112,7 @@ impl Publisher {
         let Published { sources: before, mut summary, shared: mut for_parents, mut summary_version, .. } =
             self.latest.lock().1.clone();
         let sources = self.sources.statuses(now);
+        self.lookout.lock().look(&self.sources, &sources, now);
         let mut is_news = outline(&sources) != outline(&before);
         if let Some(counted) = (recount || is_news).then(|| self.sources.intake.store.summary())
             && counted != *summary
@@ -110,9 +123,10 @@ impl Publisher {
         if let Some(chronicle) = &self.chronicle {
             chronicle.write(&sources, (summary_version, &for_parents), now);
         }
-        self.latest.lock().1 = Published { made: now, sources, summary, shared: for_parents, summary_version };
-        if is_news {
-            self.news.send_replace(());
+        let last_change = self.sources.intake.store.last_change();
+        let published = Published { made: now, sources, summary, shared: for_parents, summary_version, last_change };
+        if std::mem::replace(&mut self.latest.lock().1, published).last_change != last_change || is_news {
+            self.ring();
         }
         is_news
     }

@@ -96,6 +96,13 @@ impl Recorder {
         state.trouble.is_none().then(|| work(&mut state.books))
     }
 
+    /// None while the file cannot be written.
+    pub fn write<T>(&self, work: impl FnOnce(&mut History) -> Result<T, HistoryError>) -> Option<T> {
+        let state = &mut *self.state.lock();
+        let history = state.history.as_mut().filter(|_| state.trouble.is_none())?;
+        work(history).map_err(|error| self.take_note(state, Err(error))).ok()
+    }
+
     pub fn save_books(&self) {
         let state = &mut *self.state.lock();
         if state.trouble.is_none() {

@@ -57,6 +57,8 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<(Nod
     let node =
         process.listen(config.addresses, ServerRole::Supercollector(children.clone()), answerer, registry).await?;
     process.tasks.spawn(recorder.clone().run(process.stopping.clone()));
+    process.spawn_loop(bookkeeper.changes.clone().read_leaves());
+    process.spawn_loop(bookkeeper.changes.clone().watch_pools());
     process.spawn_loop(bookkeeper.run());
     if let Some(condor) = config.condor {
         condor::start(condor, &node, None, process).await?;

@@ -1,8 +1,9 @@
 //! Findings across pools.
 
 use super::gathering::Gathering;
-use super::inquiry::{Body, Finding};
-use super::{PoolStatus, PoolView};
+use super::inquiry::{Body, CheckInquiry, Finding};
+use super::{Measures, PoolStatus, PoolView};
+use crate::summary::{Figure, schedd_name};
 
 /// For each of the two lists.
 const MAX_FINDINGS: usize = 10_000;
@@ -21,9 +22,12 @@ pub struct CheckReport {
 
 impl CheckReport {
     /// What can be found without asking any leaf.
-    pub(super) fn of_summaries(pools: &[PoolView]) -> Self {
+    pub(super) fn of_summaries(pools: &[PoolView], inquiry: &CheckInquiry) -> Self {
         let mut report = Self::default();
-        for pool in pools {
+        for pool in pools.iter().filter(|_| inquiry.types.as_ref().is_none_or(Vec::is_empty)) {
+            if let Some(finding) = idle_beside_free(pool) {
+                report.add(finding);
+            }
             for (schedd, other) in &pool.contested {
                 report.add(Finding {
                     pool: pool.status.name.clone(),
@@ -40,12 +44,13 @@ impl CheckReport {
     }
 
     /// Items come sorted by machine, so only one machine's startds are remembered at a time.
-    pub(super) async fn gather(self, mut gathering: Gathering) -> Self {
+    pub(super) async fn gather(self, mut gathering: Gathering, pools: &[PoolView]) -> Self {
         let mut report = self;
         let (mut current, mut first_seen_in) = (String::new(), std::collections::HashMap::new());
         while let Some((index, body)) = gathering.next().await {
             let pool = || gathering.pool_name(index).to_owned();
             match body {
+                Body::Finding(finding) if is_of_visitor(&finding, &pools[index]) => {}
                 Body::Finding(finding) => report.add(Finding { pool: pool(), ..finding }),
                 Body::Startd { machine, identity } => {
                     if machine != current || first_seen_in.len() > MAX_STARTDS_PER_MACHINE {
@@ -68,11 +73,36 @@ impl CheckReport {
             }
         }
         report.findings.sort_by(|a, b| a.machine.cmp(&b.machine));
-        Self { pools: gathering.finish(), ..report }
+        report.pools = gathering.finish();
+        for (status, _) in report.pools.iter_mut().zip(pools).filter(|(_, pool)| has_first_version(pool)) {
+            status.notes.push("the leaf is too old to look for machines and daemons in trouble".into());
+        }
+        report
     }
 
     fn add(&mut self, finding: Finding) {
         let list = if finding.kind == Finding::RULE_UNDEFINED { &mut self.undefined } else { &mut self.findings };
         if list.len() < MAX_FINDINGS { list.push(finding) } else { self.omitted += 1 }
     }
+}
+
+fn has_first_version(pool: &PoolView) -> bool {
+    pool.status.leaf.as_ref().is_some_and(|leaf| leaf.version.starts_with("0.1."))
+}
+
+/// What is found of a schedd that flocks is found in its home too.
+fn is_of_visitor(finding: &Finding, pool: &PoolView) -> bool {
+    finding.is_of_schedd && pool.has_visitor(&schedd_name(finding.machine.as_bytes()))
+}
+
+/// A few cores are free in any busy pool, between jobs and in fragments, so it takes a tenth of them.
+fn idle_beside_free(pool: &PoolView) -> Option<Finding> {
+    let measures = Measures::of(pool.summary.as_deref()?);
+    let [idle, free, all] = [Figure::JOBS_IDLE, Figure::CPUS_FREE, Figure::CPUS].map(|figure| measures.get(figure));
+    let (idle, free, all) = (idle?, free?, all?);
+    let detail = format!("jobs are idle ({idle}) while {free} of the {all} cores are free");
+    (idle > 0 && free > 0 && free >= all.div_ceil(10)).then(|| Finding {
+        pool: pool.status.name.clone(),
+        ..Finding::new(Finding::IDLE_BESIDE_FREE, detail, &[("JobsIdle", idle), ("CpusFree", free)])
+    })
 }

@@ -1,32 +1,78 @@
 //! What is sent down to a leaf, and what comes back. Expressions travel as text.
 
 use std::cmp::Ordering;
-use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::stream::BoxStream;
 
+pub use super::finding::Finding;
+use crate::changes::ChangesPage;
 use crate::classad::{Expr, Value, compare_ignoring_case, compile};
 use crate::ledger::{Page, PageRequest};
-use crate::summary::Figures;
+use crate::summary::{Figures, Sums};
 
 /// In a question, every ad has this attribute: the name of its pool.
 pub const POOL_ATTRIBUTE: &str = "SupercollectorPool";
 pub const MAX_EXPRESSIONS: usize = 256;
+pub const MAX_SUMS: usize = 32;
 const MAX_KEY_BYTES: usize = 256;
 
 #[derive(Clone, Debug)]
 pub enum Inquiry {
-    Totals { constraint: Option<String>, by: Vec<Split> },
+    Totals(TotalsInquiry),
     Ads(AdsInquiry),
-    Check { rules: Vec<String> },
+    Check(CheckInquiry),
     Journal(PageRequest),
+    /// Those after the change of this number.
+    Changes(u64),
+}
+
+#[derive(Clone, Debug)]
+pub struct TotalsInquiry {
+    pub constraint: Option<String>,
+    pub by: Vec<Split>,
+    pub sums: Option<SumsInquiry>,
+}
+
+#[derive(Clone, Debug)]
+pub struct SumsInquiry {
+    /// Values of `MyType`; empty means all.
+    pub types: Vec<String>,
+    pub expressions: Vec<String>,
+    /// The schedds that count in another pool, in lower case.
+    pub visitors: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct CheckInquiry {
+    pub rules: Vec<String>,
+    /// Values of `MyType`; empty means all. With None, rules are about slots, and all else is checked too.
+    pub types: Option<Vec<String>>,
+}
+
+impl CheckInquiry {
+    /// `types` are as people name them.
+    pub fn new(rules: Vec<String>, types: Vec<String>) -> Self {
+        Self { rules, types: (!types.is_empty()).then(|| ad_types(types)) }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Split {
     Label(String),
     Expression(String),
+    /// One of [`crate::summary::facet`].
+    Holder(String),
+}
+
+impl TotalsInquiry {
+    pub fn split_expressions(&self) -> impl Iterator<Item = &String> {
+        self.by.iter().filter_map(|split| if let Split::Expression(source) = split { Some(source) } else { None })
+    }
+
+    pub fn summed_expressions(&self) -> &[String] {
+        self.sums.as_ref().map_or(&[], |sums| &sums.expressions)
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -58,6 +104,10 @@ pub fn ad_types(names: Vec<String>) -> Vec<String> {
     }
 }
 
+pub fn are_slots(types: &[String]) -> bool {
+    matches!(types, [only] if ["Machine", "Slot"].iter().any(|name| only.eq_ignore_ascii_case(name)))
+}
+
 /// `what` names the part of the question that they are.
 pub fn compile_all<'a>(what: &str, sources: impl IntoIterator<Item = &'a String>) -> Result<Vec<Expr>, String> {
     let compile_one = |(number, source): (usize, &String)| match number {
@@ -71,17 +121,21 @@ impl Inquiry {
     /// Finds mistakes before any leaf is bothered.
     pub fn check(&self) -> Result<(), String> {
         match self {
-            Self::Totals { constraint, by } => {
-                compile_all("the constraint", constraint)?;
-                compile_all("a key", by.iter().map(|(Split::Label(source) | Split::Expression(source))| source))
+            Self::Totals(totals) if totals.summed_expressions().len() > MAX_SUMS => {
+                return Err(format!("a question is over the limit of {MAX_SUMS} sums and maxima"));
+            }
+            Self::Totals(totals) => {
+                compile_all("the constraint", &totals.constraint)?;
+                compile_all("a sum or maximum", totals.summed_expressions())?;
+                compile_all("a key", totals.split_expressions())
             }
             Self::Ads(ads) => {
                 compile_all("the constraint", &ads.constraint)?;
                 compile_all("an attribute", &ads.attributes)?;
                 compile_all("a sort key", &ads.sort)
             }
-            Self::Check { rules } => compile_all("a rule", rules),
-            Self::Journal(_) => return Ok(()),
+            Self::Check(check) => compile_all("a rule", &check.rules),
+            Self::Journal(_) | Self::Changes(_) => return Ok(()),
         }
         .map(drop)
     }
@@ -103,6 +157,8 @@ pub struct Item {
 pub enum Body {
     /// With no keys, it is the pool's total.
     Row(Vec<String>, Box<Figures>),
+    /// The same. The total comes last.
+    Sums(Vec<String>, Sums),
     /// `Name = value` lines, or the values asked for.
     Ad(Vec<Bytes>),
     Finding(Finding),
@@ -114,6 +170,7 @@ pub enum Body {
     Note(String),
     Doubt(Doubt),
     Page(Box<Page>),
+    Changes(ChangesPage),
 }
 
 /// A sign that the question has a mistake in it. It comes first in an answer, and is shown only if every leaf raises it.
@@ -145,6 +202,7 @@ impl Item {
                 finding.detail.len()
                     + finding.values.iter().map(|(name, value)| name.len() + value.len()).sum::<usize>()
             }
+            Body::Sums(_, sums) => size_of_val(&sums.outcomes[..]),
             _ => 0,
         };
         body + self.tie_break.len() + MAX_KEY_BYTES / 2 * (1 + self.order.len())
@@ -162,6 +220,13 @@ pub enum SortKey {
 impl SortKey {
     pub fn text(text: &[u8]) -> Self {
         Self::Text(Bytes::copy_from_slice(&text[..text.len().min(MAX_KEY_BYTES)]))
+    }
+
+    /// Text that sorts the other way round. It is text itself, so that every version on the way merges it rightly.
+    pub fn text_downwards(text: &[u8]) -> Self {
+        let inverted = text.iter().take(MAX_KEY_BYTES).map(|byte| !byte.to_ascii_lowercase());
+        // Half a byte becomes a sign that has no case. The last puts a text after all that start with it.
+        Self::Text(inverted.flat_map(|byte| [byte >> 4, byte & 0xf].map(|half| b' ' + half)).chain([b'~']).collect())
     }
 
     pub fn of(value: &Value) -> Self {
@@ -195,28 +260,3 @@ impl PartialEq for SortKey {
 }
 
 impl Eq for SortKey {}
-
-/// Something about one machine that explains a puzzling total.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Finding {
-    /// Filled in above the leaf.
-    pub pool: String,
-    pub machine: String,
-    /// One of the constants here or, from a later version, another word.
-    pub kind: String,
-    pub detail: String,
-    /// Names, with values in the old syntax.
-    pub values: Vec<(String, Bytes)>,
-    /// How long ago it happened, if it is an event.
-    pub age: Option<Duration>,
-}
-
-impl Finding {
-    pub const NOT_IN_ANY_SLOT: &str = "not_in_any_slot";
-    pub const STRANDED: &str = "stranded";
-    pub const CAPACITY_CHANGED: &str = "capacity_changed";
-    pub const COUNTED_TWICE: &str = "counted_twice";
-    pub const RULE_FAILED: &str = "rule_failed";
-    pub const RULE_ERROR: &str = "rule_error";
-    pub const RULE_UNDEFINED: &str = "rule_undefined";
-}

@@ -1,13 +1,16 @@
 //! Questions and answers, and the merging of partial answers. Knows nothing of who answers.
 
 mod amendment;
+mod changes;
 mod check;
+mod finding;
 mod flocking;
 mod gathering;
 mod history;
 mod holders;
 pub mod inquiry;
 mod listing;
+mod lists;
 mod measures;
 mod merge;
 mod period;
@@ -24,13 +27,15 @@ use futures_util::future::BoxFuture;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
 pub use self::amendment::{Amendment, Past};
+pub use self::changes::{ChangeList, ChangesQuestion, DEFAULT_CHANGES, MAX_CHANGES};
 pub use self::check::CheckReport;
 pub use self::flocking::settle_jobs;
 use self::gathering::Gathering;
 pub use self::history::{DEFAULT_SAMPLES, HistoryQuestion, Sample, Series};
 pub use self::holders::summaries;
-use self::inquiry::{AdsInquiry, Answer, Inquiry};
+use self::inquiry::{AdsInquiry, Answer, CheckInquiry, Inquiry};
 pub use self::listing::{ListedAd, ListingPart};
+pub use self::lists::{split_attributes, split_keys};
 pub use self::measures::Measures;
 pub use self::merge::merge_shards;
 pub use self::period::{MAX_STEPS, Period, PeriodQuestion, Step, UsualStart, time_in, time_text, zone_named};
@@ -39,7 +44,7 @@ pub use self::rank::PoolsQuestion;
 pub use self::source::{LeafInfo, SourceState, SourceStatus};
 pub use self::statement::{Delivery, Statement, StatementQuestion, StatementRow};
 use self::totals::Plan;
-pub use self::totals::{MAX_KEYS, Row, Totals, TotalsQuestion, split_keys};
+pub use self::totals::{MAX_KEYS, Row, Totals, TotalsQuestion};
 use crate::ledger::Counters;
 use crate::refusals::{Reason, Refusals};
 
@@ -89,6 +94,8 @@ pub trait Archive: Send + Sync {
     fn catch_up(&self, period: &PeriodQuestion) -> BoxFuture<'_, ()>;
     fn history(&self, question: &HistoryQuestion) -> Result<Series, QueryError>;
     fn statement(&self, question: &StatementQuestion) -> Result<Statement, QueryError>;
+    /// Reads the leaves' latest changes first, as far as that is quick.
+    fn changes<'a>(&'a self, question: &'a ChangesQuestion) -> BoxFuture<'a, Result<ChangeList, QueryError>>;
     fn counters(&self) -> Counters;
     /// Returns how many rows of a user, or how many seconds of a pool, it has changed.
     fn amend(&self, amendment: Amendment) -> Result<u64, QueryError>;
@@ -145,16 +152,22 @@ impl Desk {
         self.archive()?.statement(question)
     }
 
+    pub async fn changes(&self, question: &ChangesQuestion) -> Result<ChangeList, QueryError> {
+        let _turn = self.turns.try_acquire().map_err(|_| self.busy())?;
+        self.archive()?.changes(question).await
+    }
+
     pub async fn totals(&self, question: &TotalsQuestion) -> Result<Totals, QueryError> {
         let all = self.views();
         let pools = select(all.clone(), &question.reach.pools)?;
         let plan = Plan::new(question, &pools, &all)?;
         let inquiries = plan.inquiries();
+        let statuses = pools.iter().map(|pool| pool.status.clone());
         let Some(sample) = inquiries.iter().flatten().next() else {
-            return Ok(plan.finish(pools.into_iter().map(|pool| pool.status).collect()));
+            return Ok(plan.finish(statuses.collect()));
         };
         sample.check().map_err(QueryError::BadQuestion)?;
-        let asked = pools.into_iter().map(|pool| pool.status).zip(inquiries.iter().map(Option::as_ref)).collect();
+        let asked = statuses.zip(inquiries.iter().map(Option::as_ref)).collect();
         let (_turn, gathering) = self.gather(asked, &question.reach).await?;
         Ok(plan.add_answers(gathering).await)
     }
@@ -174,11 +187,11 @@ impl Desk {
         Ok(parts)
     }
 
-    pub async fn check(&self, rules: Vec<String>, reach: &Reach) -> Result<CheckReport, QueryError> {
+    pub async fn check(&self, inquiry: CheckInquiry, reach: &Reach) -> Result<CheckReport, QueryError> {
         let pools = select(self.views(), &reach.pools)?;
-        let report = CheckReport::of_summaries(&pools);
-        let (_turn, gathering) = self.put(Inquiry::Check { rules }, pools, reach).await?;
-        Ok(report.gather(gathering).await)
+        let report = CheckReport::of_summaries(&pools, &inquiry);
+        let (_turn, gathering) = self.put(Inquiry::Check(inquiry), pools.clone(), reach).await?;
+        Ok(report.gather(gathering, &pools).await)
     }
 
     fn busy(&self) -> QueryError {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{LeafInfo, Measures};
-use crate::summary::{Lacks, MAX_LABEL_BYTES, Summary};
+use crate::summary::{AdMetrics, Lacks, MAX_LABEL_BYTES, Summary};
 
 /// From best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -95,11 +95,19 @@ pub struct PoolView {
     pub shares_queues: bool,
     /// Schedds whose home another pool claims to be too, each with that pool.
     pub contested: Vec<(String, String)>,
+    /// Schedds that flock here, and that another pool speaks for. In lower case.
+    pub visitors: Vec<String>,
+    /// One for each shard.
+    pub metrics: Vec<Arc<AdMetrics>>,
 }
 
 impl PoolView {
     pub fn new(status: PoolStatus, summary: Option<Arc<Summary>>) -> Self {
-        Self { status, summary, shares_queues: false, contested: Vec::new() }
+        Self { status, summary, shares_queues: false, contested: Vec::new(), visitors: Vec::new(), metrics: Vec::new() }
+    }
+
+    pub fn has_visitor(&self, schedd: &str) -> bool {
+        self.visitors.iter().any(|visitor| visitor == schedd)
     }
 }
 

@@ -69,6 +69,8 @@ pub struct LeafInfo {
     pub sources: Vec<SourceStatus>,
     /// Of its journal. None if it has no parent, or if it or a relay on the way is of version 0.1.
     pub mark: Option<Mark>,
+    /// The number of the last change that it has noticed. None if its parent cannot read them.
+    pub last_change: Option<u64>,
 }
 
 impl LeafInfo {

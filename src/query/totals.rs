@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::gathering::Gathering;
-use super::holders::Holders;
-use super::inquiry::{Body, Inquiry, Split};
+use super::holders::{Holders, summaries};
+use super::inquiry::{Body, Inquiry, Split, SumsInquiry, TotalsInquiry, ad_types, are_slots};
 use super::{Measures, PoolStatus, PoolView, QueryError, Reach};
-use crate::summary::{BUILT_IN_LABELS, Gaps, Lacks, OTHER, Summary, UNKNOWN, facet};
+use crate::summary::{BUILT_IN_LABELS, Gaps, Homes, Lacks, OTHER, Summary, Sums, Tags, UNKNOWN, facet};
 
 pub const MAX_KEYS: usize = 8;
 const MAX_ROWS: usize = 50_000;
@@ -15,34 +15,53 @@ const MAX_ROWS: usize = 50_000;
 pub struct TotalsQuestion {
     pub by: Vec<String>,
     pub constraint: Option<String>,
+    pub sums: Vec<String>,
+    pub maxima: Vec<String>,
+    /// As people name them. Empty means slots.
+    pub types: Vec<String>,
     pub reach: Reach,
 }
 
-/// Splits lists of keys at the commas that are outside any brackets and quotes.
-pub fn split_keys(lists: &[String]) -> Vec<String> {
-    let split = |list: &String| {
-        let (mut depth, mut quoted) = (0, false);
-        let at_top = |letter| {
-            quoted ^= letter == '"';
-            depth += if quoted { 0 } else { i32::from("([{".contains(letter)) - i32::from(")]}".contains(letter)) };
-            letter == ',' && depth == 0 && !quoted
-        };
-        list.split(at_top).map(str::trim).filter(|key| !key.is_empty()).map(String::from).collect::<Vec<_>>()
-    };
-    lists.iter().flat_map(split).collect()
+impl TotalsQuestion {
+    /// Those of the sums and of the maxima, each once. [`Sums`] are in this order.
+    pub fn expressions(&self) -> Vec<String> {
+        let mut seen = BTreeSet::new();
+        self.sums.iter().chain(&self.maxima).filter(|source| seen.insert(*source)).cloned().collect()
+    }
+
+    pub fn is_about_slots(&self) -> bool {
+        are_slots(&ad_types(self.types.clone()))
+    }
+
+    pub fn has_sums(&self) -> bool {
+        !self.sums.is_empty() || !self.maxima.is_empty() || !self.is_about_slots()
+    }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Row {
     /// One value for each key of the question.
     pub by: Vec<String>,
     pub measures: Measures,
+    /// None if none were asked for, or no ad is in this row.
+    pub sums: Option<Sums>,
+}
+
+impl Row {
+    fn add(&mut self, measures: Measures, sums: Option<&Sums>) {
+        self.measures += measures;
+        if let Some(sums) = sums {
+            self.sums.get_or_insert_default().add(sums.ads, &sums.outcomes);
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
 pub struct Totals {
     pub by: Vec<String>,
     pub total: Measures,
+    /// None if none were asked for, or no pool has answered.
+    pub sums: Option<Sums>,
     pub rows: Vec<Row>,
     pub pools: Vec<PoolStatus>,
 }
@@ -57,10 +76,11 @@ enum Key {
 }
 
 /// What is kept of a pool while its answer is awaited.
-struct Part {
+struct Part<'a> {
+    pool: &'a PoolView,
     splits: Vec<Split>,
-    is_asked: bool,
-    unknown: Gaps,
+    /// Its figures are those of its summary, whether or not it is asked for sums.
+    uses_summary: bool,
     /// A label that another pool has, and it does not.
     lacking_label: Option<String>,
 }
@@ -69,101 +89,126 @@ struct Part {
 pub(super) struct Plan<'a> {
     question: &'a TotalsQuestion,
     keys: Vec<Key>,
+    all: &'a [PoolView],
     /// One for each pool.
-    parts: Vec<Part>,
-    total: Measures,
-    rows: BTreeMap<Vec<String>, Measures>,
+    parts: Vec<Part<'a>>,
+    total: Row,
+    rows: BTreeMap<Vec<String>, Row>,
 }
 
 impl<'a> Plan<'a> {
-    /// Adds up the `pools` whose summaries suffice. They are some of `all`.
-    pub fn new(question: &'a TotalsQuestion, pools: &[PoolView], all: &[PoolView]) -> Result<Self, QueryError> {
-        let labels: BTreeSet<_> = pools.iter().flat_map(labels_of).chain(BUILT_IN_LABELS).collect();
+    /// `pools` are some of `all`.
+    pub fn new(question: &'a TotalsQuestion, pools: &'a [PoolView], all: &'a [PoolView]) -> Result<Self, QueryError> {
+        let labels = pools.iter().flat_map(labels_of).chain(BUILT_IN_LABELS);
+        let labels: BTreeSet<_> = if question.is_about_slots() { labels.collect() } else { BTreeSet::new() };
         let keys = keys(question, &labels).map_err(QueryError::BadQuestion)?;
-        let facets: Vec<_> =
-            keys.iter().filter_map(|key| if let Key::Holder(name) = key { Some(*name) } else { None }).collect();
-        let holders = (!facets.is_empty()).then(|| Holders::new(facets, all));
-        let mut plan = Self { question, keys, parts: Vec::new(), total: Measures::default(), rows: BTreeMap::new() };
+        let mut plan = Self { question, keys, all, parts: Vec::new(), total: Row::default(), rows: BTreeMap::new() };
         plan.parts = pools.iter().map(|pool| plan.part(pool, &labels)).collect();
-        for (index, PoolView { status, summary, .. }) in pools.iter().enumerate() {
-            if let Some(summary) = summary.as_deref().filter(|_| !plan.parts[index].is_asked) {
-                plan.add_summary(index, &status.name, summary, holders.as_ref());
-            }
-        }
         Ok(plan)
     }
 
     /// A label's very name means that label in every pool. Any other spelling means it only where it is defined.
-    fn part(&self, pool: &PoolView, all_labels: &BTreeSet<&str>) -> Part {
-        let has_label = |name: &str| BUILT_IN_LABELS.contains(&name) || labels_of(pool).any(|own| own == name);
-        let given = || self.keys.iter().filter_map(|key| if let Key::Slots(given) = key { Some(given) } else { None });
-        let split = |given: &String| match given.to_lowercase() {
-            name if has_label(&name) || all_labels.contains(given.as_str()) => Split::Label(name),
-            _ => Split::Expression(given.clone()),
+    fn part(&self, pool: &'a PoolView, all_labels: &BTreeSet<&str>) -> Part<'a> {
+        let has_label = |name: &str| {
+            all_labels.contains(name) && (BUILT_IN_LABELS.contains(&name) || labels_of(pool).any(|own| own == name))
         };
-        let splits: Vec<_> = given().map(split).collect();
+        let given = || self.keys.iter().filter_map(|key| if let Key::Slots(given) = key { Some(given) } else { None });
+        let split = |key: &Key| match key {
+            Key::Pool => None,
+            // No leaf knows a home, which is found from the schedd.
+            Key::Holder(name) => Some(Split::Holder(if *name == facet::HOME { facet::SCHEDD } else { name }.into())),
+            Key::Slots(given) => Some(match given.to_lowercase() {
+                name if has_label(&name) || all_labels.contains(given.as_str()) => Split::Label(name),
+                _ => Split::Expression(given.clone()),
+            }),
+        };
+        let splits: Vec<_> = self.keys.iter().filter_map(split).collect();
+        let are_all = |is_kind: fn(&Split) -> bool| splits.iter().all(is_kind);
         let lacks = |name: &&String| pool.summary.is_some() && all_labels.contains(name.as_str()) && !has_label(name);
         Part {
-            is_asked: self.question.constraint.is_some()
-                || splits.iter().any(|split| matches!(split, Split::Expression(_))),
+            pool,
+            uses_summary: self.question.constraint.is_none()
+                && self.question.is_about_slots()
+                && (are_all(|split| matches!(split, Split::Label(_)))
+                    || are_all(|split| matches!(split, Split::Holder(_)))),
             splits,
-            unknown: pool.summary.as_ref().map(|summary| summary.unknown).unwrap_or_default(),
             lacking_label: given().find(lacks).cloned(),
         }
     }
 
     /// What to ask each pool's leaf, if its summary cannot say.
     pub fn inquiries(&self) -> Vec<Option<Inquiry>> {
-        let inquiry =
-            |part: &Part| Inquiry::Totals { constraint: self.question.constraint.clone(), by: part.splits.clone() };
-        self.parts.iter().map(|part| part.is_asked.then(|| inquiry(part))).collect()
+        let (question, has_sums) = (self.question, self.question.has_sums());
+        let inquiry = |part: &Part| {
+            let sums = has_sums.then(|| SumsInquiry {
+                types: ad_types(question.types.clone()),
+                expressions: question.expressions(),
+                visitors: part.pool.visitors.clone(),
+            });
+            Inquiry::Totals(TotalsInquiry { constraint: question.constraint.clone(), by: part.splits.clone(), sums })
+        };
+        self.parts.iter().map(|part| (has_sums || !part.uses_summary).then(|| inquiry(part))).collect()
     }
 
     fn add_summary(&mut self, index: usize, pool: &str, summary: &Summary, holders: Option<&Holders<'_>>) {
-        self.total += Measures::of(summary);
+        self.total.measures += Measures::of(summary);
         let place = |split: &Split| {
             summary.label_names.iter().position(|name| matches!(split, Split::Label(label) if label == name))
         };
         let places: Vec<_> = self.parts[index].splits.iter().map(place).collect();
         if let Some(holders) = holders {
             for (values, measures) in holders.rows(pool, summary) {
-                self.add_row(pool, values.iter().map(String::as_str), measures);
+                self.add_row(pool, values.iter().map(String::as_str), measures, None);
             }
         } else if places.is_empty() {
-            self.add_row(pool, [], Measures::of(summary));
+            self.add_row(pool, [], Measures::of(summary), None);
         } else {
             for (labels, &figures) in &summary.groups {
                 let values = places
                     .iter()
                     .map(|place| place.and_then(|place| labels.get(place)).map_or(UNKNOWN, String::as_str));
-                self.add_row(pool, values, Measures::new(Some(figures), None, summary.unknown));
+                self.add_row(pool, values, Measures::new(Some(figures), None, summary.unknown), None);
             }
         }
     }
 
     pub async fn add_answers(mut self, mut gathering: Gathering) -> Totals {
-        let has_splits = self.keys.iter().any(|key| matches!(key, Key::Slots(_)));
-        while let Some((pool, body)) = gathering.next().await {
-            let Body::Row(values, figures) = body else { continue };
-            let measures = Measures::new(Some(*figures), None, self.parts[pool].unknown);
+        let splits: Vec<_> = self.keys.iter().filter(|key| **key != Key::Pool).cloned().collect();
+        let homes = splits.iter().position(|key| *key == Key::Holder(facet::HOME));
+        let homes = homes.map(|place| (place, Homes::new(summaries(self.all))));
+        while let Some((index, body)) = gathering.next().await {
+            let Part { pool, uses_summary, .. } = self.parts[index];
+            let unknown = pool.summary.as_ref().map(|summary| summary.unknown).unwrap_or_default();
+            let (mut values, measures, sums) = match body {
+                Body::Row(values, figures) if !uses_summary => {
+                    (values, Measures::new(Some(*figures), None, unknown), None)
+                }
+                Body::Sums(values, sums) => (values, Measures::default(), Some(sums)),
+                _ => continue,
+            };
+            if let Some((place, homes)) = &homes
+                && let Some(schedd) = values.get_mut(*place).filter(|schedd| *schedd != UNKNOWN)
+            {
+                *schedd = homes.seen_from(&pool.status.name).of(&Tags::new([(facet::SCHEDD, &**schedd)])).to_owned();
+            }
             if values.is_empty() {
-                self.total += measures;
+                self.total.add(measures, sums.as_ref());
             }
-            if values.is_empty() != has_splits {
-                self.add_row(gathering.pool_name(pool), values.iter().map(String::as_str), measures);
+            if values.is_empty() == splits.is_empty() {
+                self.add_row(&pool.status.name, values.iter().map(String::as_str), measures, sums.as_ref());
             }
         }
-        // No jobs are counted here, so no pool is short of them.
-        self.total = Measures::new(self.total.figures, None, self.total.unknown);
-        let mut pools = gathering.finish();
-        for pool in &mut pools {
-            pool.lacks = Lacks { figures: pool.lacks.figures - Gaps::OF_JOBS, all_jobs: false };
-        }
-        self.finish(pools)
+        self.finish(gathering.finish())
     }
 
     /// `values` are those of the keys other than the pool.
-    fn add_row<'v>(&mut self, pool: &'v str, values: impl IntoIterator<Item = &'v str>, measures: Measures) {
+    fn add_row<'v>(
+        &mut self,
+        pool: &'v str,
+        values: impl IntoIterator<Item = &'v str>,
+        measures: Measures,
+        sums: Option<&Sums>,
+    ) {
         let mut values = values.into_iter();
         let value = |key: &Key| if *key == Key::Pool { pool } else { values.next().unwrap_or(UNKNOWN) }.to_owned();
         let mut by: Vec<_> = self.keys.iter().map(value).collect();
@@ -171,23 +216,46 @@ impl<'a> Plan<'a> {
             by.fill(OTHER.into());
         }
         if !by.is_empty() {
-            *self.rows.entry(by).or_default() += measures;
+            self.rows.entry(by).or_default().add(measures, sums);
         }
     }
 
-    pub fn finish(self, mut pools: Vec<PoolStatus>) -> Totals {
+    /// Adds the pools whose summaries suffice, unless they have failed to give their sums.
+    fn add_summaries(&mut self, statuses: &[PoolStatus]) {
+        let facets: Vec<_> =
+            self.keys.iter().filter_map(|key| if let Key::Holder(name) = key { Some(*name) } else { None }).collect();
+        let holders = (!facets.is_empty()).then(|| Holders::new(facets, self.all));
+        for (index, status) in statuses.iter().enumerate() {
+            let Part { pool, uses_summary, .. } = self.parts[index];
+            if let Some(summary) = pool.summary.as_deref().filter(|_| uses_summary && status.unanswered.is_none()) {
+                self.add_summary(index, &status.name, summary, holders.as_ref());
+            }
+        }
+    }
+
+    pub fn finish(mut self, mut pools: Vec<PoolStatus>) -> Totals {
+        self.add_summaries(&pools);
+        if self.parts.iter().any(|part| !part.uses_summary) {
+            // No jobs are counted here, so no pool is short of them.
+            self.total.measures = Measures::new(self.total.measures.figures, None, self.total.measures.unknown);
+            for pool in &mut pools {
+                let figures = if self.question.is_about_slots() { pool.lacks.figures } else { Gaps::default() };
+                pool.lacks = Lacks { figures: figures - Gaps::OF_JOBS, all_jobs: false };
+            }
+        }
         for (pool, part) in pools.iter_mut().zip(self.parts) {
             pool.notes.extend(part.lacking_label.map(|name| format!("there is no label {name}, so it is {UNKNOWN}")));
         }
         let pools_in_row = if self.keys.contains(&Key::Pool) { 1 } else { pools.len() };
-        let row = |(by, measures): (_, Measures)| Row { by, measures: measures.across_pools(pools_in_row) };
+        let row = |(by, row): (_, Row)| Row { by, measures: row.measures.across_pools(pools_in_row), ..row };
         let mut rows: Vec<_> = self.rows.into_iter().map(row).collect();
         // Sizes such as memory read best in order of value.
         let number = |value: &String| value.parse::<i64>().ok();
         rows.sort_by_cached_key(|row| {
             row.by.iter().map(|value| (number(value).unwrap_or(i64::MAX), value.clone())).collect::<Vec<_>>()
         });
-        Totals { by: self.question.by.clone(), total: self.total.across_pools(pools.len()), rows, pools }
+        let total = self.total.measures.across_pools(pools.len());
+        Totals { by: self.question.by.clone(), total, sums: self.total.sums, rows, pools }
     }
 }
 
@@ -209,7 +277,9 @@ fn keys(question: &TotalsQuestion, labels: &BTreeSet<&str>) -> Result<Vec<Key>, 
     if let Some(repeat) = crate::first_repeat(&keys) {
         return Err(format!("{:?} is named twice", question.by[repeat]));
     }
-    let about_slots = question.constraint.is_some() || keys.iter().any(|key| matches!(key, Key::Slots(_)));
+    // A leaf that can give sums knows the holder of each ad too.
+    let about_slots =
+        !question.has_sums() && (question.constraint.is_some() || keys.iter().any(|key| matches!(key, Key::Slots(_))));
     let in_slots = |key| match key {
         Key::Holder(facet::USER) if about_slots => Ok(Key::Slots("RemoteUser".into())),
         Key::Holder(facet::SCHEDD) if about_slots => Ok(Key::Slots("RemoteScheddName".into())),

@@ -18,8 +18,8 @@ use crate::classad::AdText;
 use crate::net::ServerAddress;
 use crate::query::inquiry::AdsInquiry;
 use crate::query::{
-    CheckReport, HistoryQuestion, ListedAd, ListingPart, Past, PeriodQuestion, PoolEntry, PoolsQuestion, Reach, Row,
-    Series, Statement, StatementQuestion, Step, Totals, TotalsQuestion, zone_named,
+    ChangeList, ChangesQuestion, CheckReport, HistoryQuestion, ListedAd, ListingPart, Past, PeriodQuestion, PoolEntry,
+    PoolsQuestion, Reach, Row, Series, Statement, StatementQuestion, Step, Totals, TotalsQuestion, zone_named,
 };
 use crate::store::AdKey;
 use crate::trust::Credentials;
@@ -61,14 +61,21 @@ impl Client {
     }
 
     pub(crate) async fn totals(&self, question: &TotalsQuestion) -> Result<Totals, ClientError> {
-        let TotalsQuestion { by, constraint, reach } = question.clone();
-        let request =
-            proto::GetTotalsRequest { by, constraint, pools: reach.pools, deadline_ms: reach.deadline.map(millis) };
+        let TotalsQuestion { by, constraint, types, reach, .. } = question.clone();
+        let (sums, pools, deadline_ms) = (question.expressions(), reach.pools, reach.deadline.map(millis));
+        let request = proto::GetTotalsRequest { by, constraint, pools, deadline_ms, sums, types };
         let answer = self.call(ANY_ROLE, self.query().get_totals(request)).await?;
+        self.check_edition(answer.edition, question.has_sums())?;
+        let row = |row: proto::get_totals_response::Row| Row {
+            by: row.by,
+            measures: row.measures.into(),
+            sums: row.sums.map(Into::into),
+        };
         Ok(Totals {
             by: question.by.clone(),
             total: answer.total.into(),
-            rows: answer.rows.into_iter().map(|row| Row { by: row.by, measures: row.measures.into() }).collect(),
+            sums: answer.sums.map(Into::into),
+            rows: answer.rows.into_iter().map(row).collect(),
             pools: all_into(answer.pools),
         })
     }
@@ -113,10 +120,17 @@ impl Client {
         }
     }
 
-    pub(crate) async fn check(&self, rules: Vec<String>, reach: Reach) -> Result<CheckReport, ClientError> {
-        let request = proto::CheckRequest { rules, pools: reach.pools, deadline_ms: reach.deadline.map(millis) };
-        let proto::CheckResponse { findings, undefined, omitted, pools, .. } =
+    pub(crate) async fn check(
+        &self,
+        rules: Vec<String>,
+        types: Vec<String>,
+        reach: Reach,
+    ) -> Result<CheckReport, ClientError> {
+        let is_new = !types.is_empty();
+        let request = proto::CheckRequest { rules, types, pools: reach.pools, deadline_ms: reach.deadline.map(millis) };
+        let proto::CheckResponse { findings, undefined, omitted, pools, edition, .. } =
             self.call(ANY_ROLE, self.query().check(request)).await?;
+        self.check_edition(edition, is_new)?;
         Ok(CheckReport {
             findings: all_into(findings),
             undefined: all_into(undefined),
@@ -131,15 +145,18 @@ impl Client {
         let is_new =
             !by.is_empty() || question.period.time_zone.is_some() || matches!(step, Some(Step::Week | Step::Months(_)));
         let answer = self.call(ANY_ROLE, self.query().get_history(proto::GetHistoryRequest::from(question))).await?;
-        if is_new && answer.edition == 0 {
-            return Err(ClientError::WrongRole { server: self.server.clone(), wanted: NEW_SUPERCOLLECTOR });
-        }
+        self.check_edition(answer.edition, is_new)?;
         Ok(answer.into_series(by, zone))
     }
 
     pub(crate) async fn statement(&self, question: StatementQuestion) -> Result<Statement, ClientError> {
         let (zone, request) = (zone_of(&question.period)?, proto::GetReportRequest::from(question.clone()));
         Ok(self.call(NEW_SUPERCOLLECTOR, self.query().get_report(request)).await?.into_statement(question, zone))
+    }
+
+    pub(crate) async fn changes(&self, question: ChangesQuestion) -> Result<ChangeList, ClientError> {
+        let (zone, request) = (zone_of(&question.period)?, proto::ListChangesRequest::from(question));
+        Ok(self.call(NEW_SUPERCOLLECTOR, self.query().list_changes(request)).await?.into_list(zone))
     }
 
     /// Returns the pools from which the name may come back, or None if no hours were kept under it.
@@ -173,6 +190,12 @@ impl Client {
             batch_bytes: 0,
             receipt: Receipt::default(),
         })
+    }
+
+    /// Version 0.1 passes over the parts of a question that are new to it, and answers the rest.
+    fn check_edition(&self, edition: u32, is_new: bool) -> Result<(), ClientError> {
+        let too_old = || ClientError::WrongRole { server: self.server.clone(), wanted: NEW_SUPERCOLLECTOR };
+        if is_new && edition == 0 { Err(too_old()) } else { Ok(()) }
     }
 
     fn query(&self) -> QueryClient<Channel> {

@@ -115,6 +115,14 @@ impl Child {
                     self.take(report, parent_clock_ms),
                 ),
                 Some(attach_request::Kind::ExpectedPool(pool)) => (cut(pool.clone()), 0, true, self.expect(&pool)),
+                // The report before them has had its answer, and the pool's figures do not depend on them.
+                Some(attach_request::Kind::Metrics(metrics)) => {
+                    let whom = format!("pool {} at {}", cut(metrics.pool.clone()), self.caller.address);
+                    if let Err((reason, status)) = self.take_metrics(metrics) {
+                        self.service.gate.refusals.note(reason, Some(whom), status.message());
+                    }
+                    continue;
+                }
                 None => continue,
             };
             if let Err((reason, status)) = outcome {
@@ -137,6 +145,14 @@ impl Child {
         let (report, now) = (Report::try_from(report).map_err(senseless)?, Instant::now());
         let report = self.inflow.arrived(report, stamp.map(Duration::from_millis), now);
         self.service.children.change(|table| table.receive(report, self.route, now)).map_err(refused)
+    }
+
+    fn take_metrics(&self, sent: proto::AdMetrics) -> Result<(), (Reason, Status)> {
+        self.check_right_to(&sent.pool)?;
+        let (pool, instance) = (sent.pool.clone(), sent.instance);
+        let metrics = sent.try_into().map_err(senseless)?;
+        self.service.children.change(|table| table.receive_metrics(&pool, instance, metrics));
+        Ok(())
     }
 
     fn expect(&self, pool: &str) -> Result<(), (Reason, Status)> {

@@ -7,8 +7,9 @@ use futures_util::stream::BoxStream;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Request, Response, Status};
 
-use super::convert::all_into;
+use super::convert::{EDITION, all_into};
 use super::proto::{self, get_totals_response, list_ads_response, list_pools_response, query_server};
+use crate::query::inquiry::CheckInquiry;
 use crate::query::{
     Desk, ListedAd, ListingPart, PoolEntry, PoolsQuestion, QueryError, Reach, Row, TotalsQuestion, is_complete,
 };
@@ -38,14 +39,21 @@ impl query_server::Query for QueryService {
 
     async fn get_totals(&self, request: Request<proto::GetTotalsRequest>) -> Answered<proto::GetTotalsResponse> {
         let _hold = super::hold(&request);
-        let proto::GetTotalsRequest { by, pools, constraint, deadline_ms } = request.into_inner();
-        let totals = self.0.totals(&TotalsQuestion { by, constraint, reach: reach(pools, deadline_ms) }).await?;
-        let row = |row: Row| get_totals_response::Row { by: row.by, measures: Some(row.measures.into()) };
+        let proto::GetTotalsRequest { by, pools, constraint, deadline_ms, sums, types } = request.into_inner();
+        let reach = reach(pools, deadline_ms);
+        let totals = self.0.totals(&TotalsQuestion { by, constraint, sums, maxima: Vec::new(), types, reach }).await?;
+        let row = |Row { by, measures, sums }| get_totals_response::Row {
+            by,
+            measures: Some(measures.into()),
+            sums: sums.map(Into::into),
+        };
         Ok(Response::new(proto::GetTotalsResponse {
             complete: is_complete(&totals.pools),
             total: Some(totals.total.into()),
             rows: totals.rows.into_iter().map(row).collect(),
             pools: all_into(totals.pools),
+            sums: totals.sums.map(Into::into),
+            edition: EDITION,
         }))
     }
 
@@ -84,16 +92,22 @@ impl query_server::Query for QueryService {
         Ok(Response::new(self.0.statement(&request.into_inner().into()).await?.into()))
     }
 
+    async fn list_changes(&self, request: Request<proto::ListChangesRequest>) -> Answered<proto::ListChangesResponse> {
+        let _hold = super::hold(&request);
+        Ok(Response::new(self.0.changes(&request.into_inner().into()).await?.into()))
+    }
+
     async fn check(&self, request: Request<proto::CheckRequest>) -> Answered<proto::CheckResponse> {
         let _hold = super::hold(&request);
-        let proto::CheckRequest { rules, pools, deadline_ms } = request.into_inner();
-        let report = self.0.check(rules, &reach(pools, deadline_ms)).await?;
+        let proto::CheckRequest { rules, pools, deadline_ms, types } = request.into_inner();
+        let report = self.0.check(CheckInquiry::new(rules, types), &reach(pools, deadline_ms)).await?;
         Ok(Response::new(proto::CheckResponse {
             complete: is_complete(&report.pools),
             findings: all_into(report.findings),
             undefined: all_into(report.undefined),
             omitted: report.omitted,
             pools: all_into(report.pools),
+            edition: EDITION,
         }))
     }
 }

@@ -155,7 +155,11 @@ impl Uplink {
                 (stamp, news)
             };
             let reports = news.reports.into_iter().map(|report| attach_request::Kind::Report(report.into()));
-            for kind in reports.chain(news.expected.into_iter().map(attach_request::Kind::ExpectedPool)) {
+            let metrics = news.metrics.into_iter().map(|(pool, instance, metrics)| {
+                attach_request::Kind::Metrics(proto::AdMetrics::new(pool, instance, &metrics))
+            });
+            for kind in reports.chain(metrics).chain(news.expected.into_iter().map(attach_request::Kind::ExpectedPool))
+            {
                 requests.send(AttachRequest { kind: Some(kind), parent_clock_ms: Some(millis(stamp)) }).await.ok()?;
             }
             let rest = LONGEST_REST.min(heartbeat / 4);

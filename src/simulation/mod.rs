@@ -231,7 +231,17 @@ impl SimulatedPool {
         let own = format!(
             "TotalRunningJobs = {all_running}\nTotalIdleJobs = {all_idle}\nTotalHeldJobs = {all_held}\nTotalFlockedJobs = {flocked}\n"
         );
-        texts.push(scheduler(domain, own));
+        let (duty_cycle, waiting_transfers) = (0.6 * self.load(), all_idle / 100);
+        let health = format!(
+            "MaxJobsRunning = 10000\nRecentDaemonCoreDutyCycle = {duty_cycle:.3}\n\
+             TransferQueueNumWaitingToUpload = {waiting_transfers}\nTransferQueueNumWaitingToDownload = 0\n"
+        );
+        texts.push(scheduler(domain, own + &health));
+        texts.push(format!(
+            "MyType = \"Negotiator\"\nName = \"cm.{domain}\"\nLastNegotiationCycleEnd0 = time() - time() % 60\n\
+             LastNegotiationCycleDuration0 = {}\n",
+            1 + all_idle / 50
+        ));
         if let Some((home, jobs)) = visitor {
             texts.extend(
                 self.running(true).into_iter().enumerate().map(|(at, jobs)| submitter(home, domain, at, jobs, [0; 2])),

@@ -76,6 +76,19 @@ impl Sources {
         statuses
     }
 
+    /// Whether the leaf is set up for ads that come unasked.
+    pub fn is_pushed(&self) -> bool {
+        self.awaited.is_some()
+    }
+
+    pub fn listens_to_condor(&self) -> bool {
+        self.awaited.as_ref().is_some_and(|feed| feed.sender == Sender::Daemons)
+    }
+
+    pub fn ad_lifetime(&self) -> Duration {
+        self.intake.feeds.patience.ad_lifetime
+    }
+
     /// Returns only if nothing blocks the way that an ad takes.
     pub fn pass_every_lock(&self, now: Instant) {
         self.statuses(now);

@@ -11,11 +11,12 @@ use parking_lot::{Mutex, RwLock};
 use super::claims::Claims;
 use super::counting::{Tally, claims_on, concerns_no_other};
 use super::record::Record;
+use super::sightings::{Unseen, is_of_daemon};
 use super::{AdKey, MAP_SHARDS};
-use crate::summary::Summary;
+use crate::summary::{Summary, Tags};
 
 /// One ad's part in the totals passing from one record to another.
-pub struct Change {
+pub struct Replacement {
     pub old: Option<Arc<Record>>,
     pub new: Option<Arc<Record>>,
 }
@@ -34,6 +35,7 @@ pub struct Census {
     pub tally: Mutex<Tally>,
     /// The machines whose claims have to be read again.
     unread: Mutex<HashSet<Box<[u8]>, RandomState>>,
+    unseen: Mutex<Unseen>,
     /// About how much memory it takes to know who has claimed what, as of the last summary.
     pub claim_bytes: AtomicUsize,
 }
@@ -47,6 +49,7 @@ impl Default for Census {
             claims: Mutex::default(),
             changing: RwLock::default(),
             unread: Mutex::default(),
+            unseen: Mutex::default(),
             claim_bytes: AtomicUsize::default(),
         }
     }
@@ -93,6 +96,15 @@ impl Census {
         summary
     }
 
+    /// As of the last summary.
+    pub fn claimants(&self) -> Vec<Tags> {
+        self.claims.lock().by_claimant().into_iter().map(|(claimant, _)| claimant).collect()
+    }
+
+    pub fn take_unseen(&self) -> Unseen {
+        std::mem::take(&mut *self.unseen.lock())
+    }
+
     pub fn pass_locks(&self) {
         drop((self.changing.read(), self.tally.lock()));
     }
@@ -105,7 +117,7 @@ impl Census {
         }
     }
 
-    pub fn apply(&self, Change { old, new }: &Change) {
+    pub fn apply(&self, Replacement { old, new }: &Replacement) {
         let _shared = self.changing.read();
         let Some(either) = new.as_ref().or(old.as_ref()) else { return };
         match [old, new].map(|record| record.as_ref().and_then(|record| record.machine())) {
@@ -115,6 +127,9 @@ impl Census {
                     None => self.others.remove(&either.key).map(|(_, record)| record),
                 };
                 self.tally.lock().jobs.set(&either.key, new.as_ref().map(|record| &*record.facts));
+                if is_of_daemon(&either.key) {
+                    self.unseen.lock().daemons.insert(either.key.clone());
+                }
             }
             [Some(before), Some(after)] if before != after => {
                 self.replace(before, old.as_ref(), None);
@@ -138,9 +153,9 @@ impl Census {
         };
         let (Ok(place) | Err(place)) = found;
         if old.zip(new).is_none_or(|(old, new)| !Arc::ptr_eq(&old.facts, &new.facts)) {
-            let mut unread = self.unread.lock();
-            if !unread.contains(machine) {
-                unread.insert(machine.into());
+            mark(&mut self.unread.lock(), machine);
+            if slots.len() <= 1 || old.into_iter().chain(new).any(|slot| !slot.is_dynamic_slot()) {
+                mark(&mut self.unseen.lock().machines, machine);
             }
         }
         if let Some((old, new)) = old.zip(new)
@@ -164,5 +179,11 @@ impl Census {
     pub fn shrink(&self) {
         super::shrink(&self.machines);
         super::shrink(&self.others);
+    }
+}
+
+fn mark(machines: &mut HashSet<Box<[u8]>, RandomState>, machine: &[u8]) {
+    if !machines.contains(machine) {
+        machines.insert(machine.into());
     }
 }

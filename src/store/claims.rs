@@ -81,9 +81,8 @@ impl Claims {
     }
 
     pub fn bytes(&self) -> usize {
-        let of_machine =
-            |(name, holdings): (&Box<[u8]>, &Box<[_]>)| ENTRY_BYTES + name.len() + size_of_val(&**holdings);
-        self.by_machine.iter().map(of_machine).chain(self.words.0.iter().map(|word| ENTRY_BYTES + word.len())).sum()
+        let of_machines = self.by_machine.iter().map(|(name, holdings)| name.len() + size_of_val(&**holdings));
+        of_machines.chain(self.words.0.iter().map(|word| word.len())).map(|bytes| ENTRY_BYTES + bytes).sum()
     }
 
     /// Gives back the memory of the machines and the words that have gone.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::census::Change;
+use super::census::Replacement;
 use super::record::Record;
 
 /// Milliseconds since the store was made. A change that waited at another shard may be from before that.
@@ -51,7 +51,7 @@ impl Holdings {
         })
     }
 
-    pub fn put(&mut self, tenure: Tenure, record: Arc<Record>) -> Option<Change> {
+    pub fn put(&mut self, tenure: Tenure, record: Arc<Record>) -> Option<Replacement> {
         let is_live = |held: &Record| !held.is_absent();
         let yields = !self.0.is_empty() && record.is_absent();
         // A collector of 10.0 or older keeps an absent ad at a daemon's old address, beside the live one at its new.
@@ -69,17 +69,17 @@ impl Holdings {
         })
     }
 
-    pub fn retain(&mut self, mut keep: impl FnMut(Tenure) -> bool) -> Option<Change> {
+    pub fn retain(&mut self, mut keep: impl FnMut(Tenure) -> bool) -> Option<Replacement> {
         if self.0.iter().all(|(tenure, _)| keep(*tenure)) {
             return None;
         }
         self.edit(|versions| versions.retain(|(tenure, _)| keep(*tenure)))
     }
 
-    fn edit(&mut self, edit: impl FnOnce(&mut SmallVec<[(Tenure, Arc<Record>); 1]>)) -> Option<Change> {
+    fn edit(&mut self, edit: impl FnOnce(&mut SmallVec<[(Tenure, Arc<Record>); 1]>)) -> Option<Replacement> {
         let old = self.current().cloned();
         edit(&mut self.0);
         let new = self.current().cloned();
-        (old.as_ref().map(Arc::as_ptr) != new.as_ref().map(Arc::as_ptr)).then_some(Change { old, new })
+        (old.as_ref().map(Arc::as_ptr) != new.as_ref().map(Arc::as_ptr)).then_some(Replacement { old, new })
     }
 }

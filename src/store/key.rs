@@ -35,6 +35,11 @@ impl AdKey {
         Self(bytes[..].into())
     }
 
+    /// A key of which only the type means anything.
+    pub fn of_type(my_type: &str) -> Self {
+        Self::new(my_type.as_bytes(), b"", b"")
+    }
+
     pub fn of(ad: &AdText) -> Result<Self, Flaw> {
         // A broken line says more than the name that it hides.
         let unnamed = |message| ad.check().err().unwrap_or(Flaw::new(FlawKind::Unnamed, ad.first_line(), message));

@@ -13,6 +13,7 @@ mod polling;
 mod pushing;
 mod record;
 mod scan;
+mod sightings;
 #[cfg(test)]
 mod tests;
 mod view;
@@ -26,7 +27,7 @@ use bytesize::ByteSize;
 use dashmap::DashMap;
 use parking_lot::{Mutex, RwLock};
 
-use self::census::{Census, Change};
+use self::census::{Census, Replacement};
 use self::counting::Labeller;
 pub use self::counting::SubmitterNames;
 pub use self::holdings::{FeedId, MAX_FEEDS};
@@ -39,6 +40,7 @@ pub use self::polling::Poll;
 pub use self::pushing::{Arrival, Kept};
 pub use self::record::Record;
 pub use self::scan::Items;
+use self::sightings::Watch;
 use self::view::Frozen;
 use crate::classad::{Expr, Name};
 
@@ -73,6 +75,7 @@ impl Default for StoreConfig {
 pub struct Store {
     /// The number of polls. Whoever passes over all ads holds it.
     polls: Mutex<u32>,
+    watch: Mutex<Watch>,
     /// What readers see while a poll is put in.
     frozen: RwLock<Option<Frozen>>,
     ads: Index,
@@ -89,9 +92,10 @@ pub struct Store {
 
 impl Store {
     pub fn new(config: StoreConfig, now: Instant) -> Self {
-        let counted: Vec<_> = counting::names_read().map(Name::new).collect();
+        let counted: Vec<_> = counting::names_read().chain(sightings::READ.split(' ')).map(Name::new).collect();
         Self {
             polls: Mutex::default(),
+            watch: Mutex::default(),
             frozen: RwLock::default(),
             ads: Index::default(),
             census: Census::default(),
@@ -131,7 +135,7 @@ impl Store {
     }
 
     /// The caller is editing the ad's entry, which keeps changes to one ad in order.
-    fn apply(&self, change: Option<Change>) {
+    fn apply(&self, change: Option<Replacement>) {
         let Some(change) = change else { return };
         self.census.apply(&change);
         if change.old.is_none() {

@@ -132,7 +132,7 @@ impl Store {
         true
     }
 
-    fn tick(&self, time: Instant) -> Tick {
+    pub(super) fn tick(&self, time: Instant) -> Tick {
         let [after, before] = [time.saturating_duration_since(self.epoch), self.epoch.saturating_duration_since(time)];
         after.as_millis() as Tick - before.as_millis() as Tick
     }

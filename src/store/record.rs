@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::counting::{self, CapacityChange, Facts};
+use super::counting::{self, CapacityChange, Facts, Shape};
 use super::key::AdKey;
 use super::packed::PackedAd;
 use crate::classad::Name;
@@ -25,8 +25,12 @@ impl Record {
     }
 
     /// Whether a collector only remembers it.
-    pub(super) fn is_absent(&self) -> bool {
+    pub fn is_absent(&self) -> bool {
         self.facts.slot().is_none_or(|slot| slot.standing.unavailable) && counting::is_absent(&self.ad)
+    }
+
+    pub fn is_dynamic_slot(&self) -> bool {
+        self.facts.slot().is_some_and(|slot| slot.shape == Shape::Dynamic)
     }
 
     pub(super) fn address(&self) -> Option<&[u8]> {

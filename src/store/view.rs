@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::census::Slots;
-use super::{AdKey, Record, Store};
+use super::{AdKey, AdKind, Record, Store};
 use crate::classad::Filter;
 use crate::summary::Summary;
 
@@ -49,6 +49,15 @@ impl Store {
         self.frozen.read().as_ref().map_or_else(|| self.live_summary(), |frozen| frozen.summary.clone())
     }
 
+    pub fn slot_ads(&self, is_wanted: impl Fn(&Record) -> bool) -> Vec<Arc<Record>> {
+        self.view(Wanted::SLOTS).records().filter(|slot| is_wanted(slot)).cloned().collect()
+    }
+
+    /// Those that are no slots.
+    pub fn other_ads(&self, is_wanted: impl Fn(&Record) -> bool) -> Vec<Arc<Record>> {
+        self.view(Wanted { slots: false, ..Wanted::ALL }).others.into_iter().filter(|ad| is_wanted(ad)).collect()
+    }
+
     fn live_summary(&self) -> Summary {
         self.census.summary(self.labeller.names())
     }
@@ -65,6 +74,16 @@ impl Store {
         if wanted.others {
             view.others = frozen.as_ref().map_or_else(|| self.census.others(), |frozen| frozen.others.clone());
         }
+        view
+    }
+
+    /// No `types` mean all.
+    pub(super) fn view_of_types(&self, types: &[String], filter: Option<&Filter>) -> View {
+        let types: Vec<_> = types.iter().map(|name| AdKey::of_type(name)).collect();
+        let any = |is_wanted: &dyn Fn(&AdKey) -> bool| types.is_empty() || types.iter().any(is_wanted);
+        let [slots, others] = [true, false].map(|is_slot| any(&|wanted| (wanted.kind() == AdKind::Slot) == is_slot));
+        let mut view = self.view(Wanted { slots, others, filter });
+        view.others.retain(|record| any(&|wanted| wanted.my_type() == record.key.my_type()));
         view
     }
 

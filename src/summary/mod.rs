@@ -1,5 +1,6 @@
 //! Figures, groups and merging. Knows nothing of ads or the wire.
 
+mod ad_metrics;
 mod figure;
 mod figures;
 mod gaps;
@@ -7,6 +8,7 @@ mod homes;
 mod job_holders;
 mod queues;
 mod shard;
+mod sums;
 pub mod table;
 mod tags;
 mod usage;
@@ -14,6 +16,7 @@ mod usage;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+pub use self::ad_metrics::{AdMetric, AdMetrics, Aggregate, MAX_METRIC_BYTES, MAX_SERIES, Partial, series_tag};
 pub use self::figure::{Figure, JobStatus, Portion, Resource};
 pub use self::figures::{Counts, Figures, Jobs, Resources, SlotState};
 pub use self::gaps::{Gap, Gaps};
@@ -21,6 +24,7 @@ pub use self::homes::{Homes, HomesFrom, OUTSIDE};
 pub use self::job_holders::jobs_by_holder;
 pub use self::queues::{ByGroup, Claim, MAX_QUEUE_ROWS, MAX_QUEUES, PoolJobs, Queue, Queues, count_once, fit};
 pub use self::shard::Shard;
+pub use self::sums::{Outcome, Sums};
 use self::table::{fold, summed};
 pub use self::tags::Tags;
 pub use self::usage::{Load, MAX_USAGE_ROWS, Usage, facet};
@@ -174,6 +178,11 @@ pub fn label_value(text: &[u8]) -> String {
     let text = String::from_utf8_lossy(text);
     let text = &text[..text.floor_char_boundary(MAX_LABEL_BYTES)];
     if text.is_empty() { UNKNOWN } else { text }.to_owned()
+}
+
+/// A schedd's name as summaries have it.
+pub fn schedd_name(name: &[u8]) -> String {
+    label_value(&name.to_ascii_lowercase())
 }
 
 /// Whether `name` can be a label in Prometheus without clashing with ours or its own.

@@ -95,6 +95,8 @@ pub struct PoolJobs<K> {
     pub by_group: BTreeMap<K, Jobs>,
     /// Schedds whose home both this pool and another claim to be, with the number of that other.
     pub contested: Vec<(String, usize)>,
+    /// Schedds that another pool speaks for, which has their Scheduler ad too.
+    pub visitors: Vec<String>,
 }
 
 impl<K: GroupKey> PoolJobs<K> {
@@ -110,8 +112,10 @@ type Held<'a, K> = (usize, &'a Queue<K>);
 
 /// Given each pool's copies, the jobs that count in each. `docs/counting.md` has the rules.
 pub fn count_once<K: GroupKey>(pools: &[&[Queue<K>]]) -> Vec<PoolJobs<K>> {
-    let mut counts: Vec<_> =
-        pools.iter().map(|_| PoolJobs { by_group: BTreeMap::new(), contested: Vec::new() }).collect();
+    let mut counts: Vec<_> = pools
+        .iter()
+        .map(|_| PoolJobs { by_group: BTreeMap::new(), contested: Vec::new(), visitors: Vec::new() })
+        .collect();
     let mut copies: Vec<Held<K>> =
         pools.iter().enumerate().flat_map(|(pool, copies)| copies.iter().map(move |copy| (pool, copy))).collect();
     copies.sort_by_key(|(_, copy)| (&copy.schedd, copy.collector));
@@ -127,9 +131,19 @@ pub fn count_once<K: GroupKey>(pools: &[&[Queue<K>]]) -> Vec<PoolJobs<K>> {
             } else {
                 count_with_homes(&homes, &visited, &mut counts);
             }
+            let with_ad = queue.iter().filter(|(_, copy)| copy.has_scheduler_ad);
+            let speaker = with_ad.min_by_key(|held| distance_from_home(held, pools)).map(|(pool, _)| *pool);
+            for (pool, copy) in visited.iter().filter(|(pool, _)| speaker.is_some_and(|speaker| speaker != *pool)) {
+                counts[*pool].visitors.push(copy.schedd.clone());
+            }
         }
     }
     counts
+}
+
+/// The copy with the least is the likeliest to be at home.
+fn distance_from_home<K>((pool, copy): &Held<K>, pools: &[&[Queue<K>]]) -> (Claim, usize, usize) {
+    (copy.claim, pools[*pool].len(), *pool)
 }
 
 fn count_with_homes<K: GroupKey>(homes: &[Held<K>], visited: &[Held<K>], counts: &mut [PoolJobs<K>]) {
@@ -148,7 +162,7 @@ fn count_with_homes<K: GroupKey>(homes: &[Held<K>], visited: &[Held<K>], counts:
 
 /// The figures are the newest copy's, but always go to the same pool, so that they do not hop between rows.
 fn count_without_home<K: GroupKey>(visited: &[Held<K>], pools: &[&[Queue<K>]], counts: &mut [PoolJobs<K>]) {
-    let likeliest_home = visited.iter().min_by_key(|(pool, copy)| (copy.claim, pools[*pool].len(), *pool));
+    let likeliest_home = visited.iter().min_by_key(|held| distance_from_home(held, pools));
     let newest = visited.iter().max_by_key(|(pool, copy)| (copy.has_scheduler_ad, copy.written, Reverse(*pool)));
     let (Some(&(stand_in, _)), Some((_, newest))) = (likeliest_home, newest) else { return };
 

@@ -47,6 +47,10 @@ impl Tags {
         self.get(name).unwrap_or(UNKNOWN)
     }
 
+    pub fn without(&self, name: &str) -> Self {
+        Self::new(self.iter().filter(|(own, _)| *own != name))
+    }
+
     pub fn with(&self, name: &str, value: &str) -> Self {
         Self::new(self.iter().filter(|(own, _)| *own != name).chain([(name, value)]))
     }

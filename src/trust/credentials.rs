@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::{Context, ensure};
 use rustls::ServerConfig;
@@ -74,13 +73,12 @@ fn token_digest(path: &Path) -> anyhow::Result<[u8; 32]> {
 pub struct Credentials {
     files: Arc<CredentialFiles>,
     in_force: watch::Sender<Arc<InForce>>,
-    reload_failed: Arc<AtomicBool>,
 }
 
 impl Credentials {
     pub fn load(files: CredentialFiles) -> anyhow::Result<Self> {
         let in_force = watch::Sender::new(Arc::new(InForce::load(&files, &InForce::default())?));
-        Ok(Self { files: Arc::new(files), in_force, reload_failed: Arc::default() })
+        Ok(Self { files: Arc::new(files), in_force })
     }
 
     pub fn in_force(&self) -> Arc<InForce> {
@@ -94,19 +92,13 @@ impl Credentials {
     /// If it fails, nothing changes.
     pub fn reload(&self) -> anyhow::Result<()> {
         let before = self.in_force();
-        let outcome = InForce::load(&self.files, &before).and_then(|loaded| {
+        InForce::load(&self.files, &before).and_then(|loaded| {
             ensure!(
                 loaded.grpc_server().is_some() == before.grpc_server().is_some(),
                 "only one of the old and the new certificate names a host, which turns TLS on; that takes a restart"
             );
             self.in_force.send_replace(Arc::new(loaded));
             Ok(())
-        });
-        self.reload_failed.store(outcome.is_err(), Relaxed);
-        outcome
-    }
-
-    pub fn last_reload_failed(&self) -> bool {
-        self.reload_failed.load(Relaxed)
+        })
     }
 }

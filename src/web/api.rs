@@ -14,10 +14,10 @@ use tokio_stream::wrappers::ReceiverStream;
 use super::Site;
 use crate::document::{self, ListingWriter};
 use crate::net::Caller;
-use crate::query::inquiry::{AdsInquiry, ad_types};
+use crate::query::inquiry::{AdsInquiry, CheckInquiry, ad_types};
 use crate::query::{
-    HistoryQuestion, ListingPart, PeriodQuestion, PoolsQuestion, QueryError, Reach, StatementQuestion, TotalsQuestion,
-    split_keys,
+    ChangesQuestion, HistoryQuestion, ListingPart, PeriodQuestion, PoolsQuestion, QueryError, Reach, StatementQuestion,
+    TotalsQuestion, split_attributes, split_keys,
 };
 
 type Pairs = Query<Vec<(String, String)>>;
@@ -57,6 +57,11 @@ impl Parameters {
         self.0.iter().filter(|(name, _)| name == wanted).map(|(_, value)| value.clone()).collect()
     }
 
+    /// Each may be several, with commas between them.
+    fn list(&self, name: &str) -> Vec<String> {
+        split_keys(&self.all(name))
+    }
+
     fn one<T, E: ToString>(&self, name: &str, parse: impl Fn(&str) -> Result<T, E>) -> Result<Option<T>, QueryError> {
         let bad = |cause: String| QueryError::BadQuestion(format!("{name}: {cause}"));
         match &self.all(name)[..] {
@@ -82,13 +87,16 @@ impl Parameters {
 }
 
 pub async fn totals(State(site): State<Site>, pairs: Pairs) -> Result<Json<Value>, QueryError> {
-    let given = Parameters::new(pairs, &["by", "constraint", "pool", "deadline"])?;
+    let given = Parameters::new(pairs, &["by", "constraint", "sum", "max", "type", "pool", "deadline"])?;
     let question = TotalsQuestion {
-        by: split_keys(&given.all("by")),
+        by: given.list("by"),
         constraint: given.text("constraint")?,
+        sums: given.all("sum"),
+        maxima: given.all("max"),
+        types: given.list("type"),
         reach: given.reach()?,
     };
-    Ok(Json(document::totals(&site.desk.totals(&question).await?)))
+    Ok(Json(document::totals(&site.desk.totals(&question).await?, &question)))
 }
 
 pub async fn pools(State(site): State<Site>, pairs: Pairs) -> Result<Json<Value>, QueryError> {
@@ -104,9 +112,9 @@ pub async fn status(
 ) -> Result<Response, QueryError> {
     let given = Parameters::new(pairs, &["type", "constraint", "attr", "sort", "limit", "pool", "deadline"])?;
     let inquiry = AdsInquiry {
-        types: ad_types(given.all("type")),
+        types: ad_types(given.list("type")),
         constraint: given.text("constraint")?,
-        attributes: given.all("attr"),
+        attributes: split_attributes(&given.all("attr")),
         projection: Vec::new(),
         sort: given.all("sort"),
         limit: given.one("limit", str::parse)?,
@@ -122,13 +130,26 @@ pub async fn status(
 }
 
 pub async fn check(State(site): State<Site>, pairs: Pairs) -> Result<Json<Value>, QueryError> {
-    let given = Parameters::new(pairs, &["rule", "pool", "deadline"])?;
-    Ok(Json(document::check(&site.desk.check(given.all("rule"), &given.reach()?).await?)))
+    let given = Parameters::new(pairs, &["rule", "type", "pool", "deadline"])?;
+    let inquiry = CheckInquiry::new(given.all("rule"), given.list("type"));
+    Ok(Json(document::check(&site.desk.check(inquiry, &given.reach()?).await?)))
+}
+
+pub async fn changes(State(site): State<Site>, pairs: Pairs) -> Result<Json<Value>, QueryError> {
+    let given = Parameters::new(pairs, &["since", "until", "time_zone", "pool", "kind", "name", "limit"])?;
+    let question = ChangesQuestion {
+        period: given.period()?,
+        pools: given.all("pool"),
+        kinds: given.list("kind"),
+        name: given.text("name")?,
+        limit: given.one("limit", str::parse)?,
+    };
+    Ok(Json(document::changes(&site.desk.changes(&question).await?)))
 }
 
 pub async fn history(State(site): State<Site>, pairs: Pairs) -> Result<Json<Value>, QueryError> {
     let given = Parameters::new(pairs, &["since", "until", "step", "time_zone", "by", "pool"])?;
-    let (by, pools) = (split_keys(&given.all("by")), given.all("pool"));
+    let (by, pools) = (given.list("by"), given.all("pool"));
     Ok(Json(document::history(&site.desk.history(&HistoryQuestion {
         period: given.period()?,
         samples: None,
@@ -139,8 +160,7 @@ pub async fn history(State(site): State<Site>, pairs: Pairs) -> Result<Json<Valu
 
 pub async fn report(State(site): State<Site>, pairs: Pairs) -> Result<Response, QueryError> {
     let given = Parameters::new(pairs, &["since", "until", "month", "step", "time_zone", "by", "pool"])?;
-    let question =
-        StatementQuestion { period: given.period()?, by: split_keys(&given.all("by")), pools: given.all("pool") };
+    let question = StatementQuestion { period: given.period()?, by: given.list("by"), pools: given.all("pool") };
     let statement = site.desk.statement(&question).await?;
     Ok(tokio::task::block_in_place(|| Json(document::report(&statement)).into_response()))
 }

@@ -13,6 +13,17 @@ pub fn count(number: u64) -> String {
     groups.join(",")
 }
 
+/// With decimals only where they say something.
+pub fn number(value: f64) -> String {
+    match value.abs() {
+        size if size >= 1e18 || (size > 0.0 && size < 0.001) => format!("{value:.3e}"),
+        size if size.fract() == 0.0 || size >= 1000.0 => {
+            format!("{}{}", if value < 0.0 { "-" } else { "" }, count(size.round() as u64))
+        }
+        _ => format!("{value:.3}"),
+    }
+}
+
 pub fn or_unknown(value: Option<u64>, show: fn(u64) -> String) -> String {
     value.map_or_else(|| UNKNOWN.into(), show)
 }

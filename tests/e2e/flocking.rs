@@ -6,11 +6,11 @@ use crate::support::{Scratch, Server, pick, repository};
 
 const JOBS: [&str; 3] = ["jobs_running", "jobs_idle", "jobs_held"];
 
-fn ads(pool: &str) -> String {
+pub fn ads(pool: &str) -> String {
     repository(&format!("tests/data/flocking/{pool}.long")).display().to_string()
 }
 
-fn join(top: &Server, pools: &[&str]) -> Vec<Server> {
+pub fn join(top: &Server, pools: &[&str]) -> Vec<Server> {
     let leaves = pools.iter().map(|pool| top.leaf(pool, &["--file", &ads(pool)])).collect();
     pools.iter().for_each(|pool| drop(top.pool_in(pool, "live")));
     leaves

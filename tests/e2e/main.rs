@@ -3,8 +3,10 @@
 #![allow(clippy::disallowed_methods, reason = "only the product's core must do without a clock")]
 
 mod batch;
+mod changes;
 mod condor;
 mod counting;
+mod definitions;
 mod failures;
 mod flocking;
 mod grpc;
@@ -19,8 +21,10 @@ mod settings;
 mod shards;
 mod silence;
 mod sources;
+mod sums;
 #[path = "../support/mod.rs"]
 mod support;
 mod tiers;
+mod troubles;
 mod trust;
 mod usage;

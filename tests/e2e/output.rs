@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::{Scratch, Server, capture, repository};
+use crate::support::{Scratch, Server, capture, eventually, repository};
 
 #[test]
 fn tables_read_well() {
@@ -24,10 +24,10 @@ Cores: 48 unclaimed, 12 claimed
 Jobs: 7 running, 5 idle, 2 held
 ";
     let by_pool = "\
-POOL           MACHINES  SLOTS  CORES  IN USE  SHARE  FREE     MEMORY  SHARE  RUNNING  IDLE  HELD
-chem                  4     11     60      12    20%    42  116.0 GiB    16%        7     5     2
-bio (missing)         -      -      -       -      -     -          -      -        -     -     -
-TOTAL                 4     11     60      12    20%    42  116.0 GiB    16%        7     5     2
+POOL           MACHINES  SLOTS  CORES  CORES USED  CORES %  CORES FREE     MEMORY  MEMORY %  RUNNING  IDLE  HELD
+chem                  4     11     60          12      20%          42  116.0 GiB       16%        7     5     2
+bio (missing)         -      -      -           -        -           -          -         -        -     -     -
+TOTAL                 4     11     60          12      20%          42  116.0 GiB       16%        7     5     2
 ";
     assert_eq!(top.ask(&["totals"]).success(), format!("{overview}{notes}"));
     assert_eq!(top.ask(&["totals", "--by", "pool"]).success(), format!("{by_pool}{notes}"));
@@ -58,6 +58,7 @@ fn the_metrics_page_is_as_agreed() {
     let top = Server::top(&[]);
     let _leaf = top.leaf("chem", &["--file", &capture("rich-25")]);
     top.pool_in("chem", "live");
+    eventually(|| top.metric("supercollector_schedd_idle_jobs").ok_or("no metrics of the schedd"));
     let varying =
         ["process_", "supercollector_build_info{", "supercollector_connections", "supercollector_pool_last_update"];
     let page = top.get("/metrics").1;

@@ -159,7 +159,7 @@ fn check_finds_what_the_captures_were_built_with() {
         ("static", "static-23"),
         ("glideins", "glideins-23"),
     ]);
-    let findings = &top.json(&["check"])["findings"];
+    let findings = &top.json(&["check", "--type", "Machine"])["findings"];
     assert_eq!(
         [column(findings, "/pool"), column(findings, "/values/InNoSlot")],
         [json!(["mixed", "mixed"]), json!([6, 12288])]

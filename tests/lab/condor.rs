@@ -78,6 +78,12 @@ impl Condor {
         Outcome::of(&mut self.command(arguments))
     }
 
+    /// Copies the metric definitions that this version comes with, and returns their directory.
+    pub fn stock_definitions(&self) -> String {
+        self.run(&["cp", "-r", "/etc/condor/ganglia.d", &self.path("definitions")]).success();
+        self.path("definitions")
+    }
+
     pub fn start(&mut self, arguments: &[&str]) {
         self.daemons.push(Daemon::start(&mut self.command(arguments)));
     }

@@ -4,6 +4,7 @@
 #![allow(clippy::disallowed_methods, reason = "only the product's core must do without a clock")]
 
 mod browser;
+mod changes;
 mod condor;
 mod condor_view;
 mod constraints;
@@ -12,6 +13,7 @@ mod expressions;
 mod flocking;
 mod joining;
 mod logins;
+mod metricd;
 mod page;
 mod polling;
 mod prometheus;
@@ -21,6 +23,7 @@ mod refusing;
 mod released;
 mod silence;
 mod slurm;
+mod sums;
 #[path = "../support/mod.rs"]
 mod support;
 mod tools;

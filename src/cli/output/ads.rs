@@ -16,15 +16,26 @@ pub enum Style {
     Long,
 }
 
-pub fn default_columns(types: &[String]) -> Vec<String> {
+pub fn default_columns(types: &[String], format: Format) -> Vec<String> {
     let only_type = if let [my_type] = types { my_type.to_lowercase() } else { String::new() };
-    let columns: &[&str] = match only_type.as_str() {
-        "machine" | "slot" => &["Name", "OpSys", "Arch", "State", "Activity", "Cpus", "Memory"],
-        "scheduler" => &["Name", "TotalRunningJobs", "TotalIdleJobs", "TotalHeldJobs"],
-        "submitter" => &["Name", "ScheddName", "RunningJobs", "IdleJobs", "HeldJobs"],
-        _ => &["MyType", "Name"],
+    let columns = match only_type.as_str() {
+        "machine" | "slot" => "Name OpSys Arch State Activity Cpus Memory",
+        "scheduler" => "Name TotalRunningJobs TotalIdleJobs TotalHeldJobs",
+        "submitter" => "Name ScheddName RunningJobs IdleJobs HeldJobs",
+        "negotiator" => {
+            "MyType Name LastNegotiationCycleEnd0 LastNegotiationCycleDuration0 LastNegotiationCycleMatches0"
+        }
+        "collector" => "MyType Name HostsTotal RunningJobs IdleJobs",
+        "daemonmaster" => "MyType Name DaemonStartTime CondorVersion",
+        "startd" => "MyType Name TotalCpus TotalMemory TotalSlots",
+        "accounting" => "MyType Name Priority PriorityFactor WeightedResourcesUsed",
+        "defrag" => "MyType Name MachinesDraining WholeMachines",
+        "grid" => "MyType Name RunningJobs IdleJobs",
+        _ => "MyType Name Machine",
     };
-    columns.iter().map(|&name| name.into()).collect()
+    // Programs that read CSV expect MyType first in these, even where all ads have the same.
+    let is_shown = |name: &&str| *name != "MyType" || format == Format::Csv || only_type.is_empty();
+    columns.split(' ').filter(is_shown).map(String::from).collect()
 }
 
 pub struct AdPrinter {

@@ -26,7 +26,11 @@ pub fn table(report: &CheckReport) -> String {
         let more = match time_of(finding) {
             Some(time) => format!(" at {time}"),
             // The details of the other kinds hold their values already.
-            None if finding.kind.starts_with("rule_") && !finding.values.is_empty() => format!(": {}", values(finding)),
+            None if (finding.kind.starts_with("rule_") || finding.kind == Finding::REFUSING)
+                && !finding.values.is_empty() =>
+            {
+                format!(": {}", values(finding))
+            }
             None => String::new(),
         };
         vec![

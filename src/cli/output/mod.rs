@@ -1,10 +1,12 @@
 //! Answers for people and for programs.
 
 pub mod ads;
+pub mod changes;
 pub mod findings;
 pub mod history;
 pub mod pools;
 pub mod report;
+mod sums;
 pub mod totals;
 
 use std::fmt::Display;

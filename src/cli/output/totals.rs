@@ -3,18 +3,20 @@
 use std::io;
 
 use super::{csv_number, csv_text, footnotes, grid, pools};
-use crate::document::BY_STATE;
-use crate::query::{Measures, PoolState, PoolStatus, Totals, is_complete};
-use crate::summary::{Figure, JobStatus, Portion, Resource, SlotState};
+use crate::document::{BY_STATE, SumColumns};
+use crate::query::{Measures, PoolState, PoolStatus, Totals, TotalsQuestion, is_complete};
+use crate::summary::{Figure, JobStatus, Portion, Resource, SlotState, Sums};
 use crate::words::caveats::{asides, warnings};
 use crate::words::units::{UNKNOWN, count, memory, or_unknown, share_in_use, usage};
 
-pub fn table(totals: &Totals) -> String {
+pub fn table(totals: &Totals, question: &TotalsQuestion) -> String {
     if totals.pools.is_empty() {
         return pools::NONE_YET.into();
     }
-    let body = if totals.by.is_empty() { overview(totals) } else { rows(totals) };
-    body + &footnotes(totals.total.figures.iter().flat_map(asides).chain(warnings(&totals.pools)))
+    let sums = SumColumns::of(question);
+    let body = if totals.by.is_empty() && !sums.has_ads { overview(totals) } else { rows(totals, &sums) };
+    let notes = totals.total.figures.iter().flat_map(asides).chain(super::sums::notes(&sums, totals.sums.as_ref()));
+    body + &footnotes(notes.chain(warnings(&totals.pools)))
 }
 
 fn is_counted(pool: &PoolStatus) -> bool {
@@ -56,15 +58,16 @@ const MACHINE_COLUMNS: [Column; 8] = [
     ("MACHINES", |m| Some(count(m.get(Figure::Machines)?))),
     ("SLOTS", |m| Some(count(m.get(Figure::SLOTS)?))),
     ("CORES", |m| Some(count(m.get(Figure::CPUS)?))),
-    ("IN USE", |m| Some(count(m.get(Figure::CPUS_CLAIMED)?))),
-    ("SHARE", |m| share_in_use(m, Resource::Cpus)),
-    ("FREE", |m| Some(count(m.get(Figure::CPUS_FREE)?))),
+    ("CORES USED", |m| Some(count(m.get(Figure::CPUS_CLAIMED)?))),
+    ("CORES %", |m| share_in_use(m, Resource::Cpus)),
+    ("CORES FREE", |m| Some(count(m.get(Figure::CPUS_FREE)?))),
     ("MEMORY", |m| Some(memory(m.get(Figure::MEMORY)?))),
-    ("SHARE", |m| share_in_use(m, Resource::Memory)),
+    ("MEMORY %", |m| share_in_use(m, Resource::Memory)),
 ];
-const GPU_COLUMNS: [Column; 2] = [
+const GPU_COLUMNS: [Column; 3] = [
     ("GPUS", |m| Some(count(m.get(Figure::GPUS)?))),
-    ("FREE", |m| Some(count(m.get(Figure::Part(Resource::Gpus, Portion::Free))?))),
+    ("GPUS USED", |m| Some(count(m.get(Figure::Part(Resource::Gpus, Portion::Claimed))?))),
+    ("GPUS FREE", |m| Some(count(m.get(Figure::Part(Resource::Gpus, Portion::Free))?))),
 ];
 const CLAIM_COLUMNS: [Column; 3] = [
     ("CORES IN USE", |m| Some(count(m.get(Figure::CPUS_CLAIMED)?))),
@@ -94,11 +97,14 @@ pub fn columns<'a>(rows: impl Iterator<Item = &'a Measures> + Clone) -> Vec<Colu
     shown.into_iter().filter(|(_, shown)| *shown).flat_map(|(columns, _)| columns).copied().collect()
 }
 
-fn rows(totals: &Totals) -> String {
-    let columns = columns(totals.rows.iter().map(|row| &row.measures));
-    let line = |mut keys: Vec<String>, measures: &Measures| {
+fn rows(totals: &Totals, asked: &SumColumns) -> String {
+    let mut columns = columns(totals.rows.iter().map(|row| &row.measures));
+    // Sums need the room, and the usual figures are a question away.
+    columns.retain(|_| !asked.has_ads);
+    let line = |mut keys: Vec<String>, measures: &Measures, sums: &Option<Sums>| {
         keys.resize(totals.by.len(), String::new());
         keys.extend(columns.iter().map(|(_, cell)| cell(measures).unwrap_or_else(|| UNKNOWN.into())));
+        keys.extend(super::sums::cells(asked, sums.as_ref()));
         keys
     };
     let pool_column = totals.by.iter().position(|key| key.eq_ignore_ascii_case("pool"));
@@ -111,11 +117,11 @@ fn rows(totals: &Totals) -> String {
         keys
     };
     let header = totals.by.iter().map(|key| key.to_uppercase()).chain(columns.iter().map(|(title, _)| (*title).into()));
-    let mut lines = vec![header.collect()];
-    lines.extend(totals.rows.iter().map(|row| line(flagged(row.by.clone()), &row.measures)));
+    let mut lines = vec![header.chain(super::sums::titles(asked)).collect()];
+    lines.extend(totals.rows.iter().map(|row| line(flagged(row.by.clone()), &row.measures, &row.sums)));
     let missing = totals.pools.iter().filter(|pool| !is_counted(pool) && pool_column == Some(0));
-    lines.extend(missing.map(|pool| line(flagged(vec![pool.name.clone()]), &Measures::default())));
-    lines.push(line(vec!["TOTAL".into()], &totals.total));
+    lines.extend(missing.map(|pool| line(flagged(vec![pool.name.clone()]), &Measures::default(), &None)));
+    lines.push(line(vec!["TOTAL".into()], &totals.total, &totals.sums));
     grid(lines, |column| column < totals.by.len())
 }
 
@@ -142,14 +148,19 @@ pub fn csv_figures(measures: &Measures, complete: bool) -> impl Iterator<Item = 
 
 /// One line for each row, or for the total if there are no keys, so that a column can be summed.
 /// The warnings are about the whole answer, and stand in its first line.
-pub fn csv(totals: &Totals) -> io::Result<()> {
-    let header = totals.by.iter().map(|key| csv_text(key)).chain(csv_header()).chain(["notes".into()]).collect();
+pub fn csv(totals: &Totals, question: &TotalsQuestion) -> io::Result<()> {
+    let asked = SumColumns::of(question);
+    let header = totals.by.iter().map(|key| csv_text(key)).chain(csv_header()).chain(["notes".into()]);
     let (complete, mut notes) = (is_complete(&totals.pools), warnings(&totals.pools).collect::<Vec<_>>().join(" "));
-    let total = totals.by.is_empty().then_some((&[][..], &totals.total));
-    let rows = totals.rows.iter().map(|row| (&row.by[..], &row.measures));
-    let lines = total.into_iter().chain(rows).map(|(keys, measures)| {
-        let figures = csv_figures(measures, complete);
-        keys.iter().map(|key| csv_text(key)).chain(figures).chain([csv_text(&std::mem::take(&mut notes))]).collect()
+    let total = totals.by.is_empty().then_some((&[][..], &totals.total, &totals.sums));
+    let rows = totals.rows.iter().map(|row| (&row.by[..], &row.measures, &row.sums));
+    let lines = total.into_iter().chain(rows).map(|(keys, measures, sums)| {
+        let figures = csv_figures(measures, complete).chain([csv_text(&std::mem::take(&mut notes))]);
+        keys.iter()
+            .map(|key| csv_text(key))
+            .chain(figures)
+            .chain(super::sums::csv_cells(&asked, sums.as_ref()))
+            .collect()
     });
-    super::csv([header].into_iter().chain(lines))
+    super::csv([header.chain(super::sums::csv_header(&asked)).collect()].into_iter().chain(lines))
 }

@@ -5,8 +5,11 @@ use std::time::Duration;
 use bytes::Bytes;
 
 use super::{MAX_TEXT_BYTES, all_into, cut, millis};
-use crate::query::inquiry::{AdsInquiry, Body, Doubt, Finding, Inquiry, Item, SortKey, Split};
+use crate::query::inquiry::{
+    AdsInquiry, Body, CheckInquiry, Doubt, Finding, Inquiry, Item, MAX_SUMS, SortKey, Split, SumsInquiry, TotalsInquiry,
+};
 use crate::rpc::proto::{self, inquiry::Kind, item};
+use crate::summary::{Outcome, Sums};
 
 const MAX_VALUES: usize = 16;
 
@@ -22,19 +25,47 @@ impl From<proto::AdsInquiry> for AdsInquiry {
     }
 }
 
+impl From<TotalsInquiry> for Kind {
+    fn from(TotalsInquiry { constraint, by, sums }: TotalsInquiry) -> Self {
+        let split = |split| {
+            let (is_label, is_holder) = (matches!(split, Split::Label(_)), matches!(split, Split::Holder(_)));
+            let (Split::Label(text) | Split::Expression(text) | Split::Holder(text)) = split;
+            proto::totals_inquiry::Split { text, is_label, is_holder }
+        };
+        let totals = proto::TotalsInquiry { constraint, by: by.into_iter().map(split).collect(), ..Default::default() };
+        match sums {
+            Some(SumsInquiry { types, expressions, visitors }) => {
+                Self::Sums(proto::TotalsInquiry { types, expressions, visitors, ..totals })
+            }
+            None => Self::Totals(totals),
+        }
+    }
+}
+
+fn totals_from_wire(sent: proto::TotalsInquiry, has_sums: bool) -> Inquiry {
+    let proto::TotalsInquiry { constraint, by, types, expressions, visitors } = sent;
+    let split = |split: proto::totals_inquiry::Split| match (split.is_label, split.is_holder) {
+        (true, _) => Split::Label(split.text),
+        (_, true) => Split::Holder(split.text),
+        _ => Split::Expression(split.text),
+    };
+    let sums = has_sums.then_some(SumsInquiry { types, expressions, visitors });
+    Inquiry::Totals(TotalsInquiry { constraint, by: by.into_iter().map(split).collect(), sums })
+}
+
 impl From<Inquiry> for proto::Inquiry {
     fn from(inquiry: Inquiry) -> Self {
-        let split = |split| match split {
-            Split::Label(text) => proto::totals_inquiry::Split { text, is_label: true },
-            Split::Expression(text) => proto::totals_inquiry::Split { text, is_label: false },
-        };
         let kind = match inquiry {
-            Inquiry::Totals { constraint, by } => {
-                Kind::Totals(proto::TotalsInquiry { constraint, by: by.into_iter().map(split).collect() })
-            }
+            Inquiry::Totals(totals) => totals.into(),
             Inquiry::Ads(ads) => Kind::Ads(ads.into()),
-            Inquiry::Check { rules } => Kind::Check(proto::CheckInquiry { rules }),
+            Inquiry::Check(CheckInquiry { rules, types: None }) => {
+                Kind::Check(proto::CheckInquiry { rules, types: Vec::new() })
+            }
+            Inquiry::Check(CheckInquiry { rules, types: Some(types) }) => {
+                Kind::CheckTypes(proto::CheckInquiry { rules, types })
+            }
             Inquiry::Journal(request) => Kind::Journal(request.into()),
+            Inquiry::Changes(after) => Kind::Changes(proto::ChangesInquiry { after }),
         };
         Self { kind: Some(kind) }
     }
@@ -44,29 +75,41 @@ impl TryFrom<proto::Inquiry> for Inquiry {
     type Error = String;
 
     fn try_from(inquiry: proto::Inquiry) -> Result<Self, String> {
-        let split = |split: proto::totals_inquiry::Split| {
-            if split.is_label { Split::Label(split.text) } else { Split::Expression(split.text) }
-        };
         Ok(match inquiry.kind.ok_or("its leaf is too old for this question")? {
-            Kind::Totals(totals) => {
-                Self::Totals { constraint: totals.constraint, by: totals.by.into_iter().map(split).collect() }
-            }
+            Kind::Totals(totals) => totals_from_wire(totals, false),
+            Kind::Sums(totals) => totals_from_wire(totals, true),
             Kind::Ads(ads) => Self::Ads(ads.into()),
-            Kind::Check(check) => Self::Check { rules: check.rules },
+            Kind::Check(check) => Self::Check(CheckInquiry { rules: check.rules, types: None }),
+            Kind::CheckTypes(check) => Self::Check(CheckInquiry { rules: check.rules, types: Some(check.types) }),
             Kind::Journal(request) => Self::Journal(request.into()),
+            Kind::Changes(request) => Self::Changes(request.after),
         })
     }
 }
 
+impl From<Sums> for proto::Sums {
+    fn from(Sums { ads, outcomes }: Sums) -> Self {
+        let outcome = |Outcome { numbers, sum, max }| proto::sums::Outcome { numbers, sum, max };
+        Self { ads, outcomes: outcomes.into_iter().map(outcome).collect() }
+    }
+}
+
+impl From<proto::Sums> for Sums {
+    fn from(proto::Sums { ads, outcomes }: proto::Sums) -> Self {
+        let outcome = |proto::sums::Outcome { numbers, sum, max }| Outcome { numbers, sum, max };
+        Self { ads, outcomes: outcomes.into_iter().take(MAX_SUMS).map(outcome).collect() }
+    }
+}
+
 impl From<Finding> for proto::Finding {
-    fn from(Finding { pool, machine, kind, detail, values, age }: Finding) -> Self {
+    fn from(Finding { pool, machine, is_of_schedd, kind, detail, values, age }: Finding) -> Self {
         let values = values.into_iter().map(|(name, text)| proto::finding::Value { name, text }).collect();
-        Self { pool, machine, kind, detail, values, age_ms: age.map(millis) }
+        Self { pool, machine, is_of_schedd, kind, detail, values, age_ms: age.map(millis) }
     }
 }
 
 impl From<proto::Finding> for Finding {
-    fn from(proto::Finding { pool, machine, kind, detail, values, age_ms }: proto::Finding) -> Self {
+    fn from(proto::Finding { pool, machine, is_of_schedd, kind, detail, values, age_ms }: proto::Finding) -> Self {
         // A copy, or each finding would keep its whole message alive.
         let value = |proto::finding::Value { name, text }| {
             (cut(name), Bytes::copy_from_slice(&text[..text.len().min(MAX_TEXT_BYTES)]))
@@ -75,6 +118,7 @@ impl From<proto::Finding> for Finding {
         Self {
             pool,
             machine: cut(machine),
+            is_of_schedd,
             kind: cut(kind),
             detail: cut(detail),
             values,
@@ -109,6 +153,8 @@ impl From<Item> for proto::Item {
         let topic = item.topic().unwrap_or_default().to_owned();
         let body = match item.body {
             Body::Row(by, figures) => item::Body::Row(item::Row { by, figures: Some(Box::new((*figures).into())) }),
+            Body::Sums(by, sums) => item::Body::Sums(item::SumsRow { by, sums: Some(sums.into()) }),
+            Body::Changes(page) => item::Body::Changes(page.into()),
             Body::Ad(parts) => item::Body::Ad(proto::ListedAd { parts }),
             Body::Finding(finding) => item::Body::Finding(Box::new(finding.into())),
             Body::Startd { machine, identity } => item::Body::Startd(item::Startd { machine, identity }),
@@ -125,6 +171,10 @@ impl From<proto::Item> for Item {
             Some(item::Body::Row(row)) => {
                 Body::Row(row.by.into_iter().map(cut).collect(), Box::new((*row.figures.unwrap_or_default()).into()))
             }
+            Some(item::Body::Sums(row)) => {
+                Body::Sums(row.by.into_iter().map(cut).collect(), row.sums.unwrap_or_default().into())
+            }
+            Some(item::Body::Changes(page)) => Body::Changes(page.into()),
             Some(item::Body::Ad(ad)) => Body::Ad(ad.parts),
             Some(item::Body::Finding(finding)) => Body::Finding((*finding).into()),
             Some(item::Body::Startd(startd)) => {

@@ -1,8 +1,10 @@
 //! Between prost's types and ours. What a peer sends is checked here, once.
 
+mod changes;
 mod figures;
 mod inquiry;
 mod journal;
+mod metrics;
 mod past;
 mod pool;
 mod report;
@@ -14,6 +16,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
+pub use self::figures::EDITION;
 use super::proto;
 use crate::classad::AdText;
 use crate::store::AdKey;

@@ -67,7 +67,7 @@ impl From<&LeafInfo> for proto::Leaf {
         let sources = leaf.sources.iter().cloned().map(Into::into).collect();
         let journal =
             leaf.mark.map(|mark| proto::JournalMark { last_change_ms: mark.last_change, horizon_ms: mark.horizon });
-        Self { host: leaf.host.clone(), version: leaf.version.clone(), sources, journal }
+        Self { host: leaf.host.clone(), version: leaf.version.clone(), sources, journal, last_change: leaf.last_change }
     }
 }
 
@@ -78,7 +78,8 @@ pub fn leaf_from_wire(mut leaf: proto::Leaf, warming: bool, trouble: Option<Trou
         infer_states(&mut leaf.sources, warming, trouble);
     }
     let mark = leaf.journal.map(|mark| Mark { last_change: mark.last_change_ms, horizon: mark.horizon_ms });
-    LeafInfo { host: cut(leaf.host), version: cut(leaf.version), sources: super::all_into(leaf.sources), mark }
+    let (sources, last_change) = (super::all_into(leaf.sources), leaf.last_change);
+    LeafInfo { host: cut(leaf.host), version: cut(leaf.version), sources, mark, last_change }
 }
 
 /// Version 0.1 tells only of the leaf as a whole. Any source of it that fails may be the one with the machines.

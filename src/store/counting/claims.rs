@@ -11,7 +11,7 @@ use super::machine::{parent_of, with_facts};
 use super::reader::{FactReader, name};
 use crate::store::Record;
 use crate::summary::table::trim;
-use crate::summary::{Figure, Portion, Resource, Resources, Tags, facet, label_value};
+use crate::summary::{Figure, Portion, Resource, Resources, Tags, facet, label_value, schedd_name};
 
 /// A change to any of these has a machine's claims read again.
 pub const READ: &str = "AccountingGroup ChildAccountingGroup ChildName ChildRemoteUser ClientMachine GlobalJobId \
@@ -46,7 +46,7 @@ impl<'a> Claimant<'a> {
 
     fn tags(&self) -> Tags {
         let as_written = |text: &Text<'_>| text.as_deref().map(label_value);
-        let host = |text: &Text<'_>| text.as_deref().map(|name| label_value(&name.to_ascii_lowercase()));
+        let host = |text: &Text<'_>| text.as_deref().map(schedd_name);
         let tags = [
             (facet::USER, as_written(&self.user)),
             (ACCOUNTING_GROUP, as_written(&self.accounting_group)),
@@ -77,6 +77,10 @@ pub fn claims_on(records: &[Arc<Record>]) -> Vec<(Tags, Resources)> {
         }
     }
     by_claimant.into_iter().map(|(claimant, claimed)| (claimant.tags(), claimed)).collect()
+}
+
+pub fn claimant_of(record: &Record, slot: &Slot) -> Option<Tags> {
+    claim_of(record, slot).map(|(claimant, _)| claimant.tags())
 }
 
 fn claim_of<'a>(record: &'a Record, slot: &Slot) -> Option<(Claimant<'a>, Resources)> {

@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use super::labels::{Labeller, Labels};
 use super::queue_ads::{Holder, Schedd, Submitter};
 use super::reader::{FactReader, MAX_AMOUNT, name};
-use crate::classad::{Attributes, could_be_true};
+use crate::classad::{Attributes, Expr, Name, closed_clause, could_be_true};
 use crate::store::key::{AdKey, AdKind};
 use crate::store::packed::PackedAd;
 use crate::summary::{Counts, Gaps, Resources, SlotState};
@@ -132,9 +132,17 @@ impl Slot {
         if state != SlotState::Unclaimed || self.holds.cpus == 0 || unavailable || backfill || out_of_memory {
             return false;
         }
-        let policy = [name!("Requirements"), name!("Start")].into_iter().find(|name| ad.get(name).is_some());
-        policy.is_some_and(|policy| !could_be_true(ad, policy, FactReader(ad).written()))
+        policy_of(ad).is_some_and(|policy| !could_be_true(ad, policy, FactReader(ad).written()))
     }
+}
+
+fn policy_of(ad: &PackedAd) -> Option<&'static Name> {
+    [name!("Requirements"), name!("Start")].into_iter().find(|name| ad.get(name).is_some())
+}
+
+/// The part of a refusing slot's policy that is to blame.
+pub fn refusing_clause(ad: &PackedAd) -> Option<Expr> {
+    closed_clause(ad, policy_of(ad)?, FactReader(ad).written())
 }
 
 impl FactReader<'_> {

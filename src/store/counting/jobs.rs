@@ -3,14 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::Hash;
 
-use super::claims::CLIENT;
 use super::facts::{Facts, Slot};
+use super::holders::{SoleSchedds, holder, holder_of_claimant};
 use super::queue_ads::{Holder, Schedd, Submitter};
-use super::submitters::{SubmitterNames, submitter_of};
+use super::submitters::SubmitterNames;
 use crate::store::key::AdKey;
 use crate::summary::table::trim;
 use crate::summary::{
-    ByGroup, Claim, Gap, Gaps, Jobs, MAX_QUEUES, Queue, Queues, Resource, Resources, Tags, Usage, facet, label_value,
+    ByGroup, Claim, Gap, Gaps, Jobs, MAX_QUEUES, Queue, Queues, Resource, Resources, Tags, Usage, label_value,
+    schedd_name,
 };
 
 /// A schedd sends all its ads in one round, which takes less than this.
@@ -190,11 +191,7 @@ impl JobTally {
     ) {
         let (schedds, mut rest) = (self.sole_schedds(), claimed);
         for &(ref claimant, claimed) in claims {
-            let submitter = submitter_of(claimant);
-            let implied = || schedds.get(submitter?)?.as_deref();
-            let schedd = claimant.get(facet::SCHEDD).or_else(implied).or_else(|| claimant.get(CLIENT));
-            let tags = holder(claimant.get(facet::USER), submitter.map(|name| names.group(name)), schedd);
-            usage.rows.entry(tags).or_default().claimed += claimed;
+            usage.rows.entry(holder_of_claimant(claimant, names, &schedds)).or_default().claimed += claimed;
             rest -= claimed;
         }
         // The list of jobs is of another moment than that of nodes, which is believed.
@@ -206,7 +203,7 @@ impl JobTally {
     }
 
     /// For each submitter that has jobs running here, their schedd, unless there are several.
-    fn sole_schedds(&self) -> HashMap<String, Option<String>> {
+    pub fn sole_schedds(&self) -> SoleSchedds {
         let mut schedds = HashMap::new();
         for only_running in [false, true] {
             let mut found = HashMap::new();
@@ -218,16 +215,6 @@ impl JobTally {
         }
         schedds
     }
-}
-
-/// An accounting group is also the account that is charged.
-fn holder(user: Option<&str>, group: Option<&str>, schedd: Option<&str>) -> Tags {
-    let tags = [(facet::USER, user), (facet::GROUP, group), (facet::ACCOUNT, group), (facet::SCHEDD, schedd)];
-    Tags::new(tags.into_iter().filter_map(|(name, value)| Some((name, value?))))
-}
-
-fn schedd_name(name: &[u8]) -> String {
-    label_value(&name.to_ascii_lowercase())
 }
 
 fn adjust<K: Eq + Hash + Clone>(counts: &mut HashMap<K, i64>, key: K, step: i64) {

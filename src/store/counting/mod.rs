@@ -3,6 +3,7 @@
 mod capacity;
 mod claims;
 mod facts;
+mod holders;
 mod jobs;
 mod labels;
 mod machine;
@@ -13,9 +14,12 @@ mod tally;
 
 pub use capacity::{CapacityChange, capacity_changes};
 pub use claims::{ACCOUNTING_GROUP, CLIENT, claims_on};
-pub use facts::{Facts, is_absent, lifetime};
+pub use facts::{Facts, Shape, is_absent, lifetime, refusing_clause};
+pub use holders::Attribution;
 pub use labels::{Labeller, value_label};
-pub use machine::{Share, concerns_no_other, count_alone, labels_within};
+pub use machine::{Share, concerns_no_other, count_alone, labels_within, with_facts};
+pub use reader::FactReader;
+pub(super) use reader::name;
 pub use submitters::SubmitterNames;
 pub use tally::Tally;
 

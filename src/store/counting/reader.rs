@@ -19,7 +19,7 @@ macro_rules! name {
         &*NAME
     }};
 }
-pub(super) use name;
+pub(crate) use name;
 
 #[derive(Clone, Copy)]
 pub struct FactReader<'a>(pub &'a dyn Attributes);

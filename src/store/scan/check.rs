@@ -1,50 +1,60 @@
-//! Looks at each machine for what would explain a puzzling total.
+//! Looks at each machine and daemon for trouble, and for what would explain a puzzling total.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
 
-use bytes::Bytes;
-
 use super::judge::Judge;
-use super::machines;
-use crate::classad::{Expr, Name, Syntax, Value, attribute_value};
-use crate::query::inquiry::{Body, Finding, Item, SortKey, compile_all};
+use super::{doubts, machines, rules, troubles};
+use crate::classad::{Name, Value, attribute_value};
+use crate::query::inquiry::{Body, CheckInquiry, Finding, Item, SortKey, compile_all};
 use crate::store::counting::{CapacityChange, Share};
-use crate::store::view::Wanted;
-use crate::store::{Record, Store};
+use crate::store::{AdKind, Record, Store};
 use crate::summary::{Figures, label_value};
 
-const MAX_SHOWN_VALUES: usize = 16;
-const MAX_SHOWN_BYTES: usize = 200;
-
-pub fn scan(store: &Store, sources: &[String], judge: &mut Judge, now: Instant) -> Result<Vec<Item>, String> {
-    let rules = compile_all("a rule", sources)?;
-    let mut items = Vec::new();
-    for slots in machines(&store.view(Wanted::SLOTS).machines) {
+pub fn scan(store: &Store, inquiry: &CheckInquiry, judge: &mut Judge, now: Instant) -> Result<Vec<Item>, String> {
+    let (compiled, types) = (compile_all("a rule", &inquiry.rules)?, inquiry.types.as_deref().unwrap_or_default());
+    let mut view = store.view_of_types(types, None);
+    let (mut items, clock) = (doubts::of_types(types, &view, store), troubles::clock_of(store));
+    let apply_rules = |ads: &[Arc<Record>], judge: &mut Judge| -> Result<Vec<_>, String> {
+        let rules = compiled.iter().zip(&inquiry.rules);
+        rules.filter_map(|(rule, source)| rules::apply(rule, source, ads, judge).transpose()).collect()
+    };
+    let mut add = |name: &[u8], body| items.push(Item { order: vec![SortKey::text(name)], ..Item::unordered(body) });
+    for slots in machines(&view.machines) {
         let key = slots[0].machine().unwrap_or_default();
-        let machine = label_value(key);
-        let mut findings = capacity_changes(slots, now);
-        let mut add = |body| items.push(Item { order: vec![SortKey::text(key)], ..Item::unordered(body) });
+        let (machine, mut findings) = (label_value(key), capacity_changes(slots, now));
         for slots in startds(slots).into_values() {
             let figures: Figures = Share::of(&slots).0.into_iter().map(|(_, figures)| figures).sum();
             findings.extend(unslotted(&slots, &figures).into_iter().chain(stranded(&slots[0], &figures)));
-            identity(&slots[0])
-                .into_iter()
-                .for_each(|identity| add(Body::Startd { machine: machine.clone(), identity }));
+            findings.extend(troubles::of_startd(&slots, clock, judge)?);
+            if let Some(identity) = identity(&slots[0]) {
+                add(key, Body::Startd { machine: machine.clone(), identity });
+            }
         }
-        for (rule, source) in rules.iter().zip(sources) {
-            findings.extend(apply_rule(rule, source, slots, judge)?);
+        findings.extend(apply_rules(slots, judge)?);
+        findings
+            .into_iter()
+            .for_each(|finding| add(key, Body::Finding(Finding { machine: machine.clone(), ..finding })));
+    }
+    let others = std::mem::take(&mut view.others);
+    for ad in others.iter().filter(|ad| !ad.is_absent()) {
+        let of_rules = if inquiry.types.is_some() { apply_rules(std::slice::from_ref(ad), judge)? } else { Vec::new() };
+        let (name, is_of_schedd) = (ad.key.name(), ad.key.kind() == AdKind::Scheduler);
+        for finding in troubles::of_daemon(ad, clock).into_iter().chain(of_rules) {
+            add(name, Body::Finding(Finding { machine: label_value(name), is_of_schedd, ..finding }));
         }
-        findings.into_iter().for_each(|finding| add(Body::Finding(Finding { machine: machine.clone(), ..finding })));
+    }
+    if types.is_empty() || types.iter().any(|name| name.eq_ignore_ascii_case("Negotiator")) {
+        for finding in troubles::of_lost_negotiators(store, &others, now) {
+            add(finding.machine.clone().as_bytes(), Body::Finding(finding));
+        }
+    }
+    if inquiry.types.is_none() {
+        items.extend(doubts::of_wrong_type(&compiled, &view, store));
     }
     items.sort_by(|a, b| a.order.cmp(&b.order));
     Ok(items)
-}
-
-fn finding(kind: &str, detail: String, numbers: &[(&str, u64)]) -> Finding {
-    let values = numbers.iter().map(|(name, number)| ((*name).to_owned(), number.to_string().into())).collect();
-    Finding { kind: kind.into(), detail, values, ..Finding::default() }
 }
 
 /// `slot1@glidein_7@host` belongs to `glidein_7@host`.
@@ -93,7 +103,11 @@ fn unslotted(slots: &[Arc<Record>], figures: &Figures) -> Vec<Finding> {
         let total = value_of(&slots[0], attribute).number()?.round() as u64;
         let left = total.checked_sub(given).filter(|&left| left > slack)?;
         let detail = format!("{left} of the {total} {unit} of {} are in no slot", label_value(startd_name(&slots[0])));
-        Some(finding(Finding::NOT_IN_ANY_SLOT, detail, &[(attribute, total), ("InSlots", given), ("InNoSlot", left)]))
+        Some(Finding::new(
+            Finding::NOT_IN_ANY_SLOT,
+            detail,
+            &[(attribute, total), ("InSlots", given), ("InNoSlot", left)],
+        ))
     };
     kinds.into_iter().filter_map(gap).collect()
 }
@@ -101,7 +115,7 @@ fn unslotted(slots: &[Arc<Record>], figures: &Figures) -> Vec<Finding> {
 fn stranded(slot: &Record, figures: &Figures) -> Option<Finding> {
     let cpus = Some(figures.stranded.cpus).filter(|&cpus| cpus > 0)?;
     let detail = format!("{} has {cpus} cores left, but no memory to go with them", label_value(startd_name(slot)));
-    Some(finding(Finding::STRANDED, detail, &[("CpusStranded", cpus)]))
+    Some(Finding::new(Finding::STRANDED, detail, &[("CpusStranded", cpus)]))
 }
 
 fn capacity_changes(slots: &[Arc<Record>], now: Instant) -> Vec<Finding> {
@@ -110,47 +124,11 @@ fn capacity_changes(slots: &[Arc<Record>], now: Instant) -> Vec<Finding> {
     let distinct: BTreeMap<_, _> = changes.map(|change| ((change.attribute, change.from, change.to), change)).collect();
     let described = |&CapacityChange { attribute, from, to, when }: &CapacityChange| Finding {
         age: Some(now.saturating_duration_since(when)),
-        ..finding(
+        ..Finding::new(
             Finding::CAPACITY_CHANGED,
             format!("{attribute} went from {from} to {to}"),
             &[("From", from), ("To", to)],
         )
     };
     distinct.into_values().map(described).collect()
-}
-
-/// A machine fails if any slot does. The rule is undefined for it only if no slot passes.
-fn apply_rule(rule: &Expr, source: &str, slots: &[Arc<Record>], judge: &mut Judge) -> Result<Option<Finding>, String> {
-    let (mut verdict, mut passed) = (None, false);
-    for slot in slots {
-        let value = judge.value(rule, slot)?;
-        match (value.truth(), value) {
-            (Some(true), _) => passed = true,
-            (None, Value::Undefined) => {}
-            (Some(false), _) => verdict = Some((Finding::RULE_FAILED, "false", slot)),
-            (None, _) => verdict = Some((Finding::RULE_ERROR, "neither true nor false", slot)),
-        }
-        if verdict.is_some() {
-            break;
-        }
-    }
-    let Some((kind, outcome, slot)) = verdict.or((!passed).then(|| (Finding::RULE_UNDEFINED, "undefined", &slots[0])))
-    else {
-        return Ok(None);
-    };
-    let mut values: Vec<(String, Bytes)> = Vec::new();
-    for name in rule.references() {
-        if values.len() < MAX_SHOWN_VALUES && !values.iter().any(|(shown, _)| name.matches(shown)) {
-            let text = judge.value(&Expr::Attribute(name.clone()), slot)?.to_expr().to_text(Syntax::Old);
-            let text = if text.len() > MAX_SHOWN_BYTES {
-                Expr::string("(too long to show)").to_text(Syntax::Old)
-            } else {
-                text
-            };
-            values.push((name.to_string(), text.into()));
-        }
-    }
-    let source = &source[..source.floor_char_boundary(MAX_SHOWN_BYTES)];
-    let detail = format!("{source} is {outcome} in {}", label_value(slot.key.name()));
-    Ok(Some(Finding { values, ..finding(kind, detail, &[]) }))
 }

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use crate::classad::{BinaryOp, Expr, Literal, Name, Value};
+use crate::classad::{BinaryOp, Expr, Literal, Name, Value, attribute_value};
 use crate::query::inquiry::{Body, Doubt, Item, POOL_ATTRIBUTE};
 use crate::spelling::{nearest, suggestion};
+use crate::store::counting::value_label;
 use crate::store::view::{View, Wanted};
-use crate::store::{Store, counting};
+use crate::store::{AdKey, AdKind, Store, counting};
 
 const MAX_NAMES: usize = 32;
 const MAX_DOUBTS: usize = 6;
@@ -68,9 +69,13 @@ impl Outcomes {
     }
 }
 
-/// `wanted` are types of which there is no ad.
-pub fn of_types<'a>(wanted: impl Iterator<Item = &'a String>, store: &Store) -> Vec<Item> {
-    let mut wanted = wanted.take(MAX_DOUBTS).peekable();
+/// About those of the `types` of which their `view` has no ad.
+pub fn of_types(types: &[String], view: &View, store: &Store) -> Vec<Item> {
+    let is_lacking = |name: &&String| match AdKey::of_type(name) {
+        slots if slots.kind() == AdKind::Slot => view.machines.is_empty() && store.machine_count() == 0,
+        other => !view.others.iter().any(|record| record.key.my_type() == other.my_type()),
+    };
+    let mut wanted = types.iter().filter(is_lacking).take(MAX_DOUBTS).peekable();
     if wanted.peek().is_none() {
         return Vec::new();
     }
@@ -84,6 +89,20 @@ pub fn of_types<'a>(wanted: impl Iterator<Item = &'a String>, store: &Store) -> 
         doubt(format!("type {name}"), format!("no ad has the type {name}{advice}"))
     };
     wanted.map(of_type).collect()
+}
+
+/// About expressions that were put to slots, but name an attribute that only other ads have.
+pub fn of_wrong_type(expressions: &[Expr], slots: &View, store: &Store) -> Option<Item> {
+    let names = expressions.iter().flat_map(Expr::references).take(MAX_NAMES);
+    let mut lacking = names.filter(|name| !slots.records().any(|slot| slot.ad.get(name).is_some())).peekable();
+    lacking.peek().filter(|_| !slots.machines.is_empty())?;
+    let mut others = store.view(Wanted { slots: false, ..Wanted::ALL }).others;
+    others.sort_by_key(|record| (record.key.kind() != AdKind::Scheduler, record.key.clone()));
+    lacking.find_map(|name| {
+        let holder = others.iter().find(|record| record.ad.get(name).is_some())?;
+        let my_type = value_label(&attribute_value(&holder.ad, &Name::new("MyType")));
+        Some(Item::note(&format!("no slot has {name}, but {my_type} ads have; add --type {my_type}")))
+    })
 }
 
 /// About the attributes that no ad has. `keys` are the words that `--by` takes besides attributes.

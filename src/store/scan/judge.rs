@@ -87,6 +87,11 @@ impl Judge {
         })
     }
 
+    /// In seconds since 1970, as an expression in the ad would find it.
+    pub fn time(&mut self, record: &Record) -> Result<i64, String> {
+        Ok(self.value(&Expr::Call(Name::new("time"), Vec::new()), record)?.number().unwrap_or_default() as i64)
+    }
+
     #[inline]
     pub fn accepts(&mut self, constraint: &mut Option<Constraint>, record: &Record) -> Result<bool, String> {
         let Some(Constraint { expr, filter, names }) = constraint else { return Ok(true) };

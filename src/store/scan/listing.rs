@@ -10,11 +10,10 @@ use super::doubts::{self, Use};
 use super::judge::{Constraint, Judge};
 use super::machines;
 use crate::classad::{
-    Expr, MAX_AD_BYTES, MAX_ATTRIBUTES, Name, Syntax, Value, compare_ignoring_case, is_plain_literal, parse,
+    Expr, MAX_AD_BYTES, MAX_ATTRIBUTES, Name, Syntax, UnaryOp, Value, compare_ignoring_case, is_plain_literal, parse,
 };
 use crate::query::inquiry::{AdsInquiry, Body, Item, SortKey, compile_all};
-use crate::store::view::{View, Wanted};
-use crate::store::{AdKey, AdKind, Record, Store};
+use crate::store::{AdKey, Record, Store};
 
 type Order = SmallVec<[SortKey; 1]>;
 
@@ -39,8 +38,7 @@ pub fn scan(store: &Store, inquiry: &AdsInquiry, mut judge: Judge) -> Result<(Ve
     let mut constraint = Constraint::new(inquiry.constraint.as_ref())?;
     let attributes = compile_all("an attribute", &inquiry.attributes)?;
     let sort = compile_all("a sort key", &inquiry.sort)?;
-    let types: Vec<_> = inquiry.types.iter().map(|my_type| AdKey::new(my_type.as_bytes(), b"", b"")).collect();
-    let view = view_of(store, &types, constraint.as_ref());
+    let view = store.view_of_types(&inquiry.types, constraint.as_ref().map(|own| &own.filter));
     let limit = inquiry.limit.map_or(usize::MAX, |limit| limit.try_into().unwrap_or(usize::MAX));
 
     let (mut best, mut unsortable) = (Best { limit, kept: Vec::new(), is_cut: false }, false);
@@ -48,9 +46,9 @@ pub fn scan(store: &Store, inquiry: &AdsInquiry, mut judge: Judge) -> Result<(Ve
         if judge.accepts(&mut constraint, record)? {
             let mut order = Order::new();
             for key in &sort {
-                let value = judge.value(key, record)?;
-                unsortable |= matches!(value, Value::Error);
-                order.push(SortKey::of(&value));
+                let key = sort_key(key, record, &mut judge)?;
+                unsortable |= key.is_none();
+                order.push(key.unwrap_or(SortKey::Other));
             }
             best.offer((order, record));
         }
@@ -59,26 +57,23 @@ pub fn scan(store: &Store, inquiry: &AdsInquiry, mut judge: Judge) -> Result<(Ve
 
     let values_used = attributes.iter().chain(&sort).map(|expr| (expr, Use::Value));
     let used: Vec<_> = constraint.iter().map(|own| (&own.expr, Use::Constraint)).chain(values_used).collect();
-    let mut notes = doubts::of_names(&used, &view, || view_of(store, &types, None), &[]);
-    let is_lacking = |wanted: &AdKey| match wanted.kind() {
-        AdKind::Slot => view.machines.is_empty() && store.machine_count() == 0,
-        _ => !view.others.iter().any(|record| record.key.my_type() == wanted.my_type()),
-    };
-    let lacking = inquiry.types.iter().zip(&types).filter(|(_, wanted)| is_lacking(wanted));
-    notes.splice(..0, doubts::of_types(lacking.map(|(name, _)| name), store));
-    let advice = "a sort key gave error, and those ads come last; a minus works only on numbers";
+    let mut notes = doubts::of_names(&used, &view, || store.view_of_types(&inquiry.types, None), &[]);
+    notes.splice(..0, doubts::of_types(&inquiry.types, &view, store));
+    let advice = "a sort key gave error, and those ads come last";
     notes.extend([judge.doubt(), judge.note(), unsortable.then(|| Item::note(advice))].into_iter().flatten());
     let projection = inquiry.projection.iter().take(MAX_ATTRIBUTES).map(Name::new).collect();
     Ok((notes, Listing { matches, constraint, attributes, projection, judge, lost: 0 }))
 }
 
-fn view_of(store: &Store, types: &[AdKey], constraint: Option<&Constraint>) -> View {
-    let any = |is_slot| types.is_empty() || types.iter().any(|wanted| (wanted.kind() == AdKind::Slot) == is_slot);
-    let mut view =
-        store.view(Wanted { slots: any(true), others: any(false), filter: constraint.map(|own| &own.filter) });
-    view.others
-        .retain(|record| types.is_empty() || types.iter().any(|wanted| wanted.my_type() == record.key.my_type()));
-    view
+/// None for an error. A minus in front turns the order of text too.
+fn sort_key(key: &Expr, record: &Record, judge: &mut Judge) -> Result<Option<SortKey>, String> {
+    Ok(match (judge.value(key, record)?, key) {
+        (Value::Error, Expr::Unary(UnaryOp::Minus, operand)) => {
+            judge.value(operand, record)?.bytes().map(SortKey::text_downwards)
+        }
+        (Value::Error, _) => None,
+        (value, _) => Some(SortKey::of(&value)),
+    })
 }
 
 type Candidate<'a> = (Order, &'a Arc<Record>);

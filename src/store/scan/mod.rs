@@ -4,7 +4,10 @@ mod check;
 mod doubts;
 mod judge;
 mod listing;
+mod rows;
+mod rules;
 mod totals;
+mod troubles;
 
 use std::hint::black_box;
 use std::sync::atomic::AtomicBool;
@@ -55,9 +58,9 @@ impl Store {
     ) -> Result<Items, String> {
         let mut judge = Judge::new(pool, cancelled);
         let mut ready = match inquiry {
-            Inquiry::Totals { constraint, by } => totals::scan(self, constraint.as_ref(), by, &mut judge)?,
-            Inquiry::Check { rules } => check::scan(self, rules, &mut judge, now)?,
-            Inquiry::Journal(_) => return Err("only a parent may read its journal".into()),
+            Inquiry::Totals(totals) => totals::scan(self, totals, &mut judge)?,
+            Inquiry::Check(check) => check::scan(self, check, &mut judge, now)?,
+            Inquiry::Journal(_) | Inquiry::Changes(_) => return Err("only a parent may read that".into()),
             Inquiry::Ads(ads) => {
                 let (notes, listing) = listing::scan(self, ads, judge)?;
                 return Ok(Items { ready: notes.into_iter(), listing: Some(Box::new(listing)) });

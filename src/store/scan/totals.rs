@@ -1,39 +1,30 @@
-//! Totals of the slots that match a constraint. Each counts for what its own ad says it holds.
+//! Totals of the ads that match a constraint. Each slot counts for what its own ad says it holds.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
+use std::sync::Arc;
 
 use super::doubts::{self, Use};
 use super::judge::{Constraint, Judge};
+use super::rows::{Key, PARTITION, Splitter};
 use super::{in_parts, machines};
-use crate::classad::{Expr, Name, Value};
-use crate::query::inquiry::{Body, Item, Split};
-use crate::store::census::Slots;
-use crate::store::counting::{count_alone, labels_within, value_label};
-use crate::store::view::Wanted;
-use crate::store::{Record, Store};
-use crate::summary::{Figures, OTHER, UNKNOWN, facet, label_value};
+use crate::classad::{Expr, Name};
+use crate::query::inquiry::{Body, Item, TotalsInquiry, ad_types, are_slots, compile_all};
+use crate::store::counting::{Attribution, count_alone};
+use crate::store::view::View;
+use crate::store::{AdKind, Record, Store};
+use crate::summary::{Figures, OTHER, Outcome, Sums, UNKNOWN, facet, schedd_name};
 
 const MAX_ROWS: usize = 20_000;
-const PARTITION: &str = "partition";
-/// A node in more is counted in only so many.
-const MAX_PARTITIONS: usize = 256;
-
-enum Key {
-    /// Its place among this leaf's labels, if it has it.
-    Label(Option<usize>),
-    Value(Expr),
-    /// A node counts in each of its `Partitions`, unless its ad has an attribute of this very name.
-    Partition(Expr),
-}
 
 #[derive(Default)]
-struct Sum {
+struct Row {
     figures: Figures,
+    sums: Sums,
     /// The number of the machine last counted, and whether as available.
     last_machine: Option<(usize, bool)>,
 }
 
-impl Sum {
+impl Row {
     /// A machine counts once, as available if any matching slot is.
     fn count_machine(&mut self, number: usize, available: bool) {
         match self.last_machine {
@@ -44,42 +35,25 @@ impl Sum {
         *(if available { &mut self.figures.machines } else { &mut self.figures.machines_unavailable }) += 1;
         self.last_machine = Some((number, available));
     }
-}
 
-/// The sums over some of the machines.
-#[derive(Default)]
-struct Sums {
-    total: Sum,
-    rows: HashMap<Vec<String>, Sum>,
-    rows_overlap: bool,
-}
-
-impl Sums {
-    fn of(part: &[Slots], source: Option<&String>, keys: &[Key], judge: &mut Judge) -> Result<Self, String> {
-        let (mut sums, mut constraint) = (Self::default(), Constraint::new(source)?);
-        for (number, machine) in machines(part).enumerate() {
-            for record in machine {
-                if !judge.accepts(&mut constraint, record)? {
-                    continue;
-                }
-                let Some(slot) = record.facts.slot() else { continue };
-                let count = |sum: &mut Sum| {
-                    count_alone(&mut sum.figures, slot, slot.holds);
-                    sum.count_machine(number, !slot.standing.unavailable);
-                };
-                count(&mut sums.total);
-                if keys.is_empty() {
-                    continue;
-                }
-                let own_rows = rows_of(record, keys, || &labels_within(machine, record, slot)[..], judge)?;
-                sums.rows_overlap |= own_rows.len() > 1;
-                own_rows.into_iter().for_each(|values| count(sums.row(values)));
-            }
-        }
-        Ok(sums)
+    fn join(&mut self, other: &Self) {
+        self.figures += other.figures;
+        self.sums.add(other.sums.ads, &other.sums.outcomes);
     }
+}
 
-    fn row(&mut self, mut values: Vec<String>) -> &mut Sum {
+/// Of some of the ads.
+#[derive(Default)]
+struct Table {
+    total: Row,
+    rows: HashMap<Vec<String>, Row>,
+    rows_overlap: bool,
+    /// How many matching ads are left out of the sums for being absent.
+    absent: u64,
+}
+
+impl Table {
+    fn row(&mut self, mut values: Vec<String>) -> &mut Row {
         if self.rows.len() >= MAX_ROWS && !self.rows.contains_key(&values) {
             values.fill(OTHER.into());
         }
@@ -87,73 +61,126 @@ impl Sums {
     }
 
     fn joined(mut self, other: Self) -> Self {
-        self.total.figures += other.total.figures;
+        self.total.join(&other.total);
         self.rows_overlap |= other.rows_overlap;
-        for (values, sum) in other.rows {
-            self.row(values).figures += sum.figures;
-        }
+        self.absent += other.absent;
+        other.rows.into_iter().for_each(|(values, row)| self.row(values).join(&row));
         self
     }
 }
 
-pub fn scan(store: &Store, source: Option<&String>, by: &[Split], judge: &mut Judge) -> Result<Vec<Item>, String> {
-    let constraint = Constraint::new(source)?;
-    let label_names = store.labeller.names();
-    let key = |split: &Split| match split {
-        Split::Label(name) => Ok(Key::Label(label_names.iter().position(|known| known == name))),
-        Split::Expression(source) if source.eq_ignore_ascii_case(PARTITION) => {
-            crate::classad::compile(&format!("{PARTITION} ?: Partitions")).map(Key::Partition)
+struct Counter<'a> {
+    inquiry: &'a TotalsInquiry,
+    splitter: Splitter<'a>,
+    summed: Vec<Expr>,
+    /// A collector shows absent ads only to those who ask about them.
+    sums_absent_ads: bool,
+}
+
+impl Counter<'_> {
+    /// Each of the `groups` is a machine's slots, or ads that are no slots.
+    fn count<'r>(&self, groups: impl Iterator<Item = &'r [Arc<Record>]>, judge: &mut Judge) -> Result<Table, String> {
+        let (mut table, mut constraint) = (Table::default(), Constraint::new(self.inquiry.constraint.as_ref())?);
+        let mut outcomes = vec![Outcome::default(); self.summed.len()];
+        for (number, group) in groups.enumerate() {
+            for record in group {
+                if !judge.accepts(&mut constraint, record)? {
+                    continue;
+                }
+                let is_summed = self.inquiry.sums.is_some() && (self.sums_absent_ads || !record.is_absent());
+                for (outcome, expr) in outcomes.iter_mut().zip(&self.summed).filter(|_| is_summed) {
+                    *outcome = Outcome::of(judge.value(expr, record)?.number());
+                }
+                table.absent += u64::from(self.inquiry.sums.is_some() && !is_summed);
+                let count = |row: &mut Row| {
+                    if let Some(slot) = record.facts.slot() {
+                        count_alone(&mut row.figures, slot, slot.holds);
+                        row.count_machine(number, !slot.standing.unavailable);
+                    }
+                    if is_summed {
+                        row.sums.add(1, &outcomes);
+                    }
+                };
+                count(&mut table.total);
+                if !self.splitter.keys.is_empty() {
+                    let rows = self.splitter.rows_of(record, group, judge)?;
+                    table.rows_overlap |= rows.len() > 1;
+                    rows.into_iter().for_each(|values| count(table.row(values)));
+                }
+            }
         }
-        Split::Expression(source) => crate::classad::compile(source).map(Key::Value),
+        Ok(table)
+    }
+
+    /// What it does with each expression but the constraint.
+    fn uses(&self) -> impl Iterator<Item = (&Expr, Use)> {
+        let keys = self.splitter.keys.iter();
+        let splits = keys.filter_map(|key| if let Key::Value(expr) = key { Some((expr, Use::Split)) } else { None });
+        splits.chain(self.summed.iter().map(|expr| (expr, Use::Constraint)))
+    }
+}
+
+pub fn scan(store: &Store, inquiry: &TotalsInquiry, judge: &mut Judge) -> Result<Vec<Item>, String> {
+    let (constraint, label_names) = (Constraint::new(inquiry.constraint.as_ref())?, store.labeller.names());
+    let keys: Vec<_> = inquiry.by.iter().map(|split| Key::new(split, &label_names)).collect::<Result<_, _>>()?;
+    let claimants = keys.iter().any(|key| matches!(key, Key::Holder(_))).then(|| store.census.claimants());
+    let attribution = claimants.as_ref().map(|claimants| {
+        let jobs = store.census.tally.lock().jobs.clone();
+        Attribution::new(&jobs, claimants)
+    });
+    let counter = Counter {
+        inquiry,
+        splitter: Splitter { keys, attribution },
+        summed: compile_all("a sum or maximum", inquiry.summed_expressions())?,
+        sums_absent_ads: constraint.iter().flat_map(|own| own.expr.references()).any(|name| name.matches("Absent")),
     };
-    let keys: Vec<_> = by.iter().map(key).collect::<Result<_, _>>()?;
-    let view = store.view(Wanted { filter: constraint.as_ref().map(|own| &own.filter), ..Wanted::SLOTS });
-    let parts = in_parts(&view.machines, judge, |part, judge| Sums::of(part, source, &keys, judge))?;
-    let Sums { total, rows, rows_overlap } = parts.into_iter().reduce(Sums::joined).unwrap_or_default();
-    let splits = keys.iter().filter_map(|key| if let Key::Value(expr) = key { Some((expr, Use::Split)) } else { None });
+    let types = inquiry.sums.as_ref().map_or_else(|| ad_types(Vec::new()), |sums| sums.types.clone());
+    let mut view = store.view_of_types(&types, constraint.as_ref().map(|own| &own.filter));
+    let mut items = inquiry.sums.iter().flat_map(|_| doubts::of_types(&types, &view, store)).collect::<Vec<_>>();
+    let flocking = inquiry.sums.as_ref().map(|sums| leave_out_visitors(&mut view, &sums.visitors));
+
+    let parts = in_parts(&view.machines, judge, |part, judge| counter.count(machines(part), judge))?;
+    let of_others = counter.count([&view.others[..]].into_iter(), judge)?;
+    let Table { total, rows, rows_overlap, absent } =
+        parts.into_iter().rev().fold(of_others, |all, own| own.joined(all));
+
     let partitions = Expr::Attribute(Name::new("Partitions"));
-    let lacks_partitions = keys.iter().any(|key| matches!(key, Key::Partition(_)))
+    let lacks_partitions = counter.splitter.keys.iter().any(|key| matches!(key, Key::Partition(_)))
         && rows.keys().flatten().any(|value| value == UNKNOWN)
         && !view.records().any(|record| record.ad.entry(&Name::new(PARTITION)).is_some());
-    let mut used: Vec<_> = constraint.iter().map(|own| (&own.expr, Use::Constraint)).chain(splits).collect();
+    let mut used: Vec<_> = constraint.iter().map(|own| (&own.expr, Use::Constraint)).chain(counter.uses()).collect();
     used.extend(lacks_partitions.then_some((&partitions, Use::Constraint)));
     let words: Vec<_> =
         ["pool", PARTITION].into_iter().chain(facet::ALL).chain(label_names.iter().map(String::as_str)).collect();
-    let mut items = doubts::of_names(&used, &view, || store.view(Wanted::SLOTS), &words);
+    items.extend(doubts::of_names(&used, &view, || store.view_of_types(&types, None), &words));
     items.extend(judge.doubt());
-    let overlap = "a node counts in each of its partitions, so the rows add up to more than the total";
-    items.extend(rows_overlap.then(|| Item::note(overlap)));
-    let rows = rows.into_iter().chain([(Vec::new(), total)]);
-    items.extend(rows.map(|(values, sum)| Item::unordered(Body::Row(values, Box::new(sum.figures)))));
+    items.extend(
+        doubts::of_wrong_type(&counter.summed, &view, store).filter(|_| are_slots(&types) && !view.is_narrowed),
+    );
+    let notes = [
+        rows_overlap.then_some("a node counts in each of its partitions, so the rows add up to more than the total"),
+        (absent > 0).then_some("absent ads are in no sum, unless the constraint mentions Absent"),
+    ];
+    items.extend(notes.into_iter().chain(flocking.into_iter().flatten()).flatten().map(Item::note));
+    for (values, Row { figures, sums, .. }) in rows.into_iter().chain([(Vec::new(), total)]) {
+        let figures = are_slots(&types).then(|| Body::Row(values.clone(), Box::new(figures)));
+        let sums = (inquiry.sums.is_some() && (sums.ads > 0 || values.is_empty())).then_some(Body::Sums(values, sums));
+        items.extend(figures.into_iter().chain(sums).map(Item::unordered));
+    }
     Ok(items)
 }
 
-/// The values of `keys` in each row where the slot counts.
-fn rows_of<'a>(
-    record: &Record,
-    keys: &[Key],
-    labels: impl Fn() -> &'a [String],
-    judge: &mut Judge,
-) -> Result<Vec<Vec<String>>, String> {
-    let (mut values, mut several) = (Vec::new(), None);
-    for (at, key) in keys.iter().enumerate() {
-        values.push(match key {
-            Key::Label(place) => place.map_or(UNKNOWN.to_owned(), |place| labels()[place].clone()),
-            Key::Value(expr) => value_label(&judge.value(expr, record)?),
-            Key::Partition(expr) => match judge.value(expr, record)? {
-                Value::String(list) if record.ad.entry(&Name::new(PARTITION)).is_none() => {
-                    several = Some((at, list));
-                    String::new()
-                }
-                other => value_label(&other),
-            },
-        });
-    }
-    let Some((at, list)) = several else { return Ok(vec![values]) };
-    let names: BTreeSet<_> = list.split(|&byte| byte == b',').take(MAX_PARTITIONS).map(label_value).collect();
-    let row = |name| {
-        values[at] = name;
-        values.clone()
+/// Returns what the asker should know of the schedds that flock here.
+fn leave_out_visitors(view: &mut View, visitors: &[String]) -> [Option<&'static str>; 2] {
+    let is_of_visitor = |record: &Record, kind| {
+        let schedd = if kind == AdKind::Scheduler { record.key.name() } else { record.key.scope() };
+        record.key.kind() == kind && visitors.contains(&schedd_name(schedd))
     };
-    Ok(names.into_iter().map(row).collect())
+    let schedds = view.others.extract_if(.., |record| is_of_visitor(record, AdKind::Scheduler)).count();
+    let has_submitters = view.others.iter().any(|record| is_of_visitor(record, AdKind::Submitter));
+    [
+        (schedds > 0).then_some("schedds that flock here count only in their home"),
+        has_submitters
+            .then_some("Submitter ads of schedds that flock here repeat the idle and held jobs of their home"),
+    ]
 }

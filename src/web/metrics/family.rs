@@ -1,30 +1,50 @@
 //! Prometheus's text form, written one metric of one pool at a time.
 
 use std::fmt::Write;
+use std::sync::Arc;
 
 use crate::query::PoolView;
+use crate::summary::Tags;
 
 const CHUNK_BYTES: usize = 64 << 10;
 
 pub type Label<'a> = (&'a str, &'a str);
 type Fill = Box<dyn Fn(&PoolView, &mut Series<'_>) + Send>;
 
+#[derive(Clone, Copy)]
+pub enum Kind {
+    Gauge,
+    Counter,
+    Untyped,
+}
+
 /// One metric, and how to find a pool's series of it.
 pub struct Family {
-    name: String,
+    pub name: String,
     help: String,
     kind: &'static str,
     fill: Fill,
+    /// The places of the pools that have it. None means all.
+    pools: Option<Vec<usize>>,
 }
 
 impl Family {
+    pub fn new(kind: Kind, name: &str, help: &str, fill: impl Fn(&PoolView, &mut Series<'_>) + Send + 'static) -> Self {
+        let (help, kind) =
+            (help.replace('\\', r"\\").replace('\n', r"\n"), ["gauge", "counter", "untyped"][kind as usize]);
+        Self { name: format!("supercollector_{name}"), help, kind, fill: Box::new(fill), pools: None }
+    }
+
     pub fn gauge(name: &str, help: &str, fill: impl Fn(&PoolView, &mut Series<'_>) + Send + 'static) -> Self {
-        let help = help.replace('\\', r"\\").replace('\n', r"\n");
-        Self { name: format!("supercollector_{name}"), help, kind: "gauge", fill: Box::new(fill) }
+        Self::new(Kind::Gauge, name, help, fill)
     }
 
     pub fn counter(name: &str, help: &str, fill: impl Fn(&PoolView, &mut Series<'_>) + Send + 'static) -> Self {
-        Self { kind: "counter", ..Self::gauge(name, help, fill) }
+        Self::new(Kind::Counter, name, help, fill)
+    }
+
+    pub fn only_in(self, pools: Vec<usize>) -> Self {
+        Self { pools: Some(pools), ..self }
     }
 }
 
@@ -39,12 +59,26 @@ pub struct Series<'a> {
 impl Series<'_> {
     /// An unknown value has no series.
     pub fn add<'l>(&mut self, labels: impl IntoIterator<Item = Label<'l>>, value: impl Into<Option<f64>>) {
-        let (Some(value), Family { name, help, kind, .. }) = (value.into(), self.family) else { return };
+        let Some(value) = value.into() else { return };
+        self.write(("pool", self.pool), labels, value);
+    }
+
+    /// Its labels are in the order of their names.
+    pub fn add_tagged(&mut self, tags: &Tags, value: f64) {
+        let labels = tags.with("pool", self.pool);
+        let mut labels = labels.iter();
+        if let Some(first) = labels.next() {
+            self.write(first, labels, value);
+        }
+    }
+
+    fn write<'l>(&mut self, first: Label<'_>, labels: impl IntoIterator<Item = Label<'l>>, value: f64) {
+        let Family { name, help, kind, .. } = self.family;
         if !std::mem::replace(self.is_introduced, true) {
             let _ = writeln!(self.text, "# HELP {name} {help}\n# TYPE {name} {kind}");
         }
         self.text.push_str(name);
-        self.label('{', ("pool", self.pool));
+        self.label('{', first);
         labels.into_iter().for_each(|label| self.label(',', label));
         // Whole numbers print several times faster as such.
         let _ = match value as i64 {
@@ -65,18 +99,26 @@ impl Series<'_> {
     }
 }
 
-pub fn chunks(mut families: Vec<Family>, pools: Vec<PoolView>) -> impl Iterator<Item = String> + Send {
-    families.sort_by(|a, b| a.name.cmp(&b.name));
-    let (mut places, mut is_introduced) = (0..families.len() * pools.len(), false);
+pub fn chunks(
+    families: impl Iterator<Item = Family> + Send,
+    pools: Arc<[PoolView]>,
+) -> impl Iterator<Item = String> + Send {
+    // How many pools the first family is done with.
+    let (mut families, mut done, mut is_introduced) = (families.peekable(), 0, false);
     std::iter::from_fn(move || {
         let mut text = String::new();
         while text.len() < CHUNK_BYTES
-            && let Some(place) = places.next()
+            && let Some(family) = families.peek()
         {
-            let (family, pool) = (&families[place / pools.len()], &pools[place % pools.len()]);
-            is_introduced &= place % pools.len() > 0;
-            let is_introduced = &mut is_introduced;
-            (family.fill)(pool, &mut Series { family, pool: &pool.status.name, text: &mut text, is_introduced });
+            let place = family.pools.as_ref().map_or(Some(done), |places| places.get(done).copied());
+            if let Some(pool) = place.and_then(|place| pools.get(place)) {
+                let is_introduced = &mut is_introduced;
+                (family.fill)(pool, &mut Series { family, pool: &pool.status.name, text: &mut text, is_introduced });
+                done += 1;
+            } else {
+                (done, is_introduced) = (0, false);
+                families.next();
+            }
         }
         (!text.is_empty()).then_some(text)
     })

@@ -2,10 +2,12 @@
 //! They are written as they are read, since a large federation has millions.
 
 mod family;
+mod of_ads;
 mod pools;
 mod usage;
 
 use std::convert::Infallible;
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use axum::body::Body;
@@ -43,7 +45,10 @@ pub async fn scrape(State(site): State<Site>) -> Response {
     };
     let (counters, mut families) = (site.desk.archive().map(Archive::counters).unwrap_or_default(), pools::families());
     families.extend(usage::families(counters, site.user_metrics));
-    let chunks = family::chunks(families, site.desk.views());
+    families.push(of_ads::refused());
+    families.sort_by(|a, b| a.name.cmp(&b.name));
+    let views: Arc<[_]> = site.desk.views().into();
+    let chunks = family::chunks(families.into_iter().chain(of_ads::families(views.clone())), views);
     let body = stream::iter(chunks.chain([own])).then(async |chunk| {
         tokio::task::yield_now().await;
         Ok::<_, Infallible>(chunk)
@@ -53,11 +58,9 @@ pub async fn scrape(State(site): State<Site>) -> Response {
 
 fn of_process(site: &Site) -> prometheus::Result<String> {
     let registry = Registry::new_custom(Some("supercollector".into()), None)?;
-    let reloaded = !site.credentials.last_reload_failed();
     for (name, help, value) in [
         ("connections", "Open inbound connections.", site.budget.in_use() as i64),
         ("connections_limit", "The most inbound connections at one time.", site.budget.limit() as i64),
-        ("last_reload_successful", "0 if the last reload found a bad file.", reloaded.into()),
     ] {
         let gauge = IntGauge::new(name, help)?;
         gauge.set(value);

@@ -6,6 +6,7 @@ use maud::{Markup, html};
 
 use super::link::Link;
 use super::{Site, reach, table, trouble};
+use crate::query::inquiry::CheckInquiry;
 use crate::query::{Measures, PoolStatus, PoolView};
 use crate::summary::{Figure, JobStatus, Summary};
 use crate::words::units::{age, count, memory, or_unknown, things};
@@ -69,7 +70,7 @@ fn leaves(status: &PoolStatus) -> Markup {
 }
 
 pub async fn findings(site: &Site, link: &Link, pool: &PoolView) -> Markup {
-    let report = site.desk.check(Vec::new(), &reach(link)).await;
+    let report = site.desk.check(CheckInquiry::default(), &reach(link)).await;
     html! {
         section #findings {
             h2 { "Findings" }

@@ -1,0 +1,185 @@
+//! Compares each machine with what it was.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use foldhash::fast::RandomState;
+
+use super::{Change, DAY_MS, REMEMBRANCE_MS, Rank, kind};
+use crate::summary::label_value;
+
+/// Past this many, a machine that has gone is forgotten at once.
+const MAX_GONE: usize = 20_000;
+const TIDY_MS: i64 = 3_600_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    Working,
+    Drained,
+    Unavailable,
+    Gone,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Size {
+    pub cpus: u64,
+    pub memory_mib: u64,
+    pub gpus: u64,
+}
+
+impl fmt::Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let parts = [(self.cpus, "core", "s"), (self.memory_mib, "MiB", ""), (self.gpus, "GPU", "s")];
+        let present = parts.into_iter().filter(|(amount, unit, _)| *amount > 0 || *unit == "core");
+        let words =
+            present.map(|(amount, unit, more)| format!("{amount} {unit}{}", if amount == 1 { "" } else { more }));
+        f.write_str(&words.collect::<Vec<_>>().join(", "))
+    }
+}
+
+/// A machine as its ads show it now.
+#[derive(Clone, Debug)]
+pub struct Machine {
+    pub standing: Standing,
+    pub reason: Option<String>,
+    /// None while it has only dynamic slots.
+    pub size: Option<Size>,
+    /// How many of its slots are not dynamic.
+    pub slots: u32,
+    /// A hash of its first slot's name, and when that slot's startd started by its own clock.
+    pub start: Option<(u64, i64)>,
+    pub uptime_ms: Option<i64>,
+    pub is_pilot: bool,
+}
+
+/// How far a leaf can trust that what is new to it is new to the pool.
+#[derive(Clone, Copy, Debug)]
+pub struct Certainty {
+    /// It has had all of the pool's ads.
+    pub is_filled: bool,
+    /// Machines that have run since before its start may still be sending their first ads.
+    pub has_stragglers: bool,
+    /// A machine's ads come one by one, so a new size must hold for this long.
+    pub settling_ms: i64,
+}
+
+struct Known {
+    standing: Standing,
+    /// The last that has held.
+    size: Option<Size>,
+    slots: u32,
+    start: Option<(u64, i64)>,
+    is_pilot: bool,
+    /// When it came or, if it has gone, when it went.
+    since: i64,
+    is_resident: bool,
+}
+
+impl Known {
+    fn rank(&self, now: i64) -> Rank {
+        match self.is_resident || (self.standing != Standing::Gone && now - self.since >= DAY_MS) {
+            _ if self.is_pilot => Rank::Pilot,
+            true => Rank::Resident,
+            false => Rank::Newcomer,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Machines {
+    known: HashMap<Box<[u8]>, Known, RandomState>,
+    gone: usize,
+    /// Sizes that have yet to hold, and since when they are so.
+    settling: HashMap<Box<[u8]>, (Size, i64), RandomState>,
+    tidied: i64,
+    noticed: Vec<(Rank, Change)>,
+}
+
+impl Machines {
+    pub fn is_empty(&self) -> bool {
+        self.known.is_empty()
+    }
+
+    /// `machine` is None if it has no ads.
+    pub fn see(&mut self, name: Box<[u8]>, machine: Option<Machine>, certainty: Certainty, now: i64) {
+        let Some(machine) = machine else { return self.lose(&name, now) };
+        let is_old = !certainty.is_filled || (certainty.has_stragglers && machine.uptime_ms.is_none_or(|up| up > now));
+        let Machine { standing, slots, start, is_pilot, .. } = machine;
+        let before = self.known.get(&name).map(|own| own.standing);
+        let first = Known { standing, size: None, slots, start, is_pilot, since: now, is_resident: is_old };
+        let known = self.known.entry(name.clone()).or_insert(first);
+        let restart = known.start.zip(start).filter(|(old, new)| old.0 == new.0 && old.1 < new.1);
+        let news = match before {
+            None if is_old => None,
+            None => Some((kind::MACHINE_NEW, machine.size.map(|size| size.to_string()).unwrap_or_default())),
+            Some(before) if before == standing => {
+                restart.map(|(_, new)| (kind::DAEMON_RESTARTED, super::daemons::started("startd", new.1)))
+            }
+            Some(before) => Some(turn(before, &machine)),
+        };
+        if before == Some(Standing::Gone) {
+            (self.gone, known.since) = (self.gone - 1, now);
+        }
+        if is_old && slots > known.slots {
+            known.size = None;
+        }
+        (known.standing, known.slots, known.start, known.is_pilot) = (standing, slots, start.or(known.start), is_pilot);
+        let rank = known.rank(now);
+        self.noticed.extend(news.map(|(kind, detail)| (rank, Change::new(now, kind, label_value(&name), detail))));
+        match machine.size.filter(|size| Some(*size) != known.size) {
+            Some(size) if self.settling.get(&name).is_some_and(|(pending, _)| *pending == size) => {}
+            Some(size) => drop(self.settling.insert(name, (size, now))),
+            None => drop(self.settling.remove(&name)),
+        }
+    }
+
+    fn lose(&mut self, name: &[u8], now: i64) {
+        let unsettled = self.settling.remove(name).map(|(size, _)| size);
+        let Some(known) = self.known.get_mut(name).filter(|known| known.standing != Standing::Gone) else { return };
+        let (rank, size) = (known.rank(now), known.size.or(unsettled));
+        let detail = size.map(|size| size.to_string()).unwrap_or_default();
+        self.noticed.push((rank, Change::new(now, kind::MACHINE_GONE, label_value(name), detail)));
+        if rank == Rank::Pilot || self.gone >= MAX_GONE {
+            self.known.remove(name);
+        } else {
+            (known.standing, known.since, known.is_resident) = (Standing::Gone, now, rank == Rank::Resident);
+            self.gone += 1;
+        }
+    }
+
+    /// What has been noticed since this was last called.
+    pub fn take_changes(&mut self, certainty: Certainty, now: i64) -> Vec<(Rank, Change)> {
+        for (name, (size, since)) in self.settling.extract_if(|_, (_, since)| now - *since >= certainty.settling_ms) {
+            if let Some(known) = self.known.get_mut(&name)
+                && let Some(before) = known.size.replace(size)
+            {
+                let change =
+                    Change::new(since, kind::CAPACITY_CHANGED, label_value(&name), format!("from {before} to {size}"));
+                self.noticed.push((known.rank(now), change));
+            }
+        }
+        self.settling.shrink_to(2 * self.settling.len());
+        if now - self.tidied >= TIDY_MS {
+            // Those that never stayed are forgotten sooner, and leave the room to the others.
+            let remembrance = |known: &Known| if known.is_resident { REMEMBRANCE_MS } else { DAY_MS };
+            let is_forgotten =
+                |known: &Known| known.standing == Standing::Gone && now - known.since > remembrance(known);
+            self.gone -= self.known.extract_if(|_, known| is_forgotten(known)).count();
+            self.known.shrink_to(2 * self.known.len());
+            self.tidied = now;
+        }
+        std::mem::take(&mut self.noticed)
+    }
+}
+
+/// The kind and the detail of a change of standing.
+fn turn(before: Standing, machine: &Machine) -> (&'static str, String) {
+    let reason = || machine.reason.clone().unwrap_or_else(|| "no reason is given".into());
+    match (machine.standing, before) {
+        (Standing::Drained, _) => (kind::MACHINE_DRAINED, reason()),
+        (Standing::Unavailable | Standing::Gone, _) => (kind::MACHINE_UNAVAILABLE, reason()),
+        (_, Standing::Drained) => (kind::MACHINE_BACK, "it was drained".into()),
+        (_, Standing::Unavailable) => (kind::MACHINE_BACK, "it was unavailable".into()),
+        _ => (kind::MACHINE_BACK, "it was gone".into()),
+    }
+}

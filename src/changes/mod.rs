@@ -1,0 +1,90 @@
+//! What happens to machines and daemons. A leaf notices it and keeps it in a log, which supercollectors read.
+//! It is handed the time, in milliseconds since the leaf's start, and knows nothing of ads or of the network.
+
+mod daemons;
+mod log;
+mod machines;
+#[cfg(test)]
+mod tests;
+
+pub use self::daemons::{Daemon, Daemons};
+pub use self::log::{Log, MAX_PAGE};
+pub use self::machines::{Certainty, Machine, Machines, Size, Standing};
+
+/// A later version may have more.
+pub mod kind {
+    pub const MACHINE_NEW: &str = "machine_new";
+    pub const MACHINE_GONE: &str = "machine_gone";
+    pub const MACHINE_UNAVAILABLE: &str = "machine_unavailable";
+    pub const MACHINE_DRAINED: &str = "machine_drained";
+    pub const MACHINE_BACK: &str = "machine_back";
+    pub const CAPACITY_CHANGED: &str = "capacity_changed";
+    pub const DAEMON_RESTARTED: &str = "daemon_restarted";
+    pub const POOL_STATE: &str = "pool_state";
+    pub const CHANGES_LOST: &str = "changes_lost";
+
+    pub const ALL: [&str; 9] = [
+        MACHINE_NEW,
+        MACHINE_GONE,
+        MACHINE_UNAVAILABLE,
+        MACHINE_DRAINED,
+        MACHINE_BACK,
+        CAPACITY_CHANGED,
+        DAEMON_RESTARTED,
+        POOL_STATE,
+        CHANGES_LOST,
+    ];
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Change {
+    /// In milliseconds: at a leaf since its start, and above it since 1970.
+    pub time: i64,
+    pub kind: String,
+    /// The machine, daemon or pool or, in brackets, what a count is of.
+    pub name: String,
+    pub detail: String,
+    /// How many machines it stands for, if it is a count and names none.
+    pub count: Option<u64>,
+    /// Of a schedd's restart. It is the same in every pool that the schedd flocks to.
+    pub identity: Option<u64>,
+}
+
+impl Change {
+    pub fn new(time: i64, kind: &str, name: String, detail: String) -> Self {
+        Self { time, kind: kind.into(), name, detail, ..Self::default() }
+    }
+}
+
+/// How much it means when something happens to it. Each has an allowance of its own, so that none drowns out another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rank {
+    Pilot,
+    /// It has come within the last day.
+    Newcomer,
+    Resident,
+    Daemon,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ChangesPage {
+    pub now: i64,
+    /// The number of the change before the first here.
+    pub after: u64,
+    pub changes: Vec<Change>,
+}
+
+/// A run of a leaf whose log can be read.
+#[derive(Clone, Debug)]
+pub struct Witness {
+    pub pool: String,
+    pub shard: u32,
+    pub instance: u64,
+    pub last_change: u64,
+    /// Its figures are the ones that count now.
+    pub is_speaker: bool,
+}
+
+/// What is remembered of something that has gone tells its return from a newcomer.
+const REMEMBRANCE_MS: i64 = 7 * DAY_MS;
+const DAY_MS: i64 = 24 * 3_600_000;

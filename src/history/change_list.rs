@@ -1,0 +1,140 @@
+//! The changes of a period, and what may be lacking in them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rusqlite::params;
+
+use super::changes::MAX_KEPT;
+use super::{History, Present};
+use crate::changes::{Change, Witness, kind};
+use crate::query::{
+    ChangeList, ChangesQuestion, DEFAULT_CHANGES, MAX_CHANGES, PoolStatus, QueryError, UsualStart, is_complete, time_in,
+};
+use crate::spelling::suggestion;
+use crate::words::caveats::named;
+use crate::words::units::{count, things};
+
+const SELECTION: &str =
+    "FROM changes WHERE pool IN (SELECT value FROM json_each(?1)) AND time_ms >= ?2 AND time_ms < ?3
+    AND kind NOT IN (SELECT value FROM json_each(?4)) AND instr(lower(name), lower(?5))";
+
+impl History {
+    /// `witnesses` are the leaves whose changes can be read now.
+    pub fn changes(
+        &self,
+        question: &ChangesQuestion,
+        present: &Present<'_>,
+        witnesses: &[Witness],
+    ) -> Result<ChangeList, QueryError> {
+        let period = question.period.resolve(UsualStart::DayAgo, present.now)?;
+        let [since, until] =
+            [Some(period.since), period.until].map(|time| time.map_or(i64::MAX, |time| time.saturating_mul(1000)));
+        let names = self.pools_with_changes(question, present)?;
+        let (pools, unwanted) =
+            (serde_json::json!(names).to_string(), serde_json::json!(unwanted_kinds(question)?).to_string());
+        let (name, limit) =
+            (question.name.as_deref().unwrap_or_default(), question.limit.unwrap_or(DEFAULT_CHANGES).min(MAX_CHANGES));
+        let selection = params![pools, since, until, unwanted, name];
+
+        let columns = "pool, time_ms, kind, name, detail, count, first_ms";
+        let mut select = self
+            .database
+            .prepare(&format!("SELECT {columns} {SELECTION} ORDER BY time_ms DESC, id DESC LIMIT {limit}"))?;
+        let changes = select.query_map(selection, |row| {
+            let mut change = Change::new(row.get(1)?, &row.get::<_, String>(2)?, row.get(3)?, row.get(4)?);
+            if let Some(number) = row.get::<_, Option<i64>>(5)?.map(|number| number as u64) {
+                change.count = Some(number);
+                change.detail =
+                    format!("{} since {}", count(number), time_in(row.get::<_, i64>(6)? / 1000, &period.zone));
+            }
+            Ok((row.get(0)?, change))
+        })?;
+        let changes: Vec<(String, Change)> = changes.collect::<Result<_, _>>()?;
+        let all: i64 = self.database.query_row(&format!("SELECT count(*) {SELECTION}"), selection, |row| row.get(0))?;
+        let omitted = (all as u64).saturating_sub(changes.len() as u64);
+
+        let asked = present.pools.iter().filter(|pool| names.contains(&pool.status.name));
+        let mut pools: Vec<_> = asked.map(|pool| pool.status.clone()).collect();
+        let mut notes = self.gaps(&mut pools, witnesses, since)?;
+        notes.extend((omitted > 0).then(|| format!("the limit leaves out {}", things(omitted, "older change"))));
+        let has_lost_some = changes.iter().any(|(_, change)| change.kind == kind::CHANGES_LOST);
+        let complete = is_complete(&pools) && notes.is_empty() && !has_lost_some;
+        Ok(ChangeList { complete, changes, omitted, zone: period.zone, pools, notes })
+    }
+
+    /// Those that are asked for. One that has been forgotten still has its past.
+    fn pools_with_changes(
+        &self,
+        question: &ChangesQuestion,
+        present: &Present<'_>,
+    ) -> Result<BTreeSet<String>, QueryError> {
+        let mut select = self.database.prepare("SELECT DISTINCT pool FROM changes")?;
+        let mut names = select.query_map([], |row| row.get(0))?.collect::<Result<BTreeSet<String>, _>>()?;
+        names.extend(present.pools.iter().map(|pool| pool.status.name.clone()));
+        match question.pools.iter().find(|name| !names.contains(*name)) {
+            Some(unknown) => Err(QueryError::UnknownPool(unknown.clone())),
+            None if question.pools.is_empty() => Ok(names),
+            None => Ok(question.pools.iter().cloned().collect()),
+        }
+    }
+
+    /// Marks the pools whose latest changes are not here, and returns notes of earlier ones that are not.
+    fn gaps(&self, pools: &mut [PoolStatus], witnesses: &[Witness], since: i64) -> Result<Vec<String>, QueryError> {
+        let (read, mut by_pool) = (self.witnessed(witnesses)?, BTreeMap::<_, Vec<_>>::new());
+        for witness in witnesses {
+            by_pool
+                .entry(&witness.pool)
+                .or_default()
+                .push((witness, read.get(&(witness.pool.clone(), witness.instance))));
+        }
+        let mut oldest = self
+            .database
+            .prepare("SELECT time_ms FROM changes WHERE pool = ? ORDER BY time_ms DESC LIMIT 1 OFFSET ?")?;
+        let (mut restarted, mut trimmed) = (Vec::new(), Vec::new());
+        for pool in pools {
+            let own = by_pool.get(&pool.name).map_or(&[][..], Vec::as_slice);
+            let each_shard = |holds: &dyn Fn(&Witness, Option<&super::Witnessed>) -> bool| {
+                pool.leaves
+                    .iter()
+                    .all(|leaf| own.iter().any(|(witness, read)| witness.shard == leaf.shard && holds(witness, *read)))
+            };
+            let cause = if !each_shard(&|_, _| true) {
+                Some("its leaf is not connected, shares only its totals, or is too old to tell of changes")
+            } else if !each_shard(&|witness, read| read.is_some_and(|read| read.last_change >= witness.last_change)) {
+                Some("its latest changes have not been read yet")
+            } else {
+                let is_watched = each_shard(&|_, read| read.is_some_and(|read| read.started <= since));
+                restarted.extend((!is_watched).then(|| pool.name.clone()));
+                None
+            };
+            let mut first_kept = oldest.query_map(params![pool.name, MAX_KEPT - 1], |row| row.get::<_, i64>(0))?;
+            trimmed.extend((first_kept.next().transpose()? > Some(since)).then(|| pool.name.clone()));
+            pool.unanswered = cause.map(String::from);
+        }
+        let notes = [
+            (
+                restarted,
+                "the leaf has started within this period, and does not know what changed while it was not running"
+                    .into(),
+            ),
+            (trimmed, format!("only the last {} changes are kept", count(MAX_KEPT as u64))),
+        ];
+        let notes = notes.into_iter().filter(|(pools, _)| !pools.is_empty());
+        Ok(notes
+            .map(|(pools, text)| format!("in {}, {text}", named(&pools.iter().map(String::as_str).collect::<Vec<_>>())))
+            .collect())
+    }
+}
+
+/// That changes were lost matters whatever the kind.
+fn unwanted_kinds(question: &ChangesQuestion) -> Result<Vec<&'static str>, QueryError> {
+    if let Some(unknown) = question.kinds.iter().find(|given| !kind::ALL.contains(&given.as_str())) {
+        let advice = Some(suggestion(unknown, kind::ALL)).filter(|advice| !advice.is_empty());
+        let advice = advice.unwrap_or_else(|| format!("; use {}", kind::ALL.join(", ")));
+        return Err(QueryError::BadQuestion(format!("there is no kind of change named {unknown:?}{advice}")));
+    }
+    let is_wanted = |own: &str| {
+        question.kinds.is_empty() || own == kind::CHANGES_LOST || question.kinds.iter().any(|given| given == own)
+    };
+    Ok(kind::ALL.into_iter().filter(|own| !is_wanted(own)).collect())
+}

@@ -1,0 +1,199 @@
+//! Keeps each change once, however many leaves and pools have seen it.
+
+use std::collections::{BTreeSet, HashMap};
+
+use rusqlite::{Connection, OptionalExtension, params};
+
+use super::{History, HistoryError};
+use crate::changes::{Change, ChangesPage, Witness, kind};
+
+/// For each pool. The oldest go.
+pub const MAX_KEPT: i64 = 10_000;
+const MAX_WITNESSES: i64 = 1024;
+/// Two replicas notice one change within this time, even if one must wait for an ad to expire.
+const SAME_CHANGE_MS: i64 = 20 * 60_000;
+/// Counts of one kind are added up for this long.
+const COUNT_MS: i64 = 3_600_000;
+
+/// A page of a leaf's log.
+pub struct Testimony {
+    pub witness: Witness,
+    pub page: ChangesPage,
+    /// When it came, in milliseconds since 1970.
+    pub received: i64,
+    /// The schedds that the pool knows to have another home, in lower case.
+    pub visitors: Vec<String>,
+}
+
+/// How far the log of one run of a leaf has been read.
+#[derive(Clone, Copy)]
+pub struct Witnessed {
+    /// By our clock.
+    pub started: i64,
+    pub last_change: u64,
+}
+
+impl History {
+    /// By pool and instance.
+    pub fn witnessed(&self, witnesses: &[Witness]) -> Result<HashMap<(String, u64), Witnessed>, HistoryError> {
+        let entry = |witness: &Witness| {
+            let found = witnessed(&self.database, witness).transpose()?;
+            Some(found.map(|found| ((witness.pool.clone(), witness.instance), found)))
+        };
+        Ok(witnesses.iter().filter_map(entry).collect::<Result<_, _>>()?)
+    }
+
+    /// The changes and how far they have been read are saved together, so reading a page twice changes nothing.
+    pub fn keep_changes(&mut self, testimonies: &[Testimony]) -> Result<(), HistoryError> {
+        let batch = self.database.transaction()?;
+        testimonies.iter().try_for_each(|testimony| keep_page(&batch, testimony))?;
+        for pool in testimonies.iter().map(|testimony| &testimony.witness.pool).collect::<BTreeSet<_>>() {
+            trim(&batch, pool)?;
+        }
+        Ok(batch.commit()?)
+    }
+
+    /// The state that each pool was last noted to be in, which is the first word of the detail.
+    pub fn last_pool_states(&self) -> Result<HashMap<String, String>, HistoryError> {
+        let mut select =
+            self.database.prepare("SELECT pool, detail, max(id) FROM changes WHERE kind = ? GROUP BY pool")?;
+        let rows = select.query_map([kind::POOL_STATE], |row| {
+            let detail: String = row.get(1)?;
+            Ok((row.get(0)?, detail.split([' ', ':']).next().unwrap_or_default().to_owned()))
+        })?;
+        Ok(rows.collect::<Result<_, _>>()?)
+    }
+
+    /// Each is named for its pool.
+    pub fn keep_pool_states(&mut self, changes: &[Change]) -> Result<(), HistoryError> {
+        let batch = self.database.transaction()?;
+        changes.iter().try_for_each(|change| insert(&batch, &change.name, change, ""))?;
+        for pool in changes.iter().map(|change| &change.name).collect::<BTreeSet<_>>() {
+            trim(&batch, pool)?;
+        }
+        Ok(batch.commit()?)
+    }
+}
+
+fn witnessed(database: &Connection, witness: &Witness) -> rusqlite::Result<Option<Witnessed>> {
+    let mut select =
+        database.prepare_cached("SELECT started_ms, last_change FROM witnesses WHERE pool = ? AND instance = ?")?;
+    let read =
+        |row: &rusqlite::Row<'_>| Ok(Witnessed { started: row.get(0)?, last_change: row.get::<_, i64>(1)? as u64 });
+    select.query_row(params![witness.pool, witness.instance as i64], read).optional()
+}
+
+fn keep_page(database: &Connection, testimony: &Testimony) -> rusqlite::Result<()> {
+    let Testimony { witness, page, received, .. } = testimony;
+    let (known, started) = (witnessed(database, witness)?, received.saturating_sub(page.now));
+    let read = known.map_or(0, |known| known.last_change);
+    if page.after > read {
+        let time = started.saturating_add(page.changes.first().map_or(page.now, |first| first.time));
+        let detail = format!("its leaf had to let go of {} changes before they were read", page.after - read);
+        insert(database, &witness.pool, &Change::new(time, kind::CHANGES_LOST, witness.pool.clone(), detail), "")?;
+    }
+    for change in page.changes.iter().skip(read.saturating_sub(page.after) as usize) {
+        let change = Change { time: started.saturating_add(change.time), ..change.clone() };
+        match change.count {
+            Some(count) if witness.is_speaker => keep_count(database, &witness.pool, &change, count)?,
+            Some(_) => {}
+            None => keep_named(database, testimony, &change, started)?,
+        }
+    }
+    let last = page.after.saturating_add(page.changes.len() as u64).max(read);
+    let row = params![witness.pool, witness.instance as i64, known.map_or(started, |known| known.started), last as i64];
+    database.prepare_cached("REPLACE INTO witnesses VALUES (?, ?, ?, ?)")?.execute(row).map(drop)
+}
+
+fn keep_named(database: &Connection, testimony: &Testimony, change: &Change, started: i64) -> rusqlite::Result<()> {
+    let (pool, mark) = (&testimony.witness.pool, format!("{:016x} ", testimony.witness.instance));
+    if let Some(identity) = change.identity {
+        let home = (!testimony.visitors.contains(&change.name.to_ascii_lowercase())).then_some(pool);
+        let mut update = database.prepare_cached("UPDATE changes SET pool = coalesce(?, pool) WHERE identity = ?")?;
+        let is_known = update.execute(params![home, identity as i64])? > 0;
+        return if is_known { Ok(()) } else { insert(database, pool, change, "") };
+    }
+    // It is the first such change that this leaf was there to see, and has not yet told of.
+    let mut confirm = database.prepare_cached(
+        "UPDATE changes SET witnesses = witnesses || ?1 WHERE id = (SELECT id FROM changes WHERE pool = ?2
+            AND time_ms BETWEEN ?3 AND ?4 AND kind = ?5 AND name = ?6 AND instr(witnesses, ?1) = 0 ORDER BY time_ms LIMIT 1)",
+    )?;
+    let [since, until] = [-SAME_CHANGE_MS, SAME_CHANGE_MS].map(|offset| change.time.saturating_add(offset));
+    let is_known = confirm.execute(params![mark, pool, since.max(started), until, change.kind, change.name])? > 0;
+    if is_known { Ok(()) } else { insert(database, pool, change, &mark) }
+}
+
+fn keep_count(database: &Connection, pool: &str, change: &Change, count: u64) -> rusqlite::Result<()> {
+    let mut add = database.prepare_cached(
+        "UPDATE changes SET count = count + ?1, time_ms = max(time_ms, ?2) WHERE id = (SELECT max(id) FROM changes
+            WHERE pool = ?3 AND time_ms > ?4 AND first_ms > ?4 AND first_ms <= ?2 AND kind = ?5 AND name = ?6 AND count > 0)",
+    )?;
+    let oldest = change.time.saturating_sub(COUNT_MS);
+    let is_added = add.execute(params![count as i64, change.time, pool, oldest, change.kind, change.name])? > 0;
+    if is_added { Ok(()) } else { insert(database, pool, change, "") }
+}
+
+fn insert(database: &Connection, pool: &str, change: &Change, witnesses: &str) -> rusqlite::Result<()> {
+    let Change { time, kind, name, detail, count, identity } = change;
+    let [count, identity] = [count, identity].map(|number| number.map(|number| number as i64));
+    let mut insert =
+        database.prepare_cached("INSERT INTO changes VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?2, ?7, ?8)")?;
+    insert.execute(params![pool, time, kind, name, detail, count, identity, witnesses]).map(drop)
+}
+
+fn trim(database: &Connection, pool: &str) -> rusqlite::Result<()> {
+    let changes = "DELETE FROM changes WHERE id IN
+        (SELECT id FROM changes WHERE pool = ?1 ORDER BY time_ms DESC, id DESC LIMIT -1 OFFSET ?2)";
+    let witnesses = "DELETE FROM witnesses WHERE pool = ?1 AND instance IN
+        (SELECT instance FROM witnesses WHERE pool = ?1 ORDER BY started_ms DESC LIMIT -1 OFFSET ?2)";
+    database.prepare_cached(changes)?.execute(params![pool, MAX_KEPT])?;
+    database.prepare_cached(witnesses)?.execute(params![pool, MAX_WITNESSES]).map(drop)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Of a leaf that started at the time `instance`. Times are in seconds.
+    fn tell(history: &mut History, instance: u64, after: u64, times: &[i64]) {
+        let change = |time| Change::new(1000 * (time - instance as i64), kind::MACHINE_GONE, "a".into(), String::new());
+        let page = ChangesPage {
+            now: 1000 * (9000 - instance as i64),
+            after,
+            changes: times.iter().copied().map(change).collect(),
+        };
+        let witness = Witness { pool: "p".into(), shard: 0, instance, last_change: 0, is_speaker: true };
+        history.keep_changes(&[Testimony { witness, page, received: 9_000_000, visitors: Vec::new() }]).unwrap();
+    }
+
+    fn kept(history: &History, kind: &str) -> Vec<i64> {
+        let mut select =
+            history.database.prepare("SELECT time_ms / 1000 FROM changes WHERE kind = ? ORDER BY 1").unwrap();
+        select.query_map([kind], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
+    }
+
+    #[test]
+    fn a_change_is_kept_once_however_often_and_by_whomever_it_is_told() {
+        let mut history = History::in_memory().unwrap();
+        tell(&mut history, 1, 0, &[100, 200]);
+        tell(&mut history, 1, 1, &[200]);
+        // A replica goes on after the first has been lost, and a third leaf starts after that.
+        tell(&mut history, 2, 0, &[130, 230, 330]);
+        tell(&mut history, 400, 0, &[430]);
+        assert_eq!(
+            [kind::MACHINE_GONE, kind::CHANGES_LOST].map(|kind| kept(&history, kind)),
+            [vec![100, 200, 330, 430], vec![]]
+        );
+        tell(&mut history, 400, 9, &[5000]);
+        assert_eq!(kept(&history, kind::CHANGES_LOST), [5000]);
+    }
+
+    #[test]
+    fn the_oldest_changes_of_a_pool_go() {
+        let mut history = History::in_memory().unwrap();
+        let states: Vec<_> =
+            (0..MAX_KEPT + 2).map(|time| Change::new(1000 * time, "x", "p".into(), String::new())).collect();
+        history.keep_pool_states(&states).unwrap();
+        assert_eq!(kept(&history, "x"), (2..MAX_KEPT + 2).collect::<Vec<_>>());
+    }
+}

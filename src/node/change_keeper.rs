@@ -1,0 +1,155 @@
+//! Reads the leaves' logs of changes into a supercollector's history, and adds the changes of whole pools.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::{StreamExt, stream};
+use jiff::Timestamp;
+use tokio::task::block_in_place;
+use tokio::time::{sleep, timeout};
+
+use super::recorder::Recorder;
+use crate::changes::{Change, MAX_PAGE, Witness, kind};
+use crate::children::Children;
+use crate::history::{Present, Testimony};
+use crate::query::inquiry::{Body, Inquiry};
+use crate::query::{Answerer, ChangeList, ChangesQuestion, PoolState, PoolStatus, PoolView, QueryError};
+use crate::summary::Claim;
+
+/// The pause between rounds grows with the number of pools that had news, which bounds the writing.
+const PAUSE_FOR_A_POOL: Duration = Duration::from_millis(250);
+const PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(300)];
+const PAGE_DEADLINE: Duration = Duration::from_secs(5);
+const CATCH_UP_TIME: Duration = Duration::from_secs(2);
+const PAGES_AT_ONCE: usize = 32;
+const WATCH_INTERVAL: Duration = Duration::from_millis(500);
+/// After our own start, leaves have at least this long to come back before their absence is news.
+const LEAST_GRACE: Duration = Duration::from_secs(30);
+
+pub struct ChangeKeeper {
+    pub children: Arc<Children>,
+    pub recorder: Arc<Recorder>,
+}
+
+impl ChangeKeeper {
+    fn witnesses(&self) -> Vec<Witness> {
+        self.children.with_table(|table| table.witnesses(Instant::now()))
+    }
+
+    pub async fn read_leaves(self: Arc<Self>) {
+        loop {
+            let pools = self.round(&self.witnesses()).await;
+            sleep((PAUSE_FOR_A_POOL * pools as u32).clamp(PAUSES[0], PAUSES[1])).await;
+        }
+    }
+
+    /// Returns how many pages it has read. What does not come, or cannot be saved, is asked for again in the next.
+    async fn round(&self, witnesses: &[Witness]) -> usize {
+        let Some(read) = block_in_place(|| self.recorder.write(|history| history.witnessed(witnesses))) else {
+            return 0;
+        };
+        let read_to =
+            |witness: &Witness| read.get(&(witness.pool.clone(), witness.instance)).map(|read| read.last_change);
+        let behind = witnesses.iter().map(|witness| (witness.clone(), read_to(witness)));
+        let behind: Vec<_> = behind.filter(|(witness, read)| *read < Some(witness.last_change)).collect();
+        let views = if behind.is_empty() { Vec::new() } else { self.children.pools() };
+        let logs =
+            behind.into_iter().map(|(witness, read)| self.pages(witness, read.unwrap_or_default(), &views).boxed());
+        let logs: Vec<_> = logs.collect();
+        let (mut batches, mut count) =
+            (stream::iter(logs).flatten_unordered(PAGES_AT_ONCE).ready_chunks(PAGES_AT_ONCE), 0);
+        while let Some(testimonies) = batches.next().await
+            && block_in_place(|| self.recorder.write(|history| history.keep_changes(&testimonies))).is_some()
+        {
+            count += testimonies.len();
+        }
+        count
+    }
+
+    fn pages<'a>(
+        &'a self,
+        witness: Witness,
+        after: u64,
+        views: &'a [PoolView],
+    ) -> impl stream::Stream<Item = Testimony> + 'a {
+        stream::unfold(Some((witness, after)), move |next| async move {
+            let (witness, after) = next?;
+            let mut answer = self.children.ask_run(&witness.pool, witness.instance, Inquiry::Changes(after));
+            let Body::Changes(page) = timeout(PAGE_DEADLINE, answer.next()).await.ok()??.ok()?.pop()?.body else {
+                return None;
+            };
+            let (received, last) =
+                (Timestamp::now().as_millisecond(), page.after.saturating_add(page.changes.len() as u64));
+            // Reading to the end closes the call in the usual way.
+            let _ = timeout(PAGE_DEADLINE, answer.next()).await;
+            let has_more = page.changes.len() == MAX_PAGE && after < last && last < witness.last_change;
+            let (next, visitors) = (has_more.then(|| (witness.clone(), last)), visitors_of(&witness.pool, views));
+            Some((Testimony { witness, page, received, visitors }, next))
+        })
+    }
+
+    /// Warming is no news, since a leaf's restart is none.
+    pub async fn watch_pools(self: Arc<Self>) {
+        let grace_ends = Instant::now() + self.children.with_table(|table| table.timing().stale_after).max(LEAST_GRACE);
+        let (mut noted, mut have_reported) = (None::<HashMap<String, String>>, HashSet::new());
+        loop {
+            sleep(WATCH_INTERVAL).await;
+            noted = noted.or_else(|| block_in_place(|| self.recorder.write(|history| history.last_pool_states())));
+            let (Some(states), pools) = (&mut noted, self.children.pools()) else { continue };
+            let in_grace = Instant::now() < grace_ends;
+            let mut changes = Vec::new();
+            for PoolView { status, .. } in &pools {
+                if in_grace && status.state.is_up() {
+                    have_reported.insert(status.name.clone());
+                }
+                let before = states.get(&status.name).map_or(PoolState::Live.as_str(), String::as_str);
+                let is_judged =
+                    status.state != PoolState::Warming && (!in_grace || have_reported.contains(&status.name));
+                if is_judged && before != status.state.as_str() {
+                    changes.push(change_of_state(status, before));
+                    states.insert(status.name.clone(), status.state.as_str().to_owned());
+                }
+            }
+            if !changes.is_empty()
+                && block_in_place(|| self.recorder.write(|history| history.keep_pool_states(&changes))).is_none()
+            {
+                noted = None;
+            }
+        }
+    }
+
+    pub async fn answer(&self, question: &ChangesQuestion) -> Result<ChangeList, QueryError> {
+        let witnesses = self.witnesses();
+        let _ = timeout(CATCH_UP_TIME, self.round(&witnesses)).await;
+        let (pools, now) = (self.children.pools(), Timestamp::now().as_second());
+        let present = Present { now, pools: &pools };
+        let mut list = block_in_place(|| {
+            self.recorder.with_history(|history, _| history.changes(question, &present, &witnesses))
+        })??;
+        if let Some(cause) = self.recorder.trouble() {
+            list.notes.push(format!("history is not being written: {cause}"));
+            list.complete = false;
+        }
+        Ok(list)
+    }
+}
+
+fn change_of_state(pool: &PoolStatus, before: &str) -> Change {
+    let detail = match (pool.state, &pool.error) {
+        (PoolState::Live, _) => format!("live again, after being {before}"),
+        (state, cause) => format!("{}: {}", state.as_str(), cause.as_deref().unwrap_or("no news")),
+    };
+    Change::new(Timestamp::now().as_millisecond(), kind::POOL_STATE, pool.name.clone(), detail)
+}
+
+/// With those that it alone knows not to be its own, since a schedd that restarts may be lacking at home for a moment.
+fn visitors_of(pool: &str, views: &[PoolView]) -> Vec<String> {
+    let Some(view) = views.iter().find(|view| view.status.name == pool) else { return Vec::new() };
+    let copies = view.summary.iter().flat_map(|summary| summary.queue_copies());
+    copies
+        .filter(|copy| copy.claim == Claim::Visited)
+        .map(|copy| copy.schedd.clone())
+        .chain(view.visitors.clone())
+        .collect()
+}

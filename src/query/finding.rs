@@ -1,0 +1,43 @@
+//! What `check` finds.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+
+/// Something about one machine or daemon that is in trouble, or that explains a puzzling total.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Finding {
+    /// Filled in above the leaf.
+    pub pool: String,
+    /// Or the daemon. Empty if it is about the whole pool.
+    pub machine: String,
+    pub is_of_schedd: bool,
+    /// One of the constants here or, from a later version, another word.
+    pub kind: String,
+    pub detail: String,
+    /// Names, with values in the old syntax.
+    pub values: Vec<(String, Bytes)>,
+    /// How long ago it happened, if it is an event.
+    pub age: Option<Duration>,
+}
+
+impl Finding {
+    pub const NOT_IN_ANY_SLOT: &str = "not_in_any_slot";
+    pub const STRANDED: &str = "stranded";
+    pub const CAPACITY_CHANGED: &str = "capacity_changed";
+    pub const COUNTED_TWICE: &str = "counted_twice";
+    pub const LONG_IN_OWNER: &str = "long_in_owner";
+    pub const LONG_DRAINED: &str = "long_drained";
+    pub const REFUSING: &str = "refusing";
+    pub const SCHEDD_SATURATED: &str = "schedd_saturated";
+    pub const NEGOTIATOR_STOPPED: &str = "negotiator_stopped";
+    pub const IDLE_BESIDE_FREE: &str = "idle_beside_free";
+    pub const RULE_FAILED: &str = "rule_failed";
+    pub const RULE_ERROR: &str = "rule_error";
+    pub const RULE_UNDEFINED: &str = "rule_undefined";
+
+    pub fn new(kind: &str, detail: String, numbers: &[(&str, u64)]) -> Self {
+        let values = numbers.iter().map(|(name, number)| ((*name).to_owned(), number.to_string().into())).collect();
+        Self { kind: kind.into(), detail, values, ..Self::default() }
+    }
+}

@@ -1,0 +1,58 @@
+//! The user, group and schedd that a claim, or a single ad, belongs to.
+
+use std::collections::HashMap;
+
+use super::claims::{CLIENT, claimant_of};
+use super::facts::Facts;
+use super::jobs::JobTally;
+use super::submitters::{SubmitterNames, submitter_of};
+use crate::store::Record;
+use crate::summary::{Tags, facet, label_value, schedd_name};
+
+/// By submitter. None where there are several.
+pub type SoleSchedds = HashMap<String, Option<String>>;
+
+/// An accounting group is also the account that is charged.
+pub fn holder(user: Option<&str>, group: Option<&str>, schedd: Option<&str>) -> Tags {
+    let tags = [(facet::USER, user), (facet::GROUP, group), (facet::ACCOUNT, group), (facet::SCHEDD, schedd)];
+    Tags::new(tags.into_iter().filter_map(|(name, value)| Some((name, value?))))
+}
+
+pub fn holder_of_claimant(claimant: &Tags, names: &SubmitterNames<'_>, schedds: &SoleSchedds) -> Tags {
+    let submitter = submitter_of(claimant);
+    let implied = || schedds.get(submitter?)?.as_deref();
+    let schedd = claimant.get(facet::SCHEDD).or_else(implied).or_else(|| claimant.get(CLIENT));
+    holder(claimant.get(facet::USER), submitter.map(|name| names.group(name)), schedd)
+}
+
+/// Finds the holders of single ads as a summary would.
+pub struct Attribution<'a> {
+    names: SubmitterNames<'a>,
+    schedds: SoleSchedds,
+}
+
+impl<'a> Attribution<'a> {
+    pub fn new(jobs: &JobTally, claimants: &'a [Tags]) -> Self {
+        Self { names: SubmitterNames::new(jobs.group_names(), claimants.iter()), schedds: jobs.sole_schedds() }
+    }
+
+    pub fn holder_of(&self, record: &Record) -> Tags {
+        match &*record.facts {
+            Facts::Slot(slot) => claimant_of(record, slot)
+                .map(|claimant| holder_of_claimant(&claimant, &self.names, &self.schedds))
+                .unwrap_or_default(),
+            Facts::Scheduler(schedd) if !schedd.is_foreign => holder(None, None, Some(&schedd_name(record.key.name()))),
+            Facts::Submitter(own) => {
+                let (name, schedd) = (label_value(record.key.name()), schedd_name(record.key.scope()));
+                let [user, schedd] = [self.names.user(&name), &schedd].map(|name| (!own.is_foreign).then_some(name));
+                holder(user, Some(self.names.group(&name)), schedd)
+            }
+            Facts::Accounting { is_group } => {
+                let name = label_value(record.key.name());
+                holder((!is_group).then(|| self.names.user(&name)), Some(self.names.group(&name)), None)
+            }
+            Facts::Holder(own) => own.tags.clone(),
+            Facts::Scheduler(_) | Facts::Uncounted => Tags::default(),
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! Shows `changes` the machines and the daemons whose ads have changed.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use foldhash::fast::RandomState;
+
+use super::counting::{FactReader, Share, name, with_facts};
+use super::{AdKey, AdKind, Record, Store};
+use crate::changes::{Certainty, ChangesPage, Daemon, Daemons, Log, Machine, Machines, Rank, Size, Standing};
+use crate::summary::{Figures, SlotState, label_value, stable_hash};
+
+/// A change to one of these has a machine looked at again, though it changes no total.
+pub const READ: &str = "DaemonStartTime Draining";
+/// A collector's start is worked out from two rounded times.
+const ROUNDING_SECONDS: i64 = 5;
+const MAX_REASON_BYTES: usize = 256;
+
+/// What has changed since the last look.
+#[derive(Default)]
+pub struct Unseen {
+    pub machines: HashSet<Box<[u8]>, RandomState>,
+    pub daemons: HashSet<AdKey, RandomState>,
+}
+
+#[derive(Default)]
+pub struct Watch {
+    machines: Machines,
+    daemons: Daemons,
+    log: Log,
+}
+
+/// A master or a startd restarts with the daemon or the machine that is named for it.
+pub fn is_of_daemon(key: &AdKey) -> bool {
+    matches!(key.kind(), AdKind::Scheduler | AdKind::Other)
+        && ![&b"daemonmaster"[..], b"startd"].contains(&key.my_type())
+}
+
+/// Why it is drained or unavailable, as its administrator or its system has put it.
+pub fn reason_of(slot: &Record) -> Option<String> {
+    let names = [name!("DrainReason"), name!("OfflineReason"), name!("Reason"), name!("NodeState")];
+    let reason = names.into_iter().find_map(|name| FactReader(&slot.ad).text(name))?;
+    let reason = String::from_utf8_lossy(&reason);
+    Some(reason[..reason.floor_char_boundary(MAX_REASON_BYTES)].to_owned())
+}
+
+fn is_pilot(slot: &Record) -> bool {
+    let ad = FactReader(&slot.ad);
+    let marks = [name!("GLIDEIN_ToRetire"), name!("GLIDEIN_ToDie"), name!("TardisDroneUuid")];
+    memchr::memmem::find(slot.key.name(), b"@glidein").is_some()
+        || ad.flag(name!("IS_GLIDEIN"))
+        || marks.into_iter().any(|mark| slot.ad.get(mark).is_some())
+}
+
+fn seconds(ad: &Record, name: &crate::classad::Name) -> Option<i64> {
+    FactReader(&ad.ad).value(name).number().map(|seconds| seconds as i64)
+}
+
+fn machine(slots: &[Arc<Record>]) -> Option<Machine> {
+    let own: Vec<_> = with_facts(slots).filter(|(slot, _)| !slot.is_dynamic_slot()).collect();
+    let first = own.first().map(|(slot, _)| *slot).or(slots.first().map(|slot| &**slot))?;
+    let figures: Figures = Share::of(slots).0.into_iter().map(|(_, figures)| figures).sum();
+    let mut available = own.iter().filter(|(_, facts)| !facts.standing.unavailable);
+    let drained = available.find(|(slot, facts)| {
+        facts.standing.state == SlotState::Drained || FactReader(&slot.ad).flag(name!("Draining"))
+    });
+    let (standing, reason) = match drained {
+        _ if figures.machines == 0 => {
+            let usual = if first.is_absent() { "it is absent" } else { "it is offline" };
+            (Standing::Unavailable, reason_of(first).or(Some(usual.into())))
+        }
+        Some((slot, _)) => (Standing::Drained, reason_of(slot)),
+        None => (Standing::Working, None),
+    };
+    let (mut whole, start) = (figures.whole(), seconds(first, name!("DaemonStartTime")));
+    whole += figures.unavailable;
+    // A node that is down often does not say what it has.
+    let has_size = !own.is_empty() && standing != Standing::Unavailable;
+    let uptime = FactReader(&first.ad).written().zip(start).map(|(now, start)| now.saturating_sub(start));
+    Some(Machine {
+        standing,
+        reason,
+        size: has_size.then_some(Size { cpus: whole.cpus, memory_mib: whole.memory_mib, gpus: whole.gpus }),
+        slots: own.len() as u32,
+        start: start.map(|start| (stable_hash(first.key.name()), start)),
+        uptime_ms: uptime.map(|seconds| seconds.saturating_mul(1000)),
+        is_pilot: is_pilot(first) && own.iter().skip(1).all(|(slot, _)| is_pilot(slot)),
+    })
+}
+
+fn daemon(ad: &Record) -> Option<Daemon> {
+    // A collector's own ad has no `DaemonStartTime`.
+    let worked_out =
+        || Some(seconds(ad, name!("MonitorSelfTime"))?.saturating_sub(seconds(ad, name!("MonitorSelfAge"))?));
+    let stated = seconds(ad, name!("DaemonStartTime"));
+    let start = stated.or_else(worked_out).filter(|_| !ad.is_absent())?;
+    let home = FactReader(&ad.ad).collector(name!("CollectorHost")).filter(|_| ad.key.kind() == AdKind::Scheduler);
+    let identity = home.map(|home| stable_hash(format!("{home} {start} {}", label_value(ad.key.name())).as_bytes()));
+    Some(Daemon {
+        start,
+        slack: if stated.is_some() && ad.key.my_type() != b"collector" { 0 } else { ROUNDING_SECONDS },
+        identity,
+    })
+}
+
+impl Store {
+    /// Enters what has changed into the log. Returns false if a poll is being put in, of which half would be seen.
+    pub fn look_for_changes(&self, certainty: Certainty, now: Instant) -> bool {
+        let Some(_alone) = self.polls.try_lock() else { return false };
+        let (unseen, now) = (self.census.take_unseen(), self.tick(now));
+        let Watch { machines, daemons, log } = &mut *self.watch.lock();
+        for name in unseen.machines {
+            let machine = self.census.machine(&name).and_then(|slots| machine(&slots));
+            machines.see(name, machine, certainty, now);
+        }
+        let mut changes = machines.take_changes(certainty, now);
+        for key in unseen.daemons {
+            let role = if key.kind() == AdKind::Scheduler { "schedd".into() } else { label_value(key.my_type()) };
+            let change = daemons.see(role, label_value(key.name()), self.get(&key).and_then(|ad| daemon(&ad)), now);
+            changes.extend(change.map(|change| (Rank::Daemon, change)));
+        }
+        log.record(changes, now);
+        true
+    }
+
+    pub fn has_seen_machines(&self) -> bool {
+        !self.watch.lock().machines.is_empty()
+    }
+
+    pub fn last_change(&self) -> u64 {
+        self.watch.lock().log.last()
+    }
+
+    pub fn changes(&self, after: u64, now: Instant) -> ChangesPage {
+        self.watch.lock().log.read(after, self.tick(now))
+    }
+
+    /// Each with how long ago its ad went.
+    pub(super) fn lost_daemons(&self, role: &str, now: Instant) -> Vec<(String, Duration)> {
+        let (watch, now) = (self.watch.lock(), self.tick(now));
+        let lost = watch.daemons.lost(role, now);
+        lost.map(|(name, gone)| (name.to_owned(), Duration::from_millis(now.abs_diff(gone)))).collect()
+    }
+}
