@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use super::{Change, ChangesPage, Rank};
 
-/// About 10 MB at most.
+/// They take about 10 MB.
 const MAX_CHANGES: usize = 50_000;
 pub const MAX_PAGE: usize = 1000;
 const ALLOWANCE_MS: i64 = 3_600_000;

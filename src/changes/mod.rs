@@ -74,15 +74,22 @@ pub struct ChangesPage {
     pub changes: Vec<Change>,
 }
 
-/// A run of a leaf whose log can be read.
+/// Goes up in every report, so that the log of a pool at rest need not be read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct LogMark {
+    /// The number of the last change.
+    pub last: u64,
+    /// From when on the leaf has known all of its pool, and so misses nothing.
+    pub watching_since: Option<i64>,
+}
+
+/// The run of a leaf whose log is read for a pool, or for a shard of it.
 #[derive(Clone, Debug)]
 pub struct Witness {
     pub pool: String,
     pub shard: u32,
     pub instance: u64,
-    pub last_change: u64,
-    /// Its figures are the ones that count now.
-    pub is_speaker: bool,
+    pub mark: LogMark,
 }
 
 /// What is remembered of something that has gone tells its return from a newcomer.

@@ -25,6 +25,8 @@ pub struct Gauge {
 /// The series so far, and the room that is left.
 struct Collection {
     metrics: AdMetrics,
+    /// What each aggregate was called before it was put in snake case. Only those of one name are joined.
+    names: HashMap<u64, String>,
     series_left: usize,
     bytes_left: usize,
     /// An aggregate that has no room is offered once by each ad.
@@ -37,6 +39,7 @@ impl Gauge {
         let subjects = Subjects::new(store, definitions.all.iter().flat_map(|own| &own.targets));
         let mut collection = Collection {
             metrics: AdMetrics::default(),
+            names: HashMap::new(),
             series_left: MAX_SERIES / shards as usize,
             bytes_left: MAX_METRIC_BYTES,
             refused_aggregates: HashSet::new(),
@@ -70,7 +73,9 @@ impl Gauge {
 
     /// Turns the growth of aggregated counters into counters again.
     fn accumulate(&mut self, metrics: &mut AdMetrics) {
-        let earlier = std::mem::take(&mut self.counters);
+        // One that has no ad for a while goes on where it was, if there is room to remember it.
+        let earlier =
+            if self.counters.len() > MAX_SERIES { std::mem::take(&mut self.counters) } else { self.counters.clone() };
         for (name, metric) in metrics.by_name.iter_mut().filter(|(_, own)| own.is_counter && own.aggregate.is_some()) {
             for (tags, partial) in &mut metric.series {
                 let key = (name.clone(), tags.clone());
@@ -89,7 +94,7 @@ impl Collection {
         match known {
             Some(metric) => match (metric.series.get_mut(&series.tags), definition.aggregate) {
                 _ if metric.aggregate != definition.aggregate => clashes = true,
-                (Some(sum), Some(aggregate)) => {
+                (Some(sum), Some(aggregate)) if self.names.get(&identity) == Some(&series.name) => {
                     metric.may_name_users |= series.may_name_users;
                     return sum.join(partial, aggregate);
                 }
@@ -110,6 +115,7 @@ impl Collection {
         let metric = metric.or_insert(AdMetric { help, is_counter, aggregate, ..AdMetric::default() });
         metric.may_name_users |= series.may_name_users;
         metric.series.insert(series.tags, partial);
+        self.names.extend(aggregate.map(|_| (identity, series.name)));
     }
 }
 

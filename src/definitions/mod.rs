@@ -48,8 +48,6 @@ impl DefinitionFiles {
                 definitions.add(&text, &path.display().to_string(), false, self.verbosity)?;
             }
         }
-        // A series for each slot must not crowd out those of the whole pool.
-        definitions.all.sort_by_key(|own| (!own.is_built_in, own.aggregate.is_none(), own.is_about_machines()));
         Ok(definitions)
     }
 }
@@ -69,6 +67,8 @@ impl Definitions {
                 self.all.push(definition);
             }
         }
+        // A series for each slot must not crowd out those of the whole pool.
+        self.all.sort_by_key(|own| (!own.is_built_in, own.aggregate.is_none(), own.is_about_machines()));
         Ok(())
     }
 }

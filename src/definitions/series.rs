@@ -13,6 +13,8 @@ const MAX_HELP_BYTES: usize = 256;
 pub struct Series<'a> {
     /// Of its metric, without `supercollector_`.
     pub metric: String,
+    /// As it was before it was put in snake case.
+    pub name: String,
     pub tags: Tags,
     pub value: f64,
     pub is_text: bool,
@@ -112,12 +114,13 @@ impl Definition {
         } else {
             ""
         };
-        let (start, name) = (if self.is_built_in { "" } else { "custom_" }, metric_name(&name)?);
+        let (start, words) = (if self.is_built_in { "" } else { "custom_" }, metric_name(&name)?);
         let is_of_user = matches!(subject.ad.key.kind(), AdKind::Submitter | AdKind::Accounting | AdKind::Holder)
             || subject.ad.key.my_type() == b"grid";
         let shows_user = text.is_some() && (is_personal(&attribute) || self.value.as_ref().is_some_and(may_name_users));
         Some(Series {
-            metric: [start, name.strip_suffix(ending).unwrap_or(&name), ending].concat(),
+            metric: [start, words.strip_suffix(ending).unwrap_or(&words), ending].concat(),
+            name,
             tags: Tags::new(tags.iter().map(|(name, value)| (*name, value.as_str()))),
             value: number,
             is_text: text.is_some(),

@@ -90,9 +90,12 @@ fn a_sum_of_counters_never_falls_when_a_daemon_restarts_or_leaves() {
 fn series_over_the_limit_and_twins_are_counted() {
     let (shards, room) = (16, MAX_SERIES / 16);
     let store = store((0..room + 5).map(|number| format!(r#"MyType = "Machine"; Name = "m{number}"; Cpus = 1"#)));
-    let twins = r#"[Name = "Cpus"; TargetType = "Machine"] [Name = "cpus"; TargetType = "Machine"; Aggregate = "sum"]"#;
+    let twins = r#"[Name = "Each"; Value = Cpus; TargetType = "Machine"]
+        [Name = "Cpus!"; Value = Cpus; TargetType = "Machine"; Aggregate = "sum"]
+        [Name = "Cpus"; TargetType = "Machine"; Aggregate = "sum"]"#;
     let metrics = Gauge::default().read(&definitions(twins).unwrap(), &store, shards, &[]);
-    assert_eq!((lines(&metrics).len(), metrics.refused), (room, 6));
+    assert_eq!(lines(&metrics)[0], "cpus[] 630");
+    assert_eq!((lines(&metrics).len(), metrics.refused), (room, 7));
 }
 
 #[test]
@@ -109,6 +112,8 @@ fn a_mistake_is_named_with_its_line() {
         let error = definitions(text).err().unwrap();
         assert!(error.starts_with(expected), "{error}");
     }
+    let doubts = definitions("[Name = \"A\"; TargetType = \"Machien, Defrag, Licence\"]").unwrap().doubts;
+    assert_eq!(doubts, ["file, line 1: no usual ad has the type machien; did you mean Machine?"]);
     let doubts = definitions("[Name = \"A\"; TargetType = \"ANY\"; Agregate = \"sum\"]").unwrap().doubts;
     assert_eq!(doubts, ["file, line 1: Agregate is passed over; did you mean Aggregate?"]);
 }

@@ -75,17 +75,16 @@ impl Pool {
         (0..).zip(&self.shards).flat_map(of_shard).collect()
     }
 
+    /// One for each shard, if it has any.
     pub fn witnesses(&self, name: &str, timing: Timing, now: Instant) -> Vec<Witness> {
         let of_shard = |(shard, part): (u32, &Replicas)| {
-            let speaker = part.speaker(timing, now).filter(|run| run.last_change().is_some()).map(|run| run.instance);
-            let witness = |run: &Run| {
-                let (instance, last_change) = (run.instance, run.last_change()?);
-                let is_speaker = speaker.is_none_or(|speaker| speaker == instance);
-                Some(Witness { pool: name.to_owned(), shard, instance, last_change, is_speaker })
-            };
-            part.runs.iter().filter(|run| run.is_reporting(timing, now)).filter_map(witness).collect::<Vec<_>>()
+            // One that cannot tell of changes leaves the word to its replica.
+            let mut reporting =
+                part.speaker(timing, now).into_iter().chain(&part.runs).filter(|run| run.is_reporting(timing, now));
+            let (instance, mark) = reporting.find_map(|run| Some((run.instance, run.log_mark()?)))?;
+            Some(Witness { pool: name.to_owned(), shard, instance, mark })
         };
-        (0..).zip(&self.shards).flat_map(of_shard).collect()
+        (0..).zip(&self.shards).filter_map(of_shard).collect()
     }
 
     pub fn view(&self, name: &str, timing: Timing, now: Instant) -> PoolView {

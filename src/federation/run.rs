@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::{Refusal, Report, Route, Timing, state};
+use crate::changes::LogMark;
 use crate::ledger::Mark;
 use crate::query::{LeafInfo, PoolState, PoolView, Replica, SourceState, SourceStatus};
 use crate::summary::{AdMetrics, Shard, Summary};
@@ -154,8 +155,8 @@ impl Run {
         self.leaf.mark
     }
 
-    pub fn last_change(&self) -> Option<u64> {
-        self.leaf.last_change
+    pub fn log_mark(&self) -> Option<LogMark> {
+        self.leaf.log_mark
     }
 
     pub fn is_filling(&self) -> bool {

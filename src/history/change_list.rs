@@ -57,8 +57,7 @@ impl History {
         let mut pools: Vec<_> = asked.map(|pool| pool.status.clone()).collect();
         let mut notes = self.gaps(&mut pools, witnesses, since)?;
         notes.extend((omitted > 0).then(|| format!("the limit leaves out {}", things(omitted, "older change"))));
-        let has_lost_some = changes.iter().any(|(_, change)| change.kind == kind::CHANGES_LOST);
-        let complete = is_complete(&pools) && notes.is_empty() && !has_lost_some;
+        let complete = is_complete(&pools) && notes.is_empty();
         Ok(ChangeList { complete, changes, omitted, zone: period.zone, pools, notes })
     }
 
@@ -80,61 +79,49 @@ impl History {
 
     /// Marks the pools whose latest changes are not here, and returns notes of earlier ones that are not.
     fn gaps(&self, pools: &mut [PoolStatus], witnesses: &[Witness], since: i64) -> Result<Vec<String>, QueryError> {
-        let (read, mut by_pool) = (self.witnessed(witnesses)?, BTreeMap::<_, Vec<_>>::new());
-        for witness in witnesses {
-            by_pool
-                .entry(&witness.pool)
-                .or_default()
-                .push((witness, read.get(&(witness.pool.clone(), witness.instance))));
-        }
-        let mut oldest = self
-            .database
-            .prepare("SELECT time_ms FROM changes WHERE pool = ? ORDER BY time_ms DESC LIMIT 1 OFFSET ?")?;
-        let (mut restarted, mut trimmed) = (Vec::new(), Vec::new());
-        for pool in pools {
-            let own = by_pool.get(&pool.name).map_or(&[][..], Vec::as_slice);
-            let each_shard = |holds: &dyn Fn(&Witness, Option<&super::Witnessed>) -> bool| {
-                pool.leaves
-                    .iter()
-                    .all(|leaf| own.iter().any(|(witness, read)| witness.shard == leaf.shard && holds(witness, *read)))
-            };
-            let cause = if !each_shard(&|_, _| true) {
-                Some("its leaf is not connected, shares only its totals, or is too old to tell of changes")
-            } else if !each_shard(&|witness, read| read.is_some_and(|read| read.last_change >= witness.last_change)) {
-                Some("its latest changes have not been read yet")
-            } else {
-                let is_watched = each_shard(&|_, read| read.is_some_and(|read| read.started <= since));
-                restarted.extend((!is_watched).then(|| pool.name.clone()));
-                None
-            };
-            let mut first_kept = oldest.query_map(params![pool.name, MAX_KEPT - 1], |row| row.get::<_, i64>(0))?;
-            trimmed.extend((first_kept.next().transpose()? > Some(since)).then(|| pool.name.clone()));
-            pool.unanswered = cause.map(String::from);
+        let read = self.witnessed(witnesses)?;
+        let by_shard: BTreeMap<_, _> =
+            witnesses.iter().map(|witness| ((&*witness.pool, witness.shard), witness)).collect();
+        let mut is_short = self.database.prepare(
+            "SELECT EXISTS (SELECT * FROM changes WHERE pool = ?1 AND time_ms >= ?2 AND kind = ?3)
+                OR coalesce((SELECT time_ms > ?2 FROM changes WHERE pool = ?1 ORDER BY time_ms DESC LIMIT 1 OFFSET ?4), 0)",
+        )?;
+        let (mut unwatched, mut short) = (Vec::new(), Vec::new());
+        for PoolStatus { name, leaves, unanswered, .. } in pools {
+            let own: Option<Vec<_>> = leaves.iter().map(|leaf| by_shard.get(&(&**name, leaf.shard))).collect();
+            let mut is_watched = true;
+            for Witness { instance, mark, .. } in own.iter().flatten().map(|witness| **witness) {
+                match read.get(&(name.clone(), *instance)).filter(|read| read.last_change >= mark.last) {
+                    Some(read) => {
+                        is_watched &= mark.watching_since.is_some_and(|time| read.started.saturating_add(time) <= since)
+                    }
+                    None => *unanswered = Some("its latest changes have not been read yet".into()),
+                }
+            }
+            if own.is_none() {
+                *unanswered =
+                    Some("its leaf is not connected, shares only its totals, or is too old to tell of changes".into());
+            }
+            unwatched.extend((!is_watched).then_some(name.as_str()));
+            let has_lost_some: bool =
+                is_short.query_row(params![*name, since, kind::CHANGES_LOST, MAX_KEPT - 1], |row| row.get(0))?;
+            short.extend(has_lost_some.then_some(name.as_str()));
         }
         let notes = [
-            (
-                restarted,
-                "the leaf has started within this period, and does not know what changed while it was not running"
-                    .into(),
-            ),
-            (trimmed, format!("only the last {} changes are kept", count(MAX_KEPT as u64))),
+            (unwatched, "the leaf has started within this period, and may not know what changed before it had all ads"),
+            (short, "some changes of this period were too many to keep"),
         ];
         let notes = notes.into_iter().filter(|(pools, _)| !pools.is_empty());
-        Ok(notes
-            .map(|(pools, text)| format!("in {}, {text}", named(&pools.iter().map(String::as_str).collect::<Vec<_>>())))
-            .collect())
+        Ok(notes.map(|(pools, text)| format!("in {}, {text}", named(&pools))).collect())
     }
 }
 
-/// That changes were lost matters whatever the kind.
 fn unwanted_kinds(question: &ChangesQuestion) -> Result<Vec<&'static str>, QueryError> {
     if let Some(unknown) = question.kinds.iter().find(|given| !kind::ALL.contains(&given.as_str())) {
         let advice = Some(suggestion(unknown, kind::ALL)).filter(|advice| !advice.is_empty());
         let advice = advice.unwrap_or_else(|| format!("; use {}", kind::ALL.join(", ")));
         return Err(QueryError::BadQuestion(format!("there is no kind of change named {unknown:?}{advice}")));
     }
-    let is_wanted = |own: &str| {
-        question.kinds.is_empty() || own == kind::CHANGES_LOST || question.kinds.iter().any(|given| given == own)
-    };
+    let is_wanted = |own: &str| question.kinds.is_empty() || question.kinds.iter().any(|given| given == own);
     Ok(kind::ALL.into_iter().filter(|own| !is_wanted(own)).collect())
 }

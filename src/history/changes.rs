@@ -84,25 +84,34 @@ fn witnessed(database: &Connection, witness: &Witness) -> rusqlite::Result<Optio
 }
 
 fn keep_page(database: &Connection, testimony: &Testimony) -> rusqlite::Result<()> {
-    let Testimony { witness, page, received, .. } = testimony;
-    let (known, started) = (witnessed(database, witness)?, received.saturating_sub(page.now));
+    let Testimony { witness: witness @ Witness { pool, shard, .. }, page, received, .. } = testimony;
+    let (known, started, instance) =
+        (witnessed(database, witness)?, received.saturating_sub(page.now), witness.instance as i64);
     let read = known.map_or(0, |known| known.last_change);
-    if page.after > read {
-        let time = started.saturating_add(page.changes.first().map_or(page.now, |first| first.time));
-        let detail = format!("its leaf had to let go of {} changes before they were read", page.after - read);
-        insert(database, &witness.pool, &Change::new(time, kind::CHANGES_LOST, witness.pool.clone(), detail), "")?;
+    // A replica that takes over goes on from the last change that another has told of.
+    let mut others =
+        database.prepare_cached("SELECT max(last_ms) FROM witnesses WHERE pool = ? AND shard = ? AND instance != ?")?;
+    let told: Option<i64> = others.query_row(params![pool, shard, instance], |row| row.get(0))?;
+    let first = started.saturating_add(page.changes.first().map_or(page.now, |first| first.time));
+    if page.after > read && Some(first) > told {
+        let detail = format!("its leaf had to let go of up to {} changes before they were read", page.after - read);
+        insert(database, pool, &Change::new(first, kind::CHANGES_LOST, pool.clone(), detail), "")?;
     }
-    for change in page.changes.iter().skip(read.saturating_sub(page.after) as usize) {
-        let change = Change { time: started.saturating_add(change.time), ..change.clone() };
+    let unread = page.changes.iter().skip(read.saturating_sub(page.after) as usize);
+    let changes: Vec<_> = unread.map(|own| Change { time: started.saturating_add(own.time), ..own.clone() }).collect();
+    for change in changes.iter().filter(|change| Some(change.time) > told) {
         match change.count {
-            Some(count) if witness.is_speaker => keep_count(database, &witness.pool, &change, count)?,
-            Some(_) => {}
-            None => keep_named(database, testimony, &change, started)?,
+            Some(count) => keep_count(database, pool, change, count)?,
+            None => keep_named(database, testimony, change, started)?,
         }
     }
+    let mut note = database.prepare_cached(
+        "INSERT INTO witnesses VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
+            SET last_change = excluded.last_change, last_ms = coalesce(excluded.last_ms, last_ms)",
+    )?;
     let last = page.after.saturating_add(page.changes.len() as u64).max(read);
-    let row = params![witness.pool, witness.instance as i64, known.map_or(started, |known| known.started), last as i64];
-    database.prepare_cached("REPLACE INTO witnesses VALUES (?, ?, ?, ?)")?.execute(row).map(drop)
+    note.execute(params![pool, instance, started, last as i64, shard, changes.iter().map(|change| change.time).max()])
+        .map(drop)
 }
 
 fn keep_named(database: &Connection, testimony: &Testimony, change: &Change, started: i64) -> rusqlite::Result<()> {
@@ -113,13 +122,17 @@ fn keep_named(database: &Connection, testimony: &Testimony, change: &Change, sta
         let is_known = update.execute(params![home, identity as i64])? > 0;
         return if is_known { Ok(()) } else { insert(database, pool, change, "") };
     }
-    // It is the first such change that this leaf was there to see, and has not yet told of.
+    // It is the first such change that this leaf was there to see and has not yet told of, unless that was undone since.
     let mut confirm = database.prepare_cached(
-        "UPDATE changes SET witnesses = witnesses || ?1 WHERE id = (SELECT id FROM changes WHERE pool = ?2
-            AND time_ms BETWEEN ?3 AND ?4 AND kind = ?5 AND name = ?6 AND instr(witnesses, ?1) = 0 ORDER BY time_ms LIMIT 1)",
+        "UPDATE changes SET witnesses = witnesses || ?1 WHERE id = (SELECT id FROM changes AS own WHERE pool = ?2
+            AND time_ms BETWEEN ?3 AND ?4 AND kind = ?5 AND name = ?6 AND instr(witnesses, ?1) = 0
+            AND (kind != 'capacity_changed' OR detail = ?7) AND NOT EXISTS (SELECT * FROM changes WHERE pool = ?2
+                AND time_ms > own.time_ms AND time_ms < ?8 AND name = ?6 AND kind GLOB 'machine_*' AND ?5 GLOB 'machine_*')
+            ORDER BY time_ms LIMIT 1)",
     )?;
-    let [since, until] = [-SAME_CHANGE_MS, SAME_CHANGE_MS].map(|offset| change.time.saturating_add(offset));
-    let is_known = confirm.execute(params![mark, pool, since.max(started), until, change.kind, change.name])? > 0;
+    let Change { time, kind, name, detail, .. } = change;
+    let [since, until] = [-SAME_CHANGE_MS, SAME_CHANGE_MS].map(|offset| time.saturating_add(offset));
+    let is_known = confirm.execute(params![mark, pool, since.max(started), until, kind, name, detail, time])? > 0;
     if is_known { Ok(()) } else { insert(database, pool, change, &mark) }
 }
 
@@ -162,7 +175,7 @@ mod tests {
             after,
             changes: times.iter().copied().map(change).collect(),
         };
-        let witness = Witness { pool: "p".into(), shard: 0, instance, last_change: 0, is_speaker: true };
+        let witness = Witness { pool: "p".into(), shard: 0, instance, mark: Default::default() };
         history.keep_changes(&[Testimony { witness, page, received: 9_000_000, visitors: Vec::new() }]).unwrap();
     }
 
@@ -186,6 +199,16 @@ mod tests {
         );
         tell(&mut history, 400, 9, &[5000]);
         assert_eq!(kept(&history, kind::CHANGES_LOST), [5000]);
+    }
+
+    #[test]
+    fn a_change_that_was_undone_is_not_taken_for_the_next_of_its_kind() {
+        let mut history = History::in_memory().unwrap();
+        tell(&mut history, 1, 0, &[100]);
+        insert(&history.database, "p", &Change::new(110_000, kind::MACHINE_BACK, "a".into(), String::new()), "")
+            .unwrap();
+        tell(&mut history, 2, 0, &[120]);
+        assert_eq!(kept(&history, kind::MACHINE_GONE), [100, 120]);
     }
 
     #[test]

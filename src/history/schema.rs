@@ -81,7 +81,8 @@ fn version_2() -> String {
         CREATE INDEX changes_in_order ON changes (pool, time_ms);
         CREATE INDEX changes_by_identity ON changes (identity) WHERE identity IS NOT NULL;
         CREATE TABLE witnesses (pool TEXT NOT NULL, instance INTEGER NOT NULL, started_ms INTEGER NOT NULL,
-            last_change INTEGER NOT NULL, PRIMARY KEY (pool, instance)) STRICT, WITHOUT ROWID;
+            last_change INTEGER NOT NULL, shard INTEGER NOT NULL, last_ms INTEGER,
+            PRIMARY KEY (pool, instance)) STRICT, WITHOUT ROWID;
         CREATE TABLE reader (id INTEGER NOT NULL) STRICT;
         INSERT INTO reader VALUES (random());"
     )

@@ -52,7 +52,7 @@ impl ChangeKeeper {
         let read_to =
             |witness: &Witness| read.get(&(witness.pool.clone(), witness.instance)).map(|read| read.last_change);
         let behind = witnesses.iter().map(|witness| (witness.clone(), read_to(witness)));
-        let behind: Vec<_> = behind.filter(|(witness, read)| *read < Some(witness.last_change)).collect();
+        let behind: Vec<_> = behind.filter(|(witness, read)| *read < Some(witness.mark.last)).collect();
         let views = if behind.is_empty() { Vec::new() } else { self.children.pools() };
         let logs =
             behind.into_iter().map(|(witness, read)| self.pages(witness, read.unwrap_or_default(), &views).boxed());
@@ -83,7 +83,7 @@ impl ChangeKeeper {
                 (Timestamp::now().as_millisecond(), page.after.saturating_add(page.changes.len() as u64));
             // Reading to the end closes the call in the usual way.
             let _ = timeout(PAGE_DEADLINE, answer.next()).await;
-            let has_more = page.changes.len() == MAX_PAGE && after < last && last < witness.last_change;
+            let has_more = page.changes.len() == MAX_PAGE && after < last && last < witness.mark.last;
             let (next, visitors) = (has_more.then(|| (witness.clone(), last)), visitors_of(&witness.pool, views));
             Some((Testimony { witness, page, received, visitors }, next))
         })

@@ -124,7 +124,7 @@ impl Leaf {
             version: crate::VERSION.into(),
             sources,
             mark: self.publisher.chronicle.as_ref().map(Chronicle::mark),
-            last_change: None,
+            log_mark: None,
         }
     }
 }
@@ -154,16 +154,13 @@ struct Spokesman {
 impl Reporter for Spokesman {
     fn news(&self, _: u64) -> News {
         let (sequence, published) = self.leaf.publisher.next();
-        let last_change = (self.sharing != Sharing::TotalsOnly).then_some(published.last_change);
+        let log_mark = (self.sharing != Sharing::TotalsOnly).then_some(published.log_mark);
         let report = Report {
             pool: self.leaf.pool.clone(),
             shard: self.leaf.sources.intake.router.own,
             instance: self.leaf.instance,
             sequence,
-            leaf: Arc::new(LeafInfo {
-                last_change,
-                ..self.leaf.info(published.sources).aged(published.made.elapsed())
-            }),
+            leaf: Arc::new(LeafInfo { log_mark, ..self.leaf.info(published.sources).aged(published.made.elapsed()) }),
             summary_version: published.summary_version,
             summary: Some(if self.sharing == Sharing::All { published.summary } else { published.shared }),
             age: Duration::ZERO,
@@ -188,7 +185,7 @@ impl Reporter for Spokesman {
                 let page = self.leaf.sources.intake.store.changes(*after, Instant::now());
                 Ok(vec![Item::unordered(Body::Changes(page))])
             }
-            (inquiry, _) => return self.leaf.scanner.answer(&self.leaf.pool, inquiry),
+            (inquiry, _) => return self.sharing.censor(self.leaf.scanner.answer(&self.leaf.pool, inquiry)),
         };
         stream::iter([outcome]).boxed()
     }

@@ -32,9 +32,10 @@ impl Lookout {
         let is_filling = unfilled < self.unfilled || statuses.iter().any(|source| source.state == SourceState::Filling);
         // Shards get their first ads from whichever of them has had them.
         let is_only_polled = !sources.is_pushed() && sources.intake.router.own.count == 1;
+        let may_straggle = sources.listens_to_condor() || (sources.is_pushed() && !sources.is_warmup_given);
         let certainty = Certainty {
             is_filled: !is_filling && ((is_only_polled && unfilled == 0) || store.has_seen_machines()),
-            has_stragglers: sources.listens_to_condor() && now - self.started < sources.ad_lifetime(),
+            has_stragglers: may_straggle && now - self.started < sources.ad_lifetime(),
             settling_ms: if is_only_polled { 0 } else { SETTLING_MS[usize::from(!sources.listens_to_condor())] },
         };
         let start = Instant::now();

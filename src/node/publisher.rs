@@ -11,6 +11,7 @@ use tokio::time::{sleep, timeout};
 use super::chronicle::Chronicle;
 use super::lookout::Lookout;
 use super::sharing::Sharing;
+use crate::changes::LogMark;
 use crate::query::SourceStatus;
 use crate::source::Sources;
 use crate::summary::Summary;
@@ -32,7 +33,7 @@ pub struct Published {
     /// The same, as parents may see it.
     pub shared: Arc<Summary>,
     pub summary_version: u64,
-    pub last_change: u64,
+    pub log_mark: LogMark,
 }
 
 pub struct Publisher {
@@ -52,7 +53,8 @@ impl Publisher {
         let made = Instant::now();
         let (statuses, summary) = (sources.statuses(made), Arc::new(sources.intake.store.summary()));
         let (lookout, shared) = (Mutex::new(Lookout::new(&statuses, made)), shared(&summary, sharing));
-        let first = Published { made, sources: statuses, shared, summary, summary_version: 1, last_change: 0 };
+        let first =
+            Published { made, sources: statuses, shared, summary, summary_version: 1, log_mark: LogMark::default() };
         let chronicle = (parents > 0).then(|| Chronicle::new(parents, made));
         Self { sources, sharing, chronicle, lookout, latest: Mutex::new((0, first)), news: watch::Sender::new(()) }
     }
@@ -123,9 +125,9 @@ impl Publisher {
         if let Some(chronicle) = &self.chronicle {
             chronicle.write(&sources, (summary_version, &for_parents), now);
         }
-        let last_change = self.sources.intake.store.last_change();
-        let published = Published { made: now, sources, summary, shared: for_parents, summary_version, last_change };
-        if std::mem::replace(&mut self.latest.lock().1, published).last_change != last_change || is_news {
+        let log_mark = self.sources.intake.store.log_mark();
+        let published = Published { made: now, sources, summary, shared: for_parents, summary_version, log_mark };
+        if std::mem::replace(&mut self.latest.lock().1, published).log_mark != log_mark || is_news {
             self.ring();
         }
         is_news

@@ -1,7 +1,9 @@
 //! What a leaf lets its parents know.
 
+use futures_util::{StreamExt, TryStreamExt};
+
 use crate::personal::may_name_users;
-use crate::query::inquiry::{Inquiry, Split, are_slots, compile_all};
+use crate::query::inquiry::{Answer, Body, Finding, Inquiry, Item, Split, are_slots, compile_all};
 use crate::summary::{AdMetrics, facet};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,6 +24,22 @@ impl Sharing {
             // Even a total tells of single ads, if its constraint is narrow enough.
             Self::TotalsOnly => Some("it shares only its totals"),
         }
+    }
+
+    /// A slot's policy often names users, in its text or in its attributes.
+    pub fn censor(self, answer: Answer) -> Answer {
+        let censor_all = move |mut items: Vec<Item>| {
+            for item in items.iter_mut().filter(|_| self != Self::All) {
+                if let Body::Finding(finding) = &mut item.body
+                    && finding.kind == Finding::REFUSING
+                {
+                    finding.detail = "a slot takes no job; its leaf withholds the clause, which may name users".into();
+                    finding.values.truncate(1);
+                }
+            }
+            items
+        };
+        answer.map_ok(censor_all).boxed()
     }
 
     pub fn share_of(self, metrics: &AdMetrics) -> AdMetrics {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::batch::Oddities;
+use crate::changes::LogMark;
 use crate::ledger::Mark;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -69,8 +70,8 @@ pub struct LeafInfo {
     pub sources: Vec<SourceStatus>,
     /// Of its journal. None if it has no parent, or if it or a relay on the way is of version 0.1.
     pub mark: Option<Mark>,
-    /// The number of the last change that it has noticed. None if its parent cannot read them.
-    pub last_change: Option<u64>,
+    /// Of its log of changes. None if its parent cannot read that.
+    pub log_mark: Option<LogMark>,
 }
 
 impl LeafInfo {

@@ -31,6 +31,8 @@ pub struct Sources {
     /// The feed that the leaf is set up for, which is listed before it has brought any ads.
     awaited: Option<Feed>,
     warm_at: Instant,
+    /// Its operator has said how long it takes to fill.
+    pub is_warmup_given: bool,
 }
 
 impl Sources {
@@ -49,6 +51,7 @@ impl Sources {
             from_peers: pushed("peers"),
             // A poll brings the whole pool at once; pushed ads trickle in.
             warm_at: now + config.warmup.or(awaited.map(|_| DAEMON_ROUND)).unwrap_or_default(),
+            is_warmup_given: config.warmup.is_some(),
             awaited: awaited.map(|sender| Feed::new(sender, intake.feeds.patience, now)),
             intake,
         })

@@ -8,7 +8,7 @@ use foldhash::fast::RandomState;
 
 use super::counting::{FactReader, Share, name, with_facts};
 use super::{AdKey, AdKind, Record, Store};
-use crate::changes::{Certainty, ChangesPage, Daemon, Daemons, Log, Machine, Machines, Rank, Size, Standing};
+use crate::changes::{Certainty, ChangesPage, Daemon, Daemons, Log, LogMark, Machine, Machines, Rank, Size, Standing};
 use crate::summary::{Figures, SlotState, label_value, stable_hash};
 
 /// A change to one of these has a machine looked at again, though it changes no total.
@@ -29,6 +29,7 @@ pub struct Watch {
     machines: Machines,
     daemons: Daemons,
     log: Log,
+    watching_since: Option<i64>,
 }
 
 /// A master or a startd restarts with the daemon or the machine that is named for it.
@@ -109,7 +110,7 @@ impl Store {
     pub fn look_for_changes(&self, certainty: Certainty, now: Instant) -> bool {
         let Some(_alone) = self.polls.try_lock() else { return false };
         let (unseen, now) = (self.census.take_unseen(), self.tick(now));
-        let Watch { machines, daemons, log } = &mut *self.watch.lock();
+        let Watch { machines, daemons, log, watching_since } = &mut *self.watch.lock();
         for name in unseen.machines {
             let machine = self.census.machine(&name).and_then(|slots| machine(&slots));
             machines.see(name, machine, certainty, now);
@@ -121,6 +122,7 @@ impl Store {
             changes.extend(change.map(|change| (Rank::Daemon, change)));
         }
         log.record(changes, now);
+        *watching_since = watching_since.or(certainty.is_filled.then_some(now));
         true
     }
 
@@ -128,8 +130,9 @@ impl Store {
         !self.watch.lock().machines.is_empty()
     }
 
-    pub fn last_change(&self) -> u64 {
-        self.watch.lock().log.last()
+    pub fn log_mark(&self) -> LogMark {
+        let watch = self.watch.lock();
+        LogMark { last: watch.log.last(), watching_since: watch.watching_since }
     }
 
     pub fn changes(&self, after: u64, now: Instant) -> ChangesPage {

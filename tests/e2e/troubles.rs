@@ -71,3 +71,15 @@ fn a_rule_about_schedds_needs_their_type_and_finds_each_once() {
     assert!(of_slots.contains("no slot has TotalHeldJobs, but Scheduler ads have; add --type Scheduler"), "{of_slots}");
     assert!(top.ask(&["check", "--type", "Schedular"]).success().contains("did you mean Scheduler?"));
 }
+
+#[test]
+fn a_policy_that_names_users_stays_with_a_leaf_that_withholds_them() {
+    let (top, scratch) = (Server::top(&[]), Scratch::new());
+    let ad = slot("a", r#"Cpus = 1; State = "Unclaimed"; Start = Boss == "frank"; Boss = "erin""#);
+    let leaf = top.leaf("p", &["--file", &scratch.write("ads", ad), "--withhold-users"]);
+    top.pool_in("p", "live");
+    for (server, has_names) in [(&leaf, true), (&top, false)] {
+        let answer = server.get("/api/v1/check").1;
+        assert_eq!(["refusing", "erin", "frank"].map(|word| answer.contains(word)), [true, has_names, has_names]);
+    }
+}

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::{cut, millis};
 use crate::batch::Oddities;
+use crate::changes::LogMark;
 use crate::federation::{Report, state};
 use crate::ledger::Mark;
 use crate::query::{LeafInfo, SourceState, SourceStatus, check_pool_name};
@@ -67,7 +68,16 @@ impl From<&LeafInfo> for proto::Leaf {
         let sources = leaf.sources.iter().cloned().map(Into::into).collect();
         let journal =
             leaf.mark.map(|mark| proto::JournalMark { last_change_ms: mark.last_change, horizon_ms: mark.horizon });
-        Self { host: leaf.host.clone(), version: leaf.version.clone(), sources, journal, last_change: leaf.last_change }
+        let (last_change, watching_since_ms) =
+            (leaf.log_mark.map(|mark| mark.last), leaf.log_mark.and_then(|mark| mark.watching_since));
+        Self {
+            host: leaf.host.clone(),
+            version: leaf.version.clone(),
+            sources,
+            journal,
+            last_change,
+            watching_since_ms,
+        }
     }
 }
 
@@ -78,8 +88,14 @@ pub fn leaf_from_wire(mut leaf: proto::Leaf, warming: bool, trouble: Option<Trou
         infer_states(&mut leaf.sources, warming, trouble);
     }
     let mark = leaf.journal.map(|mark| Mark { last_change: mark.last_change_ms, horizon: mark.horizon_ms });
-    let (sources, last_change) = (super::all_into(leaf.sources), leaf.last_change);
-    LeafInfo { host: cut(leaf.host), version: cut(leaf.version), sources, mark, last_change }
+    let log_mark = leaf.last_change.map(|last| LogMark { last, watching_since: leaf.watching_since_ms });
+    LeafInfo {
+        host: cut(leaf.host),
+        version: cut(leaf.version),
+        sources: super::all_into(leaf.sources),
+        mark,
+        log_mark,
+    }
 }
 
 /// Version 0.1 tells only of the leaf as a whole. Any source of it that fails may be the one with the machines.

@@ -177,6 +177,7 @@ fn leave_out_visitors(view: &mut View, visitors: &[String]) -> [Option<&'static 
         record.key.kind() == kind && visitors.contains(&schedd_name(schedd))
     };
     let schedds = view.others.extract_if(.., |record| is_of_visitor(record, AdKind::Scheduler)).count();
+    view.is_narrowed |= schedds > 0;
     let has_submitters = view.others.iter().any(|record| is_of_visitor(record, AdKind::Submitter));
     [
         (schedds > 0).then_some("schedds that flock here count only in their home"),
