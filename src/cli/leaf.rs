@@ -66,7 +66,7 @@ pub struct Args {
     #[arg(long, value_name = "DURATION", value_parser = period)]
     silent_after: Option<Duration>,
 
-    /// Changes within this time go up as one message
+    /// Changes within this time go up as one message. A pool with thousands of users waits up to 4 s
     #[arg(long, value_name = "DURATION", default_value = "1s", value_parser = duration)]
     batch_window: Duration,
 

@@ -23,6 +23,8 @@ const SHORTEST_REST: Duration = Duration::from_millis(50);
 
 /// With a short `--batch-window`, counting thousands of users must still leave time for the ads.
 const REST_FOR_WORK: u32 = 20;
+/// Each summary counts and sends all of them again, so with thousands that would cost more than the ads do.
+const REST_FOR_A_HOLDER: Duration = Duration::from_millis(1);
 
 /// The states of the sources, and a summary that is no older than they are.
 #[derive(Clone)]
@@ -100,7 +102,8 @@ impl Publisher {
             let (is_due, was_news);
             (has_changed, is_due, was_news) = spawn_blocking(look).await?;
             if was_news {
-                window_ends = now + batch_window.max(REST_FOR_WORK * now.elapsed()).min(batch_window.max(LONGEST_REST));
+                let for_holders = REST_FOR_A_HOLDER * self.summary().usage_rows().count() as u32;
+                window_ends = now + batch_window.max(for_holders).max(LONGEST_REST.min(REST_FOR_WORK * now.elapsed()));
             }
             has_changed &= !is_due;
         }

@@ -9,11 +9,14 @@ use foldhash::fast::RandomState;
 use parking_lot::{Mutex, RwLock};
 
 use super::claims::Claims;
-use super::counting::{Tally, claims_on, concerns_no_other};
+use super::counting::{Claimant, Tally, claims_on, concerns_no_other};
 use super::record::Record;
 use super::sightings::{Unseen, is_of_daemon};
 use super::{AdKey, MAP_SHARDS};
-use crate::summary::{Summary, Tags};
+use crate::summary::Summary;
+
+/// A row is in the last summary, the next, the journal and the message to a parent. Those hold its text about three times.
+const USAGE_ROW_BYTES: usize = 500;
 
 /// One ad's part in the totals passing from one record to another.
 pub struct Replacement {
@@ -88,17 +91,18 @@ impl Census {
         };
         claims.shrink();
         let mut summary = tally.summary(label_names, &claims.by_claimant());
-        summary.usage = summary.usage.map(|usage| Arc::unwrap_or_clone(usage).compacted().into());
-        // The last summary is kept while the next is made.
-        let rows =
-            summary.usage_rows().map(|(tags, load)| 2 * (size_of_val(tags) + tags.as_str().len() + size_of_val(load)));
+        if let Some(usage) = &mut summary.usage {
+            Arc::make_mut(usage).share_tags_with(&claims.usage);
+            claims.usage = usage.clone();
+        }
+        let rows = summary.usage_rows().map(|(tags, _)| USAGE_ROW_BYTES + 3 * tags.as_str().len());
         self.claim_bytes.store(claims.bytes() + rows.sum::<usize>(), Relaxed);
         summary
     }
 
     /// As of the last summary.
-    pub fn claimants(&self) -> Vec<Tags> {
-        self.claims.lock().by_claimant().into_iter().map(|(claimant, _)| claimant).collect()
+    pub fn claimants(&self) -> Vec<Claimant<'static>> {
+        self.claims.lock().by_claimant().into_iter().map(|(claimant, _)| claimant.into_owned()).collect()
     }
 
     pub fn take_unseen(&self) -> Unseen {

@@ -1,28 +1,28 @@
 //! A pool's claims, by machine. A busy machine changes many times between two summaries, so it is only marked then.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
-use super::counting::{ACCOUNTING_GROUP, CLIENT};
-use crate::summary::{Resource, Resources, Tags, facet};
+use super::counting::Claimant;
+use crate::summary::{Resource, Resources, Usage};
 
-const TAGS: [&str; 4] = [facet::USER, facet::SCHEDD, CLIENT, ACCOUNTING_GROUP];
 /// About what an entry of a map takes besides its texts.
 const ENTRY_BYTES: usize = 64;
 
 /// Nearly each claim may have a claimant of its own, but they are made of few words.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Claimant {
-    /// For each of [`TAGS`], a word's place. The first word is empty, and stands for none.
+struct Packed {
+    /// The places of its user, schedd, client and accounting group. The first word is empty, and stands for none.
     words: [u32; 4],
     /// Its accounting group is that word and then its user.
     ends_in_user: bool,
 }
 
 /// All that one claimant has on one machine, indexed by [`Resource`].
-type Holding = (Claimant, [u32; 4]);
+type Holding = (Packed, [u32; 4]);
 
 struct Words(IndexSet<Box<str>, RandomState>);
 
@@ -37,17 +37,16 @@ impl Words {
         self.0.get_index_of(word).unwrap_or_else(|| self.0.insert_full(word.into()).0) as u32
     }
 
-    fn pack(&mut self, claimant: &Tags) -> Claimant {
-        let [user, schedd, client, group] = TAGS.map(|name| claimant.get(name).unwrap_or_default());
-        let start = group.strip_suffix(user);
-        let words = [user, schedd, client, start.unwrap_or(group)].map(|word| self.place(word));
-        Claimant { words, ends_in_user: start.is_some() }
+    fn pack(&mut self, Claimant { user, accounting_group, schedd, client }: &Claimant<'_>) -> Packed {
+        let start = accounting_group.strip_suffix(&**user);
+        let words = [user, schedd, client, start.unwrap_or(accounting_group)].map(|word| self.place(word));
+        Packed { words, ends_in_user: start.is_some() }
     }
 
-    fn unpack(&self, Claimant { words, ends_in_user }: Claimant) -> Tags {
+    fn unpack(&self, Packed { words, ends_in_user }: Packed) -> Claimant<'_> {
         let [user, schedd, client, group] = words.map(|place| &*self.0[place as usize]);
-        let group = [group, if ends_in_user { user } else { "" }].concat();
-        Tags::new(TAGS.into_iter().zip([user, schedd, client, &group]).filter(|(_, value)| !value.is_empty()))
+        let accounting_group = if ends_in_user { [group, user].concat().into() } else { group.into() };
+        Claimant { user: user.into(), accounting_group, schedd: schedd.into(), client: client.into() }
     }
 }
 
@@ -57,13 +56,15 @@ pub struct Claims {
     words: Words,
     /// How many words there were when all were last in use.
     used_words: usize,
+    /// That of the last summary.
+    pub usage: Arc<Usage>,
 }
 
 impl Claims {
-    pub fn set(&mut self, machine: Box<[u8]>, claims: Vec<(Tags, Resources)>) {
+    pub fn set(&mut self, machine: Box<[u8]>, claims: Vec<(Claimant<'_>, Resources)>) {
         let amounts = |claimed: &Resources| Resource::ALL.map(|own| claimed[own].try_into().unwrap_or(u32::MAX));
         let holdings: Box<[_]> =
-            claims.iter().map(|(tags, claimed)| (self.words.pack(tags), amounts(claimed))).collect();
+            claims.iter().map(|(claimant, claimed)| (self.words.pack(claimant), amounts(claimed))).collect();
         if holdings.is_empty() {
             self.by_machine.remove(&machine);
         } else {
@@ -71,8 +72,8 @@ impl Claims {
         }
     }
 
-    pub fn by_claimant(&self) -> Vec<(Tags, Resources)> {
-        let mut sums = HashMap::<Claimant, Resources, RandomState>::default();
+    pub fn by_claimant(&self) -> Vec<(Claimant<'_>, Resources)> {
+        let mut sums = HashMap::<Packed, Resources, RandomState>::default();
         for (claimant, amounts) in self.by_machine.values().flatten() {
             let sum = sums.entry(*claimant).or_default();
             Resource::ALL.into_iter().zip(amounts).for_each(|(resource, &amount)| sum[resource] += u64::from(amount));
@@ -108,11 +109,13 @@ mod tests {
         for number in 0..3000 {
             let user = format!("user{number}");
             let groups = [format!("group.{user}"), user.clone(), "alone".into()];
-            let mut own = groups.map(|group| Tags::new([(facet::USER, &*user), (ACCOUNTING_GROUP, &group)])).to_vec();
-            own.extend([Tags::new([(facet::USER, &*user), (CLIENT, "host")]), Tags::new([(ACCOUNTING_GROUP, "x")])]);
-            claims.set(b"machine"[..].into(), own.iter().map(|tags| (tags.clone(), one)).collect());
+            let named = Claimant { user: user.as_str().into(), ..Claimant::default() };
+            let mut own = groups.map(|group| Claimant { accounting_group: group.into(), ..named.clone() }).to_vec();
+            own.push(Claimant { client: "host".into(), ..named });
+            own.push(Claimant { accounting_group: "x".into(), ..Claimant::default() });
+            claims.set(b"machine"[..].into(), own.iter().map(|claimant| (claimant.clone(), one)).collect());
             claims.shrink();
-            let mut found: Vec<_> = claims.by_claimant().into_iter().map(|(tags, _)| tags).collect();
+            let mut found: Vec<_> = claims.by_claimant().into_iter().map(|(claimant, _)| claimant).collect();
             found.sort();
             own.sort();
             assert_eq!(found, own);

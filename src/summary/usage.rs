@@ -1,12 +1,14 @@
 //! Who holds a pool's claimed resources, and whose its jobs are.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::AddAssign;
 
 use super::table::{coarsen, fold, summed};
 use super::{Gap, Gaps, Jobs, OTHER, Resource, Resources, Summary, Tags};
 
 pub const MAX_USAGE_ROWS: usize = 4096;
+const NAMED_OF_MANY: usize = MAX_USAGE_ROWS * 3 / 4;
 /// Very long names leave room for fewer rows, so that a summary still fits in its message.
 const MAX_TAG_BYTES: usize = 640 << 10;
 /// Stands for every user of a pool that does not share their names.
@@ -56,6 +58,31 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// Each holder is a user, a group and a schedd. Those whom [`Self::capped`] would not name get no row even for a
+    /// moment, since the memory of thousands of rows does not go back to the system.
+    pub fn add_claims<'a>(
+        &mut self,
+        mut claims: Vec<([Option<&'a str>; 3], Resources)>,
+        tags_of: impl Fn([Option<&'a str>; 3]) -> Tags,
+    ) {
+        let named = if claims.len() > MAX_USAGE_ROWS { NAMED_OF_MANY } else { claims.len() };
+        if named < claims.len() {
+            claims.select_nth_unstable_by_key(named, |&(holder, claimed)| (Reverse(claimed.cpus), holder));
+        }
+        let has_jobs = !self.rows.is_empty();
+        let mut unnamed = HashMap::<_, Resources>::new();
+        for (rank, (holder @ [_, group, schedd], claimed)) in claims.into_iter().enumerate() {
+            if rank < named || (has_jobs && self.rows.contains_key(&tags_of(holder))) {
+                self.rows.entry(tags_of(holder)).or_default().claimed += claimed;
+            } else {
+                *unnamed.entry([Some(OTHER), group, schedd]).or_default() += claimed;
+            }
+        }
+        unnamed
+            .into_iter()
+            .for_each(|(holder, claimed)| self.rows.entry(tags_of(holder)).or_default().claimed += claimed);
+    }
+
     /// The smallest users lose their names first, so that groups and schedds stay right.
     pub fn capped(mut self) -> Self {
         let longest = self.rows.keys().map(|tags| tags.as_str().len()).max().unwrap_or_default();
@@ -69,15 +96,14 @@ impl Usage {
         self
     }
 
-    /// The rows that remain of many would keep the memory around them from going back to the system.
-    pub fn compacted(mut self) -> Self {
-        let mut text = String::new();
-        let ends = std::mem::take(&mut self.rows).into_iter().map(|(tags, load)| {
-            text.push_str(tags.as_str());
-            (text.len() - tags.as_str().len()..text.len(), load)
+    /// Takes the texts of its tags from `earlier`, so that summaries and the journal hold each only once.
+    pub fn share_tags_with(&mut self, earlier: &Self) {
+        let mut known = earlier.rows.keys().peekable();
+        let rows = std::mem::take(&mut self.rows).into_iter().map(|(tags, load)| {
+            while known.next_if(|known| **known < tags).is_some() {}
+            (known.next_if_eq(&&tags).cloned().unwrap_or(tags), load)
         });
-        let rows: Vec<_> = ends.collect();
-        Self { rows: rows.into_iter().map(|(place, load)| (Tags::from_stored(&text[place]), load)).collect(), ..self }
+        self.rows = rows.collect();
     }
 
     pub fn without_users(&self) -> Self {
@@ -139,5 +165,14 @@ mod tests {
         assert!(capped.rows.len() <= MAX_USAGE_ROWS);
         assert_eq!(by(&capped, facet::GROUP), by(&all, facet::GROUP));
         assert_eq!(["5000", "1"].map(|user| by(&capped, facet::USER).get(user).copied()), [Some(5000), None]);
+
+        let claims =
+            all.rows.iter().map(|(tags, load)| ([tags.get(facet::USER), tags.get(facet::GROUP), None], load.claimed));
+        let mut added = Usage::default();
+        added.add_claims(claims.collect(), |[user, group, _]| {
+            Tags::new([(facet::USER, user.unwrap()), (facet::GROUP, group.unwrap())])
+        });
+        added.share_tags_with(&all);
+        assert_eq!(added, capped);
     }
 }

@@ -11,28 +11,47 @@ use super::machine::{parent_of, with_facts};
 use super::reader::{FactReader, name};
 use crate::store::Record;
 use crate::summary::table::trim;
-use crate::summary::{Figure, Portion, Resource, Resources, Tags, facet, label_value, schedd_name};
+use crate::summary::{Figure, Portion, Resource, Resources, label_value, schedd_name};
 
 /// A change to any of these has a machine's claims read again.
 pub const READ: &str = "AccountingGroup ChildAccountingGroup ChildName ChildRemoteUser ClientMachine GlobalJobId \
                         RemoteScheddName RemoteUser";
 
-/// Tags of a claimant, besides its user and its schedd. Only the pool's other ads can say what they mean.
-pub const ACCOUNTING_GROUP: &str = "as";
-pub const CLIENT: &str = "from";
+/// Who has claimed a slot. What its ad does not say is empty. Only the pool's other ads can say what the names mean.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Claimant<'a> {
+    pub user: Cow<'a, str>,
+    pub accounting_group: Cow<'a, str>,
+    pub schedd: Cow<'a, str>,
+    /// The host that has claimed it, where its schedd is not named.
+    pub client: Cow<'a, str>,
+}
+
+impl Claimant<'_> {
+    /// The name under which it is charged.
+    pub fn submitter(&self) -> &str {
+        if self.accounting_group.is_empty() { &self.user } else { &self.accounting_group }
+    }
+
+    pub fn into_owned(self) -> Claimant<'static> {
+        let words = [self.user, self.accounting_group, self.schedd, self.client];
+        let [user, accounting_group, schedd, client] = words.map(|word| word.into_owned().into());
+        Claimant { user, accounting_group, schedd, client }
+    }
+}
 
 type Text<'a> = Option<Cow<'a, [u8]>>;
 
+/// A claimant in the bytes of an ad.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
-struct Claimant<'a> {
+struct Written<'a> {
     user: Text<'a>,
     accounting_group: Text<'a>,
     schedd: Text<'a>,
-    /// The host that has claimed it, where its schedd is not named.
     client: Text<'a>,
 }
 
-impl<'a> Claimant<'a> {
+impl<'a> Written<'a> {
     fn of(ad: FactReader<'a>) -> Self {
         let in_job_id = || Some(ad.text(name!("GlobalJobId"))?.split(|&byte| byte == b'#').next()?.to_vec().into());
         let schedd = ad.text(name!("RemoteScheddName")).or_else(in_job_id);
@@ -44,22 +63,21 @@ impl<'a> Claimant<'a> {
         }
     }
 
-    fn tags(&self) -> Tags {
-        let as_written = |text: &Text<'_>| text.as_deref().map(label_value);
-        let host = |text: &Text<'_>| text.as_deref().map(schedd_name);
-        let tags = [
-            (facet::USER, as_written(&self.user)),
-            (ACCOUNTING_GROUP, as_written(&self.accounting_group)),
-            (facet::SCHEDD, host(&self.schedd)),
-            (CLIENT, host(&self.client)),
-        ];
-        Tags::new(tags.iter().filter_map(|(name, value)| Some((*name, value.as_deref()?))))
+    fn read(&self) -> Claimant<'static> {
+        let as_written = |text: &Text<'_>| text.as_deref().map(label_value).unwrap_or_default().into();
+        let host = |text: &Text<'_>| text.as_deref().map(schedd_name).unwrap_or_default().into();
+        Claimant {
+            user: as_written(&self.user),
+            accounting_group: as_written(&self.accounting_group),
+            schedd: host(&self.schedd),
+            client: host(&self.client),
+        }
     }
 }
 
 /// `records` are all of one machine's slots, sorted by name. What no one is named for is left out.
-pub fn claims_on(records: &[Arc<Record>]) -> Vec<(Tags, Resources)> {
-    let mut by_claimant = HashMap::<Claimant, Resources, RandomState>::default();
+pub fn claims_on(records: &[Arc<Record>]) -> Vec<(Claimant<'static>, Resources)> {
+    let mut by_claimant = HashMap::<Written, Resources, RandomState>::default();
     let is_counted = |slot: &Slot| !slot.standing.unavailable && !slot.standing.backfill;
     for (record, slot) in with_facts(records).filter(|(_, slot)| is_counted(slot)) {
         let mut claims = match &slot.shape {
@@ -67,7 +85,7 @@ pub fn claims_on(records: &[Arc<Record>]) -> Vec<(Tags, Resources)> {
             _ if parent_of(record, slot, records).is_some() => continue,
             _ => claim_of(record, slot).into_iter().collect(),
         };
-        for (claimant, mut claimed) in claims.drain(..).filter(|(claimant, _)| *claimant != Claimant::default()) {
+        for (claimant, mut claimed) in claims.drain(..).filter(|(claimant, _)| *claimant != Written::default()) {
             for resource in Resource::ALL {
                 if slot.standing.gaps.hides(Figure::Part(resource, Portion::Claimed)) {
                     claimed[resource] = 0;
@@ -76,15 +94,15 @@ pub fn claims_on(records: &[Arc<Record>]) -> Vec<(Tags, Resources)> {
             *by_claimant.entry(claimant).or_default() += claimed;
         }
     }
-    by_claimant.into_iter().map(|(claimant, claimed)| (claimant.tags(), claimed)).collect()
+    by_claimant.into_iter().map(|(claimant, claimed)| (claimant.read(), claimed)).collect()
 }
 
-pub fn claimant_of(record: &Record, slot: &Slot) -> Option<Tags> {
-    claim_of(record, slot).map(|(claimant, _)| claimant.tags())
+pub fn claimant_of(record: &Record, slot: &Slot) -> Option<Claimant<'static>> {
+    claim_of(record, slot).map(|(claimant, _)| claimant.read())
 }
 
-fn claim_of<'a>(record: &'a Record, slot: &Slot) -> Option<(Claimant<'a>, Resources)> {
-    slot.standing.state.holds_a_claim().then(|| (Claimant::of(FactReader(&record.ad)), slot.own))
+fn claim_of<'a>(record: &'a Record, slot: &Slot) -> Option<(Written<'a>, Resources)> {
+    slot.standing.state.holds_a_claim().then(|| (Written::of(FactReader(&record.ad)), slot.own))
 }
 
 /// The parent is believed, so its children never have more than it has given them.
@@ -93,7 +111,7 @@ fn claims_of_children<'a>(
     parent: &Slot,
     offspring: &Offspring,
     records: &'a [Arc<Record>],
-) -> Vec<(Claimant<'a>, Resources)> {
+) -> Vec<(Written<'a>, Resources)> {
     let from_own_ads = || {
         let is_child = |child, slot| parent_of(child, slot, records).is_some_and(|(own, _)| std::ptr::eq(own, parent));
         let children = with_facts(records).filter(|(child, slot)| is_child(child, slot));
@@ -114,7 +132,7 @@ fn claims_of_children<'a>(
 }
 
 /// A parent lists no schedds, and an old one no GPUs. Those are taken from the children's own ads, if they are here.
-fn listed_claims<'a>(parent: FactReader<'a>, records: &'a [Arc<Record>]) -> Option<Vec<(Claimant<'a>, Resources)>> {
+fn listed_claims<'a>(parent: FactReader<'a>, records: &'a [Arc<Record>]) -> Option<Vec<(Written<'a>, Resources)>> {
     let states = parent.states(name!("ChildState"))?;
     let texts = |name| parent.texts(name).filter(|list| list.len() == states.len());
     let amounts = |name| parent.amounts(name).filter(|list| list.len() == states.len());
@@ -133,7 +151,7 @@ fn listed_claims<'a>(parent: FactReader<'a>, records: &'a [Arc<Record>]) -> Opti
         let listed = |list: &Option<Vec<u32>>| list.as_ref().map(|list| u64::from(list[at]));
         let (memory_mib, gpus) = (listed(&memory).unwrap_or(holds.memory_mib), listed(&gpus).unwrap_or(holds.gpus));
         let claimed = Resources { slots: 1, cpus: cpus[at].into(), memory_mib, gpus };
-        (Claimant { user: users[at].clone(), accounting_group, ..own }, claimed)
+        (Written { user: users[at].clone(), accounting_group, ..own }, claimed)
     };
     Some((0..states.len()).filter(|&at| states[at].holds_a_claim()).map(claim).collect())
 }

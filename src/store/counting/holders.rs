@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::claims::{CLIENT, claimant_of};
+use super::claims::{Claimant, claimant_of};
 use super::facts::Facts;
 use super::jobs::JobTally;
-use super::submitters::{SubmitterNames, submitter_of};
+use super::submitters::SubmitterNames;
 use crate::store::Record;
 use crate::summary::{Tags, facet, label_value, schedd_name};
 
@@ -18,11 +18,17 @@ pub fn holder(user: Option<&str>, group: Option<&str>, schedd: Option<&str>) -> 
     Tags::new(tags.into_iter().filter_map(|(name, value)| Some((name, value?))))
 }
 
-pub fn holder_of_claimant(claimant: &Tags, names: &SubmitterNames<'_>, schedds: &SoleSchedds) -> Tags {
-    let submitter = submitter_of(claimant);
+/// Its user, its group and its schedd.
+pub fn names_of_claimant<'a>(
+    claimant: &'a Claimant<'_>,
+    names: &'a SubmitterNames<'_>,
+    schedds: &'a SoleSchedds,
+) -> [Option<&'a str>; 3] {
+    let known = |word: &'a str| Some(word).filter(|word| !word.is_empty());
+    let submitter = known(claimant.submitter());
     let implied = || schedds.get(submitter?)?.as_deref();
-    let schedd = claimant.get(facet::SCHEDD).or_else(implied).or_else(|| claimant.get(CLIENT));
-    holder(claimant.get(facet::USER), submitter.map(|name| names.group(name)), schedd)
+    let schedd = known(&claimant.schedd).or_else(implied).or_else(|| known(&claimant.client));
+    [known(&claimant.user), submitter.map(|name| names.group(name)), schedd]
 }
 
 /// Finds the holders of single ads as a summary would.
@@ -32,14 +38,17 @@ pub struct Attribution<'a> {
 }
 
 impl<'a> Attribution<'a> {
-    pub fn new(jobs: &JobTally, claimants: &'a [Tags]) -> Self {
+    pub fn new(jobs: &JobTally, claimants: &'a [Claimant<'a>]) -> Self {
         Self { names: SubmitterNames::new(jobs.group_names(), claimants.iter()), schedds: jobs.sole_schedds() }
     }
 
     pub fn holder_of(&self, record: &Record) -> Tags {
         match &*record.facts {
             Facts::Slot(slot) => claimant_of(record, slot)
-                .map(|claimant| holder_of_claimant(&claimant, &self.names, &self.schedds))
+                .map(|claimant| {
+                    let [user, group, schedd] = names_of_claimant(&claimant, &self.names, &self.schedds);
+                    holder(user, group, schedd)
+                })
                 .unwrap_or_default(),
             Facts::Scheduler(schedd) if !schedd.is_foreign => holder(None, None, Some(&schedd_name(record.key.name()))),
             Facts::Submitter(own) => {

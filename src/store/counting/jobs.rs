@@ -3,15 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::Hash;
 
+use foldhash::fast::RandomState;
+
+use super::claims::Claimant;
 use super::facts::{Facts, Slot};
-use super::holders::{SoleSchedds, holder, holder_of_claimant};
+use super::holders::{SoleSchedds, holder, names_of_claimant};
 use super::queue_ads::{Holder, Schedd, Submitter};
 use super::submitters::SubmitterNames;
 use crate::store::key::AdKey;
 use crate::summary::table::trim;
 use crate::summary::{
-    ByGroup, Claim, Gap, Gaps, Jobs, MAX_QUEUES, Queue, Queues, Resource, Resources, Tags, Usage, label_value,
-    schedd_name,
+    ByGroup, Claim, Gap, Gaps, Jobs, MAX_QUEUES, Queue, Queues, Resource, Resources, Usage, label_value, schedd_name,
 };
 
 /// A schedd sends all its ads in one round, which takes less than this.
@@ -185,15 +187,18 @@ impl JobTally {
     pub fn attribute(
         &self,
         claimed: Resources,
-        claims: &[(Tags, Resources)],
+        claims: &[(Claimant<'_>, Resources)],
         names: &SubmitterNames<'_>,
         usage: &mut Usage,
     ) {
         let (schedds, mut rest) = (self.sole_schedds(), claimed);
+        let mut by_holder =
+            HashMap::<_, Resources, RandomState>::with_capacity_and_hasher(claims.len(), RandomState::default());
         for &(ref claimant, claimed) in claims {
-            usage.rows.entry(holder_of_claimant(claimant, names, &schedds)).or_default().claimed += claimed;
+            *by_holder.entry(names_of_claimant(claimant, names, &schedds)).or_default() += claimed;
             rest -= claimed;
         }
+        usage.add_claims(by_holder.into_iter().collect(), |[user, group, schedd]| holder(user, group, schedd));
         // The list of jobs is of another moment than that of nodes, which is believed.
         let mut listed: Vec<_> = self.holders.values().cloned().collect();
         for resource in Resource::ALL {

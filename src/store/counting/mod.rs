@@ -13,7 +13,7 @@ mod submitters;
 mod tally;
 
 pub use capacity::{CapacityChange, capacity_changes};
-pub use claims::{ACCOUNTING_GROUP, CLIENT, claims_on};
+pub use claims::{Claimant, claims_on};
 pub use facts::{Facts, Shape, is_absent, lifetime, refusing_clause};
 pub use holders::Attribution;
 pub use labels::{Labeller, value_label};

@@ -4,8 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use foldhash::fast::RandomState;
 
-use super::claims::ACCOUNTING_GROUP;
-use crate::summary::{Tags, facet};
+use super::claims::Claimant;
 
 const NO_GROUP: &str = "<none>";
 
@@ -16,11 +15,6 @@ pub struct SubmitterNames<'a> {
     users: HashMap<&'a str, Option<&'a str>, RandomState>,
     /// What stands before a user's name in those.
     prefixes: HashSet<&'a str, RandomState>,
-}
-
-/// The name under which a claimant is charged.
-pub fn submitter_of(claimant: &Tags) -> Option<&str> {
-    claimant.get(ACCOUNTING_GROUP).or_else(|| claimant.get(facet::USER))
 }
 
 fn local_part(name: &str) -> &str {
@@ -34,10 +28,11 @@ fn before_user<'a>(submitter: &'a str, user: &str) -> Option<&'a str> {
 }
 
 impl<'a> SubmitterNames<'a> {
-    pub fn new(groups: Option<Vec<String>>, claimants: impl Iterator<Item = &'a Tags>) -> Self {
+    pub fn new(groups: Option<Vec<String>>, claimants: impl Iterator<Item = &'a Claimant<'a>>) -> Self {
         let groups = groups.map(|names| names.into_iter().map(|name| (name.to_ascii_lowercase(), name)).collect());
         let mut names = Self { groups, users: HashMap::default(), prefixes: HashSet::default() };
-        for (submitter, user) in claimants.filter_map(|tags| submitter_of(tags).zip(tags.get(facet::USER))) {
+        for claimant in claimants.filter(|claimant| !claimant.user.is_empty()) {
+            let (submitter, user) = (claimant.submitter(), &*claimant.user);
             names.users.entry(submitter).or_insert(Some(user)).take_if(|known| *known != user);
             names.prefixes.extend(before_user(submitter, user));
         }
@@ -82,8 +77,8 @@ mod tests {
     #[test]
     fn a_dot_in_a_users_name_is_not_taken_for_the_end_of_a_group() {
         let claimants = [
-            Tags::new([(facet::USER, "eve.smith@x")]),
-            Tags::new([(facet::USER, "jo.lee@x"), (ACCOUNTING_GROUP, "cms.jo.lee@x")]),
+            Claimant { user: "eve.smith@x".into(), ..Claimant::default() },
+            Claimant { user: "jo.lee@x".into(), accounting_group: "cms.jo.lee@x".into(), ..Claimant::default() },
         ];
         let known = Some(vec!["Group_A".into(), "group_a.b".into()]);
         for (groups, submitter, expected) in [

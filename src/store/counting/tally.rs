@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use foldhash::fast::RandomState;
 
+use super::claims::Claimant;
 use super::jobs::JobTally;
 use super::labels::Labels;
 use super::machine::Share;
 use super::submitters::SubmitterNames;
 use crate::store::record::Record;
-use crate::summary::{Figures, Gap, Gaps, Resources, Summary, Tags, UNKNOWN, Usage, count_once};
+use crate::summary::{Figures, Gap, Gaps, Resources, Summary, UNKNOWN, Usage, count_once};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tally {
@@ -75,7 +76,7 @@ impl Tally {
     }
 
     /// `claims` are those on the slots that are counted here.
-    pub fn summary(&self, label_names: Vec<String>, claims: &[(Tags, Resources)]) -> Summary {
+    pub fn summary(&self, label_names: Vec<String>, claims: &[(Claimant<'_>, Resources)]) -> Summary {
         let names = SubmitterNames::new(self.jobs.group_names(), claims.iter().map(|(claimant, _)| claimant));
         let mut usage = Usage::default();
         let queues = self.jobs.queues(&names, &mut usage);
