@@ -9,12 +9,15 @@ use foldhash::fast::RandomState;
 use parking_lot::Mutex;
 
 use super::base::Base;
+use super::delta::EDIT_BYTES;
 use super::layer::Ledger;
 use crate::classad::{AdText, Flaw, Name};
 
 /// Bases that ads could do without may take this much, and an eighth of what the ads take.
 const SPARE_BASE_BYTES: usize = 2 << 20;
 const SKETCH_SIZE: usize = 32;
+/// The differences of about a hundred ads.
+const REMEMBERED_EDITS: usize = 1 << 15;
 
 /// The smallest line hash in each of some buckets. Ads agree in as many buckets as they do in lines.
 #[derive(Clone, Copy, Debug)]
@@ -47,6 +50,8 @@ struct State {
     by_line_hash: HashMap<u32, Weak<Base>, RandomState>,
     /// Bytes spent on poor fits since the last base was made.
     waste: usize,
+    /// Bits of the hashes of the latest edits of ads that fitted poorly.
+    edits: Vec<u16>,
 }
 
 impl Bases {
@@ -84,6 +89,18 @@ impl Bases {
         candidates.sort_unstable_by_key(|base| base.as_ptr());
         candidates.dedup_by_key(|base| base.as_ptr());
         candidates.into_iter().filter_map(Weak::upgrade).max_by_key(|base| base.sketch.likeness(sketch))
+    }
+
+    /// The bytes of those edits that some other ad has needed too. No base would save the others, such as an ad's statistics.
+    pub fn recurring<'a>(&self, edits: impl Iterator<Item = (u16, &'a [u8])>) -> usize {
+        let seen = &mut self.state.lock().edits;
+        seen.resize(REMEMBERED_EDITS, 0);
+        let recurring = edits.filter(|edit| {
+            let hash = self.seed.hash_one(edit);
+            let mark = (hash >> 48) as u16;
+            std::mem::replace(&mut seen[hash as usize % REMEMBERED_EDITS], mark) == mark
+        });
+        recurring.map(|(_, text)| EDIT_BYTES + text.len()).sum()
     }
 
     /// Whether poor fits have by now wasted the price of a new base twice over. Waste never

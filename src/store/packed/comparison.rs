@@ -10,6 +10,10 @@ use crate::classad::{AdText, Flaw, name_hash};
 /// A longer value is the ad's own, such as a list of its jobs, and no base would have it.
 const MAX_SHARED_VALUE_BYTES: usize = 2048;
 
+pub fn is_own(value: &[u8]) -> bool {
+    value.len() > MAX_SHARED_VALUE_BYTES || value.first() == Some(&b'{')
+}
+
 /// What became of a line of the base. Numbers are those of the incoming ad's lines.
 #[derive(Clone, Copy, PartialEq)]
 enum Fate {
@@ -66,8 +70,7 @@ pub struct Misfit {
 impl Misfit {
     #[inline]
     fn add(&mut self, text: &[u8]) {
-        let is_own = text.len() > MAX_SHARED_VALUE_BYTES || text.first() == Some(&b'{');
-        self.bytes += EDIT_BYTES + if is_own { 0 } else { text.len() };
+        self.bytes += EDIT_BYTES + if is_own(text) { 0 } else { text.len() };
         self.lines += 1;
     }
 }

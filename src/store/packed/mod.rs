@@ -168,7 +168,7 @@ impl PartialEq for PackedAd {
 
 #[cfg(test)]
 mod tests {
-    use std::collections::BTreeMap;
+    use std::collections::{BTreeMap, BTreeSet};
 
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
@@ -198,6 +198,22 @@ mod tests {
         );
         drop(ads);
         assert_eq!((base.strong_count(), bases.bytes_in_use(), bases.ledger.layers.len()), (0, 0, 0));
+    }
+
+    #[test]
+    fn another_base_is_made_for_what_ads_share_and_not_for_their_statistics() {
+        for (is_shared, expected) in [(true, 2), (false, 1)] {
+            let bases = Bases::default();
+            let pack_slot = |number: usize| {
+                let value = if is_shared { number.min(1) } else { number };
+                let text = ad_with((0..30).map(|line| format!("Figure{line} = {}", 1_000_000_000 + value)));
+                super::pack(&text, &AdKey::new(b"Machine", format!("slot1@{number}").as_bytes(), b""), None, &bases)
+                    .unwrap()
+            };
+            let ads: Vec<_> = (0..200).map(pack_slot).collect();
+            let distinct: BTreeSet<_> = ads.iter().map(|ad| Arc::as_ptr(ad.base())).collect();
+            assert_eq!(distinct.len(), expected);
+        }
     }
 
     #[test]

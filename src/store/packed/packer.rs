@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::PackedAd;
 use super::base::Base;
 use super::bases::Bases;
-use super::comparison::{Comparison, Edit};
+use super::comparison::{Comparison, Edit, is_own};
 use super::delta::{ADDED, AS_IN_BASE, Delta, DeltaWriter, EDIT_BYTES, split_added};
 use super::layer::Layer;
 use crate::classad::{AdText, Flaw, Name, check_value};
@@ -93,13 +93,26 @@ impl Packer {
         if let Some(base) = bases.most_like(&sketch) {
             let misfit = self.comparison.compare(ad, &base, bases);
             let is_tolerable = misfit.lines <= ad.len() * 3 / 4;
-            if misfit.bytes <= good_fit || (is_tolerable && !bases.worth_another(misfit.bytes - good_fit, ad.size())) {
+            if misfit.bytes <= good_fit || (is_tolerable && !self.wants_another(incoming, &base, good_fit)?) {
                 return Ok((base, misfit.bytes));
             }
         }
         let base = bases.add(ad, sketch)?;
         self.comparison.compare(ad, &base, bases);
         Ok((base, 0))
+    }
+
+    /// The comparison is at `base`.
+    fn wants_another(&mut self, incoming: &Incoming<'_>, base: &Base, good_fit: usize) -> Result<bool, Flaw> {
+        let Incoming { ad, bases, .. } = *incoming;
+        self.comparison.list_edits(ad, base, bases)?;
+        let edits = self.comparison.edits.iter().map(|edit| (edit.key, edit.text(ad)));
+        let wasted = bases.recurring(edits.filter(|(_, text)| !is_own(text)));
+        // Some recur by chance.
+        let wants_another = bases.worth_another(wasted.saturating_sub(good_fit / 2), ad.size());
+        // Listing them has used the comparison up.
+        self.comparison.compare(ad, base, bases);
+        Ok(wants_another)
     }
 
     /// Writes where the ad differs from `layer`, and returns whether that saves enough.
