@@ -9,9 +9,20 @@ use prost::Message;
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=proto");
-    let protos =
-        ["summary", "metrics", "ingest", "journal", "changes", "inquiry", "report", "federation", "query", "shard"]
-            .map(|name| format!("supercollector/v1/{name}.proto"));
+    let protos = [
+        "summary",
+        "metrics",
+        "ingest",
+        "journal",
+        "changes",
+        "fit",
+        "inquiry",
+        "report",
+        "federation",
+        "query",
+        "shard",
+    ]
+    .map(|name| format!("supercollector/v1/{name}.proto"));
     let descriptors = protox::compile(protos, ["proto"])?;
     fs::write(PathBuf::from(env::var("OUT_DIR")?).join("descriptors.bin"), descriptors.encode_to_vec())?;
     // Unboxed, these would make a message of many empty parts take hundreds of times its size.

@@ -33,6 +33,8 @@ pub mod history;
 #[doc(hidden)]
 pub mod ledger;
 #[doc(hidden)]
+pub mod matching;
+#[doc(hidden)]
 #[expect(clippy::disallowed_methods)]
 pub mod net;
 #[expect(clippy::disallowed_methods)]

@@ -48,24 +48,40 @@ pub type Evaluated<T = Value> = Result<T, Limit>;
 impl Expr {
     /// There is no second ad, so `TARGET.x` is undefined, as in a query to a collector.
     pub fn evaluate(&self, ad: &dyn Attributes) -> Evaluated {
-        Evaluator::new(ad).eval(self, &None)
+        Evaluator::new(ad).eval(self, &Scope::Own)
+    }
+
+    /// As in a match. `MY` and `TARGET` change sides in an attribute of the other ad.
+    pub fn evaluate_against(&self, ad: &dyn Attributes, target: &dyn Attributes) -> Evaluated {
+        Evaluator { target: Some(target), ..Evaluator::new(ad) }.eval(self, &Scope::Own)
     }
 }
 
 /// The value of one attribute of `ad`; `error` at a limit.
 pub fn attribute_value(ad: &dyn Attributes, name: &Name) -> Value {
-    ad.get(name).map_or(Value::Undefined, |text| Evaluator::new(ad).eval_text(text).unwrap_or(Value::Error))
+    ad.get(name)
+        .map_or(Value::Undefined, |text| Evaluator::new(ad).eval_text(text, &Scope::Own).unwrap_or(Value::Error))
+}
+
+fn or_undefined(value: Option<Value>) -> Value {
+    value.unwrap_or(Value::Undefined)
 }
 
 pub(super) struct Evaluator<'a> {
     pub ad: &'a dyn Attributes,
+    target: Option<&'a dyn Attributes>,
     depth: usize,
     steps: usize,
 }
 
 impl<'a> Evaluator<'a> {
     pub fn new(ad: &'a dyn Attributes) -> Self {
-        Self { ad, depth: 0, steps: 0 }
+        Self { ad, target: None, depth: 0, steps: 0 }
+    }
+
+    /// The outermost ad around `scope`.
+    pub fn ad_of(&self, scope: &Scope) -> &'a dyn Attributes {
+        self.target.filter(|_| matches!(scope.root(), Scope::Target)).unwrap_or(self.ad)
     }
 
     pub fn spend(&mut self, steps: usize) -> Evaluated<()> {
@@ -107,8 +123,8 @@ impl<'a> Evaluator<'a> {
     fn eval_node(&mut self, expr: &Expr, scope: &Scope) -> Evaluated {
         match expr {
             Expr::Literal(literal) => Ok(literal.into()),
-            Expr::Attribute(name) => self.look_up(name, scope),
-            Expr::Root(name) => self.look_up(name, &None),
+            Expr::Attribute(name) => self.look_up_bare(name, scope),
+            Expr::Root(name) => self.look_up(name, scope.root()).map(or_undefined),
             Expr::Select(from, name) => self.eval(from, scope).and_then(|from| self.select(from, name)),
             Expr::Index(parts) => self.index(parts, scope),
             Expr::Fallback(parts) => match self.eval(&parts[0], scope)? {
@@ -130,7 +146,7 @@ impl<'a> Evaluator<'a> {
             Expr::Parentheses(inner) => self.eval(inner, scope),
             Expr::List(items) => Ok(Value::List(items.clone(), scope.clone())),
             Expr::Ad(attributes) => {
-                Ok(Value::Ad(Some(Arc::new(Nested { attributes: attributes.clone(), parent: scope.clone() }))))
+                Ok(Value::Ad(Scope::Nested(Arc::new(Nested { attributes: attributes.clone(), parent: scope.clone() }))))
             }
         }
     }
@@ -143,12 +159,12 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn eval_text(&mut self, text: &[u8]) -> Evaluated {
+    fn eval_text(&mut self, text: &[u8], scope: &Scope) -> Evaluated {
         if let Some(value) = plain_value(text) {
             return Ok(value);
         }
         self.spend(text.len() / 2)?;
-        remembered(text).map_or(Ok(Value::Error), |expr| self.eval(&expr, &None))
+        remembered(text).map_or(Ok(Value::Error), |expr| self.eval(&expr, scope))
     }
 
     pub fn parsed(&mut self, text: &[u8], syntax: Syntax) -> Evaluated<Option<Expr>> {
@@ -158,8 +174,8 @@ impl<'a> Evaluator<'a> {
 
     /// An attribute of this very ad, unevaluated.
     pub fn own_attribute(&mut self, name: &Name, scope: &Scope) -> Evaluated<Option<Expr>> {
-        let Some(nested) = scope else {
-            return self.ad.get(name).map_or(Ok(None), |text| self.parsed(text, Syntax::Old));
+        let Scope::Nested(nested) = scope else {
+            return self.ad_of(scope).get(name).map_or(Ok(None), |text| self.parsed(text, Syntax::Old));
         };
         let found = self.find_in(nested, name)?.cloned();
         self.spend(found.as_ref().map_or(0, |expr| expr.to_text(Syntax::Old).len()))?;
@@ -171,25 +187,44 @@ impl<'a> Evaluator<'a> {
         Ok(nested.attributes.iter().rfind(|(known, _)| known == name).map(|(_, expr)| expr))
     }
 
-    /// Looks outwards from `scope`.
-    fn look_up(&mut self, name: &Name, mut scope: &Scope) -> Evaluated {
-        loop {
-            match scope {
-                Some(nested) if let Some(expr) = self.find_in(nested, name)? => return self.eval(expr, scope),
-                None if let Some(text) = self.ad.get(name) => return self.eval_text(text),
-                _ if name.matches("MY") || name.matches("self") => return Ok(Value::Ad(scope.clone())),
-                _ if name.matches("root") || name.matches("toplevel") => return Ok(Value::Ad(None)),
-                _ if name.matches("CurrentTime") => return Ok(Value::Integer(functions::time::clock().as_second())),
-                Some(nested) if name.matches("parent") => return Ok(Value::Ad(nested.parent.clone())),
-                Some(nested) => scope = &nested.parent,
-                None => return Ok(Value::Undefined),
+    /// A name without `MY.` or `TARGET.` that an outermost ad lacks is looked up in the other.
+    fn look_up_bare(&mut self, name: &Name, scope: &Scope) -> Evaluated {
+        match self.look_up(name, scope)? {
+            None if self.target.is_some() && !matches!(scope, Scope::Nested(_)) => {
+                self.look_up(name, &scope.opposite()).map(or_undefined)
             }
+            found => Ok(or_undefined(found)),
+        }
+    }
+
+    /// Looks outwards from `scope`.
+    fn look_up(&mut self, name: &Name, mut scope: &Scope) -> Evaluated<Option<Value>> {
+        loop {
+            let special = match scope {
+                Scope::Nested(nested) if let Some(expr) = self.find_in(nested, name)? => {
+                    return self.eval(expr, scope).map(Some);
+                }
+                Scope::Own | Scope::Target if let Some(text) = self.ad_of(scope).get(name) => {
+                    return self.eval_text(text, scope).map(Some);
+                }
+                _ if name.matches("MY") || name.matches("self") => Value::Ad(scope.clone()),
+                _ if name.matches("root") || name.matches("toplevel") => Value::Ad(scope.root().clone()),
+                _ if name.matches("CurrentTime") => Value::Integer(functions::time::clock().as_second()),
+                Scope::Nested(nested) if name.matches("parent") => Value::Ad(nested.parent.clone()),
+                Scope::Nested(nested) => {
+                    scope = &nested.parent;
+                    continue;
+                }
+                _ if self.target.is_some() && name.matches("TARGET") => Value::Ad(scope.opposite()),
+                _ => return Ok(None),
+            };
+            return Ok(Some(special));
         }
     }
 
     fn select(&mut self, from: Value, name: &Name) -> Evaluated {
         match from {
-            Value::Ad(scope) => self.look_up(name, &scope),
+            Value::Ad(scope) => self.look_up(name, &scope).map(or_undefined),
             Value::List(items, scope) => {
                 let select_one =
                     |item| self.eval(item, &scope).and_then(|item| self.deeper(|this| this.select(item, name)));
@@ -225,7 +260,7 @@ impl<'a> Evaluator<'a> {
             self.spend(4)?;
             self.text_of(&value).map(|_| value.to_expr())
         };
-        Ok(Value::List(values.into_iter().map(charged).collect::<Evaluated<_>>()?, None))
+        Ok(Value::List(values.into_iter().map(charged).collect::<Evaluated<_>>()?, Scope::Own))
     }
 
     pub fn text_of(&mut self, value: &Value) -> Evaluated<Option<Arc<[u8]>>> {

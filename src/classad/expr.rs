@@ -40,6 +40,16 @@ impl Expr {
     pub fn string(text: impl AsRef<[u8]>) -> Self {
         Self::Literal(Literal::String(text.as_ref().into()))
     }
+
+    /// The operands, if it is `a && b && ...`.
+    pub fn conjuncts(&self) -> Option<Vec<Self>> {
+        let Self::Chain(first, rest) = self else { return None };
+        // Operators apply from left to right, so what stands before the last run of `&&` is one operand.
+        let (before, run) =
+            rest.split_at(rest.iter().rposition(|(own, _)| *own != BinaryOp::And).map_or(0, |at| at + 1));
+        let first = || if before.is_empty() { (**first).clone() } else { Self::Chain(first.clone(), before.to_vec()) };
+        (!run.is_empty()).then(|| [first()].into_iter().chain(run.iter().map(|(_, operand)| operand.clone())).collect())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

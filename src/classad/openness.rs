@@ -6,6 +6,7 @@
 use super::eval::{Evaluated, Evaluator};
 use super::literals::plain_value;
 use super::remembered::remembered;
+use super::value::Scope;
 use super::{Attributes, BinaryOp, Expr, Name, UnaryOp, Value, functions, operators};
 
 /// `now` is what `time()` gives; None takes it from the clock.
@@ -73,14 +74,7 @@ impl Explorer<'_> {
         let parts = match expr {
             Expr::Parentheses(inner) => vec![(**inner).clone()],
             Expr::Attribute(name) | Expr::Select(_, name) => definition(name).into_iter().collect(),
-            // Operators apply from left to right, so what stands before the last run of `&&` is one operand.
-            Expr::Chain(first, rest) if let Some((BinaryOp::And, _)) = rest.last() => {
-                let (before, run) =
-                    rest.split_at(rest.iter().rposition(|(own, _)| *own != BinaryOp::And).map_or(0, |at| at + 1));
-                let first =
-                    if before.is_empty() { (**first).clone() } else { Expr::Chain(first.clone(), before.to_vec()) };
-                [first].into_iter().chain(run.iter().map(|(_, operand)| operand.clone())).collect()
-            }
+            Expr::Chain(..) => expr.conjuncts().unwrap_or_default(),
             _ => Vec::new(),
         };
         for part in parts {
@@ -146,7 +140,9 @@ impl Explorer<'_> {
     }
 
     fn time(&mut self, clock: &Expr) -> Evaluated<Outcome> {
-        self.now.map_or_else(|| self.evaluator.eval(clock, &None), |now| Ok(Value::Integer(now))).map(Outcome::Exactly)
+        self.now
+            .map_or_else(|| self.evaluator.eval(clock, &Scope::Own), |now| Ok(Value::Integer(now)))
+            .map(Outcome::Exactly)
     }
 
     fn binary(&mut self, left: Outcome, operator: BinaryOp, right: &Expr) -> Evaluated<Outcome> {
@@ -191,7 +187,7 @@ impl Explorer<'_> {
             let Outcome::Exactly(value) = self.explore(part)? else { return Ok(ANYTHING) };
             values.push(value.to_expr());
         }
-        self.evaluator.eval(&rebuild(values), &None).map(Outcome::Exactly)
+        self.evaluator.eval(&rebuild(values), &Scope::Own).map(Outcome::Exactly)
     }
 }
 

@@ -21,13 +21,36 @@ pub enum Value {
     Ad(Scope),
 }
 
-/// A nested ad or, if None, the ad that the whole expression is evaluated in.
-pub type Scope = Option<Arc<Nested>>;
+/// The ad in which names are looked up.
+#[derive(Clone, Debug)]
+pub enum Scope {
+    /// The one that the whole expression is evaluated in.
+    Own,
+    /// The one that it is matched against.
+    Target,
+    Nested(Arc<Nested>),
+}
 
 #[derive(Debug)]
 pub struct Nested {
     pub attributes: Arc<[(Name, Expr)]>,
     pub parent: Scope,
+}
+
+impl Scope {
+    /// The outermost ad around it.
+    pub(super) fn root(&self) -> &Self {
+        let mut scope = self;
+        while let Self::Nested(nested) = scope {
+            scope = &nested.parent;
+        }
+        scope
+    }
+
+    /// The outermost ad on the other side of a match.
+    pub(super) fn opposite(&self) -> Self {
+        if matches!(self.root(), Self::Own) { Self::Target } else { Self::Own }
+    }
 }
 
 impl From<&Literal> for Value {
@@ -104,7 +127,7 @@ impl Value {
         if matches!(self, Self::Undefined) { Self::Undefined } else { Self::Error }
     }
 
-    /// The outermost ad has no expression, and gives `MY`.
+    /// An outermost ad has no expression, and gives `MY` or `TARGET`.
     pub fn to_expr(&self) -> Expr {
         let call = |name| Expr::Call(Name::new(name), self.to_text().map(Expr::string).into_iter().collect());
         Expr::Literal(match self {
@@ -117,8 +140,9 @@ impl Value {
             Self::AbsoluteTime(..) => return call("absTime"),
             Self::RelativeTime(_) => return call("relTime"),
             Self::List(items, _) => return Expr::List(items.clone()),
-            Self::Ad(Some(nested)) => return Expr::Ad(nested.attributes.clone()),
-            Self::Ad(None) => return Expr::Attribute(Name::new("MY")),
+            Self::Ad(Scope::Nested(nested)) => return Expr::Ad(nested.attributes.clone()),
+            Self::Ad(Scope::Own) => return Expr::Attribute(Name::new("MY")),
+            Self::Ad(Scope::Target) => return Expr::Attribute(Name::new("TARGET")),
         })
     }
 }

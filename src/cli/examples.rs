@@ -19,6 +19,8 @@ totals --by os --constraint 'Memory >= 16384' --format json
 pools
 pools --rank --group group_chem
 status --constraint 'GPUs > 0' --attr Machine --attr GPUs --sort -GPUs --limit 10
+fit --cpus 16 --memory 64GiB --gpus 1 --require-gpus 'Capability >= 8' --set 'AcctGroup=\"group_ml\"'
+fit --job-ad job.ad --by machine
 check --pool chem
 check --type Scheduler --rule 'TotalHeldJobs < 1000'
 changes --since 12h

@@ -10,6 +10,7 @@ mod condor_options;
 mod config_file;
 mod demo;
 mod examples;
+mod fit;
 mod forget_user;
 mod history;
 mod import;
@@ -55,6 +56,7 @@ enum Command {
     Totals(totals::Args),
     Pools(pools::Args),
     Status(status::Args),
+    Fit(Box<fit::Args>),
     Check(check::Args),
     Changes(changes::Args),
     History(history::Args),
@@ -108,6 +110,7 @@ fn run() -> anyhow::Result<()> {
             Command::Totals(args) => totals::run(args).await,
             Command::Pools(args) => pools::run(args).await,
             Command::Status(args) => status::run(args).await,
+            Command::Fit(args) => fit::run(*args).await,
             Command::Check(args) => check::run(args).await,
             Command::Changes(args) => changes::run(args).await,
             Command::History(args) => history::run(args).await,

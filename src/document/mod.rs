@@ -1,6 +1,7 @@
 //! Answers as JSON. The command line and the HTTP API give the same documents.
 
 mod changes;
+mod fit;
 mod past;
 mod sums;
 
@@ -9,6 +10,7 @@ use std::time::Duration;
 use serde_json::{Map, Value, json};
 
 pub use self::changes::changes;
+pub use self::fit::fit;
 pub use self::past::{DELIVERY_FIGURES, history, report, rounded_share};
 pub use self::sums::SumColumns;
 use crate::classad::{Expr, Literal, Syntax, parse, split_line};

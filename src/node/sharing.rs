@@ -18,6 +18,9 @@ impl Sharing {
     pub fn refusal(self, inquiry: &Inquiry) -> Option<&'static str> {
         match self {
             Self::All => None,
+            Self::NoUsers if matches!(inquiry, Inquiry::Fit(_)) => {
+                Some("it withholds its users, whom a policy may name")
+            }
             Self::NoUsers => {
                 is_about_users(inquiry).then_some("it withholds its users, so it gives only other attributes of slots")
             }

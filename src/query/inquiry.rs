@@ -1,6 +1,7 @@
 //! What is sent down to a leaf, and what comes back. Expressions travel as text.
 
 use std::cmp::Ordering;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use futures_util::stream::BoxStream;
@@ -9,6 +10,7 @@ pub use super::finding::Finding;
 use crate::changes::ChangesPage;
 use crate::classad::{Expr, Value, compare_ignoring_case, compile};
 use crate::ledger::{Page, PageRequest};
+use crate::matching::{Fit, Job};
 use crate::summary::{Figures, Sums};
 
 /// In a question, every ad has this attribute: the name of its pool.
@@ -22,6 +24,7 @@ pub enum Inquiry {
     Totals(TotalsInquiry),
     Ads(AdsInquiry),
     Check(CheckInquiry),
+    Fit(FitInquiry),
     Journal(PageRequest),
     /// Those after the change of this number.
     Changes(u64),
@@ -41,6 +44,12 @@ pub struct SumsInquiry {
     pub expressions: Vec<String>,
     /// The schedds that count in another pool, in lower case.
     pub visitors: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct FitInquiry {
+    pub job: Arc<Job>,
+    pub by_machine: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -135,7 +144,7 @@ impl Inquiry {
                 compile_all("a sort key", &ads.sort)
             }
             Self::Check(check) => compile_all("a rule", &check.rules),
-            Self::Journal(_) | Self::Changes(_) => return Ok(()),
+            Self::Fit(_) | Self::Journal(_) | Self::Changes(_) => return Ok(()),
         }
         .map(drop)
     }
@@ -161,6 +170,8 @@ pub enum Body {
     Sums(Vec<String>, Sums),
     /// `Name = value` lines, or the values asked for.
     Ad(Vec<Bytes>),
+    /// Of one machine, or else of the pool, which comes last.
+    Fit(Option<String>, Fit),
     Finding(Finding),
     /// The same identity in two pools is one daemon counted twice.
     Startd {
@@ -202,6 +213,7 @@ impl Item {
                 finding.detail.len()
                     + finding.values.iter().map(|(name, value)| name.len() + value.len()).sum::<usize>()
             }
+            Body::Fit(_, fit) => fit.obstacles.keys().map(|obstacle| obstacle.clause.len() + 32).sum(),
             Body::Sums(_, sums) => size_of_val(&sums.outcomes[..]),
             _ => 0,
         };

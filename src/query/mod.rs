@@ -4,6 +4,7 @@ mod amendment;
 mod changes;
 mod check;
 mod finding;
+mod fit;
 mod flocking;
 mod gathering;
 mod history;
@@ -29,11 +30,12 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 pub use self::amendment::{Amendment, Past};
 pub use self::changes::{ChangeList, ChangesQuestion, DEFAULT_CHANGES, MAX_CHANGES};
 pub use self::check::CheckReport;
+pub use self::fit::{FitRow, Fitting, is_by_machine};
 pub use self::flocking::settle_jobs;
 use self::gathering::Gathering;
 pub use self::history::{DEFAULT_SAMPLES, HistoryQuestion, Sample, Series};
 pub use self::holders::summaries;
-use self::inquiry::{AdsInquiry, Answer, CheckInquiry, Inquiry};
+use self::inquiry::{AdsInquiry, Answer, CheckInquiry, FitInquiry, Inquiry};
 pub use self::listing::{ListedAd, ListingPart};
 pub use self::lists::{split_attributes, split_keys};
 pub use self::measures::Measures;
@@ -192,6 +194,12 @@ impl Desk {
         let report = CheckReport::of_summaries(&pools, &inquiry);
         let (_turn, gathering) = self.put(Inquiry::Check(inquiry), pools.clone(), reach).await?;
         Ok(report.gather(gathering, &pools).await)
+    }
+
+    pub async fn fit(&self, inquiry: FitInquiry, reach: &Reach) -> Result<Fitting, QueryError> {
+        let (pools, by_machine) = (select(self.views(), &reach.pools)?, inquiry.by_machine);
+        let (_turn, gathering) = self.put(Inquiry::Fit(inquiry), pools.clone(), reach).await?;
+        Ok(Fitting::gather(gathering, &pools, by_machine).await)
     }
 
     fn busy(&self) -> QueryError {

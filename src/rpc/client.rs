@@ -16,10 +16,11 @@ use super::proto::query_client::QueryClient;
 use super::{connect, proto, root_cause};
 use crate::classad::AdText;
 use crate::net::ServerAddress;
-use crate::query::inquiry::AdsInquiry;
+use crate::query::inquiry::{AdsInquiry, FitInquiry};
 use crate::query::{
-    ChangeList, ChangesQuestion, CheckReport, HistoryQuestion, ListedAd, ListingPart, Past, PeriodQuestion, PoolEntry,
-    PoolsQuestion, Reach, Row, Series, Statement, StatementQuestion, Step, Totals, TotalsQuestion, zone_named,
+    ChangeList, ChangesQuestion, CheckReport, Fitting, HistoryQuestion, ListedAd, ListingPart, Past, PeriodQuestion,
+    PoolEntry, PoolsQuestion, Reach, Row, Series, Statement, StatementQuestion, Step, Totals, TotalsQuestion,
+    zone_named,
 };
 use crate::store::AdKey;
 use crate::trust::Credentials;
@@ -139,6 +140,12 @@ impl Client {
         })
     }
 
+    pub(crate) async fn fit(&self, inquiry: FitInquiry, reach: Reach) -> Result<Fitting, ClientError> {
+        let (by_machine, deadline_ms) = (inquiry.by_machine, reach.deadline.map(millis));
+        let request = proto::GetFitRequest { inquiry: Some(inquiry.into()), pools: reach.pools, deadline_ms };
+        Ok(self.call(NEW_SERVER, self.query().get_fit(request)).await?.into_fitting(by_machine))
+    }
+
     pub(crate) async fn history(&self, question: HistoryQuestion) -> Result<Series, ClientError> {
         let (zone, by) = (zone_of(&question.period)?, question.by.clone());
         let step = question.period.step.as_deref().and_then(|step| step.parse().ok());
@@ -231,6 +238,7 @@ impl Client {
 }
 
 const ANY_ROLE: &str = "a supercollector or a leaf";
+const NEW_SERVER: &str = "a supercollector or a leaf of version 0.2 or later";
 const LEAF: &str = "a leaf";
 const NEW_SUPERCOLLECTOR: &str = "a supercollector of version 0.2 or later";
 

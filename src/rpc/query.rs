@@ -97,6 +97,13 @@ impl query_server::Query for QueryService {
         Ok(Response::new(self.0.changes(&request.into_inner().into()).await?.into()))
     }
 
+    async fn get_fit(&self, request: Request<proto::GetFitRequest>) -> Answered<proto::GetFitResponse> {
+        let _hold = super::hold(&request);
+        let proto::GetFitRequest { inquiry, pools, deadline_ms } = request.into_inner();
+        let inquiry = inquiry.unwrap_or_default().try_into().map_err(QueryError::BadQuestion)?;
+        Ok(Response::new(self.0.fit(inquiry, &reach(pools, deadline_ms)).await?.into()))
+    }
+
     async fn check(&self, request: Request<proto::CheckRequest>) -> Answered<proto::CheckResponse> {
         let _hold = super::hold(&request);
         let proto::CheckRequest { rules, pools, deadline_ms, types } = request.into_inner();

@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 
 use axum::Json;
-use axum::body::Body;
+use axum::body::{Body, Bytes};
 use axum::extract::{ConnectInfo, Query, State};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
@@ -13,11 +13,12 @@ use tokio_stream::wrappers::ReceiverStream;
 
 use super::Site;
 use crate::document::{self, ListingWriter};
+use crate::matching::{Job, JobRequest};
 use crate::net::Caller;
-use crate::query::inquiry::{AdsInquiry, CheckInquiry, ad_types};
+use crate::query::inquiry::{AdsInquiry, CheckInquiry, FitInquiry, ad_types};
 use crate::query::{
     ChangesQuestion, HistoryQuestion, ListingPart, PeriodQuestion, PoolsQuestion, QueryError, Reach, StatementQuestion,
-    TotalsQuestion, split_attributes, split_keys,
+    TotalsQuestion, is_by_machine, split_attributes, split_keys,
 };
 
 type Pairs = Query<Vec<(String, String)>>;
@@ -133,6 +134,30 @@ pub async fn check(State(site): State<Site>, pairs: Pairs) -> Result<Json<Value>
     let given = Parameters::new(pairs, &["rule", "type", "pool", "deadline"])?;
     let inquiry = CheckInquiry::new(given.all("rule"), given.list("type"));
     Ok(Json(document::check(&site.desk.check(inquiry, &given.reach()?).await?)))
+}
+
+/// The job is in the parameters, or else its ad is the body.
+pub async fn fit(State(site): State<Site>, pairs: Pairs, body: Bytes) -> Result<Json<Value>, QueryError> {
+    let of_job = ["cpus", "memory", "disk", "gpus", "require", "require_gpus", "partition", "feature", "set"];
+    let given = Parameters::new(pairs, &[&of_job[..], &["by", "pool", "deadline"]].concat())?;
+    let request = JobRequest {
+        cpus: given.text("cpus")?,
+        memory: given.text("memory")?,
+        disk: given.text("disk")?,
+        gpus: given.text("gpus")?,
+        require: given.all("require"),
+        require_gpus: given.all("require_gpus"),
+        partitions: given.list("partition"),
+        features: given.list("feature"),
+        set: given.all("set"),
+    };
+    let job = match body.is_empty() {
+        true => request.job(),
+        false if request == JobRequest::default() => Job::read(&*body),
+        false => Err("give the job either as parameters, or as an ad in the body".into()),
+    };
+    let (job, by_machine) = (job.map_err(QueryError::BadQuestion)?.into(), is_by_machine(&given.list("by"))?);
+    Ok(Json(document::fit(&site.desk.fit(FitInquiry { job, by_machine }, &given.reach()?).await?)))
 }
 
 pub async fn changes(State(site): State<Site>, pairs: Pairs) -> Result<Json<Value>, QueryError> {

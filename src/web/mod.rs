@@ -8,8 +8,8 @@ mod page;
 use std::io;
 use std::sync::Arc;
 
-use axum::extract::State;
 use axum::extract::connect_info::Connected;
+use axum::extract::{DefaultBodyLimit, State};
 use axum::http::StatusCode;
 use axum::routing::get;
 use axum::serve::IncomingStream;
@@ -21,6 +21,7 @@ use tower_http::CompressionLevel;
 use tower_http::compression::CompressionLayer;
 
 pub use self::metrics::process_registry;
+use crate::matching::MAX_JOB_BYTES;
 use crate::net::{Budget, Caller, Secured};
 use crate::query::Desk;
 use crate::refusals::Refusals;
@@ -46,6 +47,7 @@ pub async fn serve(connections: BoxStream<'static, Secured<Caller>>, site: Site)
         .route("/api/v1/pools", get(api::pools))
         .route("/api/v1/status", get(api::status))
         .route("/api/v1/check", get(api::check))
+        .route("/api/v1/fit", get(api::fit).post(api::fit).layer(DefaultBodyLimit::max(MAX_JOB_BYTES)))
         .route("/api/v1/changes", get(api::changes))
         .route("/api/v1/history", get(api::history))
         .route("/api/v1/report", get(api::report))

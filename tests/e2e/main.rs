@@ -8,6 +8,7 @@ mod condor;
 mod counting;
 mod definitions;
 mod failures;
+mod fit;
 mod flocking;
 mod grpc;
 mod history;

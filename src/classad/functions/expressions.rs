@@ -61,13 +61,13 @@ fn unparse(evaluator: &mut Evaluator<'_>, arguments: &[Expr], scope: &Scope) -> 
 fn referent(evaluator: &mut Evaluator<'_>, reference: &Expr, scope: &Scope) -> Evaluated<Option<Expr>> {
     let (name, mut scope) = match reference {
         Expr::Attribute(name) => (name, scope.clone()),
-        Expr::Root(name) => (name, None),
+        Expr::Root(name) => (name, scope.root().clone()),
         Expr::Select(from, name) if let Value::Ad(scope) = evaluator.eval(from, scope)? => (name, scope),
         _ => return Ok(None),
     };
     loop {
         match (evaluator.own_attribute(name, &scope)?, scope) {
-            (None, Some(nested)) => scope = nested.parent.clone(),
+            (None, Scope::Nested(nested)) => scope = nested.parent.clone(),
             (found, _) => return Ok(found),
         }
     }

@@ -6,6 +6,7 @@ use crate::classad::BinaryOp;
 use crate::classad::Value::{self, Ad, Bool, Error, Integer, List, Real, Undefined};
 use crate::classad::eval::{Evaluated, Evaluator};
 use crate::classad::operators::binary;
+use crate::classad::value::Scope;
 
 pub const TABLE: Table = &[
     ("size", Metered(size)),
@@ -30,9 +31,9 @@ fn size(evaluator: &mut Evaluator<'_>, arguments: &[Value]) -> Evaluated {
         [Undefined] => return Ok(Undefined),
         [Value::String(text)] => text.len(),
         [List(items, _)] => items.len(),
-        [Ad(Some(nested))] => nested.attributes.len(),
-        [Ad(None)] => {
-            let count = evaluator.ad.count();
+        [Ad(Scope::Nested(nested))] => nested.attributes.len(),
+        [Ad(scope)] => {
+            let count = evaluator.ad_of(scope).count();
             evaluator.spend(count).map(|()| count)?
         }
         _ => return Ok(Error),

@@ -10,7 +10,7 @@ use jiff::{Timestamp, ZonedDateTime};
 use super::Function::{Lazy, Plain};
 use super::{Table, unary};
 use crate::classad::Value::{self, AbsoluteTime, Error, Integer, Real, RelativeTime, Undefined};
-use crate::classad::value::Nested;
+use crate::classad::value::{Nested, Scope};
 use crate::classad::{Expr, Literal, Name, Value::Ad};
 
 const MAX_FORMAT_BYTES: usize = 1024;
@@ -245,5 +245,5 @@ fn split_time(time: &Value) -> Value {
     // HTCondor prints the shortest names first.
     fields.sort_by_key(|(name, _)| (name.len(), *name));
     let attributes = fields.into_iter().map(|(name, value)| (Name::new(name), value.to_expr())).collect();
-    Ad(Some(Arc::new(Nested { attributes, parent: None })))
+    Ad(Scope::Nested(Arc::new(Nested { attributes, parent: Scope::Own })))
 }

@@ -3,6 +3,7 @@
 pub mod ads;
 pub mod changes;
 pub mod findings;
+pub mod fit;
 pub mod history;
 pub mod pools;
 pub mod report;

@@ -64,6 +64,7 @@ impl From<Inquiry> for proto::Inquiry {
             Inquiry::Check(CheckInquiry { rules, types: Some(types) }) => {
                 Kind::CheckTypes(proto::CheckInquiry { rules, types })
             }
+            Inquiry::Fit(fit) => Kind::Fit(fit.into()),
             Inquiry::Journal(request) => Kind::Journal(request.into()),
             Inquiry::Changes(after) => Kind::Changes(proto::ChangesInquiry { after }),
         };
@@ -81,6 +82,7 @@ impl TryFrom<proto::Inquiry> for Inquiry {
             Kind::Ads(ads) => Self::Ads(ads.into()),
             Kind::Check(check) => Self::Check(CheckInquiry { rules: check.rules, types: None }),
             Kind::CheckTypes(check) => Self::Check(CheckInquiry { rules: check.rules, types: Some(check.types) }),
+            Kind::Fit(fit) => Self::Fit(fit.try_into()?),
             Kind::Journal(request) => Self::Journal(request.into()),
             Kind::Changes(request) => Self::Changes(request.after),
         })
@@ -154,6 +156,7 @@ impl From<Item> for proto::Item {
         let body = match item.body {
             Body::Row(by, figures) => item::Body::Row(item::Row { by, figures: Some(Box::new((*figures).into())) }),
             Body::Sums(by, sums) => item::Body::Sums(item::SumsRow { by, sums: Some(sums.into()) }),
+            Body::Fit(machine, fit) => item::Body::Fit(item::FitRow { machine, fit: Some(fit.into()) }),
             Body::Changes(page) => item::Body::Changes(page.into()),
             Body::Ad(parts) => item::Body::Ad(proto::ListedAd { parts }),
             Body::Finding(finding) => item::Body::Finding(Box::new(finding.into())),
@@ -174,6 +177,7 @@ impl From<proto::Item> for Item {
             Some(item::Body::Sums(row)) => {
                 Body::Sums(row.by.into_iter().map(cut).collect(), row.sums.unwrap_or_default().into())
             }
+            Some(item::Body::Fit(row)) => Body::Fit(row.machine.map(cut), row.fit.unwrap_or_default().into()),
             Some(item::Body::Changes(page)) => Body::Changes(page.into()),
             Some(item::Body::Ad(ad)) => Body::Ad(ad.parts),
             Some(item::Body::Finding(finding)) => Body::Finding((*finding).into()),

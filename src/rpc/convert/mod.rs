@@ -2,6 +2,7 @@
 
 mod changes;
 mod figures;
+mod fit;
 mod inquiry;
 mod journal;
 mod metrics;

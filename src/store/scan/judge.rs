@@ -75,16 +75,21 @@ impl Judge {
         self.outcomes.join(other.outcomes);
     }
 
+    pub fn go_on(&self) -> Result<(), String> {
+        if self.cancelled.load(Relaxed) { Err("the question was withdrawn".into()) } else { Ok(()) }
+    }
+
+    /// Notes that an evaluation has run into a limit, and fails if too many have.
+    pub fn bear(&mut self, limit: Limit) -> Result<(), String> {
+        self.limited += 1;
+        self.costly += usize::from(limit != Limit::Depth);
+        self.first_limit.get_or_insert(limit);
+        if self.costly < MAX_COSTLY_FAILURES { Ok(()) } else { Err(format!("gave up, since {limit}")) }
+    }
+
     pub fn value(&mut self, expr: &Expr, record: &Record) -> Result<Value, String> {
-        if self.cancelled.load(Relaxed) {
-            return Err("the question was withdrawn".into());
-        }
-        expr.evaluate(&InPool { record, pool: &self.pool }).or_else(|limit| {
-            self.limited += 1;
-            self.costly += usize::from(limit != Limit::Depth);
-            self.first_limit.get_or_insert(limit);
-            if self.costly < MAX_COSTLY_FAILURES { Ok(Value::Error) } else { Err(format!("gave up, since {limit}")) }
-        })
+        self.go_on()?;
+        expr.evaluate(&InPool { record, pool: &self.pool }).or_else(|limit| self.bear(limit).map(|()| Value::Error))
     }
 
     /// In seconds since 1970, as an expression in the ad would find it.

@@ -2,6 +2,7 @@
 
 mod check;
 mod doubts;
+mod fit;
 mod judge;
 mod listing;
 mod rows;
@@ -60,6 +61,7 @@ impl Store {
         let mut ready = match inquiry {
             Inquiry::Totals(totals) => totals::scan(self, totals, &mut judge)?,
             Inquiry::Check(check) => check::scan(self, check, &mut judge, now)?,
+            Inquiry::Fit(fit) => fit::scan(self, fit, &mut judge)?,
             Inquiry::Journal(_) | Inquiry::Changes(_) => return Err("only a parent may read that".into()),
             Inquiry::Ads(ads) => {
                 let (notes, listing) = listing::scan(self, ads, judge)?;

@@ -1,0 +1,162 @@
+//! A job's ad, checked.
+
+use std::collections::HashMap;
+use std::io::Read;
+
+use foldhash::fast::RandomState;
+
+use crate::classad::read::AdReader;
+use crate::classad::{AdText, Attributes, Expr, Literal, Name, Syntax, Value, check_functions, parse, split_line};
+
+/// Of a file. The attributes that are sent on may take half of it.
+pub const MAX_JOB_BYTES: usize = 256 << 10;
+const MAX_REQUESTS: usize = 32;
+/// No policy reads these, and they often hold secrets.
+const UNSENT: [&str; 4] = ["Env", "Environment", "Args", "Arguments"];
+
+/// One kind of resource that a job asks for, with the names of the attributes about it.
+#[derive(Clone, Debug)]
+pub struct Request {
+    /// Like `GPUs`, which is also what a slot has left.
+    pub resource: Name,
+    pub attribute: Name,
+    pub amount: Expr,
+    pub total: Name,
+    /// These three are about devices that have properties.
+    pub available: Name,
+    pub assigned: Name,
+    pub constraint: Option<Name>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Job {
+    lines: Vec<Vec<u8>>,
+    /// By the hashes of their names.
+    values: HashMap<u64, (Name, Vec<u8>), RandomState>,
+    pub(super) requests: Vec<Request>,
+}
+
+impl Attributes for Job {
+    fn get(&self, name: &Name) -> Option<&[u8]> {
+        self.values.get(&name.hash()).filter(|(own, _)| own == name).map(|(_, value)| &**value)
+    }
+
+    fn count(&self) -> usize {
+        self.values.len()
+    }
+}
+
+/// What `condor_submit -dry-run` and `condor_q` print around ads.
+fn is_chatter(line: &str) -> bool {
+    let line = line.trim();
+    line == "." || line.starts_with("Dry-Run job") || line.starts_with("-- ") || line.contains(" job(s) dry-run to ")
+}
+
+impl Job {
+    /// The first ad of a file, in any form that HTCondor prints.
+    pub fn read(source: impl Read) -> Result<Self, String> {
+        let mut bytes = Vec::new();
+        source.take(MAX_JOB_BYTES as u64).read_to_end(&mut bytes).map_err(|error| error.to_string())?;
+        let text = encoding_rs::UTF_8.decode(&bytes).0;
+        // The lines keep their numbers.
+        let text: String = text.split_inclusive('\n').map(|line| if is_chatter(line) { "\n" } else { line }).collect();
+        let is_cut = bytes.len() == MAX_JOB_BYTES && !text.trim_start().replace('\r', "").contains("\n\n");
+        let mut reader = AdReader::new(text.as_bytes()).map_err(|error| error.to_string())?;
+        match reader.next_ad().map_err(|error| error.to_string()) {
+            _ if is_cut => Err(format!("it is over the limit of {} KiB", MAX_JOB_BYTES >> 10)),
+            Ok(Some(ad)) => Self::new(ad.map_err(|flaw| format!("line {}: {flaw}", flaw.line))?),
+            Ok(None) => Err("it holds no ad".into()),
+            Err(error) => Err(error),
+        }
+    }
+
+    pub fn from_lines<L: AsRef<[u8]>>(lines: impl IntoIterator<Item = L>) -> Result<Self, String> {
+        Self::new(&AdText::from_lines(lines).map_err(|flaw| flaw.to_string())?)
+    }
+
+    /// An [`AdText`] has no private attributes.
+    fn new(ad: &AdText) -> Result<Self, String> {
+        ad.check().map_err(|flaw| format!("line {}: {flaw}", flaw.line))?;
+        let mut job = Self { lines: Vec::new(), values: HashMap::default(), requests: Vec::new() };
+        for (name, value) in ad.lines().filter_map(split_line) {
+            let name = Name::new(name);
+            if !UNSENT.iter().any(|unsent| name.matches(unsent)) {
+                job.lines.push([name.as_str().as_bytes(), b" = ", value].concat());
+                job.values.insert(name.hash(), (name, value.to_vec()));
+            }
+        }
+        if job.lines.iter().map(Vec::len).sum::<usize>() > MAX_JOB_BYTES / 2 {
+            return Err(format!("the job's ad is over the limit of {} KiB", MAX_JOB_BYTES >> 11));
+        }
+        let requirements = job.expr(&Name::new("Requirements"));
+        let requirements = requirements.ok_or("the ad has no Requirements, so it is no job's; give what `condor_q -long` or `condor_submit -dry-run` prints")?;
+        check_functions(&requirements).map_err(|cause| format!("in Requirements: {cause}"))?;
+        job.requests = job.read_requests()?;
+        Ok(job)
+    }
+
+    pub fn lines(&self) -> &[Vec<u8>] {
+        &self.lines
+    }
+
+    pub fn wants(&self, resource: &str) -> bool {
+        self.requests.iter().any(|request| request.resource.matches(resource))
+    }
+
+    pub fn constrains(&self, resource: &str) -> bool {
+        self.requests.iter().any(|request| request.resource.matches(resource) && request.constraint.is_some())
+    }
+
+    fn expr(&self, name: &Name) -> Option<Expr> {
+        parse(self.get(name)?, Syntax::Old).ok()
+    }
+
+    fn read_requests(&self) -> Result<Vec<Request>, String> {
+        let mut resources: Vec<_> = self.values.values().filter_map(|(name, _)| resource_of(name)).collect();
+        resources.extend((self.get(&Name::new("RequestCpus")).is_none()).then_some("Cpus"));
+        resources.sort_unstable();
+        if resources.len() > MAX_REQUESTS {
+            return Err(format!("the job asks for more than {MAX_REQUESTS} kinds of resource"));
+        }
+        resources.into_iter().filter_map(|resource| self.request(resource).transpose()).collect()
+    }
+
+    /// None if it asks for none of it.
+    fn request(&self, resource: &str) -> Result<Option<Request>, String> {
+        let named = |start: &str| Name::new(format!("{start}{resource}"));
+        let attribute = named("Request");
+        let stated = self.expr(&attribute);
+        let amount = stated.as_ref().map_or(Expr::Literal(Literal::Integer(1)), |_| Expr::Attribute(attribute.clone()));
+        let is_basic = ["Cpus", "Memory", "Disk"].iter().any(|basic| resource.eq_ignore_ascii_case(basic));
+        let value = amount.evaluate(self).unwrap_or(Value::Error);
+        match (value.number(), &value) {
+            (Some(number), _) if number > 0.0 && number.is_finite() => {}
+            // It may depend on the slot.
+            (_, Value::Undefined) if stated.as_ref().is_some_and(reads_the_slot) => {}
+            (Some(0.0), _) | (_, Value::Undefined) if !is_basic => return Ok(None),
+            (None, Value::String(_)) if !is_basic && !resource.eq_ignore_ascii_case("GPUs") => return Ok(None),
+            _ => {
+                return Err(format!(
+                    "{attribute} must be a number above 0, but is {}",
+                    value.to_expr().to_plain_text()
+                ));
+            }
+        }
+        let constraint = Some(named("Require")).filter(|name| self.get(name).is_some());
+        let (total, available, assigned) = (named("TotalSlot"), named("Available"), named("Assigned"));
+        Ok(Some(Request { resource: Name::new(resource), attribute, amount, total, available, assigned, constraint }))
+    }
+}
+
+/// `GPUs` of `RequestGPUs`.
+pub(super) fn resource_of(attribute: &Name) -> Option<&str> {
+    let (start, resource) = attribute.as_str().split_at_checked("Request".len())?;
+    let is_other_word = resource.is_empty() || resource.starts_with("ed");
+    (start.eq_ignore_ascii_case("Request") && !is_other_word).then_some(resource)
+}
+
+fn reads_the_slot(expr: &Expr) -> bool {
+    let mut has_names = false;
+    expr.visit(&mut |part| has_names |= matches!(part, Expr::Attribute(_)));
+    has_names
+}

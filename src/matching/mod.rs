@@ -1,0 +1,18 @@
+//! How many copies of a job a slot would take, and what stands in the way. It is advice; nothing is claimed.
+//! It knows nothing of pools or of the network.
+
+mod clause;
+mod fit;
+mod job;
+mod matcher;
+mod overlay;
+mod policies;
+mod request;
+mod supply;
+#[cfg(test)]
+mod tests;
+
+pub use self::fit::{Blocked, Fit, MAX_OBSTACLES, Nearest, Obstacle, Side};
+pub use self::job::{Job, MAX_JOB_BYTES};
+pub use self::matcher::{Matcher, Slot};
+pub use self::request::JobRequest;

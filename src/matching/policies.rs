@@ -1,0 +1,42 @@
+//! The clauses of the slots' policies. A pool has few.
+
+use std::collections::HashMap;
+use std::hash::BuildHasher;
+
+use foldhash::fast::RandomState;
+
+use super::Side;
+use super::clause::{Clause, Pair, Reads};
+use crate::classad::Name;
+
+const MAX_POLICIES: usize = 512;
+
+pub struct Policies {
+    /// By a hash of the attributes that tell most of them apart. Each has all that was read to split it.
+    known: HashMap<u64, (Reads, Vec<Clause>), RandomState>,
+    names: [Name; 3],
+}
+
+impl Default for Policies {
+    fn default() -> Self {
+        Self { known: HashMap::default(), names: ["Requirements", "Start", "WithinResourceLimits"].map(Name::new) }
+    }
+}
+
+impl Policies {
+    /// A slot without `Requirements`, as of another batch system, goes by its `Start`, or takes any job.
+    pub fn of(&mut self, pair: Pair<'_>) -> &mut [Clause] {
+        if self.known.len() > MAX_POLICIES {
+            self.known.clear();
+        }
+        let key = self.known.hasher().hash_one(self.names.each_ref().map(|name| pair.slot.get(name)));
+        let (reads, clauses) = self.known.entry(key).or_default();
+        if clauses.is_empty() || !reads.hold_for(pair) {
+            *clauses = reads.note(pair, |Pair { slot, .. }| {
+                let policy = self.names[..2].iter().find(|name| slot.get(name).is_some());
+                policy.map(|name| Clause::all_of(Side::Machine, slot, name)).unwrap_or_default()
+            });
+        }
+        clauses
+    }
+}

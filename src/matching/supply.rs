@@ -1,0 +1,96 @@
+//! What a slot has left of one resource that a job asks for.
+
+use super::clause::Pair;
+use super::job::Request;
+use super::overlay::Overlay;
+use crate::classad::{Attributes, Expr, Name, Syntax, attribute_value, parse};
+
+/// A stock startd rounds requests up to multiples of these, in MiB and KiB. All others are whole numbers.
+const QUANTA: [(&str, f64); 2] = [("Memory", 128.0), ("Disk", 1024.0)];
+const BASIC: [&str; 4] = ["Cpus", "Memory", "Disk", "GPUs"];
+
+pub struct Supply<'a> {
+    pub request: &'a Request,
+    pub left: f64,
+    /// Of devices with properties: those that the job may have, and the others.
+    devices: Option<[Vec<Expr>; 2]>,
+}
+
+fn number(ad: &dyn Attributes, name: &Name) -> Option<f64> {
+    attribute_value(ad, name).number()
+}
+
+fn list_text(items: Vec<Expr>) -> Vec<u8> {
+    Expr::List(items.into()).to_text(Syntax::Old)
+}
+
+impl<'a> Supply<'a> {
+    /// None if the slot does not have it as a resource. Its clauses then decide alone.
+    pub fn of(request: &'a Request, pair: Pair<'_>) -> Option<Self> {
+        let left = number(pair.slot, &request.resource)?;
+        if !BASIC.iter().any(|basic| request.resource.matches(basic)) {
+            let listed = attribute_value(pair.slot, &Name::new("MachineResources"));
+            let is_listed =
+                |list: &[u8]| list.split(|byte| b" ,".contains(byte)).any(|own| request.resource.matches(own));
+            listed.bytes().is_none_or(is_listed).then_some(())?;
+        }
+        let devices = match pair.slot.get(&request.available).and_then(|text| parse(text, Syntax::Old).ok()) {
+            Some(Expr::List(devices)) => Some(<[_; 2]>::from(
+                devices.iter().cloned().partition::<Vec<_>, _>(|device| suits(request, device, pair)),
+            )),
+            _ => None,
+        };
+        Some(Self { request, left, devices })
+    }
+
+    /// Makes `slot` have all of it.
+    pub fn refill(request: &'a Request, slot: &mut Overlay<'a>) {
+        let Some(total) = number(slot, &request.total) else { return };
+        slot.set_number(&request.resource, total);
+        // The properties of the device `GPU-1a` are in `GPUs_GPU_1a`.
+        let ids = attribute_value(slot, &request.assigned);
+        let ids = String::from_utf8_lossy(ids.bytes().unwrap_or_default());
+        let names = ids.split(',').map(|id| Name::new(format!("{}_{}", request.resource, id.trim().replace('-', "_"))));
+        let names: Vec<_> = names.collect();
+        if slot.get(&request.available).is_some() && names.iter().all(|name| slot.get(name).is_some()) {
+            slot.set(&request.available, Some(list_text(names.into_iter().map(Expr::Attribute).collect())));
+        }
+    }
+
+    /// How much of it this job could be given.
+    pub fn usable(&self) -> f64 {
+        match &self.devices {
+            Some([suitable, _]) if self.request.constraint.is_some() => self.left.min(suitable.len() as f64),
+            _ => self.left,
+        }
+    }
+
+    /// Infinite if the request is no amount in this slot, which then cannot be cut for it.
+    pub fn wanted(&self, pair: Pair<'_>) -> f64 {
+        let amount = self.request.amount.evaluate_against(pair.job, pair.slot).ok().and_then(|value| value.number());
+        let least = if self.request.resource.matches("Cpus") { 1.0 } else { 0.0 };
+        amount.filter(|amount| *amount >= 0.0).map_or(f64::INFINITY, f64::ceil).max(least)
+    }
+
+    pub fn rounded(&self, wanted: f64) -> f64 {
+        let quantum =
+            QUANTA.iter().find(|(name, _)| self.request.resource.matches(name)).map_or(1.0, |(_, quantum)| *quantum);
+        (wanted / quantum).ceil() * quantum
+    }
+
+    pub fn take(&mut self, amount: f64, slot: &mut Overlay<'a>) {
+        self.left -= amount;
+        slot.set_number(&self.request.resource, self.left);
+        if let Some([suitable, others]) = &mut self.devices {
+            suitable.drain(..suitable.len().min(amount as usize));
+            slot.set(&self.request.available, Some(list_text([&**suitable, others].concat())));
+        }
+    }
+}
+
+fn suits(request: &Request, device: &Expr, pair: Pair<'_>) -> bool {
+    let Some(constraint) = &request.constraint else { return true };
+    let constraint = Expr::Select(Expr::Attribute(Name::new("TARGET")).into(), constraint.clone());
+    let matches = Expr::Call(Name::new("countMatches"), vec![constraint, Expr::List([device.clone()].into())]);
+    matches.evaluate_against(pair.slot, pair.job).is_ok_and(|count| count.truth() == Some(true))
+}

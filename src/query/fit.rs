@@ -1,0 +1,96 @@
+//! Where a job could run, across pools.
+
+use std::cmp::Reverse;
+
+use super::gathering::Gathering;
+use super::inquiry::Body;
+use super::{Measures, PoolStatus, PoolView, QueryError};
+use crate::matching::{Fit, MAX_OBSTACLES};
+use crate::summary::{Figure, JobStatus, OTHER};
+
+/// The further machines of a pool are taken together.
+const MAX_ROWS: usize = 50_000;
+
+#[derive(Clone, Debug)]
+pub struct FitRow {
+    pub pool: String,
+    pub machine: Option<String>,
+    /// None if the pool cannot say.
+    pub fit: Option<Fit>,
+    /// The idle jobs that may start in the pool, its own and those that may flock to it.
+    pub waiting: Option<u64>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Fitting {
+    pub by_machine: bool,
+    /// None if no pool can say.
+    pub total: Option<Fit>,
+    /// The best first.
+    pub rows: Vec<FitRow>,
+    pub pools: Vec<PoolStatus>,
+}
+
+/// Whether these keys ask for a row for each machine.
+pub fn is_by_machine(keys: &[String]) -> Result<bool, QueryError> {
+    let is = |key: &String, name| key.eq_ignore_ascii_case(name);
+    match keys.iter().find(|key| !is(key, "pool") && !is(key, "machine")) {
+        Some(other) => Err(QueryError::BadQuestion(format!("a fit goes by pool or by machine, not by {other:?}"))),
+        None => Ok(keys.iter().any(|key| is(key, "machine"))),
+    }
+}
+
+fn measures(pool: &PoolView) -> Measures {
+    pool.summary.as_deref().map(Measures::of).unwrap_or_default()
+}
+
+fn waiting(pool: &PoolView) -> Option<u64> {
+    let visiting = measures(pool).get(Figure::Jobs(JobStatus::IdleVisiting)).unwrap_or_default();
+    measures(pool).get(Figure::JOBS_IDLE).map(|idle| idle.saturating_add(visiting))
+}
+
+impl Fitting {
+    /// Nothing counts of a pool that has not answered to the end.
+    pub(super) async fn gather(mut gathering: Gathering, views: &[PoolView], by_machine: bool) -> Self {
+        let (mut totals, mut machines, mut count) =
+            (vec![Fit::default(); views.len()], vec![Vec::new(); views.len()], 0);
+        while let Some((pool, body)) = gathering.next().await {
+            match (body, machines[pool].last_mut()) {
+                (Body::Fit(None, fit), _) => totals[pool].add(fit),
+                (Body::Fit(_, fit), Some((name, rest))) if count >= MAX_ROWS => {
+                    Fit::add(rest, fit);
+                    *name = OTHER.to_owned();
+                }
+                (Body::Fit(Some(machine), fit), _) => {
+                    machines[pool].push((machine, fit));
+                    count += 1;
+                }
+                _ => {}
+            }
+        }
+        let (mut pools, mut total, mut rows) = (gathering.finish(), None::<Fit>, Vec::new());
+        for ((status, view), (fit, machines)) in pools.iter_mut().zip(views).zip(totals.into_iter().zip(machines)) {
+            if measures(view).get(Figure::CPUS).is_none() {
+                status.unanswered.get_or_insert_with(|| "it has not told of its machines".into());
+            }
+            let (waiting, has_answered) = (waiting(view), status.unanswered.is_none());
+            let row = |machine, fit| FitRow { pool: status.name.clone(), machine, fit, waiting };
+            if has_answered {
+                total.get_or_insert_default().add(Fit { obstacles: Default::default(), ..fit.clone() });
+            }
+            match has_answered && by_machine {
+                true => rows
+                    .extend(machines.into_iter().map(|(machine, fit)| (status.state, row(Some(machine), Some(fit))))),
+                false => rows.push((status.state, row(None, has_answered.then_some(fit)))),
+            }
+        }
+        // Room in a pool that has stopped reporting is poor advice.
+        rows.sort_by_cached_key(|(state, row)| {
+            let room = row.fit.as_ref().map(|fit| (state.is_up(), fit.now, fit.when_empty));
+            (Reverse(room), row.waiting, row.pool.clone(), row.machine.clone())
+        });
+        let mut rows: Vec<_> = rows.into_iter().map(|(_, row)| row).collect();
+        rows.iter_mut().filter_map(|row| row.fit.as_mut()).for_each(|fit| fit.keep_obstacles(MAX_OBSTACLES));
+        Self { by_machine, total, rows, pools }
+    }
+}
