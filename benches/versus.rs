@@ -22,6 +22,7 @@ use support::{Daemon, Scratch, Server, eventually};
 use tokio::net::TcpStream;
 
 const BUSY_SLOTS: usize = 9000;
+const FIT_SLOTS: usize = 100_000;
 const CONNECTIONS: usize = 16;
 const PACKET_BYTES: usize = 4096;
 const CONSTRAINT: &str = r#"Memory >= 16384 && OpSys == "WINDOWS""#;
@@ -226,6 +227,9 @@ async fn main() {
     if "definitions".contains(&filter) {
         compare_definitions(&scratch).await;
     }
+    if "fit".contains(&filter) {
+        compare_fit(&Pair::start(&scratch)).await;
+    }
     let huge = Workload { name: "100,000 slots, clear", machines: 20_000, ..plain };
     if huge.name.contains(&filter) {
         compare_queries(huge, &Pair::start(&scratch)).await;
@@ -266,6 +270,36 @@ async fn compare_definitions(scratch: &Scratch) {
         "  their pilots leave {} changes",
         top.json(&["changes", "--pool", "0"])["changes"].as_array().unwrap().len()
     );
+}
+
+/// On a grid pool's ads. One job would take a core, and the other a whole machine.
+async fn compare_fit(pair: &Pair) {
+    let (mut pool, mut streams) = (BusyPool::new(8, true, false), Vec::new());
+    for address in &pair.addresses {
+        streams.push(connect(address, false).await);
+    }
+    while pool.slots() < FIT_SLOTS {
+        let updates = pool.add_machine();
+        join_all(streams.iter_mut().map(|stream| write(stream, false, &updates))).await;
+    }
+    pair.top.pool_when("a", |own| own["total"]["slots"] == pool.slots());
+    settled_cpu_time(pair.real.id());
+    let constrained = median_milliseconds(|| pair.top.json(&["totals", "--constraint", CONSTRAINT]));
+    for cores in [1, 8] {
+        let job = format!("executable = /bin/sleep\nrequest_cpus = {cores}\nrequest_memory = 2G\nqueue\n");
+        std::fs::write(pair.tool.path("job"), job).unwrap();
+        pair.tool.run(&["condor_submit", "-dry-run", "ad", "job"]).success();
+        let start = Instant::now();
+        let analysis = pair.tool.run(&["condor_q", "-better-analyze", "-jobads", "ad"]).success();
+        let real = start.elapsed().as_secs_f64() * 1000.0;
+        assert!(analysis.contains("Matched"), "{analysis}");
+        let ours = median_milliseconds(|| {
+            let answer = pair.top.json(&["fit", "--job-ad", &pair.tool.path("ad")]);
+            assert_eq!(answer["total"]["when_empty"], pool.slots() / 9 * 8 / cores, "{answer}");
+        });
+        report(&format!("{FIT_SLOTS} slots: fit of {cores} cores"), "ms", [real, ours]);
+    }
+    println!("  a constrained total takes {constrained:.1} ms");
 }
 
 async fn compare_queries(work: Workload, pair: &Pair) {

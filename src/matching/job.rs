@@ -88,6 +88,9 @@ impl Job {
         if job.lines.iter().map(Vec::len).sum::<usize>() > MAX_JOB_BYTES / 2 {
             return Err(format!("the job's ad is over the limit of {} KiB", MAX_JOB_BYTES >> 11));
         }
+        if let Some(other) = job.get(&Name::new("MyType")).filter(|named| !named.eq_ignore_ascii_case(b"\"Job\"")) {
+            return Err(format!("the ad is no job's, since its MyType is {:.40}", String::from_utf8_lossy(other)));
+        }
         let requirements = job.expr(&Name::new("Requirements"));
         let requirements = requirements.ok_or("the ad has no Requirements, so it is no job's; give what `condor_q -long` or `condor_submit -dry-run` prints")?;
         check_functions(&requirements).map_err(|cause| format!("in Requirements: {cause}"))?;

@@ -12,6 +12,7 @@ use super::metering::Metering;
 use super::publisher::Publisher;
 use super::scanner::Scanner;
 use super::sharing::Sharing;
+use super::threads::OwnThread;
 use super::{Addresses, Node, Process, condor};
 use crate::children::{Asked, Children};
 use crate::definitions::DefinitionFiles;
@@ -90,7 +91,8 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<Node
         let spokesman = Arc::new(Spokesman { leaf: leaf.clone(), sharing });
         addresses.into_iter().for_each(|address| process.report(&node, address, spokesman.clone()));
     }
-    process.spawn(leaf.publisher.clone().run(config.batch_window));
+    let (thread, publishing) = (OwnThread::start()?, leaf.publisher.clone().run(config.batch_window));
+    process.spawn(async move { Ok(thread.handle.spawn(publishing).await?) });
     Ok(node)
 }
 

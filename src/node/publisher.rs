@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tokio::sync::watch;
-use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 
 use super::chronicle::Chronicle;
@@ -82,7 +81,8 @@ impl Publisher {
     }
 
     /// New totals go up at most once in a `batch_window`. A new state goes up at once, with the totals of its moment.
-    pub async fn run(self: Arc<Self>, batch_window: Duration) -> anyhow::Result<()> {
+    /// It blocks its thread while it counts.
+    pub async fn run(self: Arc<Self>, batch_window: Duration) {
         let (mut has_changed, mut window_ends) = (false, Instant::now());
         loop {
             if has_changed {
@@ -92,18 +92,13 @@ impl Publisher {
                 sleep(SHORTEST_REST.min(batch_window)).await;
             }
             let now = Instant::now();
-            // `block_in_place` would move the connections to another thread each time, and each thread has its own heap.
-            let publisher = self.clone();
-            let look = move || {
-                let has_changed = publisher.sources.expire(now) || has_changed;
-                let is_due = has_changed && now >= window_ends;
-                (has_changed, is_due, publisher.publish(is_due, now))
-            };
-            let (is_due, was_news);
-            (has_changed, is_due, was_news) = spawn_blocking(look).await?;
-            if was_news {
+            has_changed |= self.sources.expire(now);
+            let is_due = has_changed && now >= window_ends;
+            if self.publish(is_due, now) {
                 let for_holders = REST_FOR_A_HOLDER * self.summary().usage_rows().count() as u32;
                 window_ends = now + batch_window.max(for_holders).max(LONGEST_REST.min(REST_FOR_WORK * now.elapsed()));
+                // The tables that a summary is made with are megabytes large, and are not needed for a while.
+                mimalloc::collect(true);
             }
             has_changed &= !is_due;
         }

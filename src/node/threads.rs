@@ -17,7 +17,7 @@ pub fn builder() -> Builder {
     builder
 }
 
-/// One thread, for work that stores ads. Each thread has a heap of its own, so a feed that hops between threads leaves
+/// One thread, for work that keeps much memory. Each thread has a heap of its own, so work that hops between threads leaves
 /// all their heaps half empty.
 pub struct OwnThread {
     pub handle: Handle,

@@ -87,6 +87,8 @@ impl Store {
         let changes =
             previous.zip(facts.slot()).map(|(previous, slot)| counting::capacity_changes(previous, &ad, slot, now));
         let facts_are_watched = !observed.has_strayed() && !self.labeller.calls_functions();
-        Ok(Record { key, ad, facts: Arc::new(facts), facts_are_watched, capacity_changes: changes.unwrap_or_default() })
+        let facts =
+            previous.is_none().then(|| self.census.facts_like(&facts)).flatten().unwrap_or_else(|| facts.into());
+        Ok(Record { key, ad, facts, facts_are_watched, capacity_changes: changes.unwrap_or_default() })
     }
 }

@@ -9,7 +9,7 @@ use foldhash::fast::RandomState;
 use parking_lot::{Mutex, RwLock};
 
 use super::claims::Claims;
-use super::counting::{Claimant, Tally, claims_on, concerns_no_other};
+use super::counting::{Claimant, Facts, Shape, Tally, claims_on, concerns_no_other};
 use super::record::Record;
 use super::sightings::{Unseen, is_of_daemon};
 use super::{AdKey, MAP_SHARDS};
@@ -17,6 +17,7 @@ use crate::summary::Summary;
 
 /// A row is in the last summary, the next, the journal and the message to a parent. Those hold its text about three times.
 const USAGE_ROW_BYTES: usize = 500;
+const COMPARED_SIBLINGS: usize = 10;
 
 /// One ad's part in the totals passing from one record to another.
 pub struct Replacement {
@@ -70,6 +71,16 @@ impl Census {
 
     pub fn slot_count(&self, machine: &[u8]) -> usize {
         self.machines.get(machine).map_or(0, |slots| slots.len())
+    }
+
+    /// The jobs of one machine are mostly alike to the counting rules, so their slots can share one copy.
+    pub fn facts_like(&self, facts: &Facts) -> Option<Arc<Facts>> {
+        let slots = self.machines.get(&facts.slot().filter(|slot| slot.shape == Shape::Dynamic)?.machine)?;
+        slots
+            .iter()
+            .take(COMPARED_SIBLINGS)
+            .find(|sibling| *sibling.facts == *facts)
+            .map(|sibling| sibling.facts.clone())
     }
 
     pub fn machines(&self) -> Vec<Slots> {
@@ -156,7 +167,7 @@ impl Census {
             (None, None) => return,
         };
         let (Ok(place) | Err(place)) = found;
-        if old.zip(new).is_none_or(|(old, new)| !Arc::ptr_eq(&old.facts, &new.facts)) {
+        if old.zip(new).is_none_or(|(old, new)| !Arc::ptr_eq(&old.facts, &new.facts) || !old.ad.agrees_with(&new.ad)) {
             mark(&mut self.unread.lock(), machine);
             if slots.len() <= 1 || old.into_iter().chain(new).any(|slot| !slot.is_dynamic_slot()) {
                 mark(&mut self.unseen.lock().machines, machine);
