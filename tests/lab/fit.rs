@@ -31,7 +31,7 @@ const JOBS: [(&[&str], &str, u64); 10] = [
         2,
     ),
     (&["--set", "RequestLicenses=2", "--memory", "1GiB"], "request_Licenses = 2", 2),
-    (&["--require", "!PartitionableSlot ?: true", "--memory", "1GiB"], "requirements = !PartitionableSlot ?: true", 2),
+    (&["--require", "PartitionableSlot =!= true", "--memory", "1GiB"], "requirements = PartitionableSlot =!= true", 2),
     (&["--require", "TARGET.Cpus > 3", "--memory", "1GiB"], "requirements = TARGET.Cpus > 3", 3),
 ];
 

@@ -1,4 +1,6 @@
-//! Whether a job and a slot match, beside `condor_test_match`, on random pairs of ads.
+//! Whether a job and a slot match, beside `condor_q -analyze`, on random pairs of ads.
+
+use std::collections::BTreeMap;
 
 use fastrand::Rng;
 use supercollector::classad::AdText;
@@ -8,6 +10,8 @@ use supercollector::summary::SlotState;
 use crate::condor::{Condor, VERSIONS};
 
 const PAIRS: usize = 1500;
+const JOB: &str = "MyType = \"Job\"\nProcId = 0\nJobStatus = 1\nUser = \"a@b\"";
+const SLOT: &str = "MyType = \"Machine\"";
 /// An attribute refers only to later ones, of either ad, so that none refers to itself.
 const NAMES: [&str; 5] = ["A", "B", "C", "D", "E"];
 
@@ -31,8 +35,8 @@ fn expression(rng: &mut Rng, names: &[&str], depth: u8) -> String {
     }
 }
 
-fn ad(rng: &mut Rng, [own, other]: [&str; 2], pair: usize) -> String {
-    let mut text = format!("MyType = \"{own}\"\nTargetType = \"{other}\"\nGlobalJobId = \"<{pair}>\"\nPair = {pair}\n");
+fn ad(rng: &mut Rng, own: &str, pair: usize) -> String {
+    let mut text = format!("{own}\nPair = {pair}\nName = \"{pair}\"\nClusterId = {}\n", pair + 1);
     for (at, name) in NAMES.iter().enumerate() {
         if rng.u8(..3) > 0 {
             let depth = rng.u8(..2);
@@ -47,7 +51,7 @@ fn ad(rng: &mut Rng, [own, other]: [&str; 2], pair: usize) -> String {
 fn random_pairs_match_as_they_do_in_both_versions() {
     let mut rng = Rng::with_seed(1);
     let pairs: Vec<_> = (0..PAIRS)
-        .map(|pair| [["Job", "Machine"], ["Machine", "Job"]].map(|types| ad(&mut rng, types, pair)))
+        .map(|pair| [JOB, SLOT].map(|own| ad(&mut rng, own, pair)))
         .collect();
     let matches = |[job, slot]: &[String; 2]| {
         let (job, ad) = (Job::from_lines(job.lines()).unwrap(), &AdText::from_lines(slot.lines()).unwrap());
@@ -68,10 +72,11 @@ fn random_pairs_match_as_they_do_in_both_versions() {
             std::fs::write(tool.path(name), pairs.iter().map(|pair| format!("{}\n", pair[side])).collect::<String>())
                 .unwrap();
         }
-        let flags =
-            ["condor_test_match", "-job-ads", "jobs", "-machine-ads", "slots", "-show-unmatched-jobs", "demand"];
-        let unmatched = tool.run(&flags).success();
-        let differing = (0..PAIRS).filter(|&pair| ours[pair] == unmatched.contains(&format!("<{pair}>")));
+        let table = tool.run(&["condor_q", "-jobads", "jobs", "-slotads", "slots", "-analyze:summary"]).success();
+        // The sixth word of a job's line is the number of slots that are available to it.
+        let words = table.lines().map(|line| line.split_whitespace().collect::<Vec<_>>());
+        let real: BTreeMap<usize, _> = words.filter_map(|words| Some((words.first()?.strip_suffix(".0")?.parse().ok()?, *words.get(5)? == "1"))).collect();
+        let differing = (0..PAIRS).filter(|&pair| ours[pair] != real[&(pair + 1)]);
         let differing: Vec<_> =
             differing.map(|pair| format!("we say {}:\n{}", ours[pair], pairs[pair].join("--\n"))).collect();
         assert!(differing.is_empty(), "{version}: {} differ:\n{}", differing.len(), differing.join("\n"));
