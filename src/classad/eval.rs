@@ -70,13 +70,15 @@ fn or_undefined(value: Option<Value>) -> Value {
 pub(super) struct Evaluator<'a> {
     pub ad: &'a dyn Attributes,
     target: Option<&'a dyn Attributes>,
+    /// Within `countMatches` and `evalInEachContext`, a nested ad too falls back on the other side of a match.
+    pub is_in_context: bool,
     depth: usize,
     steps: usize,
 }
 
 impl<'a> Evaluator<'a> {
     pub fn new(ad: &'a dyn Attributes) -> Self {
-        Self { ad, target: None, depth: 0, steps: 0 }
+        Self { ad, target: None, is_in_context: false, depth: 0, steps: 0 }
     }
 
     /// The outermost ad around `scope`.
@@ -190,7 +192,7 @@ impl<'a> Evaluator<'a> {
     /// A name without `MY.` or `TARGET.` that an outermost ad lacks is looked up in the other.
     fn look_up_bare(&mut self, name: &Name, scope: &Scope) -> Evaluated {
         match self.look_up(name, scope)? {
-            None if self.target.is_some() && !matches!(scope, Scope::Nested(_)) => {
+            None if self.target.is_some() && (self.is_in_context || !matches!(scope, Scope::Nested(_))) => {
                 self.look_up(name, &scope.opposite()).map(or_undefined)
             }
             found => Ok(or_undefined(found)),

@@ -62,6 +62,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let names = pool_names(&args.files)?;
     let _logs = start_logs(LevelFilter::WARN, LogFormat::Text);
     run_until_stopped(Process::new(None, Credentials::default())?, async |process| {
+        process.is_simulated = args.files.is_empty();
         let (top, recorder) = supercollector::start(config, process).await?;
         let mut leaves = Vec::new();
         for (name, path) in names.into_iter().zip(&args.files) {

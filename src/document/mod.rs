@@ -1,6 +1,7 @@
 //! Answers as JSON. The command line and the HTTP API give the same documents.
 
 mod changes;
+pub mod csv;
 mod fit;
 mod past;
 mod sums;

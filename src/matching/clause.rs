@@ -49,8 +49,8 @@ struct Watched<'a> {
 impl Attributes for Watched<'_> {
     fn get(&self, name: &Name) -> Option<&[u8]> {
         let (value, reads) = (self.pair.ad(self.side).get(name), &mut *self.reads.borrow_mut());
-        // Of a job only the requests are ever changed.
-        if self.side == Side::Machine || super::job::resource_of(name).is_some() {
+        // Of a job only the requests are ever changed. What it lacks may explain a refusal.
+        if self.side == Side::Machine || value.is_none() || super::job::resource_of(name).is_some() {
             reads.is_partial |= reads.all.len() >= MAX_READS;
             reads.all.extend((!reads.is_partial).then(|| (self.side, name.clone(), digest(value))));
         }
@@ -82,10 +82,10 @@ impl Reads {
         self.is_partial || self.all.iter().any(|(side, name, _)| *side == Side::Machine && is_meant(name))
     }
 
-    /// Of the slot, each with whether it has it. The words for the ads themselves are left out.
-    pub fn of_slot(&self) -> impl Iterator<Item = (&Name, bool)> {
+    /// Of one ad, each with whether it has it. The words for the ads themselves are left out.
+    pub fn of(&self, wanted: Side) -> impl Iterator<Item = (&Name, bool)> {
         let is_scope = |name: &Name| name.matches("MY") || name.matches("TARGET");
-        let own = self.all.iter().filter(move |(side, name, _)| *side == Side::Machine && !is_scope(name));
+        let own = self.all.iter().filter(move |(side, name, _)| *side == wanted && !is_scope(name));
         own.map(|(_, name, value)| (name, value.is_some()))
     }
 }

@@ -6,13 +6,18 @@ use std::io::Read;
 use foldhash::fast::RandomState;
 
 use crate::classad::read::AdReader;
-use crate::classad::{AdText, Attributes, Expr, Literal, Name, Syntax, Value, check_functions, parse, split_line};
+use crate::classad::{
+    AdText, Attributes, Expr, Literal, Name, Syntax, Value, attribute_value, check_functions, parse, split_line,
+};
 
 /// Of a file. The attributes that are sent on may take half of it.
 pub const MAX_JOB_BYTES: usize = 256 << 10;
 const MAX_REQUESTS: usize = 32;
 /// No policy reads these, and they often hold secrets.
 const UNSENT: [&str; 4] = ["Env", "Environment", "Args", "Arguments"];
+
+const WITHOUT_SLOTS: [(f64, &str); 3] = [(7.0, "scheduler"), (9.0, "grid"), (12.0, "local")];
+const ADVICE: &str = "give what `condor_q -long` or `condor_submit -dry-run` prints";
 
 /// One kind of resource that a job asks for, with the names of the attributes about it.
 #[derive(Clone, Debug)]
@@ -26,6 +31,24 @@ pub struct Request {
     pub available: Name,
     pub assigned: Name,
     pub constraint: Option<Name>,
+    /// What a slot with a consumption policy takes, whatever is asked for.
+    pub consumption: Name,
+}
+
+impl Request {
+    pub fn of(resource: &str) -> Self {
+        let named = |start: &str| Name::new(format!("{start}{resource}"));
+        Self {
+            resource: Name::new(resource),
+            attribute: named("Request"),
+            amount: Expr::Attribute(named("Request")),
+            total: named("TotalSlot"),
+            available: named("Available"),
+            assigned: named("Assigned"),
+            constraint: None,
+            consumption: named("Consumption"),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -62,12 +85,20 @@ impl Job {
         let text: String = text.split_inclusive('\n').map(|line| if is_chatter(line) { "\n" } else { line }).collect();
         let is_cut = bytes.len() == MAX_JOB_BYTES && !text.trim_start().replace('\r', "").contains("\n\n");
         let mut reader = AdReader::new(text.as_bytes()).map_err(|error| error.to_string())?;
-        match reader.next_ad().map_err(|error| error.to_string()) {
-            _ if is_cut => Err(format!("it is over the limit of {} KiB", MAX_JOB_BYTES >> 10)),
-            Ok(Some(ad)) => Self::new(ad.map_err(|flaw| format!("line {}: {flaw}", flaw.line))?),
-            Ok(None) => Err("it holds no ad".into()),
-            Err(error) => Err(error),
+        if is_cut {
+            return Err(format!("it is over the limit of {} KiB", MAX_JOB_BYTES >> 10));
         }
+        let first = reader.next_ad().map_err(|error| error.to_string())?.ok_or("it holds no ad")?;
+        let job = Self::new(first.map_err(|flaw| format!("line {}: {flaw}", flaw.line))?)?;
+        if !["JobUniverse", "RequestCpus", "RequestMemory"].iter().any(|name| job.get(&Name::new(name)).is_some()) {
+            return Err(format!("it asks for no cores and no memory, so it is no job's ad; {ADVICE}"));
+        }
+        while let Ok(Some(Ok(other))) = reader.next_ad() {
+            if other.get("ClusterId").is_some_and(|cluster| Some(cluster) != job.get(&Name::new("ClusterId"))) {
+                return Err("it holds jobs of several clusters; name one, as in `condor_q -long 12.0`".into());
+            }
+        }
+        Ok(job)
     }
 
     pub fn from_lines<L: AsRef<[u8]>>(lines: impl IntoIterator<Item = L>) -> Result<Self, String> {
@@ -92,7 +123,12 @@ impl Job {
             return Err(format!("the ad is no job's, since its MyType is {:.40}", String::from_utf8_lossy(other)));
         }
         let requirements = job.expr(&Name::new("Requirements"));
-        let requirements = requirements.ok_or("the ad has no Requirements, so it is no job's; give what `condor_q -long` or `condor_submit -dry-run` prints")?;
+        let requirements =
+            requirements.ok_or_else(|| format!("the ad has no Requirements, so it is no job's; {ADVICE}"))?;
+        let universe = attribute_value(&job, &Name::new("JobUniverse")).number();
+        if let Some((_, name)) = WITHOUT_SLOTS.iter().find(|(number, _)| Some(*number) == universe) {
+            return Err(format!("a job of the {name} universe takes no slot in a pool"));
+        }
         check_functions(&requirements).map_err(|cause| format!("in Requirements: {cause}"))?;
         job.requests = job.read_requests()?;
         Ok(job)
@@ -146,8 +182,7 @@ impl Job {
             }
         }
         let constraint = Some(named("Require")).filter(|name| self.get(name).is_some());
-        let (total, available, assigned) = (named("TotalSlot"), named("Available"), named("Assigned"));
-        Ok(Some(Request { resource: Name::new(resource), attribute, amount, total, available, assigned, constraint }))
+        Ok(Some(Request { amount, constraint, ..Request::of(resource) }))
     }
 }
 

@@ -4,41 +4,21 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use super::clause::{Clause, Pair};
+use super::filling::{REQUIREMENTS, copies, emptied, refusing_dynamic_slot};
+use super::job::resource_of;
 use super::overlay::Overlay;
 use super::policies::Policies;
-use super::supply::Supply;
+use super::supply::{BATCH_SYSTEM, Supply};
 use super::{Blocked, Fit, Job, Nearest, Obstacle, Side};
 use crate::classad::{Attributes, Limit, Name, attribute_value};
 use crate::summary::SlotState;
 
-/// Further copies in one slot go by its resources alone.
-const MAX_JUDGED_COPIES: u64 = 4096;
 const MAX_LACKING_NAMES: usize = 32;
-/// Every startd states these, and `condor_submit` asks for them unbidden. Another batch system may not say.
+/// A node of another batch system may not say these. One of PBS that is bound to no queue serves them all.
 const TAKEN_FOR_GRANTED: &str =
-    "Arch OpSys Memory Disk CondorVersion FileSystemDomain HasFileTransfer HasFileTransferPluginMethods";
-/// What a slot has only while it is claimed.
-const OF_A_CLAIM: &str = "RemoteUser RemoteOwner RemoteGroup AccountingGroup ClientMachine JobId JobStart MemoryUsage";
+    "Arch OpSys Memory Disk CondorVersion FileSystemDomain HasFileTransfer HasFileTransferPluginMethods Partitions";
 
-struct Names {
-    of_a_claim: Vec<Name>,
-    state: Name,
-    activity: Name,
-    children: Name,
-    requirements: Name,
-    draining: Name,
-    batch_system: Name,
-}
-
-static NAMES: LazyLock<Names> = LazyLock::new(|| Names {
-    of_a_claim: OF_A_CLAIM.split(' ').map(Name::new).collect(),
-    state: Name::new("State"),
-    activity: Name::new("Activity"),
-    children: Name::new("NumDynamicSlots"),
-    requirements: Name::new("Requirements"),
-    draining: Name::new("Draining"),
-    batch_system: Name::new("BatchSystem"),
-});
+static DRAINING: LazyLock<Name> = LazyLock::new(|| Name::new("Draining"));
 
 /// One that is not dynamic.
 #[derive(Clone, Copy)]
@@ -73,12 +53,21 @@ pub struct Matcher<'a> {
     pub assumed: BTreeSet<String>,
     /// Those that a clause of the job has looked for in vain, where it was not met.
     pub lacking: BTreeSet<String>,
+    /// Those that a clause of a slot has looked for in the job in vain, where it was not met.
+    pub unstated: BTreeSet<String>,
 }
 
 impl<'a> Matcher<'a> {
     pub fn new(job: &'a Job) -> Self {
-        let clauses = Clause::all_of(Side::Job, job, &NAMES.requirements);
-        Self { job, clauses, policies: Policies::default(), assumed: BTreeSet::new(), lacking: BTreeSet::new() }
+        let clauses = Clause::all_of(Side::Job, job, &REQUIREMENTS);
+        Self {
+            job,
+            clauses,
+            policies: Policies::default(),
+            assumed: BTreeSet::new(),
+            lacking: BTreeSet::new(),
+            unstated: BTreeSet::new(),
+        }
     }
 
     pub fn machine<'s>(&mut self, slots: impl Iterator<Item = Slot<'s>>) -> Result<Fit, Limit> {
@@ -109,20 +98,26 @@ impl<'a> Matcher<'a> {
 
     /// Now, and when it is empty.
     fn slot(&mut self, slot: Slot<'_>) -> Result<[Outcome; 2], Limit> {
-        let is_draining =
-            slot.state == SlotState::Drained || attribute_value(slot.ad, &NAMES.draining).truth() == Some(true);
+        let is_draining = attribute_value(slot.ad, &DRAINING).truth() == Some(true);
+        // With `condor_drain -start`, it still has a policy.
+        let takes_jobs_meanwhile =
+            is_draining && slot.ad.get(&REQUIREMENTS).is_some_and(|text| !text.eq_ignore_ascii_case(b"false"));
         let closed = match slot.state {
             _ if slot.is_unavailable => Some("Absent =!= true && Offline =!= true"),
-            _ if is_draining => Some(r#"State != "Drained" && Draining =!= true"#),
+            _ if (is_draining || slot.state == SlotState::Drained) && !takes_jobs_meanwhile => {
+                Some(r#"State != "Drained" && Draining =!= true"#)
+            }
             // HTCondor's own slots say by their policy whether they take jobs in this state.
-            SlotState::Owner if slot.ad.get(&NAMES.batch_system).is_some() => Some(r#"State != "Owner""#),
+            SlotState::Owner if slot.ad.get(&BATCH_SYSTEM).is_some() => Some(r#"State != "Owner""#),
             _ => None,
         };
         if let Some(clause) = closed {
             return Ok([Outcome::blocked(clause), Outcome::blocked(clause)]);
         }
         let now = match slot.state {
-            SlotState::Unclaimed | SlotState::Owner | SlotState::Backfill => self.fill(self.job, slot)?,
+            SlotState::Unclaimed | SlotState::Owner | SlotState::Backfill | SlotState::Drained => {
+                self.fill(self.job, slot)?
+            }
             _ => Outcome::blocked(r#"State == "Unclaimed""#),
         };
         let job = self.job;
@@ -138,15 +133,16 @@ impl<'a> Matcher<'a> {
 
     /// `job` is ours, or ours with a smaller request.
     fn fill(&mut self, job: &dyn Attributes, slot: Slot<'_>) -> Result<Outcome, Limit> {
-        let (pair, is_foreign) = (Pair { job, slot: slot.ad }, slot.ad.get(&NAMES.batch_system).is_some());
+        let (pair, is_foreign) = (Pair { job, slot: slot.ad }, slot.ad.get(&BATCH_SYSTEM).is_some());
         let (mut met, mut unmet) = (Vec::new(), Vec::new());
         for clause in self.clauses.iter_mut().chain(self.policies.of(pair)) {
             if clause.holds(pair)? {
                 met.push(&*clause);
             } else if is_foreign && is_taken_for_granted(clause) {
-                note(&mut self.assumed, clause);
+                note(&mut self.assumed, lacked_by_slot(clause));
             } else {
-                note(&mut self.lacking, clause);
+                note(&mut self.lacking, lacked_by_slot(clause));
+                note(&mut self.unstated, lacked_by_job(clause));
                 unmet.push(&*clause);
             }
         }
@@ -155,7 +151,12 @@ impl<'a> Matcher<'a> {
         let supplies: Vec<_> = supplies.collect();
         let short: Vec<_> = supplies.iter().filter(|(_, supply)| supply.wanted(pair) > supply.usable()).collect();
         if unmet.is_empty() && (short.is_empty() || !slot.is_partitionable) {
-            let supplies = supplies.into_iter().map(|(_, supply)| supply).collect();
+            let supplies: Vec<_> = supplies.into_iter().map(|(_, supply)| supply).collect();
+            if slot.is_partitionable
+                && let Some(clause) = refusing_dynamic_slot(pair, &supplies, &met)?
+            {
+                return Ok(Outcome::blocked(&clause.text));
+            }
             let copies = if slot.is_partitionable { copies(pair, supplies, met)? } else { 1 };
             return Ok(Outcome { copies, ..Outcome::default() });
         }
@@ -180,73 +181,30 @@ impl<'a> Matcher<'a> {
 }
 
 fn is_taken_for_granted(clause: &Clause) -> bool {
-    let mut reads = clause.reads.of_slot().peekable();
+    let mut reads = clause.reads.of(Side::Machine).peekable();
     reads.peek().is_some()
         && reads.all(|(name, is_there)| !is_there && TAKEN_FOR_GRANTED.split(' ').any(|own| name.matches(own)))
 }
 
-/// Notes what a clause of the job has not found in the slot.
-fn note(names: &mut BTreeSet<String>, clause: &Clause) {
-    for (name, _) in clause.reads.of_slot().filter(|(_, is_there)| !is_there && clause.side == Side::Job) {
+fn lacked_by_slot(clause: &Clause) -> impl Iterator<Item = &Name> {
+    clause.reads.of(Side::Machine).filter(|(_, is_there)| !is_there && clause.side == Side::Job).map(|(name, _)| name)
+}
+
+/// A bare name that neither ad has is as likely the slot's.
+fn lacked_by_job(clause: &Clause) -> impl Iterator<Item = &Name> {
+    let is_the_jobs =
+        |name: &Name| resource_of(name).is_none() && clause.reads.of(Side::Machine).all(|(own, _)| own != name);
+    clause
+        .reads
+        .of(Side::Job)
+        .filter(move |(name, is_there)| !is_there && clause.side == Side::Machine && is_the_jobs(name))
+        .map(|(name, _)| name)
+}
+
+fn note<'n>(names: &mut BTreeSet<String>, found: impl Iterator<Item = &'n Name>) {
+    for name in found {
         if names.len() < MAX_LACKING_NAMES && !names.contains(name.as_str()) {
             names.insert(name.to_string());
         }
     }
-}
-
-fn emptied<'a>(slot: Slot<'a>, job: &'a Job) -> Overlay<'a> {
-    let (names, mut empty) = (&*NAMES, Overlay::new(slot.ad));
-    if slot.is_partitionable {
-        job.requests.iter().for_each(|request| Supply::refill(request, &mut empty));
-        empty.set_number(&names.children, 0.0);
-    }
-    if slot.state.holds_a_claim() || slot.state == SlotState::Matched {
-        names.of_a_claim.iter().for_each(|name| empty.set(name, None));
-        empty.set(&names.state, Some(br#""Unclaimed""#.into()));
-        empty.set(&names.activity, Some(br#""Idle""#.into()));
-        // A slot that is between two jobs says that it takes none.
-        if slot.state != SlotState::Claimed
-            && slot.ad.get(&names.requirements).is_some_and(|text| text.eq_ignore_ascii_case(b"false"))
-        {
-            empty.set(&names.requirements, None);
-        }
-    }
-    empty
-}
-
-/// In a partitionable slot that is known to take the first. `clauses` are those that it has met.
-fn copies<'a>(
-    Pair { job, slot }: Pair<'a>,
-    mut supplies: Vec<Supply<'a>>,
-    mut clauses: Vec<&Clause>,
-) -> Result<u64, Limit> {
-    let children = attribute_value(slot, &NAMES.children).number().unwrap_or_default();
-    let (mut slot, mut copies, mut amounts) = (Overlay::new(slot), 0, Vec::new());
-    loop {
-        amounts.clear();
-        amounts.extend(supplies.iter().map(|supply| supply.wanted(Pair { job, slot: &slot })));
-        let fits = supplies.iter().zip(&amounts).all(|(supply, &wanted)| wanted <= supply.usable());
-        // A startd does not round a request that would then no longer fit.
-        let rounds = supplies.iter().zip(&amounts).all(|(supply, &wanted)| supply.rounded(wanted) <= supply.usable());
-        if !fits || (copies > 0 && !all_hold(&clauses, Pair { job, slot: &slot })?) {
-            return Ok(copies);
-        } else if copies == MAX_JUDGED_COPIES || supplies.is_empty() {
-            let room = supplies.iter().zip(&amounts).map(|(supply, &wanted)| supply.usable() / supply.rounded(wanted));
-            return Ok(
-                copies.saturating_add(room.filter(|room| room.is_finite()).reduce(f64::min).unwrap_or(1.0) as u64)
-            );
-        }
-        for (supply, &wanted) in supplies.iter_mut().zip(&amounts) {
-            supply.take(if rounds { supply.rounded(wanted) } else { wanted }, &mut slot);
-        }
-        copies += 1;
-        slot.set_number(&NAMES.children, children + copies as f64);
-        if copies == 1 {
-            clauses.retain(|clause| clause.reads.may_include(|name| slot.changes(name)));
-        }
-    }
-}
-
-fn all_hold(clauses: &[&Clause], pair: Pair<'_>) -> Result<bool, Limit> {
-    clauses.iter().try_fold(true, |all, clause| Ok(all && clause.holds_anew(pair)?))
 }

@@ -2,6 +2,7 @@
 //! It knows nothing of pools or of the network.
 
 mod clause;
+mod filling;
 mod fit;
 mod job;
 mod matcher;

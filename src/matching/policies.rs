@@ -14,12 +14,15 @@ const MAX_POLICIES: usize = 512;
 pub struct Policies {
     /// By a hash of the attributes that tell most of them apart. Each has all that was read to split it.
     known: HashMap<u64, (Reads, Vec<Clause>), RandomState>,
-    names: [Name; 3],
+    names: [Name; 4],
 }
 
 impl Default for Policies {
     fn default() -> Self {
-        Self { known: HashMap::default(), names: ["Requirements", "Start", "WithinResourceLimits"].map(Name::new) }
+        Self {
+            known: HashMap::default(),
+            names: ["NegotiatorRequirements", "Requirements", "Start", "WithinResourceLimits"].map(Name::new),
+        }
     }
 }
 
@@ -33,7 +36,7 @@ impl Policies {
         let (reads, clauses) = self.known.entry(key).or_default();
         if clauses.is_empty() || !reads.hold_for(pair) {
             *clauses = reads.note(pair, |Pair { slot, .. }| {
-                let policy = self.names[..2].iter().find(|name| slot.get(name).is_some());
+                let policy = self.names[..3].iter().find(|name| slot.get(name).is_some());
                 policy.map(|name| Clause::all_of(Side::Machine, slot, name)).unwrap_or_default()
             });
         }

@@ -99,6 +99,10 @@ impl JobRequest {
             has_disk |= name.matches("RequestDisk");
             if name.matches("Requirements") {
                 required.push(expr);
+            } else if let Expr::Attribute(word) = &expr
+                && !word.as_str().starts_with("Request")
+            {
+                return Err(format!("in {name}: write text in quotes that the shell leaves, like '{name}=\"{word}\"'"));
             } else if resource_of(&name).is_some()
                 && expr.evaluate(&Vec::new()).is_ok_and(|value| value.number() == Some(0.0) || value.bytes().is_some())
             {
@@ -112,7 +116,7 @@ impl JobRequest {
         Job::from_lines(lines)
     }
 
-    /// As with `condor_submit`, what the user's own requirements mention gets no clause besides.
+    /// As with `condor_submit`, what the user's own requirements mention gets no clause besides, but for memory and disk.
     fn clauses(&self, required: &[Expr], draft: &Job, has_disk: bool) -> Vec<String> {
         let mut mentioned = Vec::new();
         for expr in required {
@@ -146,7 +150,8 @@ impl JobRequest {
                 Some(constraint) => {
                     Some(format!("countMatches(MY.{constraint},TARGET.{}) >= {attribute}", request.available))
                 }
-                None => is_open(resource.as_str()).then(|| format!("TARGET.{resource} >= {attribute}")),
+                None => (resource.matches("Memory") || resource.matches("Disk") || is_open(resource.as_str()))
+                    .then(|| format!("TARGET.{resource} >= {attribute}")),
             });
         }
         clauses

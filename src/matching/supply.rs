@@ -1,17 +1,24 @@
 //! What a slot has left of one resource that a job asks for.
 
+use std::sync::LazyLock;
+
 use super::clause::Pair;
 use super::job::Request;
 use super::overlay::Overlay;
 use crate::classad::{Attributes, Expr, Name, Syntax, attribute_value, parse};
 
-/// A stock startd rounds requests up to multiples of these, in MiB and KiB. All others are whole numbers.
+/// A stock startd rounds requests up to multiples of these, in MiB and KiB.
 const QUANTA: [(&str, f64); 2] = [("Memory", 128.0), ("Disk", 1024.0)];
-const BASIC: [&str; 4] = ["Cpus", "Memory", "Disk", "GPUs"];
+pub const BASIC: [&str; 4] = ["Cpus", "Memory", "Disk", "GPUs"];
+
+/// Only the slots of other batch systems have it.
+pub static BATCH_SYSTEM: LazyLock<Name> = LazyLock::new(|| Name::new("BatchSystem"));
 
 pub struct Supply<'a> {
     pub request: &'a Request,
     pub left: f64,
+    /// Its multiples are what is given. None where requests are not rounded.
+    quantum: Option<f64>,
     /// Of devices with properties: those that the job may have, and the others.
     devices: Option<[Vec<Expr>; 2]>,
 }
@@ -40,7 +47,10 @@ impl<'a> Supply<'a> {
             )),
             _ => None,
         };
-        Some(Self { request, left, devices })
+        let is_stock = [&*BATCH_SYSTEM, &request.consumption].iter().all(|name| pair.slot.get(name).is_none());
+        let quantum =
+            QUANTA.iter().find(|(name, _)| is_stock && request.resource.matches(name)).map(|(_, quantum)| *quantum);
+        Some(Self { request, left, quantum, devices })
     }
 
     /// Makes `slot` have all of it.
@@ -67,15 +77,21 @@ impl<'a> Supply<'a> {
 
     /// Infinite if the request is no amount in this slot, which then cannot be cut for it.
     pub fn wanted(&self, pair: Pair<'_>) -> f64 {
-        let amount = self.request.amount.evaluate_against(pair.job, pair.slot).ok().and_then(|value| value.number());
-        let least = if self.request.resource.matches("Cpus") { 1.0 } else { 0.0 };
-        amount.filter(|amount| *amount >= 0.0).map_or(f64::INFINITY, f64::ceil).max(least)
+        let Request { amount, consumption, resource, .. } = self.request;
+        let amount = match pair.slot.get(consumption) {
+            Some(_) => Expr::Attribute(consumption.clone()).evaluate_against(pair.slot, pair.job),
+            None => amount.evaluate_against(pair.job, pair.slot),
+        };
+        match amount.ok().and_then(|value| value.number()).filter(|amount| *amount >= 0.0) {
+            None => f64::INFINITY,
+            Some(amount) if resource.matches("Cpus") => amount.ceil().max(1.0),
+            Some(amount) if BASIC.iter().any(|basic| resource.matches(basic)) => amount.ceil(),
+            Some(amount) => amount,
+        }
     }
 
     pub fn rounded(&self, wanted: f64) -> f64 {
-        let quantum =
-            QUANTA.iter().find(|(name, _)| self.request.resource.matches(name)).map_or(1.0, |(_, quantum)| *quantum);
-        (wanted / quantum).ceil() * quantum
+        self.quantum.map_or(wanted, |quantum| (wanted / quantum).ceil() * quantum)
     }
 
     pub fn take(&mut self, amount: f64, slot: &mut Overlay<'a>) {

@@ -17,8 +17,8 @@ use crate::history::{History, Present};
 use crate::ledger::{Author, Books, Counters, Page, PageRequest};
 use crate::query::inquiry::{Body, Inquiry};
 use crate::query::{
-    Amendment, Answerer, Archive, ChangeList, ChangesQuestion, HistoryQuestion, PeriodQuestion, QueryError, Series,
-    Statement, StatementQuestion, UsualStart, summaries,
+    Amendment, Answerer, Archive, ChangeList, ChangesQuestion, HistoryQuestion, NOT_WRITTEN, PeriodQuestion,
+    QueryError, Series, Statement, StatementQuestion, UsualStart, summaries,
 };
 use crate::summary::Homes;
 
@@ -111,7 +111,7 @@ impl Bookkeeper {
             }
             let (pools, now) = (self.children.pools(), Timestamp::now().as_second());
             let answer = self.recorder.with_history(|history, _| work(history, &Present { now, pools: &pools }))??;
-            Ok((answer, self.recorder.trouble().map(|cause| format!("history is not being written: {cause}"))))
+            Ok((answer, self.recorder.trouble().map(|cause| format!("{NOT_WRITTEN}: {cause}"))))
         })
     }
 }

@@ -61,6 +61,8 @@ pub struct Process {
     pub reloading: Reloading,
     /// Whether `/metrics` names users.
     pub user_metrics: bool,
+    /// Its pools and their past are made up.
+    pub is_simulated: bool,
     stopping: CancellationToken,
     tasks: JoinSet<anyhow::Result<()>>,
 }
@@ -75,6 +77,7 @@ impl Process {
             credentials,
             pulse: Pulse::default(),
             user_metrics: false,
+            is_simulated: false,
             stopping: CancellationToken::new(),
             tasks: JoinSet::new(),
         })
@@ -120,6 +123,7 @@ impl Process {
             desk: desk.clone(),
             keeps_history: matches!(role, ServerRole::Supercollector(_)),
             user_metrics: self.user_metrics,
+            is_simulated: self.is_simulated,
             registry: registry.clone(),
             budget: self.budget.clone(),
             credentials: self.credentials.clone(),

@@ -5,6 +5,8 @@ use jiff::tz::TimeZone;
 use super::{Measures, PeriodQuestion};
 
 pub const DEFAULT_SAMPLES: u32 = 360;
+/// The start of a note, which goes on with the cause.
+pub const NOT_WRITTEN: &str = "history is not being written";
 
 #[derive(Clone, Debug, Default)]
 pub struct HistoryQuestion {

@@ -15,6 +15,8 @@ use crate::summary::{Figures, Sums};
 
 /// In a question, every ad has this attribute: the name of its pool.
 pub const POOL_ATTRIBUTE: &str = "SupercollectorPool";
+/// And every slot has this one: a word for what it counts as.
+pub const USE_ATTRIBUTE: &str = "SupercollectorUse";
 pub const MAX_EXPRESSIONS: usize = 256;
 pub const MAX_SUMS: usize = 32;
 const MAX_KEY_BYTES: usize = 256;

@@ -33,7 +33,7 @@ pub use self::check::CheckReport;
 pub use self::fit::{FitRow, Fitting, is_by_machine};
 pub use self::flocking::settle_jobs;
 use self::gathering::Gathering;
-pub use self::history::{DEFAULT_SAMPLES, HistoryQuestion, Sample, Series};
+pub use self::history::{DEFAULT_SAMPLES, HistoryQuestion, NOT_WRITTEN, Sample, Series};
 pub use self::holders::summaries;
 use self::inquiry::{AdsInquiry, Answer, CheckInquiry, FitInquiry, Inquiry};
 pub use self::listing::{ListedAd, ListingPart};
@@ -135,6 +135,11 @@ impl Desk {
         self.answerer.pools()
     }
 
+    /// No names mean all.
+    pub fn views_of(&self, names: &[String]) -> Result<Vec<PoolView>, QueryError> {
+        select(self.views(), names)
+    }
+
     pub fn pools(&self, question: &PoolsQuestion) -> Result<Vec<PoolEntry>, QueryError> {
         question.answer(self.views())
     }
@@ -177,7 +182,7 @@ impl Desk {
     /// Dropping the receiver stops the work.
     pub async fn ads(&self, inquiry: AdsInquiry, reach: &Reach) -> Result<mpsc::Receiver<ListingPart>, QueryError> {
         let limit = inquiry.limit;
-        let (turn, gathering) = self.put(Inquiry::Ads(inquiry), select(self.views(), &reach.pools)?, reach).await?;
+        let (turn, gathering) = self.put(Inquiry::Ads(inquiry), self.views_of(&reach.pools)?, reach).await?;
         let (reader, parts) = mpsc::channel(1);
         tokio::spawn(async move {
             tokio::select! {
@@ -190,14 +195,14 @@ impl Desk {
     }
 
     pub async fn check(&self, inquiry: CheckInquiry, reach: &Reach) -> Result<CheckReport, QueryError> {
-        let pools = select(self.views(), &reach.pools)?;
+        let pools = self.views_of(&reach.pools)?;
         let report = CheckReport::of_summaries(&pools, &inquiry);
         let (_turn, gathering) = self.put(Inquiry::Check(inquiry), pools.clone(), reach).await?;
         Ok(report.gather(gathering, &pools).await)
     }
 
     pub async fn fit(&self, inquiry: FitInquiry, reach: &Reach) -> Result<Fitting, QueryError> {
-        let (pools, by_machine) = (select(self.views(), &reach.pools)?, inquiry.by_machine);
+        let (pools, by_machine) = (self.views_of(&reach.pools)?, inquiry.by_machine);
         let (_turn, gathering) = self.put(Inquiry::Fit(inquiry), pools.clone(), reach).await?;
         Ok(Fitting::gather(gathering, &pools, by_machine).await)
     }

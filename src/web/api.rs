@@ -184,8 +184,20 @@ pub async fn history(State(site): State<Site>, pairs: Pairs) -> Result<Json<Valu
 }
 
 pub async fn report(State(site): State<Site>, pairs: Pairs) -> Result<Response, QueryError> {
-    let given = Parameters::new(pairs, &["since", "until", "month", "step", "time_zone", "by", "pool"])?;
+    let given = Parameters::new(pairs, &["since", "until", "month", "step", "time_zone", "by", "pool", "format"])?;
+    let is_csv = |format: &str| ["json", "csv"].contains(&format).then_some(format == "csv").ok_or("write json or csv");
+    let is_csv = given.one("format", is_csv)?.unwrap_or_default();
     let question = StatementQuestion { period: given.period()?, by: given.list("by"), pools: given.all("pool") };
     let statement = site.desk.statement(&question).await?;
-    Ok(tokio::task::block_in_place(|| Json(document::report(&statement)).into_response()))
+    let as_file = [
+        (header::CONTENT_TYPE, "text/csv; charset=utf-8"),
+        (header::CONTENT_DISPOSITION, "attachment; filename=report.csv"),
+    ];
+    Ok(tokio::task::block_in_place(|| match is_csv {
+        true => {
+            let bytes = document::csv::bytes(document::csv::report(&statement));
+            bytes.map(|bytes| (as_file, bytes)).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR).into_response()
+        }
+        false => Json(document::report(&statement)).into_response(),
+    }))
 }

@@ -8,7 +8,7 @@ use axum::response::{AppendHeaders, IntoResponse, Response};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 
-use super::Site;
+use super::{Site, page};
 use crate::refusals::Reason;
 
 const ADVICE: &str = "send the token of --http-token as a bearer token, or as the password with any user name";
@@ -22,7 +22,17 @@ pub async fn guard(State(site): State<Site>, request: Request, next: Next) -> Re
     // Browsers read only one challenge from a header.
     let challenge =
         AppendHeaders([r#"Basic realm="supercollector""#, "Bearer"].map(|scheme| (header::WWW_AUTHENTICATE, scheme)));
-    (StatusCode::UNAUTHORIZED, challenge, Json(json!({ "error": ADVICE }))).into_response()
+    let has = |name, word| {
+        request.headers().get(name).and_then(|value| value.to_str().ok()).is_some_and(|value| value.contains(word))
+    };
+    if has(page::REFRESH_HEADER, "1") {
+        // With a challenge, the browser would ask for a password every few seconds.
+        StatusCode::UNAUTHORIZED.into_response()
+    } else if has(header::ACCEPT.as_str(), "text/html") {
+        (StatusCode::UNAUTHORIZED, challenge, page::refusal()).into_response()
+    } else {
+        (StatusCode::UNAUTHORIZED, challenge, Json(json!({ "error": ADVICE }))).into_response()
+    }
 }
 
 fn offered_token(request: &Request) -> Option<Vec<u8>> {

@@ -32,6 +32,7 @@ pub struct Site {
     pub desk: Desk,
     pub keeps_history: bool,
     pub user_metrics: bool,
+    pub is_simulated: bool,
     /// The process's own metrics. Those of pools are made anew for each scrape.
     pub registry: Registry,
     pub budget: Arc<Budget>,

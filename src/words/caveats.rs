@@ -31,6 +31,10 @@ pub fn sentence(kind: &str, text: &str) -> String {
     format!("{kind}: {text}{}", if text.ends_with('?') { "" } else { "." })
 }
 
+pub fn as_notes(notes: &[String]) -> impl Iterator<Item = String> {
+    notes.iter().map(|note| sentence("Note", note))
+}
+
 /// The same for programs: one pool's, without the words around them.
 pub fn notes(pool: &PoolStatus) -> Vec<String> {
     pool.notes.iter().cloned().chain(of_state(pool)).chain(of_sources(pool)).collect()

@@ -65,7 +65,7 @@ fn the_best_pool_comes_first_and_the_others_say_why_not() {
         json!({"a a": [4, 4], "b b": [1, 4], "b c": [0, 4]})
     );
     let table = top.ask(&question(&["--memory", "64G"])).success();
-    assert!(table.contains("with 8 GiB, 2 would start"), "{table}");
+    assert!(table.contains("with 8 GiB, 2 would start") && table.contains("that it lacks: AcctGroup"), "{table}");
     assert_eq!(top.csv(&question(&["--cpus", "4"]))[1]["obstacles"], r#"machine on 1: TARGET.AcctGroup =?= "ml""#);
     assert!(top.ask(&question(&["--require", "Memroy > 1"])).success().contains("did you mean Memory?"));
 }
@@ -79,7 +79,7 @@ fn other_systems_go_by_resources_and_a_pool_that_cannot_say_is_not_zero() {
     let _leaves = pools(&top, &scratch, &all);
     for (flags, slurm, torque) in [
         (&["--cpus", "8"][..], json!([9, 10]), json!([1, 2])),
-        (&["--cpus", "8", "--partition", "gpu,none"], json!([7, 8]), json!([0, 0])),
+        (&["--cpus", "8", "--partition", "gpu,none"], json!([7, 8]), json!([1, 2])),
         (&["--cpus", "8", "--feature", "ib"], json!([7, 8]), json!([1, 2])),
         (&["--memory", "40GiB"], json!([2, 2]), json!([1, 1])),
         (&["--gpus", "1"], json!([3, 4]), json!([null, null])),
@@ -131,6 +131,7 @@ fn a_mistake_is_pointed_at() {
         (["--set", "RequestLicenses=-2"], "RequestLicenses must be a number above 0"),
         (["--set", "AcctGroup"], "NAME=EXPR"),
         (["--require", "Cpus >"], "in require: syntax error"),
+        (["--set", "AcctGroup=ml"], "write text in quotes"),
         (["--by", "user"], "by pool or by machine"),
     ] {
         top.ask(&[&["fit"], &flags[..]].concat()).assert_refused(2, advice);
@@ -141,6 +142,9 @@ fn a_mistake_is_pointed_at() {
         (JOB.replace("= 4", "= 0"), "RequestCpus must be a number above 0"),
         (JOB.replace("1024", "\"much\""), "RequestMemory must be a number above 0"),
         (machine("a", 1, "true"), "no job's"),
+        ("request_cpus = 4\nrequirements = true\n".into(), "condor_submit -dry-run"),
+        (format!("{JOB}JobUniverse = 7\n"), "takes no slot"),
+        (format!("{JOB}ClusterId = 1\n\n{JOB}ClusterId = 2\n\n"), "several clusters"),
         ("RequestCpus = 1\n".into(), "no Requirements"),
     ] {
         top.ask(&["fit", "--job-ad", &scratch.write("job", content)]).assert_refused(2, advice);

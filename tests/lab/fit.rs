@@ -17,7 +17,7 @@ echo 'GPU_b1=[ id="GPU-b1"; Capability=7.0; ]'
 "#;
 
 /// The flags of `fit`, the lines of a submit file that mean the same, and how many copies start.
-const JOBS: [(&[&str], &str, u64); 10] = [
+const JOBS: [(&[&str], &str, u64); 12] = [
     (&["--memory", "1GiB"], "", 8),
     (&["--cpus", "3", "--memory", "1GiB"], "request_cpus = 3", 2),
     (&["--memory", "3GiB"], "request_memory = 3G", 2),
@@ -33,12 +33,23 @@ const JOBS: [(&[&str], &str, u64); 10] = [
     (&["--set", "RequestLicenses=2", "--memory", "1GiB"], "request_Licenses = 2", 2),
     (&["--require", "PartitionableSlot =!= true", "--memory", "1GiB"], "requirements = PartitionableSlot =!= true", 2),
     (&["--require", "TARGET.Cpus > 3", "--memory", "1GiB"], "requirements = TARGET.Cpus > 3", 3),
+    // The partitionable slot matches, but the slot that is cut from it refuses.
+    (&["--set", "IsFussy=true", "--memory", "1GiB"], "+IsFussy = true", 2),
+    (
+        &["--require-gpus", "Capability <= 7.5", "--memory", "1GiB", "--set", "AcctGroup=\"ml\""],
+        "request_gpus = 1\ngpus_maximum_capability = 7.5\naccounting_group = ml",
+        1,
+    ),
 ];
 
 /// A central manager with a partitionable slot, a machine with static slots, and one whose GPUs are for one group.
 fn pool(version: &'static str) -> [Condor; 3] {
     let shared = ["FILESYSTEM_DOMAIN = lab.example", "TRUST_UID_DOMAIN = true", "NEGOTIATOR_INTERVAL = 2"];
-    let manager = Condor::sized(version, 6, &[&shared[..], &["MACHINE_RESOURCE_Licenses = 5"]].concat());
+    let manager = Condor::sized(
+        version,
+        6,
+        &[&shared[..], &["MACHINE_RESOURCE_Licenses = 5", "START = TARGET.IsFussy =!= true || Cpus > 1"]].concat(),
+    );
     let collector = format!("COLLECTOR_HOST = 127.0.0.1:{}", manager.port);
     let worker = |cpus, own: &[&str]| {
         Condor::sized(version, cpus, &[&shared[..], &[&collector, "DAEMON_LIST = MASTER STARTD"], own].concat())

@@ -50,9 +50,7 @@ fn ad(rng: &mut Rng, own: &str, pair: usize) -> String {
 #[test]
 fn random_pairs_match_as_they_do_in_both_versions() {
     let mut rng = Rng::with_seed(1);
-    let pairs: Vec<_> = (0..PAIRS)
-        .map(|pair| [JOB, SLOT].map(|own| ad(&mut rng, own, pair)))
-        .collect();
+    let pairs: Vec<_> = (0..PAIRS).map(|pair| [JOB, SLOT].map(|own| ad(&mut rng, own, pair))).collect();
     let matches = |[job, slot]: &[String; 2]| {
         let (job, ad) = (Job::from_lines(job.lines()).unwrap(), &AdText::from_lines(slot.lines()).unwrap());
         let slot = Slot {
@@ -75,7 +73,9 @@ fn random_pairs_match_as_they_do_in_both_versions() {
         let table = tool.run(&["condor_q", "-jobads", "jobs", "-slotads", "slots", "-analyze:summary"]).success();
         // The sixth word of a job's line is the number of slots that are available to it.
         let words = table.lines().map(|line| line.split_whitespace().collect::<Vec<_>>());
-        let real: BTreeMap<usize, _> = words.filter_map(|words| Some((words.first()?.strip_suffix(".0")?.parse().ok()?, *words.get(5)? == "1"))).collect();
+        let real: BTreeMap<usize, _> = words
+            .filter_map(|words| Some((words.first()?.strip_suffix(".0")?.parse().ok()?, *words.get(5)? == "1")))
+            .collect();
         let differing = (0..PAIRS).filter(|&pair| ours[pair] != real[&(pair + 1)]);
         let differing: Vec<_> =
             differing.map(|pair| format!("we say {}:\n{}", ours[pair], pairs[pair].join("--\n"))).collect();

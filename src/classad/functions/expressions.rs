@@ -121,7 +121,12 @@ fn in_each_context(
         other => return Ok(Err(other.unconverted())),
     };
     let in_context = |item| match evaluator.eval(item, &list_scope)? {
-        Value::Ad(context) => evaluator.eval(named.as_ref().unwrap_or(expr), &context),
+        Value::Ad(context) => {
+            let outer = std::mem::replace(&mut evaluator.is_in_context, true);
+            let value = evaluator.eval(named.as_ref().unwrap_or(expr), &context);
+            evaluator.is_in_context = outer;
+            value
+        }
         other => Ok(other.unconverted()),
     };
     items.iter().map(in_context).collect::<Evaluated<_>>().map(Ok)

@@ -3,10 +3,11 @@
 use std::io;
 
 use super::{csv_number, csv_text, footnotes, grid, pools};
-use crate::matching::{Fit, Nearest};
+use crate::matching::Fit;
 use crate::query::{FitRow, Fitting, is_complete};
 use crate::words::caveats::problems;
-use crate::words::units::{count, memory, or_unknown, things};
+use crate::words::nearest::nearest;
+use crate::words::units::{count, or_unknown};
 
 /// For each row. JSON and CSV have more.
 const SHOWN_OBSTACLES: usize = 5;
@@ -17,21 +18,6 @@ fn keys(fitting: &Fitting, pool: &str, machine: &str) -> Vec<String> {
 
 fn keys_of(fitting: &Fitting, row: &FitRow) -> Vec<String> {
     keys(fitting, &row.pool, row.machine.as_deref().unwrap_or_default())
-}
-
-fn nearest(fit: Option<&Fit>) -> String {
-    let words = fit.into_iter().flat_map(|fit| &fit.nearest).map(|(resource, &Nearest { amount, now })| {
-        let amount = match &*resource.to_lowercase() {
-            "cpus" => things(amount, "core"),
-            "gpus" => things(amount, "GPU"),
-            "memory" if amount % 1024 == 0 => format!("{} GiB", amount / 1024),
-            "memory" => format!("{amount} MiB"),
-            "disk" => format!("{} of disk", memory(amount / 1024)),
-            _ => format!("{amount} {resource}"),
-        };
-        format!("with {amount}, {} would start", count(now))
-    });
-    words.collect::<Vec<_>>().join("; ")
 }
 
 pub fn table(fitting: &Fitting) -> String {

@@ -18,7 +18,9 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::words::caveats::sentence;
+use crate::document::csv::{number as csv_number, text as csv_text};
+pub use crate::words::caveats::as_notes;
+pub use crate::words::text::printable;
 use crate::words::units;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -56,10 +58,6 @@ pub fn json(document: &impl Serialize) -> io::Result<()> {
     writeln!(io::stdout(), "{}", serde_json::to_string_pretty(document)?)
 }
 
-pub fn as_notes(notes: &[String]) -> impl Iterator<Item = String> {
-    notes.iter().map(|note| sentence("Note", note))
-}
-
 /// How many ads met each fate.
 pub fn counts(format: Format, counts: &[(&str, u64)]) -> io::Result<()> {
     match format {
@@ -77,20 +75,6 @@ pub fn counts(format: Format, counts: &[(&str, u64)]) -> io::Result<()> {
             writeln!(io::stdout(), "Ads: {}.", if parts.is_empty() { "none changed" } else { &parts })
         }
     }
-}
-
-/// Text from ads and peers must not steer the terminal, or reorder what is around it.
-pub fn printable(text: &str) -> String {
-    let steers =
-        |letter: char| letter.is_control() || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.chars().fold(String::with_capacity(text.len()), |mut safe, letter| {
-        if steers(letter) {
-            safe.extend(letter.escape_default())
-        } else {
-            safe.push(letter)
-        }
-        safe
-    })
 }
 
 /// Aligned columns under a header, which is the first row.
@@ -112,18 +96,5 @@ fn footnotes(lines: impl IntoIterator<Item = String>) -> String {
 }
 
 fn csv(rows: impl IntoIterator<Item = Vec<String>>) -> io::Result<()> {
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    rows.into_iter().try_for_each(|row| writer.write_record(row))?;
-    io::stdout().write_all(&writer.into_inner().map_err(csv::IntoInnerError::into_error)?)
-}
-
-/// What is unknown is an empty cell.
-fn csv_number(number: Option<impl ToString>) -> String {
-    number.map(|number| number.to_string()).unwrap_or_default()
-}
-
-/// A spreadsheet would run a cell that starts like a formula.
-fn csv_text(text: &str) -> String {
-    let text = printable(text);
-    if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text }
+    io::stdout().write_all(&crate::document::csv::bytes(rows)?)
 }

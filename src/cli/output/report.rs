@@ -5,11 +5,10 @@ use std::io;
 use jiff::Timestamp;
 use jiff::civil::Time;
 use jiff::tz::TimeZone;
-use serde_json::Value;
 
-use super::{as_notes, csv_text, footnotes, grid};
-use crate::document::DELIVERY_FIGURES;
-use crate::query::{Delivery, Statement, StatementRow, time_in};
+use super::{as_notes, footnotes, grid};
+use crate::document;
+use crate::query::{Delivery, Statement, StatementRow};
 use crate::summary::Resource;
 use crate::words::units::{UNKNOWN, count, hours, percent};
 
@@ -81,25 +80,6 @@ pub fn table(statement: &Statement) -> String {
     )
 }
 
-/// One line for each row, or for the total if there are none to be had, so that a column can be summed.
 pub fn csv(statement: &Statement) -> io::Result<()> {
-    let names =
-        ["since", "until"].into_iter().chain(DELIVERY_FIGURES.map(|(name, _)| name)).chain(["complete", "notes"]);
-    let header = statement.by.iter().map(|key| csv_text(key)).chain(names.map(String::from)).collect();
-    let whole =
-        StatementRow { since: statement.since, until: statement.until, by: Vec::new(), delivery: statement.total };
-    let mut notes = as_notes(&statement.notes).collect::<Vec<_>>().join(" ");
-    let rows = statement.rows.iter().chain((statement.by.is_empty() && !statement.has_steps).then_some(&whole));
-    let lines = rows.map(|row| {
-        let figures = DELIVERY_FIGURES.map(|(_, figure)| match figure(&row.delivery) {
-            Value::Null => String::new(),
-            Value::String(text) => text,
-            Value::Number(number) => number.as_f64().unwrap_or_default().to_string(),
-            other => other.to_string(),
-        });
-        let times = [row.since, row.until].map(|time| time_in(time, &statement.zone));
-        let last = [statement.complete.to_string(), csv_text(&std::mem::take(&mut notes))];
-        row.by.iter().map(|key| csv_text(key)).chain(times).chain(figures).chain(last).collect()
-    });
-    super::csv([header].into_iter().chain(lines))
+    super::csv(document::csv::report(statement))
 }

@@ -9,6 +9,7 @@ mod labels;
 mod machine;
 mod queue_ads;
 mod reader;
+mod slot_use;
 mod submitters;
 mod tally;
 
@@ -20,6 +21,7 @@ pub use labels::{Labeller, value_label};
 pub use machine::{Share, concerns_no_other, count_alone, labels_within, with_facts};
 pub use reader::FactReader;
 pub(super) use reader::name;
+pub use slot_use::use_of;
 pub use submitters::SubmitterNames;
 pub use tally::Tally;
 

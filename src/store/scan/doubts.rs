@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::classad::{BinaryOp, Expr, Literal, Name, Value, attribute_value};
-use crate::query::inquiry::{Body, Doubt, Item, POOL_ATTRIBUTE};
+use crate::query::inquiry::{Body, Doubt, Item, POOL_ATTRIBUTE, USE_ATTRIBUTE};
 use crate::spelling::{nearest, suggestion};
 use crate::store::counting::value_label;
 use crate::store::view::{View, Wanted};
@@ -19,7 +19,7 @@ const USUAL_NAMES: &str = "Name MyType RemoteOwner ScheddName RunningJobs IdleJo
                            TotalRunningJobs TotalIdleJobs TotalHeldJobs";
 const USUAL_TYPES: &str = "Machine Scheduler Submitter DaemonMaster Negotiator Collector Accounting StartD";
 /// The evaluator knows these itself.
-const BUILT_IN: [&str; 6] = ["CurrentTime", "parent", "root", "self", "toplevel", POOL_ATTRIBUTE];
+const BUILT_IN: [&str; 7] = ["CurrentTime", "parent", "root", "self", "toplevel", POOL_ATTRIBUTE, USE_ATTRIBUTE];
 
 /// What a question does with an expression.
 #[derive(Clone, Copy, PartialEq)]

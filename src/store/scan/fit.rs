@@ -24,6 +24,7 @@ struct Survey {
     has_unknown_memory_use: bool,
     assumed: BTreeSet<String>,
     lacking: BTreeSet<String>,
+    unstated: BTreeSet<String>,
 }
 
 impl Survey {
@@ -56,7 +57,7 @@ impl Survey {
             }
             survey.total.add(fit);
         }
-        Ok(Self { assumed: matcher.assumed, lacking: matcher.lacking, ..survey })
+        Ok(Self { assumed: matcher.assumed, lacking: matcher.lacking, unstated: matcher.unstated, ..survey })
     }
 
     fn joined(mut self, other: Self) -> Self {
@@ -68,6 +69,7 @@ impl Survey {
         self.has_unknown_memory_use |= other.has_unknown_memory_use;
         self.assumed.extend(other.assumed);
         self.lacking.extend(other.lacking);
+        self.unstated.extend(other.unstated);
         self
     }
 }
@@ -96,6 +98,8 @@ pub fn scan(store: &Store, inquiry: &FitInquiry, judge: &mut Judge) -> Result<Ve
     if let Some((_, cause)) = survey.unsure.filter(|_| survey.total.when_empty == 0) {
         return Err(cause.into());
     }
+    // The properties of the device `GPU-1a` are in `GPUs_GPU_1a`.
+    let lacks_properties = survey.lacking.extract_if(.., |name| name.starts_with("GPUs_GPU")).count() > 0;
     let lacking: Vec<_> = survey
         .lacking
         .iter()
@@ -104,8 +108,12 @@ pub fn scan(store: &Store, inquiry: &FitInquiry, judge: &mut Judge) -> Result<Ve
         .collect();
     let used: Vec<_> = lacking.iter().map(|expr| (expr, Use::Constraint)).collect();
     let mut items = doubts::of_names(&used, &view, || store.view(Wanted::SLOTS), &[]);
-    let assumed = survey.assumed.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
+    let [assumed, unstated] =
+        [&survey.assumed, &survey.unstated].map(|names| Vec::from_iter(names.iter().cloned()).join(", "));
     let notes = [
+        lacks_properties.then(|| "some GPUs state no properties, so they meet no demand for one".into()),
+        (!unstated.is_empty())
+            .then(|| format!("machines that refuse the job look for attributes that it lacks: {unstated}")),
         survey.unsure.map(|(count, cause)| format!("{count} of its machines are left out, since {cause}")),
         survey.has_unknown_memory_use.then(|| "the memory in use is not known, so fewer copies may start".into()),
         (!assumed.is_empty())

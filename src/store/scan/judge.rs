@@ -5,8 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::doubts::Outcomes;
 use crate::classad::{Attributes, Expr, Filter, Limit, Name, Syntax, Value};
-use crate::query::inquiry::{Item, POOL_ATTRIBUTE, compile_all};
+use crate::query::inquiry::{Item, POOL_ATTRIBUTE, USE_ATTRIBUTE, compile_all};
 use crate::store::Record;
+use crate::store::counting::use_of;
 use crate::store::packed::BoundName;
 
 /// After this many ads have run into a costly limit, the fault is taken to be the question's.
@@ -17,7 +18,7 @@ const MAX_BOUND_NAMES: usize = 64;
 pub struct Constraint {
     pub expr: Expr,
     pub filter: Filter,
-    /// None for the attribute that no stored ad has.
+    /// None for an attribute that no stored ad has.
     names: Vec<Option<BoundName>>,
 }
 
@@ -25,13 +26,15 @@ impl Constraint {
     pub fn new(source: Option<&String>) -> Result<Option<Self>, String> {
         Ok(compile_all("the constraint", source)?.pop().map(|expr| {
             let filter = Filter::new(&expr);
-            let bind = |name: &Name| (!name.matches(POOL_ATTRIBUTE)).then(|| BoundName::new(name.clone()));
+            let bind = |name: &Name| {
+                (!name.matches(POOL_ATTRIBUTE) && !name.matches(USE_ATTRIBUTE)).then(|| BoundName::new(name.clone()))
+            };
             Self { names: filter.names.iter().take(MAX_BOUND_NAMES).map(bind).collect(), filter, expr }
         }))
     }
 }
 
-/// An ad with one more attribute, which names its pool.
+/// An ad with the attributes that it has only in a question.
 struct InPool<'a> {
     record: &'a Record,
     pool: &'a (Name, Vec<u8>),
@@ -39,7 +42,11 @@ struct InPool<'a> {
 
 impl Attributes for InPool<'_> {
     fn get(&self, name: &Name) -> Option<&[u8]> {
-        if *name == self.pool.0 { Some(&self.pool.1) } else { self.record.ad.get(name) }
+        match name {
+            _ if *name == self.pool.0 => Some(&self.pool.1),
+            _ if name.matches(USE_ATTRIBUTE) => use_of(self.record),
+            _ => self.record.ad.get(name),
+        }
     }
 
     fn count(&self) -> usize {

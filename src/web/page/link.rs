@@ -1,40 +1,117 @@
 //! All that the page shows is in its URL.
 
-const DEFAULT_RANGE: &str = "24h";
+use std::fmt;
 
-#[derive(Clone)]
-pub struct Link {
-    pub pool: Option<String>,
-    pub range: String,
-    pub constraint: Option<String>,
+use crate::query::QueryError;
+
+/// They stay as the reader goes from view to view.
+const LASTING: [&str; 2] = ["pool", "time_zone"];
+/// Each link on a page repeats them.
+const MAX_PARAMETERS: usize = 32;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum View {
+    /// Of all pools, of one, or of one machine.
+    Overview,
+    Slots,
+    Usage,
+    Flocking,
+    Report,
+    Changes,
+    Troubles,
+    Fit,
 }
 
+impl View {
+    /// Each with its word in the URL, and its title.
+    pub const ALL: [(Self, &str, &str); 8] = [
+        (Self::Overview, "", "Overview"),
+        (Self::Slots, "slots", "Slots"),
+        (Self::Usage, "usage", "Users"),
+        (Self::Flocking, "flocking", "Flocking"),
+        (Self::Report, "report", "Report"),
+        (Self::Changes, "changes", "Changes"),
+        (Self::Troubles, "troubles", "Troubles"),
+        (Self::Fit, "fit", "Fit a job"),
+    ];
+}
+
+#[derive(Clone)]
+pub struct Link(Vec<(String, String)>);
+
 impl Link {
+    /// A field that a form has left empty is not given.
     pub fn of(pairs: Vec<(String, String)>) -> Self {
-        let given = |wanted| pairs.iter().rfind(|(name, _)| name == wanted).map(|(_, value)| value.clone());
-        let pool = given("pool").filter(|pool| !pool.is_empty());
-        Self { pool, range: given("range").unwrap_or(DEFAULT_RANGE.into()), constraint: given("constraint") }
+        let lists_slots = pairs.iter().any(|(name, _)| name == "constraint");
+        let start = Self(Vec::new()).with("view", if lists_slots { "slots" } else { "" });
+        let given = pairs.iter().filter(|(name, _)| name != "refresh").take(MAX_PARAMETERS);
+        given.fold(start, |link, (name, value)| link.with(name, value))
     }
 
-    /// All but the constraint.
-    pub fn place(&self) -> impl Iterator<Item = (&str, &str)> {
-        let range = (self.range != DEFAULT_RANGE).then_some(("range", self.range.as_str()));
-        self.pool.as_deref().map(|pool| ("pool", pool)).into_iter().chain(range)
+    pub fn view(&self) -> Result<View, QueryError> {
+        let name = self.get("view").unwrap_or_default();
+        let found = View::ALL.into_iter().find(|(_, word, _)| *word == name);
+        found.map(|(view, ..)| view).ok_or_else(|| QueryError::BadQuestion(format!("there is no view {name:?}")))
     }
 
-    pub fn with_pool(&self, pool: Option<&str>) -> String {
-        Self { pool: pool.map(String::from), range: self.range.clone(), constraint: None }.url()
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.pairs().find(|(own, _)| *own == name).map(|(_, value)| value)
     }
 
-    pub fn with_range(&self, range: &str) -> String {
-        Self { range: range.into(), ..self.clone() }.url()
+    pub fn owned(&self, name: &str) -> Option<String> {
+        self.get(name).map(String::from)
     }
 
-    /// Relative, so that the page works under any path of a proxy.
-    fn url(&self) -> String {
-        let constraint = self.constraint.as_deref().map(|constraint| ("constraint", constraint));
-        let query =
-            form_urlencoded::Serializer::new(String::new()).extend_pairs(self.place().chain(constraint)).finish();
-        if query.is_empty() { "./".into() } else { format!("./?{query}") }
+    pub fn has(&self, name: &str) -> bool {
+        self.get(name).is_some()
+    }
+
+    pub fn pairs(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(name, value)| (&**name, &**value))
+    }
+
+    /// An empty value takes the parameter away.
+    pub fn with(&self, name: &str, value: &str) -> Self {
+        let mut link = self.without(&[name]);
+        link.0.extend((!value.trim().is_empty()).then(|| (name.to_owned(), value.to_owned())));
+        link
+    }
+
+    pub fn without(&self, names: &[&str]) -> Self {
+        Self(self.0.iter().filter(|(name, _)| !names.contains(&&**name)).cloned().collect())
+    }
+
+    pub fn only(&self, names: &[&str]) -> Self {
+        Self(self.0.iter().filter(|(name, _)| names.contains(&&**name)).cloned().collect())
+    }
+
+    pub fn to(&self, view: View) -> Self {
+        let word = View::ALL.into_iter().find(|(own, ..)| *own == view).map(|(_, word, _)| word);
+        self.only(&LASTING).with("view", word.unwrap_or_default())
+    }
+
+    /// It keeps the period of the charts.
+    pub fn to_pool(&self, pool: &str) -> Self {
+        let period = self.pairs().filter(|(name, _)| !self.has("view") && ["range", "since", "until"].contains(name));
+        period.fold(self.to(View::Overview).with("pool", pool), |link, (name, value)| link.with(name, value))
+    }
+
+    pub fn to_machine(&self, pool: &str, machine: &str) -> Self {
+        self.to(View::Overview).with("pool", pool).with("machine", machine)
+    }
+
+    pub fn to_slots(&self, constraint: &str) -> Self {
+        self.to(View::Slots).with("constraint", constraint)
+    }
+
+    pub fn query(&self) -> String {
+        form_urlencoded::Serializer::new(String::new()).extend_pairs(self.pairs()).finish()
+    }
+}
+
+/// Relative, so that the page works under any path of a proxy.
+impl fmt::Display for Link {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.0.is_empty() { f.write_str("./") } else { write!(f, "./?{}", self.query()) }
     }
 }

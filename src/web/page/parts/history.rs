@@ -1,0 +1,126 @@
+//! The charts, and the ways to move them through time.
+
+use maud::{Markup, html};
+use serde_json::{Value, json};
+
+use super::chart::Chart;
+use super::form::{Field, choice, form};
+use super::notices::trouble;
+use super::time::{local, now, stretch};
+use crate::query::{HistoryQuestion, NOT_WRITTEN, PeriodQuestion, Sample, Series, time_in};
+use crate::summary::{Figure, Portion, Resource};
+use crate::web::page::Visit;
+use crate::web::page::link::Link;
+use crate::words::caveats::as_notes;
+use crate::words::units::{length, percent};
+
+const ANCHOR: &str = "history";
+const USUAL_RANGE: &str = "24h";
+const RANGES: [(&str, &str); 5] = [("1h", "Hour"), ("24h", "Day"), ("7d", "Week"), ("30d", "Month"), ("365d", "Year")];
+const SAMPLES: u32 = 200;
+const SHORTEST_SECONDS: i64 = 600;
+
+const fn of_resource(title: &'static str, resource: Resource) -> Chart {
+    let (used, free) = (Figure::Part(resource, Portion::Claimed), Figure::Part(resource, Portion::Free));
+    Chart { title, lines: [("in use", used), ("free", free), ("in all", Figure::Whole(resource))] }
+}
+
+const CHARTS: [Chart; 4] = [
+    of_resource("Cores", Resource::Cpus),
+    Chart {
+        title: "Jobs",
+        lines: [("running", Figure::JOBS_RUNNING), ("idle", Figure::JOBS_IDLE), ("held", Figure::JOBS_HELD)],
+    },
+    of_resource("Memory", Resource::Memory),
+    of_resource("GPUs", Resource::Gpus),
+];
+
+pub fn section(Visit { site, link, zone, .. }: &Visit) -> Markup {
+    if !site.keeps_history {
+        return Markup::default();
+    }
+    let since = link.get("since").or(link.get("range")).unwrap_or(USUAL_RANGE);
+    let period = PeriodQuestion {
+        since: Some(since.into()),
+        until: link.owned("until"),
+        time_zone: link.owned("time_zone"),
+        ..PeriodQuestion::default()
+    };
+    let question = HistoryQuestion {
+        period,
+        pools: link.owned("pool").into_iter().collect(),
+        samples: Some(SAMPLES),
+        by: Vec::new(),
+    };
+    let (series, timeless) = (site.desk.history(&question), link.without(&["range", "since", "until"]));
+    let shown = series.as_ref().ok();
+    let field = |name, label, time: Option<i64>| {
+        let text = time.map(|time| local(time, zone).strftime("%FT%H:%M").to_string());
+        Field::typed("datetime-local", name, label, &text.unwrap_or_default())
+    };
+    let fields = [
+        field("since", "From", shown.map(|series| series.since)),
+        field("until", "To", shown.map(|series| series.until)),
+        Field::text(link, "time_zone", "Time zone", "UTC"),
+    ];
+    html! { section id=(ANCHOR) {
+        div.heading {
+            h2 { "History" }
+            (choice(&timeless, ANCHOR, "range", if link.has("until") { "" } else { since }, &RANGES))
+            (shown.map(|series| moves(&timeless, series)).unwrap_or_default())
+        }
+        details { summary { "Choose dates" } (form(&timeless, ANCHOR, &fields, "Show")) }
+        (series.as_ref().map_or_else(trouble, charts))
+    } }
+}
+
+fn moves(timeless: &Link, series: &Series) -> Markup {
+    let whole = |seconds: i64| seconds - seconds.rem_euclid(60);
+    let (since, length) = (series.since, whole(series.until - series.since).max(SHORTEST_SECONDS));
+    // Samples are kept on the round hours, so other edges would only be moved there.
+    let to = |start: i64, length: i64| {
+        let start = start.min(now() - length);
+        let start = start - (start - since).rem_euclid(series.step.clamp(60, length.max(60)));
+        let [since, until] = [start, start + length].map(|time| time_in(time, &series.zone));
+        format!("{}#{ANCHOR}", timeless.with("since", &since).with("until", &until))
+    };
+    let length = length - length % series.step.clamp(60, length);
+    html! { nav aria-label="Move in time" {
+        a data-key="earlier" href=(to(since - length, length)) rel="prev" { "← Earlier" }
+        @if series.until < now() - 60 { a data-key="later" href=(to(since + length, length)) rel="next" { "Later →" } }
+        @if length > SHORTEST_SECONDS.max(series.step) { a data-key="in" href=(to(since + length / 4, whole(length / 2))) { "Zoom in" } }
+        a data-key="out" href=(to(since - length / 2, 2 * length)) { "Zoom out" }
+    } }
+}
+
+/// For the script: its bounds, and the words for them.
+fn step(sample: &Sample, series: &Series) -> Value {
+    let doubt = match sample.coverage {
+        Some(coverage) if coverage < 1.0 => format!(" (data for {} of it)", percent(coverage)),
+        _ if !sample.complete => " (not every pool was live)".into(),
+        _ => String::new(),
+    };
+    json!([sample.time, sample.until, stretch(sample.time, sample.until, &series.zone) + &doubt])
+}
+
+fn charts(series: &Series) -> Markup {
+    let steps = Value::from_iter(series.samples.iter().map(|sample| step(sample, series)));
+    let (failures, remarks): (Vec<_>, Vec<_>) =
+        series.notes.iter().cloned().partition(|note| note.starts_with(NOT_WRITTEN));
+    html! {
+        @for failure in &failures { p.alert { "⚠ Warning: " (failure) "." } }
+        p #period {
+            (stretch(series.since, series.until, &series.zone)) ", " (series.zone.iana_name().unwrap_or("UTC")) ". "
+            @if series.samples.is_empty() { "There are no samples of that time." } @else { "Means over " (length(series.step)) "." }
+        }
+        @if !series.samples.is_empty() {
+            div.charts data-since=(series.since) data-until=(series.until) data-steps=(steps) { @for chart in &CHARTS { (chart.draw(series)) } }
+            ul.legend {
+                li { svg.bar aria-hidden="true" { rect.gap width="100%" height="100%" {} } "no data" }
+                li { svg.bar aria-hidden="true" { rect.incomplete width="100%" height="100%" {} } "data is short, or a pool was not live" }
+                li { "Point at a chart or use the arrow keys to read it. Drag or press Enter to zoom in." }
+            }
+        }
+        @for remark in as_notes(&remarks) { p.quiet { (remark) } }
+    }
+}

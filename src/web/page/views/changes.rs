@@ -1,0 +1,65 @@
+//! What has changed.
+
+use maud::html;
+
+use crate::changes::{Change, kind};
+use crate::query::{ChangesQuestion, PeriodQuestion};
+use crate::web::page::parts::form::{Field, choice, form};
+use crate::web::page::parts::notices;
+use crate::web::page::parts::table::{Column, Table, whole};
+use crate::web::page::parts::time::{SECOND, time};
+use crate::web::page::{Shown, Visit};
+use crate::words::caveats::{as_notes, problems};
+use crate::words::units::count;
+
+const ANCHOR: &str = "changes";
+const RANGES: [(&str, &str); 4] = [("1h", "Hour"), ("24h", "Day"), ("7d", "Week"), ("30d", "Month")];
+
+/// With its pool.
+type Row = (String, Change);
+
+pub fn table(Visit { link, zone, .. }: &Visit) -> Table<'_, Row> {
+    let names_an_ad =
+        |change: &Change| change.count.is_none() && ![kind::POOL_STATE, kind::CHANGES_LOST].contains(&&*change.kind);
+    Table::new([
+        Column::number("Time", whole, |(_, change): &Row| Some(change.time as f64))
+            .classed("time")
+            .shown(|(_, change)| time(change.time.div_euclid(1000), zone, SECOND)),
+        Column::text("Pool", |(pool, _): &Row| pool).shown(|(pool, _)| html! { a href=(link.to_pool(pool)) { (pool) } }),
+        Column::text("Change", |(_, change): &Row| &change.kind).shown(|(_, change)| html! { (change.kind.replace('_', " ")) }),
+        Column::text("Name", |(_, change): &Row| &change.name).shown(move |(pool, change)| {
+            html! { @if names_an_ad(change) { a href=(link.to_machine(pool, &change.name)) { (change.name) } } @else { (change.name) } }
+        }),
+        Column::text("Detail", |(_, change): &Row| &change.detail).classed("prose"),
+    ])
+}
+
+pub async fn show(visit: &Visit) -> Shown {
+    let (link, since) = (&visit.link, visit.link.get("since").unwrap_or(RANGES[1].0));
+    let period = PeriodQuestion {
+        since: Some(since.into()),
+        until: link.owned("until"),
+        time_zone: link.owned("time_zone"),
+        ..PeriodQuestion::default()
+    };
+    let question = ChangesQuestion {
+        period,
+        pools: visit.reach().pools,
+        kinds: link.owned("kind").into_iter().collect(),
+        ..ChangesQuestion::default()
+    };
+    let list = visit.site.desk.changes(&question).await?;
+    let words = kind::ALL.map(|kind| kind.replace('_', " "));
+    let kinds = [("", "any")].into_iter().chain(kind::ALL.into_iter().zip(words.iter().map(String::as_str)));
+    let fields = [Field::text(link, "find", "Find a name or a reason", ""), Field::select(link, "kind", "Kind", kinds)];
+    let caveats = problems(notices::worst_first(&list.pools)).chain(as_notes(&list.notes));
+    Ok(html! { section id=(ANCHOR) {
+        div.heading { h2 { "What has changed" } (choice(&link.without(&["until"]), "", "since", since, &RANGES)) }
+        (form(link, "", &fields, "Find"))
+        (notices::notice("This list is", list.complete, caveats))
+        @if list.changes.is_empty() { p { "No change was seen in that time." } }
+        (table(visit).browsed(link, ANCHOR, "-time", list.changes))
+        @if list.omitted > 0 { p.note { (count(list.omitted)) " older changes are left out. Choose a pool, a kind or a shorter time." } }
+        (notices::asked_at(visit))
+    } })
+}

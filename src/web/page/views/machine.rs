@@ -1,0 +1,109 @@
+//! One machine or daemon: its slots and who holds them, its findings and changes, and a whole ad.
+
+use maud::html;
+
+use crate::query::inquiry::AdsInquiry;
+use crate::query::{ChangesQuestion, PeriodQuestion, PoolStatus, QueryError};
+use crate::web::page::parts::listing::{self, MACHINE, Slot, quoted};
+use crate::web::page::parts::table::{PAGE_ROWS, page_of, pager};
+use crate::web::page::parts::{findings, notices};
+use crate::web::page::{Shown, Visit};
+use crate::words::caveats::as_notes;
+
+/// A parent names the users of its children even where their own ads are not forwarded.
+const COLUMNS: [[&str; 2]; 7] = [
+    ["Cores", "Cpus"],
+    ["Memory", "Memory"],
+    ["GPUs", "GPUs"],
+    ["Activity", "Activity ?: undefined"],
+    ["User", r#"RemoteUser ?: (size(ChildRemoteUser ?: {}) > 0 ? join(", ", ChildRemoteUser ?: {}) : undefined)"#],
+    ["Group", "AccountingGroup ?: undefined"],
+    ["Job", "GlobalJobId ?: undefined"],
+];
+/// How many of those name no person.
+const IMPERSONAL: usize = 4;
+
+pub async fn show(visit: &Visit) -> Shown {
+    let (link, machine) = (&visit.link, visit.link.get("machine").unwrap_or_default());
+    let Some(pool) = visit.pools()?.pop().filter(|_| link.has("pool")) else {
+        return Err(QueryError::BadQuestion("give the machine's pool too".into()));
+    };
+    let (mut columns, page) = (&COLUMNS[..], page_of(link));
+    let (mut slots, mut pools) = slots_of(visit, machine, columns).await?;
+    // A pool that withholds its users still gives the rest.
+    if pools.iter().any(|pool| pool.unanswered.as_ref().is_some_and(|cause| cause.contains("withholds"))) {
+        columns = &COLUMNS[..IMPERSONAL];
+        (slots, pools) = slots_of(visit, machine, columns).await?;
+    }
+    let has_more = slots.len() > PAGE_ROWS;
+    slots.truncate(PAGE_ROWS);
+    let name = link.get("slot").or(slots.first().map(|slot| &*slot.name)).unwrap_or(machine);
+    let (ad, findings, changes) =
+        tokio::join!(whole_ad(visit, name), findings::section(visit, &pool, Some(machine)), changes(visit, machine));
+    Ok(html! {
+        section #slots {
+            h2 { "Slots" }
+            (notices::of_pools("This list is", &pools))
+            @if !slots.is_empty() {
+                (listing::table(link, columns, &slots).plain(&slots))
+                (pager(link, "slots", page, slots.len(), has_more, None))
+                (listing::legend(&slots))
+            } @else if pools.iter().all(|pool| pool.unanswered.is_none()) {
+                p { "The pool has no slot on a machine of this name." }
+            }
+        }
+        (findings)
+        @if visit.site.keeps_history { section #changes { h2 { "Changes in the last 30 days" } (changes.unwrap_or_else(|error| notices::trouble(&error))) } }
+        (ad.unwrap_or_else(|error| notices::trouble(&error)))
+    })
+}
+
+async fn slots_of(
+    visit: &Visit,
+    machine: &str,
+    columns: &[[&str; 2]],
+) -> Result<(Vec<Slot>, Vec<PoolStatus>), QueryError> {
+    let first = page_of(&visit.link) * PAGE_ROWS;
+    let inquiry = AdsInquiry {
+        constraint: Some(format!("{MACHINE} == {}", quoted(machine))),
+        attributes: columns.iter().map(|&[_, source]| source.into()).collect(),
+        sort: vec!["SlotID ?: 0".into(), "DSlotId ?: 0".into(), "size(Name)".into()],
+        limit: Some((first + PAGE_ROWS + 1) as u64),
+        ..AdsInquiry::default()
+    };
+    listing::slots(visit, inquiry, first).await
+}
+
+async fn changes(visit: &Visit, machine: &str) -> Shown {
+    let period = PeriodQuestion {
+        since: Some("30d".into()),
+        time_zone: visit.link.owned("time_zone"),
+        ..PeriodQuestion::default()
+    };
+    let question = ChangesQuestion {
+        period,
+        pools: visit.reach().pools,
+        name: Some(machine.into()),
+        ..ChangesQuestion::default()
+    };
+    let mut list = visit.site.desk.changes(&question).await?;
+    list.changes.retain(|(_, change)| change.name.eq_ignore_ascii_case(machine));
+    Ok(html! {
+        @if list.changes.is_empty() { p.quiet { "None were seen." } } @else { (super::changes::table(visit).plain(&list.changes)) }
+        @for note in as_notes(&list.notes) { p.quiet { (note) } }
+    })
+}
+
+/// Several daemons of a host may have its name.
+async fn whole_ad(visit: &Visit, name: &str) -> Shown {
+    let inquiry =
+        AdsInquiry { constraint: Some(format!("Name == {}", quoted(name))), limit: Some(8), ..AdsInquiry::default() };
+    let (ads, pools) = listing::ads(visit, inquiry, 0).await?;
+    let unanswered = pools.iter().find_map(|pool| pool.unanswered.as_ref());
+    Ok(html! { section #ad {
+        h2 { "The whole ad of " bdi { (name) } }
+        @for ad in &ads { pre.scroll tabindex="0" { @for line in &ad.parts { (String::from_utf8_lossy(line)) "\n" } } }
+        @if let Some(cause) = unanswered { p.note { "The pool did not give it: " (cause) "." } }
+        @else if ads.is_empty() { p { "No ad has this name now." } }
+    } })
+}

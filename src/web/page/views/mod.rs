@@ -1,0 +1,12 @@
+//! One file for each view.
+
+pub mod changes;
+pub mod fit;
+pub mod flocking;
+pub mod machine;
+pub mod overview;
+pub mod pool;
+pub mod report;
+pub mod slots;
+pub mod troubles;
+pub mod usage;

@@ -1,0 +1,101 @@
+//! What was delivered in a month, and to whom.
+
+use jiff::ToSpan;
+use maud::{Markup, html};
+
+use crate::query::{PeriodQuestion, Statement, StatementQuestion, StatementRow, split_keys};
+use crate::summary::Resource;
+use crate::web::page::link::Link;
+use crate::web::page::parts::form::{Field, form};
+use crate::web::page::parts::notices;
+use crate::web::page::parts::table::{Column, Table};
+use crate::web::page::parts::tiles::tile;
+use crate::web::page::parts::time::{MINUTE, local, now, stretch, time};
+use crate::web::page::{Shown, Visit};
+use crate::words::caveats::as_notes;
+use crate::words::units::{UNKNOWN, count, hours, or_unknown, percent};
+
+const ANCHOR: &str = "report";
+const KEYS: [(&str, &str); 7] = [
+    ("pool", "Pool"),
+    ("group", "Group"),
+    ("user", "User"),
+    ("schedd", "Schedd"),
+    ("pool,group", "Pool and group"),
+    ("group,user", "Group and user"),
+    ("home,pool", "Home and pool"),
+];
+
+pub async fn show(visit: &Visit) -> Shown {
+    let this_month = local(now(), &visit.zone).strftime("%Y-%m").to_string();
+    let (month, by) = (visit.link.get("month").unwrap_or(&this_month), visit.link.get("by").unwrap_or(KEYS[0].0));
+    let link = &visit.link.with("month", month).with("by", by);
+    let period =
+        PeriodQuestion { month: Some(month.into()), time_zone: link.owned("time_zone"), ..PeriodQuestion::default() };
+    let question = StatementQuestion { period, by: split_keys(&[by.to_owned()]), pools: visit.reach().pools };
+    let statement = visit.site.desk.statement(&question).await;
+    let fields = [
+        Field::typed("month", "month", "Month", month),
+        Field::select(link, "by", "By", KEYS),
+        Field::text(link, "find", "Find a name", ""),
+    ];
+    Ok(html! { section id=(ANCHOR) {
+        div.heading { h2 { "Report" } (statement.as_ref().map(|statement| ways_on(link, statement)).unwrap_or_default()) }
+        (form(&link.without(&["sort"]), "", &fields, "Show"))
+        (statement.map_or_else(|error| notices::trouble(&error), |statement| figures(link, statement)))
+    } })
+}
+
+fn ways_on(link: &Link, statement: &Statement) -> Markup {
+    // The period may have been widened into the month before.
+    let middle = local(statement.since, &statement.zone).date().saturating_add(3.days());
+    let month = |step: i8| {
+        link.without(&["page"]).with("month", &middle.saturating_add(step.months()).strftime("%Y-%m").to_string())
+    };
+    html! { nav aria-label="Months" {
+        a href=(month(-1)) rel="prev" { "← Month before" }
+        @if statement.until < now() - 60 { a href=(month(1)) rel="next" { "Month after →" } }
+        a #csv href={ "api/v1/report?" (link.only(&["month", "by", "pool", "time_zone"]).with("format", "csv").query()) } { "Download CSV" }
+    } }
+}
+
+fn figures(link: &Link, Statement { by, since, until, zone, complete, total, rows, notes, .. }: Statement) -> Markup {
+    let keys = by
+        .iter()
+        .enumerate()
+        .map(|(at, key)| Column::text(key, move |row: &StatementRow| row.by.get(at).map_or("", String::as_str)));
+    let hours_of =
+        |title, resource| Column::number(title, hours, move |row: &StatementRow| row.delivery.hours_of(resource));
+    // A CondorView server kept only these.
+    let has_only_slots = rows
+        .iter()
+        .any(|row| row.delivery.hours_of(Resource::Cpus).is_none() && row.delivery.hours_of(Resource::Slots).is_some());
+    let numbers = [
+        hours_of("Core hours", Resource::Cpus),
+        hours_of("GPU hours", Resource::Gpus),
+        hours_of("GiB hours", Resource::Memory),
+        Column::number("Used", percent, |row: &StatementRow| row.delivery.utilisation()),
+        Column::count("Peak cores", |row: &StatementRow| row.delivery.peak_cpus),
+        Column::markup("Peak at", |row: &StatementRow| {
+            row.delivery.peak_time.map_or(html! { (UNKNOWN) }, |at| time(at, &zone, MINUTE))
+        })
+        .classed("number"),
+        Column::number("Data", percent, |row: &StatementRow| Some(row.delivery.coverage)),
+    ];
+    let columns = keys.chain(has_only_slots.then(|| hours_of("Slot hours", Resource::Slots))).chain(numbers);
+    let table = Table::new(columns).with_total(StatementRow { since, until, by: Vec::new(), delivery: total });
+    let shown = |value: Option<f64>, show: fn(f64) -> String| value.map_or(UNKNOWN.into(), show);
+    let peak_time = total.peak_time.map(|at| format!("cores, at {}", local(at, &zone).strftime(MINUTE)));
+    html! {
+        (notices::notice("This report is", complete, as_notes(&notes)))
+        p #period { (stretch(since, until, &zone)) ", " (zone.iana_name().unwrap_or("UTC")) "." }
+        dl.tiles {
+            (tile("Core hours", &shown(total.hours_of(Resource::Cpus), hours), &format!("{} of all that there were", shown(total.utilisation(), percent))))
+            (tile("GPU hours", &shown(total.hours_of(Resource::Gpus), hours), ""))
+            (tile("Peak", &or_unknown(total.peak_cpus, count), &peak_time.unwrap_or_default()))
+            (tile("Data", &percent(total.coverage), "of the time"))
+        }
+        (table.browsed(link, ANCHOR, "-core_hours", rows))
+        p.quiet { "“Used” is the share of all core hours that there were, and “Data” the share of the time that has data." }
+    }
+}
