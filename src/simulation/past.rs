@@ -89,7 +89,9 @@ fn past(now: Measures, seconds_ago: i64, seed: u64) -> Measures {
     };
     let (busier, freer) = (then / share.max(0.01), (1.0 - then) / (1.0 - share).max(0.01));
     figures.machines = scaled(figures.machines, 1.0);
+    let usable_gpus = scaled(figures.claimed.gpus + figures.free.gpus, 1.0);
     (figures.claimed, figures.free) = (resized(figures.claimed, busier), resized(figures.free, freer));
+    figures.free.gpus = usable_gpus.saturating_sub(figures.claimed.gpus);
     figures.by_state = figures.by_state.map(|held| resized(held, 1.0));
     figures.by_state[SlotState::Claimed as usize] = figures.claimed;
     figures.by_state[SlotState::Unclaimed as usize] = figures.free;

@@ -3,10 +3,11 @@
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
+use futures_util::{StreamExt, stream};
 use supercollector::query::MAX_INQUIRIES;
-use supercollector::rpc::proto::{self, query_client::QueryClient};
+use supercollector::rpc::proto::{self, federation_client::FederationClient, query_client::QueryClient};
 
-use crate::support::overload::{LEAF_FLAGS, TOP_FLAGS, channel, overload_leaf, overload_supercollector};
+use crate::support::overload::{LEAF_FLAGS, TOP_FLAGS, channel, group, overload_leaf, overload_supercollector, report};
 use crate::support::{Scratch, Server, capture, eventually, slot};
 
 #[tokio::test]
@@ -29,6 +30,21 @@ async fn a_leaf_refuses_what_is_too_much_and_goes_on() {
     leaf.ask(&["advertise", &capture("pslots-25")]).success();
     let pool = leaf.pool_when("chem", |pool| pool["total"]["cpus"] == 60);
     assert_eq!([&pool["state"], &pool["error"]], ["stale", "grpc: the leaf has no room for some of its ads"]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_refresh_of_the_page_is_small_with_10000_pools() {
+    let top = Server::top(&["--stale-after", "3s"]);
+    let reports = (0..10_000).map(|number| {
+        let report = proto::Report { instance: 1, ..report(&format!("pool{number}"), vec![group("arch".into(), 8)]) };
+        proto::AttachRequest { kind: Some(proto::attach_request::Kind::Report(report)), parent_clock_ms: None }
+    });
+    let _attached =
+        FederationClient::new(channel(&top).await).attach(stream::iter(reports).chain(stream::pending())).await;
+    for wanted in ["1 to 100 of 10,000", "<dd>0 live"] {
+        let page = eventually(|| Some(top.get("/?refresh").1).filter(|page| page.contains(wanted)).ok_or(wanted));
+        assert!(page.len() < 150_000, "{} bytes", page.len());
+    }
 }
 
 #[test]

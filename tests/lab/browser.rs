@@ -4,7 +4,12 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::support::{Daemon, eventually, free_port};
+use crate::support::{Daemon, Server, eventually, free_port};
+
+const TAB: &str = "\u{e004}";
+pub const ENTER: &str = "\u{e007}";
+pub const HOME: &str = "\u{e011}";
+pub const RIGHT: &str = "\u{e014}";
 
 pub struct Browser {
     session: String,
@@ -37,6 +42,18 @@ impl Browser {
         self.command("url", json!({ "url": url }));
     }
 
+    /// `query` is all after the question mark.
+    pub fn visit(&self, server: &Server, query: &str) {
+        self.open(&format!("http://{}/?{query}", server.http));
+    }
+
+    pub fn become_phone(&self) {
+        self.emulate(
+            "setDeviceMetricsOverride",
+            json!({"width": 320, "height": 640, "deviceScaleFactor": 2, "mobile": true}),
+        );
+    }
+
     pub fn emulate(&self, method: &str, params: Value) {
         self.command("goog/cdp/execute", json!({ "cmd": format!("Emulation.{method}"), "params": params }));
     }
@@ -45,12 +62,61 @@ impl Browser {
         self.command("execute/sync", json!({ "script": format!("return {expression}"), "args": [] }))
     }
 
+    /// What each element that matches shows. Tabs part the cells of a row.
+    pub fn texts(&self, selector: &str) -> Vec<String> {
+        let found = self.evaluate(&format!(
+            "[...document.querySelectorAll({})].map(own => own.innerText ?? own.textContent)",
+            json!(selector)
+        ));
+        serde_json::from_value(found).unwrap()
+    }
+
+    #[track_caller]
+    pub fn awaits(&self, expression: &str, expected: impl Into<Value>) {
+        let expected = expected.into();
+        eventually(|| Some(self.evaluate(expression)).filter(|found| *found != expected).map_or(Ok(()), Err));
+    }
+
+    /// A `mouse` or a `touch` goes down and comes up, at these shares of an element's width.
+    pub fn stroke(&self, pointer: &str, selector: &str, [from, to]: [f64; 2]) {
+        let element = format!("document.querySelector({})", json!(selector));
+        let place = self.evaluate(&format!(
+            "({element}.scrollIntoView({{block: 'center'}}), {element}.getBoundingClientRect().toJSON())"
+        ));
+        let [left, top, width] = ["left", "top", "width"].map(|name| place[name].as_f64().unwrap());
+        let at = |share: f64| json!({"type": "pointerMove", "x": (left + share * width) as i64, "y": top as i64 + 10});
+        let actions =
+            json!([at(from), {"type": "pointerDown", "button": 0}, at(to), {"type": "pointerUp", "button": 0}]);
+        let source =
+            json!({"type": "pointer", "id": pointer, "parameters": {"pointerType": pointer}, "actions": actions});
+        self.command("actions", json!({ "actions": [source] }));
+    }
+
+    /// To whatever has the focus.
+    pub fn press(&self, keys: &str) {
+        let actions = keys.chars().flat_map(|key| ["keyDown", "keyUp"].map(|kind| json!({"type": kind, "value": key})));
+        self.command(
+            "actions",
+            json!({"actions": [{"type": "key", "id": "keys", "actions": Value::from_iter(actions)}]}),
+        );
+    }
+
+    /// Presses Tab until an element that matches has the focus.
+    #[track_caller]
+    pub fn tab_to(&self, selector: &str) {
+        let has_focus = |_| {
+            self.press(TAB);
+            self.evaluate(&format!("document.activeElement.matches({})", json!(selector))) == true
+        };
+        assert!((0..80).any(has_focus), "the keyboard does not reach {selector}");
+    }
+
     /// Waits until the first element that matches shows `text`.
     #[track_caller]
     pub fn shows(&self, selector: &str, text: &str) {
         eventually(|| {
             let shown = self.evaluate(&format!("document.querySelector({})?.innerText", json!(selector)));
-            shown.as_str().filter(|shown| shown.contains(text)).map(drop).ok_or(shown.clone())
+            shown.as_str().filter(|shown| shown.contains(text)).map(drop).ok_or((selector, shown.clone()))
         });
     }
 

@@ -10,7 +10,7 @@ use supercollector::summary::SlotState;
 use crate::condor::{Condor, VERSIONS};
 
 const PAIRS: usize = 1500;
-const JOB: &str = "MyType = \"Job\"\nProcId = 0\nJobStatus = 1\nUser = \"a@b\"";
+const JOB: &str = "MyType = \"Job\"\nProcId = 0\nJobStatus = 1\nUser = \"a@b\"\nOwner = \"a\"";
 const SLOT: &str = "MyType = \"Machine\"";
 /// An attribute refers only to later ones, of either ad, so that none refers to itself.
 const NAMES: [&str; 5] = ["A", "B", "C", "D", "E"];

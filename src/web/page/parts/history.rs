@@ -70,7 +70,7 @@ pub fn section(Visit { site, link, zone, .. }: &Visit) -> Markup {
             (shown.map(|series| moves(&timeless, series)).unwrap_or_default())
         }
         details { summary { "Choose dates" } (form(&timeless, ANCHOR, &fields, "Show")) }
-        (series.as_ref().map_or_else(trouble, charts))
+        (series.as_ref().map_or_else(trouble, |series| charts(series, link.has("until"))))
     } }
 }
 
@@ -100,10 +100,11 @@ fn step(sample: &Sample, series: &Series) -> Value {
         _ if !sample.complete => " (not every pool was live)".into(),
         _ => String::new(),
     };
-    json!([sample.time, sample.until, stretch(sample.time, sample.until, &series.zone) + &doubt])
+    json!([sample.time, sample.until, stretch(sample.time, sample.until.max(sample.time + 60), &series.zone) + &doubt])
 }
 
-fn charts(series: &Series) -> Markup {
+/// That a period up to now starts on a round time needs no remark.
+fn charts(series: &Series, with_remarks: bool) -> Markup {
     let steps = Value::from_iter(series.samples.iter().map(|sample| step(sample, series)));
     let (failures, remarks): (Vec<_>, Vec<_>) =
         series.notes.iter().cloned().partition(|note| note.starts_with(NOT_WRITTEN));
@@ -121,6 +122,6 @@ fn charts(series: &Series) -> Markup {
                 li { "Point at a chart or use the arrow keys to read it. Drag or press Enter to zoom in." }
             }
         }
-        @for remark in as_notes(&remarks) { p.quiet { (remark) } }
+        @for remark in as_notes(&remarks).filter(|_| with_remarks) { p.quiet { (remark) } }
     }
 }

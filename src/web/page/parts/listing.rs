@@ -33,7 +33,7 @@ pub struct Slot {
     pub pool: String,
     pub name: String,
     machine: String,
-    usage: String,
+    pub usage: String,
     /// One for each column that was asked for.
     values: Vec<Value>,
 }
@@ -137,7 +137,7 @@ pub fn table<'a>(link: &'a Link, columns: &'a [[&str; 2]], slots: &[Slot]) -> Ta
 
 pub fn legend(slots: &[Slot]) -> Markup {
     html! { p.quiet {
-        "A partitionable slot shows what it has left."
+        "A partitionable slot shows what it has left. Slots that a pool does not forward are not here."
         @if slots.iter().any(|slot| slot.is_uncounted()) {
             " Amounts in brackets are in no total, since the slot is unavailable or shares the hardware of others."
         }

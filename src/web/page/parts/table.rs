@@ -13,6 +13,8 @@ pub const PAGE_ROWS: usize = 100;
 
 type Read<'a, R, T> = Box<dyn Fn(&R) -> T + 'a>;
 
+type ClassOf<R> = fn(&R) -> &'static str;
+
 enum Content<'a, R> {
     Text(Box<dyn Fn(&R) -> &str + 'a>),
     Number(Read<'a, R, Option<f64>>, fn(f64) -> String),
@@ -120,7 +122,7 @@ impl<'a, R> Column<'a, R> {
 pub struct Table<'a, R> {
     columns: Vec<Column<'a, R>>,
     /// Of the table, and of a row.
-    classes: Option<(&'static str, fn(&R) -> &'static str)>,
+    classes: Option<(&'static str, ClassOf<R>)>,
     total: Option<R>,
 }
 
@@ -144,7 +146,7 @@ impl<'a, R> Table<'a, R> {
     }
 
     /// The style sheet lays it out, and it does not scroll by itself.
-    pub fn classed(self, class: &'static str, of_row: fn(&R) -> &'static str) -> Self {
+    pub fn classed(self, class: &'static str, of_row: ClassOf<R>) -> Self {
         Self { classes: Some((class, of_row)), ..self }
     }
 

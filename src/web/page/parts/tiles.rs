@@ -6,7 +6,7 @@ use super::cores::account;
 use crate::query::{PoolState, Totals};
 use crate::summary::{Figure, Resource};
 use crate::web::page::link::Link;
-use crate::words::units::{count, or_unknown, usage};
+use crate::words::units::{count, or_unknown, things, usage};
 
 pub fn tile(name: &str, figure: &str, more: &str) -> Markup {
     html! { div data-key=(name) { dt { (name) } dd.figure { (figure) } dd { (more) } } }
@@ -32,6 +32,6 @@ pub fn of_totals(link: &Link, Totals { total, pools, .. }: &Totals) -> Markup {
             (tile("Running jobs", &number(Figure::JOBS_RUNNING), &waiting))
         }
         (account(link, total))
-        @if !link.has("pool") && lacking > 0 { p.quiet { "Totals are short of figures that " (lacking) " of the pools do not give." } }
+        @if !link.has("pool") && lacking > 0 { p.quiet { "Totals are short of figures that are unknown for " (things(lacking as u64, "pool")) "." } }
     }
 }

@@ -10,15 +10,16 @@ use crate::web::page::parts::{findings, notices};
 use crate::web::page::{Shown, Visit};
 use crate::words::caveats::as_notes;
 
-/// A parent names the users of its children even where their own ads are not forwarded.
-const COLUMNS: [[&str; 2]; 7] = [
+const COLUMNS: [[&str; 2]; 8] = [
     ["Cores", "Cpus"],
     ["Memory", "Memory"],
     ["GPUs", "GPUs"],
     ["Activity", "Activity ?: undefined"],
-    ["User", r#"RemoteUser ?: (size(ChildRemoteUser ?: {}) > 0 ? join(", ", ChildRemoteUser ?: {}) : undefined)"#],
+    ["User", "RemoteUser ?: undefined"],
     ["Group", "AccountingGroup ?: undefined"],
-    ["Job", "GlobalJobId ?: undefined"],
+    ["Job", "JobId ?: undefined"],
+    // For pools that forward only partitionable slots.
+    ["Users of the slots cut from it", r#"join(", ", ChildRemoteUser ?: {})"#],
 ];
 /// How many of those name no person.
 const IMPERSONAL: usize = 4;
@@ -34,6 +35,9 @@ pub async fn show(visit: &Visit) -> Shown {
     if pools.iter().any(|pool| pool.unanswered.as_ref().is_some_and(|cause| cause.contains("withholds"))) {
         columns = &COLUMNS[..IMPERSONAL];
         (slots, pools) = slots_of(visit, machine, columns).await?;
+    }
+    if slots.iter().any(|slot| slot.usage == "in use") {
+        columns = &columns[..columns.len().min(COLUMNS.len() - 1)];
     }
     let has_more = slots.len() > PAGE_ROWS;
     slots.truncate(PAGE_ROWS);
