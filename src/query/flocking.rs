@@ -35,7 +35,7 @@ pub fn settle_jobs(pools: &mut [PoolView]) {
     }
     for view in pools {
         let contested = view.contested.first().map(|(schedd, other)| {
-            format!("the jobs of {schedd} count twice, since pool {other} claims to be its home too")
+            format!("the jobs of {schedd} count twice, since pool {other} claims to be its home too; `check` shows whether machines count twice as well")
         });
         view.status.notes.extend(contested.into_iter().chain(view.summary.as_deref().into_iter().flat_map(doubts)));
     }

@@ -92,6 +92,17 @@ impl Browser {
         self.command("actions", json!({ "actions": [source] }));
     }
 
+    /// The mouse goes down on an element, and comes up only after `meanwhile`.
+    pub fn click_slowly(&self, selector: &str, meanwhile: impl FnOnce()) {
+        let found = self.command("element", json!({ "using": "css selector", "value": selector }));
+        let act = |actions| {
+            self.command("actions", json!({"actions": [{"type": "pointer", "id": "mouse", "actions": actions}]}))
+        };
+        act(json!([{"type": "pointerMove", "origin": found, "x": 0, "y": 0}, {"type": "pointerDown", "button": 0}]));
+        meanwhile();
+        act(json!([{"type": "pointerUp", "button": 0}]));
+    }
+
     /// To whatever has the focus.
     pub fn press(&self, keys: &str) {
         let actions = keys.chars().flat_map(|key| ["keyDown", "keyUp"].map(|kind| json!({"type": kind, "value": key})));

@@ -146,6 +146,18 @@ fn every_mix_of_versions_in_a_federation_gives_the_released_answers() {
 }
 
 #[test]
+fn the_first_versions_leaf_cannot_say_where_a_job_fits_but_the_page_lists_its_slots() {
+    let top = Server::top(&[]);
+    let _leaf = leaf(&RELEASES[0].binary, &top, &["--file", &capture("absent-offline-25")]);
+    top.pool_in("chem", "live");
+    let answer = top.json(&["fit"]);
+    assert!(answer["complete"] == false && answer["rows"][0]["now"].is_null(), "{answer}");
+    let page = top.get("/?view=slots").1;
+    assert!(page.contains("<td>absent</td>"), "{page}");
+    assert!(!page.contains("did not answer") && !page.contains("no ad has"), "{page}");
+}
+
+#[test]
 fn routes_metrics_and_the_columns_of_csv_are_kept() {
     for release in &*RELEASES {
         let [(old_facts, old_headers), (facts, headers)] = [&*release.binary, BINARY].map(|binary| {

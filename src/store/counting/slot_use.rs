@@ -20,6 +20,7 @@ pub fn use_of(record: &Record) -> Option<&'static [u8]> {
         SlotState::Unknown => r#""unknown""#,
         _ if slot.standing.gaps.hides(Figure::CPUS_CLAIMED) => r#""unknown""#,
         SlotState::Claimed | SlotState::Preempting if !matches!(slot.shape, Shape::Partitionable(_)) => r#""in use""#,
+        SlotState::Claimed | SlotState::Preempting if slot.holds.cpus > 0 => r#""reserved""#,
         _ if own.free.cpus > 0 => r#""free""#,
         _ if own.stranded.cpus > 0 => r#""stranded""#,
         _ if own.refusing.cpus > 0 => r#""refusing""#,

@@ -52,6 +52,7 @@ pub fn frame(Visit { site, link, zone, .. }: &Visit, body: Markup) -> Markup {
             @if site.is_simulated { p.note { "This is the demo. Its pools are simulated, and their past is invented." } }
             (body)
         }
+        p #held .note role="status" hidden { "The selected figures have changed. They stay as they were while they are selected." }
         footer.quiet {
             span {
                 "All times are in " span #zone { (zone.iana_name().unwrap_or("UTC")) } ". "

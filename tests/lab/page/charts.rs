@@ -56,16 +56,18 @@ fn an_hour_of_ten_days_ago_is_read_by_mouse_finger_and_keyboard_in_one_time_zone
     browser.shows("output", "08:15 to 08:30\n23 in use");
     browser.press(ENTER);
     browser.shows("#period", "08:00 to 09:45");
+    browser.awaits("document.activeElement.id", "plot-Jobs");
 
     browser.visit(&top, &format!("since={day}T08:00&until={day}T12:00"));
     for (link, expected) in [
         ("later", "12:00 to 16:00"),
-        ("in", "13:00 to 15:00"),
+        ("zoom-in", "13:00 to 15:00"),
         ("earlier", "11:00 to 13:00"),
-        ("out", "10:00 to 14:00"),
+        ("zoom-out", "10:00 to 14:00"),
     ] {
-        browser.click(&format!("#history [data-key={link}]"));
+        browser.click(&format!("#{link}"));
         browser.shows("#period", expected);
+        browser.awaits("document.activeElement.id", link);
     }
     browser.stroke("mouse", ".plot", [0.27, 0.48]);
     browser.shows("#period", "11:00 to 12:00, UTC");

@@ -90,3 +90,15 @@ fn a_machine_shows_its_slots_their_holders_its_findings_its_changes_and_its_ad()
     browser.shows("#findings", "long drained");
     browser.shows("#changes", "machine drained\todd\ta new disk");
 }
+
+#[test]
+fn cores_in_use_lead_somewhere_where_only_parents_are_forwarded() {
+    let parent =
+        slot("a", r#"PartitionableSlot = true; State = "Unclaimed"; Cpus = 1; TotalSlotCpus = 8; NumDynamicSlots = 2"#);
+    let (all, browser) = (Federation::of(&[("p", &parent)]), Browser::start());
+    browser.visit(&all.top, "");
+    browser.click("#cores a");
+    browser.shows("#machines .note", "do not forward: 7.");
+    browser.click("#machines .note a");
+    browser.shows("tbody", "slot1@a");
+}

@@ -92,7 +92,7 @@ fn findings_say_none_only_of_a_pool_that_was_checked_and_say_when() {
         Federation::of(&[("a", &twin), ("b", &twin), ("empty", of_no_machine), ("fine", &slot("c", "Cpus = 1"))]);
     let browser = Browser::start();
     for (pool, expected) in
-        [("a", "counted twice"), ("b", "counted twice"), ("empty", "has no machines"), ("fine", "None.")]
+        [("a", "counted twice"), ("b", "counted twice"), ("empty", "no slots here to check"), ("fine", "None.")]
     {
         browser.visit(&all.top, &format!("pool={pool}"));
         browser.shows("#findings", expected);

@@ -30,7 +30,7 @@ fn a_page_that_was_opened_early_follows_its_pools_and_says_when_it_cannot() {
 }
 
 #[test]
-fn a_refresh_keeps_selected_text_the_focus_and_what_is_being_typed() {
+fn a_refresh_keeps_selected_text_the_focus_a_click_and_what_is_being_typed() {
     let (mut all, browser) =
         (Federation::of(&[("a", &slot("a", "Cpus = 1")), ("b", &slot("b", "Cpus = 2"))]), Browser::start());
     browser.visit(&all.top, "");
@@ -45,6 +45,12 @@ fn a_refresh_keeps_selected_text_the_focus_and_what_is_being_typed() {
         json!([true, true, "b"])
     );
 
+    browser.evaluate("getSelection().selectAllChildren(document.querySelector('[data-key=Cores]'))");
+    all.scratch.write("0", slot("a", "Cpus = 45"));
+    browser.awaits("[held.hidden, getSelection().toString().includes('42')]", json!([false, true]));
+    browser.evaluate("getSelection().empty()");
+    browser.shows("[data-key=Cores]", "47");
+
     // Its row moves to the top.
     all.leaves.pop();
     browser.shows(".pools tbody tr", "STALE");
@@ -58,4 +64,11 @@ fn a_refresh_keeps_selected_text_the_focus_and_what_is_being_typed() {
         browser.evaluate("[document.activeElement.value, document.querySelector('#history details').open]"),
         json!(["Europe/", true])
     );
+
+    let refreshes = "performance.getEntriesByType('resource').filter(own => own.initiatorType == 'fetch').length";
+    browser.click_slowly("[data-key=a] a", || {
+        let before = browser.evaluate(refreshes);
+        browser.awaits(&format!("{refreshes} > {before}"), true);
+    });
+    browser.awaits("location.search", "?pool=a");
 }

@@ -52,8 +52,9 @@ export function readOut() {
  * To the steps that lie between two times.
  * @param {number} start
  * @param {number} end
+ * @param {string} anchor
  */
-function zoom(start, end) {
+function zoom(start, end, anchor) {
   const steps = period().steps.filter(([since, until]) => until > start && since <= end);
   const parameters = new URLSearchParams(location.search);
   /** @param {number} time */
@@ -62,7 +63,7 @@ function zoom(start, end) {
     parameters.delete("range");
     parameters.set("since", text(steps[0][0]));
     parameters.set("until", text(steps[steps.length - 1][1]));
-    location.assign(`./?${parameters}#history`);
+    location.assign(`./?${parameters}#${anchor}`);
   }
 }
 
@@ -91,7 +92,7 @@ function follow(event) {
     dragStart = { time: chosen, x: event.clientX };
     plot.setPointerCapture(event.pointerId);
   } else if (event.type === "pointerup" && start && Math.abs(event.clientX - start.x) >= DRAG_PIXELS) {
-    zoom(Math.min(start.time, chosen), Math.max(start.time, chosen));
+    zoom(Math.min(start.time, chosen), Math.max(start.time, chosen), "history");
   }
   readOut();
 }
@@ -113,7 +114,7 @@ function step(event) {
     chosen = startOf(offset);
     readOut();
   } else if (event.key === "Enter") {
-    zoom(startOf(-ZOOM_STEPS / 2), startOf(ZOOM_STEPS / 2));
+    zoom(startOf(-ZOOM_STEPS / 2), startOf(ZOOM_STEPS / 2), plotOf(event)?.id ?? "");
   }
 }
 

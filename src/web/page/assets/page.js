@@ -31,7 +31,8 @@ async function refresh(live) {
     location.reload();
   } else if (!live.matches(":active")) {
     // While a button is down, what is under it must stay there.
-    patch(live, fresh);
+    const hasHeldBack = patch(live, fresh);
+    document.getElementById("held")?.toggleAttribute("hidden", !hasHeldBack);
     readOut();
   }
 }

@@ -1,5 +1,7 @@
 // Makes a part of the page like its fresh copy. Nodes stay where they can, and with them focus, selection and scrolling.
 
+let hasHeldBack = false;
+
 /**
  * Nodes of one identity stand for the same thing.
  * @param {Node} node
@@ -62,8 +64,12 @@ function patchNode(old, fresh) {
       patchAttributes(old, fresh);
       patchChildren(old, fresh);
     }
-  } else if (old.nodeValue !== fresh.nodeValue && !isSelected(old)) {
-    old.nodeValue = fresh.nodeValue;
+  } else if (old.nodeValue !== fresh.nodeValue) {
+    if (isSelected(old)) {
+      hasHeldBack = true;
+    } else {
+      old.nodeValue = fresh.nodeValue;
+    }
   }
 }
 
@@ -79,12 +85,15 @@ function isSelected(node) {
 /**
  * @param {Element} old
  * @param {Element} fresh
+ * @returns {boolean} Whether some text is left as it was, because it is selected.
  */
 export function patch(old, fresh) {
   const focused = document.activeElement;
+  hasHeldBack = false;
   patchNode(old, fresh);
   // A row that has changed its place has lost the focus.
   if (focused instanceof HTMLElement && focused !== document.activeElement) {
     focused.focus({ preventScroll: true });
   }
+  return hasHeldBack;
 }

@@ -99,7 +99,7 @@ impl Chart {
                 } }
             }
             div.y { @for value in [plot.top, plot.top / 2, 0] { span { (self.amount()(value)) } } }
-            svg.plot tabindex="0" role="application" aria-label={ (self.title) " over time. The arrow keys read it out, and Enter zooms in." } {
+            svg.plot id={ "plot-" (self.title) } tabindex="0" role="application" aria-label={ (self.title) " over time. The arrow keys read it out, and Enter zooms in." } {
                 (plot.marks())
                 svg viewBox={ "0 0 " (WIDTH) " " (HEIGHT) } preserveAspectRatio="none" {
                     path.grid d={

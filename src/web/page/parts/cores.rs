@@ -28,8 +28,9 @@ impl Portion {
 }
 
 /// The bar's order, from busy to idle.
-const PORTIONS: [Portion; 10] = [
+const PORTIONS: [Portion; 11] = [
     Portion::new("in use", "in use", ""),
+    Portion::new("reserved", "claimed but not yet used", "M1 0v6M3 0v6M5 0v6"),
     Portion::new("matched", "matched", "M1.5 0v6M4.5 0v6"),
     Portion::new("backfill", "in backfill", "M2 3h2"),
     Portion::new("owner", "with their owner", "M-1 1l2-2M0 6l6-6M5 7l2-2"),
@@ -52,16 +53,28 @@ fn portions(measures: &Measures) -> Vec<(Portion, u64)> {
     let own = measures.figures.unwrap_or_default();
     let (in_state, mut left) =
         (|state: SlotState| own.by_state[state as usize].cpus, own.whole().cpus.saturating_sub(own.free.cpus));
+    let reserved =
+        in_state(SlotState::Claimed).saturating_add(in_state(SlotState::Preempting)).saturating_sub(own.claimed.cpus);
     let unknown = own.unmeasured.cpus.saturating_add(in_state(SlotState::Unknown));
     let [matched, backfill, owner, drained] =
         [SlotState::Matched, SlotState::Backfill, SlotState::Owner, SlotState::Drained].map(in_state);
-    let taken =
-        [own.claimed.cpus, matched, backfill, owner, drained, own.stranded.cpus, own.refusing.cpus, unknown, u64::MAX]
-            .map(|cpus| {
-                let cpus = cpus.min(left);
-                left -= cpus;
-                cpus
-            });
+    let taken = [
+        own.claimed.cpus,
+        reserved,
+        matched,
+        backfill,
+        owner,
+        drained,
+        own.stranded.cpus,
+        own.refusing.cpus,
+        unknown,
+        u64::MAX,
+    ]
+    .map(|cpus| {
+        let cpus = cpus.min(left);
+        left -= cpus;
+        cpus
+    });
     PORTIONS.into_iter().zip(taken.into_iter().chain([own.free.cpus])).filter(|(_, cpus)| *cpus > 0).collect()
 }
 
@@ -83,10 +96,15 @@ pub fn bar(measures: &Measures) -> Markup {
     } } }
 }
 
+/// For the slots that count as `word`.
+pub fn constraint(word: &str) -> String {
+    format!("{USE_ATTRIBUTE} == \"{word}\"")
+}
+
 /// It is the legend of the bars too.
 pub fn account(link: &Link, measures: &Measures) -> Markup {
     let (portions, own) = (portions(measures), measures.figures.unwrap_or_default());
-    let slots = |word: &str| link.to_slots(&format!("{USE_ATTRIBUTE} == \"{word}\""));
+    let slots = |word: &str| link.to_slots(&constraint(word));
     html! {
         @if !portions.is_empty() { ul #cores .legend aria-label="Where the cores are" {
             li { "Cores:" }

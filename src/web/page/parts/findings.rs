@@ -30,14 +30,23 @@ fn concerns(finding: &Finding, pool: &str) -> bool {
         || (finding.kind == Finding::COUNTED_TWICE && finding.detail.ends_with(&format!(" pool {pool}")))
 }
 
-/// Of one pool, or of one of its machines.
-pub async fn section(visit: &Visit, pool: &PoolView, machine: Option<&str>) -> Markup {
+#[derive(Clone, Copy)]
+pub enum Subject<'a> {
+    Pool,
+    /// Or a daemon.
+    Machine {
+        name: &'a str,
+        has_slots: bool,
+    },
+}
+
+pub async fn section(visit: &Visit, pool: &PoolView, subject: Subject<'_>) -> Markup {
     let asks_all = visit.site.desk.views().len() <= MAX_COMPARED_POOLS;
     let reach = if asks_all { Reach { pools: Vec::new(), ..visit.reach() } } else { visit.reach() };
     let report = visit.site.desk.check(CheckInquiry::default(), &reach).await;
     html! { section #findings {
         h2 { "Findings" }
-        (report.map_or_else(|error| trouble(&error), |report| list(&visit.link, report, pool, machine)))
+        (report.map_or_else(|error| trouble(&error), |report| list(&visit.link, report, pool, subject)))
         @if !asks_all { p.quiet {
             "Machines that count in two pools are looked for only among "
             a href=(visit.link.to(View::Troubles).without(&["pool"])) { "the troubles of all pools" } "."
@@ -50,8 +59,12 @@ fn list(
     link: &Link,
     mut report: CheckReport,
     PoolView { status, summary, .. }: &PoolView,
-    machine: Option<&str>,
+    subject: Subject<'_>,
 ) -> Markup {
+    let (machine, has_slots) = match subject {
+        Subject::Pool => (None, summary.as_ref().is_some_and(|summary| !summary.groups.is_empty())),
+        Subject::Machine { name, has_slots } => (Some(name), has_slots),
+    };
     report
         .findings
         .retain(|own| concerns(own, &status.name) && machine.is_none_or(|name| own.machine.eq_ignore_ascii_case(name)));
@@ -62,8 +75,8 @@ fn list(
         @if status.leaves_disagree { p.alert { "⚠ Its leaves disagree. Most likely two pools have been given this name." } }
         @if !report.findings.is_empty() {
             (table(link, report.findings.iter().any(|own| own.pool != status.name)).plain(&report.findings))
-        } @else if summary.as_ref().is_none_or(|summary| summary.groups.is_empty()) {
-            p { "The pool has no machines, so there is nothing to check." }
+        } @else if unanswered.is_none() && !has_slots {
+            p { "There are no slots here to check." }
         } @else if unanswered.is_none() && report.omitted == 0 && !status.leaves_disagree {
             p.quiet { "None." }
         }

@@ -74,23 +74,27 @@ pub fn section(Visit { site, link, zone, .. }: &Visit) -> Markup {
     } }
 }
 
+/// Each link leads to itself, so that the keyboard keeps its place.
 fn moves(timeless: &Link, series: &Series) -> Markup {
     let whole = |seconds: i64| seconds - seconds.rem_euclid(60);
-    let (since, length) = (series.since, whole(series.until - series.since).max(SHORTEST_SECONDS));
-    // Samples are kept on the round hours, so other edges would only be moved there.
+    let (since, length) = (series.since, whole(series.until.min(now()) - series.since).max(SHORTEST_SECONDS));
+    // Samples are kept on round times, so other edges would only be moved there.
+    let length = length - length % series.step.clamp(60, length);
+    let moves = [
+        ("earlier", "← Earlier", since - length, length, true),
+        ("later", "Later →", since + length, length, series.until < now() - 60),
+        ("zoom-in", "Zoom in", since + length / 4, whole(length / 2), length > SHORTEST_SECONDS.max(series.step)),
+        ("zoom-out", "Zoom out", since - length / 2, 2 * length, true),
+    ];
     let to = |start: i64, length: i64| {
         let start = start.min(now() - length);
         let start = start - (start - since).rem_euclid(series.step.clamp(60, length.max(60)));
         let [since, until] = [start, start + length].map(|time| time_in(time, &series.zone));
-        format!("{}#{ANCHOR}", timeless.with("since", &since).with("until", &until))
+        timeless.with("since", &since).with("until", &until)
     };
-    let length = length - length % series.step.clamp(60, length);
-    html! { nav aria-label="Move in time" {
-        a data-key="earlier" href=(to(since - length, length)) rel="prev" { "← Earlier" }
-        @if series.until < now() - 60 { a data-key="later" href=(to(since + length, length)) rel="next" { "Later →" } }
-        @if length > SHORTEST_SECONDS.max(series.step) { a data-key="in" href=(to(since + length / 4, whole(length / 2))) { "Zoom in" } }
-        a data-key="out" href=(to(since - length / 2, 2 * length)) { "Zoom out" }
-    } }
+    html! { nav aria-label="Move in time" { @for (id, words, start, length, is_possible) in moves {
+        @if is_possible { a id=(id) href={ (to(start, length)) "#" (id) } { (words) } } @else { a.quiet id=(id) tabindex="-1" { (words) } }
+    } } }
 }
 
 /// For the script: its bounds, and the words for them.

@@ -126,6 +126,11 @@ pub struct Table<'a, R> {
     total: Option<R>,
 }
 
+/// Kinds like `machine_new` are shown with a space.
+fn as_found(text: &str) -> String {
+    text.to_lowercase().replace('_', " ")
+}
+
 /// Counted from 0.
 pub fn page_of(link: &Link) -> usize {
     link.get("page").and_then(|page| page.parse::<u16>().ok()).map_or(0, |page| usize::from(page).saturating_sub(1))
@@ -168,8 +173,8 @@ impl<'a, R> Table<'a, R> {
     /// The page of the rows that the link asks for. Those that it does not tell apart stay in their order.
     pub fn browsed(&self, link: &Link, anchor: &str, usual_sort: &str, mut rows: Vec<R>) -> Markup {
         let (sort, find) = (link.get("sort").unwrap_or(usual_sort), link.get("find").map(str::trim));
-        if let Some(find) = find.map(str::to_lowercase) {
-            rows.retain(|row| self.texts(row).any(|text| text.to_lowercase().contains(&find)));
+        if let Some(find) = find.map(as_found) {
+            rows.retain(|row| self.texts(row).any(|text| as_found(text).contains(&find)));
         }
         let is_meant = |column: &&Column<'_, R>| {
             [&column.key, &column.title].iter().any(|own| own.eq_ignore_ascii_case(sort.trim_start_matches('-')))

@@ -3,11 +3,11 @@
 use maud::html;
 
 use crate::changes::{Change, kind};
-use crate::query::{ChangesQuestion, PeriodQuestion};
+use crate::query::{ChangesQuestion, PeriodQuestion, UsualStart};
 use crate::web::page::parts::form::{Field, choice, form};
 use crate::web::page::parts::notices;
 use crate::web::page::parts::table::{Column, Table, whole};
-use crate::web::page::parts::time::{SECOND, time};
+use crate::web::page::parts::time::{SECOND, now, stretch, time};
 use crate::web::page::{Shown, Visit};
 use crate::words::caveats::{as_notes, problems};
 use crate::words::units::count;
@@ -48,6 +48,7 @@ pub async fn show(visit: &Visit) -> Shown {
         kinds: link.owned("kind").into_iter().collect(),
         ..ChangesQuestion::default()
     };
+    let shown = question.period.resolve(UsualStart::DayAgo, now())?;
     let list = visit.site.desk.changes(&question).await?;
     let words = kind::ALL.map(|kind| kind.replace('_', " "));
     let kinds = [("", "any")].into_iter().chain(kind::ALL.into_iter().zip(words.iter().map(String::as_str)));
@@ -57,6 +58,7 @@ pub async fn show(visit: &Visit) -> Shown {
         div.heading { h2 { "What has changed" } (choice(&link.without(&["until"]), "", "since", since, &RANGES)) }
         (form(link, "", &fields, "Find"))
         (notices::notice("This list is", list.complete, caveats))
+        p #period { (stretch(shown.since, shown.until.unwrap_or_else(now), &visit.zone)) "." }
         @if list.changes.is_empty() { p { "No change was seen in that time." } }
         (table(visit).browsed(link, ANCHOR, "-time", list.changes))
         @if list.omitted > 0 { p.note { (count(list.omitted)) " older changes are left out. Choose a pool, a kind or a shorter time." } }

@@ -29,8 +29,8 @@ pub async fn show(visit: &Visit) -> Shown {
         (notices::of_pools("These figures are", &totals.pools))
         section id=(ANCHOR) {
             h2 { "Whose jobs run where" }
-            p.quiet { "Cores in use now. A job's home is the pool of its schedd, or “outside” if that is none of these." }
-            @if totals.rows.is_empty() { p { "No core is in use." } }
+            p.quiet { "Cores in use now. A job's home is the pool of its schedd, or “outside” if that is none of these. A dash is unknown, and in no total." }
+            @if totals.rows.is_empty() { p { "No core is known to be in use." } }
             @else if homes.len().max(pools.len()) <= MAX_SIDE { (matrix(&totals.rows, homes, pools)) }
             @else { (pairs(link, &totals.rows)) }
         }
@@ -46,7 +46,8 @@ fn matrix(rows: &[Row], homes: BTreeSet<&str>, pools: BTreeSet<&str>) -> Markup 
         let own = cells
             .iter()
             .filter(|(key, _)| home.is_none_or(|home| home == key[0]) && pool.is_none_or(|pool| pool == key[1]));
-        own.map(|(_, cpus)| *cpus).sum::<Option<u64>>()
+        // As in every total, it is unknown only if all its parts are.
+        own.map(|(_, cpus)| *cpus).reduce(|a, b| a.zip(b).map(|(a, b)| a + b).or(a).or(b)).unwrap_or(Some(0))
     };
     let [mut homes, mut pools] = [homes, pools].map(Vec::from_iter);
     [&mut homes, &mut pools].into_iter().for_each(|names| alphanumeric_sort::sort_str_slice(names));

@@ -3,7 +3,8 @@
 use maud::html;
 
 use crate::query::inquiry::AdsInquiry;
-use crate::query::{ChangesQuestion, PeriodQuestion, PoolStatus, QueryError};
+use crate::query::{ChangesQuestion, PeriodQuestion, PoolStatus, QueryError, is_complete};
+use crate::web::page::parts::findings::Subject;
 use crate::web::page::parts::listing::{self, MACHINE, Slot, quoted};
 use crate::web::page::parts::table::{PAGE_ROWS, page_of, pager};
 use crate::web::page::parts::{findings, notices};
@@ -39,11 +40,16 @@ pub async fn show(visit: &Visit) -> Shown {
     if slots.iter().any(|slot| slot.usage == "in use") {
         columns = &columns[..columns.len().min(COLUMNS.len() - 1)];
     }
+    // Those would be about the page's own columns.
+    pools.iter_mut().for_each(|pool| pool.notes.retain(|note| !note.starts_with("no ad has the attribute")));
     let has_more = slots.len() > PAGE_ROWS;
     slots.truncate(PAGE_ROWS);
     let name = link.get("slot").or(slots.first().map(|slot| &*slot.name)).unwrap_or(machine);
-    let (ad, findings, changes) =
-        tokio::join!(whole_ad(visit, name), findings::section(visit, &pool, Some(machine)), changes(visit, machine));
+    let (ad, findings, changes) = tokio::join!(
+        whole_ad(visit, name),
+        findings::section(visit, &pool, Subject::Machine { name: machine, has_slots: !slots.is_empty() }),
+        changes(visit, machine)
+    );
     Ok(html! {
         section #slots {
             h2 { "Slots" }
@@ -71,7 +77,7 @@ async fn slots_of(
     let inquiry = AdsInquiry {
         constraint: Some(format!("{MACHINE} == {}", quoted(machine))),
         attributes: columns.iter().map(|&[_, source]| source.into()).collect(),
-        sort: vec!["SlotID ?: 0".into(), "DSlotId ?: 0".into(), "size(Name)".into()],
+        sort: vec!["size(Name)".into()],
         limit: Some((first + PAGE_ROWS + 1) as u64),
         ..AdsInquiry::default()
     };
@@ -93,7 +99,9 @@ async fn changes(visit: &Visit, machine: &str) -> Shown {
     let mut list = visit.site.desk.changes(&question).await?;
     list.changes.retain(|(_, change)| change.name.eq_ignore_ascii_case(machine));
     Ok(html! {
-        @if list.changes.is_empty() { p.quiet { "None were seen." } } @else { (super::changes::table(visit).plain(&list.changes)) }
+        (notices::of_pools("This list is", &list.pools))
+        @if !list.changes.is_empty() { (super::changes::table(visit).plain(&list.changes)) }
+        @else if is_complete(&list.pools) { p.quiet { "None were seen." } }
         @for note in as_notes(&list.notes) { p.quiet { (note) } }
     })
 }

@@ -47,7 +47,7 @@ fn section(link: &Link, mut pools: Vec<PoolEntry>, are_few: bool) -> Markup {
     });
     let fields = [Field::text(link, "find", "Find a pool", ""), Field::select(link, "sort", "Order", SORTS)];
     html! { section id=(ANCHOR) {
-        div.heading { h2 { "Pools" } @if !are_few || link.has("find") { (form(link, ANCHOR, &fields, "Find")) } }
+        div.heading.few[are_few && !link.has("find")] { h2 { "Pools" } @if pools.len() > 1 { (form(link, ANCHOR, &fields, "Find")) } }
         (table(link).browsed(link, ANCHOR, "", pools))
     } }
 }

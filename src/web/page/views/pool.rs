@@ -18,7 +18,11 @@ type Row<'a> = (&'a [String], Measures);
 pub async fn show(visit: &Visit) -> Shown {
     let totals = visit.site.desk.totals(&TotalsQuestion { reach: visit.reach(), ..TotalsQuestion::default() }).await?;
     let (pool, link) = (visit.pools()?.remove(0), &visit.link);
-    let findings = if visit.is_refresh { Markup::default() } else { findings::section(visit, &pool, None).await };
+    let findings = if visit.is_refresh {
+        Markup::default()
+    } else {
+        findings::section(visit, &pool, findings::Subject::Pool).await
+    };
     let content = html! {
         (notices::notice("These totals are", is_complete(&totals.pools), caveats::warnings(&totals.pools)))
         @if pool.summary.is_some() { (tiles::of_totals(link, &totals)) }

@@ -28,7 +28,10 @@ const KEYS: [(&str, &str); 7] = [
 
 pub async fn show(visit: &Visit) -> Shown {
     let this_month = local(now(), &visit.zone).strftime("%Y-%m").to_string();
-    let (month, by) = (visit.link.get("month").unwrap_or(&this_month), visit.link.get("by").unwrap_or(KEYS[0].0));
+    let (month, by) = (
+        visit.link.get("month").unwrap_or(&this_month),
+        visit.link.get("by").filter(|by| by.contains(char::is_alphabetic)).unwrap_or(KEYS[0].0),
+    );
     let link = &visit.link.with("month", month).with("by", by);
     let period =
         PeriodQuestion { month: Some(month.into()), time_zone: link.owned("time_zone"), ..PeriodQuestion::default() };

@@ -8,7 +8,7 @@ use crate::summary::{Figure, Portion, Resource};
 use crate::web::page::link::{Link, View};
 use crate::web::page::parts::form::{Field, form};
 use crate::web::page::parts::table::{PAGE_ROWS, page_of, pager};
-use crate::web::page::parts::{listing, notices};
+use crate::web::page::parts::{cores, listing, notices};
 use crate::web::page::{Shown, Visit};
 use crate::words::units::{count, memory, or_unknown, things};
 
@@ -46,11 +46,16 @@ async fn list(visit: &Visit) -> Shown {
     compile_all("a column", &columns).map_err(QueryError::BadQuestion)?;
     let sort = link.get("sort").unwrap_or("Name");
     let (sign, key) = sort.strip_prefix('-').map_or(("", sort), |key| ("-", key));
-    let key = if key == listing::USE { listing::source_of(key) } else { key.to_owned() };
+    let keys = match key {
+        listing::USE => vec![listing::source_of(key)],
+        // A machine's slots stay together, and `slot2` comes before `slot10`.
+        "Name" => [listing::MACHINE, "size(Name)", "Name"].map(String::from).into(),
+        _ => vec![key.to_owned()],
+    };
     let inquiry = AdsInquiry {
         constraint: link.owned("constraint"),
         attributes: columns.clone(),
-        sort: vec![format!("{sign}({key})")],
+        sort: keys.iter().map(|key| format!("{sign}({key})")).collect(),
         limit: Some(((page + 1) * PAGE_ROWS + 1) as u64),
         ..AdsInquiry::default()
     };
@@ -63,9 +68,14 @@ async fn list(visit: &Visit) -> Shown {
         .await?;
     let (has_more, all_answered) = (slots.len() > PAGE_ROWS, pools.iter().all(|pool| pool.unanswered.is_none()));
     slots.truncate(PAGE_ROWS);
+    let unlisted = if all_answered { unlisted(visit, &totals.total).await? } else { None };
     let columns: Vec<_> = columns.iter().map(|column| [column.as_str(); 2]).collect();
     Ok(html! {
         (notices::of_pools("This list is", &pools))
+        @if let Some(cpus) = unlisted { p.note {
+            "Cores in use in dynamic slots that their pools do not forward: " (count(cpus)) ". They are among those cut from "
+            a href=(link.to_slots("NumDynamicSlots > 0")) { "these partitionable slots" } "."
+        } }
         @if !slots.is_empty() {
             (total(&totals.total))
             (listing::table(link, &columns, &slots).sorted_by(link, ANCHOR, sort, &slots))
@@ -80,6 +90,18 @@ async fn list(visit: &Visit) -> Shown {
         }
         (notices::asked_at(visit))
     })
+}
+
+/// The cores that the overview counts as in use, and that its list of them lacks.
+async fn unlisted(visit: &Visit, listed: &Measures) -> Result<Option<u64>, QueryError> {
+    if visit.link.owned("constraint") != Some(cores::constraint("in use")) {
+        return Ok(None);
+    }
+    let all =
+        visit.site.desk.totals(&TotalsQuestion { reach: visit.reach(), ..TotalsQuestion::default() }).await?.total;
+    let [all, listed] = [&all, listed].map(|own| own.get(Figure::CPUS_CLAIMED).unwrap_or_default());
+    // The two are of different moments, so a small difference means nothing.
+    Ok(Some(all.saturating_sub(listed)).filter(|&cpus| cpus > all / 20))
 }
 
 fn total(total: &Measures) -> Markup {

@@ -27,16 +27,24 @@ pub async fn show(visit: &Visit) -> Shown {
     let (of_daemons, others): (Vec<_>, Vec<_>) = report.findings.into_iter().partition(is_of_daemon);
     let all_answered =
         !pools.is_empty() && report.omitted == 0 && report.pools.iter().all(|pool| pool.unanswered.is_none());
-    let none = html! { p { @if all_answered { "None was found." } @else { "None was found, but not all could be looked at." } } };
+    let none = |has_any: bool, what: &str| {
+        html! { p {
+            @if !all_answered { "None was found, but not all could be looked at." }
+            @else if has_any { "None was found." }
+            @else { "No " (what) " has an ad here, so there is nothing to check." }
+        } }
+    };
+    let has_daemons = ["schedd", "negotiator"].iter().any(|role| !daemons(&pools, role).is_empty());
+    let has_machines = pools.iter().filter_map(|pool| pool.summary.as_ref()).any(|summary| !summary.groups.is_empty());
     Ok(html! {
         (notices::of_pools("These findings are", &report.pools))
         section #daemons {
             h2 { "Daemons in trouble" }
-            @if of_daemons.is_empty() { (none) } @else { (findings::table(link, true).plain(&of_daemons)) }
+            @if of_daemons.is_empty() { (none(has_daemons, "schedd or negotiator")) } @else { (findings::table(link, true).plain(&of_daemons)) }
         }
         section id=(ANCHOR) {
             div.heading { h2 { "Machines and pools in trouble" } (form(link, ANCHOR, &[Field::text(link, "find", "Find a name or a word", "")], "Find")) }
-            @if others.is_empty() { (none) } @else { (findings::table(link, true).browsed(link, ANCHOR, "", others)) }
+            @if others.is_empty() { (none(has_machines, "machine")) } @else { (findings::table(link, true).browsed(link, ANCHOR, "", others)) }
             @if report.omitted > 0 { p.note { (count(report.omitted)) " more findings are over the limit. Choose one pool." } }
         }
         (schedds(visit, &pools))
