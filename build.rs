@@ -41,6 +41,12 @@ fn main() -> Result<(), Box<dyn Error>> {
         .fold(builder, |builder, field| builder.boxed(format!(".supercollector.v1.{field}")))
         .compile_fds(descriptors)?;
 
+    // Windows gives the main thread 1 MiB of stack, and deep expressions need the 8 MiB that it has on Linux.
+    if env::var("CARGO_CFG_TARGET_OS")? == "windows" {
+        let flag = if env::var("CARGO_CFG_TARGET_ENV")? == "msvc" { "/STACK:" } else { "-Wl,--stack," };
+        println!("cargo::rustc-link-arg-bins={flag}{}", 8 << 20);
+    }
+
     let rustc = output(&env::var("RUSTC")?, &["--version"]).unwrap_or_default();
     println!("cargo::rustc-env=RUST_VERSION={}", rustc.split(' ').nth(1).unwrap_or("unknown"));
     let revision = Path::new(".git").exists().then(|| output("git", &["rev-parse", "--short", "HEAD"])).flatten();

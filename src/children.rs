@@ -7,10 +7,13 @@ use std::time::{Duration, Instant};
 use futures_util::{StreamExt, stream};
 use parking_lot::Mutex;
 use tokio::sync::watch;
+use tokio::time::timeout;
 
 use crate::federation::{MAX_RELAYS, PoolTable, Route, Target};
-use crate::query::inquiry::{Answer, Inquiry};
+use crate::query::inquiry::{Answer, Body, Inquiry};
 use crate::query::{Answerer, PoolView, merge_shards};
+
+const CLOSING_TIME: Duration = Duration::from_secs(2);
 
 pub const NOT_CONNECTED: &str = "its leaf is not connected";
 
@@ -57,7 +60,7 @@ impl Children {
         outcome
     }
 
-    pub fn changes(&self) -> watch::Receiver<()> {
+    pub fn subscribe(&self) -> watch::Receiver<()> {
         self.changes.subscribe()
     }
 
@@ -86,10 +89,14 @@ impl Children {
         self.wanted_heartbeats.send_if_modified(|wanted| wanted.insert(parent, heartbeat) != Some(heartbeat));
     }
 
-    /// Asks one run of a leaf, whether or not it is the one that counts.
-    pub fn ask_run(&self, pool: &str, instance: u64, inquiry: Inquiry) -> Answer {
+    /// Gets an answer of one item from one run of a leaf, whether or not that is the one that counts.
+    pub async fn fetch(&self, pool: &str, instance: u64, inquiry: Inquiry, deadline: Duration) -> Option<Body> {
         let target = self.table.lock().target(pool, instance);
-        self.ask_leaf(target, pool.to_owned(), inquiry, 0)
+        let mut answer = self.ask_leaf(target, pool.to_owned(), inquiry, 0);
+        let item = timeout(deadline, answer.next()).await.ok()??.ok()?.pop()?;
+        // Reading to the end closes the call in the usual way.
+        let _ = timeout(CLOSING_TIME, answer.next()).await;
+        Some(item.body)
     }
 
     /// Passes on a parent's question, to the leaf that it has chosen.

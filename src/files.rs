@@ -5,7 +5,9 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use flate2::read::MultiGzDecoder;
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempPath};
+
+use crate::os;
 
 /// A grid's directory of CAs has about a thousand.
 const MAX_FILES_IN_DIRECTORY: usize = 10_000;
@@ -61,25 +63,22 @@ pub fn create_private(path: &Path, content: &[u8]) -> io::Result<bool> {
     if path.exists() {
         return Ok(false);
     }
-    match written_aside(path, content)?.persist_noclobber(path) {
+    match written_aside(path, content, os::private_file_in)?.persist_noclobber(path) {
         Err(lost_race) if lost_race.error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
-        outcome => Ok(outcome.map(|_| true)?),
+        outcome => Ok(outcome.map(|()| true)?),
     }
 }
 
 /// Writes a file whole or not at all. Unless it is `private`, all may read it.
 pub fn replace(path: &Path, content: &[u8], private: bool) -> io::Result<()> {
-    let file = written_aside(path, content)?;
-    if !private {
-        crate::os::let_all_read(file.as_file())?;
-    }
-    Ok(file.persist(path).map(drop)?)
+    let create = if private { os::private_file_in } else { os::public_file_in };
+    Ok(written_aside(path, content, create)?.persist(path)?)
 }
 
-fn written_aside(path: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
+fn written_aside(path: &Path, content: &[u8], create: fn(&Path) -> io::Result<NamedTempFile>) -> io::Result<TempPath> {
     let directory = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
     fs::create_dir_all(directory)?;
-    let mut file = NamedTempFile::new_in(directory)?;
+    let mut file = create(directory)?;
     file.write_all(content)?;
-    file.as_file().sync_all().map(|()| file)
+    file.as_file().sync_all().map(|()| file.into_temp_path())
 }

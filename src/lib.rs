@@ -23,7 +23,6 @@ pub mod classad;
 pub mod cli;
 mod condor_view;
 mod definitions;
-#[expect(clippy::disallowed_methods)]
 mod document;
 mod duration;
 mod federation;

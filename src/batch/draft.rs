@@ -1,9 +1,18 @@
 //! Writes the ads that stand for a listing.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::LazyLock;
 
-use crate::classad::{Expr, Syntax};
+use crate::classad::{Attributes, Expr, Name, Syntax};
 use crate::summary::{Gaps, Jobs, Load, Tags, facet};
+
+const BATCH_SYSTEM: &str = "BatchSystem";
+
+/// Whether an ad was made from another system's output.
+pub fn is_foreign(ad: &dyn Attributes) -> bool {
+    static NAME: LazyLock<Name> = LazyLock::new(|| Name::new(BATCH_SYSTEM));
+    ad.get(&NAME).is_some()
+}
 
 /// A count of jobs that is used only where the leaf has no better one. The best comes first.
 #[derive(Clone, Copy)]
@@ -19,7 +28,7 @@ pub struct Draft(Vec<u8>);
 
 impl Draft {
     pub fn new(system: &str) -> Self {
-        Self::default().text("BatchSystem", system)
+        Self::default().text(BATCH_SYSTEM, system)
     }
 
     /// Says that there are no machines, which a leaf without ads cannot know.

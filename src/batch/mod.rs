@@ -13,6 +13,7 @@ mod slurm;
 
 use std::io::Read;
 
+pub use self::draft::is_foreign;
 pub use self::harvest::Oddities;
 use self::harvest::{Drafts, Harvest};
 use self::lines::Lines;

@@ -22,7 +22,7 @@ pub enum Availability {
     Unavailable,
 }
 
-/// State words in lower case, separated by spaces, for each standing.
+/// State words in lower case, separated by spaces, for each availability.
 pub type StateTable = [(Availability, &'static str); 5];
 
 /// None is unknown.
@@ -57,7 +57,7 @@ pub struct Node {
     pub host: Option<String>,
     /// The system's own words, with commas between them.
     pub states: String,
-    pub standing: Availability,
+    pub availability: Availability,
     pub takes_no_jobs: bool,
     pub cpus: Amount,
     pub memory_mib: Amount,
@@ -75,7 +75,7 @@ impl Node {
     fn standing_by(&self, table: &StateTable, oddities: &mut Oddities) -> Availability {
         let of_word = |word: &str| {
             let found = table.iter().find(|(_, words)| words.split(' ').any(|known| known.eq_ignore_ascii_case(word)));
-            found.map(|(standing, _)| *standing).unwrap_or_else(|| {
+            found.map(|(availability, _)| *availability).unwrap_or_else(|| {
                 let (name, word) = (quoted(&self.name), quoted(word));
                 oddities.note(format!("node {name} has the unknown state {word}, and counts as unavailable"));
                 Availability::Unavailable
@@ -100,7 +100,7 @@ impl Node {
     }
 
     fn drafts(&self, system: &str, common_gaps: Gaps) -> impl Iterator<Item = Draft> + use<> {
-        let is_down = self.standing == Availability::Unavailable;
+        let is_down = self.availability == Availability::Unavailable;
         let own_gaps = [
             (self.memory_mib.whole.is_none() && !is_down).then_some(Gap::Memory),
             (self.gpus.whole > Some(0) && self.gpus.used.is_none() && !is_down).then_some(Gap::GpusClaimed),
@@ -125,7 +125,7 @@ impl Node {
         let rest = shared
             .text("Name", &*format!("slot1@{}", self.name))
             .flag("PartitionableSlot", true)
-            .text("State", ["Unclaimed", "Owner", "Claimed", "Drained", "Unknown"][self.standing as usize])
+            .text("State", ["Unclaimed", "Owner", "Claimed", "Drained", "Unknown"][self.availability as usize])
             .text("Activity", "Idle")
             .expression("Start", self.takes_no_jobs.then_some("false"))
             .number("NumDynamicSlots", u64::from(is_in_use))
@@ -175,7 +175,7 @@ impl NodeList {
         room: &mut Room,
     ) -> Result<(), String> {
         room.take(node.size())?;
-        let node = Node { standing: node.standing_by(table, oddities), ..node };
+        let node = Node { availability: node.standing_by(table, oddities), ..node };
         if self.0.get(&node.name).is_some_and(|earlier| *earlier != node) {
             oddities.note(format!("node {} is listed twice, with other values; the later counts", quoted(&node.name)));
         }

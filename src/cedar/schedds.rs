@@ -7,7 +7,7 @@ use bytes::Bytes;
 use crate::classad::split_line;
 use crate::query::inquiry::AdsInquiry;
 use crate::query::{ListedAd, PoolView};
-use crate::summary::Claim;
+use crate::summary::Residence;
 
 const IDENTITY: [&str; 3] = ["MyType", "Name", "CollectorHost"];
 /// Past this, ads go out as they come.
@@ -33,7 +33,7 @@ impl Schedds {
         let mut homes = HashSet::new();
         for pool in &pools {
             let copies = pool.summary.iter().flat_map(|summary| summary.queue_copies());
-            let at_home = copies.filter(|copy| copy.claim == Claim::Home);
+            let at_home = copies.filter(|copy| copy.residence == Residence::Home);
             homes.extend(at_home.map(|copy| (pool.status.name.clone(), copy.schedd.clone())));
         }
         let projection = &mut inquiry.projection;

@@ -13,7 +13,7 @@ const MAX_GONE: usize = 20_000;
 const TIDY_MS: i64 = 3_600_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
+pub enum Condition {
     Working,
     Drained,
     Unavailable,
@@ -40,7 +40,7 @@ impl fmt::Display for Size {
 /// A machine as its ads show it now.
 #[derive(Clone, Debug)]
 pub struct Machine {
-    pub standing: Standing,
+    pub condition: Condition,
     pub reason: Option<String>,
     /// None while it has only dynamic slots.
     pub size: Option<Size>,
@@ -64,7 +64,7 @@ pub struct Certainty {
 }
 
 struct Known {
-    standing: Standing,
+    condition: Condition,
     /// The last that has held.
     size: Option<Size>,
     slots: u32,
@@ -77,7 +77,7 @@ struct Known {
 
 impl Known {
     fn rank(&self, now: i64) -> Rank {
-        match self.is_resident || (self.standing != Standing::Gone && now - self.since >= DAY_MS) {
+        match self.is_resident || (self.condition != Condition::Gone && now - self.since >= DAY_MS) {
             _ if self.is_pilot => Rank::Pilot,
             true => Rank::Resident,
             false => Rank::Newcomer,
@@ -104,26 +104,27 @@ impl Machines {
     pub fn see(&mut self, name: Box<[u8]>, machine: Option<Machine>, certainty: Certainty, now: i64) {
         let Some(machine) = machine else { return self.lose(&name, now) };
         let is_old = !certainty.is_filled || (certainty.has_stragglers && machine.uptime_ms.is_none_or(|up| up > now));
-        let Machine { standing, slots, start, is_pilot, .. } = machine;
-        let before = self.known.get(&name).map(|own| own.standing);
-        let first = Known { standing, size: None, slots, start, is_pilot, since: now, is_resident: is_old };
+        let Machine { condition, slots, start, is_pilot, .. } = machine;
+        let before = self.known.get(&name).map(|own| own.condition);
+        let first = Known { condition, size: None, slots, start, is_pilot, since: now, is_resident: is_old };
         let known = self.known.entry(name.clone()).or_insert(first);
         let restart = known.start.zip(start).filter(|(old, new)| old.0 == new.0 && old.1 < new.1);
         let news = match before {
             None if is_old => None,
             None => Some((kind::MACHINE_NEW, machine.size.map(|size| size.to_string()).unwrap_or_default())),
-            Some(before) if before == standing => {
+            Some(before) if before == condition => {
                 restart.map(|(_, new)| (kind::DAEMON_RESTARTED, super::daemons::started("startd", new.1)))
             }
             Some(before) => Some(turn(before, &machine)),
         };
-        if before == Some(Standing::Gone) {
+        if before == Some(Condition::Gone) {
             (self.gone, known.since) = (self.gone - 1, now);
         }
         if is_old && slots > known.slots {
             known.size = None;
         }
-        (known.standing, known.slots, known.start, known.is_pilot) = (standing, slots, start.or(known.start), is_pilot);
+        (known.condition, known.slots, known.start, known.is_pilot) =
+            (condition, slots, start.or(known.start), is_pilot);
         let rank = known.rank(now);
         self.noticed.extend(news.map(|(kind, detail)| (rank, Change::new(now, kind, label_value(&name), detail))));
         match machine.size.filter(|size| Some(*size) != known.size) {
@@ -135,14 +136,14 @@ impl Machines {
 
     fn lose(&mut self, name: &[u8], now: i64) {
         let unsettled = self.settling.remove(name).map(|(size, _)| size);
-        let Some(known) = self.known.get_mut(name).filter(|known| known.standing != Standing::Gone) else { return };
+        let Some(known) = self.known.get_mut(name).filter(|known| known.condition != Condition::Gone) else { return };
         let (rank, size) = (known.rank(now), known.size.or(unsettled));
         let detail = size.map(|size| size.to_string()).unwrap_or_default();
         self.noticed.push((rank, Change::new(now, kind::MACHINE_GONE, label_value(name), detail)));
         if rank == Rank::Pilot || self.gone >= MAX_GONE {
             self.known.remove(name);
         } else {
-            (known.standing, known.since, known.is_resident) = (Standing::Gone, now, rank == Rank::Resident);
+            (known.condition, known.since, known.is_resident) = (Condition::Gone, now, rank == Rank::Resident);
             self.gone += 1;
         }
     }
@@ -163,7 +164,7 @@ impl Machines {
             // Those that never stayed are forgotten sooner, and leave the room to the others.
             let remembrance = |known: &Known| if known.is_resident { REMEMBRANCE_MS } else { DAY_MS };
             let is_forgotten =
-                |known: &Known| known.standing == Standing::Gone && now - known.since > remembrance(known);
+                |known: &Known| known.condition == Condition::Gone && now - known.since > remembrance(known);
             self.gone -= self.known.extract_if(|_, known| is_forgotten(known)).count();
             self.known.shrink_to(2 * self.known.len());
             self.tidied = now;
@@ -172,14 +173,14 @@ impl Machines {
     }
 }
 
-/// The kind and the detail of a change of standing.
-fn turn(before: Standing, machine: &Machine) -> (&'static str, String) {
+/// The kind and the detail of a change of condition.
+fn turn(before: Condition, machine: &Machine) -> (&'static str, String) {
     let reason = || machine.reason.clone().unwrap_or_else(|| "no reason is given".into());
-    match (machine.standing, before) {
-        (Standing::Drained, _) => (kind::MACHINE_DRAINED, reason()),
-        (Standing::Unavailable | Standing::Gone, _) => (kind::MACHINE_UNAVAILABLE, reason()),
-        (_, Standing::Drained) => (kind::MACHINE_BACK, "it was drained".into()),
-        (_, Standing::Unavailable) => (kind::MACHINE_BACK, "it was unavailable".into()),
+    match (machine.condition, before) {
+        (Condition::Drained, _) => (kind::MACHINE_DRAINED, reason()),
+        (Condition::Unavailable | Condition::Gone, _) => (kind::MACHINE_UNAVAILABLE, reason()),
+        (_, Condition::Drained) => (kind::MACHINE_BACK, "it was drained".into()),
+        (_, Condition::Unavailable) => (kind::MACHINE_BACK, "it was unavailable".into()),
         _ => (kind::MACHINE_BACK, "it was gone".into()),
     }
 }

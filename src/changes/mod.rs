@@ -9,7 +9,7 @@ mod tests;
 
 pub use self::daemons::{Daemon, Daemons};
 pub use self::log::{Log, MAX_PAGE};
-pub use self::machines::{Certainty, Machine, Machines, Size, Standing};
+pub use self::machines::{Certainty, Condition, Machine, Machines, Size};
 
 /// A later version may have more.
 pub mod kind {

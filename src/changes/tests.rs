@@ -5,7 +5,7 @@ const FILLING: Certainty = Certainty { is_filled: false, ..SURE };
 
 fn machine(slots: u32) -> Machine {
     Machine {
-        standing: Standing::Working,
+        condition: Condition::Working,
         reason: None,
         size: Some(Size { cpus: slots.into(), memory_mib: 0, gpus: 0 }),
         slots,

@@ -1,6 +1,6 @@
 //! Expressions that people type: parsed once, with mistakes shown where they are.
 
-use super::{Expr, Name, Syntax, functions, parse};
+use super::{Expr, Syntax, functions, parse};
 use crate::spelling::suggestion;
 
 const MAX_SOURCE_BYTES: usize = 64 << 10;
@@ -53,42 +53,4 @@ fn advice(before: &str, after: &str) -> Option<&'static str> {
         _ if after.starts_with(['\u{201c}', '\u{201d}', '\u{2018}', '\'']) => "put text in straight double quotes",
         _ => return None,
     })
-}
-
-impl Expr {
-    /// Shows `visitor` this expression and every part of it.
-    pub fn visit<'a>(&'a self, visitor: &mut impl FnMut(&'a Self)) {
-        visitor(self);
-        let parts: &[Self] = match self {
-            Self::Literal(_) | Self::Attribute(_) | Self::Root(_) => &[],
-            Self::Select(inner, _) | Self::Unary(_, inner) | Self::Parentheses(inner) => std::slice::from_ref(inner),
-            Self::Index(parts) | Self::Fallback(parts) => &**parts,
-            Self::Conditional(parts) => &**parts,
-            Self::Call(_, parts) => parts,
-            Self::List(parts) => parts,
-            Self::Chain(first, rest) => {
-                return [&**first]
-                    .into_iter()
-                    .chain(rest.iter().map(|(_, part)| part))
-                    .for_each(|part| part.visit(visitor));
-            }
-            Self::Ad(attributes) => return attributes.iter().for_each(|(_, part)| part.visit(visitor)),
-        };
-        parts.iter().for_each(|part| part.visit(visitor));
-    }
-
-    /// The attributes that it names in its own ad, in order, some perhaps twice.
-    pub fn references(&self) -> Vec<&Name> {
-        let mut names = Vec::new();
-        self.visit(&mut |part| match part {
-            Self::Attribute(name) | Self::Root(name) if !name.matches("MY") && !name.matches("TARGET") => {
-                names.push(name)
-            }
-            Self::Select(from, name) if matches!(&**from, Self::Attribute(scope) if scope.matches("MY")) => {
-                names.push(name)
-            }
-            _ => {}
-        });
-        names
-    }
 }

@@ -18,6 +18,7 @@ mod remembered;
 mod servable;
 mod unparse;
 mod value;
+mod walk;
 
 pub use ad_text::{AdText, Flaw, FlawKind, Framing, MAX_AD_BYTES, MAX_ATTRIBUTES, is_private, split_line};
 pub use compile::{check_functions, compile};
@@ -29,7 +30,7 @@ pub use literals::{is_plain_literal, plain_integer, plain_items, plain_string, r
 pub use name::{Name, name_hash};
 pub use openness::{closed_clause, could_be_true};
 pub use operators::compare_ignoring_case;
-pub use parser::{MAX_DEPTH, check_value, parse, parse_ads};
+pub use parser::{check_value, parse, parse_ads};
 pub use quick::Filter;
 pub use servable::htcondor_can_read;
 pub use value::Value;

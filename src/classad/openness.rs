@@ -101,12 +101,10 @@ impl Explorer<'_> {
                 None if name.matches("CurrentTime") => self.time(expr)?,
                 own => own.unwrap_or(ANYTHING),
             },
-            Expr::Select(scope, name) if matches!(&**scope, Expr::Attribute(scope) if scope.matches("MY")) => {
-                match self.attribute(name)? {
-                    None if name.matches("CurrentTime") => self.time(expr)?,
-                    own => own.unwrap_or(Outcome::Exactly(Value::Undefined)),
-                }
-            }
+            Expr::Select(scope, name) if scope.is_my() => match self.attribute(name)? {
+                None if name.matches("CurrentTime") => self.time(expr)?,
+                own => own.unwrap_or(Outcome::Exactly(Value::Undefined)),
+            },
             Expr::Unary(operator, operand) => match (operator, self.explore(operand)?) {
                 (_, Outcome::Exactly(value)) => Outcome::Exactly(operators::unary(*operator, value)),
                 (UnaryOp::Not, operand) => Outcome::open(|truth| operand.may_be(!truth)),

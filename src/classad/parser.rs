@@ -5,7 +5,7 @@ use super::literals::{is_plain_list, is_plain_literal};
 use super::{BinaryOp, Expr, Name, Syntax, SyntaxError, UnaryOp};
 
 /// How deep an expression may nest. Everything that walks a tree relies on it.
-pub const MAX_DEPTH: usize = 256;
+const MAX_DEPTH: usize = 256;
 
 pub fn parse(text: &[u8], syntax: Syntax) -> Result<Expr, SyntaxError> {
     let mut lexer = Lexer::new(text, syntax);

@@ -1,6 +1,10 @@
 //! One flag for each other batch system, which stands for its usual commands.
 
-use clap::builder::BoolishValueParser;
+use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
+
+use crate::source::{CommandLine, Program};
+
+const SQUEUE_COLUMNS: &str = "JobArrayID:|,State:|,NumCPUs:|,Partition:|,Reason:|,UserName:|,Account:|,tres-alloc:";
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Other batch systems")]
@@ -22,46 +26,36 @@ pub struct BatchOptions {
     bdii: Option<String>,
 
     /// Where in it to search: o=grid has GLUE 1.3, and o=glue GLUE 2
-    #[arg(long, value_name = "DN", default_value = "o=grid", value_parser = base)]
+    #[arg(long, value_name = "DN", default_value = "o=grid", value_parser = NonEmptyStringValueParser::new())]
     bdii_base: String,
 }
 
-/// These go into a shell's command, so only what is plain in every shell is let through.
-fn is_plain(text: &str, marks: &str) -> bool {
-    text.starts_with(|first: char| first.is_ascii_alphanumeric())
-        && text.chars().all(|letter| letter.is_ascii_alphanumeric() || marks.contains(letter))
-}
-
 fn bdii(text: &str) -> Result<String, &'static str> {
+    let is_host = text.starts_with(|first: char| first.is_ascii_alphanumeric())
+        && text.chars().all(|letter| letter.is_ascii_alphanumeric() || ".-_:".contains(letter));
     let with_port = if text.contains(':') { text.to_owned() } else { format!("{text}:2170") };
-    is_plain(text, ".-_:").then_some(with_port).ok_or("write it like bdii.example.org:2170")
-}
-
-fn base(text: &str) -> Result<String, &'static str> {
-    is_plain(text, ".-_:=,")
-        .then(|| text.to_owned())
-        .ok_or("write it like mds-vo-name=SITE,o=grid; for anything else, use --exec")
+    is_host.then_some(with_port).ok_or("write it like bdii.example.org:2170")
 }
 
 impl BatchOptions {
-    pub fn commands(&self) -> impl Iterator<Item = String> {
-        let pairs = [
-            (self.torque, ["pbsnodes -x", "qstat -Qf"]),
+    pub fn commands(&self) -> Vec<CommandLine> {
+        let plain = |path, arguments: &[&str]| CommandLine::Program(Program::new(path, arguments));
+        let mut commands = Vec::new();
+        if self.torque {
+            commands.extend([plain("pbsnodes", &["-x"]), plain("qstat", &["-Qf"])]);
+        }
+        if self.pbs {
             // Its JSON is not valid where a comment has a quote. Without the arrays, only what is left of them is unknown.
-            (self.pbs, ["pbsnodes -av", "qstat -Qf && (qstat -Jf || exit 0)"]),
-            (
-                self.slurm,
-                [
-                    "scontrol --all --local --details --oneliner show nodes",
-                    "squeue --all --local --array -O 'JobArrayID:|,State:|,NumCPUs:|,Partition:|,Reason:|,UserName:|,Account:|,tres-alloc:'",
-                ],
-            ),
-        ];
-        let search = self.bdii.iter().map(|host| format!("ldapsearch -x -LLL -H ldap://{host} -b {}", self.bdii_base));
-        pairs
-            .into_iter()
-            .filter(|(wanted, _)| *wanted)
-            .flat_map(|(_, commands)| commands.map(String::from))
-            .chain(search)
+            let (queues, arrays) = (Program::new("qstat", &["-Qf"]), Program::new("qstat", &["-Jf"]));
+            commands.extend([plain("pbsnodes", &["-av"]), CommandLine::WithSupplement(queues, arrays)]);
+        }
+        if self.slurm {
+            commands.push(plain("scontrol", &["--all", "--local", "--details", "--oneliner", "show", "nodes"]));
+            commands.push(plain("squeue", &["--all", "--local", "--array", "-O", SQUEUE_COLUMNS]));
+        }
+        if let Some(host) = &self.bdii {
+            commands.push(plain("ldapsearch", &["-x", "-LLL", "-H", &format!("ldap://{host}"), "-b", &self.bdii_base]));
+        }
+        commands
     }
 }

@@ -64,7 +64,7 @@ enum Holder {
     },
     /// For a person or program that asks questions
     Reader(Person),
-    /// For a reader who may also forget pools
+    /// For a reader who may also forget pools and users, and import history
     Operator(Person),
 }
 
@@ -127,7 +127,7 @@ pub fn run(Args { action, dir }: Args) -> anyhow::Result<()> {
         Action::Revoke { name } => {
             let stem = Path::new(name.file_name().unwrap_or_default()).to_string_lossy();
             let count = Authority::open(&dir)?.revoke(stem.trim_end_matches(".crt"))?;
-            format!("Revoked {count} in all. Copy {} to each server, and send it HUP.", file("ca.crl"))
+            format!("Revoked {count} in all. Copy {} to each server, and reload it.", file("ca.crl"))
         }
     });
     Ok(())

@@ -29,7 +29,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let report = args.question.connect().await?.check(args.rule, args.types, args.question.reach()).await?;
     match args.format.format {
         Format::Table => write!(io::stdout(), "{}", output::findings::table(&report))?,
-        Format::Json => output::json(&document::check(&report))?,
+        Format::Json => output::json(&document::check(&report, jiff::Timestamp::now()))?,
         Format::Csv => {
             output::findings::csv(&report)?;
             output::findings::caveats(&report).for_each(output::note);

@@ -18,6 +18,7 @@ enum Incomplete {
 }
 
 #[derive(clap::Args)]
+#[command(next_help_heading = "Speaking HTCondor's protocol")]
 pub struct CondorOptions {
     /// Speak HTCondor's protocol here: a leaf takes updates and queries, a supercollector queries
     #[arg(long, value_name = "ADDR", value_parser = listen_address)]

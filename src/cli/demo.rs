@@ -8,7 +8,7 @@ use tokio::task::block_in_place;
 use tracing::level_filters::LevelFilter;
 
 use super::options::SUPERCOLLECTOR_GRPC;
-use super::service::{ListenOptions, LogFormat, run_until_stopped, start_logs};
+use super::serving::{ListenOptions, LogFormat, run_until_stopped, start_logs};
 use super::{Exit, output, simulate};
 use crate::definitions::DefinitionFiles;
 use crate::federation::{DEFAULT_MAX_POOLS, Timing};
@@ -60,7 +60,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         expected_pools: Vec::new(),
     };
     let names = pool_names(&args.files)?;
-    let _logs = start_logs(LevelFilter::WARN, LogFormat::Text);
+    let _logs = start_logs(LevelFilter::WARN, LogFormat::Text)?;
     run_until_stopped(Process::new(None, Credentials::default())?, async |process| {
         process.is_simulated = args.files.is_empty();
         let (top, recorder) = supercollector::start(config, process).await?;

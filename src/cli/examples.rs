@@ -8,6 +8,7 @@ demo
 demo chem.long physics.json
 serve
 serve --listen 0.0.0.0:9630 --tls-cert certs/server-top.example.org.crt --expect-pool chem,physics
+leaf --pool chem --condor-poll cm.example.org
 leaf --pool chem --upstream 127.0.0.1:9630 --condor-poll cm.example.org
 leaf --pool chem --exec 'condor_status -any -long' --group-by site=GLIDEIN_Site
 leaf --pool chem --condor-poll cm.example.org --metrics-dir /etc/condor/ganglia.d
@@ -40,10 +41,20 @@ cert pool chem
 cert revoke pool-chem
 token --key leaf.key --output pool.token
 token --http --output http.token
-completions bash";
+completions bash
+manual /usr/local/share/man/man1";
+
+const WINDOWS_EXAMPLES: &str = "\
+service install
+service install --leaf chem
+service start --leaf chem";
+
+fn examples() -> impl Iterator<Item = &'static str> {
+    EXAMPLES.lines().chain(WINDOWS_EXAMPLES.lines().filter(|_| cfg!(windows)))
+}
 
 pub fn with_examples(command: Command) -> Command {
-    let own = EXAMPLES.lines().filter(|line| line.split(' ').next() == Some(command.get_name()));
+    let own = examples().filter(|line| line.split(' ').next() == Some(command.get_name()));
     let lines: String = own.map(|line| format!("\n  supercollector {line}")).collect();
     command.after_help(format!("Examples:{lines}"))
 }
@@ -64,7 +75,7 @@ mod tests {
             let matches = Cli::command().try_get_matches_from(["supercollector"].into_iter().chain(words));
             matches.unwrap_or_else(|error| panic!("{line}: {error}")).subcommand_name().unwrap().to_owned()
         };
-        let shown: Vec<_> = EXAMPLES.lines().map(parse).collect();
+        let shown: Vec<_> = examples().map(parse).collect();
         assert!(Cli::command().get_subcommands().all(|command| shown.iter().any(|name| name == command.get_name())));
     }
 }

@@ -9,7 +9,7 @@ use super::batch_options::BatchOptions;
 use super::condor_options::CondorOptions;
 use super::options::{LEAF_GRPC, LEAF_HTTP};
 use super::poll_options::PollOptions;
-use super::service::{ListenOptions, ServiceOptions};
+use super::serving::{LIMITS, ListenOptions, METRICS, ServingOptions};
 use crate::classad::{Expr, compile};
 use crate::definitions::DefinitionFiles;
 use crate::duration::{duration, period};
@@ -17,9 +17,15 @@ use crate::net::ServerAddress;
 use crate::node::leaf::{self, Config};
 use crate::node::sharing::Sharing;
 use crate::query::check_pool_name;
-use crate::source::{MAX_POLLED_SOURCES, Origin, Schedule, SourcesConfig};
+use crate::source::{CommandLine, MAX_POLLED_SOURCES, Origin, Schedule, SourcesConfig};
 use crate::store::StoreConfig;
 use crate::summary::{BUILT_IN_LABELS, MAX_LABELS, Shard, check_label_name};
+
+const COMMANDS: &str = "Reading a file or a command";
+const POLLING: &str = "When to poll";
+const PUSHED: &str = "Ads that are sent to the leaf";
+const SHARING: &str = "What supercollectors are told";
+const SHARDS: &str = "Splitting a pool into shards";
 
 const SHORTEST_DEFAULT_POLL_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -35,92 +41,92 @@ pub struct Args {
     #[arg(long, value_name = "HOST:PORT", value_delimiter = ',')]
     upstream: Vec<ServerAddress>,
 
-    /// Read ads from a file, as condor_status or another batch system prints them; repeatable
-    #[arg(long, value_name = "PATH")]
-    file: Vec<PathBuf>,
-
-    /// Read ads from a shell command, like 'condor_status -any -long'; repeatable
-    #[arg(long, value_name = "COMMAND", value_parser = NonEmptyStringValueParser::new())]
-    exec: Vec<String>,
-
     #[command(flatten)]
     poll: PollOptions,
 
-    /// How often those are read; the first time is at start
-    #[arg(long, value_name = "DURATION", default_value = "60s", value_parser = period)]
+    /// Read ads from a file, as condor_status or another batch system prints them; repeatable
+    #[arg(long, value_name = "PATH", help_heading = COMMANDS)]
+    file: Vec<PathBuf>,
+
+    /// Read ads from a shell command, like 'condor_status -any -long'; repeatable
+    #[arg(long, value_name = "COMMAND", value_parser = NonEmptyStringValueParser::new(), help_heading = COMMANDS)]
+    exec: Vec<String>,
+
+    #[command(flatten)]
+    batch: BatchOptions,
+
+    /// How often collectors, files and commands are read; the first time is at start
+    #[arg(long, value_name = "DURATION", default_value = "60s", value_parser = period, help_heading = POLLING)]
     interval: Duration,
 
     /// How long one reading may take [default: the interval, and at least 30s]
-    #[arg(long, value_name = "DURATION", value_parser = period)]
+    #[arg(long, value_name = "DURATION", value_parser = period, help_heading = POLLING)]
     poll_timeout: Option<Duration>,
 
+    #[command(flatten)]
+    condor: CondorOptions,
+
     /// How long a pushed ad without ClassAdLifetime is kept, from its arrival
-    #[arg(long, value_name = "DURATION", default_value = "15m", value_parser = period)]
+    #[arg(long, value_name = "DURATION", default_value = "15m", value_parser = period, help_heading = PUSHED)]
     ad_lifetime: Duration,
 
     /// How long pushed ads take to fill a new leaf [default: 6m, or none if ads are only polled]
-    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    #[arg(long, value_name = "DURATION", value_parser = duration, help_heading = PUSHED)]
     warmup: Option<Duration>,
 
     /// How long a feed of pushed ads may bring nothing [default: judged from the feed, as a rule 6m]
-    #[arg(long, value_name = "DURATION", value_parser = period)]
+    #[arg(long, value_name = "DURATION", value_parser = period, help_heading = PUSHED)]
     silent_after: Option<Duration>,
 
-    /// Changes within this time go up as one message. A pool with thousands of users waits up to 4 s
-    #[arg(long, value_name = "DURATION", default_value = "1s", value_parser = duration)]
-    batch_window: Duration,
-
     /// One more label on totals and metrics, like site=GLIDEIN_Site; repeatable
-    #[arg(long, value_name = "NAME=EXPR", value_parser = label)]
+    #[arg(long, value_name = "NAME=EXPR", value_parser = label, help_heading = METRICS)]
     group_by: Vec<(String, Expr)>,
 
     /// Keep only the slots where this is true, and other ads unless it is false
-    #[arg(long, value_name = "EXPR", value_parser = compile)]
+    #[arg(long, value_name = "EXPR", value_parser = compile, help_heading = METRICS)]
     keep: Option<Expr>,
 
-    /// Give the metrics that the files here define, as for condor_gangliad; HUP reads them again
-    #[arg(long, value_name = "DIR")]
+    /// Give the metrics that the files here define, as for condor_gangliad; a reload reads them again
+    #[arg(long, value_name = "DIR", help_heading = METRICS)]
     metrics_dir: Option<PathBuf>,
 
     /// Leave out the definitions of a higher Verbosity
-    #[arg(long, value_name = "N", default_value_t = 0)]
+    #[arg(long, value_name = "N", default_value_t = 0, help_heading = METRICS)]
     metrics_verbosity: u32,
 
-    /// Give parents the totals, but no users, no ads and no answers drawn from them
-    #[arg(long, value_parser = BoolishValueParser::new())]
+    /// Share the totals, but no users, no ads and no answers drawn from them
+    #[arg(long, value_parser = BoolishValueParser::new(), help_heading = SHARING)]
     totals_only: bool,
 
-    /// Give parents groups but no users, and of ads only those attributes of slots that name no one
-    #[arg(long, value_parser = BoolishValueParser::new())]
+    /// Share groups but no users, and of ads only those attributes of slots that name no one
+    #[arg(long, value_parser = BoolishValueParser::new(), help_heading = SHARING)]
     withhold_users: bool,
 
+    /// Changes within this time go up as one message. A pool with thousands of users waits up to 4 s
+    #[arg(long, value_name = "DURATION", default_value = "1s", value_parser = duration, help_heading = SHARING)]
+    batch_window: Duration,
+
     /// This process's number, from 0, among the N that share the pool
-    #[arg(long, value_name = "I/N")]
+    #[arg(long, value_name = "I/N", help_heading = SHARDS)]
     shard: Option<Shard>,
 
     /// The gRPC addresses of all N shards, in order, this one's too
-    #[arg(long, value_name = "HOST:PORT,...", value_delimiter = ',')]
+    #[arg(long, value_name = "HOST:PORT,...", value_delimiter = ',', help_heading = SHARDS)]
     shard_peers: Vec<ServerAddress>,
 
     /// The most ads to keep
-    #[arg(long, value_name = "N", default_value_t = StoreConfig::default().max_ads)]
+    #[arg(long, value_name = "N", default_value_t = StoreConfig::default().max_ads, help_heading = LIMITS)]
     max_ads: usize,
 
     /// The most memory that they may take, like 512MiB
-    #[arg(long, value_name = "SIZE", default_value_t = StoreConfig::default().max_memory)]
+    #[arg(long, value_name = "SIZE", default_value_t = StoreConfig::default().max_memory, help_heading = LIMITS)]
     max_ad_memory: ByteSize,
 
     #[command(flatten)]
     listen: ListenOptions,
 
     #[command(flatten)]
-    condor: CondorOptions,
-
-    #[command(flatten)]
-    service: ServiceOptions,
-
-    #[command(flatten)]
-    batch: BatchOptions,
+    serving: ServingOptions,
 }
 
 fn label(text: &str) -> Result<(String, Expr), String> {
@@ -130,12 +136,12 @@ fn label(text: &str) -> Result<(String, Expr), String> {
 }
 
 pub async fn run(args: Args, settings: toml::Table) -> anyhow::Result<()> {
-    let condor = args.condor.config(args.listen.insecure, args.service.state_dir())?;
+    let condor = args.condor.config(args.listen.insecure, args.serving.state_dir())?;
     let origins: Vec<_> = args
         .file
         .into_iter()
         .map(Origin::File)
-        .chain(args.exec.into_iter().chain(args.batch.commands()).map(Origin::Exec))
+        .chain(args.exec.into_iter().map(CommandLine::Shell).chain(args.batch.commands()).map(Origin::Exec))
         .chain(args.poll.polls().map(Origin::Condor))
         .collect();
     if origins.len() > MAX_POLLED_SOURCES {
@@ -155,7 +161,7 @@ pub async fn run(args: Args, settings: toml::Table) -> anyhow::Result<()> {
             Exit::Usage("--shard I/N goes with --shard-peers, which must list exactly N addresses".into()).into()
         );
     }
-    let credentials = args.service.credentials()?;
+    let credentials = args.serving.credentials()?;
     if args.shard.is_some() && credentials.in_force().grpc.as_ref().is_some_and(|own| !own.identity.can_serve) {
         let advice = "--tls-cert names no host, so no peer could check it; issue one with `cert pool NAME --host HOST`";
         return Err(Exit::Usage(advice.into()).into());
@@ -193,5 +199,5 @@ pub async fn run(args: Args, settings: toml::Table) -> anyhow::Result<()> {
             (false, false) => Sharing::All,
         },
     };
-    args.service.run(settings, credentials, async |process| leaf::start(config, process).await.map(drop)).await
+    args.serving.run(settings, credentials, async |process| leaf::start(config, process).await.map(drop)).await
 }

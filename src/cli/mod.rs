@@ -15,6 +15,7 @@ mod forget_user;
 mod history;
 mod import;
 mod leaf;
+mod manual;
 mod options;
 mod output;
 mod period_options;
@@ -22,13 +23,16 @@ mod poll_options;
 mod pools;
 mod report;
 mod serve;
+#[cfg(windows)]
 mod service;
+mod serving;
 mod simulate;
 mod status;
 mod tls_options;
 mod token;
 mod totals;
 
+use std::ffi::OsString;
 use std::io;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -67,7 +71,10 @@ enum Command {
     Simulate(simulate::Args),
     Cert(cert::Args),
     Token(token::Args),
+    #[cfg(windows)]
+    Service(service::Args),
     Completions(completions::Args),
+    Manual(manual::Args),
 }
 
 /// The failures that have an exit code of their own.
@@ -80,23 +87,26 @@ enum Exit {
 }
 
 pub fn main() -> ExitCode {
-    let Err(error) = run() else {
-        return ExitCode::SUCCESS;
-    };
-    // The reader has all that it wanted, as with `| head`.
-    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
-        return ExitCode::SUCCESS;
+    match run(std::env::args_os().collect()) {
+        Ok(()) => ExitCode::SUCCESS,
+        // The reader has all that it wanted, as with `| head`.
+        Err(error) if error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) => ExitCode::SUCCESS,
+        Err(error) => {
+            output::note(format_args!("error: {error:#}"));
+            exit_code(&error).into()
+        }
     }
-    output::note(format_args!("error: {error:#}"));
-    ExitCode::from(match (error.downcast_ref(), error.downcast_ref()) {
+}
+
+fn exit_code(error: &anyhow::Error) -> u8 {
+    match (error.downcast_ref(), error.downcast_ref()) {
         (Some(Exit::Usage(_)), _) | (_, Some(ClientError::BadQuestion(_))) => 2,
         (Some(Exit::Incomplete), _) => 3,
         _ => 1,
-    })
+    }
 }
 
-fn run() -> anyhow::Result<()> {
-    let arguments: Vec<_> = std::env::args_os().collect();
+fn run(arguments: Vec<OsString>) -> anyhow::Result<()> {
     let definition = config_file::layered(Cli::command().mut_subcommands(examples::with_examples), &arguments)?;
     let matches = definition.clone().try_get_matches_from(arguments).map_err(one_line)?;
     let command = Cli::from_arg_matches(&matches).map_err(one_line)?.command;
@@ -118,6 +128,9 @@ fn run() -> anyhow::Result<()> {
             Command::Import(args) => import::run(args).await,
             Command::ForgetUser(args) => forget_user::run(args).await,
             Command::Completions(args) => completions::run(args, Cli::command()),
+            Command::Manual(args) => manual::run(args, definition.clone()),
+            #[cfg(windows)]
+            Command::Service(args) => service::run(args),
             Command::Advertise(args) => advertise::run(args).await,
             Command::Simulate(args) => simulate::run(args).await,
             Command::Cert(args) => cert::run(args),

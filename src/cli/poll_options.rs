@@ -7,6 +7,7 @@ use crate::source::{CondorPoll, LoginFiles};
 use crate::trust::{KeyFiles, PoolTlsFiles};
 
 #[derive(clap::Args)]
+#[command(next_help_heading = "Polling a collector")]
 pub struct PollOptions {
     /// Read ads from a real collector; others of the same pool, after commas, are tried when it fails
     #[arg(long, value_name = "HOST[:PORT],...", value_parser = collectors)]

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use super::Exit;
 use super::condor_options::CondorOptions;
-use super::service::{ListenOptions, ServiceOptions};
+use super::serving::{LIMITS, ListenOptions, ServingOptions};
 use crate::duration::{duration, period};
 use crate::federation::{DEFAULT_MAX_POOLS, Timing};
 use crate::net::ServerAddress;
@@ -13,9 +13,6 @@ use crate::query::check_pool_name;
 /// Run a supercollector, which keeps totals across pools
 #[derive(clap::Args)]
 pub struct Args {
-    #[command(flatten)]
-    listen: ListenOptions,
-
     /// A supercollector to pass all pools on to; repeatable
     #[arg(long, value_name = "HOST:PORT", value_delimiter = ',')]
     upstream: Vec<ServerAddress>,
@@ -33,18 +30,21 @@ pub struct Args {
     expect_pool: Vec<String>,
 
     /// The most pools to keep
-    #[arg(long, value_name = "N", default_value_t = DEFAULT_MAX_POOLS)]
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_MAX_POOLS, help_heading = LIMITS)]
     max_pools: usize,
+
+    #[command(flatten)]
+    listen: ListenOptions,
 
     #[command(flatten)]
     condor: CondorOptions,
 
     #[command(flatten)]
-    service: ServiceOptions,
+    serving: ServingOptions,
 }
 
 pub async fn run(args: Args, settings: toml::Table) -> anyhow::Result<()> {
-    let credentials = args.service.credentials()?;
+    let credentials = args.serving.credentials()?;
     if args.upstream.is_empty() && credentials.in_force().grpc.as_ref().is_some_and(|own| !own.identity.can_serve) {
         let advice = "--tls-cert names no host, so no client could check it; issue one with `cert server HOST`";
         return Err(Exit::Usage(advice.into()).into());
@@ -53,12 +53,12 @@ pub async fn run(args: Args, settings: toml::Table) -> anyhow::Result<()> {
         addresses: args.listen.addresses(&credentials)?,
         upstreams: args.upstream,
         max_pools: args.max_pools,
-        history: Place::Directory(args.service.state_dir()),
-        condor: args.condor.config(args.listen.insecure, args.service.state_dir())?,
+        history: Place::Directory(args.serving.state_dir()),
+        condor: args.condor.config(args.listen.insecure, args.serving.state_dir())?,
         timing: Timing { stale_after: args.stale_after, drop_after: args.drop_after },
         expected_pools: args.expect_pool,
     };
-    args.service
+    args.serving
         .run(settings, credentials, async |process| supercollector::start(config, process).await.map(drop))
         .await
 }

@@ -1,184 +1,126 @@
-//! What the commands that serve have in common: flags, logs, and running until told to stop.
+//! Either role as a service of Windows.
 
-use std::io::{self, IsTerminal, Write};
-use std::net::SocketAddr;
-use std::path::PathBuf;
+use std::fs;
+use std::io::Write;
+use std::path::Path;
 
-use clap::builder::{BoolishValueParser, RangedU64ValueParser};
-use futures_util::{Stream, StreamExt};
-use tracing::level_filters::LevelFilter;
-use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::prelude::*;
+use anyhow::{Context, bail};
 
-use super::Exit;
-use super::options::{SUPERCOLLECTOR_GRPC, SUPERCOLLECTOR_HTTP};
-use super::tls_options::{HttpOptions, TlsOptions};
-use crate::net::listen_address;
-use crate::node::{Addresses, Process, Reloading};
-use crate::os::{self, StopSignals, reload_signals};
-use crate::trust::Credentials;
+use super::output;
+use crate::files;
+use crate::os::{self, Service, ServiceFiles};
 
-/// More are dropped.
-const MAX_WAITING_LINES: usize = 4096;
+const MAX_NAME_BYTES: usize = 128;
+/// A longer log is only pointed to.
+const MAX_LOG_BYTES: u64 = 16 << 20;
 
+/// Install, start, reload, stop or remove a supercollector or a leaf as a Windows service
 #[derive(clap::Args)]
-pub struct ListenOptions {
-    /// Where to serve gRPC
-    #[arg(long, value_name = "ADDR", default_value = SUPERCOLLECTOR_GRPC, value_parser = listen_address)]
-    listen: SocketAddr,
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
 
-    /// Where to serve the page, JSON, metrics and health
-    #[arg(long, value_name = "ADDR", default_value = SUPERCOLLECTOR_HTTP, value_parser = listen_address)]
-    http: SocketAddr,
-
-    /// Listen off loopback without credentials: anyone who can connect can read and write
-    #[arg(long, value_parser = BoolishValueParser::new())]
-    pub insecure: bool,
+    /// The leaf of this pool [default: the supercollector]
+    #[arg(long, global = true, value_name = "POOL", value_parser = plain_name)]
+    leaf: Option<String>,
 }
 
-impl ListenOptions {
-    pub fn addresses(&self, credentials: &Credentials) -> Result<Addresses, Exit> {
-        let in_force = credentials.in_force();
-        for (flag, address, is_guarded, guard) in [
-            (
-                "--listen",
-                self.listen,
-                in_force.grpc_server().is_some(),
-                "--tls-cert with a certificate that names this host",
-            ),
-            ("--http", self.http, in_force.wants_token(), "--http-token"),
-        ] {
-            if !(address.ip().to_canonical().is_loopback() || is_guarded || self.insecure) {
-                return Err(Exit::Usage(format!(
-                    "{flag} {address} would be open to anyone who can reach it; use a loopback address, or {guard}, or add --insecure"
-                )));
-            }
-        }
-        Ok(Addresses { grpc: self.listen, http: self.http })
-    }
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Make the service, which starts with Windows, and its file of settings if there is none
+    Install,
+    /// Start it, and wait until it listens
+    Start,
+    /// Make it read its certificates, tokens and metric definitions again
+    Reload,
+    /// Stop it, and wait until it has ended
+    Stop,
+    /// Stop and remove it. Its settings, history and logs stay
+    Remove,
+    /// What the service manager starts
+    #[command(hide = true)]
+    Run,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum LogFormat {
-    Text,
-    Json,
+fn plain_name(text: &str) -> Result<String, &'static str> {
+    let is_plain = text.chars().all(|letter| letter.is_ascii_alphanumeric() || "._-".contains(letter));
+    let suits = is_plain && (1..=MAX_NAME_BYTES).contains(&text.len()) && !text.ends_with('.');
+    suits.then(|| text.to_owned()).ok_or("use letters, digits, - and _ here; the settings may give the pool any name")
 }
 
-#[derive(clap::Args)]
-pub struct ServiceOptions {
-    /// A TOML file whose keys are these flags
-    #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
-
-    /// Check the settings, print them as resolved, and exit
-    #[arg(long)]
-    check_config: bool,
-
-    /// Where to keep what outlives a restart [default: the system's usual place]
-    #[arg(long, value_name = "DIR")]
-    state_dir: Option<PathBuf>,
-
-    /// The most inbound connections at one time [default: from the limit on open files]
-    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(4..=10_000_000))]
-    max_connections: Option<usize>,
-
-    /// Give each user's cores, memory and GPUs in /metrics too, under their names
-    #[arg(long, value_parser = BoolishValueParser::new())]
-    user_metrics: bool,
-
-    /// error, warn, info or debug
-    #[arg(long, value_name = "LEVEL", default_value = "info")]
-    log_level: LevelFilter,
-
-    /// How logs look, on stderr
-    #[arg(long, value_name = "FORMAT", default_value = "text")]
-    log_format: LogFormat,
-
-    #[command(flatten)]
-    tls: TlsOptions,
-
-    #[command(flatten)]
-    http: HttpOptions,
-}
-
-impl ServiceOptions {
-    pub fn state_dir(&self) -> Option<PathBuf> {
-        let usual_place = || Some(dirs::state_dir().or_else(dirs::data_local_dir)?.join("supercollector"));
-        self.state_dir.clone().or(std::env::var_os("STATE_DIRECTORY").map(PathBuf::from)).or_else(usual_place)
-    }
-
-    pub fn credentials(&self) -> Result<Credentials, Exit> {
-        self.tls.load(&self.http)
-    }
-
-    pub async fn run(
-        &self,
-        settings: toml::Table,
-        credentials: Credentials,
-        start: impl AsyncFnOnce(&mut Process) -> anyhow::Result<()>,
-    ) -> anyhow::Result<()> {
-        if self.check_config {
-            return Ok(write!(io::stdout(), "{settings}")?);
-        }
-        let _logs = start_logs(self.log_level, self.log_format);
-        let mut process = Process::new(self.max_connections, credentials)?;
-        process.user_metrics = self.user_metrics;
-        run_until_stopped(process, start).await
-    }
-}
-
-/// Lines are written by a thread of their own, until the guard is dropped. So a stderr that no one reads hangs nothing.
-pub fn start_logs(level: LevelFilter, format: LogFormat) -> WorkerGuard {
-    let (writer, guard) = NonBlockingBuilder::default().buffered_lines_limit(MAX_WAITING_LINES).finish(io::stderr());
-    // Libraries may log what passes through them, which includes ads.
-    let filter = Targets::new().with_target("supercollector", level).with_default(level.min(LevelFilter::WARN));
-    let lines = tracing_subscriber::fmt::layer().with_writer(writer).with_target(false).log_internal_errors(false);
-    let lines = match format {
-        LogFormat::Text => lines.with_ansi(io::stderr().is_terminal()).boxed(),
-        LogFormat::Json => lines.json().flatten_event(true).boxed(),
+pub fn run(Args { action, leaf }: Args) -> anyhow::Result<()> {
+    let (role, name, stem) = match &leaf {
+        Some(pool) => ("leaf", format!("supercollector-leaf-{pool}"), format!("leaf-{pool}")),
+        None => ("serve", "supercollector".into(), "supercollector".into()),
     };
-    tracing_subscriber::registry().with(lines).with(filter).init();
-    guard
-}
-
-pub async fn run_until_stopped(
-    mut process: Process,
-    start: impl AsyncFnOnce(&mut Process) -> anyhow::Result<()>,
-) -> anyhow::Result<()> {
-    let mut signals = StopSignals::new()?;
-    os::outlive_file_size_limit()?;
-    process.spawn(reload_on_request(reload_signals()?, process.reloading.clone()));
-    let serving = async {
-        match start(&mut process).await {
-            Ok(()) => {
-                let pulse = process.pulse.clone();
-                tokio::select! {
-                    error = process.failure() => error,
-                    never = os::report_health(async || pulse.feel().await) => match never {},
-                }
-            }
-            Err(error) => error,
+    let service = Service { name, files: ServiceFiles::of(&stem) };
+    let outcome = match action {
+        Action::Install => install(&service, leaf.as_deref()),
+        Action::Start => start(&service),
+        Action::Reload => service.reload(),
+        Action::Stop => service.stop(),
+        Action::Remove => service.remove(),
+        Action::Run => {
+            let files = service.files.clone();
+            os::run_as_service(service.clone(), move || serve(role, &files))
+                .context("only the service manager can run it; use `supercollector service start`")
         }
     };
-    let outcome = tokio::select! {
-        error = serving => Err(error),
-        () = signals.next() => Ok(()),
-    };
-    if outcome.is_ok() {
-        tracing::info!("stopping");
-        os::report_stopping();
-    }
-    tokio::select! {
-        () = process.stop() => {}
-        () = signals.next() => {}
-    }
-    outcome
+    outcome.with_context(|| format!("the service {}", service.name))
 }
 
-async fn reload_on_request(mut requests: impl Stream<Item = ()> + Unpin, reloading: Reloading) -> anyhow::Result<()> {
-    while requests.next().await.is_some() {
-        tokio::task::block_in_place(|| reloading.reload());
+fn install(service: &Service, leaf: Option<&str>) -> anyhow::Result<()> {
+    let flag: Vec<_> = leaf.into_iter().flat_map(|pool| ["--leaf", pool]).collect();
+    let description = leaf.map_or("Keeps totals across pools".into(), |pool| format!("Counts the ads of pool {pool}"));
+    service.install(&[&["service", "run"], &flag[..]].concat(), &description)?;
+    let settings = &service.files.settings;
+    if !settings.exists() {
+        fs::write(settings, sample_settings(leaf).replace('\n', "\r\n"))
+            .with_context(|| settings.display().to_string())?;
+    }
+    output::note(format_args!(
+        "Installed {}. Edit {}, and then run `{}`.",
+        service.name,
+        settings.display(),
+        [&["supercollector service start"], &flag[..]].concat().join(" ")
+    ));
+    Ok(())
+}
+
+fn sample_settings(leaf: Option<&str>) -> String {
+    let (role, lines) = match leaf {
+        Some(pool) => (
+            "leaf",
+            format!("pool = '{pool}'\n# condor-poll = ['cm.example.org']\n# upstream = ['top.example.org:9630']"),
+        ),
+        None => ("serve", "# expect-pool = ['chem', 'physics']".into()),
+    };
+    format!(
+        "# Every key is a flag of `supercollector {role} --help`.\n\
+         # Write paths in single quotes. Relative ones start in this folder.\n\n{lines}\n"
+    )
+}
+
+fn start(service: &Service) -> anyhow::Result<()> {
+    if !service.start()? {
+        let last_words =
+            last_line_in(&service.files.logs).map(|line| format!(", and ends: {line}")).unwrap_or_default();
+        bail!("it stopped at once; its log is in {}{last_words}", service.files.logs.display());
     }
     Ok(())
+}
+
+fn last_line_in(logs: &Path) -> Option<String> {
+    let newest = files::in_directory(logs).ok()?.pop()?;
+    files::read_text(&newest, MAX_LOG_BYTES).ok()?.lines().last().map(String::from)
+}
+
+fn serve(role: &str, files: &ServiceFiles) -> u8 {
+    // A service starts in System32. If this fails, so does the reading of the settings, with its cause.
+    let _ = files.settings.parent().map(std::env::set_current_dir);
+    let arguments = ["supercollector".into(), role.into(), "--config".into(), files.settings.clone().into()];
+    let Err(error) = super::run(arguments.into()) else { return 0 };
+    // If the log cannot be written, the exit code is all that is left to tell with.
+    let _ = files.open_log().and_then(|mut log| writeln!(log, "{} error: {error:#}", jiff::Timestamp::now()));
+    super::exit_code(&error)
 }

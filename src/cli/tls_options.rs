@@ -6,7 +6,7 @@ use super::Exit;
 use crate::trust::{CredentialFiles, Credentials, KeyFiles, MutualFiles};
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Mutual TLS on gRPC")]
+#[command(next_help_heading = "Securing gRPC with mutual TLS")]
 pub struct TlsOptions {
     /// This process's certificate. With it, all gRPC that it starts is under TLS, and so is its listener if it names a host
     #[arg(long, env = "SUPERCOLLECTOR_TLS_CERT", value_name = "FILE")]
@@ -26,7 +26,7 @@ pub struct TlsOptions {
 }
 
 #[derive(clap::Args, Default)]
-#[command(next_help_heading = "HTTP")]
+#[command(next_help_heading = "Securing the page and metrics")]
 pub struct HttpOptions {
     /// Serve HTTPS with this certificate
     #[arg(long, value_name = "FILE")]

@@ -1,4 +1,4 @@
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::time::Duration;
 
 use super::options::QuestionOptions;
@@ -80,7 +80,7 @@ async fn watch(
     format: Format,
     pause: Duration,
 ) -> anyhow::Result<()> {
-    let (mut answer, start) = (Ok(first), if io::stdout().is_terminal() { CLEAR_SCREEN } else { "\n" });
+    let (mut answer, start) = (Ok(first), if crate::os::takes_escapes(io::stdout()) { CLEAR_SCREEN } else { "\n" });
     loop {
         if format == Format::Table {
             writeln!(io::stdout(), "{start}{:.0}\n", jiff::Timestamp::now())?;

@@ -6,14 +6,13 @@ use super::subjects::Target;
 use crate::classad::{Expr, Name, Value, check_functions};
 use crate::personal::may_name_users;
 use crate::spelling::{nearest, suggestion};
+use crate::store::USUAL_TYPES;
 use crate::summary::Aggregate;
 
 const USED: &str =
     "Name Value Desc Units Verbosity TargetType Requirements Scale Derivative Counter Regex Aggregate AggregateGroup";
 /// These say how Ganglia is to show or send a metric.
 const PASSED_OVER: &str = "Title Group Cluster Type Machine IP Lifetime ExportMetric";
-const USUAL_TYPES: &str =
-    "Machine Machine_slot1 Scheduler Submitter Negotiator Collector Accounting DaemonMaster Defrag";
 const MAX_BACKTRACKS: usize = 10_000;
 
 pub struct Definition {
@@ -44,7 +43,11 @@ pub fn doubts(ad: &Expr) -> impl Iterator<Item = String> {
     let types = Fields(attributes(ad)).text("TargetType").unwrap_or_default().unwrap_or_default();
     let of_types = Target::list(&types).into_iter().filter_map(|target| {
         let Target::Other(name) = target else { return None };
-        let meant = if name == "schedd" { "Scheduler" } else { nearest(&name, USUAL_TYPES.split(' '))? };
+        let meant = if name == "schedd" {
+            "Scheduler"
+        } else {
+            nearest(&name, USUAL_TYPES.split(' ').chain(["Machine_slot1"]))?
+        };
         (!meant.eq_ignore_ascii_case(&name)).then(|| format!("no usual ad has the type {name}; did you mean {meant}?"))
     });
     let known = || USED.split(' ').chain(PASSED_OVER.split(' '));

@@ -1,7 +1,7 @@
 //! Applies all definitions to a pool's ads, again and again.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash};
 
 use foldhash::fast::RandomState;
 
@@ -53,7 +53,7 @@ impl Gauge {
                         if ad.key.kind() == AdKind::Scheduler && visitors.contains(&&*schedd_name(ad.key.name())) {
                             continue;
                         }
-                        series.value = self.growth(identity, ad, series.value, &earlier);
+                        series.value = self.growth((identity, series.matched()), ad, series.value, &earlier);
                     }
                     collection.add(definition, series, identity);
                 }
@@ -65,7 +65,7 @@ impl Gauge {
     }
 
     /// Since the last reading. Of an ad that is new, or whose daemon is, that is not known.
-    fn growth(&mut self, series: u64, ad: &Record, value: f64, earlier: &HashMap<u64, f64, RandomState>) -> f64 {
+    fn growth(&mut self, series: impl Hash, ad: &Record, value: f64, earlier: &HashMap<u64, f64, RandomState>) -> f64 {
         let key = self.hasher.hash_one((series, &ad.key, ad.ad.get(&Name::new("DaemonStartTime"))));
         self.readings.insert(key, value);
         earlier.get(&key).map_or(0.0, |before| (value - before).max(0.0))

@@ -31,6 +31,13 @@ struct Subject<'a> {
     attribute: Option<(Name, Vec<u8>)>,
 }
 
+impl Series<'_> {
+    /// The attribute that a `Regex` has matched.
+    pub fn matched(&self) -> Option<&str> {
+        self.subject.attribute.as_ref().map(|(name, _)| name.as_str())
+    }
+}
+
 impl Attributes for Subject<'_> {
     fn get(&self, name: &Name) -> Option<&[u8]> {
         match &self.attribute {

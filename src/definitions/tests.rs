@@ -87,6 +87,17 @@ fn a_sum_of_counters_never_falls_when_a_daemon_restarts_or_leaves() {
 }
 
 #[test]
+fn a_sum_of_the_counters_that_a_regex_matches_stands_still_with_them() {
+    let fields = r#"Regex = "Of_"; Name = "Sent"; Derivative = true; Aggregate = "sum"; TargetType = "Scheduler""#;
+    let (defined, mut gauge) = (definitions(&format!("[{fields}]")).unwrap(), Gauge::default());
+    let sums = [5, 5, 6].map(|sent| {
+        let store = store([format!(r#"MyType = "Scheduler"; Name = "s"; Of_A = 100; Of_B = {sent}; Of_C = 50"#)]);
+        lines(&gauge.read(&defined, &store, 1, &[])).concat()
+    });
+    assert_eq!(sums, [0, 0, 1].map(|sum| format!("sent_total[] {sum}")));
+}
+
+#[test]
 fn series_over_the_limit_and_twins_are_counted() {
     let (shards, room) = (16, MAX_SERIES / 16);
     let store = store((0..room + 5).map(|number| format!(r#"MyType = "Machine"; Name = "m{number}"; Cpus = 1"#)));

@@ -8,6 +8,7 @@ mod sums;
 
 use std::time::Duration;
 
+use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
 pub use self::changes::changes;
@@ -72,7 +73,7 @@ pub fn pools(entries: &[PoolEntry]) -> Value {
     })
 }
 
-pub fn check(report: &CheckReport) -> Value {
+pub fn check(report: &CheckReport, now: Timestamp) -> Value {
     let finding = |finding: &Finding| {
         json!({
             "pool": finding.pool,
@@ -80,7 +81,7 @@ pub fn check(report: &CheckReport) -> Value {
             "kind": finding.kind,
             "detail": finding.detail,
             "values": Value::from_iter(finding.values.iter().map(|(name, text)| (name.as_str(), expr(text).to_json()))),
-            "time": time_of(finding),
+            "time": time_of(finding, now),
         })
     };
     json!({
@@ -93,8 +94,8 @@ pub fn check(report: &CheckReport) -> Value {
 }
 
 /// When it happened by this host's clock, in RFC 3339.
-pub fn time_of(finding: &Finding) -> Option<String> {
-    Some(format!("{:.0}", jiff::Timestamp::now().checked_sub(finding.age?).ok()?))
+pub fn time_of(finding: &Finding, now: Timestamp) -> Option<String> {
+    Some(format!("{:.0}", now.checked_sub(finding.age?).ok()?))
 }
 
 /// A value as a leaf sent it.

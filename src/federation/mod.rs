@@ -135,9 +135,9 @@ impl PoolTable {
 
     fn withdraw(&mut self, pool: &str, route: Route, is_meant: impl Fn(u64) -> bool) {
         self.revision += 1;
-        for leaf in self.pools.get_mut(pool).into_iter().flat_map(Pool::runs_mut) {
-            if is_meant(leaf.instance) && leaf.close(route) {
-                leaf.revision = self.revision;
+        for run in self.pools.get_mut(pool).into_iter().flat_map(Pool::runs_mut) {
+            if is_meant(run.instance) && run.close(route) {
+                run.revision = self.revision;
             }
         }
     }
@@ -206,8 +206,8 @@ impl PoolTable {
 
     /// The way to the leaf that a parent has chosen.
     pub fn target(&self, pool: &str, instance: u64) -> Option<Target> {
-        let (_, leaf) = self.pools.get(pool)?.runs().find(|(_, leaf)| leaf.instance == instance)?;
-        Some(Target { route: leaf.route()?, instance })
+        let (_, run) = self.pools.get(pool)?.runs().find(|(_, run)| run.instance == instance)?;
+        Some(Target { route: run.route()?, instance })
     }
 
     /// The leaves whose journals can be read now.
@@ -224,9 +224,9 @@ impl PoolTable {
     pub fn news(&self, revision: u64, now: Instant) -> News {
         let mut news = News { revision: self.revision, ..News::default() };
         for (name, pool) in &self.pools {
-            for (shard, leaf) in pool.runs().filter(|(_, leaf)| leaf.revision > revision) {
-                news.reports.push(leaf.relayed(name, shard, self.identity, now));
-                news.metrics.push((name.clone(), leaf.instance, leaf.metrics.clone()));
+            for (shard, run) in pool.runs().filter(|(_, run)| run.revision > revision) {
+                news.reports.push(run.relayed(name, shard, self.identity, now));
+                news.metrics.push((name.clone(), run.instance, run.metrics.clone()));
             }
             news.expected.extend((pool.revision > revision && pool.runs().next().is_none()).then(|| name.clone()));
         }
@@ -235,10 +235,10 @@ impl PoolTable {
 
     /// The present revision, and all that is needed to recall the pools that have changed since `revision`.
     pub fn last_reports(&self, revision: u64, now: Instant) -> (u64, Vec<(String, Vec<Report>)>) {
-        let changed = self.pools.iter().filter(|(_, pool)| pool.runs().any(|(_, leaf)| leaf.revision > revision));
+        let changed = self.pools.iter().filter(|(_, pool)| pool.runs().any(|(_, run)| run.revision > revision));
         let reports = changed.map(|(name, pool)| {
-            let current = pool.runs().filter(|(_, leaf)| !leaf.retired);
-            (name.clone(), current.map(|(shard, leaf)| leaf.relayed(name, shard, self.identity, now)).collect())
+            let current = pool.runs().filter(|(_, run)| !run.retired);
+            (name.clone(), current.map(|(shard, run)| run.relayed(name, shard, self.identity, now)).collect())
         });
         (self.revision, reports.collect())
     }
@@ -255,7 +255,7 @@ impl PoolTable {
             let _ = self.receive(Report { age, connected: false, via: Vec::new(), ..report }, route, now);
         }
         self.close(route);
-        self.pools.get_mut(pool).into_iter().flat_map(Pool::runs_mut).for_each(|leaf| leaf.recalled = true);
+        self.pools.get_mut(pool).into_iter().flat_map(Pool::runs_mut).for_each(|run| run.recalled = true);
     }
 
     /// Sorted by name.

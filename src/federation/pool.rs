@@ -26,7 +26,7 @@ impl Pool {
     pub fn receive(&mut self, report: Report, route: Route, moment: Moment) -> Result<(), Refusal> {
         let (theirs, ours) = (report.shard.count, self.shards.len() as u32);
         if theirs != ours {
-            let is_outdated = self.runs().any(|(_, leaf)| leaf.silence(moment.now) < report.age);
+            let is_outdated = self.runs().any(|(_, run)| run.silence(moment.now) < report.age);
             if self.is_reporting(moment.timing, moment.now) || is_outdated {
                 return Err(Refusal::ShardCount { theirs, ours });
             }
@@ -40,7 +40,7 @@ impl Pool {
         let count = self.shards.len() as u32;
         (0..)
             .zip(&self.shards)
-            .flat_map(move |(index, part)| part.runs.iter().map(move |leaf| (Shard { index, count }, leaf)))
+            .flat_map(move |(index, part)| part.runs.iter().map(move |run| (Shard { index, count }, run)))
     }
 
     pub fn runs_mut(&mut self) -> impl Iterator<Item = &mut Run> {
@@ -48,11 +48,11 @@ impl Pool {
     }
 
     pub fn is_reporting(&self, timing: Timing, now: Instant) -> bool {
-        self.runs().any(|(_, leaf)| leaf.is_reporting(timing, now))
+        self.runs().any(|(_, run)| run.is_reporting(timing, now))
     }
 
     pub fn targets(&self, timing: Timing, now: Instant) -> Vec<Option<Target>> {
-        let target = |leaf: &Run| Some(Target { route: leaf.route()?, instance: leaf.instance });
+        let target = |run: &Run| Some(Target { route: run.route()?, instance: run.instance });
         self.shards.iter().map(|part| part.speaker(timing, now).and_then(target)).collect()
     }
 

@@ -11,7 +11,7 @@ use crate::query::{
     ChangeList, ChangesQuestion, DEFAULT_CHANGES, MAX_CHANGES, PoolStatus, QueryError, UsualStart, is_complete, time_in,
 };
 use crate::spelling::suggestion;
-use crate::words::caveats::named;
+use crate::words::caveats::in_pools;
 use crate::words::units::{count, things};
 
 const SELECTION: &str =
@@ -112,7 +112,7 @@ impl History {
             (short, "some changes of this period were too many to keep"),
         ];
         let notes = notes.into_iter().filter(|(pools, _)| !pools.is_empty());
-        Ok(notes.map(|(pools, text)| format!("in {}, {text}", named(&pools))).collect())
+        Ok(notes.map(|(pools, text)| in_pools(&pools, text)).collect())
     }
 }
 

@@ -126,13 +126,23 @@ fn keep_named(database: &Connection, testimony: &Testimony, change: &Change, sta
     let mut confirm = database.prepare_cached(
         "UPDATE changes SET witnesses = witnesses || ?1 WHERE id = (SELECT id FROM changes AS own WHERE pool = ?2
             AND time_ms BETWEEN ?3 AND ?4 AND kind = ?5 AND name = ?6 AND instr(witnesses, ?1) = 0
-            AND (kind != 'capacity_changed' OR detail = ?7) AND NOT EXISTS (SELECT * FROM changes WHERE pool = ?2
+            AND (kind != ?9 OR detail = ?7) AND NOT EXISTS (SELECT * FROM changes WHERE pool = ?2
                 AND time_ms > own.time_ms AND time_ms < ?8 AND name = ?6 AND kind GLOB 'machine_*' AND ?5 GLOB 'machine_*')
             ORDER BY time_ms LIMIT 1)",
     )?;
     let Change { time, kind, name, detail, .. } = change;
     let [since, until] = [-SAME_CHANGE_MS, SAME_CHANGE_MS].map(|offset| time.saturating_add(offset));
-    let is_known = confirm.execute(params![mark, pool, since.max(started), until, kind, name, detail, time])? > 0;
+    let is_known = confirm.execute(params![
+        mark,
+        pool,
+        since.max(started),
+        until,
+        kind,
+        name,
+        detail,
+        time,
+        kind::CAPACITY_CHANGED
+    ])? > 0;
     if is_known { Ok(()) } else { insert(database, pool, change, &mark) }
 }
 

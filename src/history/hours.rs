@@ -6,7 +6,7 @@ use rusqlite::{Connection, OptionalExtension, Row, params};
 
 use super::headings::Numbering;
 use super::{History, HistoryError, cells};
-use crate::ledger::{Book, Bookmark, Books, Cell, DAY, HOUR, Quality, Span, TIERS, start_of};
+use crate::ledger::{Book, Bookmark, Books, Cell, DAY, HOUR, HOUR_TIERS, Quality, Span, start_of};
 use crate::summary::table::summed;
 use crate::summary::{Gaps, Shard};
 
@@ -82,7 +82,7 @@ impl History {
                 by_book.entry(heading.book).or_default().extend(numbering.id(&change, heading)?.map(|id| (id, cell)));
             }
             for (step, (&book, cells)) in
-                TIERS.kept_at(*time, now).flat_map(|step| by_book.iter().map(move |own| (step, own)))
+                HOUR_TIERS.kept_at(*time, now).flat_map(|step| by_book.iter().map(move |own| (step, own)))
             {
                 rows.entry((book, step, start_of(*time, step), pool)).or_default().extend_from_slice(cells);
             }
@@ -106,7 +106,7 @@ impl History {
     /// moment costs little.
     pub(super) fn thin_hours(&mut self, now: i64) -> Result<(), HistoryError> {
         let change = self.database.transaction()?;
-        for (step, horizon) in TIERS.horizons(now) {
+        for (step, horizon) in HOUR_TIERS.horizons(now) {
             let (mut after, mut left) = (i64::MIN, (4 * HOUR / step).max(1));
             let mut select = change.prepare_cached(
                 "SELECT min((SELECT coalesce(min(time), ?3) FROM sheets WHERE book = 0 AND step = ?1 AND time > ?2),
@@ -116,7 +116,7 @@ impl History {
                 after = select.query_row([step, after, horizon], |row| row.get(0))?;
                 if after >= horizon {
                     break;
-                } else if !TIERS.kept_at(after, now).any(|kept| kept == step) {
+                } else if !HOUR_TIERS.kept_at(after, now).any(|kept| kept == step) {
                     change
                         .execute("DELETE FROM sheets WHERE book IN (0, 1) AND step = ? AND time = ?", [step, after])?;
                     left -= 1;

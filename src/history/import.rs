@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 
 use rusqlite::Connection;
 
-use super::samples::{self, TIERS, moved_rows, pool_id};
-use super::sums::Sums;
+use super::samples::{self, SAMPLE_TIERS, moved_rows, pool_id};
+use super::sums::SampleSums;
 use super::{History, HistoryError};
 use crate::ledger::{ALL_POOLS, Book, Books, MINUTE, Quality, Stretch, start_of};
 use crate::query::Past;
@@ -21,7 +21,7 @@ impl History {
         homes: &Homes<'_>,
         now: i64,
     ) -> Result<u64, HistoryError> {
-        let horizon = TIERS.horizons(now).map(|(_, horizon)| horizon).min().unwrap_or_default();
+        let horizon = SAMPLE_TIERS.horizons(now).map(|(_, horizon)| horizon).min().unwrap_or_default();
         for Past { since, until, .. } in &mut past {
             (*since, *until) = (horizon.max(*since), start_of(now, MINUTE).min(*until));
         }
@@ -64,18 +64,21 @@ fn add_samples(database: &Connection, name: &str, past: &[Past], now: i64) -> ru
     let [pool, total] = [pool_id(database, name, first.since)?, pool_id(database, ALL_POOLS, first.since)?];
     [pool, total].into_iter().try_for_each(|id| samples::settle(database, id, now))?;
     let mut held = HashSet::new();
-    for (step, _) in TIERS.steps {
+    for (step, _) in SAMPLE_TIERS.steps {
         let rows = moved_rows(database, pool, [step, start_of(first.since, step), last.until])?;
         held.extend(rows.into_iter().map(|(time, _)| [time, time + step]));
     }
-    let mut added = BTreeMap::<[i64; 2], Sums>::new();
+    let mut added = BTreeMap::<[i64; 2], SampleSums>::new();
     for Past { since, until, measures, .. } in past {
         let mut minute = start_of(since + MINUTE - 1, MINUTE);
         while minute < *until {
-            let row = TIERS.row_at(minute, now);
+            let row = SAMPLE_TIERS.row_at(minute, now);
             let count = (row[1].min(*until) - minute + MINUTE - 1) / MINUTE;
-            for step in TIERS.kept_at(minute, now).filter(|_| !held.contains(&row)) {
-                added.entry([step, start_of(minute, step)]).or_default().add(&Sums::of(*measures, true).times(count));
+            for step in SAMPLE_TIERS.kept_at(minute, now).filter(|_| !held.contains(&row)) {
+                added
+                    .entry([step, start_of(minute, step)])
+                    .or_default()
+                    .add(&SampleSums::of(*measures, true).times(count));
             }
             minute += count * MINUTE;
         }

@@ -7,6 +7,7 @@ mod file;
 mod headings;
 mod hours;
 mod import;
+mod invent;
 mod report;
 mod samples;
 mod schema;

@@ -8,12 +8,12 @@ use std::sync::LazyLock;
 
 use rusqlite::{Connection, OptionalExtension, params, params_from_iter};
 
-use super::sums::{COLUMN_LIST, COLUMNS, Sums};
+use super::sums::{COLUMN_LIST, COLUMNS, SampleSums};
 use super::{History, HistoryError};
 use crate::ledger::{ALL_POOLS, DAY, HOUR, MINUTE, Tiers, start_of};
 use crate::query::Measures;
 
-pub const TIERS: Tiers = Tiers {
+pub const SAMPLE_TIERS: Tiers = Tiers {
     steps: [(MINUTE, 2 * DAY), (15 * MINUTE, 31 * DAY), (2 * HOUR, 366 * DAY), (DAY, 3650 * DAY)],
     is_spared: |_, _| false,
 };
@@ -64,16 +64,16 @@ pub(super) fn pool_id(database: &Connection, name: &str, time: i64) -> rusqlite:
     database.prepare_cached(sql)?.query_row(params![name, time], |row| row.get(0))
 }
 
-pub(super) fn add(database: &Connection, pool: i64, step: i64, time: i64, row: &Sums) -> rusqlite::Result<()> {
+pub(super) fn add(database: &Connection, pool: i64, step: i64, time: i64, row: &SampleSums) -> rusqlite::Result<()> {
     let values = [pool, step, start_of(time, step)].into_iter().chain(row.0.iter().copied());
     database.prepare_cached(&ADD)?.execute(params_from_iter(values)).map(drop)
 }
 
 /// With their times. `sql` is one of the two that select them.
-fn rows(database: &Connection, sql: &str, parameters: [i64; 4]) -> rusqlite::Result<Vec<(i64, Sums)>> {
+fn rows(database: &Connection, sql: &str, parameters: [i64; 4]) -> rusqlite::Result<Vec<(i64, SampleSums)>> {
     database
         .prepare_cached(sql)?
-        .query_map(parameters, |row| Ok((row.get(COLUMNS.len())?, Sums::read(row)?)))?
+        .query_map(parameters, |row| Ok((row.get(COLUMNS.len())?, SampleSums::read(row)?)))?
         .collect()
 }
 
@@ -82,7 +82,7 @@ pub(super) fn moved_rows(
     database: &Connection,
     pool: i64,
     [step, since, until]: [i64; 3],
-) -> rusqlite::Result<Vec<(i64, Sums)>> {
+) -> rusqlite::Result<Vec<(i64, SampleSums)>> {
     rows(database, &SELECT, [pool, step, since, until - 1])
 }
 
@@ -91,7 +91,7 @@ pub(super) fn recent_rows(
     pool: i64,
     since: i64,
     until: i64,
-) -> rusqlite::Result<Vec<(i64, Sums)>> {
+) -> rusqlite::Result<Vec<(i64, SampleSums)>> {
     rows(database, &SELECT_RECENT, [pool / COHORT_POOLS, pool, since, until - 1])
 }
 
@@ -105,7 +105,7 @@ pub(super) fn settle(database: &Connection, pool: i64, now: i64) -> rusqlite::Re
 /// Returns whether anything was written.
 fn put(database: &Connection, name: &str, minute: i64, reading: Reading) -> rusqlite::Result<bool> {
     let pool = pool_id(database, name, minute)?;
-    let (cohort, sums) = (pool / COHORT_POOLS, Sums::of(reading.measures, reading.complete));
+    let (cohort, sums) = (pool / COHORT_POOLS, SampleSums::of(reading.measures, reading.complete));
     // A clock that was put back meets minutes that are in the tiers already.
     let is_moved = !rows(database, &SELECT, [pool, MINUTE, minute, minute])?.is_empty();
     if is_moved || !(reading.replaces || rows(database, &SELECT_RECENT, [cohort, pool, minute, minute])?.is_empty()) {
@@ -121,7 +121,7 @@ fn move_to_tiers(database: &Connection, pool: i64, until: i64) -> rusqlite::Resu
     let recent = rows(database, &SELECT_RECENT, [pool / COHORT_POOLS, pool, i64::MIN, until - 1])?;
     let thin = "DELETE FROM samples WHERE pool = ?1 AND step = ?2
         AND time < min(?3, (SELECT min(time) + ?4 FROM samples WHERE pool = ?1 AND step = ?2))";
-    for (step, horizon) in TIERS.horizons(until) {
+    for (step, horizon) in SAMPLE_TIERS.horizons(until) {
         for (time, sums) in by_step(&recent, step) {
             add(database, pool, step, time, &sums)?;
         }
@@ -130,8 +130,8 @@ fn move_to_tiers(database: &Connection, pool: i64, until: i64) -> rusqlite::Resu
     Ok(())
 }
 
-fn by_step<'a>(rows: impl IntoIterator<Item = &'a (i64, Sums)>, step: i64) -> BTreeMap<i64, Sums> {
-    let mut sums = BTreeMap::<_, Sums>::new();
+fn by_step<'a>(rows: impl IntoIterator<Item = &'a (i64, SampleSums)>, step: i64) -> BTreeMap<i64, SampleSums> {
+    let mut sums = BTreeMap::<_, SampleSums>::new();
     for (time, row) in rows {
         sums.entry(start_of(*time, step)).or_default().add(row);
     }
@@ -167,35 +167,6 @@ impl History {
             if (minute / MINUTE + 7 * cohort) % MINUTES_BETWEEN_MOVES == 0 {
                 pools.iter().try_for_each(|&pool| move_to_tiers(&change, pool, minute))?;
                 change.execute("DELETE FROM recent WHERE cohort = ? AND time < ?", [cohort, minute])?;
-            }
-        }
-        Ok(change.commit()?)
-    }
-
-    /// Replaces all samples, for the `length` up to `now`, with what `past` says of each pool and time.
-    pub fn invent(
-        &mut self,
-        now: i64,
-        length: i64,
-        pools: &[&str],
-        past: impl Fn(usize, i64) -> Measures,
-    ) -> Result<(), HistoryError> {
-        let (change, start) = (self.database.transaction()?, now - length);
-        change.execute_batch("DELETE FROM samples; DELETE FROM recent")?;
-        let ids: Vec<_> =
-            pools.iter().chain(&[ALL_POOLS]).map(|name| pool_id(&change, name, start)).collect::<Result<_, _>>()?;
-        for (step, horizon) in TIERS.horizons(now) {
-            for time in (start_of(start.max(horizon), step)..=now).step_by(step as usize) {
-                let (mut total, minutes) = (Measures::default(), step.min(now + MINUTE - time) / MINUTE);
-                for (index, &pool) in ids.iter().enumerate() {
-                    let measures = if index < pools.len() {
-                        past(index, now.min(time + step / 2))
-                    } else {
-                        total.across_pools(pools.len())
-                    };
-                    total += measures;
-                    add(&change, pool, step, time, &Sums::of(measures, true).times(minutes))?;
-                }
             }
         }
         Ok(change.commit()?)

@@ -87,3 +87,17 @@ fn version_2() -> String {
         INSERT INTO reader VALUES (random());"
     )
 }
+
+#[cfg(test)]
+mod tests {
+    /// The columns follow the figures. A new figure would otherwise slip into an old version, and be lacking in old files.
+    #[test]
+    fn each_version_stays_as_it_was_made() {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/history.sql");
+        let sql: String = super::MIGRATIONS.map(|migration| migration() + "\n\n").concat();
+        if std::env::var_os("UPDATE_GOLDEN").is_some() {
+            std::fs::write(path, &sql).unwrap();
+        }
+        assert_eq!(sql, std::fs::read_to_string(path).unwrap());
+    }
+}

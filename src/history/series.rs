@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rusqlite::OptionalExtension;
 
-use super::samples::{TIERS, moved_rows, recent_rows};
+use super::samples::{SAMPLE_TIERS, moved_rows, recent_rows};
 use super::steps::{self, Steps};
-use super::sums::{Column, Sums};
+use super::sums::{Column, SampleSums};
 use super::{History, Present};
 use crate::ledger::{ALL_POOLS, MINUTE};
 use crate::query::{HistoryQuestion, QueryError, Sample, Series, UsualStart};
@@ -31,10 +31,10 @@ impl History {
         let pools = self.sampled(&question.pools, is_by_pool, present)?;
         let end = period.until.unwrap_or(now).min(now).max(period.since);
         let first = period.since.max(pools.iter().map(|pool| pool.first).min().unwrap_or(end)).min(end);
-        let step = steps::choose(&period, question.samples, &TIERS, first, now);
+        let step = steps::choose(&period, question.samples, &SAMPLE_TIERS, first, now);
         // A sample stands for its whole minute, which counts as soon as it has begun.
         let last = if end == now { now + 1 } else { end };
-        let steps = Steps::fit(&period.bounds(step, first, last)?, &TIERS, |[start, end]| start < end, now);
+        let steps = Steps::fit(&period.bounds(step, first, last)?, &SAMPLE_TIERS, |[start, end]| start < end, now);
 
         let mut samples = Vec::new();
         for together in pools.chunks(if is_by_pool { 1 } else { pools.len().max(1) }) {
@@ -77,10 +77,10 @@ impl History {
 
     /// Of the pools together.
     fn samples(&self, pools: &[Sampled], steps: &Steps, now: i64) -> rusqlite::Result<impl Iterator<Item = Sample>> {
-        let (ranges, mut joined) = (steps.rows(&TIERS), BTreeMap::<usize, (Sums, usize)>::new());
+        let (ranges, mut joined) = (steps.rows(&SAMPLE_TIERS), BTreeMap::<usize, (SampleSums, usize)>::new());
         let reach = ranges.first().zip(ranges.last()).map_or([0; 2], |(first, last)| [first[1], last[2]]);
         for pool in pools {
-            let mut own = BTreeMap::<usize, Sums>::new();
+            let mut own = BTreeMap::<usize, SampleSums>::new();
             let moved = ranges.iter().map(|&range| moved_rows(&self.database, pool.id, range));
             for rows in moved.chain([recent_rows(&self.database, pool.id, reach[0], reach[1])]) {
                 rows?.iter().for_each(|(time, row)| own.entry(steps.place(*time)).or_default().add(row));

@@ -64,15 +64,15 @@ impl Column {
 
 /// A value for each of [`COLUMNS`].
 #[derive(Clone, Debug)]
-pub struct Sums(pub Vec<i64>);
+pub struct SampleSums(pub Vec<i64>);
 
-impl Default for Sums {
+impl Default for SampleSums {
     fn default() -> Self {
         Self(vec![0; COLUMNS.len()])
     }
 }
 
-impl Sums {
+impl SampleSums {
     /// A day's sum of such values still fits.
     const MOST: u64 = i64::MAX as u64 / 2000;
 

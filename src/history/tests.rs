@@ -1,4 +1,4 @@
-use super::sums::{COLUMNS, Column, Sums};
+use super::sums::{COLUMNS, Column, SampleSums};
 use super::*;
 use crate::query::{HistoryQuestion, Measures, PeriodQuestion, QueryError, Series};
 use crate::summary::{Figures, Gaps, Jobs};
@@ -102,16 +102,16 @@ fn every_figure_comes_back_and_unknown_jobs_stay_unknown() {
         &Column::Incomplete | &Column::TakenWithout(_) => 0,
         _ => number,
     };
-    let sums = Sums(COLUMNS.iter().zip(100..).map(value).collect());
+    let sums = SampleSums(COLUMNS.iter().zip(100..).map(value).collect());
     let measures = sums.mean();
-    assert_eq!(Sums::of(measures, true).0, sums.0);
+    assert_eq!(SampleSums::of(measures, true).0, sums.0);
     assert_eq!(
         measures.jobs,
         Some(Jobs { running: 103, idle: 104, held: 105, idle_visiting: 106, unmaterialized: 107 })
     );
     let column = COLUMNS.iter().position(|column| column.name() == "cpus_free").unwrap();
     assert_eq!(measures.figures.unwrap().free.cpus, 100 + column as u64);
-    assert_eq!(Sums::of(reading(1).measures, true).mean().jobs, None);
+    assert_eq!(SampleSums::of(reading(1).measures, true).mean().jobs, None);
 }
 
 #[test]

@@ -10,7 +10,7 @@ use super::journal::{Frame, MAX_AGE_MS, Mark, Page, PageRequest};
 use super::levels::{Level, Levels, Quality, Subject, apply};
 use super::meter::{Measured, Meter};
 use super::peaks::Peaks;
-use super::tiers::{TIERS, start_of};
+use super::tiers::{HOUR_TIERS, start_of};
 use crate::summary::{HomesFrom, MAX_GROUPS, MAX_USAGE_ROWS, Shard};
 
 /// Even a leaf with nothing new is asked this often, to compare clocks and to learn what it may let go.
@@ -41,7 +41,7 @@ pub struct Bookmark {
     pub read: u64,
 }
 
-struct Reading {
+struct Progress {
     bookmark: Bookmark,
     saved: u64,
     asked: i64,
@@ -62,7 +62,7 @@ pub struct Stretch<'a> {
 #[derive(Default)]
 pub struct Books {
     reader: u64,
-    readings: HashMap<(String, u64), Reading>,
+    progress: HashMap<(String, u64), Progress>,
     /// By pool, the times that are booked, in the order of their starts.
     taken: HashMap<String, Vec<(Shard, [i64; 2])>>,
     peaks: Peaks,
@@ -78,22 +78,22 @@ impl Bookmark {
 
 impl Books {
     pub fn new(reader: u64, bookmarks: Vec<((String, u64), Bookmark)>, spans: Vec<(String, Span)>) -> Self {
-        let reading = |bookmark: Bookmark| Reading { bookmark, saved: bookmark.read, asked: 0, levels: None };
-        let readings = bookmarks.into_iter().map(|(run, bookmark)| (run, reading(bookmark))).collect();
-        let mut books = Self { reader, readings, ..Self::default() };
+        let reading = |bookmark: Bookmark| Progress { bookmark, saved: bookmark.read, asked: 0, levels: None };
+        let progress = bookmarks.into_iter().map(|(run, bookmark)| (run, reading(bookmark))).collect();
+        let mut books = Self { reader, progress, ..Self::default() };
         spans.iter().for_each(|(pool, span)| books.take(pool, span));
         books
     }
 
     /// Those that are to be saved with the entries.
     pub fn moved_bookmarks(&self) -> impl Iterator<Item = (&(String, u64), Bookmark)> {
-        let moved = self.readings.iter().filter(|(_, reading)| reading.saved != reading.bookmark.read);
+        let moved = self.progress.iter().filter(|(_, reading)| reading.saved != reading.bookmark.read);
         moved.map(|(run, reading)| (run, reading.bookmark))
     }
 
     pub fn note_saved(&mut self, now: i64) {
         self.unsaved = Entries::default();
-        self.readings.retain(|_, reading| {
+        self.progress.retain(|_, reading| {
             reading.saved = reading.bookmark.read;
             // Its leaf has gone.
             reading.levels.take_if(|_| now - reading.asked > 2 * LONGEST_QUIET_MS);
@@ -106,17 +106,17 @@ impl Books {
     pub fn plan(&mut self, author: &Author, wanted: i64, homes: &HomesFrom<'_>, now: i64) -> Option<PageRequest> {
         let run = (author.pool.clone(), author.instance);
         let greeting = PageRequest { reader: self.reader, ..PageRequest::default() };
-        let Some(Reading { bookmark, levels, .. }) = self.readings.get(&run) else { return Some(greeting) };
+        let Some(Progress { bookmark, levels, .. }) = self.progress.get(&run) else { return Some(greeting) };
         let Mark { last_change, horizon } = author.mark;
         // A mark from the future would book time that has not passed.
         let is_at_rest = last_change <= bookmark.read && bookmark.our_time(horizon) <= now + DRIFT_MS;
         if author.is_speaker && levels.is_some() && is_at_rest && horizon > bookmark.read {
             self.book_page(author, Page { until: horizon, ..Page::default() }, homes, now);
         }
-        let bookmark = self.readings.get(&run)?.bookmark;
+        let bookmark = self.progress.get(&run)?.bookmark;
         let start = bookmark.our_time(bookmark.read);
         let [free, until] = *self.free(&author.pool, author.shard, [start, i64::MAX]).first()?;
-        let reading = self.readings.get_mut(&run)?;
+        let reading = self.progress.get_mut(&run)?;
         if free > start {
             (reading.bookmark.read, reading.levels) = (free.abs_diff(bookmark.started), None);
         }
@@ -144,10 +144,10 @@ impl Books {
         let run = (author.pool.clone(), author.instance);
         let [earliest, latest] = [asked, now].map(|time| time.saturating_sub_unsigned(page.now));
         let started = earliest.midpoint(latest);
-        let Some(reading) = self.readings.get_mut(&run) else {
+        let Some(reading) = self.progress.get_mut(&run) else {
             let is_prompt = (0..=SLOWEST_FIRST_REPLY_MS).contains(&(now - asked));
-            let reading = Reading { bookmark: Bookmark { started, read: 0 }, saved: 0, asked: now, levels: None };
-            self.readings.extend(is_prompt.then_some((run, reading)));
+            let reading = Progress { bookmark: Bookmark { started, read: 0 }, saved: 0, asked: now, levels: None };
+            self.progress.extend(is_prompt.then_some((run, reading)));
             return is_prompt;
         };
         if !(earliest.saturating_sub(DRIFT_MS)..=latest.saturating_add(DRIFT_MS)).contains(&reading.bookmark.started) {
@@ -171,7 +171,7 @@ impl Books {
         now: i64,
     ) {
         let run = (author.pool.clone(), author.instance);
-        let Some(reading) = self.readings.get_mut(&run) else { return };
+        let Some(reading) = self.progress.get_mut(&run) else { return };
         let (bookmark, known) = (reading.bookmark, reading.levels.take());
         let from = opening.as_ref().map_or(bookmark.read, |opening| opening.time);
         let opened = opening.map(|Frame { quality, changes, .. }| (quality, changes.into_iter().collect()));
@@ -207,7 +207,7 @@ impl Books {
             let Some(next) = next else { break };
             (start, quality, rest) = (end, next.quality, &rest[alike + 1..]);
         }
-        if let Some(reading) = self.readings.get_mut(&run) {
+        if let Some(reading) = self.progress.get_mut(&run) {
             (reading.bookmark.read, reading.levels) =
                 (until, (levels.len() <= MAX_LEVELS).then_some((quality, levels)));
         }
@@ -226,7 +226,7 @@ impl Books {
             self.take(pool, &own);
             self.unsaved.add_span(pool, own);
             while start < end {
-                let [row, row_end] = TIERS.row_at(start.div_euclid(1000), now / 1000);
+                let [row, row_end] = HOUR_TIERS.row_at(start.div_euclid(1000), now / 1000);
                 let stop = end.min(1000 * row_end);
                 let before;
                 (before, changes) = changes.split_at(changes.partition_point(|(time, _)| *time <= start));

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::ops::AddAssign;
 
-use crate::summary::{Figure, Gap, Gaps, Portion, Resource, Resources, Summary, Tags};
+use crate::summary::{Gap, Gaps, Resource, Resources, Summary, Tags};
 
-/// Each has all of a pool's use, split in its own way.
+/// Each has all of a pool's use, split in its own way. The numbers are stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Book {
     /// By the labels of machines.
-    Machines,
-    Holders,
+    Machines = 0,
+    Holders = 1,
 }
 
 pub type Subject = (Book, Tags);
@@ -44,7 +44,7 @@ pub struct Quality {
 
 impl Quality {
     pub fn of(summary: &Summary, is_whole: bool) -> Self {
-        let is_unknown = |&resource: &Resource| summary.unknown.hides(Figure::Part(resource, Portion::Claimed));
+        let is_unknown = |&resource: &Resource| summary.unknown.hides_use(resource);
         let unknown = Resource::ALL.into_iter().filter(is_unknown).map(Gap::of_use).collect();
         Self { is_whole, unknown, unattributed: summary.unattributed() - unknown }
     }
@@ -57,7 +57,7 @@ pub fn levels_of(summary: &Summary) -> Levels {
         ((Book::Machines, tags), Level { claimed: figures.claimed, capacity })
     });
     let of_holders = summary.claims().map(|(tags, claimed)| ((Book::Holders, tags), Level { claimed, capacity: 0 }));
-    let is_unknown = |resource: &Resource| summary.unknown.hides(Figure::Part(*resource, Portion::Claimed));
+    let is_unknown = |resource: &Resource| summary.unknown.hides_use(*resource);
     let unknown: Vec<_> = Resource::ALL.into_iter().filter(is_unknown).collect();
     let known = of_machines.chain(of_holders).map(|(subject, mut level)| {
         unknown.iter().for_each(|&resource| level.claimed[resource] = 0);

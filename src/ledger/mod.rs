@@ -17,4 +17,4 @@ pub use self::counters::{Counters, PoolCounters};
 pub use self::entries::{ALL_POOLS, Cell, Entries, Heading, Sheet, Span, TICK_MS};
 pub use self::journal::{Frame, Journal, Mark, Page, PageRequest};
 pub use self::levels::{Book, Level, Levels, Quality, Subject, levels_of};
-pub use self::tiers::{DAY, HOUR, MINUTE, TIERS, Tiers, start_of};
+pub use self::tiers::{DAY, HOUR, HOUR_TIERS, MINUTE, Tiers, start_of};

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use foldhash::fast::RandomState;
 
 use super::entries::{ALL_POOLS, Cell, Entries, Heading};
-use super::tiers::TIERS;
+use super::tiers::HOUR_TIERS;
 
 /// About 60 MB. Past this, no one is waited for.
 const MAX_WAITING: usize = 1_000_000;
@@ -63,7 +63,7 @@ impl Peaks {
                     changed.push((scope, heading.clone()));
                 }
             }
-            let [row, _] = TIERS.row_at(time.div_euclid(1000), now / 1000);
+            let [row, _] = HOUR_TIERS.row_at(time.div_euclid(1000), now / 1000);
             for key in changed {
                 let Entry::Occupied(sum) = self.sums.entry(key) else { continue };
                 match (sum.key(), *sum.get()) {

@@ -15,7 +15,7 @@ pub struct Tiers {
 }
 
 /// Those of hours. So that a month stays exact in any time zone, the days around its start stay in detail.
-pub const TIERS: Tiers = Tiers {
+pub const HOUR_TIERS: Tiers = Tiers {
     steps: [(MINUTE, 6 * HOUR), (15 * MINUTE, 3 * DAY), (HOUR, 62 * DAY), (DAY, 3660 * DAY)],
     is_spared: is_at_turn_of_month,
 };

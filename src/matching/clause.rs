@@ -50,7 +50,7 @@ impl Attributes for Watched<'_> {
     fn get(&self, name: &Name) -> Option<&[u8]> {
         let (value, reads) = (self.pair.ad(self.side).get(name), &mut *self.reads.borrow_mut());
         // Of a job only the requests are ever changed. What it lacks may explain a refusal.
-        if self.side == Side::Machine || value.is_none() || super::job::resource_of(name).is_some() {
+        if self.side == Side::Machine || value.is_none() || super::resource::resource_of(name).is_some() {
             reads.is_partial |= reads.all.len() >= MAX_READS;
             reads.all.extend((!reads.is_partial).then(|| (self.side, name.clone(), digest(value))));
         }
@@ -141,9 +141,7 @@ impl Splitter<'_> {
     fn split(&mut self, expr: Expr, is_limit: bool, depth: usize) {
         let name = match &expr {
             Expr::Attribute(name) => Some(name),
-            Expr::Select(scope, name) if matches!(&**scope, Expr::Attribute(scope) if scope.matches("MY")) => {
-                Some(name)
-            }
+            Expr::Select(scope, name) if scope.is_my() => Some(name),
             _ => None,
         };
         let has_room = depth < MAX_DEPTH && self.clauses.len() < MAX_CLAUSES;

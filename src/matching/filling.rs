@@ -3,8 +3,8 @@
 use std::sync::LazyLock;
 
 use super::clause::{Clause, Pair};
-use super::job::Request;
 use super::overlay::Overlay;
+use super::resource::ResourceRequest;
 use super::supply::{BASIC, Supply};
 use super::{Job, Side, Slot};
 use crate::classad::{Limit, Name, attribute_value};
@@ -21,7 +21,7 @@ struct Names {
     of_a_claim: Vec<Name>,
     /// How a dynamic slot differs from its parent, besides its size.
     of_a_child: [(Name, Option<&'static str>); 3],
-    basic: [Request; 4],
+    basic: [ResourceRequest; 4],
     state: Name,
     activity: Name,
     children: Name,
@@ -31,7 +31,7 @@ static NAMES: LazyLock<Names> = LazyLock::new(|| Names {
     of_a_claim: OF_A_CLAIM.split(' ').map(Name::new).collect(),
     of_a_child: [("PartitionableSlot", None), ("DynamicSlot", Some("true")), ("SlotType", Some(r#""Dynamic""#))]
         .map(|(name, value)| (Name::new(name), value)),
-    basic: BASIC.map(Request::of),
+    basic: BASIC.map(ResourceRequest::of),
     state: Name::new("State"),
     activity: Name::new("Activity"),
     children: Name::new("NumDynamicSlots"),

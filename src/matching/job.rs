@@ -5,6 +5,7 @@ use std::io::Read;
 
 use foldhash::fast::RandomState;
 
+use super::resource::{ResourceRequest, resource_of};
 use crate::classad::read::AdReader;
 use crate::classad::{
     AdText, Attributes, Expr, Literal, Name, Syntax, Value, attribute_value, check_functions, parse, split_line,
@@ -19,44 +20,12 @@ const UNSENT: [&str; 4] = ["Env", "Environment", "Args", "Arguments"];
 const WITHOUT_SLOTS: [(f64, &str); 3] = [(7.0, "scheduler"), (9.0, "grid"), (12.0, "local")];
 const ADVICE: &str = "give what `condor_q -long` or `condor_submit -dry-run` prints";
 
-/// One kind of resource that a job asks for, with the names of the attributes about it.
-#[derive(Clone, Debug)]
-pub struct Request {
-    /// Like `GPUs`, which is also what a slot has left.
-    pub resource: Name,
-    pub attribute: Name,
-    pub amount: Expr,
-    pub total: Name,
-    /// These three are about devices that have properties.
-    pub available: Name,
-    pub assigned: Name,
-    pub constraint: Option<Name>,
-    /// What a slot with a consumption policy takes, whatever is asked for.
-    pub consumption: Name,
-}
-
-impl Request {
-    pub fn of(resource: &str) -> Self {
-        let named = |start: &str| Name::new(format!("{start}{resource}"));
-        Self {
-            resource: Name::new(resource),
-            attribute: named("Request"),
-            amount: Expr::Attribute(named("Request")),
-            total: named("TotalSlot"),
-            available: named("Available"),
-            assigned: named("Assigned"),
-            constraint: None,
-            consumption: named("Consumption"),
-        }
-    }
-}
-
 #[derive(Clone, Debug)]
 pub struct Job {
     lines: Vec<Vec<u8>>,
     /// By the hashes of their names.
     values: HashMap<u64, (Name, Vec<u8>), RandomState>,
-    pub(super) requests: Vec<Request>,
+    pub(super) requests: Vec<ResourceRequest>,
 }
 
 impl Attributes for Job {
@@ -150,7 +119,7 @@ impl Job {
         parse(self.get(name)?, Syntax::Old).ok()
     }
 
-    fn read_requests(&self) -> Result<Vec<Request>, String> {
+    fn read_requests(&self) -> Result<Vec<ResourceRequest>, String> {
         let mut resources: Vec<_> = self.values.values().filter_map(|(name, _)| resource_of(name)).collect();
         resources.extend((self.get(&Name::new("RequestCpus")).is_none()).then_some("Cpus"));
         resources.sort_unstable();
@@ -161,11 +130,11 @@ impl Job {
     }
 
     /// None if it asks for none of it.
-    fn request(&self, resource: &str) -> Result<Option<Request>, String> {
-        let named = |start: &str| Name::new(format!("{start}{resource}"));
-        let attribute = named("Request");
-        let stated = self.expr(&attribute);
-        let amount = stated.as_ref().map_or(Expr::Literal(Literal::Integer(1)), |_| Expr::Attribute(attribute.clone()));
+    fn request(&self, resource: &str) -> Result<Option<ResourceRequest>, String> {
+        let usual = ResourceRequest::of(resource);
+        let attribute = &usual.attribute;
+        let stated = self.expr(attribute);
+        let amount = stated.as_ref().map_or(Expr::Literal(Literal::Integer(1)), |_| usual.amount.clone());
         let is_basic = ["Cpus", "Memory", "Disk"].iter().any(|basic| resource.eq_ignore_ascii_case(basic));
         let value = amount.evaluate(self).unwrap_or(Value::Error);
         match (value.number(), &value) {
@@ -181,16 +150,9 @@ impl Job {
                 ));
             }
         }
-        let constraint = Some(named("Require")).filter(|name| self.get(name).is_some());
-        Ok(Some(Request { amount, constraint, ..Request::of(resource) }))
+        let constraint = Some(Name::new(format!("Require{resource}"))).filter(|name| self.get(name).is_some());
+        Ok(Some(ResourceRequest { amount, constraint, ..usual }))
     }
-}
-
-/// `GPUs` of `RequestGPUs`.
-pub(super) fn resource_of(attribute: &Name) -> Option<&str> {
-    let (start, resource) = attribute.as_str().split_at_checked("Request".len())?;
-    let is_other_word = resource.is_empty() || resource.starts_with("ed");
-    (start.eq_ignore_ascii_case("Request") && !is_other_word).then_some(resource)
 }
 
 fn reads_the_slot(expr: &Expr) -> bool {

@@ -5,11 +5,12 @@ use std::sync::LazyLock;
 
 use super::clause::{Clause, Pair};
 use super::filling::{REQUIREMENTS, copies, emptied, refusing_dynamic_slot};
-use super::job::resource_of;
 use super::overlay::Overlay;
 use super::policies::Policies;
-use super::supply::{BATCH_SYSTEM, Supply};
+use super::resource::resource_of;
+use super::supply::Supply;
 use super::{Blocked, Fit, Job, Nearest, Obstacle, Side};
+use crate::batch;
 use crate::classad::{Attributes, Limit, Name, attribute_value};
 use crate::summary::SlotState;
 
@@ -108,7 +109,7 @@ impl<'a> Matcher<'a> {
                 Some(r#"State != "Drained" && Draining =!= true"#)
             }
             // HTCondor's own slots say by their policy whether they take jobs in this state.
-            SlotState::Owner if slot.ad.get(&BATCH_SYSTEM).is_some() => Some(r#"State != "Owner""#),
+            SlotState::Owner if batch::is_foreign(slot.ad) => Some(r#"State != "Owner""#),
             _ => None,
         };
         if let Some(clause) = closed {
@@ -133,7 +134,7 @@ impl<'a> Matcher<'a> {
 
     /// `job` is ours, or ours with a smaller request.
     fn fill(&mut self, job: &dyn Attributes, slot: Slot<'_>) -> Result<Outcome, Limit> {
-        let (pair, is_foreign) = (Pair { job, slot: slot.ad }, slot.ad.get(&BATCH_SYSTEM).is_some());
+        let (pair, is_foreign) = (Pair { job, slot: slot.ad }, batch::is_foreign(slot.ad));
         let (mut met, mut unmet) = (Vec::new(), Vec::new());
         for clause in self.clauses.iter_mut().chain(self.policies.of(pair)) {
             if clause.holds(pair)? {

@@ -8,7 +8,8 @@ mod job;
 mod matcher;
 mod overlay;
 mod policies;
-mod request;
+mod resource;
+mod submit;
 mod supply;
 #[cfg(test)]
 mod tests;
@@ -16,4 +17,4 @@ mod tests;
 pub use self::fit::{Blocked, Fit, MAX_OBSTACLES, Nearest, Obstacle, Side};
 pub use self::job::{Job, MAX_JOB_BYTES};
 pub use self::matcher::{Matcher, Slot};
-pub use self::request::JobRequest;
+pub use self::submit::JobRequest;

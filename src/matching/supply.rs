@@ -1,21 +1,17 @@
 //! What a slot has left of one resource that a job asks for.
 
-use std::sync::LazyLock;
-
 use super::clause::Pair;
-use super::job::Request;
 use super::overlay::Overlay;
+use super::resource::ResourceRequest;
+use crate::batch::is_foreign;
 use crate::classad::{Attributes, Expr, Name, Syntax, attribute_value, parse};
 
 /// A stock startd rounds requests up to multiples of these, in MiB and KiB.
 const QUANTA: [(&str, f64); 2] = [("Memory", 128.0), ("Disk", 1024.0)];
 pub const BASIC: [&str; 4] = ["Cpus", "Memory", "Disk", "GPUs"];
 
-/// Only the slots of other batch systems have it.
-pub static BATCH_SYSTEM: LazyLock<Name> = LazyLock::new(|| Name::new("BatchSystem"));
-
 pub struct Supply<'a> {
-    pub request: &'a Request,
+    pub request: &'a ResourceRequest,
     pub left: f64,
     /// Its multiples are what is given. None where requests are not rounded.
     quantum: Option<f64>,
@@ -33,7 +29,7 @@ fn list_text(items: Vec<Expr>) -> Vec<u8> {
 
 impl<'a> Supply<'a> {
     /// None if the slot does not have it as a resource. Its clauses then decide alone.
-    pub fn of(request: &'a Request, pair: Pair<'_>) -> Option<Self> {
+    pub fn of(request: &'a ResourceRequest, pair: Pair<'_>) -> Option<Self> {
         let left = number(pair.slot, &request.resource)?;
         if !BASIC.iter().any(|basic| request.resource.matches(basic)) {
             let listed = attribute_value(pair.slot, &Name::new("MachineResources"));
@@ -47,14 +43,14 @@ impl<'a> Supply<'a> {
             )),
             _ => None,
         };
-        let is_stock = [&*BATCH_SYSTEM, &request.consumption].iter().all(|name| pair.slot.get(name).is_none());
+        let is_stock = !is_foreign(pair.slot) && pair.slot.get(&request.consumption).is_none();
         let quantum =
             QUANTA.iter().find(|(name, _)| is_stock && request.resource.matches(name)).map(|(_, quantum)| *quantum);
         Some(Self { request, left, quantum, devices })
     }
 
     /// Makes `slot` have all of it.
-    pub fn refill(request: &'a Request, slot: &mut Overlay<'a>) {
+    pub fn refill(request: &'a ResourceRequest, slot: &mut Overlay<'a>) {
         let Some(total) = number(slot, &request.total) else { return };
         slot.set_number(&request.resource, total);
         // The properties of the device `GPU-1a` are in `GPUs_GPU_1a`.
@@ -77,7 +73,7 @@ impl<'a> Supply<'a> {
 
     /// Infinite if the request is no amount in this slot, which then cannot be cut for it.
     pub fn wanted(&self, pair: Pair<'_>) -> f64 {
-        let Request { amount, consumption, resource, .. } = self.request;
+        let ResourceRequest { amount, consumption, resource, .. } = self.request;
         let amount = match pair.slot.get(consumption) {
             Some(_) => Expr::Attribute(consumption.clone()).evaluate_against(pair.slot, pair.job),
             None => amount.evaluate_against(pair.job, pair.slot),
@@ -104,7 +100,7 @@ impl<'a> Supply<'a> {
     }
 }
 
-fn suits(request: &Request, device: &Expr, pair: Pair<'_>) -> bool {
+fn suits(request: &ResourceRequest, device: &Expr, pair: Pair<'_>) -> bool {
     let Some(constraint) = &request.constraint else { return true };
     let constraint = Expr::Select(Expr::Attribute(Name::new("TARGET")).into(), constraint.clone());
     let matches = Expr::Call(Name::new("countMatches"), vec![constraint, Expr::List([device.clone()].into())]);

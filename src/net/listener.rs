@@ -6,15 +6,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use socket2::{SockRef, TcpKeepalive};
-use tokio::net::{TcpListener, TcpSocket};
+use tokio::net::TcpListener;
 
+use super::sockets::bind_tcp;
 use super::{Budget, Connection, Door};
 use crate::throttle::Throttle;
 
 /// When the system starts to ask whether a quiet peer is still there.
 const KEEPALIVE: Duration = Duration::from_secs(600);
-/// Newcomers wait here, and cost no descriptor. The system may grant less.
-const BACKLOG: u32 = 65_535;
 const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(250);
 
 #[derive(Debug, thiserror::Error)]
@@ -42,11 +41,8 @@ pub struct Listener {
 impl Listener {
     pub fn bind(address: SocketAddr, door: Door, budget: &Arc<Budget>) -> Result<Self, BindError> {
         let listen = || {
-            let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-            // On Windows this would let two processes share the port.
-            socket.set_reuseaddr(cfg!(unix))?;
-            socket.bind(address)?;
-            let (address, socket) = (socket.local_addr()?, socket.listen(BACKLOG)?);
+            let socket = bind_tcp(address)?;
+            let address = socket.local_addr()?;
             Ok(Self { address, socket, budget: budget.clone(), door, errors: Throttle::default() })
         };
         listen().map_err(|cause| BindError {

@@ -14,8 +14,8 @@ use crate::changes::{Change, MAX_PAGE, Witness, kind};
 use crate::children::Children;
 use crate::history::{Present, Testimony};
 use crate::query::inquiry::{Body, Inquiry};
-use crate::query::{Answerer, ChangeList, ChangesQuestion, PoolState, PoolStatus, PoolView, QueryError};
-use crate::summary::Claim;
+use crate::query::{Answerer, ChangeList, ChangesQuestion, NOT_WRITTEN, PoolState, PoolStatus, PoolView, QueryError};
+use crate::summary::Residence;
 
 /// The pause between rounds grows with the number of pools that had news, which bounds the writing.
 const PAUSE_FOR_A_POOL: Duration = Duration::from_millis(250);
@@ -75,14 +75,12 @@ impl ChangeKeeper {
     ) -> impl stream::Stream<Item = Testimony> + 'a {
         stream::unfold(Some((witness, after)), move |next| async move {
             let (witness, after) = next?;
-            let mut answer = self.children.ask_run(&witness.pool, witness.instance, Inquiry::Changes(after));
-            let Body::Changes(page) = timeout(PAGE_DEADLINE, answer.next()).await.ok()??.ok()?.pop()?.body else {
+            let asked = self.children.fetch(&witness.pool, witness.instance, Inquiry::Changes(after), PAGE_DEADLINE);
+            let Body::Changes(page) = asked.await? else {
                 return None;
             };
             let (received, last) =
                 (Timestamp::now().as_millisecond(), page.after.saturating_add(page.changes.len() as u64));
-            // Reading to the end closes the call in the usual way.
-            let _ = timeout(PAGE_DEADLINE, answer.next()).await;
             let has_more = page.changes.len() == MAX_PAGE && after < last && last < witness.mark.last;
             let (next, visitors) = (has_more.then(|| (witness.clone(), last)), visitors_of(&witness.pool, views));
             Some((Testimony { witness, page, received, visitors }, next))
@@ -128,7 +126,7 @@ impl ChangeKeeper {
             self.recorder.with_history(|history, _| history.changes(question, &present, &witnesses))
         })??;
         if let Some(cause) = self.recorder.trouble() {
-            list.notes.push(format!("history is not being written: {cause}"));
+            list.notes.push(format!("{NOT_WRITTEN}: {cause}"));
             list.complete = false;
         }
         Ok(list)
@@ -148,7 +146,7 @@ fn visitors_of(pool: &str, views: &[PoolView]) -> Vec<String> {
     let Some(view) = views.iter().find(|view| view.status.name == pool) else { return Vec::new() };
     let copies = view.summary.iter().flat_map(|summary| summary.queue_copies());
     copies
-        .filter(|copy| copy.claim == Claim::Visited)
+        .filter(|copy| copy.residence == Residence::Visited)
         .map(|copy| copy.schedd.clone())
         .chain(view.visitors.clone())
         .collect()

@@ -13,12 +13,10 @@ use super::threads::OwnThread;
 use super::{Node, Process};
 use crate::cedar::{self, Collector, Policy, Server, SessionSeal};
 use crate::files;
-use crate::net::{Budget, Door, Listener};
+use crate::net::{Budget, Door, Listener, bind_udp};
 
 const SECRET_FILE: &str = "condor-sessions.key";
 const SECRET_BYTES: usize = 32;
-/// Datagrams that do not fit are lost. The system may grant less.
-const UDP_BUFFER_BYTES: usize = 16 << 20;
 /// Any free TCP port may have its UDP twin in use.
 const PORT_TRIES: usize = 5;
 
@@ -82,13 +80,12 @@ async fn bind(
             return Ok((tcp, None));
         }
         tries_left -= 1;
-        match UdpSocket::bind(tcp.address()).await {
+        match bind_udp(tcp.address()) {
             Err(_) if tries_left > 0 => {}
             udp => {
                 let udp = udp.with_context(|| {
                     format!("choose another address with --condor-listen, as UDP port {} fails", tcp.address())
                 })?;
-                let _ = socket2::SockRef::from(&udp).set_recv_buffer_size(UDP_BUFFER_BYTES);
                 return Ok((tcp, Some(udp)));
             }
         }

@@ -173,8 +173,8 @@ impl Reporter for Spokesman {
         News { reports: vec![report], metrics, ..News::default() }
     }
 
-    fn changes(&self) -> watch::Receiver<()> {
-        self.leaf.publisher.changes()
+    fn subscribe(&self) -> watch::Receiver<()> {
+        self.leaf.publisher.subscribe()
     }
 
     fn reply(&self, question: Asked) -> Answer {
@@ -182,7 +182,7 @@ impl Reporter for Spokesman {
             (Inquiry::Journal(request), Some(chronicle)) => {
                 Ok(vec![Item::unordered(Body::Page(chronicle.read(*request, Instant::now()).into()))])
             }
-            (inquiry, _) if let Some(refusal) = self.sharing.refusal(inquiry) => Err(refusal.into()),
+            (inquiry, _) if let Some(refusal) = self.sharing.refusal(inquiry) => Err(refusal),
             (Inquiry::Changes(after), _) => {
                 let page = self.leaf.sources.intake.store.changes(*after, Instant::now());
                 Ok(vec![Item::unordered(Body::Changes(page))])

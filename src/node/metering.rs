@@ -12,7 +12,7 @@ use super::publisher::Publisher;
 use super::sharing::Sharing;
 use crate::definitions::{DefinitionFiles, Definitions, Gauge};
 use crate::source::Intake;
-use crate::summary::{AdMetrics, Claim};
+use crate::summary::{AdMetrics, Residence};
 
 const RESTS: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(60)];
 /// The rest grows with the work, and with what there is to send.
@@ -65,7 +65,7 @@ impl Metering {
             let (metering, intake, summary, start) =
                 (self.clone(), intake.clone(), publisher.summary(), Instant::now());
             let work = move || {
-                let visitors = summary.queue_copies().iter().filter(|copy| copy.claim == Claim::Visited);
+                let visitors = summary.queue_copies().iter().filter(|copy| copy.residence == Residence::Visited);
                 let visitors: Vec<_> = visitors.map(|copy| copy.schedd.as_str()).collect();
                 let definitions = metering.definitions.lock().clone();
                 let metrics = gauge.read(&definitions, &intake.store, intake.router.own.count, &visitors);

@@ -1,5 +1,6 @@
 //! The two roles, wired together, started and stopped. Knows nothing of argument parsing.
 
+mod archive;
 mod bookkeeper;
 mod change_keeper;
 pub mod chronicle;

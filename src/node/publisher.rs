@@ -76,7 +76,7 @@ impl Publisher {
         self.news.send_replace(());
     }
 
-    pub fn changes(&self) -> watch::Receiver<()> {
+    pub fn subscribe(&self) -> watch::Receiver<()> {
         self.news.subscribe()
     }
 

@@ -21,8 +21,8 @@ impl Reporter for Relay {
         self.children.with_table(|table| table.news(revision, Instant::now()))
     }
 
-    fn changes(&self) -> watch::Receiver<()> {
-        self.children.changes()
+    fn subscribe(&self) -> watch::Receiver<()> {
+        self.children.subscribe()
     }
 
     fn reply(&self, question: Asked) -> Answer {

@@ -1,4 +1,4 @@
-//! What HUP reads again.
+//! What a reload reads again.
 
 use std::sync::Arc;
 

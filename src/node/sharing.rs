@@ -4,6 +4,7 @@ use futures_util::{StreamExt, TryStreamExt};
 
 use crate::personal::may_name_users;
 use crate::query::inquiry::{Answer, Body, Finding, Inquiry, Item, Split, are_slots, compile_all};
+use crate::query::phrases::WITHHOLDS_USERS;
 use crate::summary::{AdMetrics, facet};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -15,17 +16,16 @@ pub enum Sharing {
 
 impl Sharing {
     /// Why a question about ads is not answered, if it is not.
-    pub fn refusal(self, inquiry: &Inquiry) -> Option<&'static str> {
+    pub fn refusal(self, inquiry: &Inquiry) -> Option<String> {
         match self {
             Self::All => None,
             Self::NoUsers if matches!(inquiry, Inquiry::Fit(_)) => {
-                Some("it withholds its users, whom a policy may name")
+                Some(format!("{WITHHOLDS_USERS}, whom a policy may name"))
             }
-            Self::NoUsers => {
-                is_about_users(inquiry).then_some("it withholds its users, so it gives only other attributes of slots")
-            }
+            Self::NoUsers => is_about_users(inquiry)
+                .then(|| format!("{WITHHOLDS_USERS}, so it gives only other attributes of slots")),
             // Even a total tells of single ads, if its constraint is narrow enough.
-            Self::TotalsOnly => Some("it shares only its totals"),
+            Self::TotalsOnly => Some("it shares only its totals".into()),
         }
     }
 

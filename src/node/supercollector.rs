@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::archive::Archivist;
 use super::bookkeeper::Bookkeeper;
+use super::change_keeper::ChangeKeeper;
 use super::recorder::{Place, Recorder};
 use super::relay::Relay;
 use super::{Addresses, Node, Process, condor};
@@ -30,7 +32,7 @@ pub struct Config {
 
 struct Supercollector {
     children: Arc<Children>,
-    bookkeeper: Arc<Bookkeeper>,
+    archivist: Archivist,
 }
 
 impl Answerer for Supercollector {
@@ -43,7 +45,7 @@ impl Answerer for Supercollector {
     }
 
     fn archive(&self) -> Option<&dyn Archive> {
-        Some(&*self.bookkeeper)
+        Some(&self.archivist)
     }
 }
 
@@ -53,12 +55,19 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<(Nod
         (web::process_registry("supercollector")?, Recorder::new(config.history, children.clone())?);
     registry.register(Box::new(recorder.up.clone()))?;
     let bookkeeper = Bookkeeper::new(children.clone(), recorder.clone());
-    let answerer = Arc::new(Supercollector { children: children.clone(), bookkeeper: bookkeeper.clone() });
+    let change_keeper = Arc::new(ChangeKeeper { children: children.clone(), recorder: recorder.clone() });
+    let archivist = Archivist {
+        children: children.clone(),
+        recorder: recorder.clone(),
+        bookkeeper: bookkeeper.clone(),
+        change_keeper: change_keeper.clone(),
+    };
+    let answerer = Arc::new(Supercollector { children: children.clone(), archivist });
     let node =
         process.listen(config.addresses, ServerRole::Supercollector(children.clone()), answerer, registry).await?;
     process.tasks.spawn(recorder.clone().run(process.stopping.clone()));
-    process.spawn_loop(bookkeeper.changes.clone().read_leaves());
-    process.spawn_loop(bookkeeper.changes.clone().watch_pools());
+    process.spawn_loop(change_keeper.clone().read_leaves());
+    process.spawn_loop(change_keeper.clone().watch_pools());
     process.spawn_loop(bookkeeper.run());
     if let Some(condor) = config.condor {
         condor::start(condor, &node, None, process).await?;

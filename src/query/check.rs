@@ -59,7 +59,7 @@ impl CheckReport {
                     }
                     let first = *first_seen_in.entry(identity).or_insert(index);
                     if first != index {
-                        let detail = format!("the same startd also counts in pool {}", gathering.pool_name(first));
+                        let detail = format!("{} {}", super::phrases::ALSO_IN_POOL, gathering.pool_name(first));
                         report.add(Finding {
                             pool: pool(),
                             machine,

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::gathering::Gathering;
 use super::inquiry::Body;
-use super::{Measures, PoolStatus, PoolView, QueryError};
+use super::{PoolStatus, PoolView, QueryError};
 use crate::matching::{Fit, MAX_OBSTACLES};
 use crate::summary::{Figure, JobStatus, OTHER};
 
@@ -40,13 +40,9 @@ pub fn is_by_machine(keys: &[String]) -> Result<bool, QueryError> {
     }
 }
 
-fn measures(pool: &PoolView) -> Measures {
-    pool.summary.as_deref().map(Measures::of).unwrap_or_default()
-}
-
 fn waiting(pool: &PoolView) -> Option<u64> {
-    let visiting = measures(pool).get(Figure::Jobs(JobStatus::IdleVisiting)).unwrap_or_default();
-    measures(pool).get(Figure::JOBS_IDLE).map(|idle| idle.saturating_add(visiting))
+    let visiting = pool.measures().get(Figure::Jobs(JobStatus::IdleVisiting)).unwrap_or_default();
+    pool.measures().get(Figure::JOBS_IDLE).map(|idle| idle.saturating_add(visiting))
 }
 
 impl Fitting {
@@ -70,7 +66,7 @@ impl Fitting {
         }
         let (mut pools, mut total, mut rows) = (gathering.finish(), None::<Fit>, Vec::new());
         for ((status, view), (fit, machines)) in pools.iter_mut().zip(views).zip(totals.into_iter().zip(machines)) {
-            if measures(view).get(Figure::CPUS).is_none() {
+            if view.measures().get(Figure::CPUS).is_none() {
                 status.unanswered.get_or_insert_with(|| "it has not told of its machines".into());
             }
             let (waiting, has_answered) = (waiting(view), status.unanswered.is_none());

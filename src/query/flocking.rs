@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::{PoolState, PoolView};
-use crate::summary::{Claim, Queue, Summary, count_once};
+use crate::summary::{Queue, Residence, Summary, count_once};
 
 /// `pools` must be all that there are, so that a pool's figures do not depend on which are asked for.
 pub fn settle_jobs(pools: &mut [PoolView]) {
@@ -24,7 +24,7 @@ pub fn settle_jobs(pools: &mut [PoolView]) {
     let names: Vec<_> = sharing.iter().map(|view| view.status.name.clone()).collect();
     let lagging = lagging_homes(&sharing);
     for (view, count) in sharing.iter_mut().zip(counts) {
-        let visitors = copies(view).iter().filter(|copy| copy.claim != Claim::Home);
+        let visitors = copies(view).iter().filter(|copy| copy.residence != Residence::Home);
         let note = visitors.filter_map(|copy| lagging.get(&copy.schedd)).next().cloned();
         view.status.notes.extend(note);
         if let Some(summary) = &mut view.summary {
@@ -49,7 +49,7 @@ fn copies(view: &PoolView) -> &[Queue] {
 fn lagging_homes(pools: &[&mut PoolView]) -> HashMap<String, String> {
     let stale = pools.iter().filter(|view| view.status.state == PoolState::Stale && !view.status.has_fresh_slots);
     let notes = stale.flat_map(|view| {
-        copies(view).iter().filter(|copy| copy.claim == Claim::Home).map(|Queue { schedd, .. }| {
+        copies(view).iter().filter(|copy| copy.residence == Residence::Home).map(|Queue { schedd, .. }| {
             let home = &view.status.name;
             (
                 schedd.clone(),

@@ -48,7 +48,8 @@ impl<'a> Holders<'a> {
         }
         let (whole, unattributed) = (Measures::of(summary), summary.unattributed());
         let row = |(values, load): (Vec<String>, Load)| {
-            let is_of_rest = values.iter().all(|value| value == UNKNOWN || value == pool);
+            let mut keys = self.facets.iter().zip(&values);
+            let is_of_rest = keys.all(|(&name, value)| value == UNKNOWN || (name == facet::HOME && value == pool));
             let own = Measures::new(None, whole.jobs.map(|_| load.jobs), summary.unknown)
                 .claiming(load.claimed, summary.unknown | if is_of_rest { Gaps::default() } else { unattributed });
             (values, Measures { pending_cpus: whole.pending_cpus.map(|_| load.pending_cpus), ..own })

@@ -34,7 +34,7 @@ impl Measures {
 
     /// Makes it that of a holder who has `claimed` this.
     pub fn claiming(self, claimed: Resources, unknown: Gaps) -> Self {
-        let is_known = |resource| !unknown.hides(Figure::Part(resource, Portion::Claimed));
+        let is_known = |resource| !unknown.hides_use(resource);
         Self { claimed: Resource::ALL.map(|resource| is_known(resource).then_some(claimed[resource])), ..self }
     }
 

@@ -119,13 +119,15 @@ pub struct PoolEntry {
     pub rank: Option<f64>,
 }
 
+impl PoolView {
+    pub fn measures(&self) -> Measures {
+        self.summary.as_deref().map(Measures::of).unwrap_or_default()
+    }
+}
+
 impl From<PoolView> for PoolEntry {
     fn from(pool: PoolView) -> Self {
-        Self {
-            measures: pool.summary.as_deref().map(Measures::of).unwrap_or_default(),
-            status: pool.status,
-            rank: None,
-        }
+        Self { measures: pool.measures(), status: pool.status, rank: None }
     }
 }
 

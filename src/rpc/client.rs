@@ -66,7 +66,7 @@ impl Client {
         let (sums, pools, deadline_ms) = (question.expressions(), reach.pools, reach.deadline.map(millis));
         let request = proto::GetTotalsRequest { by, constraint, pools, deadline_ms, sums, types };
         let answer = self.call(ANY_ROLE, self.query().get_totals(request)).await?;
-        self.check_edition(answer.edition, question.has_sums())?;
+        self.check_edition(answer.edition, question.has_sums(), NEW_SERVER)?;
         let row = |row: proto::get_totals_response::Row| Row {
             by: row.by,
             measures: row.measures.into(),
@@ -131,7 +131,7 @@ impl Client {
         let request = proto::CheckRequest { rules, types, pools: reach.pools, deadline_ms: reach.deadline.map(millis) };
         let proto::CheckResponse { findings, undefined, omitted, pools, edition, .. } =
             self.call(ANY_ROLE, self.query().check(request)).await?;
-        self.check_edition(edition, is_new)?;
+        self.check_edition(edition, is_new, NEW_SERVER)?;
         Ok(CheckReport {
             findings: all_into(findings),
             undefined: all_into(undefined),
@@ -152,7 +152,7 @@ impl Client {
         let is_new =
             !by.is_empty() || question.period.time_zone.is_some() || matches!(step, Some(Step::Week | Step::Months(_)));
         let answer = self.call(ANY_ROLE, self.query().get_history(proto::GetHistoryRequest::from(question))).await?;
-        self.check_edition(answer.edition, is_new)?;
+        self.check_edition(answer.edition, is_new, NEW_SUPERCOLLECTOR)?;
         Ok(answer.into_series(by, zone))
     }
 
@@ -200,8 +200,8 @@ impl Client {
     }
 
     /// Version 0.1 passes over the parts of a question that are new to it, and answers the rest.
-    fn check_edition(&self, edition: u32, is_new: bool) -> Result<(), ClientError> {
-        let too_old = || ClientError::WrongRole { server: self.server.clone(), wanted: NEW_SUPERCOLLECTOR };
+    fn check_edition(&self, edition: u32, is_new: bool, wanted: &'static str) -> Result<(), ClientError> {
+        let too_old = || ClientError::WrongRole { server: self.server.clone(), wanted };
         if is_new && edition == 0 { Err(too_old()) } else { Ok(()) }
     }
 

@@ -36,7 +36,7 @@ pub trait Reporter: Send + Sync + 'static {
     /// What to say now, with all summaries. `revision` is that of the last news on this stream.
     fn news(&self, revision: u64) -> News;
     /// Fires when there is something to say that should not wait for a heartbeat.
-    fn changes(&self) -> watch::Receiver<()>;
+    fn subscribe(&self) -> watch::Receiver<()>;
     fn reply(&self, question: Asked) -> Answer;
     /// Hears how often the parent wants news.
     fn keep_pace(&self, _heartbeat: Duration) {}
@@ -143,7 +143,7 @@ impl Uplink {
 
     /// News is gathered only when the connection can take some, so nothing queues behind a frozen parent.
     async fn speak(&self, requests: mpsc::Sender<AttachRequest>, attachment: &Attachment) -> Option<()> {
-        let (mut changes, mut heartbeats) = (self.reporter.changes(), attachment.heartbeat.subscribe());
+        let (mut changes, mut heartbeats) = (self.reporter.subscribe(), attachment.heartbeat.subscribe());
         loop {
             let heartbeat = (*heartbeats.wait_for(Option::is_some).await.ok()?)?;
             drop(requests.reserve().await.ok()?);

@@ -5,11 +5,12 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use super::load::{Attempt, Loaded};
-use crate::files;
+use crate::{files, os};
 
 pub async fn read(path: &Path, attempt: Attempt) -> Result<Loaded, String> {
     let path = path.to_owned();
-    let loaded = attempt.read(move || Ok(files::unpacked(&path, Unchanging::open(&path)?))).await?;
+    let loaded =
+        attempt.read(move || Ok(files::unpacked(&path, os::without_holding(Unchanging::open(&path)?)?))).await?;
     // This is what `condor_status > file` leaves while it runs, and when it fails.
     if loaded.blank {
         return Err("it is empty; for a pool without ads, write []".into());
@@ -42,5 +43,20 @@ impl Read for Unchanging {
             }
         }
         Ok(length)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_listing_can_be_replaced_while_it_is_read() {
+        let directory = tempfile::tempdir().unwrap();
+        let path = directory.path().join("ads");
+        files::replace(&path, b"old", false).unwrap();
+        let reader = os::without_holding(Unchanging::open(&path).unwrap()).unwrap();
+        files::replace(&path, b"newer", false).unwrap();
+        assert_eq!(io::read_to_string(reader).unwrap(), "old");
     }
 }

@@ -1,5 +1,6 @@
 //! The ways in which ads arrive, and how each is faring. Knows nothing of the leaf's parents.
 
+mod command;
 mod condor_poll;
 mod condor_push;
 mod departures;
@@ -8,10 +9,10 @@ mod feed;
 mod feeds;
 mod file;
 pub mod handoff;
-#[allow(clippy::disallowed_methods, reason = "it reads files and pipes as they come")]
+#[expect(clippy::disallowed_methods, reason = "it reads files and pipes as they come")]
 mod load;
 mod outbox;
-#[allow(clippy::disallowed_methods, reason = "it keeps the schedule")]
+#[expect(clippy::disallowed_methods, reason = "it keeps the schedule")]
 mod poller;
 mod pushed;
 mod restart;
@@ -26,6 +27,7 @@ use std::time::{Duration, Instant};
 use prometheus::{IntCounter, IntCounterVec, Opts, Registry};
 use tokio::sync::Notify;
 
+pub use self::command::{CommandLine, Program};
 pub use self::condor_poll::{CondorPoll, LoginFiles};
 use self::feed::Patience;
 pub use self::feed::{DAEMON_ROUND, Sender};

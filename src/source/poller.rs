@@ -10,13 +10,13 @@ use prometheus::IntCounter;
 
 use super::load::{Attempt, Loaded};
 use super::restart::RestartWatch;
-use super::{CondorPoll, Intake, exec, feed, file, squeue, troubled_for};
+use super::{CommandLine, CondorPoll, Intake, feed, file, squeue, troubled_for};
 use crate::query::{SourceState, SourceStatus};
 
 #[derive(Clone, Debug)]
 pub enum Origin {
     File(PathBuf),
-    Exec(String),
+    Exec(CommandLine),
     Condor(CondorPoll),
 }
 
@@ -32,7 +32,7 @@ impl Origin {
     fn name(&self) -> String {
         match self {
             Self::File(path) => format!("file {}", path.display()),
-            Self::Exec(line) => format!("exec {}", exec::program(line)),
+            Self::Exec(line) => format!("exec {}", line.name()),
             Self::Condor(poll) => {
                 format!("collector {}", poll.addresses.iter().map(ToString::to_string).collect::<Vec<_>>().join(","))
             }
@@ -41,8 +41,8 @@ impl Origin {
 
     fn asks_collector(&self) -> bool {
         match self {
-            Self::File(_) => false,
-            Self::Exec(line) => line.contains("condor_status"),
+            Self::Exec(CommandLine::Shell(line)) => line.contains("condor_status"),
+            Self::File(_) | Self::Exec(_) => false,
             Self::Condor(_) => true,
         }
     }

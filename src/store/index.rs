@@ -8,12 +8,12 @@ use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use parking_lot::RwLock;
 
-use super::holdings::Holdings;
+use super::versions::Versions;
 use super::{AdKey, MAP_SHARDS, Record};
 use crate::classad::name_hash;
 
 /// With each is the hash of its key, so that a table grows without reading its ads.
-type Shard = RwLock<HashTable<(u64, Holdings)>>;
+type Shard = RwLock<HashTable<(u64, Versions)>>;
 
 /// No lock is held for more than one shard's ads.
 pub struct Index {
@@ -27,8 +27,8 @@ impl Default for Index {
     }
 }
 
-fn is_of(holdings: &Holdings, key: &AdKey) -> bool {
-    holdings.current().is_some_and(|record| record.key == *key)
+fn is_of(versions: &Versions, key: &AdKey) -> bool {
+    versions.current().is_some_and(|record| record.key == *key)
 }
 
 impl Index {
@@ -40,26 +40,26 @@ impl Index {
         (hash, &self.shards[(hash >> 32) as usize % MAP_SHARDS])
     }
 
-    pub fn read<T>(&self, key: &AdKey, read: impl FnOnce(&Holdings) -> Option<T>) -> Option<T> {
+    pub fn read<T>(&self, key: &AdKey, read: impl FnOnce(&Versions) -> Option<T>) -> Option<T> {
         let (hash, shard) = self.place(key);
-        read(&shard.read().find(hash, |(own, holdings)| *own == hash && is_of(holdings, key))?.1)
+        read(&shard.read().find(hash, |(own, versions)| *own == hash && is_of(versions, key))?.1)
     }
 
     pub fn in_any_case(&self, key: &AdKey) -> Vec<Arc<Record>> {
         let (hash, shard) = self.place(key);
         let shard = shard.read();
-        let near = shard.iter_hash(hash).filter_map(|(_, holdings)| holdings.current());
+        let near = shard.iter_hash(hash).filter_map(|(_, versions)| versions.current());
         near.filter(|record| record.key.as_bytes().eq_ignore_ascii_case(key.as_bytes())).cloned().collect()
     }
 
     /// No other change to this ad happens during `edit`.
-    pub fn edit<T>(&self, key: &AdKey, edit: impl FnOnce(&mut Holdings) -> T) -> T {
+    pub fn edit<T>(&self, key: &AdKey, edit: impl FnOnce(&mut Versions) -> T) -> T {
         let (hash, shard) = self.place(key);
         let mut shard = shard.write();
-        let found = shard.entry(hash, |(own, holdings)| *own == hash && is_of(holdings, key), |(own, _)| *own);
+        let found = shard.entry(hash, |(own, versions)| *own == hash && is_of(versions, key), |(own, _)| *own);
         let mut entry = match found {
             Entry::Occupied(entry) => entry,
-            Entry::Vacant(place) => place.insert((hash, Holdings::default())),
+            Entry::Vacant(place) => place.insert((hash, Versions::default())),
         };
         let outcome = edit(&mut entry.get_mut().1);
         if entry.get().1.current().is_none() {
@@ -68,12 +68,12 @@ impl Index {
         outcome
     }
 
-    pub fn edit_all(&self, mut edit: impl FnMut(&mut Holdings)) {
+    pub fn edit_all(&self, mut edit: impl FnMut(&mut Versions)) {
         for shard in &self.shards {
             let mut shard = shard.write();
-            shard.retain(|(_, holdings)| {
-                edit(holdings);
-                holdings.current().is_some()
+            shard.retain(|(_, versions)| {
+                edit(versions);
+                versions.current().is_some()
             });
             // Gives memory back once a burst of short-lived machines has gone.
             if shard.capacity() > 4 * shard.len() + 16 {
@@ -83,9 +83,9 @@ impl Index {
     }
 
     /// It may stop counting at `enough`.
-    pub fn count(&self, is_wanted: impl Fn(&Holdings) -> bool, enough: usize) -> usize {
+    pub fn count(&self, is_wanted: impl Fn(&Versions) -> bool, enough: usize) -> usize {
         self.shards.iter().fold(0, |count, shard| {
-            count + shard.read().iter().filter(|(_, holdings)| is_wanted(holdings)).take(enough - count).count()
+            count + shard.read().iter().filter(|(_, versions)| is_wanted(versions)).take(enough - count).count()
         })
     }
 }

@@ -7,6 +7,9 @@ use smallvec::SmallVec;
 
 use crate::classad::{AdText, Flaw, FlawKind, Literal};
 
+/// A pool may well lack ads of these types, so a question about them is no slip.
+pub const USUAL_TYPES: &str = "Machine Scheduler Submitter DaemonMaster Negotiator Collector Accounting StartD Defrag";
+
 const MAX_KEY_BYTES: usize = 1024;
 
 /// The types that the counting rules read.

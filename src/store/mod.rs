@@ -4,7 +4,6 @@ mod admission;
 mod census;
 mod claims;
 mod counting;
-mod holdings;
 mod index;
 mod key;
 mod observed;
@@ -16,6 +15,7 @@ mod scan;
 mod sightings;
 #[cfg(test)]
 mod tests;
+mod versions;
 mod view;
 
 use std::hash::{BuildHasher, Hash};
@@ -30,10 +30,8 @@ use parking_lot::{Mutex, RwLock};
 use self::census::{Census, Replacement};
 use self::counting::Labeller;
 pub use self::counting::SubmitterNames;
-pub use self::holdings::{FeedId, MAX_FEEDS};
-use self::holdings::{Tenure, Tick};
 use self::index::Index;
-pub use self::key::{AdKey, AdKind};
+pub use self::key::{AdKey, AdKind, USUAL_TYPES};
 use self::packed::Bases;
 pub use self::packed::PackedAd;
 pub use self::polling::Poll;
@@ -41,6 +39,8 @@ pub use self::pushing::{Arrival, Kept};
 pub use self::record::Record;
 pub use self::scan::Items;
 use self::sightings::Watch;
+pub use self::versions::{FeedId, MAX_FEEDS};
+use self::versions::{Tenure, Tick};
 use self::view::Frozen;
 use crate::classad::{Expr, Name};
 
@@ -125,7 +125,7 @@ impl Store {
     }
 
     pub fn get(&self, key: &AdKey) -> Option<Arc<Record>> {
-        self.ads.read(key, |holdings| holdings.current().cloned())
+        self.ads.read(key, |versions| versions.current().cloned())
     }
 
     /// Returns only if an update could be made. Counting a map's entries locks each of its shards.
@@ -147,7 +147,7 @@ impl Store {
 
     /// Drops the versions that `keep` refuses.
     fn sweep(&self, mut keep: impl FnMut(Tenure) -> bool) {
-        self.ads.edit_all(|holdings| self.apply(holdings.retain(&mut keep)));
+        self.ads.edit_all(|versions| self.apply(versions.retain(&mut keep)));
         self.census.shrink();
         self.bases.shrink();
     }

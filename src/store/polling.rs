@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::holdings::Tenure;
+use super::versions::Tenure;
 use super::{Record, Store};
 use crate::classad::{AdText, Flaw};
 
@@ -40,7 +40,7 @@ impl Store {
         let this_poll = Tenure::Polled { source, poll: *polls };
         self.while_frozen(|| {
             for record in poll.records {
-                self.ads.edit(&record.key.clone(), |holdings| self.apply(holdings.put(this_poll, record)));
+                self.ads.edit(&record.key.clone(), |versions| self.apply(versions.put(this_poll, record)));
             }
             self.sweep(|tenure| tenure == this_poll || !tenure.same_source(this_poll));
         });

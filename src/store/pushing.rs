@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use super::holdings::{Holdings, Tenure, Tick};
+use super::versions::{Tenure, Tick, Versions};
 use super::view::Wanted;
 use super::{AdKey, FeedId, MAX_FEEDS, Record, Store, counting};
 use crate::classad::{AdText, Expr, Flaw, Limit};
@@ -33,7 +33,7 @@ impl Store {
             self.invalidate(&record.key);
             return Ok(Kept::default());
         }
-        Ok(self.ads.edit(&record.key.clone(), |holdings| self.hold(holdings, record, arrival)))
+        Ok(self.ads.edit(&record.key.clone(), |versions| self.hold(versions, record, arrival)))
     }
 
     /// Lays `changes` over the ad of their name. None if there is no such ad.
@@ -46,9 +46,9 @@ impl Store {
             if !self.keeps(&record) {
                 return Ok(self.invalidate(&key).then(Kept::default));
             }
-            let hold_if_unchanged = |holdings: &mut Holdings| {
-                let is_unchanged = holdings.current().is_some_and(|current| Arc::ptr_eq(current, &held));
-                is_unchanged.then(|| self.hold(holdings, record, arrival))
+            let hold_if_unchanged = |versions: &mut Versions| {
+                let is_unchanged = versions.current().is_some_and(|current| Arc::ptr_eq(current, &held));
+                is_unchanged.then(|| self.hold(versions, record, arrival))
             };
             if let Some(kept) = self.ads.edit(&key, hold_if_unchanged) {
                 return Ok(Some(kept));
@@ -57,13 +57,13 @@ impl Store {
         Ok(None)
     }
 
-    fn hold(&self, holdings: &mut Holdings, record: Arc<Record>, Arrival { feed, time }: Arrival) -> Kept {
+    fn hold(&self, versions: &mut Versions, record: Arc<Record>, Arrival { feed, time }: Arrival) -> Kept {
         let (arrived, lifetime) = (self.tick(time), counting::lifetime(&record.ad));
         let kept = Kept {
             is_slot: record.machine().is_some(),
             due_within: record.is_periodic().then(|| self.lifetime(lifetime)),
         };
-        self.apply(holdings.put(Tenure::Pushed { feed, arrived, lifetime }, record));
+        self.apply(versions.put(Tenure::Pushed { feed, arrived, lifetime }, record));
         let (expiry, next_expiry) = (self.expiry(arrived, lifetime), &self.next_expiry[usize::from(feed)]);
         if expiry < next_expiry.load(Relaxed) {
             next_expiry.fetch_min(expiry, Relaxed);
@@ -73,21 +73,21 @@ impl Store {
 
     /// Whether the pushed version of this ad arrived after `time`.
     pub fn has_later(&self, key: &AdKey, time: Instant) -> bool {
-        self.ads.read(key, |holdings| holdings.pushed().map(|(_, at, _)| at)) > Some(self.tick(time))
+        self.ads.read(key, |versions| versions.pushed().map(|(_, at, _)| at)) > Some(self.tick(time))
     }
 
     /// How many periodic ads `feed` has not sent again since `time`. It stops counting at `enough`.
     pub fn overdue(&self, feed: FeedId, time: Instant, enough: usize) -> usize {
         let time = self.tick(time);
         let is_overdue = |(from, at, record): (_, _, &Record)| from == feed && at <= time && record.is_periodic();
-        self.ads.count(|holdings| holdings.pushed().is_some_and(is_overdue), enough)
+        self.ads.count(|versions| versions.pushed().is_some_and(is_overdue), enough)
     }
 
     /// Returns whether there was such an ad.
     pub fn invalidate(&self, key: &AdKey) -> bool {
-        self.ads.edit(key, |holdings| {
-            let was_held = holdings.current().is_some();
-            self.apply(holdings.retain(|_| false));
+        self.ads.edit(key, |versions| {
+            let was_held = versions.current().is_some();
+            self.apply(versions.retain(|_| false));
             was_held
         })
     }

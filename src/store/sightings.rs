@@ -8,7 +8,7 @@ use foldhash::fast::RandomState;
 
 use super::counting::{FactReader, Share, name, with_facts};
 use super::{AdKey, AdKind, Record, Store};
-use crate::changes::{Certainty, ChangesPage, Daemon, Daemons, Log, LogMark, Machine, Machines, Rank, Size, Standing};
+use crate::changes::{Certainty, ChangesPage, Condition, Daemon, Daemons, Log, LogMark, Machine, Machines, Rank, Size};
 use crate::summary::{Figures, SlotState, label_value, stable_hash};
 
 /// A change to one of these has a machine looked at again, though it changes no total.
@@ -66,21 +66,21 @@ fn machine(slots: &[Arc<Record>]) -> Option<Machine> {
     let drained = available.find(|(slot, facts)| {
         facts.standing.state == SlotState::Drained || FactReader(&slot.ad).flag(name!("Draining"))
     });
-    let (standing, reason) = match drained {
+    let (condition, reason) = match drained {
         _ if figures.machines == 0 => {
             let usual = if first.is_absent() { "it is absent" } else { "it is offline" };
-            (Standing::Unavailable, reason_of(first).or(Some(usual.into())))
+            (Condition::Unavailable, reason_of(first).or(Some(usual.into())))
         }
-        Some((slot, _)) => (Standing::Drained, reason_of(slot)),
-        None => (Standing::Working, None),
+        Some((slot, _)) => (Condition::Drained, reason_of(slot)),
+        None => (Condition::Working, None),
     };
     let (mut whole, start) = (figures.whole(), seconds(first, name!("DaemonStartTime")));
     whole += figures.unavailable;
     // A node that is down often does not say what it has.
-    let has_size = !own.is_empty() && standing != Standing::Unavailable;
+    let has_size = !own.is_empty() && condition != Condition::Unavailable;
     let uptime = FactReader(&first.ad).written().zip(start).map(|(now, start)| now.saturating_sub(start));
     Some(Machine {
-        standing,
+        condition,
         reason,
         size: has_size.then_some(Size { cpus: whole.cpus, memory_mib: whole.memory_mib, gpus: whole.gpus }),
         slots: own.len() as u32,

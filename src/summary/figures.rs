@@ -183,7 +183,7 @@ impl Figures {
     /// Where the use of a resource is unknown, none of it is claimed or free, and all of it is unmeasured.
     pub fn blank_use(&mut self, unknown: Gaps) {
         for resource in [Resource::Cpus, Resource::Memory, Resource::Gpus] {
-            if unknown.hides(Figure::Part(resource, Portion::Claimed)) {
+            if unknown.hides_use(resource) {
                 for portion in [Portion::Claimed, Portion::Free, Portion::Stranded, Portion::Refusing] {
                     self[portion][resource] = 0;
                 }

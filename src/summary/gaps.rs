@@ -2,7 +2,7 @@
 
 use std::ops::{BitAnd, BitOr, Sub};
 
-use super::{Figure, Resource};
+use super::{Figure, Portion, Resource};
 
 /// Each stands for its relatives too: `Machines` for slots, and `CpusClaimed` for free and stranded cores.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -120,6 +120,10 @@ impl Gaps {
 
     pub fn hides(self, figure: Figure) -> bool {
         !(self & figure.hidden_by()).is_empty()
+    }
+
+    pub fn hides_use(self, resource: Resource) -> bool {
+        self.hides(Figure::Part(resource, Portion::Claimed))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Claim, Summary, Tags, UNKNOWN, facet};
+use super::{Residence, Summary, Tags, UNKNOWN, facet};
 
 /// The home of a schedd that belongs to none of the pools.
 pub const OUTSIDE: &str = "outside";
@@ -11,14 +11,14 @@ pub const OUTSIDE: &str = "outside";
 pub struct Homes<'a> {
     pools: HashMap<&'a str, &'a Summary>,
     /// By schedd, the pool with the best claim.
-    homes: HashMap<&'a str, (Claim, &'a str)>,
+    homes: HashMap<&'a str, (Residence, &'a str)>,
 }
 
 /// The names of the schedds that a pool does not know to be visitors.
-fn own_schedds(summary: &Summary) -> impl Iterator<Item = (&str, Claim)> {
-    let named = summary.queue_copies().iter().filter(|copy| copy.claim != Claim::Visited);
+fn own_schedds(summary: &Summary) -> impl Iterator<Item = (&str, Residence)> {
+    let named = summary.queue_copies().iter().filter(|copy| copy.residence != Residence::Visited);
     let local = summary.usage.iter().flat_map(|usage| &usage.local_schedds);
-    named.map(|copy| (&*copy.schedd, copy.claim)).chain(local.map(|name| (&**name, Claim::Home)))
+    named.map(|copy| (&*copy.schedd, copy.residence)).chain(local.map(|name| (&**name, Residence::Home)))
 }
 
 impl<'a> Homes<'a> {
@@ -27,9 +27,9 @@ impl<'a> Homes<'a> {
         let mut homes = Self::default();
         for (pool, summary) in pools {
             homes.pools.insert(pool, summary);
-            for (schedd, claim) in own_schedds(summary) {
-                let best = homes.homes.entry(schedd).or_insert((claim, pool));
-                *best = (claim, pool).min(*best);
+            for (schedd, residence) in own_schedds(summary) {
+                let best = homes.homes.entry(schedd).or_insert((residence, pool));
+                *best = (residence, pool).min(*best);
             }
         }
         homes
@@ -41,10 +41,12 @@ impl<'a> Homes<'a> {
 
     pub fn seen_from<'s>(&'s self, pool: &'s str) -> HomesFrom<'s> {
         let summary = self.pools.get(pool);
-        let own =
-            summary.into_iter().flat_map(|summary| own_schedds(summary)).filter(|(_, claim)| *claim == Claim::Home);
+        let own = summary
+            .into_iter()
+            .flat_map(|summary| own_schedds(summary))
+            .filter(|(_, residence)| *residence == Residence::Home);
         let copies = summary.map_or(&[][..], |summary| summary.queue_copies());
-        let has_only_own_jobs = !copies.is_empty() && copies.iter().all(|copy| copy.claim == Claim::Home);
+        let has_only_own_jobs = !copies.is_empty() && copies.iter().all(|copy| copy.residence == Residence::Home);
         HomesFrom { all: self, pool, own: own.map(|(schedd, _)| schedd).collect(), has_only_own_jobs }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::{Jobs, Queue, Summary, Tags, UNKNOWN, count_once, facet, fit};
+use super::{Jobs, Queue, Summary, Tags, UNKNOWN, add_up_to, count_once, facet};
 
 /// For each pool, the jobs that count in it. `pools` must be all that there are.
 pub fn jobs_by_holder(pools: &[&Summary]) -> Vec<BTreeMap<Tags, Jobs>> {
@@ -24,14 +24,14 @@ fn queues_by_holder(summary: &Summary) -> Vec<Queue<Tags>> {
         let queue = tags.get(facet::SCHEDD).filter(|schedd| named.contains(schedd)).unwrap_or_default();
         holders.entry((queue.into(), tags.value(facet::GROUP).into())).or_default().insert(tags.clone(), load.jobs);
     }
-    let split = |Queue { schedd, collector, claim, written, whole, has_scheduler_ad, flocked, groups }| {
+    let split = |Queue { schedd, collector, residence, written, whole, has_scheduler_ad, flocked, groups }| {
         let mut by_holder = BTreeMap::new();
         for (group, jobs) in groups {
             let known = [(facet::GROUP, String::as_str(&group)), (facet::SCHEDD, String::as_str(&schedd))];
             let rest = Tags::new(known.into_iter().filter(|(_, value)| !["", UNKNOWN].contains(value)));
-            by_holder.extend(fit(holders.remove(&(schedd.clone(), group)).unwrap_or_default(), jobs, rest));
+            by_holder.extend(add_up_to(holders.remove(&(schedd.clone(), group)).unwrap_or_default(), jobs, rest));
         }
-        Queue { schedd, collector, claim, written, whole, has_scheduler_ad, flocked, groups: by_holder }
+        Queue { schedd, collector, residence, written, whole, has_scheduler_ad, flocked, groups: by_holder }
     };
     copies.into_iter().map(split).collect()
 }

@@ -22,7 +22,9 @@ pub use self::figures::{Counts, Figures, Jobs, Resources, SlotState};
 pub use self::gaps::{Gap, Gaps};
 pub use self::homes::{Homes, HomesFrom, OUTSIDE};
 pub use self::job_holders::jobs_by_holder;
-pub use self::queues::{ByGroup, Claim, MAX_QUEUE_ROWS, MAX_QUEUES, PoolJobs, Queue, Queues, count_once, fit};
+pub use self::queues::{
+    ByGroup, MAX_QUEUE_ROWS, MAX_QUEUES, PoolJobs, Queue, Queues, Residence, add_up_to, count_once,
+};
 pub use self::shard::Shard;
 pub use self::sums::{Outcome, Sums};
 use self::table::{fold, summed};

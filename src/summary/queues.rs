@@ -33,7 +33,7 @@ impl GroupKey for Tags {
 
 /// What a pool's ads say that it is to a queue.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Claim {
+pub enum Residence {
     #[default]
     Home,
     Unsure,
@@ -47,7 +47,7 @@ pub struct Queue<K = String> {
     pub schedd: String,
     /// A hash of the schedd's `CollectorHost`.
     pub collector: Option<u64>,
-    pub claim: Claim,
+    pub residence: Residence,
     /// When the schedd wrote this copy, by its own clock. Left at 0 at home, where it decides nothing.
     pub written: u64,
     /// All of the queue or, without a Scheduler ad, what is seen of it here.
@@ -125,7 +125,7 @@ pub fn count_once<K: GroupKey>(pools: &[&[Queue<K>]]) -> Vec<PoolJobs<K>> {
         let is_one_schedd = collectors().min() == collectors().max();
         for queue in namesakes.chunk_by(|(_, a), (_, b)| is_one_schedd || a.collector == b.collector) {
             let (homes, visited): (Vec<Held<K>>, Vec<Held<K>>) =
-                queue.iter().partition(|(_, copy)| copy.claim == Claim::Home);
+                queue.iter().partition(|(_, copy)| copy.residence == Residence::Home);
             if homes.is_empty() {
                 count_without_home(&visited, pools, &mut counts);
             } else {
@@ -142,8 +142,8 @@ pub fn count_once<K: GroupKey>(pools: &[&[Queue<K>]]) -> Vec<PoolJobs<K>> {
 }
 
 /// The copy with the least is the likeliest to be at home.
-fn distance_from_home<K>((pool, copy): &Held<K>, pools: &[&[Queue<K>]]) -> (Claim, usize, usize) {
-    (copy.claim, pools[*pool].len(), *pool)
+fn distance_from_home<K>((pool, copy): &Held<K>, pools: &[&[Queue<K>]]) -> (Residence, usize, usize) {
+    (copy.residence, pools[*pool].len(), *pool)
 }
 
 fn count_with_homes<K: GroupKey>(homes: &[Held<K>], visited: &[Held<K>], counts: &mut [PoolJobs<K>]) {
@@ -154,7 +154,7 @@ fn count_with_homes<K: GroupKey>(homes: &[Held<K>], visited: &[Held<K>], counts:
     visited.iter().for_each(|&(pool, copy)| counts[pool].add(waiting(copy, idle)));
     for &(pool, home) in homes {
         let running = home.whole.running.saturating_sub(away.min(home.flocked));
-        counts[pool].add(fit(home.groups.clone(), Jobs { running, ..home.whole }, K::rest(&home.schedd)));
+        counts[pool].add(add_up_to(home.groups.clone(), Jobs { running, ..home.whole }, K::rest(&home.schedd)));
         let is_rival = |(other, copy): &&Held<K>| *other != pool && copy.collector.and(home.collector).is_some();
         counts[pool].contested.extend(homes.iter().find(is_rival).map(|(other, _)| (home.schedd.clone(), *other)));
     }
@@ -175,7 +175,7 @@ fn count_without_home<K: GroupKey>(visited: &[Held<K>], pools: &[&[Queue<K>]], c
     }
     let whole = if newest.has_scheduler_ad { newest.whole } else { groups.values().copied().sum() };
     let placed = count_running(visited, if newest.has_scheduler_ad { whole.running } else { u64::MAX }, counts);
-    counts[stand_in].add(fit(
+    counts[stand_in].add(add_up_to(
         groups,
         Jobs { running: whole.running.saturating_sub(placed), ..whole },
         K::rest(&newest.schedd),
@@ -210,7 +210,7 @@ fn only<K: GroupKey>(groups: &BTreeMap<K, Jobs>, part: fn(&Jobs) -> Jobs) -> BTr
 }
 
 /// Makes the groups add up to `whole`. What they fall short of goes to the group `of_rest`.
-pub fn fit<K: Ord>(mut groups: BTreeMap<K, Jobs>, whole: Jobs, of_rest: K) -> BTreeMap<K, Jobs> {
+pub fn add_up_to<K: Ord>(mut groups: BTreeMap<K, Jobs>, whole: Jobs, of_rest: K) -> BTreeMap<K, Jobs> {
     let mut rest = whole;
     for status in JobStatus::ALL {
         rest[status] -= trim(&mut groups, status, whole[status]);
@@ -234,11 +234,11 @@ mod tests {
     }
 
     /// Of a queue with 8 running jobs, 5 of them away, and 4 idle ones.
-    fn copy(claim: Claim, running_here: u64) -> Queue {
+    fn copy(residence: Residence, running_here: u64) -> Queue {
         Queue {
             schedd: "ap".into(),
             collector: Some(1),
-            claim,
+            residence,
             written: 0,
             whole: jobs(8, 4),
             has_scheduler_ad: true,
@@ -256,34 +256,34 @@ mod tests {
 
     #[test]
     fn jobs_that_run_outside_the_federation_count_at_home() {
-        assert_eq!(rows([copy(Claim::Home, 3), copy(Claim::Visited, 2)]), [[6, 4, 0], [2, 0, 4]]);
-        let alone = count_once(&[&[copy(Claim::Home, 3)]]).remove(0).by_group;
+        assert_eq!(rows([copy(Residence::Home, 3), copy(Residence::Visited, 2)]), [[6, 4, 0], [2, 0, 4]]);
+        let alone = count_once(&[&[copy(Residence::Home, 3)]]).remove(0).by_group;
         assert_eq!(alone, [("g".into(), jobs(3, 4)), (UNKNOWN.into(), jobs(5, 0))].into());
     }
 
     #[test]
     fn no_pool_can_take_the_jobs_that_run_at_home() {
-        let emptied = Queue { whole: Jobs::default(), flocked: 0, written: 99, ..copy(Claim::Visited, 1000) };
-        assert_eq!(rows([copy(Claim::Home, 3), emptied.clone()]), [[3, 4, 0], [5, 0, 4]]);
-        let rivals = [copy(Claim::Home, 3), Queue { claim: Claim::Home, ..emptied }];
+        let emptied = Queue { whole: Jobs::default(), flocked: 0, written: 99, ..copy(Residence::Visited, 1000) };
+        assert_eq!(rows([copy(Residence::Home, 3), emptied.clone()]), [[3, 4, 0], [5, 0, 4]]);
+        let rivals = [copy(Residence::Home, 3), Queue { residence: Residence::Home, ..emptied }];
         assert_eq!(count_once(&[&rivals[..1], &rivals[1..]])[0].contested, [("ap".into(), 1)]);
         assert_eq!(rows(rivals), [[8, 4, 0], [0, 0, 0]]);
     }
 
     #[test]
     fn without_its_home_a_queue_counts_once_from_its_newest_copy() {
-        let newer = Queue { whole: jobs(9, 1), written: 7, ..copy(Claim::Visited, 2) };
-        assert_eq!(rows([copy(Claim::Visited, 3), newer]), [[7, 1, 0], [2, 0, 1]]);
-        assert_eq!(rows([copy(Claim::Visited, 3)]), [[8, 4, 0]]);
+        let newer = Queue { whole: jobs(9, 1), written: 7, ..copy(Residence::Visited, 2) };
+        assert_eq!(rows([copy(Residence::Visited, 3), newer]), [[7, 1, 0], [2, 0, 1]]);
+        assert_eq!(rows([copy(Residence::Visited, 3)]), [[8, 4, 0]]);
     }
 
     #[test]
     fn a_name_alone_joins_copies_only_where_it_is_of_one_schedd() {
-        let by_udp = Queue { collector: None, has_scheduler_ad: false, ..copy(Claim::Visited, 2) };
-        assert_eq!(rows([copy(Claim::Home, 3), by_udp.clone()]), [[6, 4, 0], [2, 0, 4]]);
-        let namesake = Queue { collector: Some(2), ..copy(Claim::Unsure, 8) };
-        assert_eq!(rows([copy(Claim::Home, 3), namesake, by_udp]), [[8, 4, 0], [8, 4, 0], [2, 4, 0]]);
-        let nameless = Queue { schedd: String::new(), ..copy(Claim::Unsure, 8) };
+        let by_udp = Queue { collector: None, has_scheduler_ad: false, ..copy(Residence::Visited, 2) };
+        assert_eq!(rows([copy(Residence::Home, 3), by_udp.clone()]), [[6, 4, 0], [2, 0, 4]]);
+        let namesake = Queue { collector: Some(2), ..copy(Residence::Unsure, 8) };
+        assert_eq!(rows([copy(Residence::Home, 3), namesake, by_udp]), [[8, 4, 0], [8, 4, 0], [2, 4, 0]]);
+        let nameless = Queue { schedd: String::new(), ..copy(Residence::Unsure, 8) };
         assert_eq!(rows([nameless.clone(), nameless]), [[8, 4, 0]; 2]);
     }
 

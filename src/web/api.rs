@@ -133,7 +133,7 @@ pub async fn status(
 pub async fn check(State(site): State<Site>, pairs: Pairs) -> Result<Json<Value>, QueryError> {
     let given = Parameters::new(pairs, &["rule", "type", "pool", "deadline"])?;
     let inquiry = CheckInquiry::new(given.all("rule"), given.list("type"));
-    Ok(Json(document::check(&site.desk.check(inquiry, &given.reach()?).await?)))
+    Ok(Json(document::check(&site.desk.check(inquiry, &given.reach()?).await?, jiff::Timestamp::now())))
 }
 
 /// The job is in the parameters, or else its ad is the body.

@@ -18,8 +18,12 @@ pub fn problems<'a>(pools: impl IntoIterator<Item = &'a PoolStatus>) -> impl Ite
         sentences.extend(of_sources(pool).map(|text| sentence("Warning", &text)));
         pool.notes.iter().for_each(|note| notes.entry(note).or_default().push(&pool.name));
     }
-    let notes = notes.into_iter().map(|(note, names)| sentence("Note", &format!("in {}, {note}", named(&names))));
+    let notes = notes.into_iter().map(|(note, names)| sentence("Note", &in_pools(&names, note)));
     sentences.into_iter().chain(notes)
+}
+
+pub fn in_pools(names: &[&str], note: &str) -> String {
+    format!("in {}, {note}", named(names))
 }
 
 /// Some pools by name, and many by their number.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::query::Measures;
 use crate::summary::{Figure, Portion, Resource};
 
-pub const UNKNOWN: &str = "-";
+pub const NO_FIGURE: &str = "-";
 
 pub fn count(number: u64) -> String {
     let digits = number.to_string();
@@ -25,7 +25,7 @@ pub fn number(value: f64) -> String {
 }
 
 pub fn or_unknown(value: Option<u64>, show: fn(u64) -> String) -> String {
-    value.map_or_else(|| UNKNOWN.into(), show)
+    value.map_or_else(|| NO_FIGURE.into(), show)
 }
 
 /// The whole, its use, that as a share, and what is free.
@@ -34,7 +34,7 @@ pub fn usage(measures: &Measures, resource: Resource) -> [String; 4] {
     [
         show(Figure::Whole(resource)),
         show(Figure::Part(resource, Portion::Claimed)),
-        share_in_use(measures, resource).unwrap_or_else(|| UNKNOWN.into()),
+        share_in_use(measures, resource).unwrap_or_else(|| NO_FIGURE.into()),
         show(Figure::Part(resource, Portion::Free)),
     ]
 }
@@ -58,7 +58,7 @@ pub fn memory(mib: u64) -> String {
 /// Only none reads 0% and only all reads 100%.
 fn share(part: u64, whole: u64) -> String {
     match part {
-        _ if whole == 0 => UNKNOWN.into(),
+        _ if whole == 0 => NO_FIGURE.into(),
         0 => "0%".into(),
         _ if part >= whole => "100%".into(),
         _ => format!("{:.0}%", (100.0 * part as f64 / whole as f64).clamp(1.0, 99.0)),

@@ -3,8 +3,7 @@
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream, UdpSocket};
 
-use supercollector::cedar::codec::Writer;
-
+use crate::support::messages::raw;
 use crate::support::{Scratch, Server, capture, eventually, repository, run};
 
 /// `TotalSlotCpus` of the slot in the captures.
@@ -31,12 +30,6 @@ fn exchange(address: &str, bytes: &[u8]) -> String {
         .and_then(|()| stream.shutdown(Shutdown::Write))
         .and_then(|()| stream.read_to_end(&mut reply));
     String::from_utf8_lossy(&reply).into_owned()
-}
-
-fn raw(command: i64, lines: &[&str]) -> Vec<u8> {
-    let mut writer = Writer::new(false);
-    writer.int(command).ad(lines);
-    [&[1], &(writer.bytes.len() as u32).to_be_bytes()[..], &writer.bytes].concat()
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! `leaf --metrics-dir`, and the metrics of daemons.
 
 use crate::flocking::ads;
-use crate::support::{Scratch, Server, eventually, free_port, run, slot};
+use crate::support::{Scratch, Server, eventually, free_port, slot};
 
 const HELD: &str = r#"[ Name = "HeldJobs"; Value = TotalHeldJobs; TargetType = "Scheduler"; ]"#;
 const ALL_HELD: &str = r#"[ Name = "All held"; Value = TotalHeldJobs; Aggregate = "SUM"; TargetType = "Scheduler"; ]"#;
@@ -32,6 +32,7 @@ fn a_flocking_schedd_appears_once_at_every_tier() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn hup_reloads_the_definitions_and_a_bad_file_leaves_the_old_ones() {
     let files = Scratch::new();
@@ -43,7 +44,7 @@ fn hup_reloads_the_definitions_and_a_bad_file_leaves_the_old_ones() {
     eventually(|| leaf.metric("supercollector_custom_held_jobs").ok_or("none yet"));
 
     files.write("own", format!("{ALL_HELD}\n[ Name = ; ]"));
-    run(&start).assert_refused(2, &format!("{file}, line 2: expected a value"));
+    crate::support::run(&start).assert_refused(2, &format!("{file}, line 2: expected a value"));
     leaf.process.signal("HUP");
     leaf.await_log("line 2");
     expect(&leaf, "last_reload_successful", &[" 0"]);

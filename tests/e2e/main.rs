@@ -13,6 +13,7 @@ mod flocking;
 mod grpc;
 mod history;
 mod limits;
+mod manual;
 mod mistakes;
 mod output;
 mod pushing;
@@ -25,6 +26,7 @@ mod sources;
 mod sums;
 #[path = "../support/mod.rs"]
 mod support;
+mod systems;
 mod tiers;
 mod troubles;
 mod trust;

@@ -1,11 +1,8 @@
 //! Questions that go down to the leaves.
 
-use std::fs;
-use std::process::Command;
-
 use serde_json::{Value, json};
 
-use crate::support::{BINARY, Outcome, Scratch, Server, capture, eventually, repository, slot};
+use crate::support::{Scratch, Server, capture, eventually, slot};
 
 /// A supercollector, and a live leaf for each pool and scenario.
 fn federation<const N: usize>(pools: [(&str, &str); N]) -> (Server, [Server; N]) {
@@ -21,29 +18,20 @@ fn column(list: &Value, pointer: &str) -> Value {
     list.as_array().unwrap().iter().map(|entry| entry.pointer(pointer).cloned().unwrap_or_default()).collect()
 }
 
-/// Set UPDATE_GOLDEN to write the outputs into the page.
 #[cfg(unix)]
 #[test]
 fn the_examples_in_the_docs_print_what_they_show() {
+    use std::process::Command;
+
+    use crate::support::examples::{Example, check_page};
+    use crate::support::{BINARY, Outcome};
+
     let (top, _leaves) = federation([("chem", "pslots-25"), ("physics", "rich-25")]);
-    let path = repository("docs/queries.md");
-    let (page, mut rerun, mut in_example) = (fs::read_to_string(&path).unwrap(), String::new(), false);
-    for line in page.split_inclusive('\n') {
-        in_example = line == "```console\n" || (in_example && line != "```\n");
-        if let Some(arguments) = line.strip_prefix("$ supercollector") {
-            let script = format!("exec 2>&1; '{BINARY}'{arguments}");
-            rerun += &format!(
-                "{line}{}",
-                Outcome::of(Command::new("sh").args(["-c", &script]).env("SUPERCOLLECTOR_SERVER", &top.grpc)).stdout
-            );
-        } else if !in_example || line.starts_with("```") {
-            rerun += line;
-        }
-    }
-    if std::env::var_os("UPDATE_GOLDEN").is_some() {
-        return fs::write(path, rerun).unwrap();
-    }
-    assert_eq!(rerun, page);
+    check_page("docs/queries.md", |example| {
+        let (Example::Script(command) | Example::Shown { command, .. }) = example;
+        let script = format!("exec 2>&1; supercollector() {{ '{BINARY}' \"$@\"; }}; {command}");
+        Outcome::of(Command::new("sh").args(["-c", &script]).env("SUPERCOLLECTOR_SERVER", &top.grpc)).stdout
+    });
 }
 
 #[test]

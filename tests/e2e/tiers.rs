@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+#[cfg(unix)]
 use crate::support::faults::{FAULTS, Federation};
 use crate::support::{Scratch, Server, capture, eventually, free_port};
 

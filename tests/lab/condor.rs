@@ -12,6 +12,15 @@ pub const VERSIONS: [&str; 2] = ["23", "25"];
 pub const SECURED: [&str; 3] =
     ["SEC_DEFAULT_AUTHENTICATION = REQUIRED", "SEC_DEFAULT_ENCRYPTION = REQUIRED", "SEC_DEFAULT_INTEGRITY = REQUIRED"];
 
+const UPDATES: [(&str, &str); 6] = [
+    ("Machine", "UPDATE_STARTD_AD"),
+    ("StartD", "UPDATE_STARTD_AD"),
+    ("Scheduler", "UPDATE_SCHEDD_AD"),
+    ("Submitter", "UPDATE_SUBMITTOR_AD"),
+    ("DaemonMaster", "UPDATE_MASTER_AD"),
+    ("Negotiator", "UPDATE_NEGOTIATOR_AD"),
+];
+
 /// One of the files that we ship, pointed at `leaf`.
 pub fn deploy_file(name: &str, leaf: &str) -> String {
     let path = repository(&format!("deploy/config.d/60-supercollector-{name}.conf"));
@@ -24,6 +33,8 @@ pub struct Condor {
     version: &'static str,
     directory: TempDir,
     pub port: u16,
+    /// A command that runs all its daemons and tools.
+    pub launcher: Vec<String>,
 }
 
 impl Condor {
@@ -32,8 +43,9 @@ impl Condor {
         // The daemons see only this part of the file system.
         let directory = TempDir::new_in("/tmp").unwrap();
         let port = free_port();
-        Outcome::of(script().arg("config").arg(directory.path()).arg(port.to_string()).args(settings)).success();
-        Self { daemons: Vec::new(), version, directory, port }
+        let mut script = Command::new(repository("tests/lab/htcondor"));
+        Outcome::of(script.arg("config").arg(directory.path()).arg(port.to_string()).args(settings)).success();
+        Self { daemons: Vec::new(), version, directory, port, launcher: Vec::new() }
     }
 
     /// For a whole pool of one machine with a partitionable slot.
@@ -64,7 +76,8 @@ impl Condor {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = script();
+        let mut command = Command::new("env");
+        command.args(&self.launcher).arg(repository("tests/lab/htcondor"));
         command.args(["run", self.version]).arg(self.directory.path()).args(arguments);
         command
     }
@@ -76,6 +89,18 @@ impl Condor {
 
     pub fn run(&self, arguments: &[&str]) -> Outcome {
         Outcome::of(&mut self.command(arguments))
+    }
+
+    /// Sends a listing to a collector.
+    pub fn advertise(&self, address: &str, text: &str) {
+        for (my_type, command) in UPDATES {
+            let ads: String =
+                text.split_inclusive("\n\n").filter(|ad| ad.contains(&format!("MyType = \"{my_type}\""))).collect();
+            if !ads.is_empty() {
+                std::fs::write(self.path("ads"), ads).unwrap();
+                self.run(&["condor_advertise", "-pool", address, "-multiple", command, "ads"]).success();
+            }
+        }
     }
 
     /// Copies the metric definitions that this version comes with, and returns their directory.
@@ -111,8 +136,4 @@ impl Drop for Condor {
     fn drop(&mut self) {
         self.stop();
     }
-}
-
-fn script() -> Command {
-    Command::new(repository("tests/lab/htcondor"))
 }

@@ -1,4 +1,4 @@
-//! Against real HTCondor, Slurm, Prometheus, Chromium, the tools of deployment and our own released versions. These need
+//! Against real HTCondor, Slurm, Prometheus, Chromium, systemd, Wine, the tools of deployment and our own released versions. These need
 //! root and Debian, so they run only when asked for: `cargo test --features lab --test lab`.
 
 #![allow(clippy::disallowed_methods, reason = "only the product's core must do without a clock")]
@@ -8,14 +8,17 @@ mod changes;
 mod condor;
 mod condor_view;
 mod constraints;
+mod container;
 mod deploy;
 mod expressions;
 mod fit;
 mod flocking;
 mod joining;
+mod kubernetes;
 mod logins;
 mod matching;
 mod metricd;
+mod packages;
 mod page;
 mod polling;
 mod prometheus;
@@ -29,3 +32,4 @@ mod sums;
 #[path = "../support/mod.rs"]
 mod support;
 mod tools;
+mod windows;

@@ -5,31 +5,11 @@ use std::fs;
 use crate::condor::{Condor, VERSIONS};
 use crate::support::{Scratch, Server, capture, eventually, repository, run};
 
-const UPDATES: [(&str, &str); 6] = [
-    ("Machine", "UPDATE_STARTD_AD"),
-    ("StartD", "UPDATE_STARTD_AD"),
-    ("Scheduler", "UPDATE_SCHEDD_AD"),
-    ("Submitter", "UPDATE_SUBMITTOR_AD"),
-    ("DaemonMaster", "UPDATE_MASTER_AD"),
-    ("Negotiator", "UPDATE_NEGOTIATOR_AD"),
-];
-
 /// A captured pool, and two slots with all of a real daemon's attributes.
 fn pool_text() -> String {
     let trimmed =
         fs::read_to_string(capture("rich-25")).unwrap().replace("SlotID = ", "HasStartDaemonAd = true\nSlotID = ");
     trimmed + &fs::read_to_string(repository("benches/slots.long")).unwrap()
-}
-
-fn advertise(tool: &Condor, address: &str, text: &str) {
-    for (my_type, command) in UPDATES {
-        let ads: String =
-            text.split_inclusive("\n\n").filter(|ad| ad.contains(&format!("MyType = \"{my_type}\""))).collect();
-        if !ads.is_empty() {
-            fs::write(tool.path("ads"), ads).unwrap();
-            tool.run(&["condor_advertise", "-pool", address, "-multiple", command, "ads"]).success();
-        }
-    }
 }
 
 /// Sorted, since a collector's order is its own. Bookkeeping, clocks and the collector's own ad are left out.
@@ -72,7 +52,7 @@ fn condor_status_prints_what_it_prints_for_the_real_collector() {
         for (address, text) in
             [(&real_address, &*text), (&leaves[0].1, &text), (&leaves[1].1, first), (&leaves[2].1, second)]
         {
-            advertise(&real, address, text);
+            real.advertise(address, text);
         }
         for pool in ["first", "second"] {
             top.pool_in(pool, "live");

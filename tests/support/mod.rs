@@ -4,7 +4,9 @@
 #![allow(dead_code, reason = "each test crate uses its own part")]
 
 pub mod certificates;
+pub mod examples;
 pub mod faults;
+pub mod messages;
 pub mod overload;
 pub mod wire;
 
@@ -71,7 +73,8 @@ impl Scratch {
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> String {
         fs::write(self.path("partial"), content).unwrap();
-        fs::rename(self.path("partial"), self.path(name)).unwrap();
+        // Wine cannot replace a file in the moment in which a leaf has it open.
+        eventually(|| fs::rename(self.path("partial"), self.path(name)));
         self.path(name)
     }
 }

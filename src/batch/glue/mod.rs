@@ -29,7 +29,7 @@ struct Cluster {
     /// All that is not in use, unless it says less.
     free: Option<u64>,
     /// That of its best queue.
-    standing: Option<Availability>,
+    availability: Option<Availability>,
     queues: Vec<PublishedQueue>,
     /// By VO.
     groups: BTreeMap<String, Jobs>,
@@ -70,7 +70,7 @@ fn vo_name(rule: &str) -> Option<&str> {
 impl Cluster {
     /// None is a queue whose entry has outlived it.
     fn hear_of_queue(&mut self, state: &str, oddities: &mut Oddities) -> Option<Availability> {
-        let standing = match state.to_ascii_lowercase().as_str() {
+        let availability = match state.to_ascii_lowercase().as_str() {
             "production" => Some(Availability::Unclaimed),
             "draining" | "queueing" => Some(Availability::Drained),
             "closed" => Some(Availability::Unavailable),
@@ -79,24 +79,24 @@ impl Cluster {
                 None
             }
         };
-        self.standing = self.standing.into_iter().chain(standing).min();
-        standing
+        self.availability = self.availability.into_iter().chain(availability).min();
+        availability
     }
 
     fn drafts(self, name: &str) -> Vec<Draft> {
         let mut drafts = Vec::new();
         let shared = Draft::new("GLUE").text("Cluster", name);
-        let standing = self.standing.unwrap_or(Availability::Unavailable);
+        let availability = self.availability.unwrap_or(Availability::Unavailable);
         let known = [self.cpus.map(|_| Gap::Cpus), self.cpus.and(self.used).map(|_| Gap::CpusClaimed)];
         let gaps = Gaps::OF_SLOTS - known.into_iter().flatten().collect();
         let (whole, used) =
             (self.cpus.unwrap_or_default(), self.used.unwrap_or_default().min(self.cpus.unwrap_or_default()));
         let free = self.used.map_or(0, |_| self.free.unwrap_or(whole).min(whole - used));
-        let free_state = if standing == Availability::Drained { "Drained" } else { "Unclaimed" };
+        let free_state = if availability == Availability::Drained { "Drained" } else { "Unclaimed" };
         for (part, state, cpus) in
             [("used", "Claimed", used), ("free", free_state, free), ("other", "Unknown", whole - used - free)]
         {
-            let is_gone = standing == Availability::Unavailable && (part != "used" || self.standing.is_none());
+            let is_gone = availability == Availability::Unavailable && (part != "used" || self.availability.is_none());
             let slot =
                 shared.clone().text("MyType", "Machine").text("Name", &*format!("{part}@{name}")).text("Machine", name);
             if cpus > 0 || (part, whole) == ("other", 0) {

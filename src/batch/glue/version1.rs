@@ -17,10 +17,10 @@ pub fn clusters(entries: &[Entry], oddities: &mut Oddities) -> BTreeMap<String, 
             .unwrap_or(id)
             .to_lowercase();
         let cluster = clusters.entry(name.clone()).or_default();
-        let standing = cluster.hear_of_queue(entry.get("GlueCEStateStatus").unwrap_or_default(), oddities);
+        let availability = cluster.hear_of_queue(entry.get("GlueCEStateStatus").unwrap_or_default(), oddities);
         let [total, free, running, waiting] = figures(entry, oddities);
         cluster.cpus = cluster.cpus.max(total);
-        if standing.is_none() {
+        if availability.is_none() {
             cluster.queues.push(PublishedQueue { name: id.into(), running: Some(0), waiting: Some(0) });
             continue;
         }

@@ -23,7 +23,7 @@ pub fn caveats(report: &CheckReport) -> impl Iterator<Item = String> {
 
 pub fn table(report: &CheckReport) -> String {
     let line = |finding: &Finding| {
-        let more = match time_of(finding) {
+        let more = match time_of(finding, jiff::Timestamp::now()) {
             Some(time) => format!(" at {time}"),
             // The details of the other kinds hold their values already.
             None if (finding.kind.starts_with("rule_") || finding.kind == Finding::REFUSING)
@@ -54,7 +54,7 @@ pub fn table(report: &CheckReport) -> String {
 pub fn csv(report: &CheckReport) -> io::Result<()> {
     let header = ["pool", "machine", "kind", "detail", "values", "time"].map(String::from).into();
     let line = |finding: &Finding| {
-        let time = time_of(finding).unwrap_or_default();
+        let time = time_of(finding, jiff::Timestamp::now()).unwrap_or_default();
         [&finding.pool, &finding.machine, &finding.kind, &finding.detail, &values(finding), &time]
             .map(|cell| csv_text(cell))
             .into()

@@ -7,7 +7,7 @@ use super::{as_notes, csv_number, csv_text, footnotes, grid};
 use crate::document::rounded_share;
 use crate::query::{Sample, Series, time_in};
 use crate::summary::{Figure, Portion, Resource};
-use crate::words::units::{UNKNOWN, count, percent};
+use crate::words::units::{NO_FIGURE, count, percent};
 
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 const WIDEST_SPARKLINE: i64 = 72;
@@ -62,7 +62,7 @@ pub fn table(series: &Series) -> String {
             [time]
                 .into_iter()
                 .chain(sample.by.iter().cloned())
-                .chain(cells.map(|cell| cell.unwrap_or_else(|| UNKNOWN.into())))
+                .chain(cells.map(|cell| cell.unwrap_or_else(|| NO_FIGURE.into())))
                 .collect()
         }));
     }

@@ -6,7 +6,7 @@ use super::{csv_number, csv_text, footnotes, grid};
 use crate::query::{LeafInfo, PoolEntry, Replica};
 use crate::summary::{Figure, JobStatus, Resource};
 use crate::words::caveats::{notes, warnings};
-use crate::words::units::{UNKNOWN, age, count, usage};
+use crate::words::units::{NO_FIGURE, age, count, usage};
 
 pub const NONE_YET: &str =
     "No pool has reported yet. Start one with `supercollector leaf --pool NAME --upstream HOST:PORT`.\n";
@@ -23,7 +23,7 @@ pub fn ranking(pools: &[PoolEntry]) -> String {
             measures.get(Figure::JOBS_IDLE).map(count),
             measures.get(Figure::Jobs(JobStatus::IdleVisiting)).map(count),
         ];
-        cells.map(|cell| cell.unwrap_or_else(|| UNKNOWN.into())).into()
+        cells.map(|cell| cell.unwrap_or_else(|| NO_FIGURE.into())).into()
     };
     let lines = [header.into()].into_iter().chain(pools.iter().map(line));
     grid(lines, |column| column < 2) + &footnotes(warnings(pools.iter().map(|pool| &pool.status)))
@@ -62,7 +62,7 @@ pub fn table(pools: &[PoolEntry]) -> String {
             leaf.map(|leaf| leaf.version.clone()),
             leaf.map(source_names),
         ];
-        let own = cells.map(|cell| cell.unwrap_or_else(|| UNKNOWN.into())).into();
+        let own = cells.map(|cell| cell.unwrap_or_else(|| NO_FIGURE.into())).into();
         [own].into_iter().chain(leaf_lines(&status.leaves)).collect::<Vec<_>>()
     };
     let lines = [header.into()].into_iter().chain(pools.iter().flat_map(line));

@@ -10,7 +10,7 @@ use super::{as_notes, footnotes, grid};
 use crate::document;
 use crate::query::{Delivery, Statement, StatementRow};
 use crate::summary::Resource;
-use crate::words::units::{UNKNOWN, count, hours, percent};
+use crate::words::units::{NO_FIGURE, count, hours, percent};
 
 /// As short as it can be.
 fn local(time: i64, zone: &TimeZone) -> String {
@@ -56,7 +56,7 @@ pub fn table(statement: &Statement) -> String {
     let width = header.len().max(1);
     let line = |mut keys: Vec<String>, delivery: &Delivery| {
         keys.resize(width, String::new());
-        keys.extend(columns.iter().map(|(_, cell)| cell(delivery, zone).unwrap_or_else(|| UNKNOWN.into())));
+        keys.extend(columns.iter().map(|(_, cell)| cell(delivery, zone).unwrap_or_else(|| NO_FIGURE.into())));
         keys
     };
     header.resize(width, String::new());

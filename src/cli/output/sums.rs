@@ -3,7 +3,7 @@
 use super::csv_number;
 use crate::document::SumColumns;
 use crate::summary::Sums;
-use crate::words::units::{UNKNOWN, count, number, or_unknown};
+use crate::words::units::{NO_FIGURE, count, number, or_unknown};
 
 fn named(kind: &'static str, columns: &[(usize, String)]) -> impl Iterator<Item = String> {
     columns.iter().map(move |(_, source)| format!("{kind}({source})"))
@@ -21,7 +21,7 @@ pub fn titles(asked: &SumColumns) -> impl Iterator<Item = String> {
 
 pub fn cells(asked: &SumColumns, sums: Option<&Sums>) -> impl Iterator<Item = String> {
     let ads = asked.has_ads.then(|| or_unknown(sums.map(|sums| sums.ads), count));
-    ads.into_iter().chain(values(asked, sums).map(|value| value.map_or(UNKNOWN.into(), number)))
+    ads.into_iter().chain(values(asked, sums).map(|value| value.map_or(NO_FIGURE.into(), number)))
 }
 
 pub fn notes(asked: &SumColumns, total: Option<&Sums>) -> impl Iterator<Item = String> {

@@ -7,7 +7,7 @@ use crate::document::{BY_STATE, SumColumns};
 use crate::query::{Measures, PoolState, PoolStatus, Totals, TotalsQuestion, is_complete};
 use crate::summary::{Figure, JobStatus, Portion, Resource, SlotState, Sums};
 use crate::words::caveats::{asides, warnings};
-use crate::words::units::{UNKNOWN, count, memory, or_unknown, share_in_use, usage};
+use crate::words::units::{NO_FIGURE, count, memory, or_unknown, share_in_use, usage};
 
 pub fn table(totals: &Totals, question: &TotalsQuestion) -> String {
     if totals.pools.is_empty() {
@@ -103,7 +103,7 @@ fn rows(totals: &Totals, asked: &SumColumns) -> String {
     columns.retain(|_| !asked.has_ads);
     let line = |mut keys: Vec<String>, measures: &Measures, sums: &Option<Sums>| {
         keys.resize(totals.by.len(), String::new());
-        keys.extend(columns.iter().map(|(_, cell)| cell(measures).unwrap_or_else(|| UNKNOWN.into())));
+        keys.extend(columns.iter().map(|(_, cell)| cell(measures).unwrap_or_else(|| NO_FIGURE.into())));
         keys.extend(super::sums::cells(asked, sums.as_ref()));
         keys
     };

@@ -8,7 +8,7 @@ use super::STEP;
 use super::hours::SimulatedJournal;
 use crate::federation::Report;
 use crate::query::{LeafInfo, SourceState, SourceStatus};
-use crate::summary::{Claim, Figures, Jobs, Queue, Queues, Resources, Shard, Summary, count_once};
+use crate::summary::{Figures, Jobs, Queue, Queues, Residence, Resources, Shard, Summary, count_once};
 
 /// A shard that has all its ads has at least this many cores, and one that is filling fewer.
 pub const FULL: u64 = 100;
@@ -134,11 +134,12 @@ impl SimulatedLeaf {
     fn copy(&self, home: usize, flocked: u64) -> Queue {
         let jobs =
             |running| Jobs { running: running * JOB_UNITS[home], idle: JOBS * JOB_UNITS[home], ..Jobs::default() };
-        let (claim, here) = if home == self.pool { (Claim::Home, JOBS - flocked) } else { (Claim::Visited, flocked) };
+        let (residence, here) =
+            if home == self.pool { (Residence::Home, JOBS - flocked) } else { (Residence::Visited, flocked) };
         Queue {
             schedd: home.to_string(),
             collector: Some(home as u64),
-            claim,
+            residence,
             written: 0,
             whole: jobs(JOBS),
             has_scheduler_ad: true,

@@ -9,7 +9,7 @@ use crate::history::steps::Steps;
 use crate::ledger::Span;
 use crate::query::QueryError;
 use crate::summary::{Gap, Gaps, Resource};
-use crate::words::caveats::named;
+use crate::words::caveats::in_pools;
 use crate::words::units::{age, percent};
 
 /// So little may be lacking from a time that counts as whole: clocks drift, and the latest moments are on their way.
@@ -179,7 +179,7 @@ impl Coverage {
         let more =
             (short.len() > 10).then(|| format!("{} more pools lack data for some of the period", short.len() - 10));
         let none = self.pools.is_empty().then(|| "there is no data of that period".to_owned());
-        let shared = shared.into_iter().map(|(note, names)| format!("in {}, {note}", named(&names)));
+        let shared = shared.into_iter().map(|(note, names)| in_pools(&names, &note));
         none.into_iter().chain(of_short).chain(more).chain(shared).collect()
     }
 }

@@ -12,7 +12,7 @@ use self::tally::{Tally, Unit};
 use super::series::{MAX_SAMPLES, too_many};
 use super::steps::{self, Steps};
 use super::{History, Present, hours};
-use crate::ledger::{Book, TIERS};
+use crate::ledger::{Book, HOUR_TIERS};
 use crate::query::{
     HistoryQuestion, Measures, Period, QueryError, Sample, Series, Statement, StatementQuestion, Step, UsualStart,
     time_in,
@@ -28,7 +28,7 @@ impl History {
             return Err(QueryError::BadQuestion("that period is empty, since until is not included".into()));
         }
         let keys = Keys::new(&self.database, &question.by, present)?;
-        let step = period.step.map(|_| steps::choose(&period, None, &TIERS, period.since, now));
+        let step = period.step.map(|_| steps::choose(&period, None, &HOUR_TIERS, period.since, now));
         let (steps, coverage, mut notes) = self.lay_out(&period, step, period.since, &question.pools, present)?;
         let is_open = period.until.is_some_and(|until| until > now);
         notes.extend(
@@ -61,7 +61,7 @@ impl History {
         let (period, now) = (question.period.resolve(UsualStart::DayAgo, present.now)?, present.now);
         let keys = Keys::new(&self.database, &question.by, present)?;
         let first = coverage::first_seconds(&self.database)?.into_values().min().unwrap_or(now).max(period.since);
-        let step = steps::choose(&period, question.samples, &TIERS, first, now);
+        let step = steps::choose(&period, question.samples, &HOUR_TIERS, first, now);
         let (steps, coverage, notes) = self.lay_out(&period, Some(step), first, &question.pools, present)?;
         let rows = Tally::read(&self.database, &keys, &steps, &coverage, Unit::Mean, present)?.rows();
         if rows.len() > MAX_SAMPLES {
@@ -103,13 +103,13 @@ impl History {
     ) -> Result<(Steps, Coverage, Vec<String>), QueryError> {
         let (now, end) = (present.now, period.until.unwrap_or(present.now).min(present.now).max(period.since));
         let wanted = step.map_or(Ok(vec![period.since, end]), |step| period.bounds(step, first.min(end), end))?;
-        let reach = [TIERS.row_at(wanted[0], now)[0], TIERS.row_at(end, now)[1]];
+        let reach = [HOUR_TIERS.row_at(wanted[0], now)[0], HOUR_TIERS.row_at(end, now)[1]];
         let mut spans = hours::spans(&self.database, reach.map(|second| 1000 * second))?;
         spans.retain(|(pool, _)| pools.is_empty() || pools.contains(pool));
         let has_data = |[start, end]: [i64; 2]| {
             start < end && spans.iter().any(|(_, span)| span.start < 1000 * end && span.end > 1000 * start)
         };
-        let steps = Steps::fit(&wanted, &TIERS, has_data, now);
+        let steps = Steps::fit(&wanted, &HOUR_TIERS, has_data, now);
         let (coverage, notes) =
             (Coverage::new(&self.database, &spans, &steps, pools, present)?, steps.notes(period, step, end));
         Ok((steps, coverage, notes))

@@ -10,7 +10,7 @@ use super::keys::{Filing, Keys};
 use crate::history::headings::REMOVED;
 use crate::history::steps::Steps;
 use crate::history::{Present, cells};
-use crate::ledger::{ALL_POOLS, Book, Cell, TICK_MS, TIERS};
+use crate::ledger::{ALL_POOLS, Book, Cell, HOUR_TIERS, TICK_MS};
 use crate::query::{Delivery, QueryError, StatementRow};
 use crate::summary::{Gap, Resource};
 
@@ -143,7 +143,7 @@ impl<'a> Tally<'a> {
             rows.sums.len() <= MAX_ROWS
         })?;
         (tally.filing, tally.total, tally.capacities, tally.rows) = (filing, total, capacities, rows);
-        Ok(tally)
+        if keys.names.is_empty() && tally.scopes().nth(MAX_ROWS).is_some() { Err(too_many_rows()) } else { Ok(tally) }
     }
 
     /// `take` is given the place of each cell's values, and returns whether there is room for more.
@@ -160,7 +160,7 @@ impl<'a> Tally<'a> {
         let wanted =
             serde_json::Value::from_iter(self.coverage.pools.iter().map(String::as_str).chain(across)).to_string();
         let mut select = database.prepare_cached(sql)?;
-        for [tier, since, until] in self.steps.rows(&TIERS) {
+        for [tier, since, until] in self.steps.rows(&HOUR_TIERS) {
             let mut sheets = select.query((book as i64, tier, since, until, &wanted))?;
             while let Some(sheet) = sheets.next()? {
                 let (time, name): (i64, String) = (sheet.get(0)?, sheet.get(1)?);
@@ -173,10 +173,7 @@ impl<'a> Tally<'a> {
                 for (id, cell) in cells::decode(sheet.get_ref(2)?.as_blob().unwrap_or_default(), time)? {
                     let Some(&Some((place, is_peak))) = filing.places.get(id as usize) else { continue };
                     if !take(place, &Entry { step, pool, heading: (!is_peak).then_some(id as usize), cell, weight }) {
-                        let advice = "take a longer step, fewer keys or fewer pools";
-                        return Err(QueryError::BadQuestion(format!(
-                            "that is over the limit of {MAX_ROWS} rows; {advice}"
-                        )));
+                        return Err(too_many_rows());
                     }
                 }
             }
@@ -213,7 +210,7 @@ impl<'a> Tally<'a> {
                 let sum = |(step, pool)| {
                     self.rows.numbers.get(&(step, pool, 0)).map(|&number| self.rows.sums[number].1).unwrap_or_default()
                 };
-                self.scopes().into_iter().map(|scope| row(scope, Vec::new(), &sum(scope))).collect()
+                self.scopes().map(|scope| row(scope, Vec::new(), &sum(scope))).collect()
             }
             false => {
                 // A peak without hours is no row.
@@ -225,14 +222,14 @@ impl<'a> Tally<'a> {
         rows
     }
 
-    fn scopes(&self) -> Vec<(u32, Option<u32>)> {
+    fn scopes(&self) -> impl Iterator<Item = (u32, Option<u32>)> {
         let of_step = |step: usize| {
             let due = (0..).zip(&self.coverage.covered).filter(move |(_, own)| own[step].is_due);
             let pools: Vec<_> =
                 if self.keys.pool_at.is_some() { due.map(|(pool, _)| Some(pool)).collect() } else { vec![None] };
             pools.into_iter().map(move |pool| (step as u32, pool))
         };
-        (0..self.steps.count()).flat_map(of_step).take(MAX_ROWS).collect()
+        (0..self.steps.count()).flat_map(of_step)
     }
 
     /// `scope` is what there is of the pools that the row could be in, and `tags` the number of its keys but the pool.
@@ -265,4 +262,9 @@ impl<'a> Tally<'a> {
             coverage,
         }
     }
+}
+
+fn too_many_rows() -> QueryError {
+    let advice = "take a longer step, fewer keys or fewer pools";
+    QueryError::BadQuestion(format!("that is over the limit of {MAX_ROWS} rows; {advice}"))
 }

@@ -117,3 +117,15 @@ fn a_peak_across_pools_is_not_the_sum_of_theirs_and_is_unknown_where_it_was_not_
     assert_eq!([peaks(&["user"], &["a", "b"]), peaks(&["user"], &["b"])], [[None; 2], [Some(7); 2]]);
     assert_eq!(fixture.ask(period("2026-11", "", ""), &[], &[]).total.peak_time, Some(second(hours[1])));
 }
+
+#[test]
+fn rows_without_data_count_towards_the_limit() {
+    let mut fixture = Fixture::at("2026-11-20T00:00:00Z");
+    let pools: Vec<_> = (0..60).map(|number| format!("p{number}")).collect();
+    for pool in &pools {
+        fixture.book(pool, ["2017-01-01T00:00:00Z", "2017-01-02T00:00:00Z"], levels("ann", 1));
+    }
+    let (period, present) = (period("2017-01", "2026-11", "day"), Present { now: fixture.now, pools: &[] });
+    let refusal = fixture.history.statement(&StatementQuestion { period, by: vec!["pool".into()], pools }, &present);
+    assert!(refusal.err().unwrap().to_string().contains("over the limit of 200000 rows"));
+}

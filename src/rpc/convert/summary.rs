@@ -3,8 +3,9 @@
 use super::figures::names_of;
 use crate::rpc::proto::{self, queue};
 use crate::summary::{
-    BUILT_IN_LABELS, ByGroup, Claim, Figures, Gaps, Jobs, MAX_GROUPS, MAX_JOB_GROUPS, MAX_LABEL_BYTES, MAX_LABELS,
-    MAX_QUEUE_ROWS, MAX_QUEUES, Queue, Queues, Summary, UNKNOWN, Usage, check_label_name, fit, label_value,
+    BUILT_IN_LABELS, ByGroup, Figures, Gaps, Jobs, MAX_GROUPS, MAX_JOB_GROUPS, MAX_LABEL_BYTES, MAX_LABELS,
+    MAX_QUEUE_ROWS, MAX_QUEUES, Queue, Queues, Residence, Summary, UNKNOWN, Usage, add_up_to, check_label_name,
+    label_value,
 };
 
 pub fn checked(label: String) -> Result<String, String> {
@@ -29,10 +30,10 @@ fn groups_from_wire(sent: impl IntoIterator<Item = (String, proto::Jobs)>) -> Re
 
 impl From<&Queue> for proto::Queue {
     fn from(copy: &Queue) -> Self {
-        let claim = match copy.claim {
-            Claim::Home => queue::Claim::Home,
-            Claim::Unsure => queue::Claim::Unspecified,
-            Claim::Visited => queue::Claim::Visited,
+        let claim = match copy.residence {
+            Residence::Home => queue::Claim::Home,
+            Residence::Unsure => queue::Claim::Unspecified,
+            Residence::Visited => queue::Claim::Visited,
         };
         Self {
             schedd: copy.schedd.clone(),
@@ -51,15 +52,15 @@ impl TryFrom<proto::Queue> for Queue {
     type Error = String;
 
     fn try_from(sent: proto::Queue) -> Result<Self, String> {
-        let claim = match sent.claim() {
-            queue::Claim::Home => Claim::Home,
-            queue::Claim::Unspecified => Claim::Unsure,
-            queue::Claim::Visited => Claim::Visited,
+        let residence = match sent.claim() {
+            queue::Claim::Home => Residence::Home,
+            queue::Claim::Unspecified => Residence::Unsure,
+            queue::Claim::Visited => Residence::Visited,
         };
         Ok(Self {
             schedd: if sent.schedd.is_empty() { sent.schedd } else { checked(sent.schedd)? },
             collector: sent.collector,
-            claim,
+            residence,
             written: sent.written,
             whole: sent.whole.unwrap_or_default().into(),
             has_scheduler_ad: sent.has_scheduler_ad,
@@ -126,7 +127,7 @@ impl TryFrom<proto::Summary> for Summary {
         if let Some(jobs) = sent.jobs.map(Jobs::from) {
             jobs.check_size()?;
             // The groups of version 0.1 need not add up to its total.
-            summary.set_jobs(fit(groups_from_wire(sent.jobs_by_group)?, jobs, UNKNOWN.into()));
+            summary.set_jobs(add_up_to(groups_from_wire(sent.jobs_by_group)?, jobs, UNKNOWN.into()));
         }
         Ok(summary)
     }

@@ -3,8 +3,8 @@
 use std::sync::LazyLock;
 use std::time::Instant;
 
-use super::facts::{Shape, Slot};
 use super::reader::amount;
+use super::slot_ads::{Shape, Slot};
 use crate::classad::{Name, attribute_value};
 use crate::store::{PackedAd, Record};
 

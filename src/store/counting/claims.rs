@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use foldhash::fast::RandomState;
 
-use super::facts::{Offspring, Shape, Slot};
 use super::machine::{parent_of, with_facts};
 use super::reader::{FactReader, name};
+use super::slot_ads::{Offspring, Shape, Slot};
 use crate::store::Record;
 use crate::summary::table::trim;
-use crate::summary::{Figure, Portion, Resource, Resources, label_value, schedd_name};
+use crate::summary::{Resource, Resources, label_value, schedd_name};
 
 /// A change to any of these has a machine's claims read again.
 pub const READ: &str = "AccountingGroup ChildAccountingGroup ChildName ChildRemoteUser ClientMachine GlobalJobId \
@@ -87,7 +87,7 @@ pub fn claims_on(records: &[Arc<Record>]) -> Vec<(Claimant<'static>, Resources)>
         };
         for (claimant, mut claimed) in claims.drain(..).filter(|(claimant, _)| *claimant != Written::default()) {
             for resource in Resource::ALL {
-                if slot.standing.gaps.hides(Figure::Part(resource, Portion::Claimed)) {
+                if slot.standing.gaps.hides_use(resource) {
                     claimed[resource] = 0;
                 }
             }

@@ -6,14 +6,16 @@ use std::hash::Hash;
 use foldhash::fast::RandomState;
 
 use super::claims::Claimant;
-use super::facts::{Facts, Slot};
+use super::facts::Facts;
 use super::holders::{SoleSchedds, holder, names_of_claimant};
 use super::queue_ads::{Holder, Schedd, Submitter};
+use super::slot_ads::Slot;
 use super::submitters::SubmitterNames;
 use crate::store::key::AdKey;
 use crate::summary::table::trim;
 use crate::summary::{
-    ByGroup, Claim, Gap, Gaps, Jobs, MAX_QUEUES, Queue, Queues, Resource, Resources, Usage, label_value, schedd_name,
+    ByGroup, Gap, Gaps, Jobs, MAX_QUEUES, Queue, Queues, Residence, Resource, Resources, Usage, label_value,
+    schedd_name,
 };
 
 /// A schedd sends all its ads in one round, which takes less than this.
@@ -90,7 +92,7 @@ impl JobTally {
     pub fn queues(&self, names: &SubmitterNames<'_>, usage: &mut Usage) -> Queues {
         // Only HTCondor's own ads can be in other pools too. All others go under the empty name.
         let mut queues = BTreeMap::<String, QueueAds>::new();
-        for (key, _) in self.submitters.iter().filter(|(_, submitter)| submitter.claim != Claim::Unsure) {
+        for (key, _) in self.submitters.iter().filter(|(_, submitter)| submitter.residence != Residence::Unsure) {
             queues.entry(schedd_name(key.scope())).or_default();
         }
         for (key, schedd) in self.counted_schedds() {
@@ -114,13 +116,13 @@ impl JobTally {
 
     fn queue(&self, name: String, mut ads: QueueAds<'_>, names: &SubmitterNames<'_>, usage: &mut Usage) -> Queue {
         let collector = ads.schedds.first().and_then(|schedd| schedd.collector);
-        let claim = if name.is_empty() { Claim::Home } else { self.claim(collector, &ads) };
+        let residence = if name.is_empty() { Residence::Home } else { self.residence(collector, &ads) };
         let of_submitters = ads.submitters.iter().filter_map(|(_, submitter)| submitter.written);
         let written = ads.schedds.iter().filter_map(|schedd| schedd.written).chain(of_submitters).max();
         // A schedd does not withdraw a submitter from a pool where it has nothing left; it stops sending it.
         ads.submitters.retain(|(_, submitter)| {
             let lag = submitter.written.zip(written).map(|(own, latest)| latest.saturating_sub(own));
-            submitter.claim != Claim::Visited || lag <= Some(ROUND_SECONDS)
+            submitter.residence != Residence::Visited || lag <= Some(ROUND_SECONDS)
         });
 
         let seen: Jobs = ads.submitters.iter().map(|(_, submitter)| submitter.jobs).sum();
@@ -138,7 +140,8 @@ impl JobTally {
         };
 
         // Submitter ads count a suspended job as running, and Scheduler ads do not count it.
-        let mut excess = if claim == Claim::Home { (seen.running + flocked).saturating_sub(whole.running) } else { 0 };
+        let mut excess =
+            if residence == Residence::Home { (seen.running + flocked).saturating_sub(whole.running) } else { 0 };
         let mut groups = ByGroup::new();
         for (key, &Submitter { mut jobs, is_foreign, .. }) in ads.submitters {
             let suspended =
@@ -157,8 +160,8 @@ impl JobTally {
         Queue {
             schedd: name,
             collector,
-            claim,
-            written: written.filter(|_| claim != Claim::Home).unwrap_or_default().max(0) as u64,
+            residence,
+            written: written.filter(|_| residence != Residence::Home).unwrap_or_default().max(0) as u64,
             whole,
             has_scheduler_ad,
             flocked: flocked.min(whole.running.saturating_sub(running_here)),
@@ -167,13 +170,16 @@ impl JobTally {
     }
 
     /// Submitter ads say it outright. Without them, a schedd is at home where the slots name its collector.
-    fn claim(&self, collector: Option<u64>, ads: &QueueAds<'_>) -> Claim {
-        let stated =
-            ads.submitters.iter().map(|(_, submitter)| submitter.claim).filter(|&claim| claim != Claim::Unsure);
+    fn residence(&self, collector: Option<u64>, ads: &QueueAds<'_>) -> Residence {
+        let stated = ads
+            .submitters
+            .iter()
+            .map(|(_, submitter)| submitter.residence)
+            .filter(|&residence| residence != Residence::Unsure);
         stated.min().unwrap_or(match collector {
-            Some(collector) if self.collectors.contains_key(&collector) => Claim::Home,
-            _ if self.collectors.is_empty() => Claim::Unsure,
-            _ => Claim::Visited,
+            Some(collector) if self.collectors.contains_key(&collector) => Residence::Home,
+            _ if self.collectors.is_empty() => Residence::Unsure,
+            _ => Residence::Visited,
         })
     }
 

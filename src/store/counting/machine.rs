@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::facts::{Offspring, Shape, Slot, Standing};
 use super::labels::Labels;
+use super::slot_ads::{Offspring, Shape, Slot, Standing};
 use crate::store::Record;
 use crate::summary::{Counts, Figures, Resources, SlotState};
 

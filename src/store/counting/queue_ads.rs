@@ -1,16 +1,13 @@
 //! What the ads of schedds and submitters say of jobs.
 
 use super::reader::{FactReader, name};
+use crate::batch::is_foreign;
 use crate::classad::Name;
-use crate::summary::{Claim, Gaps, Jobs, Load, Resources, Tags, facet, label_value};
+use crate::summary::{Gaps, Jobs, Load, Residence, Resources, Tags, facet, label_value};
 
 /// One user of a large cluster may have more MiB, or ask for more cores, than a slot can.
 fn large_amount(ad: FactReader<'_>, name: &Name) -> Option<u64> {
     ad.value(name).number().map(|amount| amount as u64).filter(|&amount| amount < 1 << 50)
-}
-
-fn is_foreign(ad: FactReader<'_>) -> bool {
-    ad.0.get(name!("BatchSystem")).is_some()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,7 +42,7 @@ impl Schedd {
                 false => 0,
             },
             says_no_machines: ad.flag(name!("SupercollectorNoMachines")),
-            is_foreign: is_foreign(ad),
+            is_foreign: is_foreign(ad.0),
             pending_cpus: large_amount(ad, name!("PendingCpus")),
         })
     }
@@ -57,7 +54,7 @@ pub struct Submitter {
     pub jobs: Jobs,
     /// Running in other pools. Versions 23 and 25 leave it at 0.
     pub flocked: u64,
-    pub claim: Claim,
+    pub residence: Residence,
     /// None if its collector forwards it only when it changes.
     pub written: Option<i64>,
     /// It stands for a group of another batch system, and names no user.
@@ -68,13 +65,13 @@ impl Submitter {
     pub fn read(ad: FactReader<'_>) -> Result<Self, String> {
         let names = [name!("RunningJobs"), name!("IdleJobs"), name!("HeldJobs")];
         let [running, idle, held] = ad.sizes(names)?.map(Option::unwrap_or_default);
-        let claim = match ad.string(name!("SubmitterTag")) {
-            Some(tag) if tag.is_empty() => Claim::Home,
-            Some(_) => Claim::Visited,
-            None => Claim::Unsure,
+        let residence = match ad.string(name!("SubmitterTag")) {
+            Some(tag) if tag.is_empty() => Residence::Home,
+            Some(_) => Residence::Visited,
+            None => Residence::Unsure,
         };
         // Every copy repeats these, though they are of no pool but the home.
-        let at_home = |name| ad.amount(name).filter(|_| claim != Claim::Visited).unwrap_or_default();
+        let at_home = |name| ad.amount(name).filter(|_| residence != Residence::Visited).unwrap_or_default();
         let jobs = Jobs {
             running: running + at_home(name!("LocalJobsRunning")) + at_home(name!("SchedulerJobsRunning")),
             idle: idle + at_home(name!("LocalJobsIdle")) + at_home(name!("SchedulerJobsIdle")),
@@ -83,7 +80,7 @@ impl Submitter {
             idle_visiting: 0,
         };
         let written = ad.written().filter(|_| ad.0.get(name!("LastForwarded")).is_none());
-        Ok(Self { jobs, flocked: at_home(name!("FlockedJobs")), claim, written, is_foreign: is_foreign(ad) })
+        Ok(Self { jobs, flocked: at_home(name!("FlockedJobs")), residence, written, is_foreign: is_foreign(ad.0) })
     }
 }
 

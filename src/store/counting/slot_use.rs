@@ -1,7 +1,7 @@
 //! What a slot counts as, in a word. Its `State` does not say: a slot that is absent or refuses all jobs is Unclaimed too.
 
-use super::facts::Shape;
 use super::machine::count_alone;
+use super::slot_ads::Shape;
 use crate::store::Record;
 use crate::summary::{Figure, Figures, SlotState};
 

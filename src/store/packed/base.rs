@@ -9,7 +9,7 @@ use hashbrown::hash_table::Entry;
 use wide::u8x16;
 
 use super::bases::{Bases, Sketch};
-use super::layer::{Ledger, allocated};
+use super::layer::{Register, allocated};
 use crate::classad::{AdText, Flaw, Framing, check_value, name_hash};
 
 const SEPARATOR: &[u8] = b" = ";
@@ -25,12 +25,12 @@ pub struct Base {
     /// For ads that come in another order.
     by_text: HashTable<u16>,
     pub(super) sketch: Sketch,
-    pub(super) ledger: Arc<Ledger>,
+    pub(super) register: Arc<Register>,
 }
 
 impl Drop for Base {
     fn drop(&mut self) {
-        self.ledger.base_bytes.fetch_sub(self.weight(), Relaxed);
+        self.register.base_bytes.fetch_sub(self.weight(), Relaxed);
     }
 }
 
@@ -82,8 +82,8 @@ impl Base {
             by_text.insert_unique(hash_of(&index), index, hash_of);
         }
         let base =
-            Self { text: text.into(), lines: lines.into(), by_name, by_text, sketch, ledger: bases.ledger.clone() };
-        base.ledger.base_bytes.fetch_add(base.weight(), Relaxed);
+            Self { text: text.into(), lines: lines.into(), by_name, by_text, sketch, register: bases.register.clone() };
+        base.register.base_bytes.fetch_add(base.weight(), Relaxed);
         Ok(base)
     }
 

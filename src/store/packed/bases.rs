@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 
 use super::base::Base;
 use super::delta::EDIT_BYTES;
-use super::layer::Ledger;
+use super::layer::Register;
 use crate::classad::{AdText, Flaw, Name};
 
 /// Bases that ads could do without may take this much, and an eighth of what the ads take.
@@ -42,7 +42,7 @@ pub struct Bases {
     /// Hashes of the names whose values an ad's fingerprint covers.
     watched: HashSet<u64, RandomState>,
     state: Mutex<State>,
-    pub(super) ledger: Arc<Ledger>,
+    pub(super) register: Arc<Register>,
 }
 
 #[derive(Default)]
@@ -61,11 +61,11 @@ impl Bases {
 
     /// About how much memory the ads take, those of unfinished polls included.
     pub fn bytes_in_use(&self) -> usize {
-        self.ledger.base_bytes.load(Relaxed) + self.ledger.ad_bytes.load(Relaxed)
+        self.register.base_bytes.load(Relaxed) + self.register.ad_bytes.load(Relaxed)
     }
 
     pub fn shrink(&self) {
-        crate::store::shrink(&self.ledger.layers);
+        crate::store::shrink(&self.register.layers);
     }
 
     pub fn watches(&self, name_hash: u64) -> bool {
@@ -106,7 +106,7 @@ impl Bases {
     /// Whether poor fits have by now wasted the price of a new base twice over. Waste never
     /// ends where machines come and go, so bases have a share of the memory too.
     pub fn worth_another(&self, wasted: usize, price: usize) -> bool {
-        if self.ledger.base_bytes.load(Relaxed) > SPARE_BASE_BYTES + self.ledger.ad_bytes.load(Relaxed) / 8 {
+        if self.register.base_bytes.load(Relaxed) > SPARE_BASE_BYTES + self.register.ad_bytes.load(Relaxed) / 8 {
             return false;
         }
         let mut state = self.state.lock();

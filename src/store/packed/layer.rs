@@ -8,19 +8,19 @@ use foldhash::fast::RandomState;
 
 use super::base::Base;
 
-/// The layer itself, and its entry in the ledger.
+/// The layer itself, and its entry in the register.
 const OVERHEAD_BYTES: usize = 96;
 
 /// What all of a store's ads know of each other.
 #[derive(Debug, Default)]
-pub struct Ledger {
+pub struct Register {
     pub base_bytes: AtomicUsize,
     pub ad_bytes: AtomicUsize,
     /// The newest layer of each family.
     pub layers: DashMap<u64, Weak<Layer>, RandomState>,
 }
 
-impl Ledger {
+impl Register {
     pub fn layer_of(&self, family: u64) -> Option<Arc<Layer>> {
         self.layers.get(&family)?.upgrade()
     }
@@ -44,10 +44,10 @@ pub struct Layer {
 impl Layer {
     pub fn new(base: Arc<Base>, delta: Box<[u8]>, family: Option<u64>, cost: usize) -> Arc<Self> {
         let layer = Arc::new(Self { base, delta, family, cost });
-        let ledger = &layer.base.ledger;
-        ledger.ad_bytes.fetch_add(layer.weight(), Relaxed);
+        let register = &layer.base.register;
+        register.ad_bytes.fetch_add(layer.weight(), Relaxed);
         if let Some(family) = family {
-            ledger.layers.insert(family, Arc::downgrade(&layer));
+            register.layers.insert(family, Arc::downgrade(&layer));
         }
         layer
     }
@@ -59,10 +59,10 @@ impl Layer {
 
 impl Drop for Layer {
     fn drop(&mut self) {
-        let ledger = &self.base.ledger;
-        ledger.ad_bytes.fetch_sub(self.weight(), Relaxed);
+        let register = &self.base.register;
+        register.ad_bytes.fetch_sub(self.weight(), Relaxed);
         if let Some(family) = self.family {
-            ledger.layers.remove_if(&family, |_, newest| newest.strong_count() == 0);
+            register.layers.remove_if(&family, |_, newest| newest.strong_count() == 0);
         }
     }
 }

@@ -33,7 +33,7 @@ pub struct PackedAd {
 
 impl Drop for PackedAd {
     fn drop(&mut self) {
-        self.base().ledger.ad_bytes.fetch_sub(self.weight(), Relaxed);
+        self.base().register.ad_bytes.fetch_sub(self.weight(), Relaxed);
     }
 }
 
@@ -63,7 +63,7 @@ impl BoundName {
 impl PackedAd {
     fn new(layer: Arc<Layer>, own: Box<[u8]>, fingerprint: u64) -> Self {
         let ad = Self { layer, own, fingerprint };
-        ad.base().ledger.ad_bytes.fetch_add(ad.weight(), Relaxed);
+        ad.base().register.ad_bytes.fetch_add(ad.weight(), Relaxed);
         ad
     }
 
@@ -197,7 +197,7 @@ mod tests {
             ads.iter().all(|ad| Arc::ptr_eq(ad.base(), ads[0].base()) && ad.own.len() + ad.layer.delta.len() <= 16)
         );
         drop(ads);
-        assert_eq!((base.strong_count(), bases.bytes_in_use(), bases.ledger.layers.len()), (0, 0, 0));
+        assert_eq!((base.strong_count(), bases.bytes_in_use(), bases.register.layers.len()), (0, 0, 0));
     }
 
     #[test]

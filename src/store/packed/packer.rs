@@ -17,7 +17,7 @@ use crate::store::{AdKey, AdKind};
 const COSTLY_VALUE_BYTES: usize = 64;
 /// About what is particular to one slot. More than that is probably shared with some other ads.
 const GOOD_FIT_BYTES: usize = 1600;
-/// A layer that saves an ad less is not worth a place in the ledger.
+/// A layer that saves an ad less is not worth a place in the register.
 const LEAST_SAVING_BYTES: usize = 32;
 
 thread_local! {
@@ -54,7 +54,7 @@ impl Packer {
     fn pack(&mut self, incoming: &Incoming<'_>) -> Result<PackedAd, Flaw> {
         let Incoming { ad, previous, bases, family, .. } = *incoming;
         let last = previous.map(|previous| &previous.layer);
-        let newest = || family.and_then(|family| bases.ledger.layer_of(family));
+        let newest = || family.and_then(|family| bases.register.layer_of(family));
         let of_sibling = if last.is_none() { newest() } else { None };
         let (base, cost) = self.choose_base(incoming, last.or(of_sibling.as_ref()))?;
         let fingerprint = self.comparison.list_edits(ad, &base, bases)?;

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use crate::classad::{BinaryOp, Expr, Literal, Name, Value, attribute_value};
 use crate::query::inquiry::{Body, Doubt, Item, POOL_ATTRIBUTE, USE_ATTRIBUTE};
+use crate::query::phrases::NO_SUCH_ATTRIBUTE;
 use crate::spelling::{nearest, suggestion};
+use crate::store::USUAL_TYPES;
 use crate::store::counting::value_label;
 use crate::store::view::{View, Wanted};
 use crate::store::{AdKey, AdKind, Store, counting};
@@ -17,7 +19,6 @@ const SAMPLE: usize = 200;
 /// Besides those that are counted. A pool may well lack them, so they are no slips.
 const USUAL_NAMES: &str = "Name MyType RemoteOwner ScheddName RunningJobs IdleJobs HeldJobs \
                            TotalRunningJobs TotalIdleJobs TotalHeldJobs";
-const USUAL_TYPES: &str = "Machine Scheduler Submitter DaemonMaster Negotiator Collector Accounting StartD";
 /// The evaluator knows these itself.
 const BUILT_IN: [&str; 7] = ["CurrentTime", "parent", "root", "self", "toplevel", POOL_ATTRIBUTE, USE_ATTRIBUTE];
 
@@ -137,7 +138,7 @@ fn of_names_in(expressions: &[(&Expr, Use)], view: &View, keys: &[&str]) -> Vec<
                 None if expects_undefined(expr, name) || (is_usual && usage == Use::Value) => continue,
                 None => String::new(),
             };
-            doubts.push(doubt(format!("attribute {name}"), format!("no ad has the attribute {name}{advice}")));
+            doubts.push(doubt(format!("attribute {name}"), format!("{NO_SUCH_ATTRIBUTE} {name}{advice}")));
         }
     }
     doubts

@@ -78,7 +78,7 @@ fn why_unsure(slots: &[Arc<Record>], job: &Job) -> Option<&'static str> {
     let (first, slot) = with_facts(slots).next()?;
     let lacks = |gap| slot.standing.gaps.contains(gap);
     let has_only_counted_gpus =
-        || first.ad.get(&Name::new("BatchSystem")).is_some() && with_facts(slots).any(|(_, slot)| slot.holds.gpus > 0);
+        || crate::batch::is_foreign(&first.ad) && with_facts(slots).any(|(_, slot)| slot.holds.gpus > 0);
     if lacks(Gap::Machines) || lacks(Gap::Cpus) || lacks(Gap::CpusClaimed) {
         Some("its system tells only of whole clusters, not of machines")
     } else if job.wants("GPUs") && (lacks(Gap::Gpus) || lacks(Gap::GpusClaimed)) {

@@ -17,7 +17,7 @@ use crate::store::{AdKey, Record, Store};
 
 type Order = SmallVec<[SortKey; 1]>;
 
-pub struct Listing {
+pub struct Matches {
     /// The last comes first.
     matches: Vec<(Order, Match)>,
     constraint: Option<Constraint>,
@@ -34,7 +34,7 @@ enum Match {
 }
 
 /// Also returns the notes that come before the ads.
-pub fn scan(store: &Store, inquiry: &AdsInquiry, mut judge: Judge) -> Result<(Vec<Item>, Listing), String> {
+pub fn scan(store: &Store, inquiry: &AdsInquiry, mut judge: Judge) -> Result<(Vec<Item>, Matches), String> {
     let mut constraint = Constraint::new(inquiry.constraint.as_ref())?;
     let attributes = compile_all("an attribute", &inquiry.attributes)?;
     let sort = compile_all("a sort key", &inquiry.sort)?;
@@ -62,7 +62,7 @@ pub fn scan(store: &Store, inquiry: &AdsInquiry, mut judge: Judge) -> Result<(Ve
     let advice = "a sort key gave error, and those ads come last";
     notes.extend([judge.doubt(), judge.note(), unsortable.then(|| Item::note(advice))].into_iter().flatten());
     let projection = inquiry.projection.iter().take(MAX_ATTRIBUTES).map(Name::new).collect();
-    Ok((notes, Listing { matches, constraint, attributes, projection, judge, lost: 0 }))
+    Ok((notes, Matches { matches, constraint, attributes, projection, judge, lost: 0 }))
 }
 
 /// None for an error. A minus in front turns the order of text too.
@@ -110,7 +110,7 @@ impl<'a> Best<'a> {
     }
 }
 
-impl Listing {
+impl Matches {
     pub fn next(&mut self, store: &Store) -> Result<Option<Item>, String> {
         while let Some((order, found)) = self.matches.pop() {
             let record = match found {

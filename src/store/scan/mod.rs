@@ -17,7 +17,7 @@ use std::thread;
 use std::time::Instant;
 
 use self::judge::Judge;
-use self::listing::Listing;
+use self::listing::Matches;
 use super::census::Slots;
 use super::{Record, Store};
 use crate::classad::STACK_BYTES;
@@ -29,7 +29,7 @@ const SLOTS_WORTH_A_THREAD: usize = 5000;
 /// An answer. The ads of a listing are put into words only as they are asked for.
 pub struct Items {
     ready: std::vec::IntoIter<Item>,
-    listing: Option<Box<Listing>>,
+    listing: Option<Box<Matches>>,
 }
 
 impl Items {

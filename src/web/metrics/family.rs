@@ -9,7 +9,7 @@ use crate::summary::Tags;
 const CHUNK_BYTES: usize = 64 << 10;
 
 pub type Label<'a> = (&'a str, &'a str);
-type Fill = Box<dyn Fn(&PoolView, &mut Series<'_>) + Send>;
+type Fill = Box<dyn Fn(&PoolView, &mut SeriesWriter<'_>) + Send>;
 
 #[derive(Clone, Copy)]
 pub enum Kind {
@@ -29,17 +29,22 @@ pub struct Family {
 }
 
 impl Family {
-    pub fn new(kind: Kind, name: &str, help: &str, fill: impl Fn(&PoolView, &mut Series<'_>) + Send + 'static) -> Self {
+    pub fn new(
+        kind: Kind,
+        name: &str,
+        help: &str,
+        fill: impl Fn(&PoolView, &mut SeriesWriter<'_>) + Send + 'static,
+    ) -> Self {
         let (help, kind) =
             (help.replace('\\', r"\\").replace('\n', r"\n"), ["gauge", "counter", "untyped"][kind as usize]);
         Self { name: format!("supercollector_{name}"), help, kind, fill: Box::new(fill), pools: None }
     }
 
-    pub fn gauge(name: &str, help: &str, fill: impl Fn(&PoolView, &mut Series<'_>) + Send + 'static) -> Self {
+    pub fn gauge(name: &str, help: &str, fill: impl Fn(&PoolView, &mut SeriesWriter<'_>) + Send + 'static) -> Self {
         Self::new(Kind::Gauge, name, help, fill)
     }
 
-    pub fn counter(name: &str, help: &str, fill: impl Fn(&PoolView, &mut Series<'_>) + Send + 'static) -> Self {
+    pub fn counter(name: &str, help: &str, fill: impl Fn(&PoolView, &mut SeriesWriter<'_>) + Send + 'static) -> Self {
         Self::new(Kind::Counter, name, help, fill)
     }
 
@@ -49,14 +54,14 @@ impl Family {
 }
 
 /// Takes the series of one family in one pool.
-pub struct Series<'a> {
+pub struct SeriesWriter<'a> {
     family: &'a Family,
     pool: &'a str,
     text: &'a mut String,
     is_introduced: &'a mut bool,
 }
 
-impl Series<'_> {
+impl SeriesWriter<'_> {
     /// An unknown value has no series.
     pub fn add<'l>(&mut self, labels: impl IntoIterator<Item = Label<'l>>, value: impl Into<Option<f64>>) {
         let Some(value) = value.into() else { return };
@@ -113,7 +118,10 @@ pub fn chunks(
             let place = family.pools.as_ref().map_or(Some(done), |places| places.get(done).copied());
             if let Some(pool) = place.and_then(|place| pools.get(place)) {
                 let is_introduced = &mut is_introduced;
-                (family.fill)(pool, &mut Series { family, pool: &pool.status.name, text: &mut text, is_introduced });
+                (family.fill)(
+                    pool,
+                    &mut SeriesWriter { family, pool: &pool.status.name, text: &mut text, is_introduced },
+                );
                 done += 1;
             } else {
                 (done, is_introduced) = (0, false);

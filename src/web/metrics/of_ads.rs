@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use super::family::{Family, Kind, Series};
+use super::family::{Family, Kind, SeriesWriter};
 use crate::query::PoolView;
 use crate::summary::{AdMetric, Partial, Tags, series_tag};
 
@@ -61,7 +61,7 @@ fn speakers<'a>(pools: impl Iterator<Item = &'a PoolView>, name: &str) -> HashMa
     speakers
 }
 
-fn fill(name: &str, speakers: &HashMap<String, (bool, String)>, pool: &PoolView, series: &mut Series<'_>) {
+fn fill(name: &str, speakers: &HashMap<String, (bool, String)>, pool: &PoolView, series: &mut SeriesWriter<'_>) {
     let is_elsewhere = |schedd: &str| {
         pool.has_visitor(schedd) && speakers.get(schedd).is_some_and(|(_, speaker)| *speaker != pool.status.name)
     };

@@ -2,7 +2,7 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use super::family::{Family, Label, Series};
+use super::family::{Family, Label, SeriesWriter};
 use crate::query::{LeafInfo, Measures, PoolState, PoolStatus, SourceState};
 use crate::summary::{Figure, JobStatus, Jobs, Portion, Resource, Summary};
 
@@ -87,7 +87,7 @@ fn of_sources() -> Vec<Family> {
     ]
 }
 
-pub fn of_summary(name: &str, help: &str, fill: impl Fn(&Summary, &mut Series<'_>) + Send + 'static) -> Family {
+pub fn of_summary(name: &str, help: &str, fill: impl Fn(&Summary, &mut SeriesWriter<'_>) + Send + 'static) -> Family {
     Family::gauge(name, help, move |pool, series| {
         if let Some(summary) = &pool.summary {
             fill(summary, series);

@@ -6,7 +6,7 @@ use super::family::Family;
 use super::pools::{of_summary, resource_terms};
 use crate::ledger::{Counters, TICK_MS};
 use crate::summary::table::summed;
-use crate::summary::{Figure, Gap, Portion, Resource, facet};
+use crate::summary::{Gap, Resource, facet};
 
 const RESOURCES: [(Resource, &str); 3] =
     [(Resource::Cpus, "cpu"), (Resource::Memory, "memory_byte"), (Resource::Gpus, "gpu")];
@@ -23,7 +23,7 @@ pub fn families(counters: Counters, with_users: bool) -> Vec<Family> {
 fn claimed(name: &'static str, resource: Resource) -> Family {
     let (plural, what, unit) = resource_terms(resource);
     of_summary(&format!("{name}_claimed_{plural}"), &format!("{what} in use, by {name}."), move |summary, series| {
-        if summary.unknown.hides(Figure::Part(resource, Portion::Claimed)) {
+        if summary.unknown.hides_use(resource) {
             return;
         }
         let is_unattributed = summary.unattributed().contains(Gap::of_use(resource));

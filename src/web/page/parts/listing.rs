@@ -10,7 +10,7 @@ use crate::query::inquiry::{AdsInquiry, POOL_ATTRIBUTE, USE_ATTRIBUTE, ad_types}
 use crate::query::{ListedAd, ListingPart, PoolStatus, QueryError};
 use crate::web::page::Visit;
 use crate::web::page::link::Link;
-use crate::words::units::{UNKNOWN, memory};
+use crate::words::units::{NO_FIGURE, memory};
 
 pub const MACHINE: &str = "(Machine ?: splitSlotName(Name)[1])";
 /// The column that says what a slot counts as.
@@ -64,7 +64,7 @@ pub fn source_of(column: &str) -> String {
 fn text(value: &Value) -> String {
     let text = match value {
         Value::String(text) => text.clone(),
-        Value::Null => UNKNOWN.into(),
+        Value::Null => NO_FIGURE.into(),
         other => other.to_string(),
     };
     if text.len() > MAX_CELL_BYTES { format!("{}…", &text[..text.floor_char_boundary(MAX_CELL_BYTES)]) } else { text }

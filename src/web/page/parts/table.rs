@@ -7,7 +7,7 @@ use maud::{Markup, html};
 use crate::query::Measures;
 use crate::summary::{Figure, Resource};
 use crate::web::page::link::Link;
-use crate::words::units::{UNKNOWN, count, memory};
+use crate::words::units::{NO_FIGURE, count, memory};
 
 pub const PAGE_ROWS: usize = 100;
 
@@ -83,7 +83,7 @@ impl<'a, R> Column<'a, R> {
         let content = match (&self.markup, &self.content) {
             (Some(markup), _) => markup(row),
             (_, Content::Text(read)) => html! { (read(row)) },
-            (_, Content::Number(read, show)) => html! { (read(row).map_or(UNKNOWN.into(), show)) },
+            (_, Content::Number(read, show)) => html! { (read(row).map_or(NO_FIGURE.into(), show)) },
             (_, Content::Opaque) => Markup::default(),
         };
         html! { td class=[self.class] data-label=[self.is_number().then(|| self.title.to_lowercase())] { (content) } }

@@ -3,6 +3,7 @@
 use maud::html;
 
 use crate::query::inquiry::AdsInquiry;
+use crate::query::phrases::{NO_SUCH_ATTRIBUTE, WITHHOLDS_USERS};
 use crate::query::{ChangesQuestion, PeriodQuestion, PoolStatus, QueryError, is_complete};
 use crate::web::page::parts::findings::Subject;
 use crate::web::page::parts::listing::{self, MACHINE, Slot, quoted};
@@ -33,7 +34,7 @@ pub async fn show(visit: &Visit) -> Shown {
     let (mut columns, page) = (&COLUMNS[..], page_of(link));
     let (mut slots, mut pools) = slots_of(visit, machine, columns).await?;
     // A pool that withholds its users still gives the rest.
-    if pools.iter().any(|pool| pool.unanswered.as_ref().is_some_and(|cause| cause.contains("withholds"))) {
+    if pools.iter().any(|pool| pool.unanswered.as_ref().is_some_and(|cause| cause.contains(WITHHOLDS_USERS))) {
         columns = &COLUMNS[..IMPERSONAL];
         (slots, pools) = slots_of(visit, machine, columns).await?;
     }
@@ -41,7 +42,7 @@ pub async fn show(visit: &Visit) -> Shown {
         columns = &columns[..columns.len().min(COLUMNS.len() - 1)];
     }
     // Those would be about the page's own columns.
-    pools.iter_mut().for_each(|pool| pool.notes.retain(|note| !note.starts_with("no ad has the attribute")));
+    pools.iter_mut().for_each(|pool| pool.notes.retain(|note| !note.starts_with(NO_SUCH_ATTRIBUTE)));
     let has_more = slots.len() > PAGE_ROWS;
     slots.truncate(PAGE_ROWS);
     let name = link.get("slot").or(slots.first().map(|slot| &*slot.name)).unwrap_or(machine);

@@ -9,7 +9,7 @@ use crate::web::page::parts::form::{Field, form};
 use crate::web::page::parts::table::{Column, Table};
 use crate::web::page::parts::{cores, history, notices, tiles};
 use crate::web::page::{Shown, Visit};
-use crate::words::units::{UNKNOWN, age, percent, share_in_use};
+use crate::words::units::{NO_FIGURE, age, percent, share_in_use};
 
 const POOLS_ABOVE_CHARTS: usize = 12;
 const ANCHOR: &str = "pools";
@@ -76,7 +76,7 @@ pub fn table(link: &Link) -> Table<'_, PoolEntry> {
         figure("Cores", Figure::CPUS),
         figure("In use", Figure::CPUS_CLAIMED),
         Column::number("Share", percent, move |pool: &PoolEntry| share(&pool.measures))
-            .shown(|pool| html! { (share_in_use(&pool.measures, Resource::Cpus).unwrap_or(UNKNOWN.into())) }),
+            .shown(|pool| html! { (share_in_use(&pool.measures, Resource::Cpus).unwrap_or(NO_FIGURE.into())) }),
         figure("Free", Figure::CPUS_FREE),
         figure("Idle jobs", Figure::JOBS_IDLE),
     ];

@@ -13,7 +13,7 @@ use crate::web::page::parts::tiles::tile;
 use crate::web::page::parts::time::{MINUTE, local, now, stretch, time};
 use crate::web::page::{Shown, Visit};
 use crate::words::caveats::as_notes;
-use crate::words::units::{UNKNOWN, count, hours, or_unknown, percent};
+use crate::words::units::{NO_FIGURE, count, hours, or_unknown, percent};
 
 const ANCHOR: &str = "report";
 const KEYS: [(&str, &str); 7] = [
@@ -80,14 +80,14 @@ fn figures(link: &Link, Statement { by, since, until, zone, complete, total, row
         Column::number("Used", percent, |row: &StatementRow| row.delivery.utilisation()),
         Column::count("Peak cores", |row: &StatementRow| row.delivery.peak_cpus),
         Column::markup("Peak at", |row: &StatementRow| {
-            row.delivery.peak_time.map_or(html! { (UNKNOWN) }, |at| time(at, &zone, MINUTE))
+            row.delivery.peak_time.map_or(html! { (NO_FIGURE) }, |at| time(at, &zone, MINUTE))
         })
         .classed("number"),
         Column::number("Data", percent, |row: &StatementRow| Some(row.delivery.coverage)),
     ];
     let columns = keys.chain(has_only_slots.then(|| hours_of("Slot hours", Resource::Slots))).chain(numbers);
     let table = Table::new(columns).with_total(StatementRow { since, until, by: Vec::new(), delivery: total });
-    let shown = |value: Option<f64>, show: fn(f64) -> String| value.map_or(UNKNOWN.into(), show);
+    let shown = |value: Option<f64>, show: fn(f64) -> String| value.map_or(NO_FIGURE.into(), show);
     let peak_time = total.peak_time.map(|at| format!("cores, at {}", local(at, &zone).strftime(MINUTE)));
     html! {
         (notices::notice("This report is", complete, as_notes(&notes)))

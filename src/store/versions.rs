@@ -36,9 +36,9 @@ impl Tenure {
 /// The latest arrival counts, but an absent ad never hides a live one. The others wait, so that one source dropping
 /// an ad does not hide it while another still has it.
 #[derive(Default)]
-pub struct Holdings(SmallVec<[(Tenure, Arc<Record>); 1]>);
+pub struct Versions(SmallVec<[(Tenure, Arc<Record>); 1]>);
 
-impl Holdings {
+impl Versions {
     pub fn current(&self) -> Option<&Arc<Record>> {
         self.0.last().map(|(_, record)| record)
     }

@@ -1,6 +1,7 @@
 //! The ad that `condor_submit` would make of a few settings.
 
-use super::job::{Job, resource_of};
+use super::job::Job;
+use super::resource::resource_of;
 use crate::classad::{Expr, Name, Syntax, compile};
 
 /// As people write them. All but the first four are repeatable.

@@ -1,0 +1,44 @@
+//! Looking through an expression.
+
+use super::{Expr, Name};
+
+impl Expr {
+    /// Shows `visitor` this expression and every part of it.
+    pub fn visit<'a>(&'a self, visitor: &mut impl FnMut(&'a Self)) {
+        visitor(self);
+        let parts: &[Self] = match self {
+            Self::Literal(_) | Self::Attribute(_) | Self::Root(_) => &[],
+            Self::Select(inner, _) | Self::Unary(_, inner) | Self::Parentheses(inner) => std::slice::from_ref(inner),
+            Self::Index(parts) | Self::Fallback(parts) => &**parts,
+            Self::Conditional(parts) => &**parts,
+            Self::Call(_, parts) => parts,
+            Self::List(parts) => parts,
+            Self::Chain(first, rest) => {
+                return [&**first]
+                    .into_iter()
+                    .chain(rest.iter().map(|(_, part)| part))
+                    .for_each(|part| part.visit(visitor));
+            }
+            Self::Ad(attributes) => return attributes.iter().for_each(|(_, part)| part.visit(visitor)),
+        };
+        parts.iter().for_each(|part| part.visit(visitor));
+    }
+
+    /// Whether it is the `MY` of `MY.name`.
+    pub fn is_my(&self) -> bool {
+        matches!(self, Self::Attribute(scope) if scope.matches("MY"))
+    }
+
+    /// The attributes that it names in its own ad, in order, some perhaps twice.
+    pub fn references(&self) -> Vec<&Name> {
+        let mut names = Vec::new();
+        self.visit(&mut |part| match part {
+            Self::Attribute(name) | Self::Root(name) if !name.matches("MY") && !name.matches("TARGET") => {
+                names.push(name)
+            }
+            Self::Select(from, name) if from.is_my() => names.push(name),
+            _ => {}
+        });
+        names
+    }
+}

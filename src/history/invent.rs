@@ -1,0 +1,38 @@
+//! A made-up past, for the demo.
+
+use super::samples::{SAMPLE_TIERS, add, pool_id};
+use super::sums::SampleSums;
+use super::{History, HistoryError};
+use crate::ledger::{ALL_POOLS, MINUTE, start_of};
+use crate::query::Measures;
+
+impl History {
+    /// Replaces all samples, for the `length` up to `now`, with what `past` says of each pool and time.
+    pub fn invent(
+        &mut self,
+        now: i64,
+        length: i64,
+        pools: &[&str],
+        past: impl Fn(usize, i64) -> Measures,
+    ) -> Result<(), HistoryError> {
+        let (change, start) = (self.database.transaction()?, now - length);
+        change.execute_batch("DELETE FROM samples; DELETE FROM recent")?;
+        let ids: Vec<_> =
+            pools.iter().chain(&[ALL_POOLS]).map(|name| pool_id(&change, name, start)).collect::<Result<_, _>>()?;
+        for (step, horizon) in SAMPLE_TIERS.horizons(now) {
+            for time in (start_of(start.max(horizon), step)..=now).step_by(step as usize) {
+                let (mut total, minutes) = (Measures::default(), step.min(now + MINUTE - time) / MINUTE);
+                for (index, &pool) in ids.iter().enumerate() {
+                    let measures = if index < pools.len() {
+                        past(index, now.min(time + step / 2))
+                    } else {
+                        total.across_pools(pools.len())
+                    };
+                    total += measures;
+                    add(&change, pool, step, time, &SampleSums::of(measures, true).times(minutes))?;
+                }
+            }
+        }
+        Ok(change.commit()?)
+    }
+}

@@ -1,0 +1,42 @@
+//! The attributes in which a job asks for a resource, and a slot offers it.
+
+use crate::classad::{Expr, Name};
+
+/// One kind of resource that a job asks for, with the names of the attributes about it.
+#[derive(Clone, Debug)]
+pub struct ResourceRequest {
+    /// Like `GPUs`, which is also what a slot has left.
+    pub resource: Name,
+    pub attribute: Name,
+    pub amount: Expr,
+    pub total: Name,
+    /// These three are about devices that have properties.
+    pub available: Name,
+    pub assigned: Name,
+    pub constraint: Option<Name>,
+    /// What a slot with a consumption policy takes, whatever is asked for.
+    pub consumption: Name,
+}
+
+impl ResourceRequest {
+    pub fn of(resource: &str) -> Self {
+        let named = |start: &str| Name::new(format!("{start}{resource}"));
+        Self {
+            resource: Name::new(resource),
+            attribute: named("Request"),
+            amount: Expr::Attribute(named("Request")),
+            total: named("TotalSlot"),
+            available: named("Available"),
+            assigned: named("Assigned"),
+            constraint: None,
+            consumption: named("Consumption"),
+        }
+    }
+}
+
+/// `GPUs` of `RequestGPUs`.
+pub fn resource_of(attribute: &Name) -> Option<&str> {
+    let (start, resource) = attribute.as_str().split_at_checked("Request".len())?;
+    let is_other_word = resource.is_empty() || resource.starts_with("ed");
+    (start.eq_ignore_ascii_case("Request") && !is_other_word).then_some(resource)
+}

@@ -1,0 +1,37 @@
+//! Job objects, access lists and the service manager.
+
+mod access;
+mod hosting;
+mod processes;
+mod service;
+mod service_files;
+
+use std::io::{self, Cursor, Read};
+
+pub use self::access::{private_file_in, public_file_in};
+pub use self::hosting::{
+    StopSignals, log_file, reload_signals, report_health, report_stopping, run_as_service, usual_state_directory,
+};
+pub use self::processes::{ProcessTree, shell};
+pub use self::service::Service;
+pub use self::service_files::ServiceFiles;
+
+/// A larger file stays open while its rest is read.
+const MOST_READ_AHEAD: u64 = 256 << 20;
+
+/// Reads `file` so that it can be replaced meanwhile. Most programs cannot replace a file that is open, however it is
+/// shared, so it is read into memory and closed at once.
+pub fn without_holding(mut file: impl Read + 'static) -> io::Result<impl Read> {
+    let mut start = Vec::new();
+    let is_whole = (file.by_ref().take(MOST_READ_AHEAD).read_to_end(&mut start)? as u64) < MOST_READ_AHEAD;
+    let rest: Box<dyn Read> = if is_whole { Box::new(io::empty()) } else { Box::new(file) };
+    Ok(Cursor::new(start).chain(rest))
+}
+
+pub fn descriptor_limit() -> Option<u64> {
+    None
+}
+
+pub fn outlive_file_size_limit() -> io::Result<()> {
+    Ok(())
+}
