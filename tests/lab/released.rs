@@ -19,8 +19,10 @@ struct Release {
 static RELEASES: LazyLock<[Release; 1]> = LazyLock::new(|| {
     COMMITS.map(|commit| {
         let source = Path::new(env!("CARGO_TARGET_TMPDIR")).join("released").join(commit);
-        let build = r#"mkdir -p "$1" && git archive "$0" | tar -x -C "$1" && cd "$1" && cargo build --locked --target-dir target"#;
-        Outcome::of(Command::new("sh").args(["-c", build, commit]).arg(&source).current_dir(repository(""))).success();
+        let build = r#"mkdir -p "$1" && git archive "$0" | tar -x -C "$1" && cd "$1" && CARGO_BUILD_BUILD_DIR="$2" cargo build --locked --target-dir target"#;
+        // Most of the crates that it needs are built there already.
+        let shared = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
+        Outcome::of(Command::new("sh").args(["-c", build, commit]).args([&source, shared]).current_dir(repository(""))).success();
         Release { binary: source.join("target/debug/supercollector").display().to_string(), source }
     })
 });

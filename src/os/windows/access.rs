@@ -6,7 +6,7 @@ use std::os::windows::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
-use windows_permissions::constants::SeObjectType::SE_FILE_OBJECT;
+use windows_permissions::constants::SeObjectType::{SE_FILE_OBJECT, SE_KERNEL_OBJECT};
 use windows_permissions::constants::{AccessRights, SecurityInformation};
 use windows_permissions::utilities::current_process_sid;
 use windows_permissions::wrappers::{GetNamedSecurityInfo, SetNamedSecurityInfo, SetSecurityInfo};
@@ -35,7 +35,8 @@ pub fn private_file_in(directory: &Path) -> io::Result<NamedTempFile> {
         let rights = AccessRights::FileGenericRead | AccessRights::FileGenericWrite | AccessRights::WriteDac;
         let mut file =
             File::options().write(true).create_new(true).access_mode(rights.bits()).share_mode(0).open(path)?;
-        SetSecurityInfo(&mut file, SE_FILE_OBJECT, WHOLE_LIST, None, None, list.dacl(), None).map(|()| file)
+        // As a kernel object it gets just this list. As a file, under Wine, it would still inherit that of its folder.
+        SetSecurityInfo(&mut file, SE_KERNEL_OBJECT, WHOLE_LIST, None, None, list.dacl(), None).map(|()| file)
     })
 }
 
