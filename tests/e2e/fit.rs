@@ -5,7 +5,7 @@ use std::net::TcpStream;
 
 use serde_json::{Value, json};
 
-use crate::support::{Scratch, Server, pick, slot};
+use crate::support::{Scratch, Server, capture, pick, slot};
 
 const COPIES: [&str; 2] = ["now", "when_empty"];
 const SLURM: &str = "NodeName=s1 Arch=x86_64 CPUAlloc=8 CPUTot=64 Gres=gpu:a100:4 GresUsed=gpu:a100:1(IDX:0) OS=Linux 6.1 \
@@ -96,6 +96,14 @@ fn other_systems_go_by_resources_and_a_pool_that_cannot_say_is_not_zero() {
         "{table}"
     );
     assert_eq!(top.ask(&question(&["--strict"])).code, Some(3));
+}
+
+#[test]
+fn ads_that_were_cut_down_to_some_attributes_cannot_say() {
+    let (top, scratch) = (Server::top(&[]), Scratch::new());
+    let _leaves = pools(&top, &scratch, &[("cut", &std::fs::read_to_string(capture("rich-25")).unwrap(), &[])]);
+    assert_eq!(top.rows(&question(&[]), &COPIES), json!({"cut": [null, null]}));
+    assert!(top.ask(&question(&[])).success().contains("the ads are not whole"));
 }
 
 #[test]

@@ -10,7 +10,7 @@ use crate::classad::{Expr, Name};
 use crate::matching::{Fit, Job, MAX_OBSTACLES, Matcher, Slot};
 use crate::query::inquiry::{Body, FitInquiry, Item};
 use crate::store::census::Slots;
-use crate::store::counting::{Shape, with_facts};
+use crate::store::counting::{Shape, name, with_facts};
 use crate::store::view::Wanted;
 use crate::store::{Record, Store};
 use crate::summary::{Gap, label_value};
@@ -79,12 +79,20 @@ fn why_unsure(slots: &[Arc<Record>], job: &Job) -> Option<&'static str> {
     let lacks = |gap| slot.standing.gaps.contains(gap);
     let has_only_counted_gpus =
         || crate::batch::is_foreign(&first.ad) && with_facts(slots).any(|(_, slot)| slot.holds.gpus > 0);
+    // A startd always sends the two together.
+    let is_cut_down = || {
+        let names_limits = |policy| memchr::memmem::find(policy, b"WithinResourceLimits").is_some();
+        first.ad.get(name!("WithinResourceLimits")).is_none()
+            && first.ad.get(name!("Requirements")).is_some_and(names_limits)
+    };
     if lacks(Gap::Machines) || lacks(Gap::Cpus) || lacks(Gap::CpusClaimed) {
         Some("its system tells only of whole clusters, not of machines")
     } else if job.wants("GPUs") && (lacks(Gap::Gpus) || lacks(Gap::GpusClaimed)) {
         Some("its system does not say which GPUs are free")
     } else if job.constrains("GPUs") && has_only_counted_gpus() {
         Some("its system does not give the properties of GPUs")
+    } else if is_cut_down() {
+        Some("the ads are not whole: they lack the WithinResourceLimits that their Requirements name")
     } else {
         None
     }
