@@ -100,16 +100,17 @@ fn a_leaf_takes_a_pool_and_reports_under_mutual_tls(windows: &Windows) {
     let mut streams: Vec<_> = (0..CONNECTIONS).map(|_| TcpStream::connect(&condor).unwrap()).collect();
     let template = fs::read_to_string(repository("benches/slots.long")).unwrap();
     let parent = template.split("\n\n").next().unwrap();
-    for cpus in [2, 3] {
+    // The template's three children hold six cores.
+    for free in [2, 3] {
         for number in 0..MACHINES {
             let ad = parent.replace("node19618", &format!("desk{number}"));
-            let size = format!("TotalSlotCpus = {cpus}");
-            let lines: Vec<_> =
-                ad.lines().map(|line| if line.starts_with("TotalSlotCpus ") { &size } else { line }).collect();
+            let sizes = [format!("Cpus = {free}"), format!("TotalSlotCpus = {}", free + 6)];
+            let kept = ad.lines().filter(|line| !line.starts_with("Cpus ") && !line.starts_with("TotalSlotCpus "));
+            let lines: Vec<_> = kept.chain(sizes.iter().map(String::as_str)).collect();
             streams[number % CONNECTIONS].write_all(&raw(0, &lines)).unwrap();
         }
-        let total = top.live_with_cpus("desk", cpus * MACHINES as u64)["total"].take();
-        assert_eq!(pick(&total, &["machines", "slots"]), json!([MACHINES, MACHINES]));
+        let total = top.live_with_cpus("desk", ((free + 6) * MACHINES) as u64)["total"].take();
+        assert_eq!(pick(&total, &["machines", "cpus_claimed"]), json!([MACHINES, 6 * MACHINES]));
     }
     assert!(fs::exists(windows.path("state/leaf-desk/condor-sessions.key")).unwrap());
 

@@ -24,6 +24,7 @@ const SECONDS_BEFORE_RESTARTS: [u64; 3] = [2, 10, 60];
 const FAILURES_FORGOTTEN_AFTER: Duration = Duration::from_secs(3600);
 
 const ERROR_ACCESS_DENIED: i32 = 5;
+const ERROR_INVALID_LEVEL: i32 = 124;
 const ERROR_SERVICE_DOES_NOT_EXIST: i32 = 1060;
 const ERROR_SERVICE_NOT_ACTIVE: i32 = 1062;
 const ERROR_SERVICE_EXISTS: i32 = 1073;
@@ -101,7 +102,11 @@ fn configure(service: &scm::Service, description: &str) -> windows_service::Resu
     let restart =
         |seconds| ServiceAction { action_type: ServiceActionType::Restart, delay: Duration::from_secs(seconds) };
     service.set_description(description)?;
-    service.set_failure_actions_on_non_crash_failures(true)?;
+    match service.set_failure_actions_on_non_crash_failures(true) {
+        // Wine does not know this setting, and restarts nothing anyway.
+        Err(windows_service::Error::Winapi(cause)) if cause.raw_os_error() == Some(ERROR_INVALID_LEVEL) => {}
+        outcome => outcome?,
+    }
     service.update_failure_actions(ServiceFailureActions {
         reset_period: ServiceFailureResetPeriod::After(FAILURES_FORGOTTEN_AFTER),
         reboot_msg: None,
