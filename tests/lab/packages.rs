@@ -113,7 +113,7 @@ fn the_first_walk_works_under_systemd_and_an_upgrade_or_removal_keeps_history() 
     let first_sample = "supercollector history --since 1h --step 1m --pool chem --format csv --tls-cert certs/reader-me.crt \
                         | sed -n 2p | cut -d, -f1-4";
     let sample = debian.run(first_sample).success();
-    assert!(sample.ends_with(",60\n"), "{sample}");
+    assert!(sample.ends_with(",4,0,11\n"), "{sample}");
     let processes = || debian.run(&format!("systemctl is-active {units}; systemctl show -P MainPID {units}")).success();
     let before = processes();
     debian.run("dpkg -i *.deb; grep -q ^tls-cert /etc/supercollector/supercollector.toml").success();
