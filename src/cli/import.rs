@@ -1,11 +1,12 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 
 use super::options::ClientOptions;
 use crate::condor_view::ViewHistory;
-use crate::query::{check_pool_name, time_text};
+use crate::query::{PoolsQuestion, check_pool_name, time_text};
+use crate::spelling::nearest;
 use crate::words::units::hours;
 
 /// Add the history of a CondorView server to a supercollector's
@@ -19,6 +20,10 @@ pub struct Args {
     #[arg(long, value_name = "NAME", value_parser = check_pool_name)]
     pool: String,
 
+    /// Import under that name though no such pool is listed, as for a retired one
+    #[arg(long)]
+    without_leaf: bool,
+
     /// The pool's GROUP_NAMES, by which submitters' names are cut [default: those that start with group_]
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     groups: Option<Vec<String>>,
@@ -27,15 +32,25 @@ pub struct Args {
     client: ClientOptions,
 }
 
-pub async fn run(Args { directory, pool, groups, client }: Args) -> anyhow::Result<()> {
+pub async fn run(Args { directory, pool, without_leaf, groups, client }: Args) -> anyhow::Result<()> {
     let history =
         ViewHistory::read(&directory, groups).with_context(|| format!("cannot import {}", directory.display()))?;
     let (client, mut new, mut all) = (client.connect().await?, 0, 0);
+    // Under a misspelt name the hours would count twice, and for good.
+    let listed: Vec<_> = client.pools(PoolsQuestion::default()).await?.into_iter().map(|own| own.status.name).collect();
+    ensure!(
+        without_leaf || listed.contains(&pool),
+        "there is no pool named {pool:?}{}. An import cannot be undone, so start the pool's leaf first, or add --without-leaf",
+        nearest(&pool, &listed).map(|meant| format!(", but there is {meant:?}")).unwrap_or_default()
+    );
     for day in history.days() {
         new += client.import(&pool, &day).await?;
         all += day.iter().map(|past| past.until - past.since).sum::<i64>();
     }
     let ([since, until], [all, new]) =
         (history.reach().map(time_text), [all as f64, new as f64].map(|own| hours(own / 3600.0)));
-    Ok(writeln!(io::stdout(), "It has {all} hours from {since} to {until}. Of those, {new} were new to pool {pool}.")?)
+    Ok(writeln!(
+        io::stdout(),
+        "The files cover {all} hours from {since} to {until}. Of those, {new} were new to pool {pool}."
+    )?)
 }

@@ -46,7 +46,8 @@ pub struct Args {
 pub async fn run(args: Args, settings: toml::Table) -> anyhow::Result<()> {
     let credentials = args.serving.credentials()?;
     if args.upstream.is_empty() && credentials.in_force().grpc.as_ref().is_some_and(|own| !own.identity.can_serve) {
-        let advice = "--tls-cert names no host, so no client could check it; issue one with `cert server HOST`";
+        let advice = "the certificate in --tls-cert or SUPERCOLLECTOR_TLS_CERT names no host, so no client could check \
+                      it; issue one with `cert server HOST`";
         return Err(Exit::Usage(advice.into()).into());
     }
     let config = Config {

@@ -32,7 +32,8 @@ const BATCH_BYTES: usize = 512 << 10;
 #[derive(Debug, thiserror::Error)]
 pub enum ClientError {
     #[error(
-        "cannot reach {server}: {cause}; check that it is running, that --server is its gRPC address, and --tls-cert"
+        "cannot reach {server}: {cause}; check that it is running and that --server is its gRPC address. \
+         If it has a certificate, give yours in --tls-cert"
     )]
     Unreachable { server: ServerAddress, cause: String },
     #[error("{server} is not the gRPC address of {wanted}; point --server at its --listen address")]

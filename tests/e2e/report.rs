@@ -95,7 +95,7 @@ fn the_demo_has_a_year_of_users_and_flocking() {
 
 #[test]
 fn a_condor_view_history_is_imported_once() {
-    let (top, view) = (Server::top(&[]), Scratch::new());
+    let (top, view) = (Server::top(&["--expect-pool", "old"]), Scratch::new());
     // Two days at the coarsest level, of which the last hour is also kept finely.
     let start = jiff::Timestamp::now().as_second() / 86_400 * 86_400 - 100 * 86_400;
     let rows = |ends: Vec<i64>, lines: &[&str]| -> String {
@@ -109,12 +109,10 @@ fn a_condor_view_history_is_imported_once() {
     view.write("viewhist2.0.new", rows(fine(), &["Total\t:\t0.0\t0.0\t10.0\t0.0\t1.0\t0.0\t0.0\t0.0\t0.0"]));
     view.write("viewhist3.2.new", rows(coarse(), &["Total\t:\t7\t20"]));
     view.write("viewhist0.2.new", rows(coarse(), &["group_a.ann@x/AP\t:\t5\t20", "eve.smith@x/ap\t:\t2\t0"]));
-    for (pool, new) in [("old", "48.0"), ("old", "0"), ("twin", "48.0")] {
-        assert!(
-            top.ask(&["import", "--pool", pool, &view.path("")])
-                .success()
-                .contains(&format!("Of those, {new} were new"))
-        );
+    top.ask(&["import", "--pool", "odl", &view.path("")]).assert_refused(1, r#"named "odl", but there is "old""#);
+    for (pool, flags, new) in [("old", &[][..], "48.0"), ("old", &[], "0"), ("twin", &["--without-leaf"], "48.0")] {
+        let said = top.ask(&[&["import", "--pool", pool, &view.path("")], flags].concat()).success();
+        assert!(said.contains(&format!("Of those, {new} were new")), "{said}");
         let by_user = top
             .rows(&["report", "--since", "1y", "--pool", "old", "--by", "user,group"], &["slot_hours", "core_hours"]);
         assert_eq!(

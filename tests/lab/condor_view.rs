@@ -16,12 +16,12 @@ fn the_history_of_a_real_view_server_is_imported() {
 
     let top = Server::top(&[]);
     eventually(|| {
-        let outcome = top.ask(&["import", "--pool", "old", &directory]);
+        let outcome = top.ask(&["import", "--pool", "old", "--without-leaf", &directory]);
         let users = top.rows(&["report", "--since", "1h", "--by", "user,group"], &["slot_hours"]);
         users.get("alice@lab.example group_a").map(drop).ok_or(format!("{outcome:?} {users}"))
     });
     eventually(|| {
-        top.ask(&["import", "--pool", "old", &directory]);
+        top.ask(&["import", "--pool", "old", "--without-leaf", &directory]);
         let samples = top.json(&["history", "--step", "1m"])["samples"].take();
         let last = samples
             .as_array()

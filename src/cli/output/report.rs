@@ -70,8 +70,11 @@ pub fn table(statement: &Statement) -> String {
     });
     let lines = [header].into_iter().chain(rows).chain([line(vec!["TOTAL".into()], &statement.total)]);
     let [since, until] = [statement.since, statement.until].map(|time| local(time, zone));
-    let legend =
+    let mut legend =
         "USED is the share of all core hours that there were. PEAK is the most cores in use at once.".to_owned();
+    if columns.iter().any(|(title, _)| *title == COVERAGE.0) {
+        legend += " DATA is the share of the time for which there is data.";
+    }
     format!(
         "Use from {since} to {until}, {}\n\n{}{}",
         zone.iana_name().unwrap_or_default(),
