@@ -1,5 +1,5 @@
 //! Against real HTCondor, Slurm, Prometheus, Chromium, systemd, Wine, the tools of deployment and our own released versions. These need
-//! root and Debian, so they run only when asked for: `cargo test --features lab --test lab`.
+//! root and Debian, so they run only when asked for: `cargo test --test lab`.
 
 #![allow(clippy::disallowed_methods, reason = "only the product's core must do without a clock")]
 

@@ -18,7 +18,7 @@ const CONNECTIONS: usize = 500;
 
 /// Built as for the tests under Wine, so that one build serves both.
 pub static WINDOWS_BINARY: LazyLock<String> = LazyLock::new(|| {
-    let mut cargo = Command::new(repository("deploy/windows-cargo"));
+    let mut cargo = Command::new(repository("tests/lab/wine"));
     // What cargo tells a test about its package would make the build scripts of others run again.
     for (name, _) in
         std::env::vars().filter(|(name, _)| name.starts_with("CARGO_PKG") || name.starts_with("CARGO_MANIFEST"))

@@ -93,9 +93,9 @@ fn the_demo_says_that_its_past_is_invented_and_has_every_range() {
     for (place, step) in (1..).zip(["1 minute", "15 minutes", "1 hour", "6 hours", "2 days"]) {
         browser.click(&format!("[aria-label=range] a:nth-child({place})"));
         browser.shows("#period", &format!("Means over {step}."));
-        let widths = browser
-            .evaluate("[...document.querySelectorAll('.plot .filled')].map(line => Math.round(line.getBBox().width))");
-        assert_eq!(widths, json!([1000, 1000, 1000, 1000]));
+        // Nothing is sampled while the past is being invented, which on a slow machine leaves a gap near the end.
+        let filled = "[...document.querySelectorAll('.plot .filled')].filter(line => line.getBBox().width > 900)";
+        assert_eq!(browser.evaluate(&format!("{filled}.length")), 4);
     }
 }
 

@@ -10,7 +10,9 @@ const MARKUP: &str = "<img src=x onerror=alert(1)>";
 
 #[test]
 fn the_keyboard_alone_finds_who_uses_what_where_a_job_fits_and_the_months_report() {
-    let ads = ["chem", "phys", "gpu"].map(|pool| (pool, listing(&format!("flocking/{pool}.long"))));
+    // The captures were trimmed of that attribute, and `fit` would not judge them.
+    let without_limits = |pool| listing(&format!("flocking/{pool}.long")).replace(" && WithinResourceLimits", "");
+    let ads = ["chem", "phys", "gpu"].map(|pool| (pool, without_limits(pool)));
     let (all, browser) = (Federation::of(&ads.each_ref().map(|(pool, ads)| (*pool, &**ads))), Browser::start());
     let go_to = |view: &str| {
         browser.tab_to(&format!("header [href$={view}]"));
