@@ -54,6 +54,8 @@ struct State {
     /// Of the table of pools, as last saved.
     revision: u64,
     saved: BTreeSet<String>,
+    /// Those that were recalled or have had a sample. The saved reports of others may be from before they had any ads.
+    established: BTreeSet<String>,
     /// The minute of the last sample, and the pools that have one in it.
     sampled: (i64, BTreeSet<String>),
 }
@@ -179,6 +181,7 @@ impl Recorder {
         *state = State {
             books: history.books()?,
             history: Some(history),
+            established: saved.clone(),
             saved,
             trouble: state.trouble.take(),
             ..State::default()
@@ -188,24 +191,25 @@ impl Recorder {
 
     /// A pool's first sample saves its reports too, so that neither waits.
     fn record(&self, state: &mut State, is_due: bool) -> Result<(), HistoryError> {
-        let State { history: Some(history), sampled, saved, .. } = state else { return Ok(()) };
+        let State { history: Some(history), sampled, saved, established, .. } = state else { return Ok(()) };
         let (now, views) = (Timestamp::now(), self.children.pools());
         if now.as_second() / MINUTE != sampled.0 {
             history.tidy(now.as_second())?;
             *sampled = (now.as_second() / MINUTE, BTreeSet::new());
         }
         let readings = readings(&views, &sampled.1, now);
-        if is_due || readings.iter().any(|(pool, _)| !saved.contains(*pool)) {
+        if is_due || readings.iter().any(|(pool, _)| !established.contains(*pool)) {
             let (revision, mut changed) =
                 self.children.with_table(|table| table.last_reports(state.revision, Instant::now()));
-            changed.retain(|(pool, _)| is_due || !saved.contains(pool));
+            changed.retain(|(pool, _)| is_due || !established.contains(pool));
             let encoded =
                 |(pool, reports)| SavedReports { pool, saved: now.as_millisecond(), reports: stored::encode(reports) };
             let changed: Vec<_> = changed.into_iter().map(encoded).collect();
             let is_listed = |name: &&String| views.binary_search_by(|pool| pool.status.name.cmp(name)).is_ok();
             let forgotten: Vec<_> = saved.iter().filter(|name| !is_listed(name)).cloned().collect();
             history.remember(&changed, &forgotten)?;
-            forgotten.iter().for_each(|name| _ = saved.remove(name));
+            forgotten.iter().for_each(|name| _ = (saved.remove(name), established.remove(name)));
+            established.extend(readings.iter().map(|(pool, _)| pool.to_string()));
             if is_due {
                 let seconds = changed.iter().map(|pool| pool.reports.len()).sum::<usize>() / SAVED_BYTES_A_SECOND;
                 state.due = Some(Instant::now() + Duration::from_secs(seconds as u64).clamp(PAUSES[0], PAUSES[1]));

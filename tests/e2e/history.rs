@@ -28,8 +28,12 @@ fn first_sample(top: &Server, query: &str) -> Value {
 fn a_restarted_supercollector_shows_its_pools_as_stale_until_they_report_or_are_forgotten() {
     let state = Scratch::new();
     let top = top_in(&state, &[]);
-    let _leaves =
-        [("chem", "pslots-25"), ("=1+1", "rich-25")].map(|(pool, ads)| top.leaf(pool, &["--file", &capture(ads)]));
+    // The first report of chem is saved before it has ads.
+    let _chem = top.leaf("chem", &["--file", &state.path("ads")]);
+    top.pool_when("chem", |_| true);
+    let _other = top.leaf("=1+1", &["--file", &capture("rich-25")]);
+    first_sample(&top, "pool=%3D1%2B1");
+    state.write("ads", fs::read(capture("pslots-25")).unwrap());
     let before = ["chem", "%3D1%2B1"].map(|pool| first_sample(&top, &format!("pool={pool}")));
     assert_eq!(
         [&before[0]["cpus"], &before[0]["jobs_idle"], &before[0]["complete"]],
