@@ -7,6 +7,8 @@ use super::{Change, ChangesPage, Rank};
 /// They take about 10 MB.
 const MAX_CHANGES: usize = 50_000;
 pub const MAX_PAGE: usize = 1000;
+/// The name of their count. They are never named.
+pub const PILOTS: &str = "(pilots)";
 const ALLOWANCE_MS: i64 = 3_600_000;
 /// Counts are entered at most this often.
 const COUNT_MS: i64 = 15_000;
@@ -15,7 +17,7 @@ impl Rank {
     /// How many of its changes are named in an hour, and what a count of the others is called.
     fn terms(self) -> (usize, &'static str) {
         match self {
-            Self::Pilot => (0, "(pilots)"),
+            Self::Pilot => (0, PILOTS),
             Self::Newcomer => (50, "(new machines)"),
             Self::Resident => (500, "(machines)"),
             Self::Daemon => (500, "(daemons)"),

@@ -8,7 +8,7 @@ mod machines;
 mod tests;
 
 pub use self::daemons::{Daemon, Daemons};
-pub use self::log::{Log, MAX_PAGE};
+pub use self::log::{Log, MAX_PAGE, PILOTS};
 pub use self::machines::{Certainty, Condition, Machine, Machines, Size};
 
 /// A later version may have more.

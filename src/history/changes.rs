@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use rusqlite::{Connection, OptionalExtension, params};
 
 use super::{History, HistoryError};
-use crate::changes::{Change, ChangesPage, Witness, kind};
+use crate::changes::{Change, ChangesPage, PILOTS, Witness, kind};
 
 /// For each pool. The oldest go.
 pub const MAX_KEPT: i64 = 10_000;
@@ -99,10 +99,16 @@ fn keep_page(database: &Connection, testimony: &Testimony) -> rusqlite::Result<(
     }
     let unread = page.changes.iter().skip(read.saturating_sub(page.after) as usize);
     let changes: Vec<_> = unread.map(|own| Change { time: started.saturating_add(own.time), ..own.clone() }).collect();
-    for change in changes.iter().filter(|change| Some(change.time) > told) {
+    for change in &changes {
+        let is_later = Some(change.time) > told;
+        // The other may have lagged, and told of an earlier change at a later time.
+        let is_near = Some(change.time.saturating_add(SAME_CHANGE_MS)) > told;
         match change.count {
-            Some(count) => keep_count(database, pool, change, count)?,
-            None => keep_named(database, testimony, change, started)?,
+            Some(count) if is_later => keep_count(database, pool, change, count)?,
+            None if is_later || (is_near && !has_the_like(database, pool, change)?) => {
+                keep_named(database, testimony, change, started)?
+            }
+            _ => {}
         }
     }
     let mut note = database.prepare_cached(
@@ -112,6 +118,16 @@ fn keep_page(database: &Connection, testimony: &Testimony) -> rusqlite::Result<(
     let last = page.after.saturating_add(page.changes.len() as u64).max(read);
     note.execute(params![pool, instance, started, last as i64, shard, changes.iter().map(|change| change.time).max()])
         .map(drop)
+}
+
+/// Whether a change of its kind is kept from about its time, under its name or in a count.
+fn has_the_like(database: &Connection, pool: &str, change: &Change) -> rusqlite::Result<bool> {
+    let [since, until] = [-SAME_CHANGE_MS, SAME_CHANGE_MS].map(|offset| change.time.saturating_add(offset));
+    let mut select = database.prepare_cached(
+        "SELECT 1 FROM changes WHERE pool = ? AND time_ms >= ? AND first_ms <= ? AND kind = ?
+            AND (name = ? OR (count > 0 AND name != ?))",
+    )?;
+    select.exists(params![pool, since, until, change.kind, change.name, PILOTS])
 }
 
 fn keep_named(database: &Connection, testimony: &Testimony, change: &Change, started: i64) -> rusqlite::Result<()> {
@@ -179,7 +195,11 @@ mod tests {
 
     /// Of a leaf that started at the time `instance`. Times are in seconds.
     fn tell(history: &mut History, instance: u64, after: u64, times: &[i64]) {
-        let change = |time| Change::new(1000 * (time - instance as i64), kind::MACHINE_GONE, "a".into(), String::new());
+        tell_of(history, kind::MACHINE_GONE, instance, after, times);
+    }
+
+    fn tell_of(history: &mut History, kind: &str, instance: u64, after: u64, times: &[i64]) {
+        let change = |time| Change::new(1000 * (time - instance as i64), kind, "a".into(), String::new());
         let page = ChangesPage {
             now: 1000 * (9000 - instance as i64),
             after,
@@ -209,6 +229,16 @@ mod tests {
         );
         tell(&mut history, 400, 9, &[5000]);
         assert_eq!(kept(&history, kind::CHANGES_LOST), [5000]);
+    }
+
+    #[test]
+    fn a_replica_that_lagged_hides_nothing_that_it_had_yet_to_see() {
+        let mut history = History::in_memory().unwrap();
+        tell_of(&mut history, kind::DAEMON_RESTARTED, 2, 0, &[160]);
+        tell_of(&mut history, kind::DAEMON_RESTARTED, 1, 0, &[100]);
+        tell(&mut history, 1, 1, &[110]);
+        tell(&mut history, 2, 1, &[170]);
+        assert_eq!([kind::DAEMON_RESTARTED, kind::MACHINE_GONE].map(|kind| kept(&history, kind)), [[160], [110]]);
     }
 
     #[test]
