@@ -174,11 +174,13 @@ async fn churn(name: &str, mut pool: BusyPool, sealed: bool, pair: &Pair) {
             write(&mut streams[1], false, &events(1000)).await;
         }
         settled_cpu_time(processes[1]);
+        // The filling was measured without a scrape, too.
+        let worn = grown(1);
         let counted = pair.leaf.metric("supercollector_ad_memory_bytes").unwrap();
         println!(
             "  after five turnovers: {:.2} of the filling; --max-ad-memory counts {:.2} of it",
-            grown(1) / filled,
-            counted / grown(1)
+            worn / filled,
+            counted / worn
         );
     }
     pair.top.pool_when("a", |pool| pool["total"]["slots"] == filling.len());

@@ -73,6 +73,10 @@ pub fn apply(levels: &mut Levels, changes: &[(Subject, Level)]) {
             false => levels.insert(subject.clone(), *level),
         };
     }
+    // Many entries that are put in in order leave the tree half empty.
+    if changes.len() > levels.len() / 2 {
+        *levels = std::mem::take(levels).into_iter().collect();
+    }
 }
 
 /// What makes `after` of `before`.

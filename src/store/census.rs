@@ -101,7 +101,7 @@ impl Census {
             self.tally.lock().clone()
         };
         claims.shrink();
-        let mut summary = tally.summary(label_names, &claims.by_claimant());
+        let mut summary = tally.summary(label_names, &claims.by_claimant(&mut String::new()), &claims.usage);
         if let Some(usage) = &mut summary.usage {
             Arc::make_mut(usage).share_tags_with(&claims.usage);
             claims.usage = usage.clone();
@@ -113,7 +113,12 @@ impl Census {
 
     /// As of the last summary.
     pub fn claimants(&self) -> Vec<Claimant<'static>> {
-        self.claims.lock().by_claimant().into_iter().map(|(claimant, _)| claimant.into_owned()).collect()
+        self.claims
+            .lock()
+            .by_claimant(&mut String::new())
+            .into_iter()
+            .map(|(claimant, _)| claimant.into_owned())
+            .collect()
     }
 
     pub fn take_unseen(&self) -> Unseen {

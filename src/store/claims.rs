@@ -43,10 +43,16 @@ impl Words {
         Packed { words, ends_in_user: start.is_some() }
     }
 
-    fn unpack(&self, Packed { words, ends_in_user }: Packed) -> Claimant<'_> {
-        let [user, schedd, client, group] = words.map(|place| &*self.0[place as usize]);
-        let accounting_group = if ends_in_user { [group, user].concat().into() } else { group.into() };
-        Claimant { user: user.into(), accounting_group, schedd: schedd.into(), client: client.into() }
+    fn parts_of_group(&self, Packed { words: [user, .., group], ends_in_user }: Packed) -> [&str; 2] {
+        [&self.0[group as usize], if ends_in_user { &self.0[user as usize] } else { "" }]
+    }
+
+    /// Takes its accounting group off the start of `groups`.
+    fn unpack<'a>(&'a self, packed: Packed, groups: &mut &'a str) -> Claimant<'a> {
+        let [user, schedd, client, _] = packed.words.map(|place| self.0[place as usize].as_ref().into());
+        let group;
+        (group, *groups) = groups.split_at(self.parts_of_group(packed).map(str::len).iter().sum());
+        Claimant { user, accounting_group: group.into(), schedd, client }
     }
 }
 
@@ -72,13 +78,16 @@ impl Claims {
         }
     }
 
-    pub fn by_claimant(&self) -> Vec<(Claimant<'_>, Resources)> {
+    /// The accounting groups are spelt out in `groups`, since thousands of small texts would leave gaps in memory.
+    pub fn by_claimant<'a>(&'a self, groups: &'a mut String) -> Vec<(Claimant<'a>, Resources)> {
         let mut sums = HashMap::<Packed, Resources, RandomState>::default();
         for (claimant, amounts) in self.by_machine.values().flatten() {
             let sum = sums.entry(*claimant).or_default();
             Resource::ALL.into_iter().zip(amounts).for_each(|(resource, &amount)| sum[resource] += u64::from(amount));
         }
-        sums.into_iter().map(|(claimant, claimed)| (self.words.unpack(claimant), claimed)).collect()
+        *groups = sums.keys().flat_map(|&claimant| self.words.parts_of_group(claimant)).collect();
+        let mut rest = groups.as_str();
+        sums.iter().map(|(&claimant, &claimed)| (self.words.unpack(claimant, &mut rest), claimed)).collect()
     }
 
     pub fn bytes(&self) -> usize {
@@ -115,7 +124,8 @@ mod tests {
             own.push(Claimant { accounting_group: "x".into(), ..Claimant::default() });
             claims.set(b"machine"[..].into(), own.iter().map(|claimant| (claimant.clone(), one)).collect());
             claims.shrink();
-            let mut found: Vec<_> = claims.by_claimant().into_iter().map(|(claimant, _)| claimant).collect();
+            let mut groups = String::new();
+            let mut found: Vec<_> = claims.by_claimant(&mut groups).into_iter().map(|(claimant, _)| claimant).collect();
             found.sort();
             own.sort();
             assert_eq!(found, own);

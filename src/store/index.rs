@@ -31,6 +31,14 @@ fn is_of(versions: &Versions, key: &AdKey) -> bool {
     versions.current().is_some_and(|record| record.key == *key)
 }
 
+/// Removed ads leave marks that use up a table's room. Left to itself it would then double, though it holds no more.
+fn make_room(table: &mut HashTable<(u64, Versions)>) {
+    let roomier = HashTable::with_capacity(table.len() + table.len() / 8 + 1);
+    for entry in std::mem::replace(table, roomier) {
+        table.insert_unique(entry.0, entry, |(own, _)| *own);
+    }
+}
+
 impl Index {
     /// Keys that differ only in letter case lie together, since `==` finds them all.
     fn place(&self, key: &AdKey) -> (u64, &Shard) {
@@ -56,6 +64,9 @@ impl Index {
     pub fn edit<T>(&self, key: &AdKey, edit: impl FnOnce(&mut Versions) -> T) -> T {
         let (hash, shard) = self.place(key);
         let mut shard = shard.write();
+        if shard.len() == shard.capacity() {
+            make_room(&mut shard);
+        }
         let found = shard.entry(hash, |(own, versions)| *own == hash && is_of(versions, key), |(own, _)| *own);
         let mut entry = match found {
             Entry::Occupied(entry) => entry,

@@ -106,6 +106,11 @@ impl Usage {
         self.rows = rows.collect();
     }
 
+    /// Its own copy of `tags`, if it has one. Thousands of copies that are dropped only later would leave gaps in memory.
+    pub fn shared(&self, tags: Tags) -> Tags {
+        self.rows.get_key_value(&tags).map_or(tags, |(own, _)| own.clone())
+    }
+
     pub fn without_users(&self) -> Self {
         let rows = summed(self.rows.iter().map(|(tags, load)| (without_user(tags), *load)));
         Self { rows, local_schedds: self.local_schedds.clone(), pending_cpus: self.pending_cpus }

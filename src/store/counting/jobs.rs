@@ -195,6 +195,7 @@ impl JobTally {
         claimed: Resources,
         claims: &[(Claimant<'_>, Resources)],
         names: &SubmitterNames<'_>,
+        earlier: &Usage,
         usage: &mut Usage,
     ) {
         let (schedds, mut rest) = (self.sole_schedds(), claimed);
@@ -204,7 +205,9 @@ impl JobTally {
             *by_holder.entry(names_of_claimant(claimant, names, &schedds)).or_default() += claimed;
             rest -= claimed;
         }
-        usage.add_claims(by_holder.into_iter().collect(), |[user, group, schedd]| holder(user, group, schedd));
+        usage.add_claims(by_holder.into_iter().collect(), |[user, group, schedd]| {
+            earlier.shared(holder(user, group, schedd))
+        });
         // The list of jobs is of another moment than that of nodes, which is believed.
         let mut listed: Vec<_> = self.holders.values().cloned().collect();
         for resource in Resource::ALL {

@@ -75,12 +75,18 @@ impl Tally {
         !self.groups.is_empty() && self.groups.keys().all(|labels| labels[label] == UNKNOWN)
     }
 
-    /// `claims` are those on the slots that are counted here.
-    pub fn summary(&self, label_names: Vec<String>, claims: &[(Claimant<'_>, Resources)]) -> Summary {
+    /// `claims` are those on the slots that are counted here. `earlier` lends the texts of its tags.
+    pub fn summary(&self, label_names: Vec<String>, claims: &[(Claimant<'_>, Resources)], earlier: &Usage) -> Summary {
         let names = SubmitterNames::new(self.jobs.group_names(), claims.iter().map(|(claimant, _)| claimant));
         let mut usage = Usage::default();
         let queues = self.jobs.queues(&names, &mut usage);
-        self.jobs.attribute(self.groups.values().map(|figures| figures.claimed).sum(), claims, &names, &mut usage);
+        self.jobs.attribute(
+            self.groups.values().map(|figures| figures.claimed).sum(),
+            claims,
+            &names,
+            earlier,
+            &mut usage,
+        );
         let mut summary = Summary {
             short: self.gaps(1, self.jobs.gaps(&queues).reduce(|a, b| a | b)),
             unknown: self.gaps(self.slot_ads, self.jobs.gaps(&queues).reduce(|a, b| a & b)),
