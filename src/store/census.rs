@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use dashmap::DashMap;
 use foldhash::fast::RandomState;
@@ -30,6 +30,9 @@ pub type Slots = Arc<Vec<Arc<Record>>>;
 
 /// Locks are taken in the order of the fields.
 pub struct Census {
+    last: Mutex<Summary>,
+    /// Most updates change nothing that is counted, and then the last summary stands.
+    is_outdated: AtomicBool,
     claims: Mutex<Claims>,
     /// Changes share it. A summary takes it for itself, so that its claims and its totals are of one moment.
     changing: RwLock<()>,
@@ -47,6 +50,8 @@ pub struct Census {
 impl Default for Census {
     fn default() -> Self {
         Self {
+            last: Mutex::default(),
+            is_outdated: AtomicBool::new(true),
             machines: DashMap::with_hasher_and_shard_amount(RandomState::default(), MAP_SHARDS),
             others: DashMap::with_hasher_and_shard_amount(RandomState::default(), MAP_SHARDS),
             tally: Mutex::default(),
@@ -92,23 +97,26 @@ impl Census {
     }
 
     pub fn summary(&self, label_names: Vec<String>) -> Summary {
-        let mut claims = self.claims.lock();
+        let (mut last, mut claims) = (self.last.lock(), self.claims.lock());
         // Most are read here, while changes go on.
         self.read_claims(&mut claims);
         let tally = {
             let _alone = self.changing.write();
+            if !self.is_outdated.swap(false, Relaxed) {
+                return last.clone();
+            }
             self.read_claims(&mut claims);
             self.tally.lock().clone()
         };
         claims.shrink();
-        let mut summary = tally.summary(label_names, &claims.by_claimant(&mut String::new()), &claims.usage);
-        if let Some(usage) = &mut summary.usage {
-            Arc::make_mut(usage).share_tags_with(&claims.usage);
-            claims.usage = usage.clone();
+        let earlier = last.usage.take().unwrap_or_default();
+        *last = tally.summary(label_names, &claims.by_claimant(&mut String::new()), &earlier);
+        if let Some(usage) = &mut last.usage {
+            Arc::make_mut(usage).share_tags_with(&earlier);
         }
-        let rows = summary.usage_rows().map(|(tags, _)| USAGE_ROW_BYTES + 3 * tags.as_str().len());
+        let rows = last.usage_rows().map(|(tags, _)| USAGE_ROW_BYTES + 3 * tags.as_str().len());
         self.claim_bytes.store(claims.bytes() + rows.sum::<usize>(), Relaxed);
-        summary
+        last.clone()
     }
 
     /// As of the last summary.
@@ -147,6 +155,9 @@ impl Census {
                     None => self.others.remove(&either.key).map(|(_, record)| record),
                 };
                 self.tally.lock().jobs.set(&either.key, new.as_ref().map(|record| &*record.facts));
+                if old.as_ref().map(|record| &record.facts) != new.as_ref().map(|record| &record.facts) {
+                    self.is_outdated.store(true, Relaxed);
+                }
                 if is_of_daemon(&either.key) {
                     self.unseen.lock().daemons.insert(either.key.clone());
                 }
@@ -173,6 +184,7 @@ impl Census {
         };
         let (Ok(place) | Err(place)) = found;
         if old.zip(new).is_none_or(|(old, new)| !Arc::ptr_eq(&old.facts, &new.facts) || !old.ad.agrees_with(&new.ad)) {
+            self.is_outdated.store(true, Relaxed);
             mark(&mut self.unread.lock(), machine);
             if slots.len() <= 1 || old.into_iter().chain(new).any(|slot| !slot.is_dynamic_slot()) {
                 mark(&mut self.unseen.lock().machines, machine);

@@ -1,13 +1,12 @@
 //! A pool's claims, by machine. A busy machine changes many times between two summaries, so it is only marked then.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
 use super::counting::Claimant;
-use crate::summary::{Resource, Resources, Usage};
+use crate::summary::{Resource, Resources};
 
 /// About what an entry of a map takes besides its texts.
 const ENTRY_BYTES: usize = 64;
@@ -62,8 +61,6 @@ pub struct Claims {
     words: Words,
     /// How many words there were when all were last in use.
     used_words: usize,
-    /// That of the last summary.
-    pub usage: Arc<Usage>,
 }
 
 impl Claims {
