@@ -3,10 +3,14 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use super::levels::{Book, Level, Levels, Quality, Subject, apply, changes};
+use super::packed::PackedLevels;
+use crate::summary::Tags;
 
-/// About 200 MB, which only a long outage above the leaf fills. Past either limit, the oldest frames go.
-const MAX_CHANGES: usize = 3_000_000;
+/// Only a long outage above the leaf fills this. Past either limit, the oldest frames go.
+const MAX_BYTES: usize = 200_000_000;
 pub const MAX_AGE_MS: u64 = 14 * 24 * 3_600_000;
+/// A change that takes less counts as this much, since a new reader may need all of them unpacked.
+const LEAST_CHANGE_BYTES: usize = 64;
 /// For a reader that has not been seen yet.
 const LEAST_AGE_MS: u64 = 120_000;
 const MAX_READERS: usize = 64;
@@ -60,13 +64,32 @@ pub struct Page {
     pub until: u64,
 }
 
+/// A [`Frame`] as it is kept.
+#[derive(Default)]
+struct PackedFrame {
+    time: u64,
+    quality: Option<Quality>,
+    changes: PackedLevels,
+}
+
+impl PackedFrame {
+    fn weight(&self) -> usize {
+        size_of::<Self>() + self.changes.bytes().max(LEAST_CHANGE_BYTES * self.changes.count())
+    }
+
+    fn unpack(&self) -> Frame {
+        let changes = Tags::in_one_block(self.changes.unpack(), |((_, tags), _)| tags);
+        Frame { time: self.time, quality: self.quality, changes }
+    }
+}
+
 pub struct Journal {
-    /// The oldest moment that is kept.
-    start: (u64, Option<Quality>, Levels),
-    frames: VecDeque<Frame>,
-    /// The number of frames and of their changes.
-    size: usize,
-    latest: (Option<Quality>, Levels),
+    /// The oldest moment that is kept, with all its levels.
+    start: PackedFrame,
+    frames: VecDeque<PackedFrame>,
+    /// Of all frames.
+    weight: usize,
+    latest: (Option<Quality>, PackedLevels),
     mark: Mark,
     looked: u64,
     /// The time up to which changes have been paid for.
@@ -80,9 +103,9 @@ pub struct Journal {
 impl Journal {
     pub fn new(least_readers: usize) -> Self {
         Self {
-            start: Default::default(),
+            start: PackedFrame::default(),
             frames: VecDeque::new(),
-            size: 0,
+            weight: 0,
             latest: Default::default(),
             mark: Mark::default(),
             looked: 0,
@@ -103,31 +126,28 @@ impl Journal {
     /// Is called twice a second or so. Without `levels`, they are as they were.
     pub fn record(&mut self, now: u64, quality: Option<Quality>, levels: Option<Levels>) {
         if now > self.looked + LONGEST_PAUSE_MS && self.latest.0.is_some() {
-            self.push(self.looked, None, Vec::new());
+            self.push(self.looked, None, &Levels::new());
         }
-        let changes = levels.map(|levels| changes(&self.latest.1, &levels)).unwrap_or_default();
-        self.paid = self.paid.max(now) + 1000 * changes.len() as u64 / self.changes_a_second();
-        if quality != self.latest.0 || !changes.is_empty() {
-            self.push(now, quality, changes);
+        let mut changed = Levels::new();
+        if let Some(levels) = levels {
+            changed = changes(self.latest.1.unpack(), &levels);
+            self.paid = self.paid.max(now) + 1000 * changed.len() as u64 / changes_a_second(&levels);
+            self.latest.1 = PackedLevels::new(&levels);
+        }
+        if quality != self.latest.0 || !changed.is_empty() {
+            self.push(now, quality, &changed);
         }
         (self.looked, self.mark.horizon) = (now, self.mark.horizon.max(now));
         self.let_go(now);
     }
 
-    fn changes_a_second(&self) -> u64 {
-        let of_machines = self.latest.1.iter().take_while(|((book, _), _)| *book == Book::Machines);
-        let slots = of_machines.fold(0_u64, |sum, (_, level)| sum.saturating_add(level.claimed.slots));
-        (slots / SLOTS_FOR_A_CHANGE_A_SECOND).clamp(CHANGES_A_SECOND[0], CHANGES_A_SECOND[1])
-    }
-
-    fn push(&mut self, time: u64, quality: Option<Quality>, mut changes: Vec<(Subject, Level)>) {
+    fn push(&mut self, time: u64, quality: Option<Quality>, changes: &Levels) {
         // What may have been read cannot change.
         let time = time.max(self.mark.horizon + 1);
-        changes.shrink_to_fit();
-        apply(&mut self.latest.1, &changes);
         (self.latest.0, self.mark) = (quality, Mark { last_change: time, horizon: time });
-        self.size += 1 + changes.len();
-        self.frames.push_back(Frame { time, quality, changes });
+        let frame = PackedFrame { time, quality, changes: PackedLevels::new(changes) };
+        self.weight += frame.weight();
+        self.frames.push_back(frame);
     }
 
     fn let_go(&mut self, now: u64) {
@@ -136,12 +156,28 @@ impl Journal {
         let saved = self.readers.values().map(|(saved, _)| *saved).min();
         let saved = saved.filter(|_| self.readers.len() >= self.least_readers).unwrap_or_default();
         let needed = saved.min(now.saturating_sub(LEAST_AGE_MS)).max(oldest);
-        while let Some(frame) = self.frames.pop_front_if(|frame| frame.time <= needed || self.size > MAX_CHANGES) {
-            apply(&mut self.start.2, &frame.changes);
-            (self.start.0, self.start.1) = (frame.time, frame.quality);
-            self.size -= 1 + frame.changes.len();
+        let mut count = 0;
+        while let Some(frame) = self.frames.get(count).filter(|frame| frame.time <= needed || self.weight > MAX_BYTES) {
+            self.weight -= frame.weight();
+            count += 1;
         }
-        self.frames.shrink_to(2 * self.frames.len());
+        if count > 0 {
+            let (quality, levels) = self.after(count);
+            self.start =
+                PackedFrame { time: self.frames[count - 1].time, quality, changes: PackedLevels::new(&levels) };
+            self.frames.drain(..count);
+            self.frames.shrink_to(2 * self.frames.len());
+        }
+    }
+
+    /// What holds after so many frames.
+    fn after(&self, count: usize) -> (Option<Quality>, Levels) {
+        let (mut quality, mut levels) = (self.start.quality, self.start.changes.unpack().collect());
+        for frame in self.frames.range(..count) {
+            apply(&mut levels, &frame.changes.unpack().collect::<Vec<_>>());
+            quality = frame.quality;
+        }
+        (quality, levels)
     }
 
     pub fn read(&mut self, request: PageRequest, now: u64) -> Page {
@@ -152,20 +188,17 @@ impl Journal {
             self.mark.horizon = self.mark.horizon.max(now);
         }
         let Some(wanted) = request.from else { return Page { now, ..Page::default() } };
-        let from = wanted.clamp(self.start.0, self.mark.horizon);
+        let from = wanted.clamp(self.start.time, self.mark.horizon);
         let first = self.frames.partition_point(|frame| frame.time <= from);
         let opening = (!request.has_levels || from != wanted).then(|| {
-            let (_, mut quality, mut levels) = self.start.clone();
-            for frame in self.frames.range(..first) {
-                apply(&mut levels, &frame.changes);
-                quality = frame.quality;
-            }
+            let (quality, levels) = self.after(first);
             Frame { time: from, quality, changes: levels.into_iter().collect() }
         });
         let (mut until, mut frames, mut bytes) = (self.mark.horizon.min(from + PAGE_MS), Vec::new(), 0);
         for frame in self.frames.range(first..).take_while(|frame| frame.time <= from + PAGE_MS) {
-            frames.push(frame.clone());
-            bytes += 64 + frame.changes.iter().map(|((_, tags), _)| 32 + tags.as_str().len()).sum::<usize>();
+            let unpacked = frame.unpack();
+            bytes += 64 + unpacked.changes.iter().map(|((_, tags), _)| 32 + tags.as_str().len()).sum::<usize>();
+            frames.push(unpacked);
             if bytes >= PAGE_BYTES {
                 until = frame.time;
                 break;
@@ -173,4 +206,10 @@ impl Journal {
         }
         Page { now, has_more: until < self.mark.horizon, opening, frames, until }
     }
+}
+
+fn changes_a_second(levels: &Levels) -> u64 {
+    let of_machines = levels.iter().take_while(|((book, _), _)| *book == Book::Machines);
+    let slots = of_machines.fold(0_u64, |sum, (_, level)| sum.saturating_add(level.claimed.slots));
+    (slots / SLOTS_FOR_A_CHANGE_A_SECOND).clamp(CHANGES_A_SECOND[0], CHANGES_A_SECOND[1])
 }

@@ -73,19 +73,17 @@ pub fn apply(levels: &mut Levels, changes: &[(Subject, Level)]) {
             false => levels.insert(subject.clone(), *level),
         };
     }
-    // Many entries that are put in in order leave the tree half empty.
-    if changes.len() > levels.len() / 2 {
-        *levels = std::mem::take(levels).into_iter().collect();
-    }
 }
 
 /// What makes `after` of `before`.
-pub fn changes(before: &Levels, after: &Levels) -> Vec<(Subject, Level)> {
-    let gone = before.keys().filter(|subject| !after.contains_key(subject)).map(|subject| (subject, Level::default()));
-    let changed = after.iter().filter_map(|(subject, &level)| match before.get_key_value(subject) {
-        // A name that is held already is not held twice.
-        Some((known, &earlier)) => (earlier != level).then_some((known, level)),
-        None => Some((subject, level)),
-    });
-    gone.chain(changed).map(|(subject, level)| (subject.clone(), level)).collect()
+pub fn changes(before: impl Iterator<Item = (Subject, Level)>, after: &Levels) -> Levels {
+    let mut changes = after.clone();
+    for (subject, level) in before {
+        match after.get(&subject) {
+            None => drop(changes.insert(subject, Level::default())),
+            Some(&later) if later == level => drop(changes.remove(&subject)),
+            Some(_) => {}
+        }
+    }
+    changes
 }

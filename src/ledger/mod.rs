@@ -7,6 +7,7 @@ mod entries;
 mod journal;
 mod levels;
 mod meter;
+mod packed;
 mod peaks;
 #[cfg(test)]
 mod tests;

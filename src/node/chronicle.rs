@@ -57,7 +57,6 @@ impl Chronicle {
 
 /// Without those that are known only from a list of jobs.
 fn with_only_slots_claims(summary: &Summary) -> Summary {
-    let rows =
-        summary.usage_rows().filter(|(_, load)| load.claimed.slots > 0).map(|(tags, load)| (tags.clone(), *load));
+    let rows = summary.usage_rows().filter(|(_, load)| load.claimed.slots > 0).cloned();
     Summary { usage: Some(Arc::new(Usage { rows: rows.collect(), ..Usage::default() })), ..summary.clone() }
 }

@@ -15,8 +15,8 @@ use super::sightings::{Unseen, is_of_daemon};
 use super::{AdKey, MAP_SHARDS};
 use crate::summary::Summary;
 
-/// A row is in the last summary, the next, the journal and the message to a parent. Those hold its text about three times.
-const USAGE_ROW_BYTES: usize = 500;
+/// A row is in the last summary, the next, the journal and the message to a parent. Those hold its text about twice.
+const USAGE_ROW_BYTES: usize = 300;
 const COMPARED_SIBLINGS: usize = 10;
 
 /// One ad's part in the totals passing from one record to another.
@@ -109,12 +109,8 @@ impl Census {
             self.tally.lock().clone()
         };
         claims.shrink();
-        let earlier = last.usage.take().unwrap_or_default();
-        *last = tally.summary(label_names, &claims.by_claimant(&mut String::new()), &earlier);
-        if let Some(usage) = &mut last.usage {
-            Arc::make_mut(usage).share_tags_with(&earlier);
-        }
-        let rows = last.usage_rows().map(|(tags, _)| USAGE_ROW_BYTES + 3 * tags.as_str().len());
+        *last = tally.summary(label_names, &claims.by_claimant(&mut String::new()));
+        let rows = last.usage_rows().map(|(tags, _)| USAGE_ROW_BYTES + 2 * tags.as_str().len());
         self.claim_bytes.store(claims.bytes() + rows.sum::<usize>(), Relaxed);
         last.clone()
     }

@@ -31,10 +31,15 @@ fn is_of(versions: &Versions, key: &AdKey) -> bool {
     versions.current().is_some_and(|record| record.key == *key)
 }
 
-/// Removed ads leave marks that use up a table's room. Left to itself it would then double, though it holds no more.
-fn make_room(table: &mut HashTable<(u64, Versions)>) {
-    let roomier = HashTable::with_capacity(table.len() + table.len() / 8 + 1);
-    for entry in std::mem::replace(table, roomier) {
+/// Keeps a table's size near its need. Removed ads leave marks that use up its room, and left to itself it would then
+/// double, though it holds no more. Nor would it shrink after a burst.
+fn refit(table: &mut HashTable<(u64, Versions)>) {
+    let is_sparse = table.num_buckets() > 3 * table.len() + 16;
+    if table.len() < table.capacity() && !is_sparse {
+        return;
+    }
+    let fitting = HashTable::with_capacity(table.len() + table.len() / 8 + 1);
+    for entry in std::mem::replace(table, fitting) {
         table.insert_unique(entry.0, entry, |(own, _)| *own);
     }
 }
@@ -64,9 +69,7 @@ impl Index {
     pub fn edit<T>(&self, key: &AdKey, edit: impl FnOnce(&mut Versions) -> T) -> T {
         let (hash, shard) = self.place(key);
         let mut shard = shard.write();
-        if shard.len() == shard.capacity() {
-            make_room(&mut shard);
-        }
+        refit(&mut shard);
         let found = shard.entry(hash, |(own, versions)| *own == hash && is_of(versions, key), |(own, _)| *own);
         let mut entry = match found {
             Entry::Occupied(entry) => entry,
@@ -86,10 +89,7 @@ impl Index {
                 edit(versions);
                 versions.current().is_some()
             });
-            // Gives memory back once a burst of short-lived machines has gone.
-            if shard.capacity() > 4 * shard.len() + 16 {
-                shard.shrink_to_fit(|(own, _)| *own);
-            }
+            refit(&mut shard);
         }
     }
 

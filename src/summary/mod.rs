@@ -12,6 +12,7 @@ mod sums;
 pub mod table;
 mod tags;
 mod usage;
+mod usage_draft;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -30,6 +31,7 @@ pub use self::sums::{Outcome, Sums};
 use self::table::{fold, summed};
 pub use self::tags::Tags;
 pub use self::usage::{Load, MAX_USAGE_ROWS, Usage, facet};
+pub use self::usage_draft::UsageDraft;
 
 pub const MAX_GROUPS: usize = 256;
 pub const MAX_JOB_GROUPS: usize = 1024;
@@ -163,7 +165,7 @@ impl Summary {
 
 fn usage_of_shards(shards: &[&Summary], first: Option<&Summary>) -> Option<Arc<Usage>> {
     shards.iter().find(|shard| shard.usage.is_some())?;
-    let rows = summed(shards.iter().flat_map(|shard| shard.usage_rows()).map(|(tags, load)| (tags.clone(), *load)));
+    let rows = summed(shards.iter().flat_map(|shard| shard.usage_rows()).cloned()).into_iter().collect();
     let of_jobs = first.and_then(|first| first.usage.as_deref());
     let local_schedds = of_jobs.map(|usage| usage.local_schedds.clone()).unwrap_or_default();
     Some(Arc::new(Usage { rows, local_schedds, pending_cpus: of_jobs.and_then(|usage| usage.pending_cpus) }))

@@ -1,7 +1,6 @@
 //! The key of a row in a table: a few named values.
 
-use std::sync::Arc;
-
+use arcstr::{ArcStr, Substr};
 use smallvec::SmallVec;
 
 use super::UNKNOWN;
@@ -10,7 +9,7 @@ const SEPARATOR: char = '\0';
 
 /// Names and values by turns, in the order of the names. One shared text keeps a large table small.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Tags(Arc<str>);
+pub struct Tags(Substr);
 
 impl Tags {
     /// Each name is given once.
@@ -23,6 +22,23 @@ impl Tags {
             text.push(SEPARATOR);
         }
         Self(text.into())
+    }
+
+    /// Moves the tags of all `rows` into one text, which stays for as long as any of them does. Thousands of small texts that
+    /// are made again and again would leave gaps in memory.
+    pub fn in_one_block<Row>(rows: impl IntoIterator<Item = Row>, tags_of: fn(&mut Row) -> &mut Self) -> Vec<Row> {
+        let (mut text, mut ends) = (String::new(), Vec::new());
+        let take_text = |mut row| {
+            text += std::mem::take(tags_of(&mut row)).as_str();
+            ends.push(text.len());
+            row
+        };
+        let mut rows: Vec<_> = rows.into_iter().map(take_text).collect();
+        let (block, mut start) = (ArcStr::from(text), 0);
+        for (row, end) in rows.iter_mut().zip(ends) {
+            (*tags_of(row), start) = (Self(block.substr(start..end)), end);
+        }
+        rows
     }
 
     /// The reverse of [`Self::as_str`].

@@ -42,6 +42,6 @@ impl TryFrom<proto::Usage> for Usage {
         rows.values().map(|load| load.claimed).sum::<Resources>().check_size()?;
         rows.values().map(|load| load.jobs).sum::<Jobs>().check_size()?;
         let local_schedds = sent.local_schedds.into_iter().map(checked).collect::<Result<_, _>>()?;
-        Ok(Self { rows, local_schedds, pending_cpus: sent.pending_cpus })
+        Ok(Self { rows: rows.into_iter().collect(), local_schedds, pending_cpus: sent.pending_cpus })
     }
 }

@@ -14,7 +14,7 @@ use super::submitters::SubmitterNames;
 use crate::store::key::AdKey;
 use crate::summary::table::trim;
 use crate::summary::{
-    ByGroup, Gap, Gaps, Jobs, MAX_QUEUES, Queue, Queues, Residence, Resource, Resources, Usage, label_value,
+    ByGroup, Gap, Gaps, Jobs, MAX_QUEUES, Queue, Queues, Residence, Resource, Resources, UsageDraft, label_value,
     schedd_name,
 };
 
@@ -89,7 +89,7 @@ impl JobTally {
     }
 
     /// Empty if no ad speaks of jobs. Whose they are goes into `usage`.
-    pub fn queues(&self, names: &SubmitterNames<'_>, usage: &mut Usage) -> Queues {
+    pub fn queues(&self, names: &SubmitterNames<'_>, usage: &mut UsageDraft) -> Queues {
         // Only HTCondor's own ads can be in other pools too. All others go under the empty name.
         let mut queues = BTreeMap::<String, QueueAds>::new();
         for (key, _) in self.submitters.iter().filter(|(_, submitter)| submitter.residence != Residence::Unsure) {
@@ -114,7 +114,7 @@ impl JobTally {
         Queues::capped(queues.into_iter().map(|(name, ads)| self.queue(name, ads, names, usage)).collect())
     }
 
-    fn queue(&self, name: String, mut ads: QueueAds<'_>, names: &SubmitterNames<'_>, usage: &mut Usage) -> Queue {
+    fn queue(&self, name: String, mut ads: QueueAds<'_>, names: &SubmitterNames<'_>, usage: &mut UsageDraft) -> Queue {
         let collector = ads.schedds.first().and_then(|schedd| schedd.collector);
         let residence = if name.is_empty() { Residence::Home } else { self.residence(collector, &ads) };
         let of_submitters = ads.submitters.iter().filter_map(|(_, submitter)| submitter.written);
@@ -195,8 +195,7 @@ impl JobTally {
         claimed: Resources,
         claims: &[(Claimant<'_>, Resources)],
         names: &SubmitterNames<'_>,
-        earlier: &Usage,
-        usage: &mut Usage,
+        usage: &mut UsageDraft,
     ) {
         let (schedds, mut rest) = (self.sole_schedds(), claimed);
         let mut by_holder =
@@ -205,9 +204,7 @@ impl JobTally {
             *by_holder.entry(names_of_claimant(claimant, names, &schedds)).or_default() += claimed;
             rest -= claimed;
         }
-        usage.add_claims(by_holder.into_iter().collect(), |[user, group, schedd]| {
-            earlier.shared(holder(user, group, schedd))
-        });
+        usage.add_claims(by_holder.into_iter().collect(), |[user, group, schedd]| holder(user, group, schedd));
         // The list of jobs is of another moment than that of nodes, which is believed.
         let mut listed: Vec<_> = self.holders.values().cloned().collect();
         for resource in Resource::ALL {

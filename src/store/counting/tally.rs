@@ -11,7 +11,7 @@ use super::labels::Labels;
 use super::machine::Share;
 use super::submitters::SubmitterNames;
 use crate::store::record::Record;
-use crate::summary::{Figures, Gap, Gaps, Resources, Summary, UNKNOWN, Usage, count_once};
+use crate::summary::{Figures, Gap, Gaps, Resources, Summary, UNKNOWN, UsageDraft, count_once};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tally {
@@ -75,18 +75,12 @@ impl Tally {
         !self.groups.is_empty() && self.groups.keys().all(|labels| labels[label] == UNKNOWN)
     }
 
-    /// `claims` are those on the slots that are counted here. `earlier` lends the texts of its tags.
-    pub fn summary(&self, label_names: Vec<String>, claims: &[(Claimant<'_>, Resources)], earlier: &Usage) -> Summary {
+    /// `claims` are those on the slots that are counted here.
+    pub fn summary(&self, label_names: Vec<String>, claims: &[(Claimant<'_>, Resources)]) -> Summary {
         let names = SubmitterNames::new(self.jobs.group_names(), claims.iter().map(|(claimant, _)| claimant));
-        let mut usage = Usage::default();
+        let mut usage = UsageDraft::default();
         let queues = self.jobs.queues(&names, &mut usage);
-        self.jobs.attribute(
-            self.groups.values().map(|figures| figures.claimed).sum(),
-            claims,
-            &names,
-            earlier,
-            &mut usage,
-        );
+        self.jobs.attribute(self.groups.values().map(|figures| figures.claimed).sum(), claims, &names, &mut usage);
         let mut summary = Summary {
             short: self.gaps(1, self.jobs.gaps(&queues).reduce(|a, b| a | b)),
             unknown: self.gaps(self.slot_ads, self.jobs.gaps(&queues).reduce(|a, b| a & b)),
@@ -98,6 +92,6 @@ impl Tally {
         if !queues.copies.is_empty() || self.groups.is_empty() {
             summary.set_jobs(count_once(&[&queues.copies]).remove(0).by_group);
         }
-        Summary { queues: Some(queues), usage: Some(usage.capped().into()), ..summary }.capped()
+        Summary { queues: Some(queues), usage: Some(usage.finish().into()), ..summary }.capped()
     }
 }
