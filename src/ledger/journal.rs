@@ -213,3 +213,26 @@ fn changes_a_second(levels: &Levels) -> u64 {
     let slots = of_machines.fold(0_u64, |sum, (_, level)| sum.saturating_add(level.claimed.slots));
     (slots / SLOTS_FOR_A_CHANGE_A_SECOND).clamp(CHANGES_A_SECOND[0], CHANGES_A_SECOND[1])
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_journal_loses_its_oldest_part_and_no_more() {
+        let mut journal = Journal::new(1);
+        for second in 1..=30 {
+            let level = Level { capacity: second, ..Level::default() };
+            let levels = Levels::from([((Book::Machines, Tags::new([("site", "a")])), level)]);
+            journal.record(1000 * second, None, Some(levels));
+            // Really filling it would take half a minute. From here on, ten frames fit.
+            if second == 10 {
+                journal.weight = MAX_BYTES;
+            }
+        }
+        let page = journal.read(PageRequest { from: Some(0), has_levels: true, ..PageRequest::default() }, 30_000);
+        let moments = page.opening.iter().chain(&page.frames).map(|frame| (frame.time, frame.changes[0].1.capacity));
+        assert!(page.opening.is_some());
+        assert_eq!(Vec::from_iter(moments), Vec::from_iter((20..=30).map(|second| (1000 * second, second))));
+    }
+}
