@@ -16,15 +16,12 @@ use condor::Condor;
 use futures_util::future::join_all;
 use load::churn::BusyPool;
 use load::process::{cpu_time, heap_bytes, settled_cpu_time};
-use supercollector::cedar::login::Login;
-use supercollector::cedar::stream::Stream;
+use load::sending::{connect, write};
 use support::{Daemon, Scratch, Server, eventually};
-use tokio::net::TcpStream;
 
 const BUSY_SLOTS: usize = 9000;
 const FIT_SLOTS: usize = 100_000;
 const CONNECTIONS: usize = 16;
-const PACKET_BYTES: usize = 4096;
 const CONSTRAINT: &str = r#"Memory >= 16384 && OpSys == "WINDOWS""#;
 
 #[derive(Clone, Copy)]
@@ -47,13 +44,12 @@ struct Pair {
 }
 
 impl Pair {
-    fn start(scratch: &Scratch) -> Self {
+    fn start() -> Self {
         let tool = Condor::new("25", &["COLLECTOR_LOG = /dev/null", "MAX_COLLECTOR_LOG = 0"]);
         let real = Daemon::start(&mut tool.command(&["condor_collector", "-f", "-p", &tool.port.to_string()]));
         eventually(|| (tool.run(&["condor_status"]).code == Some(0)).then_some(()).ok_or("no collector yet"));
         let top = Server::top(&[]);
-        let mut leaf =
-            top.leaf("a", &["--condor-listen", ":0", "--state-dir", &scratch.path("state"), "--batch-window", "1s"]);
+        let mut leaf = top.leaf("a", &["--condor-listen", ":0", "--batch-window", "1s"]);
         let addresses = [format!("127.0.0.1:{}", tool.port), leaf.process.logged_after("condor=")];
         Self { tool, real, top, leaf, addresses }
     }
@@ -84,29 +80,6 @@ fn updates(work: Workload, round: u64) -> Vec<Vec<Vec<u8>>> {
 
 async fn send(address: &str, sealed: bool, updates: &[Vec<u8>]) {
     write(&mut connect(address, sealed).await, sealed, updates).await
-}
-
-async fn connect(address: &str, sealed: bool) -> Stream<TcpStream> {
-    let mut stream = Stream::new(TcpStream::connect(address).await.unwrap());
-    if sealed {
-        Login::default().negotiate(&mut stream, 0, "localhost", 0).await.unwrap()
-    } else {
-        stream.settle(None).unwrap()
-    }
-    stream
-}
-
-/// `follows_handshake` is for the first messages of a sealed connection.
-async fn write(stream: &mut Stream<TcpStream>, follows_handshake: bool, updates: &[Vec<u8>]) {
-    let mut writer = stream.writer();
-    for (index, update) in updates.iter().enumerate() {
-        // The handshake has named the first command.
-        let mut packets = update[if follows_handshake && index == 0 { 8 } else { 0 }..].chunks(PACKET_BYTES).peekable();
-        while let Some(packet) = packets.next() {
-            writer.bytes.extend_from_slice(packet);
-            stream.flush(&mut writer, packets.peek().is_none()).await.unwrap();
-        }
-    }
 }
 
 fn report(what: &str, unit: &str, [real, ours]: [f64; 2]) {
@@ -212,29 +185,25 @@ async fn main() {
                 if sealed { "AES" } else { "clear" }
             );
             if name.contains(&filter) {
-                churn(&name, BusyPool::new(cores, large, sealed), sealed, &Pair::start(&scratch)).await;
+                churn(&name, BusyPool::new(cores, large, sealed), sealed, &Pair::start()).await;
             }
         }
     }
     for work in [plain, sealed, shuffled].into_iter().filter(|work| work.name.contains(&filter)) {
         for large in [false, true] {
-            feed(
-                Workload { large, machines: work.machines / (1 + usize::from(large)), ..work },
-                2,
-                &Pair::start(&scratch),
-            )
-            .await;
+            feed(Workload { large, machines: work.machines / (1 + usize::from(large)), ..work }, 2, &Pair::start())
+                .await;
         }
     }
     if "definitions".contains(&filter) {
         compare_definitions(&scratch).await;
     }
     if "fit".contains(&filter) {
-        compare_fit(&Pair::start(&scratch)).await;
+        compare_fit(&Pair::start()).await;
     }
     let huge = Workload { name: "100,000 slots, clear", machines: 20_000, ..plain };
     if huge.name.contains(&filter) {
-        compare_queries(huge, &Pair::start(&scratch)).await;
+        compare_queries(huge, &Pair::start()).await;
     }
 }
 

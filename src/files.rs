@@ -75,8 +75,12 @@ pub fn replace(path: &Path, content: &[u8], private: bool) -> io::Result<()> {
     Ok(written_aside(path, content, create)?.persist(path)?)
 }
 
+pub fn directory_of(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
 fn written_aside(path: &Path, content: &[u8], create: fn(&Path) -> io::Result<NamedTempFile>) -> io::Result<TempPath> {
-    let directory = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let directory = directory_of(path);
     fs::create_dir_all(directory)?;
     let mut file = create(directory)?;
     file.write_all(content)?;

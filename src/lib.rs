@@ -29,6 +29,7 @@ mod federation;
 mod files;
 #[doc(hidden)]
 pub mod history;
+mod leaf;
 #[doc(hidden)]
 pub mod ledger;
 #[doc(hidden)]
@@ -57,6 +58,7 @@ pub mod store;
 pub mod summary;
 #[expect(clippy::disallowed_methods)]
 mod throttle;
+mod top;
 #[doc(hidden)]
 #[expect(clippy::disallowed_methods)]
 pub mod trust;

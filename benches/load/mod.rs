@@ -5,6 +5,7 @@
 
 pub mod churn;
 pub mod process;
+pub mod sending;
 
 use fastrand::Rng;
 

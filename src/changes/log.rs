@@ -36,6 +36,23 @@ pub struct Log {
 }
 
 impl Log {
+    /// The number of the last of `changes` is `last`.
+    pub fn restored(changes: Vec<Change>, last: u64) -> Self {
+        let excess = changes.len().saturating_sub(MAX_CHANGES.min(last as usize));
+        Self { changes: changes.into_iter().skip(excess).collect(), last, ..Self::default() }
+    }
+
+    /// All changes, or those after a number. None if any of those has gone.
+    pub fn to_save(&self, after: Option<u64>) -> Option<Vec<Change>> {
+        let saved = after.map_or(Some(0), |after| self.changes.len().checked_sub((self.last - after) as usize))?;
+        Some(self.changes.range(saved..).cloned().collect())
+    }
+
+    /// Enters the counts at the next [`Self::record`], for a leaf that is stopping.
+    pub fn close_counts(&mut self) {
+        self.counts_due = i64::MIN;
+    }
+
     pub fn last(&self) -> u64 {
         self.last
     }

@@ -1,15 +1,18 @@
 //! What happens to machines and daemons. A leaf notices it and keeps it in a log, which supercollectors read.
-//! It is handed the time, in milliseconds since the leaf's start, and knows nothing of ads or of the network.
+//! It is handed the time, in milliseconds on the leaf's own clock, and knows nothing of ads or of the network.
 
 mod daemons;
 mod log;
 mod machines;
+mod memory;
 #[cfg(test)]
 mod tests;
 
-pub use self::daemons::{Daemon, Daemons};
+pub use self::daemons::{Daemon, Daemons, KnownDaemon};
 pub use self::log::{Log, MAX_PAGE, PILOTS};
-pub use self::machines::{Certainty, Condition, Machine, Machines, Size};
+pub use self::machines::{Certainty, Condition, KnownMachine, Machine, Machines, Size};
+pub use self::memory::WatchMemory;
+use crate::ledger::Resumption;
 
 /// A later version may have more.
 pub mod kind {
@@ -22,8 +25,9 @@ pub mod kind {
     pub const DAEMON_RESTARTED: &str = "daemon_restarted";
     pub const POOL_STATE: &str = "pool_state";
     pub const CHANGES_LOST: &str = "changes_lost";
+    pub const AMENDED: &str = "amended";
 
-    pub const ALL: [&str; 9] = [
+    pub const ALL: [&str; 10] = [
         MACHINE_NEW,
         MACHINE_GONE,
         MACHINE_UNAVAILABLE,
@@ -33,12 +37,13 @@ pub mod kind {
         DAEMON_RESTARTED,
         POOL_STATE,
         CHANGES_LOST,
+        AMENDED,
     ];
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Change {
-    /// In milliseconds: at a leaf since its start, and above it since 1970.
+    /// In milliseconds: at a leaf on its own clock, and above it since 1970.
     pub time: i64,
     pub kind: String,
     /// The machine, daemon or pool or, in brackets, what a count is of.
@@ -89,7 +94,15 @@ pub struct Witness {
     pub pool: String,
     pub shard: u32,
     pub instance: u64,
+    pub resumption: Option<Resumption>,
     pub mark: LogMark,
+}
+
+impl Witness {
+    /// The name of its log.
+    pub fn origin(&self) -> u64 {
+        self.resumption.map_or(self.instance, |resumption| resumption.origin)
+    }
 }
 
 /// What is remembered of something that has gone tells its return from a newcomer.

@@ -1,6 +1,6 @@
 use super::*;
 
-const SURE: Certainty = Certainty { is_filled: true, has_stragglers: false, settling_ms: 5000 };
+const SURE: Certainty = Certainty { is_filled: true, has_stragglers: false, has_all_ads: true, settling_ms: 5000 };
 const FILLING: Certainty = Certainty { is_filled: false, ..SURE };
 
 fn machine(slots: u32) -> Machine {

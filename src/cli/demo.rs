@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use indicatif::ProgressBar;
-use tokio::task::block_in_place;
 use tracing::level_filters::LevelFilter;
 
 use super::options::SUPERCOLLECTOR_GRPC;
@@ -13,9 +12,9 @@ use super::{Exit, output, simulate};
 use crate::definitions::DefinitionFiles;
 use crate::federation::{DEFAULT_MAX_POOLS, Timing};
 use crate::net::ServerAddress;
-use crate::node::recorder::{Place, Recorder};
+use crate::node::recorder::Recorder;
 use crate::node::sharing::Sharing;
-use crate::node::{Addresses, Node, Process, leaf, supercollector};
+use crate::node::{Addresses, Node, Place, Process, leaf, supercollector};
 use crate::query::{Desk, PoolState, TotalsQuestion, check_pool_name, summaries};
 use crate::rpc::client::Client;
 use crate::simulation::{PoolShape, SUBMITTERS, SimulatedPool, invent_past};
@@ -105,6 +104,7 @@ async fn start_leaf(pool: String, file: Option<&PathBuf>, top: &Node, process: &
     let config = leaf::Config {
         pool,
         addresses: Addresses { grpc: any_port, http: any_port },
+        state: Place::Memory,
         condor: None,
         shard_peers: Vec::new(),
         upstreams: vec![reachable(top.addresses.grpc)?],
@@ -146,9 +146,11 @@ fn shape_of(place: usize) -> PoolShape {
 }
 
 fn invent_history(top: &Node, recorder: &Recorder) -> anyhow::Result<()> {
-    let (pools, now) = (top.desk.views(), jiff::Timestamp::now().as_second());
+    let pools = top.desk.views();
     let pools: Vec<_> = summaries(&pools).collect();
-    Ok(block_in_place(|| recorder.with_history(|history, books| invent_past(history, books, &pools, now)))??)
+    Ok(recorder.with(|keeper, now| {
+        keeper.with_history(now, |history, books, present| Ok(invent_past(history, books, &pools, present.now)?))
+    })?)
 }
 
 fn has_heard_all(top: &Node, leaves: &[Desk]) -> bool {

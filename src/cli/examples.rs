@@ -32,6 +32,9 @@ history --since 2026-01 --step month --by group
 report --month 2026-11 --by pool,group --format csv
 report --since 2026-01-01 --until 2027-01-01 --step month --time-zone Australia/Sydney
 import --pool chem /var/lib/condor/ViewHist
+backup history-2026-12-01.sqlite
+amend rename-pool chem chemistry
+amend erase --pool GPU --since 2026-12-01 --until 2026-12-02 --yes
 forget-user alice@example.org
 advertise ads.long
 simulate --machines 1000 --rounds 3

@@ -14,6 +14,7 @@ use crate::classad::{Expr, compile};
 use crate::definitions::DefinitionFiles;
 use crate::duration::{duration, period};
 use crate::net::ServerAddress;
+use crate::node::Place;
 use crate::node::leaf::{self, Config};
 use crate::node::sharing::Sharing;
 use crate::query::check_pool_name;
@@ -179,6 +180,7 @@ pub async fn run(args: Args, settings: toml::Table) -> anyhow::Result<()> {
     let config = Config {
         pool: args.pool,
         addresses: args.listen.addresses(&credentials)?,
+        state: Place::Directory(args.serving.state_dir()),
         shard_peers: args.shard_peers,
         upstreams: args.upstream,
         sources: SourcesConfig {

@@ -1,6 +1,8 @@
 //! The command line: one file for each command.
 
 mod advertise;
+mod amend;
+mod backup;
 mod batch_options;
 mod cert;
 mod changes;
@@ -66,6 +68,8 @@ enum Command {
     History(history::Args),
     Report(report::Args),
     Import(import::Args),
+    Backup(backup::Args),
+    Amend(amend::Args),
     ForgetUser(forget_user::Args),
     Advertise(advertise::Args),
     Simulate(simulate::Args),
@@ -126,6 +130,8 @@ fn run(arguments: Vec<OsString>) -> anyhow::Result<()> {
             Command::History(args) => history::run(args).await,
             Command::Report(args) => report::run(args).await,
             Command::Import(args) => import::run(args).await,
+            Command::Backup(args) => backup::run(args).await,
+            Command::Amend(args) => amend::run(args).await,
             Command::ForgetUser(args) => forget_user::run(args).await,
             Command::Completions(args) => completions::run(args, Cli::command()),
             Command::Manual(args) => manual::run(args, definition.clone()),

@@ -6,7 +6,7 @@ use super::serving::{LIMITS, ListenOptions, ServingOptions};
 use crate::duration::{duration, period};
 use crate::federation::{DEFAULT_MAX_POOLS, Timing};
 use crate::net::ServerAddress;
-use crate::node::recorder::Place;
+use crate::node::Place;
 use crate::node::supercollector::{self, Config};
 use crate::query::check_pool_name;
 

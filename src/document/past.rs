@@ -66,8 +66,10 @@ struct Line<'a>(&'a Statement, Option<&'a StatementRow>);
 impl Serialize for Report<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let (statement, mut document) = (self.0, serializer.serialize_map(None)?);
-        let pools =
-            statement.pools.iter().map(|(name, coverage)| json!({"name": name, "coverage": rounded_share(*coverage)}));
+        let pools = statement.pools.iter().map(|pool| {
+            let sampled = pool.sampled_every.map(|every| every.as_secs_f64());
+            json!({"name": pool.name, "coverage": rounded_share(pool.coverage), "sampled_every_seconds": sampled})
+        });
         document.serialize_entry("complete", &statement.complete)?;
         document.serialize_entry("since", &time_in(statement.since, &statement.zone))?;
         document.serialize_entry("until", &time_in(statement.until, &statement.zone))?;

@@ -17,7 +17,7 @@ use std::time::{Duration, Instant};
 pub use self::link::{Inflow, Outflow};
 use self::pool::Pool;
 use self::replicas::{MAX_LEAVES, Moment};
-pub use self::report::{News, Report};
+pub use self::report::{News, Report, SAVED_VERSION};
 use crate::changes::Witness;
 use crate::ledger::Author;
 use crate::query::{PoolView, settle_jobs};
@@ -185,6 +185,10 @@ impl PoolTable {
             });
         }
         Ok(self.pools.entry(pool.to_owned()).or_insert_with(|| Pool::new(1, self.revision)))
+    }
+
+    pub fn is_reporting(&self, name: &str, now: Instant) -> bool {
+        self.pools.get(name).is_some_and(|pool| pool.is_reporting(self.timing, now))
     }
 
     pub fn forget(&mut self, name: &str, now: Instant) -> Forgetting {

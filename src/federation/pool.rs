@@ -59,18 +59,24 @@ impl Pool {
     pub fn authors(&self, name: &str, timing: Timing, now: Instant) -> Vec<Author> {
         let count = self.shards.len() as u32;
         let of_shard = |(index, part): (u32, &Replicas)| {
-            let reporting = || part.runs.iter().filter(|run| run.is_reporting(timing, now) && run.mark().is_some());
             // One that is too old to keep a journal leaves the word to its replica.
-            let speaker = part.speaker(timing, now).filter(|run| run.mark().is_some()).or_else(|| reporting().next());
-            let author = |run: &Run| Author {
+            let mut runs: Vec<_> =
+                part.runs.iter().filter(|run| run.is_reporting(timing, now) && run.mark().is_some()).collect();
+            let speaker = part.speaker(timing, now).map(|run| run.instance);
+            runs.sort_by_key(|run| (Some(run.instance) != speaker, run.instance));
+            runs.retain(|run| !part.is_outrun(run));
+            let origins: Vec<_> = runs.iter().map(|run| run.origin()).collect();
+            let author = |(rank, run): (usize, &&Run)| Author {
                 pool: name.to_owned(),
                 shard: Shard { index, count },
                 instance: run.instance,
+                resumption: run.resumption(),
                 mark: run.mark().unwrap_or_default(),
-                is_speaker: speaker.is_some_and(|speaker| speaker.instance == run.instance),
-                has_replica: reporting().count() > 1,
+                age_ms: run.silence(now).as_millis() as i64,
+                seniors: origins[..rank].to_vec(),
+                juniors: origins[rank + 1..].to_vec(),
             };
-            reporting().map(author).collect::<Vec<_>>()
+            runs.iter().enumerate().map(author).collect::<Vec<_>>()
         };
         (0..).zip(&self.shards).flat_map(of_shard).collect()
     }
@@ -81,8 +87,8 @@ impl Pool {
             // One that cannot tell of changes leaves the word to its replica.
             let mut reporting =
                 part.speaker(timing, now).into_iter().chain(&part.runs).filter(|run| run.is_reporting(timing, now));
-            let (instance, mark) = reporting.find_map(|run| Some((run.instance, run.log_mark()?)))?;
-            Some(Witness { pool: name.to_owned(), shard, instance, mark })
+            let (run, mark) = reporting.find_map(|run| Some((run, run.log_mark()?)))?;
+            Some(Witness { pool: name.to_owned(), shard, instance: run.instance, resumption: run.resumption(), mark })
         };
         (0..).zip(&self.shards).filter_map(of_shard).collect()
     }
@@ -129,9 +135,11 @@ fn sum_of_shards(views: &[PoolView]) -> PoolView {
 /// The first shard's, with those sources of the others that have something to tell.
 fn leaf_of_shards<'a>(mut leaves: impl Iterator<Item = &'a LeafInfo>) -> Option<LeafInfo> {
     let mut first = leaves.next()?.clone();
+    let others: Vec<_> = leaves.collect();
+    first.lacks_ads |= others.iter().any(|leaf| leaf.lacks_ads);
     let is_notable = |source: &&SourceStatus| {
         source.state != SourceState::Fresh || source.skipped.max(source.oddities.count) > 0 || source.note.is_some()
     };
-    first.sources.extend(leaves.flat_map(|leaf| &leaf.sources).filter(is_notable).cloned());
+    first.sources.extend(others.iter().flat_map(|leaf| &leaf.sources).filter(is_notable).cloned());
     Some(first)
 }

@@ -73,6 +73,14 @@ impl Replicas {
         self.runs.iter().filter(|run| !run.retired)
     }
 
+    /// Whether a later run has gone on from its state. A leaf that has lost power seems to report on for a while.
+    pub fn is_outrun(&self, run: &Run) -> bool {
+        let recency = |run: &Run| (run.resumption().map(|resumption| resumption.resumed), run.instance);
+        self.runs
+            .iter()
+            .any(|other| other.origin() == run.origin() && other.route().is_some() && recency(other) > recency(run))
+    }
+
     /// The leaf whose figures stand while `newcomer` fills: the best that still counted at its start.
     fn stand_in(&self, newcomer: &Run, timing: Timing, now: Instant) -> Option<&Run> {
         let since_start = now.saturating_duration_since(newcomer.first_heard);
@@ -89,7 +97,7 @@ impl Replicas {
     /// every supercollector, whatever it has seen before.
     pub fn speaker(&self, timing: Timing, now: Instant) -> Option<&Run> {
         self.current().min_by_key(|run| {
-            let (absent, state) = (!run.is_reporting(timing, now), run.state(timing, now));
+            let (absent, state) = (!run.is_reporting(timing, now) || self.is_outrun(run), run.state(timing, now));
             let is_useless = state == PoolState::Missing;
             (
                 is_useless,

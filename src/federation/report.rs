@@ -6,6 +6,9 @@ use std::time::Duration;
 use crate::query::LeafInfo;
 use crate::summary::{AdMetrics, Shard, Summary};
 
+/// That of a summary which has been saved, without the names of its users. No leaf's has it.
+pub const SAVED_VERSION: u64 = 0;
+
 /// The whole state of one leaf, so that receiving it twice or late changes nothing.
 #[derive(Clone, Debug)]
 pub struct Report {

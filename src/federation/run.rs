@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{Refusal, Report, Route, Timing, state};
+use super::{Refusal, Report, Route, SAVED_VERSION, Timing, state};
 use crate::changes::LogMark;
-use crate::ledger::Mark;
+use crate::ledger::{Mark, Resumption};
 use crate::query::{LeafInfo, PoolState, PoolView, Replica, SourceState, SourceStatus};
 use crate::summary::{AdMetrics, Shard, Summary};
 
@@ -86,6 +86,9 @@ impl Run {
             }
             self.heard = (now, report.age.min(self.silence(now)));
             (self.sequence, self.leaf) = (report.sequence, report.leaf);
+        } else if let Some(summary) = report.summary.filter(|_| self.lacks_users() && report.sequence == self.sequence)
+        {
+            (self.summary, self.summary_version) = (summary, report.summary_version);
         }
         self.recalled &= !report.connected;
         if self.caught_up || !self.is_filling() {
@@ -96,11 +99,18 @@ impl Run {
         Ok(())
     }
 
+    /// Its summary is one that a supercollector had saved, and those have no names of users.
+    fn lacks_users(&self) -> bool {
+        self.summary_version == SAVED_VERSION
+    }
+
     pub fn catch_up(&mut self) {
         self.caught_up = true;
         let is_filling = |source: &SourceStatus| source.state == SourceState::Filling;
         if self.leaf.sources.iter().any(is_filling) {
-            for source in Arc::make_mut(&mut self.leaf).sources.iter_mut().filter(|source| is_filling(source)) {
+            let leaf = Arc::make_mut(&mut self.leaf);
+            leaf.lacks_ads = true;
+            for source in leaf.sources.iter_mut().filter(|source| is_filling(source)) {
                 (source.state, source.error) = (SourceState::Fresh, None);
             }
         }
@@ -121,8 +131,8 @@ impl Run {
     }
 
     /// What a parent can see of it, apart from what changes with the sequence number.
-    pub fn outline(&self) -> (u64, bool, Option<Vec<u64>>) {
-        (self.sequence, self.is_filling(), self.best_path().map(|path| path.via.clone()))
+    pub fn outline(&self) -> ([u64; 2], bool, Option<Vec<u64>>) {
+        ([self.sequence, self.summary_version], self.is_filling(), self.best_path().map(|path| path.via.clone()))
     }
 
     /// The last report, as the supercollector `relay` passes it on.
@@ -155,6 +165,15 @@ impl Run {
         self.leaf.mark
     }
 
+    pub fn resumption(&self) -> Option<Resumption> {
+        self.leaf.resumption
+    }
+
+    /// The instance of the first run whose state it goes on from.
+    pub fn origin(&self) -> u64 {
+        self.resumption().map_or(self.instance, |resumption| resumption.origin)
+    }
+
     pub fn log_mark(&self) -> Option<LogMark> {
         self.leaf.log_mark
     }
@@ -172,7 +191,7 @@ impl Run {
     }
 
     pub fn state_after(&self, silence: Duration, timing: Timing) -> PoolState {
-        let least = if self.recalled { PoolState::Stale } else { PoolState::Live };
+        let least = if self.recalled || self.lacks_users() { PoolState::Stale } else { PoolState::Live };
         state::pool_state(&self.leaf.sources, silence, timing).max(least)
     }
 
@@ -184,6 +203,11 @@ impl Run {
         status.state = self.state(timing, now);
         status.age = status.age.map(|_| counted.age(now));
         status.error = self.cause_of_silence(timing, now).map(String::from).or(status.error.take());
+        if counted.lacks_users() && counted.summary.usage_rows().next().is_some() {
+            status
+                .notes
+                .push("the users are unknown until the leaf has reported, since their names are not saved".into());
+        }
         status.has_fresh_slots &= !self.recalled && counted.instance == self.instance;
         view
     }

@@ -7,7 +7,7 @@ use rusqlite::{Connection, OptionalExtension, params};
 use super::{History, HistoryError};
 use crate::changes::{Change, ChangesPage, PILOTS, Witness, kind};
 
-/// For each pool. The oldest go.
+/// For each pool. The oldest go, but for amendments.
 pub const MAX_KEPT: i64 = 10_000;
 const MAX_WITNESSES: i64 = 1024;
 /// Two replicas notice one change within this time, even if one must wait for an ad to expire.
@@ -80,18 +80,26 @@ fn witnessed(database: &Connection, witness: &Witness) -> rusqlite::Result<Optio
         database.prepare_cached("SELECT started_ms, last_change FROM witnesses WHERE pool = ? AND instance = ?")?;
     let read =
         |row: &rusqlite::Row<'_>| Ok(Witnessed { started: row.get(0)?, last_change: row.get::<_, i64>(1)? as u64 });
-    select.query_row(params![witness.pool, witness.instance as i64], read).optional()
+    let own = select.query_row(params![witness.pool, witness.instance as i64], read).optional()?;
+    let (None, Some(resumption)) = (own, witness.resumption) else { return Ok(own) };
+    // A run goes on from the last that was read, but numbers anew what that one had not saved.
+    let mut select = database.prepare_cached(
+        "SELECT started_ms, min(last_change, ?) FROM witnesses WHERE pool = ? AND coalesce(origin, instance) = ?
+            ORDER BY last_change DESC LIMIT 1",
+    )?;
+    select.query_row(params![resumption.last_change as i64, witness.pool, resumption.origin as i64], read).optional()
 }
 
 fn keep_page(database: &Connection, testimony: &Testimony) -> rusqlite::Result<()> {
     let Testimony { witness: witness @ Witness { pool, shard, .. }, page, received, .. } = testimony;
     let (known, started, instance) =
         (witnessed(database, witness)?, received.saturating_sub(page.now), witness.instance as i64);
-    let read = known.map_or(0, |known| known.last_change);
+    let (read, origin) = (known.map_or(0, |known| known.last_change), witness.origin() as i64);
     // A replica that takes over goes on from the last change that another has told of.
-    let mut others =
-        database.prepare_cached("SELECT max(last_ms) FROM witnesses WHERE pool = ? AND shard = ? AND instance != ?")?;
-    let told: Option<i64> = others.query_row(params![pool, shard, instance], |row| row.get(0))?;
+    let mut others = database.prepare_cached(
+        "SELECT max(last_ms) FROM witnesses WHERE pool = ? AND shard = ? AND coalesce(origin, instance) != ?",
+    )?;
+    let told: Option<i64> = others.query_row(params![pool, shard, origin], |row| row.get(0))?;
     let first = started.saturating_add(page.changes.first().map_or(page.now, |first| first.time));
     if page.after > read && Some(first) > told {
         let detail = format!("its leaf had to let go of up to {} changes before they were read", page.after - read);
@@ -112,12 +120,12 @@ fn keep_page(database: &Connection, testimony: &Testimony) -> rusqlite::Result<(
         }
     }
     let mut note = database.prepare_cached(
-        "INSERT INTO witnesses VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
+        "INSERT INTO witnesses VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
             SET last_change = excluded.last_change, last_ms = coalesce(excluded.last_ms, last_ms)",
     )?;
     let last = page.after.saturating_add(page.changes.len() as u64).max(read);
-    note.execute(params![pool, instance, started, last as i64, shard, changes.iter().map(|change| change.time).max()])
-        .map(drop)
+    let latest = changes.iter().map(|change| change.time).max();
+    note.execute(params![pool, instance, started, last as i64, shard, latest, origin]).map(drop)
 }
 
 /// Whether a change of its kind is kept from about its time, under its name or in a count.
@@ -172,7 +180,7 @@ fn keep_count(database: &Connection, pool: &str, change: &Change, count: u64) ->
     if is_added { Ok(()) } else { insert(database, pool, change, "") }
 }
 
-fn insert(database: &Connection, pool: &str, change: &Change, witnesses: &str) -> rusqlite::Result<()> {
+pub(super) fn insert(database: &Connection, pool: &str, change: &Change, witnesses: &str) -> rusqlite::Result<()> {
     let Change { time, kind, name, detail, count, identity } = change;
     let [count, identity] = [count, identity].map(|number| number.map(|number| number as i64));
     let mut insert =
@@ -182,10 +190,10 @@ fn insert(database: &Connection, pool: &str, change: &Change, witnesses: &str) -
 
 fn trim(database: &Connection, pool: &str) -> rusqlite::Result<()> {
     let changes = "DELETE FROM changes WHERE id IN
-        (SELECT id FROM changes WHERE pool = ?1 ORDER BY time_ms DESC, id DESC LIMIT -1 OFFSET ?2)";
+        (SELECT id FROM changes WHERE pool = ?1 ORDER BY time_ms DESC, id DESC LIMIT -1 OFFSET ?2) AND kind != ?3";
     let witnesses = "DELETE FROM witnesses WHERE pool = ?1 AND instance IN
         (SELECT instance FROM witnesses WHERE pool = ?1 ORDER BY started_ms DESC LIMIT -1 OFFSET ?2)";
-    database.prepare_cached(changes)?.execute(params![pool, MAX_KEPT])?;
+    database.prepare_cached(changes)?.execute(params![pool, MAX_KEPT, kind::AMENDED])?;
     database.prepare_cached(witnesses)?.execute(params![pool, MAX_WITNESSES]).map(drop)
 }
 
@@ -205,7 +213,7 @@ mod tests {
             after,
             changes: times.iter().copied().map(change).collect(),
         };
-        let witness = Witness { pool: "p".into(), shard: 0, instance, mark: Default::default() };
+        let witness = Witness { pool: "p".into(), shard: 0, instance, resumption: None, mark: Default::default() };
         history.keep_changes(&[Testimony { witness, page, received: 9_000_000, visitors: Vec::new() }]).unwrap();
     }
 

@@ -1,17 +1,50 @@
-//! Opens the file, but only if it is sound, of a version that we know, and no one else's.
+//! Opens the file, but only if it is sound, of a version that we know, and no one else's. And notices if it is replaced.
 
 use std::fs::{self, File, TryLockError};
-use std::path::Path;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
+use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 
 use super::HistoryError;
 use super::schema::{APPLICATION_ID, VERSION, number, prepare};
+use crate::{files, os};
 
 /// Reading all of a larger file would hold up the start. Damage to it is found when that part is used.
 const MAX_CHECKED_BYTES: u64 = 32 << 20;
+const HEADER_BYTES: usize = 100;
+/// Where SQLite's header says whether the file goes with a log, and what it says if so and if not.
+pub const MODE_BYTES: [usize; 2] = [18, 19];
+const WITH_LOG: u8 = 2;
+pub const WITHOUT_LOG: u8 = 1;
 
-pub fn open(path: &Path) -> Result<(Connection, File), HistoryError> {
+/// The file that a connection has open. It must outlive the connection, since closing any handle to a file ends all of this
+/// process's locks on it.
+pub struct OpenFile {
+    pub path: PathBuf,
+    /// A backup shares it.
+    pub handle: Arc<Mutex<File>>,
+    log: File,
+    /// As our last write has left it.
+    header: Vec<u8>,
+    _lock: File,
+}
+
+fn log_of(path: &Path) -> PathBuf {
+    path.with_extension("sqlite-wal")
+}
+
+fn header_of(mut file: &File) -> io::Result<Vec<u8>> {
+    let mut header = Vec::with_capacity(HEADER_BYTES);
+    file.seek(SeekFrom::Start(0))?;
+    file.take(HEADER_BYTES as u64).read_to_end(&mut header)?;
+    Ok(header)
+}
+
+pub fn open(path: &Path) -> Result<(Connection, OpenFile), HistoryError> {
     path.parent().map(fs::create_dir_all).transpose()?;
     let lock = File::create(path.with_extension("lock"))?;
     lock.try_lock().map_err(|error| match error {
@@ -19,35 +52,107 @@ pub fn open(path: &Path) -> Result<(Connection, File), HistoryError> {
         TryLockError::Error(error) => error.into(),
     })?;
     let size = |path: &Path| fs::metadata(path).ok().map(|metadata| metadata.len());
+    let has_log = size(&log_of(path)) > Some(0);
     // SQLite would take it for new, and discard the log.
-    if size(path) == Some(0) && size(&path.with_extension("sqlite-wal")) > Some(0) {
+    if size(path) == Some(0) && has_log {
         return Err(HistoryError::Damaged("it is empty, but its log is not".into()));
     } else if path.exists() {
-        let database = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-        check_version(&database)?;
-        if size(path) <= Some(MAX_CHECKED_BYTES) {
-            check_pages(&database)?;
+        // A backup has taken the place of the file that the log is of. SQLite would play the log over it.
+        if has_log && header_of(&File::open(path)?)?.get(MODE_BYTES[0]) == Some(&WITHOUT_LOG) {
+            fs::remove_file(log_of(path))?;
         }
+        check(path, size(path) <= Some(MAX_CHECKED_BYTES))?;
     }
     let database = Connection::open(path)?;
     // What is committed then outlives the process. A loss of power may undo the last few commits, but damages nothing.
     database
         .execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8000000")?;
-    Ok((prepare(database)?, lock))
+    let (database, handle) = (prepare(database)?, File::open(path)?);
+    let file = OpenFile {
+        path: path.to_owned(),
+        header: header_of(&handle)?,
+        handle: Arc::new(Mutex::new(handle)),
+        log: File::options().write(true).open(log_of(path))?,
+        _lock: lock,
+    };
+    Ok((database, file))
 }
 
-fn check_version(database: &Connection) -> Result<(), HistoryError> {
-    let (application, version) = (number(database, "application_id")?, number(database, "user_version")?);
-    let is_blank = (application, version, number(database, "schema_version")?) == (0, 0, 0);
+/// Fails unless the file is a history that this version can open. It is not changed.
+pub fn check(path: &Path, all_pages: bool) -> Result<(), HistoryError> {
+    let database = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+    let (application, version) = (number(&database, "application_id")?, number(&database, "user_version")?);
+    let is_blank = (application, version, number(&database, "schema_version")?) == (0, 0, 0);
     if version > VERSION {
         return Err(HistoryError::Newer(version));
     } else if (application != APPLICATION_ID || version < 1) && !is_blank {
         return Err(HistoryError::Damaged("it is not a supercollector's".into()));
+    } else if !all_pages {
+        return Ok(());
     }
-    Ok(())
-}
-
-fn check_pages(database: &Connection) -> Result<(), HistoryError> {
     let verdict: String = database.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
     if verdict == "ok" { Ok(()) } else { Err(HistoryError::Damaged(verdict.replace('\n', " "))) }
+}
+
+/// Whether a supercollector keeps its history in this file now.
+pub fn is_in_use(path: &Path) -> bool {
+    let lock = File::open(path.with_extension("lock"));
+    lock.is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+}
+
+/// Writes all of the log into the file. Returns false if a reader is in the way.
+pub fn fold_log_in(database: &Connection) -> rusqlite::Result<bool> {
+    database.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0)).map(|is_busy: bool| !is_busy)
+}
+
+impl OpenFile {
+    /// Fails if the file at our path is no longer the one that we have written.
+    pub fn check_is_ours(&self) -> Result<(), HistoryError> {
+        let handle = self.handle.lock();
+        if !self.path.exists() {
+            return Err(HistoryError::Removed);
+        } else if !os::is_same_file(&handle, &self.path)? {
+            return Err(HistoryError::Replaced);
+        }
+        let header = header_of(&handle)?;
+        let is_ours = header == self.header && header.get(MODE_BYTES[0]) == Some(&WITH_LOG);
+        if is_ours { Ok(()) } else { Err(HistoryError::Overwritten) }
+    }
+
+    pub fn note_own_writes(&mut self) {
+        // If it cannot be read, the next check says so.
+        if let Ok(header) = header_of(&self.handle.lock()) {
+            self.header = header;
+        }
+    }
+
+    pub fn is_being_copied(&self) -> bool {
+        Arc::strong_count(&self.handle) > 1
+    }
+
+    /// Closes it so that neither it nor a file that has taken its place comes to harm. Returns where it has been put, if it
+    /// would otherwise be lost.
+    pub fn abandon(self, database: Connection, cause: &HistoryError, now: i64) -> io::Result<Option<PathBuf>> {
+        let _ = database.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
+        if matches!(cause, HistoryError::Removed | HistoryError::Replaced) {
+            // Wherever it is now, its log has not gone with it.
+            let _ = fold_log_in(&database);
+        }
+        drop(database);
+        if matches!(cause, HistoryError::Damaged(_)) {
+            return Ok(None);
+        }
+        self.log.set_len(0)?;
+        let mut handle = self.handle.lock();
+        if !matches!(cause, HistoryError::Replaced) || os::has_a_name(&handle)? {
+            return Ok(None);
+        }
+        let rescued = self.path.with_extension(format!("replaced-{now}.sqlite"));
+        let mut copy = os::private_file_in(files::directory_of(&self.path))?;
+        handle.seek(SeekFrom::Start(0))?;
+        io::copy(&mut *handle, copy.as_file_mut())?;
+        copy.as_file().sync_all()?;
+        copy.persist(&rescued)?;
+        Ok(Some(rescued))
+    }
 }

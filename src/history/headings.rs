@@ -5,8 +5,9 @@ use std::collections::HashMap;
 use foldhash::fast::RandomState;
 use rusqlite::{Connection, OptionalExtension, params};
 
-use super::{History, HistoryError};
+use super::History;
 use crate::ledger::{Book, Heading};
+use crate::query::QueryError;
 use crate::summary::{OTHER, Tags, facet};
 
 /// Past this, the hours of new ones go to `other`, and their peaks are not kept.
@@ -56,21 +57,36 @@ pub fn visit(database: &Connection, book: Book, mut visit: impl FnMut(i64, Headi
     Ok(())
 }
 
+pub fn rename_home(database: &Connection, old: &str, new: &str) -> rusqlite::Result<()> {
+    retag(database, retagged(database, facet::HOME, old, new)?)
+}
+
+/// The headings of holders whose tag `name` is `old`, with `new` in its place.
+fn retagged(database: &Connection, name: &str, old: &str, new: &str) -> rusqlite::Result<Vec<(i64, Tags)>> {
+    let mut found = Vec::new();
+    visit(database, Book::Holders, |id, Heading { tags, .. }| {
+        found.extend((tags.get(name) == Some(old)).then(|| (id, tags.with(name, new))));
+    })?;
+    Ok(found)
+}
+
+fn retag(database: &Connection, headings: Vec<(i64, Tags)>) -> rusqlite::Result<()> {
+    let mut update = database.prepare_cached("UPDATE headings SET tags = ? WHERE id = ?")?;
+    headings.iter().try_for_each(|(id, tags)| update.execute(params![tags.as_str().as_bytes(), id]).map(drop))
+}
+
 impl History {
     /// Returns how many headings had the name. No copy of it stays in the file or its log.
-    pub fn forget_user(&mut self, user: &str) -> Result<u64, HistoryError> {
-        let mut renamed = Vec::new();
-        visit(&self.database, Book::Holders, |id, Heading { tags, .. }| {
-            renamed.extend((tags.get(facet::USER) == Some(user)).then(|| (id, tags.with(facet::USER, REMOVED))));
-        })?;
+    pub fn forget_user(&mut self, user: &str) -> Result<u64, QueryError> {
+        self.check_no_backup()?;
+        let renamed = retagged(&self.database, facet::USER, user, REMOVED)?;
+        let count = renamed.len() as u64;
         if renamed.is_empty() {
             return Ok(0);
         }
         self.database.execute_batch("PRAGMA temp_store = MEMORY; PRAGMA secure_delete = ON")?;
         let change = self.database.transaction()?;
-        for (id, tags) in &renamed {
-            change.execute("UPDATE headings SET tags = ? WHERE id = ?", params![tags.as_str().as_bytes(), id])?;
-        }
+        retag(&change, renamed)?;
         // The unused parts of the table's pages may hold old copies, so it is written anew.
         change.execute_batch(
             "CREATE TEMP TABLE kept AS SELECT * FROM headings; DELETE FROM headings;
@@ -78,6 +94,6 @@ impl History {
         )?;
         change.commit()?;
         self.database.execute_batch("PRAGMA secure_delete = OFF; PRAGMA wal_checkpoint(TRUNCATE)")?;
-        Ok(renamed.len() as u64)
+        Ok(count)
     }
 }

@@ -44,6 +44,7 @@ impl History {
                 is_whole: true,
                 unknown: gaps(&|resource| claimed(resource).is_none()),
                 unattributed: gaps(&|resource| claimed(resource) > Some(0) && attributed[resource] == 0),
+                ..Quality::default()
             };
             books.enter(
                 Stretch { pool, shard: Shard::WHOLE, times: [1000 * since, 1000 * until], quality, changes: &[] },

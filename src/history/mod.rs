@@ -1,8 +1,10 @@
 //! What outlives a restart, in SQLite: each pool's last reports, samples, and hours. It is handed the time.
 
+mod backup;
 mod cells;
 mod change_list;
 mod changes;
+mod correcting;
 mod file;
 mod headings;
 mod hours;
@@ -12,24 +14,28 @@ mod report;
 mod samples;
 mod schema;
 mod series;
+mod sheets;
+mod spans;
 mod steps;
 mod sums;
 #[cfg(test)]
 pub mod tests;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, params};
 
 pub use self::changes::{Testimony, Witnessed};
+use self::file::OpenFile;
+pub use self::file::{check as check_file, is_in_use};
 pub use self::samples::Reading;
+use crate::ledger::Doubt;
 use crate::query::{PoolView, QueryError};
 
 pub struct History {
     database: Connection,
-    /// Held for as long as the file is open.
-    _lock: Option<std::fs::File>,
+    /// None in memory. It is dropped after the connection.
+    file: Option<OpenFile>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -42,8 +48,19 @@ pub enum HistoryError {
     Damaged(String),
     #[error("it has been moved or removed; a new one will be made")]
     Removed,
+    #[error("another file has been put in its place, and will be opened")]
+    Replaced,
+    #[error("another file has been copied over it, and will be opened")]
+    Overwritten,
     #[error("{0}")]
     Failed(String),
+}
+
+impl HistoryError {
+    /// Whether the open file is of no further use.
+    pub fn is_fatal(&self) -> bool {
+        matches!(self, Self::Damaged(_) | Self::Removed | Self::Replaced | Self::Overwritten)
+    }
 }
 
 impl From<rusqlite::Error> for HistoryError {
@@ -74,12 +91,20 @@ impl From<rusqlite::Error> for QueryError {
 }
 
 /// What a question about the past needs to know of now.
+#[derive(Default)]
 pub struct Present<'a> {
     pub now: i64,
     pub pools: &'a [PoolView],
+    /// Those that are not settled yet, each with its pool.
+    pub doubts: &'a [(String, Doubt)],
 }
 
 impl Present<'_> {
+    /// Without any pools.
+    pub fn at(now: i64) -> Self {
+        Self { now, ..Self::default() }
+    }
+
     /// This tells a pool without data from a mistaken name.
     fn lists(&self, name: &str) -> bool {
         self.pools.iter().any(|pool| pool.status.name == name)
@@ -97,16 +122,29 @@ pub struct SavedReports {
 
 impl History {
     pub fn open(path: &Path) -> Result<Self, HistoryError> {
-        file::open(path).map(|(database, lock)| Self { database, _lock: Some(lock) })
+        file::open(path).map(|(database, file)| Self { database, file: Some(file) })
     }
 
     pub fn in_memory() -> Result<Self, HistoryError> {
-        Ok(Self { database: schema::prepare(Connection::open_in_memory()?)?, _lock: None })
+        Self::on(Connection::open_in_memory()?)
     }
 
-    /// Closes a damaged file without writing to it.
-    pub fn abandon(self) {
-        let _ = self.database.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
+    /// For a database that is no file.
+    pub fn on(database: Connection) -> Result<Self, HistoryError> {
+        Ok(Self { database: schema::prepare(database)?, file: None })
+    }
+
+    /// Does `work`, unless the file has been replaced. A write would then spoil both files.
+    pub fn guarded<T, E: From<HistoryError>>(&mut self, work: impl FnOnce(&mut Self) -> Result<T, E>) -> Result<T, E> {
+        self.file.iter().try_for_each(OpenFile::check_is_ours)?;
+        let outcome = work(self);
+        self.file.iter_mut().for_each(OpenFile::note_own_writes);
+        outcome
+    }
+
+    /// Closes the file after a fatal error. Returns where it has been put, if it would otherwise be lost.
+    pub fn abandon(self, cause: &HistoryError, now: i64) -> std::io::Result<Option<PathBuf>> {
+        self.file.map_or(Ok(None), |file| file.abandon(self.database, cause, now))
     }
 
     pub fn recall(&self) -> Result<Vec<SavedReports>, HistoryError> {

@@ -102,6 +102,38 @@ pub(super) fn settle(database: &Connection, pool: i64, now: i64) -> rusqlite::Re
     database.execute(delete, [pool / COHORT_POOLS, pool, start_of(now, MINUTE)]).map(drop)
 }
 
+/// Where both have samples of one time, the mean is over all of them.
+pub(super) fn rename(database: &Connection, old: &str, new: &str, now: i64) -> rusqlite::Result<()> {
+    let find = "SELECT id, first_sample FROM pools WHERE name = ?";
+    let found: Option<(i64, i64)> = database.query_row(find, [old], |row| row.try_into()).optional()?;
+    let Some((old, first)) = found else { return Ok(()) };
+    let new = pool_id(database, new, first)?;
+    settle(database, old, now + MINUTE)?;
+    for (step, _) in SAMPLE_TIERS.steps {
+        for (time, sums) in moved_rows(database, old, [step, i64::MIN, i64::MAX])? {
+            add(database, new, step, time, &sums)?;
+        }
+    }
+    database.execute("DELETE FROM samples WHERE pool = ?", [old])?;
+    database.execute("DELETE FROM recent WHERE cohort = ? AND pool = ?", [old / COHORT_POOLS, old])?;
+    database.execute("DELETE FROM pools WHERE id = ?", [old]).map(drop)
+}
+
+fn mark_incomplete(database: &Connection, name: &str, since: i64) -> rusqlite::Result<()> {
+    let find = "SELECT id FROM pools WHERE name = ?";
+    let Some(pool) = database.prepare_cached(find)?.query_row([name], |row| row.get::<_, i64>(0)).optional()? else {
+        return Ok(());
+    };
+    let recent = "UPDATE recent SET incomplete = 1 WHERE cohort = ? AND pool = ? AND time >= ? AND incomplete = 0";
+    database.prepare_cached(recent)?.execute([pool / COHORT_POOLS, pool, start_of(since, MINUTE)])?;
+    let moved = "UPDATE samples SET incomplete = 1 WHERE pool = ? AND step = ? AND time >= ? AND incomplete = 0";
+    let has_moved = database.prepare_cached(moved)?.execute([pool, MINUTE, start_of(since, MINUTE)])? > 0;
+    for (step, _) in SAMPLE_TIERS.steps.into_iter().skip(1).filter(|_| has_moved) {
+        database.prepare_cached(moved)?.execute([pool, step, start_of(since, step)])?;
+    }
+    Ok(())
+}
+
 /// Returns whether anything was written.
 fn put(database: &Connection, name: &str, minute: i64, reading: Reading) -> rusqlite::Result<bool> {
     let pool = pool_id(database, name, minute)?;
@@ -147,6 +179,16 @@ impl History {
         }
         if is_new {
             put(&change, ALL_POOLS, minute, total)?;
+        }
+        Ok(change.commit()?)
+    }
+
+    /// These pools have not been live since these times, whatever their samples say. So neither have the totals.
+    pub fn mark_incomplete(&mut self, pools: &[(&str, i64)]) -> Result<(), HistoryError> {
+        let Some(earliest) = pools.iter().map(|(_, since)| *since).min() else { return Ok(()) };
+        let change = self.database.transaction()?;
+        for &(name, since) in pools.iter().chain(&[(ALL_POOLS, earliest)]) {
+            mark_incomplete(&change, name, since)?;
         }
         Ok(change.commit()?)
     }

@@ -10,7 +10,7 @@ pub const APPLICATION_ID: i64 = i32::from_be_bytes(*b"SCOL") as i64;
 pub const VERSION: i64 = MIGRATIONS.len() as i64;
 
 /// Each gives the SQL that makes the next version. Any change to the tables or the tiers of samples takes a new one.
-const MIGRATIONS: [fn() -> String; 2] = [version_1, version_2];
+const MIGRATIONS: [fn() -> String; 3] = [version_1, version_2, version_3];
 
 pub fn number(database: &Connection, pragma: &str) -> rusqlite::Result<i64> {
     database.pragma_query_value(None, pragma, |row| row.get(0))
@@ -86,6 +86,24 @@ fn version_2() -> String {
         CREATE TABLE reader (id INTEGER NOT NULL) STRICT;
         INSERT INTO reader VALUES (random());"
     )
+}
+
+/// A bookmark's `instance` becomes that of a leaf's first run, which names its journal. NULL means the same as `instance`.
+fn version_3() -> String {
+    "ALTER TABLE spans ADD COLUMN sampled_ms INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE spans ADD COLUMN is_bridged INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE spans ADD COLUMN shift_ms INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE bookmarks ADD COLUMN run INTEGER;
+        ALTER TABLE witnesses ADD COLUMN origin INTEGER;
+        ALTER TABLE reader ADD COLUMN saved_ms INTEGER NOT NULL DEFAULT 0;
+        CREATE TABLE placements (pool TEXT PRIMARY KEY, shift_ms INTEGER NOT NULL, unchecked_since_ms INTEGER)
+            STRICT, WITHOUT ROWID;
+        CREATE TABLE doubts (pool TEXT NOT NULL, start_ms INTEGER NOT NULL, end_ms INTEGER NOT NULL,
+            by_ms INTEGER NOT NULL) STRICT;
+        CREATE TABLE erased (pool TEXT NOT NULL, shard INTEGER NOT NULL, shards INTEGER NOT NULL,
+            start_ms INTEGER NOT NULL, end_ms INTEGER NOT NULL, shift_ms INTEGER NOT NULL) STRICT;
+        CREATE TABLE thinned (step INTEGER PRIMARY KEY, until INTEGER NOT NULL) STRICT;"
+        .into()
 }
 
 #[cfg(test)]

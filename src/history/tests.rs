@@ -31,7 +31,7 @@ fn series(history: &History, period: PeriodQuestion, pools: &[&str], now: i64) -
         pools: pools.iter().map(|&name| name.into()).collect(),
         ..HistoryQuestion::default()
     };
-    history.series(&question, &Present { now, pools: &[] }).unwrap()
+    history.series(&question, &Present::at(now)).unwrap()
 }
 
 /// The minute and machines of each sample.
@@ -77,10 +77,7 @@ fn a_pool_that_joins_within_a_minute_is_added_to_its_total_in_every_tier() {
         assert_eq!(machines(&history, pools, step, START + 60), [(0, 3)]);
     }
     let question = HistoryQuestion { pools: vec!["c".into()], ..HistoryQuestion::default() };
-    assert_eq!(
-        history.series(&question, &Present { now: START, pools: &[] }),
-        Err(QueryError::UnknownPool("c".into()))
-    );
+    assert_eq!(history.series(&question, &Present::at(START)), Err(QueryError::UnknownPool("c".into())));
 }
 
 #[test]

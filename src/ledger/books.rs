@@ -1,53 +1,25 @@
-//! Reads the journals of leaves, and books each moment of each shard once, from whichever leaf has it first.
-//! Times are in milliseconds: since 1970 if they are signed, and else since a leaf's start.
+//! A supercollector's hours since it last saved them, and what it knows of the times that it has booked.
+//! Times are in milliseconds since 1970.
 
-use std::collections::HashMap;
-use std::sync::Arc;
+use std::collections::{BTreeMap, HashMap};
 
+use super::booked::BookedTime;
+use super::clock::{ClockReading, Disagreement, SteadyClock};
 use super::counters::Counters;
-use super::entries::{Entries, Sheet, Span, TICK_MS};
-use super::journal::{Frame, MAX_AGE_MS, Mark, Page, PageRequest};
+use super::cursor::{Bookmark, Cursor};
+use super::entries::{Doubt, Entries, Row, Sheet, Span, TICK_MS};
+use super::journal::MAX_AGE_MS;
 use super::levels::{Level, Levels, Quality, Subject, apply};
 use super::meter::{Measured, Meter};
 use super::peaks::Peaks;
+use super::placing::{Placement, PoolTime};
 use super::tiers::{HOUR_TIERS, start_of};
-use crate::summary::{HomesFrom, MAX_GROUPS, MAX_USAGE_ROWS, Shard};
+use crate::summary::{HomesFrom, Shard};
 
-/// Even a leaf with nothing new is asked this often, to compare clocks and to learn what it may let go.
-const LONGEST_QUIET_MS: i64 = 300_000;
-/// A slower reply says too little of the leaf's clock to start from.
-const SLOWEST_FIRST_REPLY_MS: i64 = 3000;
-/// How far the two clocks may drift before they are matched anew.
-const DRIFT_MS: i64 = 1000;
-const MAX_LEVELS: usize = MAX_USAGE_ROWS + MAX_GROUPS + 1;
-
-/// A run of a leaf that can be asked for its journal.
-#[derive(Clone, Debug)]
-pub struct Author {
-    pub pool: String,
-    pub shard: Shard,
-    pub instance: u64,
-    pub mark: Mark,
-    /// Its figures are the ones that count now.
-    pub is_speaker: bool,
-    pub has_replica: bool,
-}
-
-/// How far a run's journal has been read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Bookmark {
-    /// When the run started, by our clock.
-    pub started: i64,
-    pub read: u64,
-}
-
-struct Progress {
-    bookmark: Bookmark,
-    saved: u64,
-    asked: i64,
-    /// As they are at the bookmark.
-    levels: Option<(Option<Quality>, Levels)>,
-}
+/// Peaks across pools are worked out this long after their time. A heartbeat comes sooner, so a pool at rest is not asked.
+pub const PEAK_DELAY_MS: i64 = 20_000;
+/// They wait this long for a leaf that is away. It is longer than the breaks that a leaf bridges by default.
+const LONGEST_ABSENCE_MS: i64 = 10 * 60_000;
 
 /// Some time in which a shard's levels are of one quality.
 pub struct Stretch<'a> {
@@ -59,218 +31,221 @@ pub struct Stretch<'a> {
     pub changes: &'a [(i64, &'a [(Subject, Level)])],
 }
 
+/// What the books go on from. Each item is with its pool.
+#[derive(Default)]
+pub struct SavedBooks {
+    /// Names this supercollector to the leaves.
+    pub reader: u64,
+    /// When they were last saved.
+    pub time: i64,
+    pub placements: Vec<(String, Placement)>,
+    /// Each with the name of its journal.
+    pub bookmarks: Vec<(String, u64, Bookmark)>,
+    pub booked: Vec<(String, BookedTime)>,
+}
+
 #[derive(Default)]
 pub struct Books {
-    reader: u64,
-    progress: HashMap<(String, u64), Progress>,
-    /// By pool, the times that are booked, in the order of their starts.
-    taken: HashMap<String, Vec<(Shard, [i64; 2])>>,
+    pub(super) reader: u64,
+    /// When they were last saved, before this process.
+    saved_at: i64,
+    /// With its first reading. None until then.
+    clock: Option<(SteadyClock, ClockReading)>,
+    pub(super) pools: HashMap<String, PoolTime>,
     peaks: Peaks,
     pub unsaved: Entries,
     pub counters: Counters,
 }
 
-impl Bookmark {
-    fn our_time(self, theirs: u64) -> i64 {
-        start_of(self.started.saturating_add_unsigned(theirs), TICK_MS)
-    }
-}
-
 impl Books {
-    pub fn new(reader: u64, bookmarks: Vec<((String, u64), Bookmark)>, spans: Vec<(String, Span)>) -> Self {
-        let reading = |bookmark: Bookmark| Progress { bookmark, saved: bookmark.read, asked: 0, levels: None };
-        let progress = bookmarks.into_iter().map(|(run, bookmark)| (run, reading(bookmark))).collect();
-        let mut books = Self { reader, progress, ..Self::default() };
-        spans.iter().for_each(|(pool, span)| books.take(pool, span));
+    pub fn new(saved: SavedBooks) -> Self {
+        let mut books = Self { reader: saved.reader, saved_at: saved.time, ..Self::default() };
+        for (pool, placement) in saved.placements {
+            let pool = books.pools.entry(pool).or_default();
+            (pool.shift, pool.unchecked_since, pool.saved) = (placement.shift, placement.unchecked_since, placement);
+        }
+        for (pool, origin, bookmark) in saved.bookmarks {
+            let cursor = Cursor { saved: Some(bookmark), ..Cursor::new(bookmark) };
+            books.pools.entry(pool).or_default().cursors.insert(origin, cursor);
+        }
+        // What waited for its peaks has gone with the last process.
+        let last_end = saved.booked.iter().map(|(_, time)| time.end + time.shift).max();
+        books.peaks.swept = last_end.map_or(i64::MIN, |end| end.min(saved.time) - PEAK_DELAY_MS);
+        for (pool, time) in saved.booked {
+            books.pools.entry(pool).or_default().booked.add(time);
+        }
         books
     }
 
-    /// Those that are to be saved with the entries.
-    pub fn moved_bookmarks(&self) -> impl Iterator<Item = (&(String, u64), Bookmark)> {
-        let moved = self.progress.iter().filter(|(_, reading)| reading.saved != reading.bookmark.read);
-        moved.map(|(run, reading)| (run, reading.bookmark))
+    /// For books that take the place of `earlier` ones within one process.
+    pub fn carry_on_from(&mut self, earlier: Self) {
+        (self.clock, self.counters) = (earlier.clock, earlier.counters);
+    }
+
+    /// Takes what is saved of one pool in the place of what is known of it, after an amendment.
+    pub fn reload_pool(&mut self, name: &str, saved: &mut Self) {
+        let saved = saved.pools.remove(name).unwrap_or_default();
+        let pool = self.pools.entry(name.to_owned()).or_default();
+        pool.booked = saved.booked;
+        pool.cursors.retain(|origin, cursor| cursor.saved.is_none() || saved.cursors.contains_key(origin));
+    }
+
+    pub(super) fn clock(&mut self, reading: ClockReading) -> &mut SteadyClock {
+        &mut self.clock.get_or_insert_with(|| (SteadyClock::new(reading, self.saved_at), reading)).0
+    }
+
+    /// The time of day, which does not follow the host's clock through a brief step.
+    pub fn now(&mut self, reading: ClockReading) -> i64 {
+        self.clock(reading).now(reading)
+    }
+
+    pub fn disagreement_with_host(&self) -> Option<Disagreement> {
+        self.clock?.0.disagreement()
+    }
+
+    /// How long this process has kept books.
+    pub fn uptime(&self, reading: ClockReading) -> i64 {
+        self.clock.map_or(0, |(_, first)| reading.steady - first.steady)
+    }
+
+    /// Is called about once a second. Returns the step, if the time of day has now made one.
+    pub fn watch_clock(&mut self, reading: ClockReading) -> Option<Disagreement> {
+        for (name, pool) in &mut self.pools {
+            if let Some(doubt) = pool.watch_clock(reading) {
+                self.unsaved.doubts.push((name.clone(), doubt));
+            }
+        }
+        let is_borne_out = self.pools.values().any(PoolTime::vouches_for_host);
+        let clock = self.clock(reading);
+        let step = clock.watch(reading).or_else(|| if is_borne_out { clock.give_in() } else { None });
+        let now = clock.now(reading);
+        if self.peaks.swept > now {
+            self.peaks.start_again(now, &mut self.unsaved);
+        }
+        step
+    }
+
+    /// Those of steps that may yet be undone.
+    pub fn open_doubts(&self, reading: ClockReading) -> Vec<(String, Doubt)> {
+        self.pools.iter().filter_map(|(name, pool)| Some((name.clone(), pool.open_doubt(reading)?))).collect()
+    }
+
+    /// Those that are to be saved with the entries, each with its pool and the name of its journal.
+    pub fn moved_bookmarks(&self) -> impl Iterator<Item = (&str, u64, Bookmark)> {
+        let cursors = self.pools.iter().flat_map(|(name, pool)| pool.cursors.iter().map(move |own| (name, own)));
+        let moved = cursors.filter(|(_, (_, cursor))| cursor.saved != Some(cursor.bookmark()));
+        moved.map(|(name, (origin, cursor))| (name.as_str(), *origin, cursor.bookmark()))
+    }
+
+    /// The same for placements.
+    pub fn moved_placements(&self) -> impl Iterator<Item = (&str, Placement)> {
+        let moved = self.pools.iter().filter(|(_, pool)| pool.saved != pool.placement());
+        moved.map(|(name, pool)| (name.as_str(), pool.placement()))
     }
 
     pub fn note_saved(&mut self, now: i64) {
         self.unsaved = Entries::default();
-        self.progress.retain(|_, reading| {
-            reading.saved = reading.bookmark.read;
-            // Its leaf has gone.
-            reading.levels.take_if(|_| now - reading.asked > 2 * LONGEST_QUIET_MS);
-            reading.asked.max(reading.bookmark.our_time(reading.saved)).saturating_add_unsigned(MAX_AGE_MS) > now
-        });
-    }
-
-    /// Books what the author's mark says alone, and returns what to ask of it, if anything. It is asked for all up to
-    /// `wanted`, even if it has reported no change.
-    pub fn plan(&mut self, author: &Author, wanted: i64, homes: &HomesFrom<'_>, now: i64) -> Option<PageRequest> {
-        let run = (author.pool.clone(), author.instance);
-        let greeting = PageRequest { reader: self.reader, ..PageRequest::default() };
-        let Some(Progress { bookmark, levels, .. }) = self.progress.get(&run) else { return Some(greeting) };
-        let Mark { last_change, horizon } = author.mark;
-        // A mark from the future would book time that has not passed.
-        let is_at_rest = last_change <= bookmark.read && bookmark.our_time(horizon) <= now + DRIFT_MS;
-        if author.is_speaker && levels.is_some() && is_at_rest && horizon > bookmark.read {
-            self.book_page(author, Page { until: horizon, ..Page::default() }, homes, now);
-        }
-        let bookmark = self.progress.get(&run)?.bookmark;
-        let start = bookmark.our_time(bookmark.read);
-        let [free, until] = *self.free(&author.pool, author.shard, [start, i64::MAX]).first()?;
-        let reading = self.progress.get_mut(&run)?;
-        if free > start {
-            (reading.bookmark.read, reading.levels) = (free.abs_diff(bookmark.started), None);
-        }
-        let is_behind = horizon > reading.bookmark.read || free < wanted;
-        // A replica is read only for the times that its fellows have left out.
-        let is_needed = if author.is_speaker { is_behind } else { until != i64::MAX };
-        let from = is_needed.then_some(reading.bookmark.read);
-        (is_needed || now.abs_diff(reading.asked) >= LONGEST_QUIET_MS as u64).then_some(PageRequest {
-            saved: reading.saved,
-            from,
-            has_levels: reading.levels.is_some(),
-            ..greeting
-        })
-    }
-
-    /// `asked` is when the request was sent. Returns whether it is worth planning again at once.
-    pub fn receive(
-        &mut self,
-        author: &Author,
-        (request, asked): (PageRequest, i64),
-        page: Page,
-        homes: &HomesFrom<'_>,
-        now: i64,
-    ) -> bool {
-        let run = (author.pool.clone(), author.instance);
-        let [earliest, latest] = [asked, now].map(|time| time.saturating_sub_unsigned(page.now));
-        let started = earliest.midpoint(latest);
-        let Some(reading) = self.progress.get_mut(&run) else {
-            let is_prompt = (0..=SLOWEST_FIRST_REPLY_MS).contains(&(now - asked));
-            let reading = Progress { bookmark: Bookmark { started, read: 0 }, saved: 0, asked: now, levels: None };
-            self.progress.extend(is_prompt.then_some((run, reading)));
-            return is_prompt;
-        };
-        if !(earliest.saturating_sub(DRIFT_MS)..=latest.saturating_add(DRIFT_MS)).contains(&reading.bookmark.started) {
-            reading.bookmark.started = started;
-        }
-        reading.asked = now;
-        // Another request may have been answered meanwhile.
-        let is_current = request.from == Some(reading.bookmark.read);
-        let has_more = page.has_more && page.until > reading.bookmark.read;
-        if is_current {
-            self.book_page(author, page, homes, now);
-        }
-        is_current && has_more
-    }
-
-    fn book_page(
-        &mut self,
-        author: &Author,
-        Page { opening, frames, until, .. }: Page,
-        homes: &HomesFrom<'_>,
-        now: i64,
-    ) {
-        let run = (author.pool.clone(), author.instance);
-        let Some(reading) = self.progress.get_mut(&run) else { return };
-        let (bookmark, known) = (reading.bookmark, reading.levels.take());
-        let from = opening.as_ref().map_or(bookmark.read, |opening| opening.time);
-        let opened = opening.map(|Frame { quality, changes, .. }| (quality, changes.into_iter().collect()));
-        let Some((mut quality, mut levels)) = opened.or(known).filter(|_| until >= from.max(bookmark.read)) else {
-            return;
-        };
-        // No leaf keeps more, so a page that is longer is not worked through.
-        let time = |theirs: u64| {
-            bookmark.our_time(theirs.clamp(from, until)).max(start_of(now - 2 * MAX_AGE_MS as i64, TICK_MS))
-        };
-        let (mut start, mut rest) = (time(bookmark.read), &frames[..]);
-        loop {
-            let alike = rest.iter().take_while(|frame| frame.quality == quality).count();
-            let (own, next) = (&rest[..rest.len().min(alike + 1)], rest.get(alike));
-            let end = time(next.map_or(until, |next| next.time));
-            let changes: Vec<_> = own.iter().map(|frame| (time(frame.time), &frame.changes[..])).collect();
-            // What a filling leaf saw must not keep out what its replica saw.
-            match quality.filter(|quality| quality.is_whole || !author.has_replica) {
-                Some(quality) => {
-                    let (pool, shard) = (&author.pool, author.shard);
-                    let counted = self.enter(
-                        Stretch { pool, shard, times: [start, end], quality, changes: &changes },
-                        &mut levels,
-                        homes,
-                        now,
-                    );
-                    let counters = Arc::make_mut(self.counters.entry(author.pool.clone()).or_default());
-                    counters.add(&counted);
-                    counters.unknown = quality.unknown | quality.unattributed;
+        for pool in self.pools.values_mut() {
+            pool.saved = pool.placement();
+            let now = now - pool.shift;
+            pool.cursors.retain(|_, cursor| {
+                cursor.saved = Some(cursor.bookmark());
+                let heard = cursor.contact.map_or(i64::MIN, |contact| contact.matched).max(cursor.place(cursor.read));
+                if now - heard > LONGEST_ABSENCE_MS {
+                    cursor.levels = None;
                 }
-                None => own.iter().for_each(|frame| apply(&mut levels, &frame.changes)),
-            }
-            let Some(next) = next else { break };
-            (start, quality, rest) = (end, next.quality, &rest[alike + 1..]);
-        }
-        if let Some(reading) = self.progress.get_mut(&run) {
-            (reading.bookmark.read, reading.levels) =
-                (until, (levels.len() <= MAX_LEVELS).then_some((quality, levels)));
+                heard.saturating_add_unsigned(2 * MAX_AGE_MS) > now
+            });
         }
     }
 
-    /// Books as much of it as is free, and returns the sums of that. `levels` are taken from its start to its end.
-    pub fn enter(&mut self, stretch: Stretch<'_>, levels: &mut Levels, homes: &HomesFrom<'_>, now: i64) -> Sheet {
-        let (Stretch { pool, shard, times: [start, end], quality, mut changes }, mut booked) =
-            (stretch, Sheet::default());
-        if self.peaks.is_full() {
-            self.find_peaks(now, now);
-        }
-        let swept = self.peaks.swept.max(start).min(end);
-        for [mut start, end] in [[start, swept], [swept, end]].map(|times| self.free(pool, shard, times)).concat() {
-            let own = Span { shard, start, end, quality, is_late: start < swept };
-            self.take(pool, &own);
-            self.unsaved.add_span(pool, own);
+    /// Books as much of it as has no hours yet. `levels` are taken from its start to its end.
+    pub fn enter(&mut self, stretch: Stretch<'_>, levels: &mut Levels, homes: &HomesFrom<'_>, now: i64) {
+        let booked = &self.pools.entry(stretch.pool.to_owned()).or_default().booked;
+        let free = booked.free_on_calendar(stretch.shard, stretch.times);
+        self.enter_parts(stretch, free, levels, homes, now);
+    }
+
+    /// Books the `parts` of a stretch, and returns their sums.
+    pub(super) fn enter_parts(
+        &mut self,
+        stretch: Stretch<'_>,
+        parts: Vec<[i64; 2]>,
+        levels: &mut Levels,
+        homes: &HomesFrom<'_>,
+        now: i64,
+    ) -> Sheet {
+        let Stretch { pool, shard, quality, mut changes, .. } = stretch;
+        let mut sums = Sheet::default();
+        self.peaks.make_room(now, &mut self.unsaved);
+        let swept = start_of(self.peaks.swept.max(i64::MIN / 2) + TICK_MS - 1, TICK_MS);
+        let halves = parts.into_iter().flat_map(|[start, end]| [[start, end.min(swept)], [start.max(swept), end]]);
+        for [mut start, end] in halves.filter(|[start, end]| start < end) {
+            let own = self.pools.entry(pool.to_owned()).or_default();
+            let (shift, is_late) = (own.shift, start < swept);
+            own.booked.add(BookedTime { shard, start: start - shift, end: end - shift, shift, is_erased: false });
+            self.unsaved.add_span(pool, Span { shard, start, end, quality, is_late, shift });
             while start < end {
-                let [row, row_end] = HOUR_TIERS.row_at(start.div_euclid(1000), now / 1000);
-                let stop = end.min(1000 * row_end);
+                let row = Row::from(HOUR_TIERS.row_at(start.div_euclid(1000), now / 1000));
+                let stop = end.min(1000 * (row.start + row.step));
                 let before;
                 (before, changes) = changes.split_at(changes.partition_point(|(time, _)| *time <= start));
-                before.iter().for_each(|(_, changed)| apply(levels, changed));
+                for (_, changed) in before {
+                    apply(levels, changed);
+                }
                 let mut meter = Meter::start(start, levels, homes);
                 for (time, changed) in changes.iter().take_while(|(time, _)| *time < stop) {
                     meter.set(*time, changed.iter().map(|(subject, level)| (subject, *level)));
                 }
                 let Measured { cells, shifts } = meter.stop(stop);
-                if !own.is_late {
+                if !is_late {
                     self.peaks.add((shard.count > 1).then_some(pool), shifts);
                 }
-                cells.iter().for_each(|(heading, cell)| *booked.entry(heading.clone()).or_default() += *cell);
+                for (heading, cell) in &cells {
+                    *sums.entry(heading.clone()).or_default() += *cell;
+                }
                 self.unsaved.add(pool, row, cells);
                 start = stop;
             }
         }
-        changes.iter().for_each(|(_, changed)| apply(levels, changed));
-        booked
+        for (_, changed) in changes {
+            apply(levels, changed);
+        }
+        sums
     }
 
-    /// Finds the peaks across pools and shards up to then. It is called once all that can be had of that time is booked.
+    /// Finds the peaks across pools and shards up to then. What is booked of that time later is in none of them.
     pub fn find_peaks(&mut self, until: i64, now: i64) {
         self.peaks.sweep(start_of(until, TICK_MS), now, &mut self.unsaved);
     }
 
-    /// The parts of a time that are not booked yet. Under another number of shards, all have the same machines.
-    fn free(&self, pool: &str, shard: Shard, [mut start, end]: [i64; 2]) -> Vec<[i64; 2]> {
-        let all = self.taken.get(pool).into_iter().flatten();
-        let mut free = Vec::new();
-        for &(_, [from, until]) in all.filter(|(other, _)| *other == shard || other.count != shard.count) {
-            free.extend((start < from.min(end)).then_some([start, from.min(end)]));
-            start = start.max(until);
+    /// The same, as far as every leaf that is likely to bring more has been read.
+    pub fn find_settled_peaks(&mut self, reading: ClockReading) {
+        let (now, uptime) = (self.now(reading), self.uptime(reading));
+        // After a start, the pools take some time to come back.
+        if uptime > PEAK_DELAY_MS {
+            let awaited = self.pools.values().filter_map(|pool| awaited_from(pool, uptime, reading));
+            self.find_peaks(awaited.fold(now - PEAK_DELAY_MS, i64::min), now);
         }
-        free.extend((start < end).then_some([start, end]));
-        free
     }
 
-    fn take(&mut self, pool: &str, &Span { shard, start, end, .. }: &Span) {
-        let taken = self.taken.entry(pool.to_owned()).or_default();
-        let place = taken.partition_point(|(_, [from, _])| *from < start);
-        match taken[..place].iter_mut().rfind(|(own, _)| *own == shard).filter(|(_, [_, until])| *until == start) {
-            Some((_, [_, until])) => *until = end,
-            None => taken.insert(place, (shard, [start, end])),
-        }
+    /// Enters the peaks that what is booked so far shows, and gives up waiting for none. More can only raise them.
+    pub fn enter_peaks_so_far(&mut self, now: i64) {
+        self.peaks.enter_so_far(now, &mut self.unsaved);
     }
+}
+
+/// From when on the pool's hours are still expected, if any are.
+fn awaited_from(pool: &PoolTime, uptime: i64, reading: ClockReading) -> Option<i64> {
+    let mut by_shard = BTreeMap::new();
+    for cursor in pool.cursors.values() {
+        let shard = match cursor.contact.zip(pool.now(reading)) {
+            Some((contact, now)) if now - contact.matched < LONGEST_ABSENCE_MS => Some(contact.shard.index),
+            None if uptime < LONGEST_ABSENCE_MS && pool.now(reading).is_none() => None,
+            _ => continue,
+        };
+        let furthest = by_shard.entry(shard).or_insert(i64::MIN);
+        *furthest = cursor.place(cursor.settled()).max(*furthest);
+    }
+    by_shard.into_values().min().map(|time| time + pool.shift)
 }

@@ -58,6 +58,30 @@ pub struct Span {
     pub quality: Quality,
     /// It was booked after the same time of other pools had been gone through, so it is in no peak across pools or shards.
     pub is_late: bool,
+    /// How much later this is than in the pool's own time.
+    pub shift: i64,
+}
+
+/// The hours of this time may belong elsewhere on the calendar, since two clocks have disagreed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Doubt {
+    pub start: i64,
+    pub end: i64,
+    /// By how much, in either direction.
+    pub by: i64,
+}
+
+/// A row of one tier. Its times are in seconds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Row {
+    pub start: i64,
+    pub step: i64,
+}
+
+impl From<[i64; 2]> for Row {
+    fn from([start, end]: [i64; 2]) -> Self {
+        Self { start, step: end - start }
+    }
 }
 
 impl Span {
@@ -68,18 +92,20 @@ impl Span {
 
 #[derive(Default)]
 pub struct Entries {
-    /// By pool and by the second at which their shortest row starts.
-    pub sheets: BTreeMap<(String, i64), Sheet>,
+    /// By pool and by their shortest row. They are in all longer rows too.
+    pub sheets: BTreeMap<(String, Row), Sheet>,
     pub spans: BTreeMap<String, Vec<Span>>,
+    /// Each with its pool.
+    pub doubts: Vec<(String, Doubt)>,
     /// About how many cells the sheets have.
     pub size: usize,
 }
 
 impl Entries {
-    pub fn add(&mut self, pool: &str, second: i64, cells: impl IntoIterator<Item = (Heading, Cell)>) {
+    pub fn add(&mut self, pool: &str, row: Row, cells: impl IntoIterator<Item = (Heading, Cell)>) {
         let mut cells = cells.into_iter().peekable();
         if cells.peek().is_some() {
-            let sheet = self.sheets.entry((pool.to_owned(), second)).or_default();
+            let sheet = self.sheets.entry((pool.to_owned(), row)).or_default();
             let before = sheet.len();
             cells.for_each(|(heading, cell)| *sheet.entry(heading).or_default() += cell);
             self.size += sheet.len() - before;

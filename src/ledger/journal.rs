@@ -1,101 +1,75 @@
-//! A leaf's record of its pool's levels since any of its readers last saved them. Times are in milliseconds since its start.
+//! A leaf's record of its pool's levels since any of its readers last saved them. Times are as in a [`Page`].
 
 use std::collections::{BTreeMap, VecDeque};
 
-use super::levels::{Book, Level, Levels, Quality, Subject, apply, changes};
+use super::coarsening::coarsen;
+use super::levels::{Levels, Quality, apply, changes};
 use super::packed::PackedLevels;
+use super::pages::{Frame, Mark, Page, PageRequest};
 use crate::summary::Tags;
 
-/// Only a long outage above the leaf fills this. Past either limit, the oldest frames go.
+/// Only a long outage above the leaf fills this. The oldest frames then lose detail and, when all have, go.
 const MAX_BYTES: usize = 200_000_000;
 pub const MAX_AGE_MS: u64 = 14 * 24 * 3_600_000;
-/// A change that takes less counts as this much, since a new reader may need all of them unpacked.
-const LEAST_CHANGE_BYTES: usize = 64;
 /// For a reader that has not been seen yet.
 const LEAST_AGE_MS: u64 = 120_000;
+/// After a restart, readers have this long before anything is too old. The break may have been measured by a wrong clock.
+const GRACE_MS: u64 = 3_600_000;
+/// So much time loses its detail at once.
+const COARSE_MS: u64 = 15 * 60_000;
 const MAX_READERS: usize = 64;
-/// A pool with more changes than its size explains is sampled less often, which keeps its journal small beside its ads.
-const SLOTS_FOR_A_CHANGE_A_SECOND: u64 = 500;
-const CHANGES_A_SECOND: [u64; 2] = [50, 200];
-const BURST_MS: u64 = 60_000;
-/// A leaf that has not looked at its pool for this long was frozen, and knows nothing of that time.
-const LONGEST_PAUSE_MS: u64 = 3000;
+/// A leaf that has not looked at its pool for this long has had a break.
+pub const LONGEST_PAUSE_MS: u64 = 3000;
 /// A page ends once it is about this large, or this long.
 const PAGE_BYTES: usize = 512 << 10;
 const PAGE_MS: u64 = 6 * 3_600_000;
-
-/// From `time` on, these levels hold, and all others as before.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Frame {
-    pub time: u64,
-    /// None while nothing is known.
-    pub quality: Option<Quality>,
-    pub changes: Vec<(Subject, Level)>,
-}
-
-/// Goes up in every report, so that the journal of a pool at rest need not be read.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Mark {
-    pub last_change: u64,
-    /// The journal is final up to this.
-    pub horizon: u64,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct PageRequest {
-    pub reader: u64,
-    /// The reader will never need anything before this.
-    pub saved: u64,
-    /// None asks only for the time.
-    pub from: Option<u64>,
-    /// The reader knows the levels at `from`.
-    pub has_levels: bool,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Page {
-    pub now: u64,
-    /// The journal has more after `until`.
-    pub has_more: bool,
-    /// All the levels at its start. None if it goes on from where the reader was.
-    pub opening: Option<Frame>,
-    /// In order, after its start and up to `until`.
-    pub frames: Vec<Frame>,
-    pub until: u64,
-}
+/// What the allocator adds to a frame.
+const OVERHEAD_BYTES: usize = 32;
 
 /// A [`Frame`] as it is kept.
-#[derive(Default)]
-struct PackedFrame {
-    time: u64,
-    quality: Option<Quality>,
-    changes: PackedLevels,
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct PackedFrame {
+    pub time: u64,
+    pub quality: Option<Quality>,
+    pub changes: PackedLevels,
 }
 
 impl PackedFrame {
     fn weight(&self) -> usize {
-        size_of::<Self>() + self.changes.bytes().max(LEAST_CHANGE_BYTES * self.changes.count())
+        size_of::<Self>() + OVERHEAD_BYTES + self.changes.as_bytes().len()
     }
 
     fn unpack(&self) -> Frame {
         let changes = Tags::in_one_block(self.changes.unpack(), |((_, tags), _)| tags);
         Frame { time: self.time, quality: self.quality, changes }
     }
+
+    pub(super) fn apply_to(&self, levels: &mut Levels) {
+        apply(levels, &self.changes.unpack().collect::<Vec<_>>());
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Reader {
+    /// It will never need anything before this.
+    pub saved: u64,
+    pub seen: u64,
 }
 
 pub struct Journal {
     /// The oldest moment that is kept, with all its levels.
     start: PackedFrame,
     frames: VecDeque<PackedFrame>,
-    /// Of all frames.
+    /// Of all frames, and the most that it may be.
     weight: usize,
+    pub(crate) max_weight: usize,
+    /// The last frame that has lost detail, with all its levels. None if that has gone.
+    last_coarse: Option<PackedFrame>,
     latest: (Option<Quality>, PackedLevels),
     mark: Mark,
     looked: u64,
-    /// The time up to which changes have been paid for.
-    paid: u64,
-    /// What each has saved, and when it was last seen.
-    readers: BTreeMap<u64, (u64, u64)>,
+    resumed: u64,
+    readers: BTreeMap<u64, Reader>,
     /// Nothing is let go before so many have been seen.
     least_readers: usize,
 }
@@ -106,32 +80,74 @@ impl Journal {
             start: PackedFrame::default(),
             frames: VecDeque::new(),
             weight: 0,
+            max_weight: MAX_BYTES,
+            last_coarse: None,
             latest: Default::default(),
             mark: Mark::default(),
             looked: 0,
-            paid: 0,
+            resumed: 0,
             readers: BTreeMap::new(),
             least_readers,
         }
+    }
+
+    /// Goes on from `frames`, which are in order and hold up to `horizon`.
+    pub fn resume(
+        least_readers: usize,
+        frames: Vec<PackedFrame>,
+        readers: BTreeMap<u64, Reader>,
+        horizon: u64,
+        now: u64,
+    ) -> Self {
+        let last_change = frames.last().map_or(0, |frame| frame.time);
+        let mark = Mark { last_change, horizon: horizon.max(last_change) };
+        let mut journal = Self {
+            weight: frames.iter().map(PackedFrame::weight).sum(),
+            frames: frames.into(),
+            mark,
+            looked: mark.horizon,
+            resumed: now,
+            readers,
+            ..Self::new(least_readers)
+        };
+        let (quality, levels) = journal.after(journal.frames.len());
+        journal.latest = (quality, PackedLevels::new(&levels));
+        journal
     }
 
     pub fn mark(&self) -> Mark {
         self.mark
     }
 
-    pub fn takes_levels(&self, now: u64) -> bool {
-        self.paid <= now + BURST_MS
+    pub fn readers(&self) -> &BTreeMap<u64, Reader> {
+        &self.readers
+    }
+
+    /// When [`Self::record`] was last called.
+    pub fn looked(&self) -> u64 {
+        self.looked
+    }
+
+    /// All that is kept. The first has all its levels.
+    pub fn all_frames(&self) -> Vec<PackedFrame> {
+        [&self.start].into_iter().chain(&self.frames).cloned().collect()
+    }
+
+    /// None if any of them has gone or has lost detail.
+    pub fn frames_after(&self, time: u64) -> Option<Vec<PackedFrame>> {
+        let first = self.frames.partition_point(|frame| frame.time <= time);
+        (time >= self.detailed_from()).then(|| self.frames.range(first..).cloned().collect())
+    }
+
+    fn detailed_from(&self) -> u64 {
+        self.last_coarse.as_ref().unwrap_or(&self.start).time
     }
 
     /// Is called twice a second or so. Without `levels`, they are as they were.
     pub fn record(&mut self, now: u64, quality: Option<Quality>, levels: Option<Levels>) {
-        if now > self.looked + LONGEST_PAUSE_MS && self.latest.0.is_some() {
-            self.push(self.looked, None, &Levels::new());
-        }
         let mut changed = Levels::new();
         if let Some(levels) = levels {
             changed = changes(self.latest.1.unpack(), &levels);
-            self.paid = self.paid.max(now) + 1000 * changed.len() as u64 / changes_a_second(&levels);
             self.latest.1 = PackedLevels::new(&levels);
         }
         if quality != self.latest.0 || !changed.is_empty() {
@@ -139,6 +155,14 @@ impl Journal {
         }
         (self.looked, self.mark.horizon) = (now, self.mark.horizon.max(now));
         self.let_go(now);
+    }
+
+    /// Says what the time since the last look is worth: as much as the moment before it, or nothing.
+    pub fn record_break(&mut self, is_bridged: bool) {
+        let quality = self.latest.0.filter(|_| is_bridged).map(|quality| Quality { is_bridged, ..quality });
+        if quality != self.latest.0 {
+            self.push(self.looked, quality, &Levels::new());
+        }
     }
 
     fn push(&mut self, time: u64, quality: Option<Quality>, changes: &Levels) {
@@ -151,30 +175,56 @@ impl Journal {
     }
 
     fn let_go(&mut self, now: u64) {
-        let oldest = now.saturating_sub(MAX_AGE_MS);
-        self.readers.retain(|_, (_, seen)| *seen >= oldest);
-        let saved = self.readers.values().map(|(saved, _)| *saved).min();
+        let oldest = if now < self.resumed + GRACE_MS { 0 } else { now.saturating_sub(MAX_AGE_MS) };
+        self.readers.retain(|_, reader| reader.seen >= oldest);
+        let saved = self.readers.values().map(|reader| reader.saved).min();
         let saved = saved.filter(|_| self.readers.len() >= self.least_readers).unwrap_or_default();
         let needed = saved.min(now.saturating_sub(LEAST_AGE_MS)).max(oldest);
-        let mut count = 0;
-        while let Some(frame) = self.frames.get(count).filter(|frame| frame.time <= needed || self.weight > MAX_BYTES) {
-            self.weight -= frame.weight();
-            count += 1;
+        self.drop_frames(self.frames.partition_point(|frame| frame.time <= needed));
+        // One stretch at each look, so that none takes long.
+        if self.weight > self.max_weight && !self.coarsen_oldest() {
+            let mut weight = self.weight;
+            let is_too_much = |frame: &&PackedFrame| {
+                let is_too_much = weight > self.max_weight;
+                weight -= frame.weight();
+                is_too_much
+            };
+            self.drop_frames(self.frames.iter().take_while(is_too_much).count());
         }
-        if count > 0 {
-            let (quality, levels) = self.after(count);
-            self.start =
-                PackedFrame { time: self.frames[count - 1].time, quality, changes: PackedLevels::new(&levels) };
-            self.frames.drain(..count);
-            self.frames.shrink_to(2 * self.frames.len());
+    }
+
+    fn drop_frames(&mut self, count: usize) {
+        let Some(last) = count.checked_sub(1) else { return };
+        let (quality, levels) = self.after(count);
+        self.start = PackedFrame { time: self.frames[last].time, quality, changes: PackedLevels::new(&levels) };
+        self.last_coarse.take_if(|coarse| coarse.time <= self.start.time);
+        self.weight -= self.frames.drain(..count).map(|frame| frame.weight()).sum::<usize>();
+        self.frames.shrink_to(2 * self.frames.len());
+    }
+
+    /// Returns false if no stretch with detail has ended yet.
+    fn coarsen_oldest(&mut self) -> bool {
+        let before = self.last_coarse.as_ref().unwrap_or(&self.start);
+        let first = self.frames.partition_point(|frame| frame.time <= before.time);
+        let Some(start) = self.frames.get(first).map(|frame| frame.time) else { return false };
+        let end = self.frames.partition_point(|frame| frame.time < start + COARSE_MS);
+        if end == self.frames.len() {
+            return false;
         }
+        let mut levels = before.changes.unpack().collect();
+        let stretch = &mut self.frames.make_contiguous()[first..=end];
+        self.weight -= stretch.iter().map(PackedFrame::weight).sum::<usize>();
+        coarsen(stretch, &mut levels);
+        self.weight += stretch.iter().map(PackedFrame::weight).sum::<usize>();
+        self.last_coarse = Some(PackedFrame { changes: PackedLevels::new(&levels), ..self.frames[end].clone() });
+        true
     }
 
     /// What holds after so many frames.
     fn after(&self, count: usize) -> (Option<Quality>, Levels) {
         let (mut quality, mut levels) = (self.start.quality, self.start.changes.unpack().collect());
         for frame in self.frames.range(..count) {
-            apply(&mut levels, &frame.changes.unpack().collect::<Vec<_>>());
+            frame.apply_to(&mut levels);
             quality = frame.quality;
         }
         (quality, levels)
@@ -182,7 +232,7 @@ impl Journal {
 
     pub fn read(&mut self, request: PageRequest, now: u64) -> Page {
         if self.readers.len() < MAX_READERS || self.readers.contains_key(&request.reader) {
-            self.readers.insert(request.reader, (request.saved, now));
+            self.readers.insert(request.reader, Reader { saved: request.saved, seen: now });
         }
         if now <= self.looked + LONGEST_PAUSE_MS {
             self.mark.horizon = self.mark.horizon.max(now);
@@ -190,7 +240,8 @@ impl Journal {
         let Some(wanted) = request.from else { return Page { now, ..Page::default() } };
         let from = wanted.clamp(self.start.time, self.mark.horizon);
         let first = self.frames.partition_point(|frame| frame.time <= from);
-        let opening = (!request.has_levels || from != wanted).then(|| {
+        let has_levels = request.has_levels && from == wanted && from >= self.detailed_from();
+        let opening = (!has_levels).then(|| {
             let (quality, levels) = self.after(first);
             Frame { time: from, quality, changes: levels.into_iter().collect() }
         });
@@ -205,34 +256,5 @@ impl Journal {
             }
         }
         Page { now, has_more: until < self.mark.horizon, opening, frames, until }
-    }
-}
-
-fn changes_a_second(levels: &Levels) -> u64 {
-    let of_machines = levels.iter().take_while(|((book, _), _)| *book == Book::Machines);
-    let slots = of_machines.fold(0_u64, |sum, (_, level)| sum.saturating_add(level.claimed.slots));
-    (slots / SLOTS_FOR_A_CHANGE_A_SECOND).clamp(CHANGES_A_SECOND[0], CHANGES_A_SECOND[1])
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_full_journal_loses_its_oldest_part_and_no_more() {
-        let mut journal = Journal::new(1);
-        for second in 1..=30 {
-            let level = Level { capacity: second, ..Level::default() };
-            let levels = Levels::from([((Book::Machines, Tags::new([("site", "a")])), level)]);
-            journal.record(1000 * second, None, Some(levels));
-            // Really filling it would take half a minute. From here on, ten frames fit.
-            if second == 10 {
-                journal.weight = MAX_BYTES;
-            }
-        }
-        let page = journal.read(PageRequest { from: Some(0), has_levels: true, ..PageRequest::default() }, 30_000);
-        let moments = page.opening.iter().chain(&page.frames).map(|frame| (frame.time, frame.changes[0].1.capacity));
-        assert!(page.opening.is_some());
-        assert_eq!(Vec::from_iter(moments), Vec::from_iter((20..=30).map(|second| (1000 * second, second))));
     }
 }

@@ -40,13 +40,22 @@ pub struct Quality {
     /// The resources whose use is unknown, and those whose holders are, each as [`Gap::of_use`].
     pub unknown: Gaps,
     pub unattributed: Gaps,
+    /// The time between two looks at the pool. 0 if its changes are seen as they come.
+    pub sampled_ms: u32,
+    /// The leaf was away, for no longer than its sources may take anyway. The levels are those from before.
+    pub is_bridged: bool,
 }
 
 impl Quality {
     pub fn of(summary: &Summary, is_whole: bool) -> Self {
         let is_unknown = |&resource: &Resource| summary.unknown.hides_use(resource);
         let unknown = Resource::ALL.into_iter().filter(is_unknown).map(Gap::of_use).collect();
-        Self { is_whole, unknown, unattributed: summary.unattributed() - unknown }
+        Self { is_whole, unknown, unattributed: summary.unattributed() - unknown, ..Self::default() }
+    }
+
+    /// Whether a replica may have seen this time better.
+    pub fn is_second_best(self) -> bool {
+        !self.is_whole || self.is_bridged
     }
 }
 

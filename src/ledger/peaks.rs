@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 use foldhash::fast::RandomState;
 
-use super::entries::{ALL_POOLS, Cell, Entries, Heading};
+use super::entries::{ALL_POOLS, Cell, Entries, Heading, Row};
 use super::tiers::HOUR_TIERS;
 
-/// About 60 MB. Past this, no one is waited for.
+/// About 60 MB. Past this, the oldest part waits no longer.
 const MAX_WAITING: usize = 1_000_000;
 
 /// The cores that one class of subjects has in one shard go from one number to another.
@@ -22,59 +22,93 @@ pub struct Shift {
 /// All pools, or the shards of one.
 type Scope = Option<Arc<str>>;
 
+/// The cores of each class, and the number of shards that have a part in them.
+type Sums = HashMap<(Scope, Heading), (u64, u32), RandomState>;
+
 pub struct Peaks {
     /// All before this has been gone through. What is booked of it later is in no peak.
     pub swept: i64,
     /// Each with its pool, if that is sharded.
     waiting: BTreeMap<i64, Vec<(Scope, Shift)>>,
     size: usize,
-    /// The cores at `swept`, and the number of shards that have a part in them.
-    sums: HashMap<(Scope, Heading), (u64, u32), RandomState>,
+    /// As they are at `swept`.
+    sums: Sums,
+    /// Something has come since the peaks so far were last entered.
+    has_news: bool,
 }
 
 impl Default for Peaks {
     fn default() -> Self {
-        Self { swept: i64::MIN, waiting: BTreeMap::new(), size: 0, sums: HashMap::default() }
+        Self { swept: i64::MIN, waiting: BTreeMap::new(), size: 0, sums: Sums::default(), has_news: false }
     }
 }
 
 impl Peaks {
-    pub fn is_full(&self) -> bool {
-        self.size > MAX_WAITING
-    }
-
     /// The shifts of each heading start from nothing and end there, and none is before `swept`.
     pub fn add(&mut self, sharded_pool: Option<&str>, shifts: Vec<(i64, Shift)>) {
         let scope: Scope = sharded_pool.map(Into::into);
         self.size += shifts.len();
-        shifts.into_iter().for_each(|(time, shift)| self.waiting.entry(time).or_default().push((scope.clone(), shift)));
+        self.has_news = true;
+        for (time, shift) in shifts {
+            self.waiting.entry(time).or_default().push((scope.clone(), shift));
+        }
+    }
+
+    pub fn make_room(&mut self, now: i64, entries: &mut Entries) {
+        while self.size > MAX_WAITING
+            && let Some((&first, _)) = self.waiting.first_key_value()
+        {
+            self.sweep(first + 1, now, entries);
+        }
     }
 
     pub fn sweep(&mut self, until: i64, now: i64, entries: &mut Entries) {
         self.swept = self.swept.max(until);
         while let Some(first) = self.waiting.first_entry().filter(|first| *first.key() < until) {
-            let ((time, shifts), mut changed) = (first.remove_entry(), Vec::new());
+            let (time, shifts) = first.remove_entry();
             self.size -= shifts.len();
-            for (pool, Shift { heading, cpus: [before, after] }) in shifts {
-                for scope in [None].into_iter().chain(pool.map(Some)) {
-                    let (cpus, parts) = self.sums.entry((scope.clone(), heading.clone())).or_default();
-                    *cpus = cpus.wrapping_add(after).wrapping_sub(before);
-                    *parts = parts.wrapping_add((after > 0).into()).wrapping_sub((before > 0).into());
-                    changed.push((scope, heading.clone()));
-                }
+            pass(&mut self.sums, time, &shifts, now, entries);
+        }
+    }
+
+    /// All goes on waiting. A peak that is found here is never above the one that the sweep will find.
+    pub fn enter_so_far(&mut self, now: i64, entries: &mut Entries) {
+        if std::mem::take(&mut self.has_news) {
+            let mut sums = self.sums.clone();
+            for (time, shifts) in &self.waiting {
+                pass(&mut sums, *time, shifts, now, entries);
             }
-            let [row, _] = HOUR_TIERS.row_at(time.div_euclid(1000), now / 1000);
-            for key in changed {
-                let Entry::Occupied(sum) = self.sums.entry(key) else { continue };
-                match (sum.key(), *sum.get()) {
-                    (_, (_, 0)) => drop(sum.remove()),
-                    // The one shard's own sheet has it.
-                    (_, (_, 1)) => {}
-                    ((scope, heading), (peak, _)) => {
-                        let cell = Cell { peak, peak_time: time, ..Cell::default() };
-                        entries.add(scope.as_deref().unwrap_or(ALL_POOLS), row, [(heading.clone(), cell)]);
-                    }
-                }
+        }
+    }
+
+    /// For a clock that has been put back to `now`.
+    pub fn start_again(&mut self, now: i64, entries: &mut Entries) {
+        self.sweep(i64::MAX, now, entries);
+        self.swept = now;
+    }
+}
+
+/// Applies the shifts of one moment, and enters the sums that they have changed.
+fn pass(sums: &mut Sums, time: i64, shifts: &[(Scope, Shift)], now: i64, entries: &mut Entries) {
+    let mut changed = Vec::new();
+    for (pool, Shift { heading, cpus: [before, after] }) in shifts {
+        for scope in [None].into_iter().chain(pool.clone().map(Some)) {
+            let (cpus, parts) = sums.entry((scope.clone(), heading.clone())).or_default();
+            *cpus = cpus.wrapping_add(*after).wrapping_sub(*before);
+            *parts = parts.wrapping_add((*after > 0).into()).wrapping_sub((*before > 0).into());
+            changed.push((scope, heading.clone()));
+        }
+    }
+    let row = Row::from(HOUR_TIERS.row_at(time.div_euclid(1000), now / 1000));
+    for key in changed {
+        let Entry::Occupied(sum) = sums.entry(key) else { continue };
+        match (sum.key(), *sum.get()) {
+            (_, (_, 0)) => drop(sum.remove()),
+            // The one shard's own sheet has it.
+            (_, (_, 1)) => {}
+            ((scope, heading), (peak, _)) => {
+                let cell = Cell { peak, peak_time: time, ..Cell::default() };
+                entries.add(scope.as_deref().unwrap_or(ALL_POOLS), row, [(heading.clone(), cell)]);
             }
         }
     }

@@ -1,10 +1,12 @@
 use super::*;
-use crate::summary::{Homes, Resources, Shard, Tags};
+use crate::summary::{Gaps, Homes, Resources, Shard, Tags};
 
 const WHOLE: Option<Quality> = Some(Quality {
     is_whole: true,
-    unknown: crate::summary::Gaps::of(&[]),
-    unattributed: crate::summary::Gaps::of(&[]),
+    unknown: Gaps::of(&[]),
+    unattributed: Gaps::of(&[]),
+    sampled_ms: 0,
+    is_bridged: false,
 });
 const START: i64 = 1_800_000_000_000;
 
@@ -32,12 +34,20 @@ fn read(books: &mut Books, journal: &mut Journal, theirs: u64, now: i64) -> usiz
         shard: Shard::WHOLE,
         instance: 1,
         mark: journal.mark(),
-        is_speaker: true,
-        has_replica: false,
+        resumption: None,
+        age_ms: 0,
+        seniors: Vec::new(),
+        juniors: Vec::new(),
     };
-    let (homes, mut pages) = (Homes::default(), 0);
+    let (homes, mut pages, now) = (Homes::default(), 0, ClockReading { steady: now - START, wall: now });
     while let Some(request) = books.plan(&author, 0, &homes.seen_from("a"), now) {
-        books.receive(&author, (request, now), journal.read(request, theirs), &homes.seen_from("a"), now);
+        books.receive(
+            &author,
+            SentRequest { request, time: now },
+            journal.read(request, theirs),
+            &homes.seen_from("a"),
+            now,
+        );
         pages += 1;
     }
     pages
@@ -76,6 +86,7 @@ fn a_pool_at_rest_is_booked_without_being_asked_and_a_frozen_leaf_is_not() {
     assert_eq!(read(&mut books, &mut journal, 10_000, START + 10_000), 2);
     (11..=100).for_each(|second| journal.record(1000 * second, WHOLE, None));
     assert_eq!(read(&mut books, &mut journal, 100_000, START + 100_000), 0);
+    journal.record_break(false);
     (160..=170).for_each(|second| journal.record(1000 * second, WHOLE, None));
     read(&mut books, &mut journal, 170_000, START + 170_000);
     assert_eq!(booked(&books, |_| true).claimed.cpus, 2 * 1100);
@@ -84,13 +95,13 @@ fn a_pool_at_rest_is_booked_without_being_asked_and_a_frozen_leaf_is_not() {
 }
 
 #[test]
-fn a_clock_that_jumps_doubles_nothing() {
+fn a_leafs_clock_that_leaps_or_stands_still_drops_and_doubles_nothing() {
     for jump in [-50_000, 3_600_000] {
         let (mut journal, mut books) = (journal(100, |_| vec![("ann", 1)]), Books::default());
         read(&mut books, &mut journal, 100_000, START + 100_000);
         (101..=200).for_each(|second| journal.record(1000 * second, WHOLE, levels(&[("bob", 1)])));
         read(&mut books, &mut journal, 200_000, START + 200_000 + jump);
-        assert_eq!(booked(&books, |_| true).claimed.cpus, if jump < 0 { 1500 } else { 2000 });
+        assert_eq!(booked(&books, |_| true).claimed.cpus, 2000);
     }
 }
 
@@ -107,4 +118,25 @@ fn a_long_journal_comes_in_pages_and_is_let_go_once_it_is_saved() {
         journal.read(request, 20_000_000).opening.unwrap().time
     };
     assert_eq!([5000, 20_000_000].map(|saved| oldest(&mut journal, saved)), [5000, 19_880_000]);
+}
+
+#[test]
+fn a_full_journal_loses_its_oldest_part_and_no_more() {
+    let mut journal = Journal::new(1);
+    journal.max_weight = 1000;
+    (1..=30).for_each(|second| journal.record(1000 * second, WHOLE, levels(&[("ann", second)])));
+    let page = journal.read(PageRequest { from: Some(0), has_levels: true, ..PageRequest::default() }, 30_000);
+    let moments: Vec<_> =
+        page.opening.iter().chain(&page.frames).map(|frame| (frame.time, frame.changes[0].1.claimed.cpus)).collect();
+    assert!(page.opening.is_some() && (5..15).contains(&moments.len()), "{moments:?}");
+    assert_eq!(moments, Vec::from_iter((31 - moments.len() as u64..=30).map(|second| (1000 * second, second))));
+}
+
+#[test]
+fn a_leaf_that_is_told_to_withhold_users_does_so_in_what_it_has_kept_too() {
+    let users = |second| if second < 2 { vec![("ann", 2), ("bob", 3)] } else { vec![("bob", 4)] };
+    let mut frames = journal(3, users).all_frames();
+    withhold_users(&mut frames);
+    let changes: Vec<_> = frames.iter().map(|frame| frame.changes.unpack().collect::<Levels>()).collect();
+    assert_eq!(changes, [Levels::new(), levels(&[("withheld", 5)]).unwrap(), levels(&[("withheld", 4)]).unwrap()]);
 }

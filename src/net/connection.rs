@@ -51,6 +51,14 @@ impl Drop for Hold {
 }
 
 impl Caller {
+    /// Who it is, as well as that is known.
+    pub fn name(&self) -> String {
+        match &self.identity {
+            Some(identity) => identity.subject.to_string(),
+            None => format!("a caller at {} without a certificate", self.address.ip()),
+        }
+    }
+
     pub fn hold(&self) -> Hold {
         self.holds.fetch_add(1, Relaxed);
         Hold(self.holds.clone())

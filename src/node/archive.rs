@@ -1,10 +1,9 @@
-//! Answers a supercollector's questions about the past.
+//! Answers a supercollector's questions about the past, and makes its amendments.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use futures_util::future::BoxFuture;
-use jiff::Timestamp;
-use tokio::task::block_in_place;
 
 use super::bookkeeper::Bookkeeper;
 use super::change_keeper::ChangeKeeper;
@@ -13,8 +12,8 @@ use crate::children::Children;
 use crate::history::{History, Present};
 use crate::ledger::{Books, Counters};
 use crate::query::{
-    Amendment, Answerer, Archive, ChangeList, ChangesQuestion, HistoryQuestion, NOT_WRITTEN, PeriodQuestion,
-    QueryError, Series, Statement, StatementQuestion, summaries,
+    Amendment, Archive, Backup, ChangeList, ChangesQuestion, Correction, CorrectionRequest, HistoryQuestion,
+    PeriodQuestion, QueryError, Series, Statement, StatementQuestion, summaries,
 };
 use crate::summary::Homes;
 
@@ -26,19 +25,31 @@ pub struct Archivist {
 }
 
 impl Archivist {
-    /// Also returns a note if the history is not being written.
+    /// Also returns the notes that go with any answer.
     fn ask<T>(
         &self,
         needs_hours: bool,
         work: impl FnOnce(&History, &Present<'_>) -> Result<T, QueryError>,
-    ) -> Result<(T, Option<String>), QueryError> {
-        block_in_place(|| {
+    ) -> Result<(T, Vec<String>), QueryError> {
+        self.recorder.with(|keeper, now| {
             if needs_hours {
-                self.recorder.save_books();
+                keeper.save_books(now);
             }
-            let (pools, now) = (self.children.pools(), Timestamp::now().as_second());
-            let answer = self.recorder.with_history(|history, _| work(history, &Present { now, pools: &pools }))??;
-            Ok((answer, self.recorder.trouble().map(|cause| format!("{NOT_WRITTEN}: {cause}"))))
+            Ok((keeper.with_history(now, |history, _, present| work(history, present))?, keeper.notes()))
+        })
+    }
+
+    /// All that is booked is saved first.
+    fn change<T>(
+        &self,
+        work: impl FnOnce(&mut History, &mut Books, &Present<'_>) -> Result<T, QueryError>,
+    ) -> Result<T, QueryError> {
+        self.recorder.with(|keeper, now| {
+            keeper.save_books(now);
+            keeper.with_history(now, |history, books, present| {
+                history.save(books, present.now)?;
+                work(history, books, present)
+            })
         })
     }
 }
@@ -49,15 +60,15 @@ impl Archive for Archivist {
     }
 
     fn history(&self, question: &HistoryQuestion) -> Result<Series, QueryError> {
-        let (mut series, trouble) =
+        let (mut series, notes) =
             self.ask(!question.by.is_empty(), |history, present| history.series(question, present))?;
-        series.notes.extend(trouble);
+        series.notes.extend(notes);
         Ok(series)
     }
 
     fn statement(&self, question: &StatementQuestion) -> Result<Statement, QueryError> {
-        let (mut statement, trouble) = self.ask(true, |history, present| history.statement(question, present))?;
-        statement.notes.extend(trouble);
+        let (mut statement, notes) = self.ask(true, |history, present| history.statement(question, present))?;
+        statement.notes.extend(notes);
         Ok(statement)
     }
 
@@ -70,16 +81,43 @@ impl Archive for Archivist {
     }
 
     fn amend(&self, amendment: Amendment) -> Result<u64, QueryError> {
-        let (views, now) = (self.children.pools(), Timestamp::now().as_second());
-        let amend = |history: &mut History, books: &mut Books| match amendment {
+        self.change(|history, books, present| match amendment {
             Amendment::ForgetUser(user) => {
-                history.save(books, now)?;
-                books.counters.values_mut().for_each(|counters| _ = Arc::make_mut(counters).users.remove(&user));
+                let count = history.forget_user(&user)?;
+                for counters in books.counters.values_mut() {
+                    Arc::make_mut(counters).users.remove(&user);
+                }
                 self.bookkeeper.counters.lock().clone_from(&books.counters);
-                history.forget_user(&user)
+                Ok(count)
             }
-            Amendment::Import { pool, past } => history.import(books, &pool, past, &Homes::new(summaries(&views)), now),
+            Amendment::Import { pool, past } => {
+                Ok(history.import(books, &pool, past, &Homes::new(summaries(present.pools)), present.now)?)
+            }
+        })
+    }
+
+    fn correct(&self, request: &CorrectionRequest) -> Result<String, QueryError> {
+        let Correction::RenamePool { old, new } = &request.correction else {
+            return self.change(|history, books, present| history.correct(books, request, present));
         };
-        Ok(block_in_place(|| self.recorder.with_history(amend))??)
+        self.change(|history, books, present| {
+            if self.children.with_table(|table| table.is_reporting(old, Instant::now())) {
+                let advice = format!("pool {old:?} still reports; first start its leaf again with --pool {new:?}");
+                return Err(QueryError::Refused(advice));
+            }
+            let description = history.correct(books, request, present)?;
+            if request.is_confirmed {
+                self.children.change(|table| table.forget(old, Instant::now()));
+                books.counters.remove(old);
+            }
+            Ok(description)
+        })
+    }
+
+    fn backup(&self) -> Result<Backup, QueryError> {
+        self.recorder.with(|keeper, now| {
+            keeper.save_books(now);
+            keeper.with_history(now, |history, _, _| history.begin_backup())
+        })
     }
 }

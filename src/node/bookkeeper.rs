@@ -5,19 +5,17 @@ use std::time::{Duration, Instant};
 
 use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, StreamExt, stream};
-use jiff::Timestamp;
 use parking_lot::Mutex;
-use tokio::task::block_in_place;
 use tokio::time::{sleep, timeout};
 
 use super::recorder::Recorder;
 use crate::children::Children;
-use crate::ledger::{Author, Books, Counters, Page, PageRequest};
+use crate::ledger::{Author, Counters, PEAK_DELAY_MS, Page, PageRequest, SentRequest};
 use crate::query::inquiry::{Body, Inquiry};
 use crate::query::{Answerer, PeriodQuestion, UsualStart, summaries};
 use crate::summary::Homes;
 
-/// A leaf that is lost takes at most this much of its journal with it, besides what it had not marked in a heartbeat.
+/// A leaf that is lost for good takes at most this much of its journal with it, besides what it had not marked in a heartbeat.
 const ROUND: Duration = Duration::from_secs(5);
 const PAGE_DEADLINE: Duration = Duration::from_secs(20);
 /// How long a report waits for the latest moments.
@@ -25,8 +23,6 @@ const CATCH_UP_TIME: Duration = Duration::from_secs(2);
 const PAGES_AT_ONCE: usize = 32;
 /// A long journal is read over several rounds, so that it holds up no other.
 const PAGES_IN_A_ROUND: usize = 16;
-/// How long peaks across pools wait for each pool's part. A heartbeat comes sooner, so a pool at rest is not asked.
-const PEAK_DELAY_MS: i64 = 20_000;
 
 pub struct Bookkeeper {
     children: Arc<Children>,
@@ -35,36 +31,30 @@ pub struct Bookkeeper {
     pub counters: Mutex<Counters>,
 }
 
-fn now_ms() -> i64 {
-    Timestamp::now().as_millisecond()
-}
-
 impl Bookkeeper {
     pub fn new(children: Arc<Children>, recorder: Arc<Recorder>) -> Arc<Self> {
         Arc::new(Self { children, recorder, counters: Mutex::default() })
     }
 
     pub async fn run(self: Arc<Self>) {
-        let started = now_ms();
         loop {
             sleep(ROUND).await;
-            let settled = now_ms() - PEAK_DELAY_MS;
-            self.round(settled).await;
-            // After a start, the pools take some time to come back.
-            if settled > started {
-                block_in_place(|| self.recorder.with_open_books(|books| books.find_peaks(settled, now_ms())));
-            }
+            self.round(self.recorder.time() - PEAK_DELAY_MS).await;
         }
     }
 
     /// Reads what the leaves have marked as new, and in any case all up to `wanted`.
     async fn round(&self, wanted: i64) {
-        let (views, authors) = (self.children.pools(), self.children.with_table(|table| table.authors(Instant::now())));
+        let (views, mut authors) =
+            (self.children.pools(), self.children.with_table(|table| table.authors(Instant::now())));
         let homes = Homes::new(summaries(&views));
-        stream::iter(&authors)
-            .for_each_concurrent(PAGES_AT_ONCE, |author| self.read(author, wanted, &homes).map(drop))
-            .await;
-        if let Some(counters) = block_in_place(|| self.recorder.with_open_books(|books| books.counters.clone())) {
+        // Replicas wait for each other, so they get a second turn.
+        for _ in 0..2 {
+            let read = |author| self.read(author, wanted, &homes).map(drop);
+            stream::iter(&authors).for_each_concurrent(PAGES_AT_ONCE, read).await;
+            authors.retain(Author::has_replica);
+        }
+        if let Some(counters) = self.recorder.with(|keeper, now| Some(keeper.books_to_fill(now)?.counters.clone())) {
             *self.counters.lock() = counters;
         }
     }
@@ -72,13 +62,15 @@ impl Bookkeeper {
     async fn read(&self, author: &Author, wanted: i64, homes: &Homes<'_>) -> Option<()> {
         let homes = homes.seen_from(&author.pool);
         for _ in 0..PAGES_IN_A_ROUND {
-            let request = block_in_place(|| {
-                self.recorder.with_open_books(|books| books.plan(author, wanted, &homes, now_ms()))
-            })??;
-            let asked = now_ms();
-            let (page, now) = (self.fetch(author, request).await?, now_ms());
-            let receive = |books: &mut Books| books.receive(author, (request, asked), page, &homes, now);
-            block_in_place(|| self.recorder.with_open_books(receive))?.then_some(())?;
+            let request = self
+                .recorder
+                .with(|keeper, now| keeper.books_to_fill(now)?.plan(author, wanted, &homes, now.clocks))?;
+            let sent = SentRequest { request, time: self.recorder.clocks() };
+            let (page, answered) = (self.fetch(author, request).await?, self.recorder.clocks());
+            let goes_on = self
+                .recorder
+                .with(|keeper, now| Some(keeper.books_to_fill(now)?.receive(author, sent, page, &homes, answered)));
+            goes_on?.then_some(())?;
         }
         Some(())
     }
@@ -89,14 +81,11 @@ impl Bookkeeper {
         if let Body::Page(page) = body { Some(*page) } else { None }
     }
 
-    /// Reads up to the end of `period`, as far as that is quick.
+    /// Reads up to the end of `period`, as far as that is quick. That only does sooner what the next round would.
     pub fn catch_up(&self, period: &PeriodQuestion) -> BoxFuture<'_, ()> {
-        let now = now_ms();
+        let now = self.recorder.time();
         let until = period.resolve(UsualStart::ThisMonth, now / 1000).map_or(Some(0), |period| period.until);
         let wanted = until.map_or(now, |until| now.min(until.saturating_mul(1000)));
-        Box::pin(async move {
-            let _ = timeout(CATCH_UP_TIME, self.round(wanted)).await;
-            block_in_place(|| self.recorder.with_open_books(|books| books.find_peaks(wanted, now)));
-        })
+        timeout(CATCH_UP_TIME, self.round(wanted)).map(drop).boxed()
     }
 }

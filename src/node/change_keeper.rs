@@ -5,16 +5,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, stream};
-use jiff::Timestamp;
-use tokio::task::block_in_place;
 use tokio::time::{sleep, timeout};
 
 use super::recorder::Recorder;
 use crate::changes::{Change, MAX_PAGE, Witness, kind};
 use crate::children::Children;
-use crate::history::{Present, Testimony};
+use crate::history::{History, HistoryError, Testimony};
 use crate::query::inquiry::{Body, Inquiry};
-use crate::query::{Answerer, ChangeList, ChangesQuestion, NOT_WRITTEN, PoolState, PoolStatus, PoolView, QueryError};
+use crate::query::{Answerer, ChangeList, ChangesQuestion, PoolState, PoolStatus, PoolView, QueryError};
 use crate::summary::Residence;
 
 /// The pause between rounds grows with the number of pools that had news, which bounds the writing.
@@ -33,6 +31,10 @@ pub struct ChangeKeeper {
 }
 
 impl ChangeKeeper {
+    fn write<T>(&self, work: impl FnOnce(&mut History) -> Result<T, HistoryError>) -> Option<T> {
+        self.recorder.with(|keeper, now| keeper.write(now, work))
+    }
+
     fn witnesses(&self) -> Vec<Witness> {
         self.children.with_table(|table| table.witnesses(Instant::now()))
     }
@@ -46,7 +48,7 @@ impl ChangeKeeper {
 
     /// Returns how many pages it has read. What does not come, or cannot be saved, is asked for again in the next.
     async fn round(&self, witnesses: &[Witness]) -> usize {
-        let Some(read) = block_in_place(|| self.recorder.write(|history| history.witnessed(witnesses))) else {
+        let Some(read) = self.write(|history| history.witnessed(witnesses)) else {
             return 0;
         };
         let read_to =
@@ -60,7 +62,7 @@ impl ChangeKeeper {
         let (mut batches, mut count) =
             (stream::iter(logs).flatten_unordered(PAGES_AT_ONCE).ready_chunks(PAGES_AT_ONCE), 0);
         while let Some(testimonies) = batches.next().await
-            && block_in_place(|| self.recorder.write(|history| history.keep_changes(&testimonies))).is_some()
+            && self.write(|history| history.keep_changes(&testimonies)).is_some()
         {
             count += testimonies.len();
         }
@@ -79,8 +81,7 @@ impl ChangeKeeper {
             let Body::Changes(page) = asked.await? else {
                 return None;
             };
-            let (received, last) =
-                (Timestamp::now().as_millisecond(), page.after.saturating_add(page.changes.len() as u64));
+            let (received, last) = (self.recorder.time(), page.after.saturating_add(page.changes.len() as u64));
             let has_more = page.changes.len() == MAX_PAGE && after < last && last < witness.mark.last;
             let (next, visitors) = (has_more.then(|| (witness.clone(), last)), visitors_of(&witness.pool, views));
             Some((Testimony { witness, page, received, visitors }, next))
@@ -93,7 +94,7 @@ impl ChangeKeeper {
         let (mut noted, mut have_reported) = (None::<HashMap<String, String>>, HashSet::new());
         loop {
             sleep(WATCH_INTERVAL).await;
-            noted = noted.or_else(|| block_in_place(|| self.recorder.write(|history| history.last_pool_states())));
+            noted = noted.or_else(|| self.write(|history| history.last_pool_states()));
             let (Some(states), pools) = (&mut noted, self.children.pools()) else { continue };
             let in_grace = Instant::now() < grace_ends;
             let mut changes = Vec::new();
@@ -105,13 +106,11 @@ impl ChangeKeeper {
                 let is_judged =
                     status.state != PoolState::Warming && (!in_grace || have_reported.contains(&status.name));
                 if is_judged && before != status.state.as_str() {
-                    changes.push(change_of_state(status, before));
+                    changes.push(change_of_state(status, before, self.recorder.time()));
                     states.insert(status.name.clone(), status.state.as_str().to_owned());
                 }
             }
-            if !changes.is_empty()
-                && block_in_place(|| self.recorder.write(|history| history.keep_pool_states(&changes))).is_none()
-            {
+            if !changes.is_empty() && self.write(|history| history.keep_pool_states(&changes)).is_none() {
                 noted = None;
             }
         }
@@ -120,25 +119,22 @@ impl ChangeKeeper {
     pub async fn answer(&self, question: &ChangesQuestion) -> Result<ChangeList, QueryError> {
         let witnesses = self.witnesses();
         let _ = timeout(CATCH_UP_TIME, self.round(&witnesses)).await;
-        let (pools, now) = (self.children.pools(), Timestamp::now().as_second());
-        let present = Present { now, pools: &pools };
-        let mut list = block_in_place(|| {
-            self.recorder.with_history(|history, _| history.changes(question, &present, &witnesses))
-        })??;
-        if let Some(cause) = self.recorder.trouble() {
-            list.notes.push(format!("{NOT_WRITTEN}: {cause}"));
-            list.complete = false;
-        }
-        Ok(list)
+        self.recorder.with(|keeper, now| {
+            let mut list =
+                keeper.with_history(now, |history, _, present| history.changes(question, present, &witnesses))?;
+            list.notes.extend(keeper.notes());
+            list.complete &= keeper.trouble().is_none();
+            Ok(list)
+        })
     }
 }
 
-fn change_of_state(pool: &PoolStatus, before: &str) -> Change {
+fn change_of_state(pool: &PoolStatus, before: &str, now: i64) -> Change {
     let detail = match (pool.state, &pool.error) {
         (PoolState::Live, _) => format!("live again, after being {before}"),
         (state, cause) => format!("{}: {}", state.as_str(), cause.as_deref().unwrap_or("no news")),
     };
-    Change::new(Timestamp::now().as_millisecond(), kind::POOL_STATE, pool.name.clone(), detail)
+    Change::new(now, kind::POOL_STATE, pool.name.clone(), detail)
 }
 
 /// With those that it alone knows not to be its own, since a schedd that restarts may be lacking at home for a moment.

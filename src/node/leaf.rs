@@ -4,19 +4,21 @@ use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use futures_util::{StreamExt, stream};
-use prometheus::PullingGauge;
+use prometheus::{PullingGauge, Registry};
 use tokio::sync::watch;
 
-use super::chronicle::Chronicle;
 use super::metering::Metering;
 use super::publisher::Publisher;
 use super::scanner::Scanner;
 use super::sharing::Sharing;
+use super::state_keeping::StateKeeping;
 use super::threads::OwnThread;
-use super::{Addresses, Node, Process, condor};
+use super::{Addresses, Node, Place, Process, condor};
 use crate::children::{Asked, Children};
 use crate::definitions::DefinitionFiles;
 use crate::federation::{News, PoolTable, Report, Timing, state};
+use crate::leaf::state::{Directory, Owner, Start};
+use crate::leaf::{Observer, ObserverConfig};
 use crate::net::ServerAddress;
 use crate::query::inquiry::{Answer, Body, Inquiry, Item};
 use crate::query::{Answerer, LeafInfo, PoolView, SourceStatus, settle_jobs};
@@ -31,6 +33,7 @@ const PEER_TIMING: Timing = Timing { stale_after: Duration::from_secs(10), drop_
 pub struct Config {
     pub pool: String,
     pub addresses: Addresses,
+    pub state: Place,
     pub condor: Option<condor::Config>,
     /// The gRPC addresses of all shards in order. Empty if the pool is not split.
     pub shard_peers: Vec<ServerAddress>,
@@ -54,7 +57,9 @@ struct Leaf {
 
 pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<Node> {
     let registry = web::process_registry("leaf")?;
-    let sources = Arc::new(Sources::new(config.sources, &registry, Instant::now())?);
+    let instance = new_instance();
+    let (observer, state) = observe(&config, instance, &registry)?;
+    let sources = observer.sources.clone();
     let (intake, help) = (sources.intake.clone(), "About how much memory the ads take, as --max-ad-memory counts it.");
     let memory = move || intake.store.bytes_in_use() as f64;
     registry.register(Box::new(PullingGauge::new("supercollector_ad_memory_bytes", help, Box::new(memory))?))?;
@@ -64,9 +69,9 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<Node
         metering: metering.clone(),
         pool: config.pool,
         host: gethostname::gethostname().to_string_lossy().into_owned(),
-        instance: new_instance(),
+        instance,
         scanner: Scanner::new(sources.intake.clone()),
-        publisher: Arc::new(Publisher::new(sources.clone(), config.sharing, config.upstreams.len())),
+        publisher: Arc::new(Publisher::new(observer)),
         sources: sources.clone(),
     });
     let (role, answerer) = match &config.shard_peers[..] {
@@ -79,6 +84,9 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<Node
     }
     tracing::info!(pool = leaf.pool, grpc = %node.addresses.grpc, http = %node.addresses.http, "leaf is listening");
 
+    if let Some(state) = state {
+        state.start_saving(process)?;
+    }
     for poller in &sources.pollers {
         process.spawn_loop(poller.clone().run(config.schedule));
     }
@@ -91,9 +99,32 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<Node
         let spokesman = Arc::new(Spokesman { leaf: leaf.clone(), sharing });
         addresses.into_iter().for_each(|address| process.report(&node, address, spokesman.clone()));
     }
-    let (thread, publishing) = (OwnThread::start()?, leaf.publisher.clone().run(config.batch_window));
+    let (thread, publishing) = (OwnThread::start()?, leaf.publisher.clone().run());
     process.spawn(async move { Ok(thread.handle.spawn(publishing).await?) });
     Ok(node)
+}
+
+/// Goes on from the leaf's last run, if it keeps a state.
+fn observe(
+    config: &Config,
+    instance: u64,
+    registry: &Registry,
+) -> anyhow::Result<(Arc<Observer>, Option<StateKeeping>)> {
+    let Config { pool, sources, upstreams, addresses, batch_window, .. } = config;
+    let withholds_users = config.sharing != Sharing::All;
+    let observing = ObserverConfig { parents: upstreams.len(), withholds_users, batch_window: *batch_window };
+    let Place::Directory(state_dir) = &config.state else {
+        let sources = Arc::new(Sources::new(sources.clone(), registry, Instant::now())?);
+        return Ok((Arc::new(Observer::new(sources, observing, None, Instant::now())), None));
+    };
+    let settings = sources.what_decides_the_ads();
+    let ports = [addresses.grpc, addresses.http].into_iter().chain(config.condor.as_ref().map(|condor| condor.address));
+    let places: Vec<_> = ports.map(|port| port.to_string()).chain(upstreams.iter().map(ToString::to_string)).collect();
+    let owner =
+        Owner { pool: pool.clone(), shard: sources.shard, settings: format!("{settings} {}", places.join(" ")) };
+    let start = Start { sources: sources.clone(), config: observing, instance, settings };
+    let state = StateKeeping::resume(Directory::new(state_dir.clone(), owner), start, registry)?;
+    Ok((state.observer.clone(), Some(state)))
 }
 
 /// Every shard reports to every shard, itself included, just as to a parent. So each can answer for the whole pool,
@@ -125,8 +156,9 @@ impl Leaf {
             host: self.host.clone(),
             version: crate::VERSION.into(),
             sources,
-            mark: self.publisher.chronicle.as_ref().map(Chronicle::mark),
-            log_mark: None,
+            mark: self.publisher.observer.mark(),
+            resumption: self.publisher.observer.resumption,
+            ..LeafInfo::default()
         }
     }
 }
@@ -178,16 +210,18 @@ impl Reporter for Spokesman {
     }
 
     fn reply(&self, question: Asked) -> Answer {
-        let outcome = match (&question.inquiry, &self.leaf.publisher.chronicle) {
-            (Inquiry::Journal(request), Some(chronicle)) => {
-                Ok(vec![Item::unordered(Body::Page(chronicle.read(*request, Instant::now()).into()))])
+        let outcome = match &question.inquiry {
+            Inquiry::Journal(request)
+                if let Some(page) = self.leaf.publisher.observer.read_journal(*request, Instant::now()) =>
+            {
+                Ok(vec![Item::unordered(Body::Page(page.into()))])
             }
-            (inquiry, _) if let Some(refusal) = self.sharing.refusal(inquiry) => Err(refusal),
-            (Inquiry::Changes(after), _) => {
+            inquiry if let Some(refusal) = self.sharing.refusal(inquiry) => Err(refusal),
+            Inquiry::Changes(after) => {
                 let page = self.leaf.sources.intake.store.changes(*after, Instant::now());
                 Ok(vec![Item::unordered(Body::Changes(page))])
             }
-            (inquiry, _) => return self.sharing.censor(self.leaf.scanner.answer(&self.leaf.pool, inquiry)),
+            inquiry => return self.sharing.censor(self.leaf.scanner.answer(&self.leaf.pool, inquiry)),
         };
         stream::iter([outcome]).boxed()
     }

@@ -63,7 +63,7 @@ impl Metering {
         loop {
             let _ = timeout(rest, self.reloaded.notified()).await;
             let (metering, intake, summary, start) =
-                (self.clone(), intake.clone(), publisher.summary(), Instant::now());
+                (self.clone(), intake.clone(), publisher.observer.summary(), Instant::now());
             let work = move || {
                 let visitors = summary.queue_copies().iter().filter(|copy| copy.residence == Residence::Visited);
                 let visitors: Vec<_> = visitors.map(|copy| copy.schedd.as_str()).collect();

@@ -3,10 +3,8 @@
 mod archive;
 mod bookkeeper;
 mod change_keeper;
-pub mod chronicle;
 pub mod condor;
 pub mod leaf;
-mod lookout;
 mod metering;
 mod publisher;
 mod pulse;
@@ -15,10 +13,12 @@ mod relay;
 mod reloading;
 mod scanner;
 pub mod sharing;
+mod state_keeping;
 pub mod supercollector;
 pub mod threads;
 
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -38,6 +38,13 @@ use crate::web::{self, Site};
 
 /// How long open calls get to finish once the process is told to stop.
 const GRACE: Duration = Duration::from_secs(3);
+
+/// Where a node keeps what outlives it.
+pub enum Place {
+    /// None if the system has no usual one.
+    Directory(Option<PathBuf>),
+    Memory,
+}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Addresses {

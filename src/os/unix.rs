@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::fs::{File, Permissions};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 
@@ -59,6 +59,32 @@ pub fn private_file_in(directory: &Path) -> io::Result<NamedTempFile> {
 pub fn public_file_in(directory: &Path) -> io::Result<NamedTempFile> {
     let file = NamedTempFile::new_in(directory)?;
     file.as_file().set_permissions(Permissions::from_mode(0o644)).map(|()| file)
+}
+
+/// Fails if it is there already.
+pub fn create_private(path: &Path) -> io::Result<File> {
+    File::options().write(true).create_new(true).mode(0o600).open(path)
+}
+
+/// Makes it, and any of its parents that are lacking.
+pub fn make_private_directory(path: &Path) -> io::Result<()> {
+    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Whether `path` leads to the file that is open.
+pub fn is_same_file(file: &File, path: &Path) -> io::Result<bool> {
+    let [open, named] = [file.metadata()?, path.metadata()?].map(|metadata| (metadata.dev(), metadata.ino()));
+    Ok(open == named)
+}
+
+/// Whether an open file will outlast its closing.
+pub fn has_a_name(file: &File) -> io::Result<bool> {
+    Ok(file.metadata()?.nlink() > 0)
+}
+
+/// So that the names of new files outlive a loss of power.
+pub fn sync_directory(path: &Path) -> io::Result<()> {
+    File::open(path)?.sync_all()
 }
 
 /// Reads `file` so that it can be replaced meanwhile, which here takes nothing.

@@ -1,6 +1,6 @@
 //! What an operator may change in a supercollector's history.
 
-use super::Measures;
+use super::{Measures, PeriodQuestion, QueryError};
 use crate::ledger::Levels;
 
 pub enum Amendment {
@@ -8,6 +8,35 @@ pub enum Amendment {
     ForgetUser(String),
     /// In the order of their times, and each day in one piece.
     Import { pool: String, past: Vec<Past> },
+}
+
+/// What `amend` does.
+#[derive(Clone, Debug)]
+pub enum Correction {
+    /// It merges the two, if the new name has hours of other times.
+    RenamePool {
+        old: String,
+        new: String,
+    },
+    Erase {
+        pool: String,
+        period: PeriodQuestion,
+    },
+}
+
+pub struct CorrectionRequest {
+    pub correction: Correction,
+    /// Who asks, as `changes` will name them.
+    pub author: String,
+    /// Until it is, nothing is changed.
+    pub is_confirmed: bool,
+}
+
+/// The history's file as it was at one moment.
+pub struct Backup {
+    pub length: u64,
+    /// Reading them blocks. The file's log grows until they are dropped.
+    pub parts: Box<dyn Iterator<Item = Result<Vec<u8>, QueryError>> + Send>,
 }
 
 /// A pool as it was for some time. Times are in seconds since 1970.

@@ -69,6 +69,9 @@ impl Gathering {
         let respondent = |(mut status, inquiry): (PoolStatus, Option<&Inquiry>)| {
             let is_missing = status.state == PoolState::Missing;
             let answer = inquiry.filter(|_| !is_missing).map(|inquiry| answerer.ask(&status.name, inquiry));
+            if answer.is_some() && status.leaf.as_ref().is_some_and(|leaf| leaf.lacks_ads) {
+                status.state = status.state.max(PoolState::Warming);
+            }
             status.unanswered = is_missing.then(|| "it is missing".into());
             Respondent {
                 status,

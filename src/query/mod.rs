@@ -27,7 +27,7 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 
-pub use self::amendment::{Amendment, Past};
+pub use self::amendment::{Amendment, Backup, Correction, CorrectionRequest, Past};
 pub use self::changes::{ChangeList, ChangesQuestion, DEFAULT_CHANGES, MAX_CHANGES};
 pub use self::check::CheckReport;
 pub use self::desk::Desk;
@@ -44,7 +44,7 @@ pub use self::period::{MAX_STEPS, Period, PeriodQuestion, Step, UsualStart, time
 pub use self::pool::{PoolEntry, PoolState, PoolStatus, PoolView, Replica, check_pool_name, is_complete};
 pub use self::rank::PoolsQuestion;
 pub use self::source::{LeafInfo, SourceState, SourceStatus};
-pub use self::statement::{Delivery, Statement, StatementQuestion, StatementRow};
+pub use self::statement::{Delivery, PoolCoverage, Statement, StatementQuestion, StatementRow};
 pub use self::totals::{MAX_KEYS, Row, Totals, TotalsQuestion};
 use crate::ledger::Counters;
 
@@ -67,6 +67,9 @@ pub enum QueryError {
     Busy,
     #[error("there is no history here: {0}")]
     NoHistory(String),
+    /// The question is sound, but things are not as it needs them to be.
+    #[error("{0}")]
+    Refused(String),
 }
 
 impl QueryError {
@@ -99,6 +102,9 @@ pub trait Archive: Send + Sync {
     fn counters(&self) -> Counters;
     /// Returns how many rows of a user, or how many seconds of a pool, it has changed.
     fn amend(&self, amendment: Amendment) -> Result<u64, QueryError>;
+    /// Returns a sentence that says what it does.
+    fn correct(&self, request: &CorrectionRequest) -> Result<String, QueryError>;
+    fn backup(&self) -> Result<Backup, QueryError>;
 }
 
 /// Whom a question is put to.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::batch::Oddities;
 use crate::changes::LogMark;
-use crate::ledger::Mark;
+use crate::ledger::{Mark, Resumption};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum SourceState {
@@ -72,6 +72,10 @@ pub struct LeafInfo {
     pub mark: Option<Mark>,
     /// Of its log of changes. None if its parent cannot read that.
     pub log_mark: Option<LogMark>,
+    /// None if it has started without any state.
+    pub resumption: Option<Resumption>,
+    /// It is still filling, though its totals are as large as before its start and so count as whole.
+    pub lacks_ads: bool,
 }
 
 impl LeafInfo {

@@ -1,5 +1,7 @@
 //! What was delivered in a period, and to whom: the answer of `report`.
 
+use std::time::Duration;
+
 use jiff::tz::TimeZone;
 
 use super::PeriodQuestion;
@@ -46,6 +48,14 @@ pub struct StatementRow {
     pub delivery: Delivery,
 }
 
+#[derive(Clone, Debug, PartialEq)]
+pub struct PoolCoverage {
+    pub name: String,
+    pub coverage: f64,
+    /// The longest time between two looks at it. None if its changes were seen as they came, or its leaf did not say.
+    pub sampled_every: Option<Duration>,
+}
+
 /// Times are in seconds since 1970.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Statement {
@@ -59,7 +69,6 @@ pub struct Statement {
     pub total: Delivery,
     /// By time, then by their keys.
     pub rows: Vec<StatementRow>,
-    /// With the coverage of each.
-    pub pools: Vec<(String, f64)>,
+    pub pools: Vec<PoolCoverage>,
     pub notes: Vec<String>,
 }

@@ -1,18 +1,27 @@
 //! The service by which an operator changes what a supercollector keeps.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use futures_util::StreamExt;
+use futures_util::stream::BoxStream;
+use tokio::sync::mpsc;
+use tokio::task::block_in_place;
+use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Request, Response, Status};
 
 use super::proto::{
-    ForgetPoolRequest, ForgetPoolResponse, ForgetUserRequest, ForgetUserResponse, ImportHistoryRequest,
-    ImportHistoryResponse, admin_server,
+    AmendRequest, AmendResponse, BackupRequest, BackupResponse, ForgetPoolRequest, ForgetPoolResponse,
+    ForgetUserRequest, ForgetUserResponse, ImportHistoryRequest, ImportHistoryResponse, admin_server,
 };
 use crate::children::Children;
 use crate::federation::Forgetting;
-use crate::query::{Amendment, Desk, PeriodQuestion, QueryError};
+use crate::net::Caller;
+use crate::query::{Amendment, Backup, CorrectionRequest, Desk, PeriodQuestion, QueryError};
 use crate::summary::{Summary, facet};
+
+/// A backup whose reader takes nothing for this long is given up, since the file's log grows meanwhile.
+const BACKUP_STALL: Duration = Duration::from_secs(60);
 
 pub struct AdminService {
     pub children: Arc<Children>,
@@ -21,6 +30,8 @@ pub struct AdminService {
 
 #[tonic::async_trait]
 impl admin_server::Admin for AdminService {
+    type BackupStream = BoxStream<'static, Result<BackupResponse, Status>>;
+
     async fn forget_pool(&self, request: Request<ForgetPoolRequest>) -> Result<Response<ForgetPoolResponse>, Status> {
         let pool = request.into_inner().pool;
         let outcome = self.children.change(|table| table.forget(&pool, Instant::now()));
@@ -59,4 +70,46 @@ impl admin_server::Admin for AdminService {
         let amendment = request.into_inner().try_into().map_err(Status::invalid_argument)?;
         Ok(Response::new(ImportHistoryResponse { seconds: self.desk.archive()?.amend(amendment)? }))
     }
+
+    async fn amend(&self, request: Request<AmendRequest>) -> Result<Response<AmendResponse>, Status> {
+        let (_hold, author) = (super::hold(&request), who(&request));
+        let AmendRequest { kind, confirmed } = request.into_inner();
+        let correction = kind.ok_or("this version knows no such amendment".to_owned()).and_then(TryInto::try_into);
+        let request = CorrectionRequest {
+            correction: correction.map_err(Status::invalid_argument)?,
+            author,
+            is_confirmed: confirmed,
+        };
+        let archive = self.desk.archive()?;
+        archive.catch_up(&PeriodQuestion::default()).await;
+        let description = archive.correct(&request)?;
+        if confirmed {
+            tracing::info!(by = request.author, what = description, "amended the history");
+        }
+        Ok(Response::new(AmendResponse { description }))
+    }
+
+    async fn backup(&self, request: Request<BackupRequest>) -> Result<Response<Self::BackupStream>, Status> {
+        let archive = self.desk.archive()?;
+        archive.catch_up(&PeriodQuestion::default()).await;
+        let Backup { length, mut parts } = archive.backup()?;
+        tracing::info!(to = who(&request), bytes = length, "sending a backup");
+        let (sender, responses) = mpsc::channel(2);
+        tokio::spawn(async move {
+            while let Some(part) = block_in_place(|| parts.next()) {
+                let response = part.map(|data| BackupResponse { length, data: data.into() }).map_err(Status::from);
+                let is_last = response.is_err();
+                if sender.send_timeout(response, BACKUP_STALL).await.is_err() || is_last {
+                    break;
+                }
+            }
+            // The next backup may begin as soon as this one's stream has ended.
+            drop(parts);
+        });
+        Ok(Response::new(super::holding(super::hold(&request), ReceiverStream::new(responses)).boxed()))
+    }
+}
+
+fn who<T>(request: &Request<T>) -> String {
+    super::caller(request).map(Caller::name).unwrap_or_default()
 }

@@ -18,9 +18,9 @@ use crate::classad::AdText;
 use crate::net::ServerAddress;
 use crate::query::inquiry::{AdsInquiry, FitInquiry};
 use crate::query::{
-    ChangeList, ChangesQuestion, CheckReport, Fitting, HistoryQuestion, ListedAd, ListingPart, Past, PeriodQuestion,
-    PoolEntry, PoolsQuestion, Reach, Row, Series, Statement, StatementQuestion, Step, Totals, TotalsQuestion,
-    zone_named,
+    ChangeList, ChangesQuestion, CheckReport, Correction, Fitting, HistoryQuestion, ListedAd, ListingPart, Past,
+    PeriodQuestion, PoolEntry, PoolsQuestion, Reach, Row, Series, Statement, StatementQuestion, Step, Totals,
+    TotalsQuestion, zone_named,
 };
 use crate::store::AdKey;
 use crate::trust::Credentials;
@@ -180,6 +180,25 @@ impl Client {
         Ok(self.call(NEW_SUPERCOLLECTOR, AdminClient::new(self.channel.clone()).import_history(request)).await?.seconds)
     }
 
+    /// Returns what it does or, if it is not `confirmed`, would do.
+    pub(crate) async fn amend(&self, correction: Correction, confirmed: bool) -> Result<String, ClientError> {
+        let request = proto::AmendRequest { kind: Some(correction.into()), confirmed };
+        Ok(self.call(AMENDING_SUPERCOLLECTOR, AdminClient::new(self.channel.clone()).amend(request)).await?.description)
+    }
+
+    /// Hands over each part of the file as it arrives, with the length of the whole.
+    pub(crate) async fn backup(&self, mut take: impl FnMut(&[u8], u64) -> anyhow::Result<()>) -> anyhow::Result<()> {
+        let mut admin = AdminClient::new(self.channel.clone());
+        let mut parts = self.call(AMENDING_SUPERCOLLECTOR, admin.backup(proto::BackupRequest {})).await?;
+        let (mut received, mut whole) = (0, None);
+        while let Some(part) = self.wait(AMENDING_SUPERCOLLECTOR, parts.message()).await? {
+            take(&part.data, part.length)?;
+            (received, whole) = (received + part.data.len() as u64, Some(part.length));
+        }
+        anyhow::ensure!(whole == Some(received), "the backup broke off after {received} bytes; try again");
+        Ok(())
+    }
+
     /// Returns whether the pool is expected, and so will be back after a restart.
     pub async fn forget(&self, pool: &str) -> Result<bool, ClientError> {
         let request = proto::ForgetPoolRequest { pool: pool.to_owned() };
@@ -242,6 +261,7 @@ const ANY_ROLE: &str = "a supercollector or a leaf";
 const NEW_SERVER: &str = "a supercollector or a leaf of version 0.2 or later";
 const LEAF: &str = "a leaf";
 const NEW_SUPERCOLLECTOR: &str = "a supercollector of version 0.2 or later";
+const AMENDING_SUPERCOLLECTOR: &str = "a supercollector of version 0.3 or later";
 
 fn zone_of(period: &PeriodQuestion) -> Result<TimeZone, ClientError> {
     zone_named(period.time_zone.as_deref()).map_err(|error| ClientError::BadQuestion(error.to_string()))

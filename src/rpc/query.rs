@@ -23,7 +23,7 @@ impl From<QueryError> for Status {
         match error {
             QueryError::BadQuestion(_) => Self::invalid_argument(error.to_string()),
             QueryError::UnknownPool(_) => Self::not_found(error.to_string()),
-            QueryError::NoHistory(_) => Self::failed_precondition(error.to_string()),
+            QueryError::NoHistory(_) | QueryError::Refused(_) => Self::failed_precondition(error.to_string()),
             QueryError::Busy => Self::resource_exhausted(error.to_string()),
         }
     }

@@ -51,6 +51,8 @@ pub struct Feed {
     lifetime: Option<Duration>,
     /// Its longest pause of late, and when it last paused about as long.
     longest_pause: (Duration, Instant),
+    /// For how much of its present pause the leaf itself was away.
+    excused: Duration,
     connections: usize,
     /// When its last connection closed, unless it has been back since.
     pub closed: Option<Instant>,
@@ -61,7 +63,90 @@ pub struct Feed {
     pub lapsed: Option<Instant>,
 }
 
+/// What a leaf keeps of a [`Feed`] for its next run.
+pub struct FeedMemory {
+    pub sender: Sender,
+    pub first: Instant,
+    pub last: Instant,
+    pub has_slots: bool,
+    pub lifetime: Option<Duration>,
+    pub longest_pause: (Duration, Instant),
+    pub excused: Duration,
+    pub closed: Option<Instant>,
+    pub last_break: Option<Break>,
+    pub last_overflow: Option<Instant>,
+    pub lapsed: Option<Instant>,
+}
+
 impl Feed {
+    /// The leaf's own end closes its connections too, so that counts only once it has made the feed silent.
+    pub fn memory(&self, now: Instant) -> FeedMemory {
+        let Self {
+            sender,
+            first,
+            last,
+            has_slots,
+            lifetime,
+            longest_pause,
+            excused,
+            last_break,
+            last_overflow,
+            lapsed,
+            ..
+        } = *self;
+        let closed = self.closed.filter(|_| now >= self.silent_from());
+        FeedMemory {
+            sender,
+            first,
+            last,
+            has_slots,
+            lifetime,
+            longest_pause,
+            excused,
+            closed,
+            last_break,
+            last_overflow,
+            lapsed,
+        }
+    }
+
+    /// For a leaf that has been `away`. No longer than the feed may pause anyway, that is not held against the feed.
+    pub fn restored(memory: FeedMemory, patience: Patience, away: Duration) -> Self {
+        let FeedMemory {
+            sender,
+            first,
+            last,
+            has_slots,
+            lifetime,
+            longest_pause,
+            excused,
+            closed,
+            last_break,
+            last_overflow,
+            lapsed,
+        } = memory;
+        let connections = 0;
+        let mut feed = Self {
+            sender,
+            patience,
+            first,
+            last,
+            has_slots,
+            lifetime,
+            longest_pause,
+            excused,
+            connections,
+            closed,
+            last_break,
+            last_overflow,
+            lapsed,
+        };
+        if away <= feed.usual_pause() {
+            feed.excused = (excused + away).min(feed.usual_pause());
+        }
+        feed
+    }
+
     pub fn new(sender: Sender, patience: Patience, now: Instant) -> Self {
         Self {
             sender,
@@ -71,6 +156,7 @@ impl Feed {
             has_slots: false,
             lifetime: None,
             longest_pause: (Duration::ZERO, now),
+            excused: Duration::ZERO,
             connections: 0,
             closed: None,
             last_break: None,
@@ -80,10 +166,10 @@ impl Feed {
     }
 
     pub fn bring(&mut self, kept: Kept, now: Instant) {
-        let pause = now.saturating_duration_since(self.last);
         if now >= self.silent_from() {
             self.last_break = Some(Break { from: self.last, until: now });
         }
+        let pause = now.saturating_duration_since(self.last + std::mem::take(&mut self.excused));
         // A pause that its ads would not outlive is an outage, and says nothing of its pace.
         if self.closed.take().is_none() && pause < self.lifetime() {
             let (longest, seen) = self.longest_pause;
@@ -124,12 +210,12 @@ impl Feed {
     /// come to rest.
     pub fn silent_from(&self) -> Instant {
         if let Some(limit) = self.patience.silent_after {
-            return self.last + limit;
+            return self.last + limit + self.excused;
         }
         let before_expiry = self.lifetime() * 9 / 10;
         // A new feed has yet to show its pace, and has until its first ads are about to expire.
         let grace = self.at_most_a_round(before_expiry.saturating_sub(self.last - self.first));
-        let limit = self.usual_pause().max(grace).max(self.longest_pause.0 * 6 / 5).min(before_expiry);
+        let limit = (self.usual_pause().max(grace).max(self.longest_pause.0 * 6 / 5) + self.excused).min(before_expiry);
         self.closed.map(|closed| closed + RECONNECTION).into_iter().fold(self.last + limit, Instant::min)
     }
 

@@ -35,6 +35,15 @@ impl Feeds {
         Self { patience, all: Mutex::default(), paid_up: Mutex::default() }
     }
 
+    /// Each in the place of its id.
+    pub fn all(&self) -> Vec<Feed> {
+        self.all.lock().clone()
+    }
+
+    pub fn restore(&self, feeds: Vec<Feed>) {
+        *self.all.lock() = feeds;
+    }
+
     /// Forwarders past the limit are taken together with the daemons.
     pub fn with<T>(&self, sender: Sender, now: Instant, work: impl FnOnce(FeedId, &mut Feed) -> T) -> T {
         let all = &mut *self.all.lock();
@@ -50,7 +59,7 @@ impl Feeds {
 
     /// `polls_slots` is whether the leaf has machines from a polled source too.
     pub fn judge(&self, store: &Store, polls_slots: bool, now: Instant) -> Vec<Verdict> {
-        let all = self.all.lock().clone();
+        let all = self.all();
         let has_other_machines = polls_slots || all.iter().any(|feed| feed.has_slots && now < feed.silent_from());
         (0..).zip(all).map(|(id, feed)| self.verdict(id, feed, store, has_other_machines, now)).collect()
     }

@@ -30,13 +30,13 @@ use tokio::sync::Notify;
 pub use self::command::{CommandLine, Program};
 pub use self::condor_poll::{CondorPoll, LoginFiles};
 use self::feed::Patience;
-pub use self::feed::{DAEMON_ROUND, Sender};
+pub use self::feed::{Break, DAEMON_ROUND, FeedMemory, Sender};
 use self::feeds::Feeds;
 pub use self::outbox::{Handed, Outbox};
 pub use self::poller::{Origin, Poller, Schedule};
 pub use self::pushed::Pushed;
 use self::router::Router;
-pub use self::sources::{Sources, SourcesConfig};
+pub use self::sources::{Pace, Sources, SourcesConfig};
 use crate::classad::{AdText, Flaw, FlawKind, Literal};
 use crate::store::{Poll, Store};
 use crate::summary::label_value;
@@ -55,7 +55,7 @@ pub struct Intake {
 }
 
 impl Intake {
-    fn new(config: &SourcesConfig, registry: &Registry, now: Instant) -> prometheus::Result<Self> {
+    fn new(config: &SourcesConfig, store: Store, registry: &Registry) -> prometheus::Result<Self> {
         let counter = |name, help, label| {
             let counter = IntCounterVec::new(Opts::new(name, help), &[label])?;
             registry.register(Box::new(counter.clone())).map(|()| counter)
@@ -70,7 +70,7 @@ impl Intake {
         registry.register(Box::new(dropped.clone()))?;
         let ad_lifetime = config.store.ad_lifetime;
         Ok(Self {
-            store: Store::new(config.store.clone(), now),
+            store,
             changed: Notify::new(),
             router: Router::new(config.shard, config.origins.len(), ad_lifetime, dropped),
             feeds: Feeds::new(Patience { silent_after: config.silent_after, ad_lifetime }),

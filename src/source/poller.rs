@@ -29,7 +29,7 @@ impl Origin {
         }
     }
 
-    fn name(&self) -> String {
+    pub(super) fn name(&self) -> String {
         match self {
             Self::File(path) => format!("file {}", path.display()),
             Self::Exec(line) => format!("exec {}", line.name()),
@@ -83,6 +83,8 @@ struct Health {
     /// Why the last poll that worked may not have had all of it.
     doubt: Option<&'static str>,
     failure: Option<(Instant, String)>,
+    /// The time between polls: as it is set or, if they take longer, a multiple of that.
+    interval: Duration,
 }
 
 impl Poller {
@@ -113,11 +115,18 @@ impl Poller {
         }
     }
 
+    /// Whether it brings machines, and how often it is read.
+    pub fn pace(&self) -> (bool, Duration) {
+        let health = self.health.lock();
+        (health.status.has_slots, health.interval)
+    }
+
     pub async fn run(self: Arc<Self>, schedule: Schedule) {
         // Leaves that start together must not poll together ever after.
         let mut pause = schedule.interval.mul_f64(0.5 + fastrand::f64() / 2.0);
+        self.health.lock().interval = schedule.interval;
         loop {
-            let next = tokio::time::sleep(pause);
+            let (next, start) = (tokio::time::sleep(pause), Instant::now());
             match tokio::time::timeout(schedule.time_limit, self.read()).await {
                 Ok(Ok(loaded)) => tokio::task::block_in_place(|| self.accept(loaded)),
                 Ok(Err(error)) => self.fail(error),
@@ -126,6 +135,8 @@ impl Poller {
                     self.fail(format!("it timed out after {limit:#} (--poll-timeout)"));
                 }
             }
+            let rounds = start.elapsed().div_duration_f64(schedule.interval).ceil().max(1.0);
+            self.health.lock().interval = schedule.interval * rounds as u32;
             self.intake.changed.notify_one();
             next.await;
             pause = schedule.interval.mul_f64(0.9 + fastrand::f64() / 10.0);
@@ -166,7 +177,7 @@ impl Poller {
         }
         let status = SourceStatus { ads, skipped, skip_reason, oddities, note, has_slots, ..before };
         let last_whole = if doubt.is_none() { Some(now) } else { health.last_whole };
-        *health = Health { status, held, last_whole, doubt, failure: None };
+        *health = Health { status, held, last_whole, doubt, failure: None, interval: health.interval };
     }
 
     fn fail(&self, error: String) {

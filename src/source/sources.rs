@@ -1,17 +1,21 @@
 //! All of a leaf's sources together, and the state of each.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use prometheus::Registry;
 
-use super::feed::Feed;
+use super::feed::{Feed, FeedMemory};
 use super::feeds::Verdict;
 use super::{DAEMON_ROUND, Intake, Origin, Poller, Pushed, Sender, troubled_for};
+use crate::classad::Syntax;
 use crate::query::{SourceState, SourceStatus};
-use crate::store::StoreConfig;
+use crate::store::{MAX_FEEDS, Store, StoreConfig};
 use crate::summary::Shard;
 
+#[derive(Clone)]
 pub struct SourcesConfig {
     pub origins: Vec<Origin>,
     pub listens_to_condor: bool,
@@ -20,6 +24,29 @@ pub struct SourcesConfig {
     /// Without these two, the leaf judges for itself.
     pub warmup: Option<Duration>,
     pub silent_after: Option<Duration>,
+}
+
+impl SourcesConfig {
+    /// A leaf's state holds a digest of this, so the same settings must always give the same text.
+    pub fn what_decides_the_ads(&self) -> String {
+        let StoreConfig { keep, max_ads, max_memory, .. } = &self.store;
+        let keep = keep
+            .as_ref()
+            .map(|keep| String::from_utf8_lossy(&keep.to_text(Syntax::Old)).into_owned())
+            .unwrap_or_default();
+        let origins: BTreeSet<_> = self.origins.iter().map(Origin::name).collect();
+        let limits = format!("{} {max_ads} {}", self.listens_to_condor, max_memory.as_u64());
+        [limits, keep].into_iter().chain(origins).collect::<Vec<_>>().join("\n")
+    }
+}
+
+/// How closely the sources follow the pool.
+#[derive(Clone, Copy, Default)]
+pub struct Pace {
+    /// The time between two polls. Zero if the machines' ads come as they change.
+    pub sampled: Duration,
+    /// How long news of a machine may take to come even so.
+    pub delay: Duration,
 }
 
 pub struct Sources {
@@ -33,11 +60,23 @@ pub struct Sources {
     warm_at: Instant,
     /// Its operator has said how long it takes to fill.
     pub is_warmup_given: bool,
+    /// Since when pushed ads have been kept, by this run and those whose ads it has taken up.
+    pub pushed_since: Instant,
+    /// When it did that.
+    pub resumed: Option<Instant>,
+    /// Something to know of the leaf's state on disk.
+    pub state_note: Mutex<Option<String>>,
 }
 
 impl Sources {
     pub fn new(config: SourcesConfig, registry: &Registry, now: Instant) -> prometheus::Result<Self> {
-        let intake = Arc::new(Intake::new(&config, registry, now)?);
+        let store = Store::new(config.store.clone(), now);
+        Self::around(store, config, registry, now)
+    }
+
+    /// `store` must be new, and made from the same `config`.
+    pub fn around(store: Store, config: SourcesConfig, registry: &Registry, now: Instant) -> prometheus::Result<Self> {
+        let intake = Arc::new(Intake::new(&config, store, registry)?);
         let awaited = match config.listens_to_condor {
             true => Some(Sender::Daemons),
             false => config.origins.is_empty().then_some(Sender::Grpc),
@@ -53,8 +92,56 @@ impl Sources {
             warm_at: now + config.warmup.or(awaited.map(|_| DAEMON_ROUND)).unwrap_or_default(),
             is_warmup_given: config.warmup.is_some(),
             awaited: awaited.map(|sender| Feed::new(sender, intake.feeds.patience, now)),
+            pushed_since: now,
+            resumed: None,
+            state_note: Mutex::default(),
             intake,
         })
+    }
+
+    pub fn is_warm(&self, now: Instant) -> bool {
+        now >= self.warm_at
+    }
+
+    pub fn feed_memories(&self, now: Instant) -> Vec<FeedMemory> {
+        self.intake.feeds.all().iter().map(|feed| feed.memory(now)).collect()
+    }
+
+    /// Goes on with the feeds of an earlier run. Returns false, and does not, if the leaf was `away` for longer than any of
+    /// their ads live.
+    pub fn restore_feeds(
+        &mut self,
+        feeds: Vec<FeedMemory>,
+        away: Duration,
+        was_warm: bool,
+        since: Instant,
+        now: Instant,
+    ) -> bool {
+        let feeds: Vec<_> =
+            feeds.into_iter().map(|feed| Feed::restored(feed, self.intake.feeds.patience, away)).collect();
+        // A leaf that has never been sent anything has to warm up again, unless its ads come in other ways.
+        let has_other_ways = !self.pollers.is_empty() || self.intake.router.own.count > 1;
+        let lifetime = feeds.iter().map(Feed::lifetime).max().or(has_other_ways.then(|| self.ad_lifetime()));
+        if feeds.len() > MAX_FEEDS || lifetime.is_none_or(|lifetime| away >= lifetime) {
+            return false;
+        }
+        self.intake.feeds.restore(feeds);
+        (self.pushed_since, self.resumed) = (since, Some(now));
+        if was_warm {
+            self.warm_at = now;
+        }
+        true
+    }
+
+    pub fn pace(&self) -> Pace {
+        let polls: Vec<_> = self.pollers.iter().map(|poller| poller.pace()).collect();
+        let feeds = self.intake.feeds.all();
+        let of_feeds = feeds.iter().chain(&self.awaited).map(|feed| (feed.has_slots, feed.usual_pause()));
+        // Those that bring machines count, if any do.
+        let delay = polls.iter().copied().chain(of_feeds).min_by_key(|&(has_slots, delay)| (!has_slots, delay));
+        let is_polled = polls.iter().any(|(has_slots, _)| *has_slots) || !self.is_pushed();
+        let sampled = polls.iter().map(|(_, interval)| *interval).max().filter(|_| is_polled);
+        Pace { sampled: sampled.unwrap_or_default(), delay: delay.map(|(_, delay)| delay).unwrap_or_default() }
     }
 
     pub fn statuses(&self, now: Instant) -> Vec<SourceStatus> {
@@ -69,8 +156,10 @@ impl Sources {
                 awaited => statuses.extend((awaited.is_some() || status.skipped > 0).then_some(status)),
             }
         }
-        if let Some(status) = statuses.iter_mut().find(|status| status.note.is_none()) {
-            status.note = self.intake.store.doubt_of_settings();
+        for note in [self.intake.store.doubt_of_settings(), self.state_note.lock().clone()].into_iter().flatten() {
+            if let Some(status) = statuses.first_mut() {
+                status.note = Some(status.note.take().map_or(note.clone(), |earlier| format!("{earlier}; {note}")));
+            }
         }
         statuses.extend(self.intake.router.statuses(now));
         for status in statuses.iter_mut().filter(|status| now < self.warm_at && status.state == SourceState::Fresh) {

@@ -80,7 +80,13 @@ impl Store {
         Ok(Arc::new(record))
     }
 
-    fn read_facts(&self, key: AdKey, ad: PackedAd, previous: Option<&Record>, now: Instant) -> Result<Record, String> {
+    pub(super) fn read_facts(
+        &self,
+        key: AdKey,
+        ad: PackedAd,
+        previous: Option<&Record>,
+        now: Instant,
+    ) -> Result<Record, String> {
         let observed = Observed::new(&ad, &self.bases);
         let mut facts = Facts::of(&key, &observed, &self.labeller, previous.map(|record| &*record.facts))?;
         facts.judge_policy(&ad);

@@ -93,6 +93,11 @@ impl Index {
         }
     }
 
+    /// No ad of that part changes meanwhile.
+    pub fn visit_part(&self, part: usize, mut visit: impl FnMut(&Versions)) {
+        self.shards[part].read().iter().for_each(|(_, versions)| visit(versions));
+    }
+
     /// It may stop counting at `enough`.
     pub fn count(&self, is_wanted: impl Fn(&Versions) -> bool, enough: usize) -> usize {
         self.shards.iter().fold(0, |count, shard| {

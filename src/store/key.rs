@@ -38,6 +38,11 @@ impl AdKey {
         Self(bytes[..].into())
     }
 
+    /// The reverse of [`Self::as_bytes`].
+    pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        (memchr::memchr_iter(0, bytes).count() == 2).then(|| Self(bytes.into()))
+    }
+
     /// A key of which only the type means anything.
     pub fn of_type(my_type: &str) -> Self {
         Self::new(my_type.as_bytes(), b"", b"")

@@ -1,5 +1,6 @@
 //! A pool's ads and their running totals. Knows nothing of where ads come from, and is handed the time.
 
+mod ad_log;
 mod admission;
 mod census;
 mod claims;
@@ -27,6 +28,7 @@ use bytesize::ByteSize;
 use dashmap::DashMap;
 use parking_lot::{Mutex, RwLock};
 
+pub use self::ad_log::{AdLog, Replay};
 use self::census::{Census, Replacement};
 use self::counting::Labeller;
 pub use self::counting::SubmitterNames;
@@ -40,7 +42,7 @@ pub use self::record::Record;
 pub use self::scan::Items;
 use self::sightings::Watch;
 pub use self::versions::{FeedId, MAX_FEEDS};
-use self::versions::{Tenure, Tick};
+use self::versions::{Tenure, Tick, Versions};
 use self::view::Frozen;
 use crate::classad::{Expr, Name};
 
@@ -80,13 +82,15 @@ pub struct Store {
     frozen: RwLock<Option<Frozen>>,
     ads: Index,
     census: Census,
+    pub log: AdLog,
     bases: Bases,
     labeller: Labeller,
     ad_count: AtomicUsize,
     has_left_out_slots: AtomicBool,
     /// For each feed, none of its ads expires before this.
     next_expiry: [AtomicI64; MAX_FEEDS],
-    epoch: Instant,
+    /// A moment, and what the leaf's own clock read then.
+    epoch: (Instant, Tick),
     config: StoreConfig,
 }
 
@@ -99,6 +103,7 @@ impl Store {
             frozen: RwLock::default(),
             ads: Index::default(),
             census: Census::default(),
+            log: AdLog::default(),
             bases: Bases::watching(
                 counted.iter().chain(config.group_by.iter().flat_map(|(_, expr)| expr.references())),
             ),
@@ -106,9 +111,27 @@ impl Store {
             ad_count: AtomicUsize::default(),
             has_left_out_slots: AtomicBool::default(),
             next_expiry: [const { AtomicI64::new(Tick::MAX) }; MAX_FEEDS],
-            epoch: now,
+            epoch: (now, 0),
             config,
         }
+    }
+
+    /// For a leaf whose clock goes on from an earlier run. The store must not have had any ad yet.
+    pub fn set_clock(&mut self, time: Tick, now: Instant) {
+        self.epoch = (now, time);
+    }
+
+    /// What the leaf's own clock reads at that moment.
+    pub fn tick(&self, time: Instant) -> Tick {
+        let (epoch, start) = self.epoch;
+        start + time.saturating_duration_since(epoch).as_millis() as Tick
+            - epoch.saturating_duration_since(time).as_millis() as Tick
+    }
+
+    /// The reverse, for a time before this run.
+    pub fn instant(&self, time: Tick) -> Instant {
+        let (epoch, start) = self.epoch;
+        epoch.checked_sub(Duration::from_millis(start.saturating_sub(time).max(0) as u64)).unwrap_or(epoch)
     }
 
     pub fn ad_count(&self) -> usize {
@@ -145,9 +168,19 @@ impl Store {
         }
     }
 
-    /// Drops the versions that `keep` refuses.
+    /// Drops the versions of one ad that `keep` refuses.
+    fn retain(&self, versions: &mut Versions, mut keep: impl FnMut(Tenure) -> bool) {
+        let leaving =
+            versions.pushed_tenure().filter(|(tenure, _)| !keep(*tenure)).map(|(_, record)| record.key.clone());
+        self.apply(versions.retain(keep));
+        if let Some(key) = leaving {
+            self.log.note(&key, versions);
+        }
+    }
+
+    /// The same for all ads.
     fn sweep(&self, mut keep: impl FnMut(Tenure) -> bool) {
-        self.ads.edit_all(|versions| self.apply(versions.retain(&mut keep)));
+        self.ads.edit_all(|versions| self.retain(versions, &mut keep));
         self.census.shrink();
         self.bases.shrink();
     }

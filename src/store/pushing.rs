@@ -57,13 +57,16 @@ impl Store {
         Ok(None)
     }
 
-    fn hold(&self, versions: &mut Versions, record: Arc<Record>, Arrival { feed, time }: Arrival) -> Kept {
+    pub(super) fn hold(&self, versions: &mut Versions, record: Arc<Record>, Arrival { feed, time }: Arrival) -> Kept {
         let (arrived, lifetime) = (self.tick(time), counting::lifetime(&record.ad));
         let kept = Kept {
             is_slot: record.machine().is_some(),
             due_within: record.is_periodic().then(|| self.lifetime(lifetime)),
         };
         self.apply(versions.put(Tenure::Pushed { feed, arrived, lifetime }, record));
+        if let Some((_, held)) = versions.pushed_tenure() {
+            self.log.note(&held.key, versions);
+        }
         let (expiry, next_expiry) = (self.expiry(arrived, lifetime), &self.next_expiry[usize::from(feed)]);
         if expiry < next_expiry.load(Relaxed) {
             next_expiry.fetch_min(expiry, Relaxed);
@@ -87,7 +90,7 @@ impl Store {
     pub fn invalidate(&self, key: &AdKey) -> bool {
         self.ads.edit(key, |versions| {
             let was_held = versions.current().is_some();
-            self.apply(versions.retain(|_| false));
+            self.retain(versions, |_| false);
             was_held
         })
     }
@@ -130,11 +133,6 @@ impl Store {
         });
         self.next_expiry.iter().zip(next_expiry).for_each(|(next, expiry)| _ = next.fetch_min(expiry, Relaxed));
         true
-    }
-
-    pub(super) fn tick(&self, time: Instant) -> Tick {
-        let [after, before] = [time.saturating_duration_since(self.epoch), self.epoch.saturating_duration_since(time)];
-        after.as_millis() as Tick - before.as_millis() as Tick
     }
 
     fn lifetime(&self, own: Option<NonZeroU32>) -> Duration {

@@ -8,7 +8,9 @@ use foldhash::fast::RandomState;
 
 use super::counting::{FactReader, Share, name, with_facts};
 use super::{AdKey, AdKind, Record, Store};
-use crate::changes::{Certainty, ChangesPage, Condition, Daemon, Daemons, Log, LogMark, Machine, Machines, Rank, Size};
+use crate::changes::{
+    Certainty, ChangesPage, Condition, Daemon, Daemons, Log, LogMark, Machine, Machines, Rank, Size, WatchMemory,
+};
 use crate::summary::{Figures, SlotState, label_value, stable_hash};
 
 /// A change to one of these has a machine looked at again, though it changes no total.
@@ -30,6 +32,8 @@ pub struct Watch {
     daemons: Daemons,
     log: Log,
     watching_since: Option<i64>,
+    /// It knows machines and daemons from an earlier run, which may have gone since.
+    has_absentees: bool,
 }
 
 /// A master or a startd restarts with the daemon or the machine that is named for it.
@@ -90,6 +94,13 @@ fn machine(slots: &[Arc<Record>]) -> Option<Machine> {
     })
 }
 
+fn role_and_name(key: &AdKey) -> [String; 2] {
+    [
+        if key.kind() == AdKind::Scheduler { "schedd".into() } else { label_value(key.my_type()) },
+        label_value(key.name()),
+    ]
+}
+
 fn daemon(ad: &Record) -> Option<Daemon> {
     // A collector's own ad has no `DaemonStartTime`.
     let worked_out =
@@ -110,20 +121,63 @@ impl Store {
     pub fn look_for_changes(&self, certainty: Certainty, now: Instant) -> bool {
         let Some(_alone) = self.polls.try_lock() else { return false };
         let (unseen, now) = (self.census.take_unseen(), self.tick(now));
-        let Watch { machines, daemons, log, watching_since } = &mut *self.watch.lock();
+        let Watch { machines, daemons, log, watching_since, has_absentees } = &mut *self.watch.lock();
+        if certainty.has_all_ads && std::mem::take(has_absentees) {
+            machines.lose_all_but(|name| self.census.slot_count(name) > 0, now);
+            let others = self.census.others();
+            daemons.lose_all_but(&others.iter().map(|ad| role_and_name(&ad.key)).collect(), now);
+        }
         for name in unseen.machines {
             let machine = self.census.machine(&name).and_then(|slots| machine(&slots));
             machines.see(name, machine, certainty, now);
         }
         let mut changes = machines.take_changes(certainty, now);
         for key in unseen.daemons {
-            let role = if key.kind() == AdKind::Scheduler { "schedd".into() } else { label_value(key.my_type()) };
-            let change = daemons.see(role, label_value(key.name()), self.get(&key).and_then(|ad| daemon(&ad)), now);
+            let [role, name] = role_and_name(&key);
+            let change = daemons.see(role, name, self.get(&key).and_then(|ad| daemon(&ad)), now);
             changes.extend(change.map(|change| (Rank::Daemon, change)));
         }
         log.record(changes, now);
         *watching_since = watching_since.or(certainty.is_filled.then_some(now));
         true
+    }
+
+    /// All that is remembered or, with the number of the last change that was saved, what has changed since the last call.
+    /// None if some of that has gone.
+    pub fn watch_to_save(&self, saved_change: Option<u64>) -> Option<WatchMemory> {
+        let Watch { machines, daemons, log, watching_since, .. } = &mut *self.watch.lock();
+        Some(WatchMemory {
+            changes: log.to_save(saved_change)?,
+            machines: machines.take_unsaved(saved_change.is_none()),
+            daemons: daemons.take_unsaved(saved_change.is_none()),
+            last_change: log.last(),
+            watching_since: *watching_since,
+        })
+    }
+
+    /// For a leaf that is stopping.
+    pub fn close_counts(&self, now: Instant) {
+        let log = &mut self.watch.lock().log;
+        log.close_counts();
+        log.record(Vec::new(), self.tick(now));
+    }
+
+    /// Until all of it is saved again.
+    pub fn stop_noting_watch(&self) {
+        let mut watch = self.watch.lock();
+        watch.machines.stop_noting();
+        watch.daemons.stop_noting();
+    }
+
+    /// Unless the break was brief, something may have come and gone within it.
+    pub fn restore_watch(&self, memory: WatchMemory, is_break_brief: bool) {
+        *self.watch.lock() = Watch {
+            machines: Machines::restored(memory.machines, memory.watching_since.is_some()),
+            daemons: Daemons::restored(memory.daemons),
+            log: Log::restored(memory.changes, memory.last_change),
+            watching_since: memory.watching_since.filter(|_| is_break_brief),
+            has_absentees: true,
+        };
     }
 
     pub fn has_seen_machines(&self) -> bool {

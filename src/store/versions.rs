@@ -8,7 +8,8 @@ use smallvec::SmallVec;
 use super::census::Replacement;
 use super::record::Record;
 
-/// Milliseconds since the store was made. A change that waited at another shard may be from before that.
+/// Milliseconds on the leaf's own clock, which starts with its first run. A change that waited at another shard may be from
+/// before that.
 pub type Tick = i64;
 
 /// The number of a feed of pushed ads, below [`MAX_FEEDS`].
@@ -49,6 +50,13 @@ impl Versions {
             Tenure::Pushed { feed, arrived, .. } => Some((feed, arrived, &**record)),
             Tenure::Polled { .. } => None,
         })
+    }
+
+    pub fn pushed_tenure(&self) -> Option<(Tenure, &Record)> {
+        self.0
+            .iter()
+            .find(|(tenure, _)| matches!(tenure, Tenure::Pushed { .. }))
+            .map(|(tenure, record)| (*tenure, &**record))
     }
 
     pub fn put(&mut self, tenure: Tenure, record: Arc<Record>) -> Option<Replacement> {

@@ -30,7 +30,7 @@ pub use self::shard::Shard;
 pub use self::sums::{Outcome, Sums};
 use self::table::{fold, summed};
 pub use self::tags::Tags;
-pub use self::usage::{Load, MAX_USAGE_ROWS, Usage, facet};
+pub use self::usage::{Load, MAX_USAGE_ROWS, Usage, facet, without_user};
 pub use self::usage_draft::UsageDraft;
 
 pub const MAX_GROUPS: usize = 256;

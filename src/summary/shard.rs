@@ -15,6 +15,11 @@ pub struct Shard {
 impl Shard {
     pub const WHOLE: Self = Self { index: 0, count: 1 };
 
+    /// Under another number of shards, any two may have the same machines.
+    pub fn shares_machines_with(self, other: Self) -> bool {
+        self == other || self.count != other.count
+    }
+
     pub fn new(index: u32, count: u32) -> Result<Self, String> {
         let valid = index < count && count <= MAX_SHARDS;
         valid

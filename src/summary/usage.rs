@@ -55,19 +55,25 @@ pub struct Usage {
 }
 
 impl Usage {
-    pub fn without_users(&self) -> Self {
-        let rows = summed(self.rows.iter().map(|(tags, load)| (without_user(tags), *load))).into_iter().collect();
+    fn retagged(&self, retag: fn(&Tags) -> Tags) -> Self {
+        let rows = summed(self.rows.iter().map(|(tags, load)| (retag(tags), *load))).into_iter().collect();
         Self { rows, local_schedds: self.local_schedds.clone(), pending_cpus: self.pending_cpus }
     }
 }
 
-fn without_user(tags: &Tags) -> Tags {
+pub fn without_user(tags: &Tags) -> Tags {
     if tags.get(facet::USER).is_some() { tags.with(facet::USER, WITHHELD) } else { tags.clone() }
 }
 
 impl Summary {
     pub fn without_users(&self) -> Self {
-        Self { usage: self.usage.as_ref().map(|usage| usage.without_users().into()), ..self.clone() }
+        Self { usage: self.usage.as_ref().map(|usage| usage.retagged(without_user).into()), ..self.clone() }
+    }
+
+    /// As if the pool did not know its users.
+    pub fn with_unknown_users(&self) -> Self {
+        let usage = self.usage.as_ref().map(|usage| usage.retagged(|tags| tags.without(facet::USER)).into());
+        Self { usage, ..self.clone() }
     }
 
     pub fn usage_rows(&self) -> impl Iterator<Item = &(Tags, Load)> {

@@ -28,6 +28,7 @@ impl QueryError {
         match self {
             Self::BadQuestion(_) => StatusCode::BAD_REQUEST,
             Self::UnknownPool(_) => StatusCode::NOT_FOUND,
+            Self::Refused(_) => StatusCode::CONFLICT,
             Self::NoHistory(_) => StatusCode::SERVICE_UNAVAILABLE,
             Self::Busy => StatusCode::TOO_MANY_REQUESTS,
         }

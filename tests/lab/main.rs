@@ -5,6 +5,7 @@
 
 mod browser;
 mod changes;
+mod clocks;
 mod condor;
 mod condor_view;
 mod constraints;

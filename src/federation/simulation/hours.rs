@@ -1,12 +1,15 @@
 //! The journals of simulated leaves, and the books of the tops. Their clocks are true, so that hours can be exact.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
-use std::time::{Duration, Instant};
 
 use super::world::TOPS;
-use crate::ledger::{Author, Book, Bookmark, Books, Span, TICK_MS};
-use crate::node::chronicle::Chronicle;
+use crate::leaf::JournalWriter;
+use crate::ledger::{
+    Author, Book, BookedTime, Bookmark, Books, ClockReading, Journal, Mark, SavedBooks, SentRequest, Span, TICK_MS,
+};
 use crate::query::{SourceState, SourceStatus};
+use crate::source::Pace;
 use crate::summary::{Figures, Homes, Summary};
 
 /// So long that a leaf notices a single step in which it was frozen.
@@ -15,20 +18,23 @@ pub const TICKS_IN_A_STEP: u64 = STEP_MS / TICK_MS as u64;
 const START_MS: i64 = 1_800_000_000_000;
 
 pub struct SimulatedJournal {
-    pub chronicle: Chronicle,
-    epoch: Instant,
+    writer: RefCell<JournalWriter>,
+    started: u32,
 }
 
 impl SimulatedJournal {
     /// Of a run that starts after the step `time`.
     pub fn new(time: u32) -> Self {
-        let epoch = Instant::now();
-        Self { chronicle: Chronicle::new(TOPS, epoch + Duration::from_millis(STEP_MS) * time), epoch }
+        Self { writer: JournalWriter::new(Journal::new(TOPS)).into(), started: time }
     }
 
-    /// At the end of a step.
-    fn instant(&self, time: u32) -> Instant {
-        self.epoch + Duration::from_millis(STEP_MS) * time
+    /// What its clock reads at the end of a step.
+    fn clock(&self, time: u32) -> u64 {
+        STEP_MS * u64::from(time - self.started)
+    }
+
+    pub fn mark(&self) -> Mark {
+        self.writer.borrow().journal.mark()
     }
 
     /// Writes that step. A leaf sees less while it fills, and far too much if its figures only stand in.
@@ -40,8 +46,9 @@ impl SimulatedJournal {
             _ => 1_000_000,
         };
         let summary = Summary { groups: [(Vec::new(), figures)].into(), ..Summary::default() };
-        for before_end in [STEP_MS, STEP_MS / 2, 0].map(Duration::from_millis) {
-            self.chronicle.write(sources, (figures.claimed.cpus, &summary), self.instant(time) - before_end);
+        for before_end in [STEP_MS, STEP_MS / 2, 0] {
+            let now = self.clock(time) - before_end;
+            self.writer.borrow_mut().write(sources, (figures.claimed.cpus, &summary), Pace::default(), now);
         }
     }
 }
@@ -66,17 +73,19 @@ impl SimulatedBooks {
     /// `journal` is None if no question gets through to the author.
     pub fn read(&mut self, author: &Author, journal: Option<&SimulatedJournal>, time: u32) {
         let (homes, now) = (Homes::default(), START_MS + STEP_MS as i64 * i64::from(time));
+        let now = ClockReading { steady: now - START_MS, wall: now };
         let homes = homes.seen_from(&author.pool);
         while let Some((request, journal)) = self.books.plan(author, 0, &homes, now).zip(journal) {
-            let page = journal.chronicle.read(request, journal.instant(time));
-            if !self.books.receive(author, (request, now), page, &homes, now) {
+            let page = journal.writer.borrow_mut().journal.read(request, journal.clock(time));
+            if !self.books.receive(author, SentRequest { request, time: now }, page, &homes, now) {
                 break;
             }
         }
     }
 
     pub fn save(&mut self) {
-        self.bookmarks.extend(self.books.moved_bookmarks().map(|(run, bookmark)| (run.clone(), bookmark)));
+        self.bookmarks
+            .extend(self.books.moved_bookmarks().map(|(pool, origin, bookmark)| ((pool.to_owned(), origin), bookmark)));
         for (pool, spans) in &self.books.unsaved.spans {
             self.spans.extend(spans.iter().map(|&span| (pool.clone(), span)));
         }
@@ -91,7 +100,12 @@ impl SimulatedBooks {
     /// What was not saved is lost.
     pub fn restart(&mut self) {
         self.spans.sort_by_key(|(_, span)| span.start);
-        self.books = Books::new(self.reader, self.bookmarks.clone().into_iter().collect(), self.spans.clone());
+        let bookmarks =
+            self.bookmarks.iter().map(|((pool, origin), bookmark)| (pool.clone(), *origin, *bookmark)).collect();
+        let booked =
+            |&Span { shard, start, end, shift, .. }: &Span| BookedTime { shard, start, end, shift, is_erased: false };
+        let booked = self.spans.iter().map(|(pool, span)| (pool.clone(), booked(span))).collect();
+        self.books = Books::new(SavedBooks { reader: self.reader, bookmarks, booked, ..SavedBooks::default() });
     }
 
     /// Whether it has booked no time from a leaf that was filling.

@@ -74,7 +74,7 @@ impl SimulatedLeaf {
             sequence: self.sequence,
             leaf: Arc::new(LeafInfo {
                 sources: sources.into(),
-                mark: Some(self.journal.chronicle.mark()),
+                mark: Some(self.journal.mark()),
                 ..LeafInfo::default()
             }),
             summary_version: self.summary.0,

@@ -232,9 +232,11 @@ impl World {
         let mut all = std::mem::take(&mut self.books);
         for (top, books) in all.iter_mut().enumerate().filter(|(top, _)| self.is_running(*top)) {
             let table = self.table(top).unwrap();
-            for author in table.authors(self.now(top)) {
+            let authors = table.authors(self.now(top));
+            // Replicas wait for each other, so they get a second turn.
+            for author in authors.iter().chain(authors.iter().filter(|author| author.has_replica())) {
                 let leaf = self.leaf_behind(top, &author.pool, table.target(&author.pool, author.instance));
-                books.read(&author, leaf.map(|leaf| &leaf.journal), self.time);
+                books.read(author, leaf.map(|leaf| &leaf.journal), self.time);
             }
             if self.time.is_multiple_of(7) {
                 books.save();

@@ -1,13 +1,14 @@
 //! How much of a period there is data for, pool by pool and step by step.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::time::Duration;
 
 use rusqlite::Connection;
 
 use crate::history::Present;
 use crate::history::steps::Steps;
 use crate::ledger::Span;
-use crate::query::QueryError;
+use crate::query::{PoolCoverage, QueryError};
 use crate::summary::{Gap, Gaps, Resource};
 use crate::words::caveats::in_pools;
 use crate::words::units::{age, percent};
@@ -24,6 +25,9 @@ pub struct Covered {
     /// Of the shard that has most, with the time in which it was filling.
     pub booked_ms: f64,
     late_ms: f64,
+    bridged_ms: f64,
+    /// The longest time between two looks at the pool.
+    sampled_ms: u32,
     pub unknown: Gaps,
     pub unattributed: Gaps,
     pub is_sharded: bool,
@@ -37,6 +41,8 @@ impl Covered {
         let part = |is_so: bool| if is_so { ms / f64::from(shard.count) } else { 0.0 };
         self.whole_ms += part(quality.is_whole);
         self.late_ms += part(*is_late);
+        self.bridged_ms += part(quality.is_bridged);
+        self.sampled_ms = self.sampled_ms.max(quality.sampled_ms);
         self.booked_ms = self.booked_ms.max(shards_ms);
         (self.unknown, self.unattributed) = (self.unknown | quality.unknown, self.unattributed | quality.unattributed);
         (self.is_sharded, self.is_due) = (self.is_sharded || shard.count > 1, true);
@@ -49,6 +55,8 @@ impl std::iter::Sum for Covered {
             whole_ms: sum.whole_ms + part.whole_ms,
             booked_ms: sum.booked_ms + part.booked_ms,
             late_ms: sum.late_ms + part.late_ms,
+            bridged_ms: sum.bridged_ms + part.bridged_ms,
+            sampled_ms: sum.sampled_ms.max(part.sampled_ms),
             unknown: sum.unknown | part.unknown,
             unattributed: sum.unattributed | part.unattributed,
             is_sharded: sum.is_sharded || part.is_sharded,
@@ -75,8 +83,12 @@ pub fn first_seconds(database: &Connection) -> rusqlite::Result<HashMap<String, 
     select.query_map([], |row| row.try_into())?.collect()
 }
 
+pub fn slack_ms(length_ms: f64) -> f64 {
+    SLACK_MS.max(SLACK_SHARE * length_ms)
+}
+
 fn share(covered_ms: f64, length_ms: f64) -> f64 {
-    let is_whole = covered_ms > 0.0 && length_ms - covered_ms <= SLACK_MS.max(SLACK_SHARE * length_ms);
+    let is_whole = covered_ms > 0.0 && length_ms - covered_ms <= slack_ms(length_ms);
     if is_whole { 1.0 } else { covered_ms / length_ms.max(1.0) }
 }
 
@@ -143,8 +155,13 @@ impl Coverage {
         (due.iter().copied().sum(), shares.abs() / due.len().max(1) as f64)
     }
 
-    pub fn by_pool(&self) -> Vec<(String, f64)> {
-        self.pools.iter().enumerate().map(|(pool, name)| (name.clone(), self.of(Some(pool), None).1)).collect()
+    pub fn by_pool(&self) -> Vec<PoolCoverage> {
+        let of_pool = |(pool, name): (usize, &String)| {
+            let (covered, coverage) = self.of(Some(pool), None);
+            let sampled_every = (covered.sampled_ms > 0).then(|| Duration::from_millis(covered.sampled_ms.into()));
+            PoolCoverage { name: name.clone(), coverage, sampled_every }
+        };
+        self.pools.iter().enumerate().map(of_pool).collect()
     }
 
     pub fn is_whole(&self) -> bool {
@@ -168,8 +185,18 @@ impl Coverage {
                 note("the leaf or a relay is too old to keep hours; upgrade it".into());
             }
             if covered.late_ms > SLACK_MS && (covered.is_sharded || self.pools.len() > 1) {
-                let late = age(std::time::Duration::from_millis(covered.late_ms as u64));
+                let late = age(Duration::from_millis(covered.late_ms as u64));
                 note(format!("{late} of it was read late, so a peak across pools or shards in that time is missed"));
+            }
+            if covered.sampled_ms > 0 {
+                let every = age(Duration::from_millis(covered.sampled_ms.max(1000).into()));
+                note(format!(
+                    "use was sampled every {every}, so each start and end of a claim may be off by that much"
+                ));
+            }
+            if covered.bridged_ms > SLACK_MS {
+                let away = age(Duration::from_millis(covered.bridged_ms as u64));
+                note(format!("the leaf was briefly away for {away} in all, which counts as the moments before did"));
             }
             short.extend((share < 1.0).then_some((share, name)));
         }

@@ -9,7 +9,7 @@ use crate::history::{Present, headings};
 use crate::ledger::{Book, Heading};
 use crate::query::{MAX_KEYS, QueryError, summaries};
 use crate::spelling::suggestion;
-use crate::summary::{BUILT_IN_LABELS, Homes, OUTSIDE, Tags, facet};
+use crate::summary::{BUILT_IN_LABELS, Homes, OTHER, OUTSIDE, Tags, facet};
 
 pub struct Keys {
     pub book: Book,
@@ -22,9 +22,19 @@ pub struct Keys {
 /// The row in which each heading counts.
 #[derive(Default)]
 pub struct Filing {
-    /// By the id of a heading, a place in `values`, and whether it has only a peak.
-    pub places: Vec<Option<(u32, bool)>>,
+    /// By the id of a heading.
+    pub places: Vec<Option<Filed>>,
     pub values: Vec<Tags>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Filed {
+    /// In the values of its [`Filing`].
+    pub place: u32,
+    /// It has only a peak.
+    pub is_peak: bool,
+    /// It stands for holders that were too many to name, and the keys would have told them apart.
+    pub is_folded: bool,
 }
 
 impl Keys {
@@ -81,7 +91,11 @@ impl Filing {
             // Ids are given out in order, so a very large one is from a damaged file.
             if let Some(id) = usize::try_from(id).ok().filter(|&id| id < 1 << 22) {
                 filing.places.resize(filing.places.len().max(id + 1), None);
-                filing.places[id] = Some((place, is_peak));
+                let is_other = |name| tags.get(name) == Some(OTHER);
+                let is_split =
+                    names.iter().any(|name| name == facet::USER) || (is_other(facet::GROUP) && !names.is_empty());
+                let is_folded = book == Book::Holders && !is_peak && is_other(facet::USER) && is_split;
+                filing.places[id] = Some(Filed { place, is_peak, is_folded });
             }
         })?;
         Ok(filing)

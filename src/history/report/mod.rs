@@ -1,23 +1,37 @@
 //! Answers `report`, and `history` by anything but the pool, from the sheets of hours.
 
 mod coverage;
+mod doubts;
 mod keys;
 mod tally;
 #[cfg(test)]
 mod tests;
 
 use self::coverage::Coverage;
+use self::doubts::Doubts;
 use self::keys::Keys;
 use self::tally::{Tally, Unit};
 use super::series::{MAX_SAMPLES, too_many};
 use super::steps::{self, Steps};
-use super::{History, Present, hours};
+use super::{History, Present, sheets, spans};
 use crate::ledger::{Book, HOUR_TIERS};
 use crate::query::{
     HistoryQuestion, Measures, Period, QueryError, Sample, Series, Statement, StatementQuestion, Step, UsualStart,
     time_in,
 };
 use crate::summary::Resource;
+use crate::words::caveats::{in_pools, named};
+
+/// The steps of a period, and what there is of them.
+struct Layout {
+    steps: Steps,
+    coverage: Coverage,
+    doubts: Doubts,
+    /// Some rows that it needs have been dropped too soon.
+    lacks_rows: bool,
+    /// How it differs from what was asked for.
+    notes: Vec<String>,
+}
 
 impl History {
     pub fn statement(&self, question: &StatementQuestion, present: &Present<'_>) -> Result<Statement, QueryError> {
@@ -29,16 +43,23 @@ impl History {
         }
         let keys = Keys::new(&self.database, &question.by, present)?;
         let step = period.step.map(|_| steps::choose(&period, None, &HOUR_TIERS, period.since, now));
-        let (steps, coverage, mut notes) = self.lay_out(&period, step, period.since, &question.pools, present)?;
+        let Layout { steps, coverage, doubts, mut notes, .. } =
+            self.lay_out(&period, step, period.since, &question.pools, present)?;
         let is_open = period.until.is_some_and(|until| until > now);
         notes.extend(
             is_open.then(|| format!("the period has not ended, so this is up to {}", time_in(now, &period.zone))),
         );
-        let complete = notes.is_empty() && coverage.is_whole();
-
+        let times = [steps.since(), steps.until()].map(|second| 1000 * second);
         let tally = Tally::read(&self.database, &keys, &steps, &coverage, Unit::Hours, present)?;
         let rows = if question.by.is_empty() && step.is_none() { Vec::new() } else { tally.rows() };
+        if !tally.folded.is_empty() {
+            let pools: Vec<_> = tally.folded.iter().map(|&pool| coverage.pools[pool].as_str()).collect();
+            notes.push(in_pools(&pools, "there was too much to keep by name, so some hours are only in the row other"));
+        }
+        let complete = notes.is_empty() && coverage.is_whole() && !doubts.spoil(None, times);
         notes.extend(coverage.notes(keys.book == Book::Holders));
+        notes.extend(doubts.notes(times, &period));
+        notes.extend(self.note_of_erasures(times, &question.pools)?);
         Ok(Statement {
             by: question.by.clone(),
             since: steps.since(),
@@ -62,21 +83,25 @@ impl History {
         let keys = Keys::new(&self.database, &question.by, present)?;
         let first = coverage::first_seconds(&self.database)?.into_values().min().unwrap_or(now).max(period.since);
         let step = steps::choose(&period, question.samples, &HOUR_TIERS, first, now);
-        let (steps, coverage, notes) = self.lay_out(&period, Some(step), first, &question.pools, present)?;
+        let Layout { steps, coverage, doubts, lacks_rows, mut notes } =
+            self.lay_out(&period, Some(step), first, &question.pools, present)?;
         let rows = Tally::read(&self.database, &keys, &steps, &coverage, Unit::Mean, present)?.rows();
         if rows.len() > MAX_SAMPLES {
             return Err(too_many());
         }
+        notes.extend(doubts.notes([steps.since(), steps.until()].map(|second| 1000 * second), &period));
         let samples = rows.into_iter().filter(|row| row.delivery.hours != [None; 4]).map(|row| {
             let whole = |mean: Option<f64>| mean.map(|mean| mean.round() as u64);
             let capacity = whole(row.delivery.capacity_core_hours).filter(|_| keys.book == Book::Machines);
             let claimed = Resource::ALL.map(|resource| whole(row.delivery.hours_of(resource)));
             let (measures, coverage) = (Measures { claimed, capacity, ..Measures::default() }, row.delivery.coverage);
+            let pool = keys.pool_at.map(|place| row.by[place].as_str());
+            let is_in_doubt = lacks_rows || doubts.spoil(pool, [row.since, row.until].map(|second| 1000 * second));
             Sample {
                 time: row.since,
                 until: row.until,
                 by: row.by,
-                complete: coverage == 1.0,
+                complete: coverage == 1.0 && !is_in_doubt,
                 coverage: Some(coverage),
                 measures,
             }
@@ -92,7 +117,15 @@ impl History {
         })
     }
 
-    /// The steps from `first` on, what there is of them, and how they differ from what was asked for.
+    fn note_of_erasures(&self, times: [i64; 2], asked: &[String]) -> rusqlite::Result<Option<String>> {
+        let erased = spans::erased_within(&self.database, times)?;
+        let meant: Vec<_> =
+            erased.iter().filter(|pool| asked.is_empty() || asked.contains(pool)).map(String::as_str).collect();
+        let note = format!("hours of {} were erased, and peaks across pools in that time with them", named(&meant));
+        Ok((!meant.is_empty()).then_some(note))
+    }
+
+    /// From `first` on.
     fn lay_out(
         &self,
         period: &Period,
@@ -100,18 +133,25 @@ impl History {
         first: i64,
         pools: &[String],
         present: &Present<'_>,
-    ) -> Result<(Steps, Coverage, Vec<String>), QueryError> {
+    ) -> Result<Layout, QueryError> {
         let (now, end) = (present.now, period.until.unwrap_or(present.now).min(present.now).max(period.since));
         let wanted = step.map_or(Ok(vec![period.since, end]), |step| period.bounds(step, first.min(end), end))?;
-        let reach = [HOUR_TIERS.row_at(wanted[0], now)[0], HOUR_TIERS.row_at(end, now)[1]];
-        let mut spans = hours::spans(&self.database, reach.map(|second| 1000 * second))?;
+        let reach = [HOUR_TIERS.row_at(wanted[0], now)[0], HOUR_TIERS.row_at(end, now)[1]].map(|second| 1000 * second);
+        let mut spans = spans::within(&self.database, reach)?;
         spans.retain(|(pool, _)| pools.is_empty() || pools.contains(pool));
         let has_data = |[start, end]: [i64; 2]| {
             start < end && spans.iter().any(|(_, span)| span.start < 1000 * end && span.end > 1000 * start)
         };
         let steps = Steps::fit(&wanted, &HOUR_TIERS, has_data, now);
-        let (coverage, notes) =
-            (Coverage::new(&self.database, &spans, &steps, pools, present)?, steps.notes(period, step, end));
-        Ok((steps, coverage, notes))
+        let coverage = Coverage::new(&self.database, &spans, &steps, pools, present)?;
+        let doubts = Doubts::new(&self.database, &spans, &coverage.pools, reach, present)?;
+        let lacks_rows = sheets::lacks_any(&self.database, &steps.rows(&HOUR_TIERS), now)?;
+        let mut notes = steps.notes(period, step, end);
+        if lacks_rows {
+            notes.push(
+                "a clock that was ahead has dropped short rows of this period too soon; ask for whole days".into(),
+            );
+        }
+        Ok(Layout { steps, coverage, doubts, lacks_rows, notes })
     }
 }

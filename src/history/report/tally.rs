@@ -1,12 +1,12 @@
 //! Adds up sheets into the rows of a report.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use foldhash::fast::RandomState;
 use rusqlite::Connection;
 
 use super::coverage::{Coverage, Covered};
-use super::keys::{Filing, Keys};
+use super::keys::{Filed, Filing, Keys};
 use crate::history::headings::REMOVED;
 use crate::history::steps::Steps;
 use crate::history::{Present, cells};
@@ -60,6 +60,7 @@ struct Entry {
     heading: Option<usize>,
     cell: Cell,
     weight: f64,
+    is_folded: bool,
 }
 
 impl Sum {
@@ -111,6 +112,8 @@ pub struct Tally<'a> {
     /// By step and by pool, as in a [`RowKey`].
     capacities: HashMap<(u32, Option<u32>), f64, RandomState>,
     rows: Rows,
+    /// The pools in which some hours are of holders that were too many to name.
+    pub folded: BTreeSet<usize>,
 }
 
 impl<'a> Tally<'a> {
@@ -122,8 +125,8 @@ impl<'a> Tally<'a> {
         unit: Unit,
         present: &Present<'_>,
     ) -> Result<Self, QueryError> {
-        let (filing, total, capacities, rows) = Default::default();
-        let mut tally = Self { keys, steps, coverage, unit, filing, total, capacities, rows };
+        let (filing, total, capacities, rows, folded) = Default::default();
+        let mut tally = Self { keys, steps, coverage, unit, filing, total, capacities, rows, folded };
         let scope = |entry: &Entry| (entry.step as u32, keys.pool_at.and(entry.pool).map(|pool| pool as u32));
 
         let (mut total, mut capacities) = (Sum::default(), HashMap::default());
@@ -135,7 +138,9 @@ impl<'a> Tally<'a> {
 
         let filing = Filing::new(database, keys.book, &keys.names, present)?;
         let mut rows = Rows { last: vec![None; filing.values.len()], ..Rows::default() };
+        let mut folded = BTreeSet::new();
         tally.visit(database, keys.book, &filing, |place, entry| {
+            folded.extend(entry.pool.filter(|_| entry.is_folded));
             if entry.pool.is_some() || keys.pool_at.is_none() {
                 let (step, pool) = scope(entry);
                 rows.sum((step, pool, place)).add(entry);
@@ -143,6 +148,7 @@ impl<'a> Tally<'a> {
             rows.sums.len() <= MAX_ROWS
         })?;
         (tally.filing, tally.total, tally.capacities, tally.rows) = (filing, total, capacities, rows);
+        tally.folded = folded;
         if keys.names.is_empty() && tally.scopes().nth(MAX_ROWS).is_some() { Err(too_many_rows()) } else { Ok(tally) }
     }
 
@@ -171,8 +177,11 @@ impl<'a> Tally<'a> {
                 };
                 let weight = TICK_MS as f64 / over_ms;
                 for (id, cell) in cells::decode(sheet.get_ref(2)?.as_blob().unwrap_or_default(), time)? {
-                    let Some(&Some((place, is_peak))) = filing.places.get(id as usize) else { continue };
-                    if !take(place, &Entry { step, pool, heading: (!is_peak).then_some(id as usize), cell, weight }) {
+                    let Some(&Some(Filed { place, is_peak, is_folded })) = filing.places.get(id as usize) else {
+                        continue;
+                    };
+                    let heading = (!is_peak).then_some(id as usize);
+                    if !take(place, &Entry { step, pool, heading, cell, weight, is_folded }) {
                         return Err(too_many_rows());
                     }
                 }

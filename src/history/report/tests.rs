@@ -39,9 +39,7 @@ impl Fixture {
 
     fn ask(&self, period: PeriodQuestion, by: &[&str], pools: &[&str]) -> Statement {
         let [by, pools] = [by, pools].map(|words| words.iter().map(|&word| word.to_owned()).collect());
-        self.history
-            .statement(&StatementQuestion { period, by, pools }, &Present { now: self.now, pools: &[] })
-            .unwrap()
+        self.history.statement(&StatementQuestion { period, by, pools }, &Present::at(self.now)).unwrap()
     }
 }
 
@@ -85,7 +83,7 @@ fn time_without_data_lowers_the_coverage_and_is_not_zero() {
     assert_eq!(statement.rows.iter().map(|row| row.delivery.coverage).collect::<Vec<_>>(), [1.0, 0.375, 0.0]);
 
     let question = HistoryQuestion { period: days(), by: vec!["user".into()], ..HistoryQuestion::default() };
-    let samples = fixture.history.series(&question, &Present { now: fixture.now, pools: &[] }).unwrap().samples;
+    let samples = fixture.history.series(&question, &Present::at(fixture.now)).unwrap().samples;
     let means: Vec<_> =
         samples.iter().map(|sample| (sample.measures.get(Figure::CPUS_CLAIMED), sample.complete)).collect();
     assert_eq!(means, [(Some(6), true), (Some(6), false)]);
@@ -125,7 +123,7 @@ fn rows_without_data_count_towards_the_limit() {
     for pool in &pools {
         fixture.book(pool, ["2017-01-01T00:00:00Z", "2017-01-02T00:00:00Z"], levels("ann", 1));
     }
-    let (period, present) = (period("2017-01", "2026-11", "day"), Present { now: fixture.now, pools: &[] });
+    let (period, present) = (period("2017-01", "2026-11", "day"), Present::at(fixture.now));
     let refusal = fixture.history.statement(&StatementQuestion { period, by: vec!["pool".into()], pools }, &present);
     assert!(refusal.err().unwrap().to_string().contains("over the limit of 200000 rows"));
 }

@@ -6,7 +6,9 @@ mod processes;
 mod service;
 mod service_files;
 
+use std::fs::File;
 use std::io::{self, Cursor, Read};
+use std::path::Path;
 
 pub use self::access::{private_file_in, public_file_in};
 pub use self::hosting::{
@@ -26,6 +28,31 @@ pub fn without_holding(mut file: impl Read + 'static) -> io::Result<impl Read> {
     let is_whole = (file.by_ref().take(MOST_READ_AHEAD).read_to_end(&mut start)? as u64) < MOST_READ_AHEAD;
     let rest: Box<dyn Read> = if is_whole { Box::new(io::empty()) } else { Box::new(file) };
     Ok(Cursor::new(start).chain(rest))
+}
+
+/// Fails if it is there already. It takes its rights from its folder.
+pub fn create_private(path: &Path) -> io::Result<File> {
+    File::create_new(path)
+}
+
+/// It takes its rights from its parent, which is the user's own or the service's.
+pub fn make_private_directory(path: &Path) -> io::Result<()> {
+    std::fs::create_dir_all(path)
+}
+
+/// No other file can take the place of one that SQLite has open.
+pub fn is_same_file(_file: &File, path: &Path) -> io::Result<bool> {
+    path.try_exists()
+}
+
+/// Nor can such a file be removed.
+pub fn has_a_name(_file: &File) -> io::Result<bool> {
+    Ok(true)
+}
+
+/// NTFS logs the names of new files by itself.
+pub fn sync_directory(_path: &Path) -> io::Result<()> {
+    Ok(())
 }
 
 pub fn descriptor_limit() -> Option<u64> {

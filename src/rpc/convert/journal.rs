@@ -1,5 +1,6 @@
 //! Pages of a journal, and a pool's past.
 
+use super::MAX_LEAF_TIME_MS;
 use super::figures::names_of;
 use super::tags::{WordList, Words};
 use crate::ledger::{Book, DAY, Frame, Level, Page, PageRequest, Quality, Subject};
@@ -34,11 +35,13 @@ impl From<proto::JournalInquiry> for PageRequest {
 }
 
 fn frame_to_wire<'a>(frame: &'a Frame, list: &mut WordList<'a>) -> journal_page::Frame {
-    let quality = |Quality { is_whole, unknown, unattributed }| {
+    let quality = |Quality { is_whole, unknown, unattributed, sampled_ms, is_bridged }| {
         Box::new(journal_page::frame::Quality {
             is_whole,
             unknown: names_of(unknown),
             unattributed: names_of(unattributed),
+            sampled_ms,
+            is_bridged,
         })
     };
     let changes = frame.changes.iter().map(|(subject, level)| level_to_wire(subject, level, list)).collect();
@@ -67,6 +70,8 @@ impl TryFrom<proto::JournalPage> for Page {
         // A frame that comes just after a reading may be a millisecond ahead.
         if !times.chain([sent.until_ms, sent.now_ms.saturating_add(1000)]).is_sorted() {
             return Err("the times of its journal are out of order".into());
+        } else if sent.now_ms > MAX_LEAF_TIME_MS {
+            return Err("its clock has run for longer than any can have".into());
         }
         let words = Words::new(sent.words)?;
         let frame = |sent: journal_page::Frame| -> Result<_, String> {
@@ -74,6 +79,8 @@ impl TryFrom<proto::JournalPage> for Page {
                 is_whole: quality.is_whole,
                 unknown: Gaps::named(quality.unknown),
                 unattributed: Gaps::named(quality.unattributed),
+                sampled_ms: quality.sampled_ms,
+                is_bridged: quality.is_bridged,
             });
             let changes = sent.changes.into_iter().map(|level| level_from_wire(level, &words));
             Ok(Frame { time: sent.time_ms, quality, changes: changes.collect::<Result<_, _>>()? })

@@ -1,6 +1,7 @@
 //! Between prost's types and ours. What a peer sends is checked here, once.
 
 mod changes;
+mod correction;
 mod figures;
 mod fit;
 mod inquiry;
@@ -32,6 +33,9 @@ pub fn cut(text: String) -> String {
 pub fn all_into<A: Into<B>, B>(items: Vec<A>) -> Vec<B> {
     items.into_iter().map(Into::into).collect()
 }
+
+/// Thousands of years, and so far below overflow that no sum of such times can reach it.
+const MAX_LEAF_TIME_MS: u64 = 1 << 48;
 
 pub fn millis(duration: Duration) -> u64 {
     duration.as_millis().try_into().unwrap_or(u64::MAX)

@@ -1,10 +1,14 @@
 //! The questions and answers of `history` and `report`.
 
+use std::time::Duration;
+
 use jiff::tz::TimeZone;
 
 use super::figures::EDITION;
+use super::millis;
 use crate::query::{
-    Delivery, HistoryQuestion, PeriodQuestion, Sample, Series, Statement, StatementQuestion, StatementRow, Step,
+    Delivery, HistoryQuestion, PeriodQuestion, PoolCoverage, Sample, Series, Statement, StatementQuestion,
+    StatementRow, Step,
 };
 use crate::rpc::proto::{self, get_history_response, get_report_response};
 
@@ -106,7 +110,14 @@ impl From<Statement> for proto::GetReportResponse {
             by,
             delivery: Some(delivery.into()),
         };
-        let pools = pools.into_iter().map(|(name, coverage)| get_report_response::Pool { name, coverage }).collect();
+        let pools = pools
+            .into_iter()
+            .map(|PoolCoverage { name, coverage, sampled_every }| get_report_response::Pool {
+                name,
+                coverage,
+                sampled_every_ms: sampled_every.map(millis),
+            })
+            .collect();
         Self {
             since,
             until,
@@ -136,7 +147,15 @@ impl proto::GetReportResponse {
             complete: self.complete,
             total: self.total.into(),
             rows: self.rows.into_iter().map(row).collect(),
-            pools: self.pools.into_iter().map(|pool| (pool.name, pool.coverage)).collect(),
+            pools: self
+                .pools
+                .into_iter()
+                .map(|get_report_response::Pool { name, coverage, sampled_every_ms }| PoolCoverage {
+                    name,
+                    coverage,
+                    sampled_every: sampled_every_ms.map(Duration::from_millis),
+                })
+                .collect(),
             notes: self.notes,
         }
     }

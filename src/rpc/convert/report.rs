@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{cut, millis};
+use super::{MAX_LEAF_TIME_MS, cut, millis};
 use crate::batch::Oddities;
 use crate::changes::LogMark;
 use crate::federation::{Report, state};
-use crate::ledger::Mark;
+use crate::ledger::{Mark, Resumption};
 use crate::query::{LeafInfo, SourceState, SourceStatus, check_pool_name};
 use crate::rpc::proto::{self, leaf::Source, report::Trouble};
 use crate::summary::{Shard, Summary};
@@ -77,6 +77,10 @@ impl From<&LeafInfo> for proto::Leaf {
             journal,
             last_change,
             watching_since_ms,
+            resumption: leaf.resumption.map(|Resumption { origin, previous, stopped, resumed, last_change }| {
+                proto::Resumption { origin, previous, stopped_ms: stopped, resumed_ms: resumed, last_change }
+            }),
+            lacks_ads: leaf.lacks_ads,
         }
     }
 }
@@ -87,7 +91,16 @@ pub fn leaf_from_wire(mut leaf: proto::Leaf, warming: bool, trouble: Option<Trou
     if leaf.sources.iter().all(|source| source.state() == proto::SourceState::Unspecified) {
         infer_states(&mut leaf.sources, warming, trouble);
     }
-    let mark = leaf.journal.map(|mark| Mark { last_change: mark.last_change_ms, horizon: mark.horizon_ms });
+    let time = |ms: u64| ms.min(MAX_LEAF_TIME_MS);
+    let mark = leaf.journal.map(|mark| Mark { last_change: time(mark.last_change_ms), horizon: time(mark.horizon_ms) });
+    let resumption =
+        leaf.resumption.map(|proto::Resumption { origin, previous, stopped_ms, resumed_ms, last_change }| Resumption {
+            origin,
+            previous,
+            stopped: time(stopped_ms),
+            resumed: time(resumed_ms),
+            last_change,
+        });
     let log_mark = leaf.last_change.map(|last| LogMark { last, watching_since: leaf.watching_since_ms });
     LeafInfo {
         host: cut(leaf.host),
@@ -95,6 +108,8 @@ pub fn leaf_from_wire(mut leaf: proto::Leaf, warming: bool, trouble: Option<Trou
         sources: super::all_into(leaf.sources),
         mark,
         log_mark,
+        resumption,
+        lacks_ads: leaf.lacks_ads,
     }
 }
 

@@ -97,6 +97,27 @@ pub fn claims_on(records: &[Arc<Record>]) -> Vec<(Claimant<'static>, Resources)>
     by_claimant.into_iter().map(|(claimant, claimed)| (claimant.read(), claimed)).collect()
 }
 
+/// The dynamic slots among `records` that their parents do not list, each after its parent.
+pub fn disowned(records: &[Arc<Record>]) -> Vec<(&Record, &Record)> {
+    let mut disowned = Vec::new();
+    for (record, parent) in with_facts(records) {
+        let Shape::Partitionable(Offspring::Described(states)) = &parent.shape else { continue };
+        let is_child = |child, slot| parent_of(child, slot, records).is_some_and(|(own, _)| std::ptr::eq(own, parent));
+        let children: Vec<_> = with_facts(records).filter(|(child, slot)| is_child(child, slot)).collect();
+        let listed: u64 = states.iter().map(|(_, held)| held.slots).sum();
+        if children.len() as u64 <= listed {
+            continue;
+        }
+        let Some(names) = FactReader(&record.ad).texts(name!("ChildName")).or((listed == 0).then(Vec::new)) else {
+            continue;
+        };
+        let unlisted =
+            children.iter().filter(|(child, _)| !names.iter().any(|name| name.as_deref() == Some(child.key.name())));
+        disowned.extend(unlisted.map(|(child, _)| (record, *child)));
+    }
+    disowned
+}
+
 pub fn claimant_of(record: &Record, slot: &Slot) -> Option<Claimant<'static>> {
     claim_of(record, slot).map(|(claimant, _)| claimant.read())
 }

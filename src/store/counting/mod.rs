@@ -15,7 +15,7 @@ mod submitters;
 mod tally;
 
 pub use capacity::{CapacityChange, capacity_changes};
-pub use claims::{Claimant, claims_on};
+pub use claims::{Claimant, claims_on, disowned};
 pub use facts::{Facts, is_absent, lifetime};
 pub use holders::Attribution;
 pub use labels::{Labeller, value_label};

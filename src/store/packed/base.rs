@@ -2,7 +2,7 @@
 
 use std::hash::BuildHasher;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
@@ -26,6 +26,8 @@ pub struct Base {
     by_text: HashTable<u16>,
     pub(super) sketch: Sketch,
     pub(super) register: Arc<Register>,
+    /// The last generation of the log that has it.
+    pub(super) written_in: AtomicU32,
 }
 
 impl Drop for Base {
@@ -81,8 +83,15 @@ impl Base {
         for index in 0..lines.len() as u16 {
             by_text.insert_unique(hash_of(&index), index, hash_of);
         }
-        let base =
-            Self { text: text.into(), lines: lines.into(), by_name, by_text, sketch, register: bases.register.clone() };
+        let base = Self {
+            text: text.into(),
+            lines: lines.into(),
+            by_name,
+            by_text,
+            sketch,
+            register: bases.register.clone(),
+            written_in: AtomicU32::new(0),
+        };
         base.register.base_bytes.fetch_add(base.weight(), Relaxed);
         Ok(base)
     }
@@ -141,6 +150,11 @@ impl Base {
 
     pub fn is_watched(&self, index: usize) -> bool {
         self.lines[index].watched
+    }
+
+    pub fn line(&self, index: usize) -> &[u8] {
+        let line = self.lines[index];
+        &self.text[line.start as usize..line.end as usize]
     }
 
     #[inline]

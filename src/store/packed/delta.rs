@@ -3,7 +3,7 @@
 //! A count, that many keys in order, the end of each key's text, then the texts back to back. A key is either the number
 //! of a line of the base, whose text is the new value, or `ADDED` with bits of the hash of a name, whose text is a whole
 //! `Name = value`. An empty value means that the ad lacks the attribute. Count and keys have 16 bits, and so have the
-//! ends in all but very long deltas.
+//! ends in all but very long deltas, with the lowest byte first. A leaf's state holds these bytes, so their format never changes.
 
 pub const ADDED: u16 = 1 << 15;
 /// The text of an edit that undoes one beneath it. No value is a zero byte.
@@ -24,6 +24,20 @@ fn is_long(bytes: usize) -> bool {
     bytes > usize::from(u16::MAX)
 }
 
+/// Whether bytes from the disk can be read as a delta over a base of so many lines.
+pub fn is_sound(bytes: &[u8], base_lines: usize) -> bool {
+    let Some((count, rest)) = bytes.split_first_chunk() else { return bytes.is_empty() };
+    if rest.len() < usize::from(u16::from_le_bytes(*count)) * if is_long(bytes.len()) { 6 } else { 4 } {
+        return false;
+    }
+    let delta = Delta::new(bytes);
+    let is_meant =
+        |(key, text): (u16, &[u8])| if key < ADDED { usize::from(key) < base_lines } else { text.contains(&b'=') };
+    (0..delta.keys.len()).map(|index| delta.end(index)).chain([delta.texts.len()]).is_sorted()
+        && delta.keys.is_sorted_by_key(|key| u16::from_le_bytes(*key))
+        && delta.starting_at(0).all(is_meant)
+}
+
 #[derive(Clone, Copy, Default)]
 pub struct Delta<'a> {
     keys: &'a [[u8; 2]],
@@ -36,7 +50,7 @@ impl<'a> Delta<'a> {
     #[inline]
     pub fn new(bytes: &'a [u8]) -> Self {
         let Some((count, rest)) = bytes.split_first_chunk() else { return Self::default() };
-        let (count, is_long) = (usize::from(u16::from_ne_bytes(*count)), is_long(bytes.len()));
+        let (count, is_long) = (usize::from(u16::from_le_bytes(*count)), is_long(bytes.len()));
         let (keys, rest) = rest.split_at(2 * count);
         let (ends, texts) = rest.split_at(if is_long { 4 * count } else { 2 * count });
         Self { keys: keys.as_chunks().0, ends, texts, is_long }
@@ -45,8 +59,8 @@ impl<'a> Delta<'a> {
     #[inline]
     fn end(self, index: usize) -> usize {
         match self.is_long {
-            true => u32::from_ne_bytes(self.ends.as_chunks().0[index]) as usize,
-            false => u16::from_ne_bytes(self.ends.as_chunks().0[index]).into(),
+            true => u32::from_le_bytes(self.ends.as_chunks().0[index]) as usize,
+            false => u16::from_le_bytes(self.ends.as_chunks().0[index]).into(),
         }
     }
 
@@ -57,14 +71,14 @@ impl<'a> Delta<'a> {
 
     #[inline]
     pub fn get(self, key: u16) -> Option<&'a [u8]> {
-        self.keys.binary_search_by_key(&key, |own| u16::from_ne_bytes(*own)).ok().map(|index| self.text(index))
+        self.keys.binary_search_by_key(&key, |own| u16::from_le_bytes(*own)).ok().map(|index| self.text(index))
     }
 
     /// The keys and texts of the edits from key `first` on.
     #[inline]
     pub fn starting_at(self, first: u16) -> impl Iterator<Item = (u16, &'a [u8])> + Clone {
-        let start = self.keys.partition_point(|own| u16::from_ne_bytes(*own) < first);
-        (start..self.keys.len()).map(move |index| (u16::from_ne_bytes(self.keys[index]), self.text(index)))
+        let start = self.keys.partition_point(|own| u16::from_le_bytes(*own) < first);
+        (start..self.keys.len()).map(move |index| (u16::from_le_bytes(self.keys[index]), self.text(index)))
     }
 
     /// The names and values of the added attributes with this key.
@@ -95,7 +109,7 @@ impl DeltaWriter {
     #[inline]
     pub fn push(&mut self, key: u16, text: &[u8]) {
         self.texts.extend_from_slice(text);
-        self.keys.push(key.to_ne_bytes());
+        self.keys.push(key.to_le_bytes());
         self.ends.push(self.texts.len() as u32);
     }
 
@@ -105,11 +119,11 @@ impl DeltaWriter {
         }
         let (size, count) = (2 + self.size(), self.keys.len());
         let mut bytes = Vec::with_capacity(if is_long(size) { size + 2 * count } else { size });
-        bytes.extend((count as u16).to_ne_bytes());
+        bytes.extend((count as u16).to_le_bytes());
         bytes.extend_from_slice(self.keys.as_flattened());
         match is_long(size) {
-            true => bytes.extend(self.ends.iter().flat_map(|end| end.to_ne_bytes())),
-            false => bytes.extend(self.ends.iter().flat_map(|&end| (end as u16).to_ne_bytes())),
+            true => bytes.extend(self.ends.iter().flat_map(|end| end.to_le_bytes())),
+            false => bytes.extend(self.ends.iter().flat_map(|&end| (end as u16).to_le_bytes())),
         }
         bytes.extend_from_slice(&self.texts);
         bytes.into()

@@ -1,6 +1,6 @@
 //! What the slots of one startd have in common, as edits to a base.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
 use dashmap::DashMap;
@@ -38,12 +38,14 @@ pub struct Layer {
     pub delta: Box<[u8]>,
     family: Option<u64>,
     /// How poorly the base fitted when it was chosen.
-    pub cost: usize,
+    pub cost: u32,
+    /// The last generation of the log that has it.
+    pub written_in: AtomicU32,
 }
 
 impl Layer {
     pub fn new(base: Arc<Base>, delta: Box<[u8]>, family: Option<u64>, cost: usize) -> Arc<Self> {
-        let layer = Arc::new(Self { base, delta, family, cost });
+        let layer = Arc::new(Self { base, delta, family, cost: cost as u32, written_in: AtomicU32::new(0) });
         let register = &layer.base.register;
         register.ad_bytes.fetch_add(layer.weight(), Relaxed);
         if let Some(family) = family {

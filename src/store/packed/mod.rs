@@ -6,6 +6,7 @@ mod comparison;
 mod delta;
 mod layer;
 mod packer;
+mod stored;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -15,6 +16,7 @@ pub use self::bases::Bases;
 use self::delta::{ADDED, AS_IN_BASE, Delta, split_added};
 use self::layer::{Layer, allocated};
 pub use self::packer::pack;
+pub use self::stored::{StoredAds, put_bytes, take_bytes};
 use crate::classad::{Attributes, Name};
 
 /// What the store spends on an ad besides its text.

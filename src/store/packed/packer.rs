@@ -25,13 +25,18 @@ thread_local! {
 }
 
 pub fn pack(ad: &AdText, key: &AdKey, previous: Option<&PackedAd>, bases: &Bases) -> Result<PackedAd, Flaw> {
+    let (kind, family) = kinship(key, bases);
+    PACKER.with_borrow_mut(|packer| packer.pack(&Incoming { ad, previous, bases, kind, family }))
+}
+
+/// Its kind and its family.
+pub fn kinship(key: &AdKey, bases: &Bases) -> (u64, Option<u64>) {
     let [my_type, name, _] = key.parts();
     let (local, startd) = name.split_at(memchr::memchr(b'@', name).unwrap_or(name.len()));
     // A dynamic slot has other attributes than its parent.
     let is_slot = key.kind() == AdKind::Slot && !startd.is_empty();
     let kind = bases.seed.hash_one((my_type, is_slot && local.contains(&b'_')));
-    let family = is_slot.then(|| bases.seed.hash_one((kind, startd)));
-    PACKER.with_borrow_mut(|packer| packer.pack(&Incoming { ad, previous, bases, kind, family }))
+    (kind, is_slot.then(|| bases.seed.hash_one((kind, startd))))
 }
 
 struct Incoming<'a> {
@@ -85,9 +90,9 @@ impl Packer {
         let Incoming { ad, bases, kind, .. } = *incoming;
         let good_fit = (ad.size() / 6).min(GOOD_FIT_BYTES);
         if let Some(near) = near
-            && self.comparison.compare(ad, &near.base, bases).bytes <= good_fit + near.cost
+            && self.comparison.compare(ad, &near.base, bases).bytes <= good_fit + near.cost as usize
         {
-            return Ok((near.base.clone(), near.cost));
+            return Ok((near.base.clone(), near.cost as usize));
         }
         let sketch = bases.sketch(ad, kind);
         if let Some(base) = bases.most_like(&sketch) {

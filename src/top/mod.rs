@@ -1,0 +1,27 @@
+//! What a supercollector keeps, and when: samples, hours, peaks and last reports. It is handed its clock and its storage.
+
+mod keeper;
+mod last_reports;
+mod sampler;
+#[cfg(test)]
+mod simulation;
+
+use std::time::Instant;
+
+pub use self::keeper::Keeper;
+use crate::history::{History, HistoryError};
+use crate::ledger::ClockReading;
+
+/// One moment, by all of the host's clocks.
+#[derive(Clone, Copy)]
+pub struct Now {
+    pub instant: Instant,
+    pub clocks: ClockReading,
+}
+
+/// Where the history is.
+pub trait Storage: Send {
+    fn open(&mut self) -> Result<History, HistoryError>;
+    /// For messages.
+    fn name(&self) -> String;
+}
