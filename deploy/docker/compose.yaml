@@ -28,6 +28,7 @@ services:
       - --upstream=supercollector:9630
       - --http=0.0.0.0:9633
       - --insecure
+    volumes: ["leaf:/var/lib/supercollector"]
     extra_hosts: ["host.docker.internal:host-gateway"]
 
   prometheus:
@@ -53,4 +54,5 @@ services:
 
 volumes:
   history:
+  leaf:
   prometheus:

@@ -91,9 +91,17 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: credentials, mountPath: /etc/supercollector, readOnly: true}
+            - {name: state, mountPath: /var/lib/supercollector}
       volumes:
         - name: credentials
           secret: {secretName: leaf, defaultMode: 288}
+  # For the ads, the journal and the changes, so that a pod goes on where it was.
+  volumeClaimTemplates:
+    - metadata: {name: state}
+      spec:
+        accessModes: [ReadWriteOnce]
+        resources:
+          requests: {storage: 4Gi}
 ---
 # Where the pool's collector forwards its ads. Any shard takes any.
 apiVersion: v1

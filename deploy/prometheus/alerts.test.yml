@@ -187,6 +187,8 @@ tests:
       - {series: 'supercollector_refusals_total{instance="a", reason="rights"}', values: 0+6x30}
       - {series: 'supercollector_refusals_total{instance="a", reason="token"}', values: 0 1x30}
       - {series: 'supercollector_history_up{instance="a"}', values: 0x30}
+      - {series: 'supercollector_state_up{instance="a"}', values: 0x30}
+      - {series: 'supercollector_state_up{instance="b"}', values: 1x30}
       - {series: 'supercollector_last_reload_successful{instance="a"}', values: 0x30}
     alert_rule_test:
       - eval_time: 20m
@@ -209,6 +211,11 @@ tests:
         exp_alerts:
           - exp_labels: {instance: a, severity: warning}
             exp_annotations: {summary: "a cannot keep history."}
+      - eval_time: 20m
+        alertname: SupercollectorStateFailing
+        exp_alerts:
+          - exp_labels: {instance: a, severity: warning}
+            exp_annotations: {summary: "a cannot keep its state, so a restart would lose hours."}
       - eval_time: 20m
         alertname: SupercollectorReloadFailed
         exp_alerts:

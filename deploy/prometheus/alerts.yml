@@ -154,6 +154,12 @@ groups:
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.instance }} cannot keep history."}
 
+      - alert: SupercollectorStateFailing
+        expr: supercollector_state_up == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} cannot keep its state, so a restart would lose hours."}
+
       - alert: SupercollectorReloadFailed
         expr: supercollector_last_reload_successful == 0
         labels: {severity: warning}

@@ -46,10 +46,7 @@ pub async fn run(Args { file, client }: Args) -> anyhow::Result<()> {
 
 fn check_may_be_replaced(path: &Path) -> anyhow::Result<()> {
     ensure!(!path.is_dir(), "it is a directory; give the name of a file in it");
-    if path.exists() {
-        ensure!(!history::is_in_use(path), "a supercollector keeps its history there; give another name");
-        let is_backup = matches!(history::check_file(path, false), Ok(()) | Err(HistoryError::Newer(_)));
-        ensure!(is_backup, "it is there already, and is no backup; remove it, or give another name");
-    }
+    let is_free = !path.exists() || history::is_backup(path)?;
+    ensure!(is_free, "it is there already, and is no backup; remove it, or give another name");
     Ok(())
 }

@@ -5,7 +5,7 @@ use rusqlite::{Connection, params};
 use super::spans::ALL_TIME;
 use super::{History, HistoryError, Present, changes, headings, samples, sheets, spans};
 use crate::changes::{Change, kind};
-use crate::ledger::{ALL_POOLS, Books, HOUR_TIERS, MINUTE, Span};
+use crate::ledger::{ALL_POOLS, Books, DAY, HOUR_TIERS, MINUTE, Span, start_of};
 use crate::query::{
     Correction, CorrectionRequest, PeriodQuestion, QueryError, StatementQuestion, UsualStart, time_in, time_text,
 };
@@ -50,9 +50,12 @@ impl History {
                 books.find_peaks(1000 * times[1].min(present.now + 1), 1000 * present.now);
                 self.save(books, present.now)?;
                 let change = self.database.transaction()?;
-                spans::erase(&change, pool, times.map(|second| 1000 * second))?;
                 // The pool's part cannot be taken out of a peak across pools.
-                [pool, ALL_POOLS].into_iter().try_for_each(|name| sheets::erase(&change, name, times))?;
+                for rows in rows_with_hours(&change, pool, times, present.now)? {
+                    sheets::erase(&change, ALL_POOLS, rows)?;
+                }
+                spans::erase(&change, pool, times.map(|second| 1000 * second))?;
+                sheets::erase(&change, pool, times)?;
                 note(&change, pool, &what)?;
                 change.commit()?;
                 (what, vec![pool])
@@ -138,9 +141,33 @@ impl History {
                 text(times[1])
             )));
         }
+        let days = [start_of(times[0], DAY), times[0], times[1], start_of(times[1] + DAY - 1, DAY)];
+        if sheets::lacks_any(&self.database, &HOUR_TIERS.rows_between(&days), now)? {
+            let advice = "a clock that was ahead has dropped short rows of that time too soon; erase whole days in UTC";
+            return Err(QueryError::Refused(advice.into()));
+        }
         let amount = self.hours_in_words(pool, times, present)?;
         Ok((times, format!("{amount} of {pool} are erased, from {} to {}", text(times[0]), text(times[1]))))
     }
+}
+
+/// The parts of a time in which the pool has hours, each widened to whole rows.
+fn rows_with_hours(
+    database: &Connection,
+    pool: &str,
+    [since, until]: [i64; 2],
+    now: i64,
+) -> rusqlite::Result<Vec<[i64; 2]>> {
+    let mut parts = Vec::<[i64; 2]>::new();
+    for span in spans::of_pool(database, pool, [1000 * since, 1000 * until])? {
+        let start = HOUR_TIERS.row_at(span.start.div_euclid(1000).max(since), now)[0];
+        let end = HOUR_TIERS.row_at((span.end - 1).div_euclid(1000).min(until - 1), now)[1];
+        match parts.last_mut().filter(|[_, last]| *last >= start) {
+            Some([_, last]) => *last = end.max(*last),
+            None => parts.push([start, end]),
+        }
+    }
+    Ok(parts)
 }
 
 /// From the first to the last moment in which both have hours. Each is in the order of its starts.

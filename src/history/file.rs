@@ -2,6 +2,7 @@
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -15,11 +16,11 @@ use crate::{files, os};
 
 /// Reading all of a larger file would hold up the start. Damage to it is found when that part is used.
 const MAX_CHECKED_BYTES: u64 = 32 << 20;
-const HEADER_BYTES: usize = 100;
-/// Where SQLite's header says whether the file goes with a log, and what it says if so and if not.
+const HEADER: Range<u64> = 0..100;
+/// Where SQLite's header says whether the file goes with a log, and what it says if not.
 pub const MODE_BYTES: [usize; 2] = [18, 19];
-const WITH_LOG: u8 = 2;
 pub const WITHOUT_LOG: u8 = 1;
+const APPLICATION_BYTES: Range<usize> = 68..72;
 
 /// The file that a connection has open. It must outlive the connection, since closing any handle to a file ends all of this
 /// process's locks on it.
@@ -28,8 +29,9 @@ pub struct OpenFile {
     /// A backup shares it.
     pub handle: Arc<Mutex<File>>,
     log: File,
-    /// As our last write has left it.
-    header: Vec<u8>,
+    /// Where the page lies that holds the time of the last save, and the file's stamp as our last write has left it.
+    telltale: Range<u64>,
+    stamp: Vec<u8>,
     _lock: File,
 }
 
@@ -37,11 +39,21 @@ fn log_of(path: &Path) -> PathBuf {
     path.with_extension("sqlite-wal")
 }
 
-fn header_of(mut file: &File) -> io::Result<Vec<u8>> {
-    let mut header = Vec::with_capacity(HEADER_BYTES);
-    file.seek(SeekFrom::Start(0))?;
-    file.take(HEADER_BYTES as u64).read_to_end(&mut header)?;
-    Ok(header)
+fn read_part(mut file: &File, part: Range<u64>) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity((part.end - part.start) as usize);
+    file.seek(SeekFrom::Start(part.start))?;
+    file.take(part.end - part.start).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// It differs between any two states of a history.
+fn stamp_of(file: &File, telltale: &Range<u64>) -> io::Result<Vec<u8>> {
+    Ok([read_part(file, HEADER)?, read_part(file, telltale.clone())?].concat())
+}
+
+/// Whether a file with this header is one that no supercollector has opened.
+fn stands_alone(header: &[u8]) -> bool {
+    header.get(MODE_BYTES[0]) == Some(&WITHOUT_LOG)
 }
 
 pub fn open(path: &Path) -> Result<(Connection, OpenFile), HistoryError> {
@@ -58,7 +70,7 @@ pub fn open(path: &Path) -> Result<(Connection, OpenFile), HistoryError> {
         return Err(HistoryError::Damaged("it is empty, but its log is not".into()));
     } else if path.exists() {
         // A backup has taken the place of the file that the log is of. SQLite would play the log over it.
-        if has_log && header_of(&File::open(path)?)?.get(MODE_BYTES[0]) == Some(&WITHOUT_LOG) {
+        if has_log && stands_alone(&read_part(&File::open(path)?, HEADER)?) {
             fs::remove_file(log_of(path))?;
         }
         check(path, size(path) <= Some(MAX_CHECKED_BYTES))?;
@@ -68,9 +80,14 @@ pub fn open(path: &Path) -> Result<(Connection, OpenFile), HistoryError> {
     database
         .execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8000000")?;
     let (database, handle) = (prepare(database)?, File::open(path)?);
+    let page: i64 =
+        database.query_row("SELECT rootpage FROM sqlite_schema WHERE name = 'reader'", [], |row| row.get(0))?;
+    let [start, end] = [page - 1, page].map(|page| number(&database, "page_size").map(|size| (page * size) as u64));
+    let telltale = start?..end?;
     let file = OpenFile {
         path: path.to_owned(),
-        header: header_of(&handle)?,
+        stamp: stamp_of(&handle, &telltale)?,
+        telltale,
         handle: Arc::new(Mutex::new(handle)),
         log: File::options().write(true).open(log_of(path))?,
         _lock: lock,
@@ -83,7 +100,7 @@ pub fn check(path: &Path, all_pages: bool) -> Result<(), HistoryError> {
     let database = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
     let (application, version) = (number(&database, "application_id")?, number(&database, "user_version")?);
     let is_blank = (application, version, number(&database, "schema_version")?) == (0, 0, 0);
-    if version > VERSION {
+    if version > VERSION && application == APPLICATION_ID {
         return Err(HistoryError::Newer(version));
     } else if (application != APPLICATION_ID || version < 1) && !is_blank {
         return Err(HistoryError::Damaged("it is not a supercollector's".into()));
@@ -94,10 +111,10 @@ pub fn check(path: &Path, all_pages: bool) -> Result<(), HistoryError> {
     if verdict == "ok" { Ok(()) } else { Err(HistoryError::Damaged(verdict.replace('\n', " "))) }
 }
 
-/// Whether a supercollector keeps its history in this file now.
-pub fn is_in_use(path: &Path) -> bool {
-    let lock = File::open(path.with_extension("lock"));
-    lock.is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+/// Whether it is as `backup` has written it.
+pub fn is_backup(path: &Path) -> io::Result<bool> {
+    let header = read_part(&File::open(path)?, HEADER)?;
+    Ok(stands_alone(&header) && header.get(APPLICATION_BYTES) == Some(&(APPLICATION_ID as i32).to_be_bytes()))
 }
 
 /// Writes all of the log into the file. Returns false if a reader is in the way.
@@ -114,15 +131,14 @@ impl OpenFile {
         } else if !os::is_same_file(&handle, &self.path)? {
             return Err(HistoryError::Replaced);
         }
-        let header = header_of(&handle)?;
-        let is_ours = header == self.header && header.get(MODE_BYTES[0]) == Some(&WITH_LOG);
-        if is_ours { Ok(()) } else { Err(HistoryError::Overwritten) }
+        let stamp = stamp_of(&handle, &self.telltale)?;
+        if stamp == self.stamp && !stands_alone(&stamp) { Ok(()) } else { Err(HistoryError::Overwritten) }
     }
 
     pub fn note_own_writes(&mut self) {
         // If it cannot be read, the next check says so.
-        if let Ok(header) = header_of(&self.handle.lock()) {
-            self.header = header;
+        if let Ok(stamp) = stamp_of(&self.handle.lock(), &self.telltale) {
+            self.stamp = stamp;
         }
     }
 

@@ -27,7 +27,7 @@ use rusqlite::{Connection, ErrorCode, params};
 
 pub use self::changes::{Testimony, Witnessed};
 use self::file::OpenFile;
-pub use self::file::{check as check_file, is_in_use};
+pub use self::file::{check as check_file, is_backup};
 pub use self::samples::Reading;
 use crate::ledger::Doubt;
 use crate::query::{PoolView, QueryError};

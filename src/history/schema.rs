@@ -93,6 +93,7 @@ fn version_3() -> String {
     "ALTER TABLE spans ADD COLUMN sampled_ms INTEGER NOT NULL DEFAULT 0;
         ALTER TABLE spans ADD COLUMN is_bridged INTEGER NOT NULL DEFAULT 0;
         ALTER TABLE spans ADD COLUMN shift_ms INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE spans ADD COLUMN is_unconfirmed INTEGER NOT NULL DEFAULT 0;
         ALTER TABLE bookmarks ADD COLUMN run INTEGER;
         ALTER TABLE witnesses ADD COLUMN origin INTEGER;
         ALTER TABLE reader ADD COLUMN saved_ms INTEGER NOT NULL DEFAULT 0;

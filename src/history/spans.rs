@@ -5,8 +5,8 @@ use rusqlite::{Connection, OptionalExtension, Row, params};
 use crate::ledger::{BookedTime, Doubt, Quality, Span};
 use crate::summary::{Gaps, Shard};
 
-const COLUMNS: &str =
-    "pool, shard, shards, start_ms, end_ms, is_whole, is_late, unknown, unattributed, sampled_ms, is_bridged, shift_ms";
+const COLUMNS: &str = "pool, shard, shards, start_ms, end_ms, is_whole, is_late, unknown, unattributed, sampled_ms, \
+                       is_bridged, shift_ms, is_unconfirmed";
 pub const ALL_TIME: [i64; 2] = [i64::MIN, i64::MAX];
 
 fn shard_in(row: &Row<'_>) -> rusqlite::Result<Shard> {
@@ -21,6 +21,7 @@ fn span_in(row: &Row<'_>) -> rusqlite::Result<(String, Span)> {
         unattributed: gaps(8)?,
         sampled_ms: row.get(9)?,
         is_bridged: row.get(10)?,
+        is_unconfirmed: row.get(12)?,
     };
     let (start, end, is_late, shift) = (row.get(3)?, row.get(4)?, row.get(6)?, row.get(11)?);
     Ok((row.get(0)?, Span { shard: shard_in(row)?, start, end, quality, is_late, shift }))
@@ -46,7 +47,7 @@ pub fn add(database: &Connection, pool: &str, span: &Span) -> rusqlite::Result<(
     if let Some((_, id)) = last.filter(|(last, _)| last.is_continued_by(span)) {
         return database.prepare_cached("UPDATE spans SET end_ms = ? WHERE rowid = ?")?.execute([end, id]).map(drop);
     }
-    let Quality { is_whole, unknown, unattributed, sampled_ms, is_bridged } = quality;
+    let Quality { is_whole, unknown, unattributed, sampled_ms, is_bridged, is_unconfirmed } = quality;
     let [unknown, unattributed] = [unknown, unattributed].map(|gaps| gaps.names().collect::<Vec<_>>().join(","));
     let Shard { index, count } = shard;
     let values = params![
@@ -61,9 +62,10 @@ pub fn add(database: &Connection, pool: &str, span: &Span) -> rusqlite::Result<(
         unattributed,
         sampled_ms,
         is_bridged,
-        shift
+        shift,
+        is_unconfirmed
     ];
-    let sql = format!("INSERT INTO spans ({COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+    let sql = format!("INSERT INTO spans ({COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
     database.prepare_cached(&sql)?.execute(values).map(drop)
 }
 

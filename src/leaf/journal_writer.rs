@@ -61,8 +61,13 @@ impl JournalWriter {
             let summary = if basis.1 { summary } else { &with_only_slots_claims(summary) };
             (self.written, levels) = (Some((basis, Quality::of(summary, is_whole))), Some(levels_of(summary)));
         }
-        let sampled_ms = pace.sampled.as_millis().try_into().unwrap_or(u32::MAX);
-        self.journal.record(now, self.written.map(|(_, quality)| Quality { is_whole, sampled_ms, ..quality }), levels);
+        let (sampled_ms, is_unconfirmed) =
+            (pace.sampled.as_millis().try_into().unwrap_or(u32::MAX), pace.is_unconfirmed);
+        self.journal.record(
+            now,
+            self.written.map(|(_, quality)| Quality { is_whole, sampled_ms, is_unconfirmed, ..quality }),
+            levels,
+        );
     }
 }
 

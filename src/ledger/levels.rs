@@ -44,6 +44,8 @@ pub struct Quality {
     pub sampled_ms: u32,
     /// The leaf was away, for no longer than its sources may take anyway. The levels are those from before.
     pub is_bridged: bool,
+    /// Some machines have not been heard from since the leaf was away, and may have changed in that time.
+    pub is_unconfirmed: bool,
 }
 
 impl Quality {
@@ -55,7 +57,7 @@ impl Quality {
 
     /// Whether a replica may have seen this time better.
     pub fn is_second_best(self) -> bool {
-        !self.is_whole || self.is_bridged
+        !self.is_whole || self.is_bridged || self.is_unconfirmed
     }
 }
 

@@ -99,6 +99,7 @@ impl PoolTime {
 
     /// Matches the author's clock with ours. Fails if that cannot be done with this reply.
     pub fn match_clock(&mut self, author: &Author, seen: Sighting, host: SteadyClock) -> Result<Option<Doubt>, NotNow> {
+        let is_sole = self.is_sole(author);
         let passed = self.booked.end().map_or(i64::MIN, |end| end + self.shift - LEAST_SLIP_MS);
         let clock = self.clock.get_or_insert_with(|| {
             if host.now(seen.answered) >= passed { host } else { SteadyClock::new(seen.answered, passed) }
@@ -107,7 +108,6 @@ impl PoolTime {
         let [earliest, latest] = [asked, now].map(|time| time.saturating_sub_unsigned(seen.theirs));
         let (started, is_prompt) = (earliest.midpoint(latest), now - asked <= SLOWEST_REPLY_MS);
         let was_in_use = self.is_in_use;
-        let is_sole = self.cursors.len() == 1;
         let knows_replica =
             author.seniors.iter().chain(&author.juniors).any(|origin| self.cursors.contains_key(origin));
         let is_rival = |contact: Contact| contact.shard.shares_machines_with(author.shard);
@@ -147,6 +147,13 @@ impl PoolTime {
         self.is_borne_out |= !was_in_use && restart.is_none();
 
         let (mut matched, mut has_turned, mut is_unchecked) = (now, false, false);
+        if !matches!(slip.cause(), Cause::Drift) {
+            tracing::warn!(
+                pool = author.pool,
+                seconds = slip.ms / 1000,
+                "our clock has gone further than a leaf's, or less far"
+            );
+        }
         match slip.cause() {
             Cause::Drift => cursor.absorb(slip.ms),
             Cause::OurClock => {
@@ -178,6 +185,16 @@ impl PoolTime {
         Ok(has_turned.then_some(Doubt { start: since + self.shift, end: now + self.shift, by: slip.ms }))
     }
 
+    /// Whether no other journal is known to have had the same machines at the same time.
+    fn is_sole(&self, author: &Author) -> bool {
+        let began = self.cursors.get(&author.origin()).map_or(i64::MAX, |cursor| cursor.place(0));
+        let mut others = self.cursors.iter().filter(|(origin, _)| **origin != author.origin());
+        // A bookmark does not say which shard it is of.
+        let is_alone =
+            author.shard.count > 1 || others.all(|(_, other)| other.place(other.read) <= began.saturating_add(LEAST_SLIP_MS));
+        is_alone && !author.has_replica()
+    }
+
     fn add_cursor(&mut self, author: &Author, started: i64, now: i64) {
         if self.cursors.len() >= MAX_JOURNALS {
             self.cursors.pop_first();
@@ -204,7 +221,6 @@ struct Slip {
     may_be_our_start: bool,
     /// Our wall clock has gone as far as the leaf's, so our steady one has stood still or was set wrongly.
     wall_explains: bool,
-    /// No other journal of its pool is known.
     is_sole: bool,
     has_replica: bool,
 }

@@ -7,6 +7,7 @@ const WHOLE: Option<Quality> = Some(Quality {
     unattributed: Gaps::of(&[]),
     sampled_ms: 0,
     is_bridged: false,
+    is_unconfirmed: false,
 });
 const START: i64 = 1_800_000_000_000;
 

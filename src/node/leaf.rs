@@ -119,9 +119,13 @@ fn observe(
     };
     let settings = sources.what_decides_the_ads();
     let ports = [addresses.grpc, addresses.http].into_iter().chain(config.condor.as_ref().map(|condor| condor.address));
-    let places: Vec<_> = ports.map(|port| port.to_string()).chain(upstreams.iter().map(ToString::to_string)).collect();
-    let owner =
-        Owner { pool: pool.clone(), shard: sources.shard, settings: format!("{settings} {}", places.join(" ")) };
+    let owner = Owner {
+        pool: pool.clone(),
+        shard: sources.shard,
+        sources: settings.clone(),
+        upstreams: upstreams.iter().map(|upstream| format!("{upstream} ")).collect(),
+        ports: ports.map(|port| format!("{port} ")).collect(),
+    };
     let start = Start { sources: sources.clone(), config: observing, instance, settings };
     let state = StateKeeping::resume(Directory::new(state_dir.clone(), owner), start, registry)?;
     Ok((state.observer.clone(), Some(state)))

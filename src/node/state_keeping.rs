@@ -1,6 +1,7 @@
 //! Gives a leaf's state the real clock and the real directory, and threads of its own, so that no disk holds up an ad.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
@@ -19,6 +20,8 @@ use crate::leaf::state::{
 };
 use crate::words::units::age;
 
+/// An ad that is lost in a kill stays wrong until it is sent again, so ads are written sooner than the rest.
+const ADS_INTERVAL: Duration = Duration::from_millis(250);
 /// For how long answers say that the state was damaged.
 const FAULT_MEMORY: Duration = Duration::from_secs(60 * 60);
 
@@ -52,7 +55,8 @@ impl StateKeeping {
                 work.join().map_err(|_| anyhow!("cannot read the state in {}", directory.place().display()))
             })
         });
-        let Resumed { observer, writers, faults, away, ads } = resumed??;
+        let Resumed { observer, writers, is_unread, faults, away, ads } = resumed??;
+        directory.is_unread.store(is_unread, Relaxed);
         let place = directory.place().display().to_string();
         for cause in &faults {
             tracing::error!(directory = place, cause, "cannot read all of the leaf's state; live totals go on");
@@ -77,7 +81,7 @@ impl StateKeeping {
         let (observer, stopping) = (self.observer.clone(), process.stopping.clone());
         let rest = move || {
             if !stopping.is_cancelled() {
-                observer.sources.intake.store.log.wait(SAVING_INTERVAL);
+                observer.sources.intake.store.log.wait(ADS_INTERVAL);
             }
             stopping.is_cancelled()
         };

@@ -60,5 +60,7 @@ fn apply(request: PushRequest, source: &Pushed) -> PushResponse {
             None => {}
         }
     }
+    // A pusher may never say again what it was told had arrived, so it is saved at once.
+    source.intake.store.log.wake();
     response
 }

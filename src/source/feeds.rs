@@ -100,7 +100,7 @@ impl Feeds {
     }
 
     /// Whether the store holds a periodic ad that the feed has not sent again since `time`.
-    fn owes(&self, id: FeedId, time: Instant, store: &Store) -> bool {
+    pub fn owes(&self, id: FeedId, time: Instant, store: &Store) -> bool {
         if self.paid_up.lock()[usize::from(id)] >= Some(time) {
             return false;
         }

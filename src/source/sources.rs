@@ -12,7 +12,7 @@ use super::feeds::Verdict;
 use super::{DAEMON_ROUND, Intake, Origin, Poller, Pushed, Sender, troubled_for};
 use crate::classad::Syntax;
 use crate::query::{SourceState, SourceStatus};
-use crate::store::{MAX_FEEDS, Store, StoreConfig};
+use crate::store::{FeedId, MAX_FEEDS, Store, StoreConfig};
 use crate::summary::Shard;
 
 #[derive(Clone)]
@@ -47,6 +47,8 @@ pub struct Pace {
     pub sampled: Duration,
     /// How long news of a machine may take to come even so.
     pub delay: Duration,
+    /// Some ads are from before a restart, in which their next versions may have been lost.
+    pub is_unconfirmed: bool,
 }
 
 pub struct Sources {
@@ -141,7 +143,17 @@ impl Sources {
         let delay = polls.iter().copied().chain(of_feeds).min_by_key(|&(has_slots, delay)| (!has_slots, delay));
         let is_polled = polls.iter().any(|(has_slots, _)| *has_slots) || !self.is_pushed();
         let sampled = polls.iter().map(|(_, interval)| *interval).max().filter(|_| is_polled);
-        Pace { sampled: sampled.unwrap_or_default(), delay: delay.map(|(_, delay)| delay).unwrap_or_default() }
+        let owes =
+            |resumed| (0..feeds.len()).any(|id| self.intake.feeds.owes(id as FeedId, resumed, &self.intake.store));
+        Pace {
+            sampled: sampled.unwrap_or_default(),
+            delay: delay.map(|(_, delay)| delay).unwrap_or_default(),
+            // An ad that has come in the very millisecond of the restart is a new one.
+            is_unconfirmed: self
+                .resumed
+                .and_then(|resumed| resumed.checked_sub(Duration::from_millis(1)))
+                .is_some_and(owes),
+        }
     }
 
     pub fn statuses(&self, now: Instant) -> Vec<SourceStatus> {

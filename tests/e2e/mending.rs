@@ -42,8 +42,7 @@ fn a_backup_is_whole_and_takes_the_place_of_nothing_but_a_backup() {
     assert_eq!(fs::read_dir(scratch.path("copy")).unwrap().count(), 1);
     assert_eq!(users(&Server::top(&["--state-dir", &scratch.path("copy")])), json!({"ann": [4]}));
 
-    top.ask(&["backup", &scratch.path("top/history.sqlite")])
-        .assert_refused(1, "a supercollector keeps its history there");
+    top.ask(&["backup", &scratch.path("top/history.sqlite")]).assert_refused(1, "is no backup");
     top.ask(&["backup", &scratch.path("ann")]).assert_refused(1, "is no backup");
     top.ask(&["backup", &scratch.path("copy")]).assert_refused(1, "it is a directory");
     top.ask(&["backup", &scratch.path("nowhere/file")]).assert_refused(1, "cannot write");
@@ -54,13 +53,23 @@ fn a_backup_is_whole_and_takes_the_place_of_nothing_but_a_backup() {
 #[cfg(unix)]
 #[test]
 fn a_backup_that_is_moved_or_copied_over_the_open_file_is_noticed_and_comes_to_no_harm() {
-    for way in ["mv", "cp", "kill"] {
+    for way in ["mv", "cp", "cp of a plain copy", "kill"] {
         let scratch = Scratch::new();
         let (file, backup) = (scratch.path("top/history.sqlite"), scratch.path("backup"));
         let mut top = top_in(&scratch, &[]);
         drop(pool_with(&top, &scratch, "a", "ann"));
-        rusqlite::Connection::open(&file).unwrap().execute("VACUUM INTO ?", [&backup]).unwrap();
+        if way == "cp of a plain copy" {
+            top.process.terminate();
+            fs::copy(&file, &backup).unwrap();
+            top = top_in(&scratch, &[]);
+        } else {
+            rusqlite::Connection::open(&file).unwrap().execute("VACUUM INTO ?", [&backup]).unwrap();
+        }
         drop(pool_with(&top, &scratch, "b", "bob"));
+        if way == "cp of a plain copy" {
+            // This writes the log into the file.
+            top.ask(&["backup", &scratch.path("later")]).success();
+        }
         if way == "kill" {
             drop(top);
             fs::rename(&backup, &file).unwrap();
@@ -185,4 +194,19 @@ fn erased_hours_do_not_come_back_from_a_replica() {
         eventually(|| Some(users(&top)).filter(|users| *users != json!({})).ok_or("nothing")),
         json!({"bob": [6]})
     );
+}
+
+#[test]
+fn erasing_a_pool_leaves_the_peaks_of_times_in_which_it_had_no_hours() {
+    let (scratch, view) = (Scratch::new(), Scratch::new());
+    let top = top_in(&scratch, &["--expect-pool", "old"]);
+    let long_ago = jiff::Timestamp::now().as_second() / 86_400 * 86_400 - 10 * 86_400;
+    view.write("viewhist2.2.old", format!("{long_ago}\tTotal\t:\t3.0\t0.0\t7.0\t0.0\t1.0\n"));
+    top.ask(&["import", "--pool", "old", &view.path("")]).success();
+    let leaves = [("a", "ann"), ("b", "bob")].map(|(pool, user)| pool_with(&top, &scratch, pool, user));
+    let peak = || top.json(&["report", "--since", "1h"])["total"]["peak_cpus"].take();
+    eventually(|| (peak() == 8).then_some(()).ok_or("no peak of both"));
+    drop(leaves);
+    top.ask(&["amend", "erase", "--pool", "old", "--since", "2020-01", "--yes"]).success();
+    assert_eq!(peak(), 8);
 }

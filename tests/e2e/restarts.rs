@@ -123,12 +123,16 @@ fn a_leaf_with_pushed_ads_goes_on_where_it_was_and_its_break_is_covered() {
         &(claimed("m1", "ann", 4) + &claimed("m2", "bob", 2).replace("Cpus", "ClaimId = \"hush\"\nCpus")),
     );
     peaks_when(&top, "user", &json!({"ann": [4], "bob": [2]}));
-    let (booked_since, ads) = (Timestamp::now(), leaf.json(&["status", "--attr", "Name,RemoteUser,Cpus"])["ads"].take());
+    let (booked_since, ads) =
+        (Timestamp::now(), leaf.json(&["status", "--attr", "Name,RemoteUser,Cpus"])["ads"].take());
     kill_after_saving(leaf, &scratch, "ads", "bob");
     std::thread::sleep(Duration::from_secs(6));
 
     let leaf = leaf_of(&address, &scratch, &["--warmup", "1h"]);
-    assert_eq!(pick(&leaf.json(&["status", "--attr", "Name,RemoteUser,Cpus"]), &["complete", "ads"]), json!([true, ads]));
+    assert_eq!(
+        pick(&leaf.json(&["status", "--attr", "Name,RemoteUser,Cpus"]), &["complete", "ads"]),
+        json!([true, ads])
+    );
     top.pool_when("a", |pool| pool["leaves"].as_array().unwrap().len() == 1 && pool["state"] == "live");
     eventually(|| {
         let (elapsed, report) = (Timestamp::now().duration_since(booked_since), top.json(&["report", "--since", "1h"]));
@@ -257,6 +261,34 @@ fn leaves_that_share_a_state_directory_each_find_their_own_state_again() {
     }
     let leaves = [1, 0].map(start);
     assert_eq!(leaves.each_ref().map(|leaf| leaf.json(&["totals"])["total"]["cpus"].take()), [2, 1]);
+}
+
+#[test]
+fn a_leaf_with_other_sources_and_other_parents_leaves_a_state_alone() {
+    let (scratch, address) = (Scratch::new(), any_address());
+    let leaf = leaf_of(&address, &scratch, &[]);
+    send(&leaf, &scratch, &claimed("m", "ann", 4));
+    kill_after_saving(leaf, &scratch, "ads", "ann");
+    let trial = leaf_of(&any_address(), &scratch, &["--file", &scratch.write("ads", claimed("m", "zebedee", 1))]);
+    kill_after_saving(trial, &scratch, "hours", "zebedee");
+    let (top, _leaf) = (top_at(&address, &scratch), leaf_of(&address, &scratch, &[]));
+    top.live_with_cpus("a", 4);
+    peaks_when(&top, "user", &json!({"ann": [4]}));
+}
+
+#[test]
+fn a_replica_that_has_missed_nothing_is_believed_before_one_that_has_restarted() {
+    let (scratch, address) = (Scratch::new(), any_address());
+    let (top, first) = (top_at(&address, &scratch), leaf_of(&address, &scratch, &[]));
+    send(&first, &scratch, &claimed("m", "ann", 4));
+    kill_after_saving(first, &scratch, "ads", "ann");
+    let first = leaf_of(&address, &scratch, &[]);
+    let notes = || top.json(&["report", "--since", "1h"])["notes"].to_string();
+    eventually(|| Some(notes()).filter(|notes| notes.contains("some machines were not heard from")).ok_or("no note"));
+    let second = top.leaf("a", &[]);
+    send(&second, &scratch, &claimed("m", "bob", 4));
+    peaks_when(&top, "user", &json!({"ann": [4], "bob": [4]}));
+    assert_eq!(first.rows(&["totals", "--by", "user"], &["cpus_claimed"]), json!({"ann": [4]}));
 }
 
 #[test]

@@ -116,6 +116,11 @@ fn kustomize_builds_the_manifests_and_the_commands_start() {
     let sets: Vec<_> = objects.filter(|object| object["kind"] == "StatefulSet").collect();
     assert_eq!(sets.len(), 2);
     for set in sets {
+        let mounts = set["spec"]["template"]["spec"]["containers"][0]["volumeMounts"].to_string();
+        assert!(
+            mounts.contains("/var/lib/supercollector") && set["spec"]["volumeClaimTemplates"][0].is_object(),
+            "{set}"
+        );
         let arguments = words(&set["spec"]["template"]["spec"]["containers"][0]["args"]);
         let last_shard = (set["spec"]["replicas"].as_u64().unwrap() - 1).to_string();
         assert_starts(

@@ -9,14 +9,14 @@ use serde_json::{Value, json};
 
 use crate::support::{BINARY, Outcome, Scratch, Server, capture, eventually, free_port, pick, repository, slot};
 
-const COMMITS: [&str; 1] = ["0271d9a"];
+const COMMITS: [&str; 2] = ["0271d9a", "7bfa124"];
 
 struct Release {
     source: PathBuf,
     binary: String,
 }
 
-static RELEASES: LazyLock<[Release; 1]> = LazyLock::new(|| {
+static RELEASES: LazyLock<[Release; 2]> = LazyLock::new(|| {
     COMMITS.map(|commit| {
         let source = Path::new(env!("CARGO_TARGET_TMPDIR")).join("released").join(commit);
         let build = r#"mkdir -p "$1" && git archive "$0" | tar -x -C "$1" && cd "$1" && CARGO_BUILD_BUILD_DIR="$2" cargo build --locked --target-dir target"#;
@@ -229,5 +229,25 @@ fn shards_of_two_versions_make_one_pool() {
                 Some(top.json(&["status"])).filter(|ads| ads["ads"].as_array().unwrap().len() == 18).ok_or("too few")
             });
         }
+    }
+}
+
+/// The relay passes on nothing that is new, so the top takes each run of the leaf for a stranger.
+#[test]
+fn hours_are_booked_once_through_restarts_in_any_mix_of_versions() {
+    let old = &*RELEASES[1].binary;
+    for [top, relay, own] in [[old, old, BINARY], [BINARY, old, BINARY], [BINARY, BINARY, old]] {
+        let (scratch, top) = (Scratch::new(), start(top, &["serve"]));
+        let (relay, began) = (start(relay, &["serve", "--upstream", &top.grpc]), std::time::Instant::now());
+        for (user, cpus) in [("ann", 2), ("bob", 3)] {
+            let ads = scratch
+                .write("ads", slot("m", &format!("State = \"Claimed\"; Cpus = {cpus}; RemoteUser = \"{user}\"")));
+            let mut leaf = leaf(own, &relay, &["--file", &ads, "--state-dir", &scratch.path("state")]);
+            let hours = || top.rows(&["report", "--since", "1h", "--by", "user"], &["slot_hours"])[user][0].as_f64();
+            eventually(|| (hours() > Some(4.0 / 3600.0)).then_some(()).ok_or(user));
+            leaf.process.terminate();
+        }
+        let total = top.json(&["report", "--since", "1h"])["total"].take();
+        assert!(3600.0 * total["slot_hours"].as_f64().unwrap() <= began.elapsed().as_secs_f64(), "{total}");
     }
 }

@@ -26,6 +26,7 @@ pub struct Covered {
     pub booked_ms: f64,
     late_ms: f64,
     bridged_ms: f64,
+    unconfirmed_ms: f64,
     /// The longest time between two looks at the pool.
     sampled_ms: u32,
     pub unknown: Gaps,
@@ -42,6 +43,7 @@ impl Covered {
         self.whole_ms += part(quality.is_whole);
         self.late_ms += part(*is_late);
         self.bridged_ms += part(quality.is_bridged);
+        self.unconfirmed_ms += part(quality.is_unconfirmed && !quality.is_bridged);
         self.sampled_ms = self.sampled_ms.max(quality.sampled_ms);
         self.booked_ms = self.booked_ms.max(shards_ms);
         (self.unknown, self.unattributed) = (self.unknown | quality.unknown, self.unattributed | quality.unattributed);
@@ -56,6 +58,7 @@ impl std::iter::Sum for Covered {
             booked_ms: sum.booked_ms + part.booked_ms,
             late_ms: sum.late_ms + part.late_ms,
             bridged_ms: sum.bridged_ms + part.bridged_ms,
+            unconfirmed_ms: sum.unconfirmed_ms + part.unconfirmed_ms,
             sampled_ms: sum.sampled_ms.max(part.sampled_ms),
             unknown: sum.unknown | part.unknown,
             unattributed: sum.unattributed | part.unattributed,
@@ -197,6 +200,13 @@ impl Coverage {
             if covered.bridged_ms > SLACK_MS {
                 let away = age(Duration::from_millis(covered.bridged_ms as u64));
                 note(format!("the leaf was briefly away for {away} in all, which counts as the moments before did"));
+            }
+            if covered.unconfirmed_ms > SLACK_MS {
+                let long = age(Duration::from_millis(covered.unconfirmed_ms as u64));
+                note(format!(
+                    "some machines were not heard from for {long} in all after the leaf was away, so a start or an end that it \
+                     missed may be off by that much"
+                ));
             }
             short.extend((share < 1.0).then_some((share, name)));
         }

@@ -51,7 +51,10 @@ pub fn load(disk: &dyn Disk, store: &Store, faults: &mut Vec<ReadError>) -> io::
             }
             Some(())
         });
-        faults.extend(outcome.err());
+        if let Err(fault) = outcome {
+            faults.push(fault);
+            return Ok(None);
+        }
     }
     Ok(last.filter(|_| is_whole).map(|mark| SavedAds { replay, mark }))
 }
@@ -150,7 +153,7 @@ impl LogWriter for AdsWriter {
         if self.is_crowded || (!is_last && (is_full || now.instant >= *opened + LONGEST_SEGMENT)) {
             return self.turn_over(disk, *opened, clock);
         }
-        let is_due = is_last || self.marked.is_none_or(|marked| now.instant >= marked + SAVING_INTERVAL / 2);
+        let is_due = is_last || self.marked.is_none_or(|marked| now.instant >= marked + SAVING_INTERVAL);
         if is_due { self.write_mark(now, false) } else { Ok(()) }
     }
 

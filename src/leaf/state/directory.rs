@@ -3,6 +3,7 @@
 use std::fs::{self, File, TryLockError};
 use std::io::{self, BufReader, IoSlice, Read, Write};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::SystemTime;
 
 use parking_lot::Mutex;
@@ -21,8 +22,10 @@ const OWNER_FILE: &str = "owner";
 pub struct Owner {
     pub pool: String,
     pub shard: Shard,
-    /// Whatever else may differ between two leaves of one pool.
-    pub settings: String,
+    /// The settings in which two leaves of one pool may differ.
+    pub sources: String,
+    pub upstreams: String,
+    pub ports: String,
 }
 
 pub struct Directory {
@@ -31,6 +34,8 @@ pub struct Directory {
     owner: Owner,
     /// With its lock. None until one could be had.
     claimed: Mutex<Option<(PathBuf, File)>>,
+    /// A state that is there has not been read, and so must not be replaced.
+    pub is_unread: AtomicBool,
 }
 
 pub(super) fn digest(text: &str) -> u64 {
@@ -38,6 +43,11 @@ pub(super) fn digest(text: &str) -> u64 {
 }
 
 impl Owner {
+    /// A line for each of its settings.
+    fn mark(&self) -> String {
+        [&self.sources, &self.upstreams, &self.ports].map(|setting| format!("{:016x}\n", digest(setting))).concat()
+    }
+
     /// Like `chem-1f3a9c07`. The digest tells apart the names that a file system would not.
     fn stem(&self) -> String {
         let Shard { index, count } = self.shard;
@@ -50,7 +60,7 @@ impl Owner {
 
 impl Directory {
     pub fn new(state_dir: Option<PathBuf>, owner: Owner) -> Self {
-        Self { state_dir, owner, claimed: Mutex::default() }
+        Self { state_dir, owner, claimed: Mutex::default(), is_unread: AtomicBool::new(false) }
     }
 
     /// As far as it is known.
@@ -66,22 +76,30 @@ impl Directory {
             Some(claimed) => claimed,
             none => none.insert(self.claim()?),
         };
+        if self.is_unread.load(Relaxed) && last_written(path).is_some() {
+            return Err(io::Error::other(
+                "it could not be read at the start, and is left as it is; mend that, and restart",
+            ));
+        }
+        self.is_unread.store(false, Relaxed);
         Ok(path.clone())
     }
 
-    /// Of those that no one holds, it takes the one that was last its own, or else any that has a state, or else a new one.
+    /// Of those that no one holds, it takes the state that is most like its own, or else a new directory.
     fn claim(&self) -> io::Result<(PathBuf, File)> {
         let state_dir =
             self.state_dir.as_ref().ok_or(io::Error::other("this user has no home for it; give --state-dir"))?;
-        let (stem, mark) = (self.owner.stem(), format!("{:016x}\n", digest(&self.owner.settings)));
-        let mut paths: Vec<_> =
-            (1..=MAX_LEAVES).map(|number| state_dir.join("leaves").join(format!("{stem}.{number}"))).collect();
-        paths.sort_by_cached_key(|path| {
-            let (is_own, written) =
-                (files::read_text(&path.join(OWNER_FILE), 64).is_ok_and(|own| own == mark), last_written(path));
-            std::cmp::Reverse((is_own && written.is_some(), written))
-        });
-        for path in paths {
+        let (stem, mark) = (self.owner.stem(), self.owner.mark());
+        let candidate = |number| {
+            let path = state_dir.join("leaves").join(format!("{stem}.{number}"));
+            let Some(written) = last_written(&path) else { return Some((None, path)) };
+            let likeness =
+                files::read_text(&path.join(OWNER_FILE), 1 << 10).map_or(Some(0), |other| likeness(&mark, &other))?;
+            Some((Some((likeness, written)), path))
+        };
+        let mut candidates: Vec<_> = (1..=MAX_LEAVES).filter_map(candidate).collect();
+        candidates.sort_by_key(|(state, _)| std::cmp::Reverse(*state));
+        for (_, path) in candidates {
             os::make_private_directory(&path)?;
             let lock = path.join(LOCK_FILE);
             // One that is read-only can still be read from.
@@ -94,8 +112,16 @@ impl Directory {
             }
             return Ok((path, lock));
         }
-        Err(io::Error::other(format!("this host is at its limit of {MAX_LEAVES} leaves of one pool")))
+        Err(io::Error::other(format!(
+            "it is at its limit of {MAX_LEAVES} leaves of one pool; remove those that have gone"
+        )))
     }
+}
+
+/// How many settings two marks share. None if both the sources and the upstreams differ, since that is another leaf's.
+fn likeness(ours: &str, theirs: &str) -> Option<usize> {
+    let same: Vec<_> = ours.lines().zip(theirs.lines()).map(|(ours, theirs)| ours == theirs).collect();
+    (!same.starts_with(&[false, false])).then(|| same.into_iter().filter(|&is_same| is_same).count())
 }
 
 fn last_written(directory: &Path) -> Option<SystemTime> {

@@ -199,14 +199,26 @@ pub struct Frame {
     is_bridged: bool,
     #[prost(bytes = "vec", tag = "7")]
     changes: Vec<u8>,
+    #[prost(bool, tag = "8")]
+    is_unconfirmed: bool,
 }
 
 impl From<&PackedFrame> for Frame {
     fn from(frame: &PackedFrame) -> Self {
-        let Quality { unknown, unattributed, sampled_ms, is_bridged, .. } = frame.quality.unwrap_or_default();
+        let Quality { unknown, unattributed, sampled_ms, is_bridged, is_unconfirmed, .. } =
+            frame.quality.unwrap_or_default();
         let [unknown, unattributed] = [unknown, unattributed].map(|gaps| gaps.names().map(String::from).collect());
         let (is_whole, changes) = (frame.quality.map(|quality| quality.is_whole), frame.changes.as_bytes().into());
-        Self { time: frame.time, is_whole, unknown, unattributed, sampled: sampled_ms, is_bridged, changes }
+        Self {
+            time: frame.time,
+            is_whole,
+            unknown,
+            unattributed,
+            sampled: sampled_ms,
+            is_bridged,
+            is_unconfirmed,
+            changes,
+        }
     }
 }
 
@@ -219,6 +231,7 @@ impl Frame {
             unattributed,
             sampled_ms: self.sampled,
             is_bridged: self.is_bridged,
+            is_unconfirmed: self.is_unconfirmed,
         };
         let changes = PackedLevels::from_bytes(&self.changes)?;
         (self.time <= MAX_TIME).then(|| PackedFrame { time: self.time, quality: self.is_whole.map(quality), changes })

@@ -9,6 +9,8 @@ mod hours;
 mod resume;
 mod saver;
 mod segments;
+#[cfg(test)]
+mod tests;
 
 use std::io::{self, Read};
 use std::time::Instant;

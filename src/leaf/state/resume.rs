@@ -32,6 +32,8 @@ pub struct Resumed {
     pub observer: Arc<Observer>,
     /// None if the state is from a newer version.
     pub writers: Option<(AdsWriter, HoursWriter)>,
+    /// There may be a sound state that could not be read.
+    pub is_unread: bool,
     /// What was wrong with the state.
     pub faults: Vec<String>,
     /// How long no leaf ran, if one did before; and how many ads were taken up.
@@ -48,9 +50,10 @@ pub fn resume(
     let Start { sources, config, instance, settings } = start;
     let mut store = Store::new(sources.store.clone(), clock().instant);
     let (settings, mut faults) = (digest(&settings), Vec::new());
+    let (hours, ads) = (hours::load(disk, &mut faults), ads::load(disk, &store, &mut faults));
+    let is_unread = hours.is_err() || faults.iter().any(|fault| matches!(fault, ReadError::Failed(..)));
     // If the directory cannot even be listed, the first save says so.
-    let mut hours = hours::load(disk, &mut faults).ok().flatten();
-    let mut ads = ads::load(disk, &store, &mut faults).ok().flatten();
+    let (mut hours, mut ads) = (hours.ok().flatten(), ads.ok().flatten());
     let is_newer = faults.iter().any(|fault| matches!(fault, ReadError::Newer(_)));
     if is_newer {
         (hours, ads) = (None, None);
@@ -105,6 +108,7 @@ pub fn resume(
     Ok(Resumed {
         writers: (!is_newer).then(writers),
         observer,
+        is_unread,
         faults: faults.iter().map(ToString::to_string).collect(),
         away: away_ms.map(Duration::from_millis),
         ads,

@@ -35,13 +35,14 @@ impl From<proto::JournalInquiry> for PageRequest {
 }
 
 fn frame_to_wire<'a>(frame: &'a Frame, list: &mut WordList<'a>) -> journal_page::Frame {
-    let quality = |Quality { is_whole, unknown, unattributed, sampled_ms, is_bridged }| {
+    let quality = |Quality { is_whole, unknown, unattributed, sampled_ms, is_bridged, is_unconfirmed }| {
         Box::new(journal_page::frame::Quality {
             is_whole,
             unknown: names_of(unknown),
             unattributed: names_of(unattributed),
             sampled_ms,
             is_bridged,
+            is_unconfirmed,
         })
     };
     let changes = frame.changes.iter().map(|(subject, level)| level_to_wire(subject, level, list)).collect();
@@ -81,6 +82,7 @@ impl TryFrom<proto::JournalPage> for Page {
                 unattributed: Gaps::named(quality.unattributed),
                 sampled_ms: quality.sampled_ms,
                 is_bridged: quality.is_bridged,
+                is_unconfirmed: quality.is_unconfirmed,
             });
             let changes = sent.changes.into_iter().map(|level| level_from_wire(level, &words));
             Ok(Frame { time: sent.time_ms, quality, changes: changes.collect::<Result<_, _>>()? })
