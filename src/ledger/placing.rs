@@ -190,8 +190,8 @@ impl PoolTime {
         let began = self.cursors.get(&author.origin()).map_or(i64::MAX, |cursor| cursor.place(0));
         let mut others = self.cursors.iter().filter(|(origin, _)| **origin != author.origin());
         // A bookmark does not say which shard it is of.
-        let is_alone =
-            author.shard.count > 1 || others.all(|(_, other)| other.place(other.read) <= began.saturating_add(LEAST_SLIP_MS));
+        let is_alone = author.shard.count > 1
+            || others.all(|(_, other)| other.place(other.read) <= began.saturating_add(LEAST_SLIP_MS));
         is_alone && !author.has_replica()
     }
 

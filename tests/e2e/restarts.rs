@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::support::{Scratch, Server, eventually, free_port, pick, slot};
+use crate::support::{Scratch, Server, capture, eventually, free_port, pick, slot};
 
 fn claimed(machine: &str, user: &str, cpus: u64) -> String {
     slot(machine, &format!("State = \"Claimed\"; Cpus = {cpus}; RemoteUser = \"{user}\""))
@@ -360,4 +360,23 @@ fn a_full_disk_stops_no_ad_and_a_stop_saves_the_last_one() {
     send(&leaf, &scratch, &claimed("m", "ann", 4));
     assert!(leaf.process.terminate().success());
     assert_eq!(leaf_of(&address, &scratch, &[]).json(&["totals"])["total"]["cpus"], 4);
+}
+
+/// Only another process shows whether the state depends on anything that a process draws at random.
+#[test]
+fn the_ads_of_real_pools_count_the_same_after_a_restart() {
+    for scenario in ["rich-25", "pslots-25", "odd-text-23"] {
+        let (scratch, address) = (Scratch::new(), any_address());
+        let answers = |leaf: &Server| {
+            let totals =
+                ["arch", "user", "Machine"].map(|by| pick(&leaf.json(&["totals", "--by", by]), &["total", "rows"]));
+            (totals, leaf.ask(&["status", "--type", "any", "--long"]).success())
+        };
+        let mut leaf = leaf_of(&address, &scratch, &[]);
+        leaf.ask(&["advertise", &capture(scenario)]).success();
+        leaf.process.terminate();
+        let polled = Server::start(&["leaf", "--pool", "a", "--file", &capture(scenario)]);
+        polled.pool_in("a", "live");
+        assert_eq!(answers(&leaf_of(&address, &scratch, &["--warmup", "1h"])), answers(&polled), "{scenario}");
+    }
 }

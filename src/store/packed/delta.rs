@@ -5,6 +5,8 @@
 //! `Name = value`. An empty value means that the ad lacks the attribute. Count and keys have 16 bits, and so have the
 //! ends in all but very long deltas, with the lowest byte first. A leaf's state holds these bytes, so their format never changes.
 
+use crate::classad::name_hash;
+
 pub const ADDED: u16 = 1 << 15;
 /// The text of an edit that undoes one beneath it. No value is a zero byte.
 pub const AS_IN_BASE: &[u8] = &[0];
@@ -36,6 +38,22 @@ pub fn is_sound(bytes: &[u8], base_lines: usize) -> bool {
     (0..delta.keys.len()).map(|index| delta.end(index)).chain([delta.texts.len()]).is_sorted()
         && delta.keys.is_sorted_by_key(|key| u16::from_le_bytes(*key))
         && delta.starting_at(0).all(is_meant)
+}
+
+/// A sound delta of another process, whose hashes of names were not ours.
+pub fn rekeyed(bytes: &[u8]) -> Box<[u8]> {
+    let delta = Delta::new(bytes);
+    if delta.starting_at(ADDED).next().is_none() {
+        return bytes.into();
+    }
+    let own_key = |key, text| if key < ADDED { key } else { added_key(name_hash(split_added(text).0)) };
+    let mut edits: Vec<_> = delta.starting_at(0).map(|(key, text)| (own_key(key, text), text)).collect();
+    edits.sort_by_key(|(key, _)| *key);
+    let mut writer = DeltaWriter::default();
+    for (key, text) in edits {
+        writer.push(key, text);
+    }
+    writer.finish()
 }
 
 #[derive(Clone, Copy, Default)]

@@ -14,7 +14,7 @@ use prost::encoding::{decode_varint, encode_varint};
 use super::PackedAd;
 use super::base::Base;
 use super::bases::Bases;
-use super::delta::is_sound;
+use super::delta::{is_sound, rekeyed};
 use super::layer::Layer;
 use super::packer::kinship;
 use crate::classad::AdText;
@@ -90,13 +90,13 @@ impl StoredAds {
         if flags & HAS_LAYER != 0 {
             let (base, cost) = (self.bases.get(&take_number(rest)?)?, decode_varint(rest).ok()?);
             let delta = take_bytes(rest).filter(|delta| is_sound(delta, base.len()))?;
-            layer = Some(Layer::new(base.clone(), delta.into(), kinship().1, u32::try_from(cost).ok()? as usize));
+            layer = Some(Layer::new(base.clone(), rekeyed(delta), kinship().1, u32::try_from(cost).ok()? as usize));
         }
         let number = take_number(rest)?;
         self.layers.extend(layer.map(|layer| (number, layer)));
         let layer = self.layers.get(&number)?.clone();
         let own = take_bytes(rest).filter(|own| is_sound(own, layer.base.len()))?;
         // It agrees with no later version, whose facts are then read anew.
-        Some(PackedAd::new(layer, own.into(), fastrand::u64(..)))
+        Some(PackedAd::new(layer, rekeyed(own), fastrand::u64(..)))
     }
 }
