@@ -7,7 +7,7 @@ use rusqlite::{Connection, Row, params};
 use super::headings::Numbering;
 use super::sheets::{self, Place};
 use super::{History, HistoryError, spans};
-use crate::ledger::{Bookmark, Books, DAY, Doubt, Entries, HOUR_TIERS, Placement, SavedBooks, start_of};
+use crate::ledger::{Bookmark, Books, DAY, Entries, HOUR_TIERS, Placement, SavedBooks, start_of};
 
 impl History {
     pub fn books(&self) -> Result<Books, HistoryError> {
@@ -23,7 +23,10 @@ impl History {
         let placement =
             |row: &Row<'_>| Ok((row.get(0)?, Placement { shift: row.get(1)?, unchecked_since: row.get(2)? }));
         let mut placements = self.database.prepare("SELECT pool, shift_ms, unchecked_since_ms FROM placements")?;
+        let witness = |row: &Row<'_>| Ok((row.get(0)?, row.get::<_, i64>(1)? as u64));
+        let mut witnesses = self.database.prepare("SELECT pool, witness FROM doubts WHERE witness IS NOT NULL")?;
         Ok(Books::new(SavedBooks {
+            witnesses: witnesses.query_map([], witness)?.collect::<Result<_, _>>()?,
             reader: reader as u64,
             time,
             placements: placements.query_map([], placement)?.collect::<Result<_, _>>()?,
@@ -39,8 +42,11 @@ impl History {
         for (pool, spans) in &books.unsaved.spans {
             spans.iter().try_for_each(|span| spans::add(&change, pool, span))?;
         }
-        for (pool, Doubt { start, end, by }) in &books.unsaved.doubts {
-            change.prepare_cached("INSERT INTO doubts VALUES (?, ?, ?, ?)")?.execute(params![pool, start, end, by])?;
+        for (pool, doubt) in &books.unsaved.doubts {
+            spans::add_doubt(&change, pool, doubt, None)?;
+        }
+        for ((pool, witness), doubt) in &books.unsaved.open_doubts {
+            spans::replace_open_doubt(&change, pool, *witness, doubt.as_ref())?;
         }
         for (pool, Placement { shift, unchecked_since }) in books.moved_placements() {
             change.prepare_cached("REPLACE INTO placements VALUES (?, ?, ?)")?.execute(params![

@@ -108,3 +108,21 @@ pub fn doubts_within(database: &Connection, [start, end]: [i64; 2]) -> rusqlite:
     let doubt = |row: &Row<'_>| Ok((row.get(0)?, Doubt { start: row.get(1)?, end: row.get(2)?, by: row.get(3)? }));
     database.prepare_cached(sql)?.query_map([start, end], doubt)?.collect()
 }
+
+/// One with a `witness` is open: that journal may yet lift it.
+pub fn add_doubt(database: &Connection, pool: &str, doubt: &Doubt, witness: Option<u64>) -> rusqlite::Result<()> {
+    let mut insert = database.prepare_cached("INSERT INTO doubts VALUES (?, ?, ?, ?, ?)")?;
+    insert.execute(params![pool, doubt.start, doubt.end, doubt.by, witness.map(|origin| origin as i64)]).map(drop)
+}
+
+pub fn replace_open_doubt(
+    database: &Connection,
+    pool: &str,
+    witness: u64,
+    doubt: Option<&Doubt>,
+) -> rusqlite::Result<()> {
+    database
+        .prepare_cached("DELETE FROM doubts WHERE pool = ? AND witness = ?")?
+        .execute(params![pool, witness as i64])?;
+    doubt.map_or(Ok(()), |doubt| add_doubt(database, pool, doubt, Some(witness)))
+}

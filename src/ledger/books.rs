@@ -42,6 +42,8 @@ pub struct SavedBooks {
     /// Each with the name of its journal.
     pub bookmarks: Vec<(String, u64, Bookmark)>,
     pub booked: Vec<(String, BookedTime)>,
+    /// The journals that have open doubts.
+    pub witnesses: Vec<(String, u64)>,
 }
 
 #[derive(Default)]
@@ -67,6 +69,9 @@ impl Books {
         for (pool, origin, bookmark) in saved.bookmarks {
             let cursor = Cursor { saved: Some(bookmark), ..Cursor::new(bookmark) };
             books.pools.entry(pool).or_default().cursors.insert(origin, cursor);
+        }
+        for (pool, origin) in saved.witnesses {
+            books.pools.entry(pool).or_default().witnesses.insert(origin);
         }
         // What waited for its peaks has gone with the last process.
         let last_end = saved.booked.iter().map(|(_, time)| time.end + time.shift).max();
@@ -128,6 +133,15 @@ impl Books {
     /// Those of steps that may yet be undone.
     pub fn open_doubts(&self, reading: ClockReading) -> Vec<(String, Doubt)> {
         self.pools.iter().filter_map(|(name, pool)| Some((name.clone(), pool.open_doubt(reading)?))).collect()
+    }
+
+    /// Comes before a save, since the hours must not outlive the doubts about them.
+    pub fn enter_open_doubts(&mut self, reading: ClockReading) {
+        for (name, pool) in &mut self.pools {
+            for (origin, doubt) in pool.review_open_doubts(reading) {
+                self.unsaved.open_doubts.insert((name.clone(), origin), doubt);
+            }
+        }
     }
 
     /// Those that are to be saved with the entries, each with its pool and the name of its journal.

@@ -97,6 +97,8 @@ pub struct Entries {
     pub spans: BTreeMap<String, Vec<Span>>,
     /// Each with its pool.
     pub doubts: Vec<(String, Doubt)>,
+    /// Doubts that the next reading of one journal may lift, by pool and that journal's name. None withdraws one.
+    pub open_doubts: BTreeMap<(String, u64), Option<Doubt>>,
     /// About how many cells the sheets have.
     pub size: usize,
 }

@@ -58,6 +58,8 @@ pub(super) struct PoolTime {
     pub shift: i64,
     pub unchecked_since: Option<i64>,
     pub saved: Placement,
+    /// The journals for which an open doubt has been saved.
+    pub witnesses: BTreeSet<u64>,
     pub booked: BookedTimes,
     /// By the names of the journals.
     pub cursors: BTreeMap<u64, Cursor>,
@@ -86,6 +88,20 @@ impl PoolTime {
         let clock = self.clock?;
         let Disagreement { since, by } = clock.disagreement()?;
         Some(Doubt { start: self.doubted_from(since - self.shift) + self.shift, end: clock.now(reading), by })
+    }
+
+    /// An open doubt is saved with the journal that was matched last, and stands if that is never read again. Returns what
+    /// is to be saved for each journal.
+    pub fn review_open_doubts(&mut self, reading: ClockReading) -> Vec<(u64, Option<Doubt>)> {
+        let matched = |origin: &u64| Some(self.cursors.get(origin)?.contact?.matched);
+        let lifted = self.witnesses.extract_if(.., |origin| matched(origin).is_some());
+        let mut changes: Vec<_> = lifted.map(|origin| (origin, None)).collect();
+        let witness = self.cursors.keys().copied().max_by_key(matched);
+        if let Some((doubt, witness)) = self.open_doubt(reading).zip(witness) {
+            self.witnesses.insert(witness);
+            changes.push((witness, Some(doubt)));
+        }
+        changes
     }
 
     /// Returns a doubt if the pool has now followed a step of the host's clock.

@@ -187,6 +187,7 @@ impl Keeper {
         let time = self.time(now);
         let Some(history) = &mut self.history else { return Ok(()) };
         self.books.enter_peaks_so_far(time);
+        self.books.enter_open_doubts(now.clocks);
         let bytes = history.guarded(|history| history.save(&mut self.books, time.div_euclid(1000)))?;
         let pause = Duration::from_secs((bytes / BOOKED_BYTES_A_SECOND) as u64).clamp(BOOK_PAUSES[0], BOOK_PAUSES[1]);
         self.books_due = Some(now.instant + pause);

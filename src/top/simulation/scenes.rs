@@ -121,6 +121,24 @@ fn replicas_that_both_fill_give_what_either_saw_and_one_that_is_whole_is_preferr
 }
 
 #[test]
+fn a_doubt_outlives_both_the_supercollector_and_the_journal_that_raised_it() {
+    let mut world = world(&[1]);
+    world.set_all(0, 3);
+    world.run(MINUTE - 10);
+    world.stop_top(MINUTE);
+    world.leaves[0].suspend(world.time, 40);
+    world.run(MINUTE);
+    world.set_all(0, 0);
+    world.run(MINUTE + 30);
+    world.stop_top(10);
+    world.wipe_leaf(0);
+    world.run(MINUTE);
+    world.ask();
+    let report = world.report([MINUTE, 2 * MINUTE], &[], &[], 0);
+    assert!(!report.complete && report.notes.iter().any(|note| note.contains("out of place by 40s")), "{report:?}");
+}
+
+#[test]
 fn a_question_just_after_a_restart_leaves_a_peak_across_pools_whole() {
     let peak = |asks: bool| {
         let mut world = world(&[1, 1]);
