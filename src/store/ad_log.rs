@@ -18,6 +18,8 @@ use super::{AdKey, FeedId, MAP_SHARDS, MAX_FEEDS, Store};
 const BATCH_BYTES: usize = 128 << 10;
 /// Past this, the disk does not keep up, and the log stops.
 const MAX_WAITING_BYTES: usize = 32 << 20;
+/// The ad of a large machine lists all its jobs, and changes with each. So its versions are not all entered.
+const LARGE_AD_BYTES: usize = 1 << 10;
 
 #[derive(Default)]
 pub struct AdLog {
@@ -31,12 +33,28 @@ struct Waiting {
     /// The entries of one generation need none of an earlier one to be understood.
     generation: u32,
     is_on: bool,
+    /// The large ads that have been entered lately, and whether each has changed since.
+    large: HashMap<AdKey, bool, RandomState>,
+    is_urgent: bool,
 }
 
 impl AdLog {
     /// The caller is editing the ad's entry, which keeps the entries of one ad in order.
     pub(super) fn note(&self, key: &AdKey, versions: &Versions) {
-        let Waiting { bytes, generation, is_on } = &mut *self.waiting.lock();
+        let waiting = &mut *self.waiting.lock();
+        let bytes = versions.pushed().map_or(0, |(_, _, record)| record.ad.unwritten_bytes(waiting.generation));
+        if waiting.is_on && bytes > LARGE_AD_BYTES {
+            if let Some(has_changed) = waiting.large.get_mut(key) {
+                *has_changed = true;
+                return;
+            }
+            waiting.large.insert(key.clone(), false);
+        }
+        self.enter(waiting, key, versions);
+    }
+
+    fn enter(&self, waiting: &mut Waiting, key: &AdKey, versions: &Versions) {
+        let Waiting { bytes, generation, is_on, .. } = waiting;
         if !*is_on {
             return;
         }
@@ -82,8 +100,14 @@ impl AdLog {
         }
     }
 
+    /// For what should be on the disk at once.
     pub fn wake(&self) {
+        self.waiting.lock().is_urgent = true;
         self.has_batch.notify_all();
+    }
+
+    pub fn take_urgency(&self) -> bool {
+        std::mem::take(&mut self.waiting.lock().is_urgent)
     }
 }
 
@@ -112,8 +136,22 @@ impl Store {
         let time = self.tick(time);
         self.ads.visit_part(part, |versions| {
             if let Some((_, _, record)) = versions.pushed().filter(|(_, arrived, _)| *arrived <= time) {
-                self.log.note(&record.key, versions);
+                self.log.enter(&mut self.log.waiting.lock(), &record.key, versions);
             }
+        });
+    }
+
+    /// The large ads whose latest versions have not been entered. The next change to any other is entered at once.
+    pub fn take_held_back(&self) -> Vec<AdKey> {
+        let large = &mut self.log.waiting.lock().large;
+        large.retain(|_, has_changed| std::mem::take(has_changed));
+        large.keys().cloned().collect()
+    }
+
+    pub fn log_now(&self, key: &AdKey) {
+        self.ads.read(key, |versions| {
+            self.log.enter(&mut self.log.waiting.lock(), key, versions);
+            Some(())
         });
     }
 

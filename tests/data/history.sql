@@ -39,7 +39,7 @@ ALTER TABLE spans ADD COLUMN sampled_ms INTEGER NOT NULL DEFAULT 0;
         CREATE TABLE placements (pool TEXT PRIMARY KEY, shift_ms INTEGER NOT NULL, unchecked_since_ms INTEGER)
             STRICT, WITHOUT ROWID;
         CREATE TABLE doubts (pool TEXT NOT NULL, start_ms INTEGER NOT NULL, end_ms INTEGER NOT NULL,
-            by_ms INTEGER NOT NULL) STRICT;
+            by_ms INTEGER NOT NULL, witness INTEGER) STRICT;
         CREATE TABLE erased (pool TEXT NOT NULL, shard INTEGER NOT NULL, shards INTEGER NOT NULL,
             start_ms INTEGER NOT NULL, end_ms INTEGER NOT NULL, shift_ms INTEGER NOT NULL) STRICT;
         CREATE TABLE thinned (step INTEGER PRIMARY KEY, until INTEGER NOT NULL) STRICT;

@@ -96,7 +96,7 @@ fn the_file_of_each_version_opens_whole() {
         Server::start(&["leaf", "--pool", "rich", "--file", &capture("rich-25")]).pool_in("rich", "live")["total"]
             .take();
     for (version, since, until) in
-        [(1, "2026-12-25", "2026-12-26"), (2, "2026-12-26", "2026-12-27"), (3, "2026-12-30", "2026-12-31")]
+        [(1, "2026-12-25", "2026-12-26"), (2, "2026-12-26", "2026-12-27"), (3, "2026-12-31", "2027-01-01")]
     {
         let mut stored = live.clone();
         for (name, value) in stored.as_object_mut().unwrap() {

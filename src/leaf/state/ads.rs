@@ -20,6 +20,10 @@ const ADS: Log = Log("ads");
 const LEAST_SEGMENT_BYTES: usize = 1 << 20;
 /// So an ad that has gone is off the disk within twice this time.
 const LONGEST_SEGMENT: Duration = Duration::from_secs(30 * 60);
+/// How long the latest version of a large ad that keeps changing may wait.
+const LONGEST_HOLD: Duration = Duration::from_secs(3);
+/// So many are written at a time.
+const HELD_BATCH: usize = 16;
 /// Each start adds one.
 const MAX_SEGMENTS: usize = 4;
 
@@ -69,6 +73,8 @@ pub struct AdsWriter {
     /// There are so many earlier segments that this one is made whole at once.
     is_crowded: bool,
     marked: Option<Instant>,
+    /// When the ads that were held back were last written.
+    released: Option<Instant>,
     entries: Vec<u8>,
 }
 
@@ -77,7 +83,7 @@ impl AdsWriter {
     pub(super) fn new(sources: Arc<Sources>, settings: u64, follows: Option<u64>) -> Self {
         let mut entries = Vec::new();
         sources.intake.store.log.take_and_begin(&mut entries);
-        Self { sources, settings, follows, segment: None, is_crowded: false, marked: None, entries }
+        Self { sources, settings, follows, segment: None, is_crowded: false, marked: None, released: None, entries }
     }
 
     fn store(&self) -> &Store {
@@ -103,6 +109,15 @@ impl AdsWriter {
         }
     }
 
+    fn write_held_back(&mut self, now: Instant) -> io::Result<()> {
+        self.released = Some(now);
+        for keys in self.store().take_held_back().chunks(HELD_BATCH) {
+            keys.iter().for_each(|key| self.store().log_now(key));
+            self.write_entries(false)?;
+        }
+        Ok(())
+    }
+
     fn write_mark(&mut self, now: Moment, is_whole: bool) -> io::Result<()> {
         let store = self.store();
         let feeds = self.sources.feed_memories(now.instant).iter().map(|feed| Feed::new(feed, store)).collect();
@@ -125,6 +140,7 @@ impl AdsWriter {
             }
         }
         let before = clock();
+        self.write_held_back(before.instant)?;
         self.write_entries(true)?;
         let opened = clock().instant;
         self.write_mark(before, true)?;
@@ -147,9 +163,15 @@ impl LogWriter for AdsWriter {
             self.open(disk, clock().instant)?;
         }
         let now = clock();
+        if self.store().log.take_urgency()
+            || is_last
+            || self.released.is_none_or(|last| now.instant >= last + LONGEST_HOLD)
+        {
+            self.write_held_back(now.instant)?;
+        }
         self.write_entries(false)?;
         let Some((segment, opened)) = &self.segment else { return Ok(()) };
-        let is_full = segment.bytes > LEAST_SEGMENT_BYTES.max(self.store().bytes_in_use() * 2 / 3);
+        let is_full = segment.bytes > LEAST_SEGMENT_BYTES.max(self.store().bytes_in_use());
         if self.is_crowded || (!is_last && (is_full || now.instant >= *opened + LONGEST_SEGMENT)) {
             return self.turn_over(disk, *opened, clock);
         }

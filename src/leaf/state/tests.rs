@@ -123,12 +123,34 @@ fn ads_that_are_not_sent_again_outlive_the_segments_that_they_came_in() {
             .unwrap();
     };
     send("quiet", 1000, now);
-    for round in 1..=60 {
+    for round in 1..=120 {
         now = Moment { instant: now.instant + SAVING_INTERVAL, wall: now.wall + 1000 };
         send("busy", round, now);
-        saver.save(&disk, false, &|| now);
+        saver.save(&disk, round == 120, &|| now);
     }
     let numbers = Log("ads").numbers(&disk).unwrap();
     assert!(saver.trouble().is_none() && numbers.len() == 2 && numbers[0] > 3, "{numbers:?}");
-    assert_eq!(start(&disk, now).observer.summary().total().whole().cpus, 1060);
+    assert_eq!(start(&disk, now).observer.summary().total().whole().cpus, 1120);
+}
+
+#[test]
+fn a_large_ad_that_keeps_changing_is_saved_at_once_and_then_within_seconds() {
+    let scratch = tempfile::tempdir().unwrap();
+    let (disk, start_time) = (directory(scratch.path()), Instant::now());
+    let at = |second: u64| Moment { instant: start_time + Duration::from_secs(second), wall: 1000 * second as i64 };
+    let Resumed { observer, writers, .. } = start(&disk, at(0));
+    let mut saver = Saver::new(writers.unwrap().0);
+    let mut saved = Vec::new();
+    for second in 1..=8 {
+        let pad = second.to_string().repeat(2000);
+        let text = format!(
+            r#"MyType = "Machine"; Name = "large"; Cpus = {second}; Pad = "{pad}"; Same = "{}""#,
+            "x".repeat(50_000)
+        );
+        let ad = AdText::from_lines(text.split(';')).unwrap();
+        observer.sources.from_grpc.update(Ok(&ad), Sender::Grpc, at(second).instant).unwrap();
+        saver.save(&disk, second == 8, &|| at(second));
+        saved.push(start(&disk, at(second)).observer.summary().total().whole().cpus);
+    }
+    assert_eq!(saved, [1, 2, 2, 4, 4, 4, 7, 8]);
 }

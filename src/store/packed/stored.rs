@@ -42,6 +42,12 @@ fn take_number(rest: &mut &[u8]) -> Option<u64> {
 }
 
 impl PackedAd {
+    /// About what [`Self::write`] would give, but for a base.
+    pub fn unwritten_bytes(&self, generation: u32) -> usize {
+        let has_layer = self.layer.written_in.load(Relaxed) != generation;
+        self.own.len() + if has_layer { self.layer.delta.len() } else { 0 }
+    }
+
     /// Only one thread may do this at a time. `generation` is never 0.
     pub fn write(&self, generation: u32, out: &mut Vec<u8>) {
         let (layer, base) = (&self.layer, self.base());
