@@ -81,7 +81,7 @@ impl Ledger {
             }
             self.books.find_peaks(1000 * end, 1000 * self.now);
             if self.books.unsaved.size > 1_000_000 || end == until {
-                self.history.save(&mut self.books, self.now).unwrap();
+                self.history.guarded(|history| history.save(&mut self.books, self.now)).unwrap();
             }
             time = end;
         }

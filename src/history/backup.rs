@@ -10,7 +10,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use rusqlite::{Connection, OpenFlags};
 
-use super::file::{MODE_BYTES, WITHOUT_LOG, fold_log_in};
+use super::file::{MODE_BYTES, WITHOUT_LOG};
 use super::schema::number;
 use super::{History, HistoryError};
 use crate::query::{Backup, QueryError};
@@ -25,12 +25,12 @@ struct Parts {
 }
 
 impl History {
-    pub fn begin_backup(&self) -> Result<Backup, QueryError> {
+    pub fn begin_backup(&mut self) -> Result<Backup, QueryError> {
         let refused = |cause: &str| QueryError::Refused(cause.into());
-        let file = self.file.as_ref().ok_or_else(|| refused("a demo keeps no file"))?;
+        let file = self.file.as_mut().ok_or_else(|| refused("a demo keeps no file"))?;
         if file.is_being_copied() {
             return Err(refused("another backup is under way; try again when it has ended"));
-        } else if !fold_log_in(&self.database)? {
+        } else if !file.fold_log_in(&self.database)? {
             return Err(refused("another program is reading the history's file; end it, and try again"));
         }
         let reader = Connection::open_with_flags(&file.path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;

@@ -16,6 +16,8 @@ use crate::{files, os};
 
 /// Reading all of a larger file would hold up the start. Damage to it is found when that part is used.
 const MAX_CHECKED_BYTES: u64 = 32 << 20;
+/// Past this, the log is written into the file.
+const LOG_BYTES: u64 = 4 << 20;
 const HEADER: Range<u64> = 0..100;
 /// Where SQLite's header says whether the file goes with a log, and what it says if not.
 pub const MODE_BYTES: [usize; 2] = [18, 19];
@@ -29,7 +31,7 @@ pub struct OpenFile {
     /// A backup shares it.
     pub handle: Arc<Mutex<File>>,
     log: File,
-    /// Where the page lies that holds the time of the last save, and the file's stamp as our last write has left it.
+    /// Where the page lies that counts the saves, and the file's stamp as our last write has left it.
     telltale: Range<u64>,
     stamp: Vec<u8>,
     _lock: File,
@@ -77,8 +79,9 @@ pub fn open(path: &Path) -> Result<(Connection, OpenFile), HistoryError> {
     }
     let database = Connection::open(path)?;
     // What is committed then outlives the process. A loss of power may undo the last few commits, but damages nothing.
-    database
-        .execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8000000")?;
+    database.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")?;
+    // The file itself then changes only when we say, so any other change to it is someone else's.
+    database.execute_batch(&format!("PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = {LOG_BYTES}"))?;
     let (database, handle) = (prepare(database)?, File::open(path)?);
     let page: i64 =
         database.query_row("SELECT rootpage FROM sqlite_schema WHERE name = 'reader'", [], |row| row.get(0))?;
@@ -117,9 +120,9 @@ pub fn is_backup(path: &Path) -> io::Result<bool> {
     Ok(stands_alone(&header) && header.get(APPLICATION_BYTES) == Some(&(APPLICATION_ID as i32).to_be_bytes()))
 }
 
-/// Writes all of the log into the file. Returns false if a reader is in the way.
-pub fn fold_log_in(database: &Connection) -> rusqlite::Result<bool> {
-    database.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0)).map(|is_busy: bool| !is_busy)
+/// Writes the log into the file. Returns false if a reader is in the way.
+fn checkpoint(database: &Connection, mode: &str) -> rusqlite::Result<bool> {
+    database.query_row(&format!("PRAGMA wal_checkpoint({mode})"), [], |row| row.get(0)).map(|is_busy: bool| !is_busy)
 }
 
 impl OpenFile {
@@ -135,11 +138,24 @@ impl OpenFile {
         if stamp == self.stamp && !stands_alone(&stamp) { Ok(()) } else { Err(HistoryError::Overwritten) }
     }
 
-    pub fn note_own_writes(&mut self) {
-        // If it cannot be read, the next check says so.
-        if let Ok(stamp) = stamp_of(&self.handle.lock(), &self.telltale) {
-            self.stamp = stamp;
+    /// Writes all of the log into the file, and empties it. Returns false if a reader is in the way.
+    pub fn fold_log_in(&mut self, database: &Connection) -> Result<bool, HistoryError> {
+        self.write_from_log(database, "TRUNCATE")
+    }
+
+    /// This waits for no reader.
+    pub fn keep_log_short(&mut self, database: &Connection) -> Result<(), HistoryError> {
+        if self.log.metadata()?.len() > LOG_BYTES {
+            self.write_from_log(database, "PASSIVE")?;
         }
+        Ok(())
+    }
+
+    fn write_from_log(&mut self, database: &Connection, mode: &str) -> Result<bool, HistoryError> {
+        self.check_is_ours()?;
+        let outcome = checkpoint(database, mode);
+        self.stamp = stamp_of(&self.handle.lock(), &self.telltale)?;
+        Ok(outcome?)
     }
 
     pub fn is_being_copied(&self) -> bool {
@@ -152,7 +168,7 @@ impl OpenFile {
         let _ = database.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
         if matches!(cause, HistoryError::Removed | HistoryError::Replaced) {
             // Wherever it is now, its log has not gone with it.
-            let _ = fold_log_in(&database);
+            let _ = checkpoint(&database, "TRUNCATE");
         }
         drop(database);
         if matches!(cause, HistoryError::Damaged(_)) {

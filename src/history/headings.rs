@@ -93,7 +93,8 @@ impl History {
             INSERT INTO headings SELECT * FROM kept; DROP TABLE kept",
         )?;
         change.commit()?;
-        self.database.execute_batch("PRAGMA secure_delete = OFF; PRAGMA wal_checkpoint(TRUNCATE)")?;
+        self.database.execute_batch("PRAGMA secure_delete = OFF")?;
+        self.file.as_mut().map(|file| file.fold_log_in(&self.database)).transpose()?;
         Ok(count)
     }
 }

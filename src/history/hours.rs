@@ -59,7 +59,7 @@ impl History {
             let mut replace = change.prepare_cached("REPLACE INTO bookmarks VALUES (?, ?, ?, ?, ?)")?;
             replace.execute(params![pool, origin as i64, started, read as i64, instance as i64])?;
         }
-        change.execute("UPDATE reader SET saved_ms = ?", [1000 * now])?;
+        change.execute("UPDATE reader SET saved_ms = ?, saves = saves + 1", [1000 * now])?;
         change.commit()?;
         books.note_saved(1000 * now);
         Ok(bytes)

@@ -138,7 +138,8 @@ impl History {
     pub fn guarded<T, E: From<HistoryError>>(&mut self, work: impl FnOnce(&mut Self) -> Result<T, E>) -> Result<T, E> {
         self.file.iter().try_for_each(OpenFile::check_is_ours)?;
         let outcome = work(self);
-        self.file.iter_mut().for_each(OpenFile::note_own_writes);
+        // What has been committed stands. A fault that lasts is met by the next call.
+        let _ = self.file.as_mut().map(|file| file.keep_log_short(&self.database));
         outcome
     }
 

@@ -97,6 +97,7 @@ fn version_3() -> String {
         ALTER TABLE bookmarks ADD COLUMN run INTEGER;
         ALTER TABLE witnesses ADD COLUMN origin INTEGER;
         ALTER TABLE reader ADD COLUMN saved_ms INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE reader ADD COLUMN saves INTEGER NOT NULL DEFAULT 0;
         CREATE TABLE placements (pool TEXT PRIMARY KEY, shift_ms INTEGER NOT NULL, unchecked_since_ms INTEGER)
             STRICT, WITHOUT ROWID;
         CREATE TABLE doubts (pool TEXT NOT NULL, start_ms INTEGER NOT NULL, end_ms INTEGER NOT NULL,

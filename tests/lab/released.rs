@@ -103,7 +103,10 @@ fn json_facts(path: &str, value: &Value, found: &mut BTreeSet<String>) {
             members.iter().for_each(|(name, inner)| json_facts(&format!("{path}.{name}"), inner, found))
         }
         Value::Array(items) => items.iter().for_each(|item| json_facts(&format!("{path}[]"), item, found)),
-        _ if ["age_seconds", "instance", "time", "version"].iter().any(|name| path.ends_with(name)) => {
+        _ if ["age_seconds", "instance", "time", "since", "until", "version"]
+            .iter()
+            .any(|name| path.ends_with(name)) =>
+        {
             found.insert(format!("{path} is a string: {}", value.is_string()));
         }
         // What was unknown may have become known.
