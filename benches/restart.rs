@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use load::churn::BusyPool;
 use load::process::{heap_bytes, settled_cpu_time};
 use load::sending::{connect, write};
-use support::{Scratch, Server, eventually, slot};
+use support::{ALLOW_THIS_HOST, Scratch, Server, eventually, slot};
 
 const SLOTS: usize = 100_000;
 /// Each slot's ad in five minutes, ten times over.
@@ -20,7 +20,10 @@ const EVENTS_A_SECOND: usize = 10 * SLOTS / 300;
 const SECONDS: u32 = 120;
 
 fn start(top: &Server, pool: &str, state: &str, warmup: &str) -> Server {
-    top.leaf(pool, &["--condor-listen", ":0", "--state-dir", state, "--batch-window", "1s", "--warmup", warmup])
+    top.leaf(
+        pool,
+        &["--condor-listen", ":0", ALLOW_THIS_HOST, "--state-dir", state, "--batch-window", "1s", "--warmup", warmup],
+    )
 }
 
 fn bytes_in(directory: &Path) -> u64 {

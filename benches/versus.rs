@@ -17,7 +17,7 @@ use futures_util::future::join_all;
 use load::churn::BusyPool;
 use load::process::{cpu_time, heap_bytes, settled_cpu_time};
 use load::sending::{connect, write};
-use support::{Daemon, Scratch, Server, eventually};
+use support::{ALLOW_THIS_HOST, Daemon, Scratch, Server, eventually};
 
 const BUSY_SLOTS: usize = 9000;
 const FIT_SLOTS: usize = 100_000;
@@ -49,7 +49,7 @@ impl Pair {
         let real = Daemon::start(&mut tool.command(&["condor_collector", "-f", "-p", &tool.port.to_string()]));
         eventually(|| (tool.run(&["condor_status"]).code == Some(0)).then_some(()).ok_or("no collector yet"));
         let top = Server::top(&[]);
-        let mut leaf = top.leaf("a", &["--condor-listen", ":0", "--batch-window", "1s"]);
+        let mut leaf = top.leaf("a", &["--condor-listen", ":0", ALLOW_THIS_HOST, "--batch-window", "1s"]);
         let addresses = [format!("127.0.0.1:{}", tool.port), leaf.process.logged_after("condor=")];
         Self { tool, real, top, leaf, addresses }
     }
@@ -213,7 +213,7 @@ async fn compare_definitions(scratch: &Scratch) {
     let (stock, state) = (tool.stock_definitions(), scratch.path("state"));
     let flags = ["--metrics-dir", &stock, "--metrics-verbosity", "2"];
     let mut leaves = [0, 2, 4].map(|count| {
-        let usual = ["--condor-listen", ":0", "--state-dir", &state, "--batch-window", "1s"];
+        let usual = ["--condor-listen", ":0", ALLOW_THIS_HOST, "--state-dir", &state, "--batch-window", "1s"];
         top.leaf(&count.to_string(), &[&usual, &flags[..count]].concat())
     });
     let (mut pool, mut streams) = (BusyPool::new(8, false, false), Vec::new());

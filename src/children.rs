@@ -119,6 +119,10 @@ impl Answerer for Children {
         self.table.lock().views(Instant::now())
     }
 
+    fn is_closed(&self) -> bool {
+        !self.table.lock().closed_pools().is_empty()
+    }
+
     fn ask(&self, pool: &str, inquiry: &Inquiry) -> Answer {
         let targets = self.table.lock().targets(pool, Instant::now());
         merge_shards(targets.into_iter().map(|target| self.ask_leaf(target, pool.into(), inquiry.clone(), 0)).collect())

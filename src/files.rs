@@ -69,6 +69,14 @@ pub fn create_private(path: &Path, content: &[u8]) -> io::Result<bool> {
     }
 }
 
+/// Whoever can open a file can lock it, so a new one is private. One that is read-only will do.
+pub fn open_lock(path: &Path) -> io::Result<File> {
+    match os::create_private(path) {
+        Err(_) if path.exists() => File::open(path),
+        outcome => outcome,
+    }
+}
+
 /// Writes a file whole or not at all. Unless it is `private`, all may read it.
 pub fn replace(path: &Path, content: &[u8], private: bool) -> io::Result<()> {
     let create = if private { os::private_file_in } else { os::public_file_in };

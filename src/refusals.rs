@@ -20,10 +20,13 @@ pub enum Reason {
     Leaves,
     Shards,
     Loop,
+    Account,
+    Host,
+    Connections,
 }
 
 /// In the order of [`Reason`].
-const LABELS: [&str; 11] = [
+const LABELS: [&str; 14] = [
     "handshake",
     "rights",
     "token",
@@ -35,6 +38,9 @@ const LABELS: [&str; 11] = [
     "leaves",
     "shards",
     "loop",
+    "account",
+    "host",
+    "connections",
 ];
 
 #[derive(Clone)]

@@ -13,7 +13,7 @@ use supercollector::cedar::datagram::Reassembly;
 use supercollector::cedar::login::Login;
 use supercollector::cedar::stream::Stream;
 use supercollector::cedar::token::SigningKey;
-use supercollector::cedar::{Collector, Policy, Server, SessionSeal};
+use supercollector::cedar::{Collector, Peer, Policy, Server, SessionSeal};
 use supercollector::classad::{AdText, Flaw, htcondor_can_read};
 use supercollector::query::inquiry::{Answer, Inquiry};
 use supercollector::query::{Answerer, Desk, PoolView};
@@ -42,6 +42,10 @@ impl Answerer for Leaf {
         Vec::new()
     }
 
+    fn is_closed(&self) -> bool {
+        false
+    }
+
     fn ask(&self, _: &str, _: &Inquiry) -> Answer {
         futures_util::stream::empty().boxed()
     }
@@ -52,7 +56,7 @@ static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Builder::new_current_thread
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let leaf = Arc::new(Leaf(Store::new(StoreConfig::default(), Instant::now())));
     let key = (bytes.len() % 2 == 1).then(|| SigningKey::new(&[7; 32], "key", None));
-    let policy = Policy { key, ..Policy::default() };
+    let policy = Policy { insecure: true, key, ..Policy::default() };
     let refusals = Refusals::new(&Default::default()).unwrap();
     let server = Server::new(
         policy,
@@ -65,7 +69,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     .unwrap();
     let (peer, socket) = (([127, 0, 0, 1], 1).into(), || tokio::io::join(bytes, tokio::io::sink()));
     RUNTIME.block_on(async {
-        let _ = server.converse(socket(), peer).await;
+        let _ = server.converse(socket(), Peer { address: peer, is_outsider: false }).await;
         let mut stream = Stream::new(socket());
         // Making a key is slow, so most runs go straight to the reply.
         if !bytes.len().is_multiple_of(8) || Login::default().negotiate(&mut stream, 48, "localhost", 0).await.is_ok() {

@@ -1,6 +1,6 @@
 # POOL=chem CONDOR_HOST=cm.example.org docker compose up
 # The page is at http://127.0.0.1:9631/, Prometheus at :9090 and Grafana at :3000.
-# Within the project's own network nothing is authenticated, so ports are published on loopback only.
+# Whatever can be reached from the host only reads, and asks for no password. So ports are published on loopback only.
 name: supercollector
 
 x-supercollector: &supercollector
@@ -11,10 +11,19 @@ x-supercollector: &supercollector
   security_opt: ["no-new-privileges:true"]
 
 services:
+  # Every account of the host can reach a container's address. So gRPC stays on a loopback that only the next two share.
+  # This service holds that network, so that either of them can restart.
+  pools:
+    <<: *supercollector
+    entrypoint: [sleep, infinity]
+    init: true
+    ports: ["127.0.0.1:9631:9631"]
+    extra_hosts: ["host.docker.internal:host-gateway"]
+
   supercollector:
     <<: *supercollector
-    command: [serve, "--listen=0.0.0.0:9630", "--http=0.0.0.0:9631", --insecure, "--expect-pool=${POOL:-local}"]
-    ports: ["127.0.0.1:9630:9630", "127.0.0.1:9631:9631"]
+    command: [serve, "--http=0.0.0.0:9631", --http-host=pools, --insecure, "--expect-pool=${POOL:-local}"]
+    network_mode: service:pools
     volumes: ["history:/var/lib/supercollector"]
     healthcheck:
       test: [CMD, supercollector, pools]
@@ -25,11 +34,12 @@ services:
       - leaf
       - --pool=${POOL:-local}
       - --condor-poll=${CONDOR_HOST:-host.docker.internal}
-      - --upstream=supercollector:9630
+      - --upstream=127.0.0.1:9630
       - --http=0.0.0.0:9633
+      - --http-host=pools
       - --insecure
+    network_mode: service:pools
     volumes: ["leaf:/var/lib/supercollector"]
-    extra_hosts: ["host.docker.internal:host-gateway"]
 
   prometheus:
     image: prom/prometheus:v3.5.0

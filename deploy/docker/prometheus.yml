@@ -4,4 +4,4 @@ scrape_configs:
   - job_name: supercollector
     scrape_interval: 15s
     static_configs:
-      - targets: ["supercollector:9631", "leaf:9633"]
+      - targets: ["pools:9631", "pools:9633"]

@@ -18,9 +18,12 @@ pub use self::harvest::Oddities;
 use self::harvest::{Drafts, Harvest};
 use self::lines::Lines;
 use self::recognise::Kind;
-pub use self::slurm::{hides_jobs, unseen_queue};
+pub use self::slurm::{has_private_data, hides_jobs, unseen_queue};
 use crate::classad::AdText;
 use crate::classad::read::{AdOrFlaw, AdReader, HEAD_BYTES, PassedOver, ReadError, Step};
+
+/// A listing with more bad ads than this is given up.
+pub const MAX_SKIPPED_ADS: u64 = 1_000_000;
 
 /// The ads in the output of any systems. Listings may follow each other, and each is recognised from its content.
 pub struct Listing<R> {

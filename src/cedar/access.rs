@@ -1,6 +1,6 @@
 //! Who may do what on HTCondor's port.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 
 use ipnet::IpNet;
 
@@ -43,9 +43,21 @@ impl Rights {
         Self(self.0 | other.0)
     }
 
+    pub fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+
     pub fn include(self, needed: Self) -> bool {
         self.0 & needed.0 == needed.0
     }
+}
+
+/// The other end of a connection.
+#[derive(Clone, Copy)]
+pub struct Peer {
+    pub address: SocketAddr,
+    /// It is on this host, under an account that is not one of ours.
+    pub is_outsider: bool,
 }
 
 #[derive(Default)]
@@ -53,7 +65,7 @@ pub struct Policy {
     /// These need no token.
     pub allowed: Vec<IpNet>,
     pub key: Option<SigningKey>,
-    /// With neither of the above, let everyone in and not only this host.
+    /// With neither of the above, let everyone in.
     pub insecure: bool,
 }
 
@@ -62,14 +74,19 @@ impl Policy {
         self.key.is_some() || !self.allowed.is_empty()
     }
 
+    pub fn takes_ads(&self) -> bool {
+        self.has_credentials() || self.insecure
+    }
+
     /// What a peer may do without a token.
     pub fn rights_of(&self, peer: IpAddr) -> Rights {
         let peer = peer.to_canonical();
-        match self.key {
-            _ if self.allowed.iter().any(|network| network.contains(&peer)) => Rights::ALL,
-            Some(_) if peer.is_loopback() => Rights::READ,
-            None if peer.is_loopback() || (self.insecure && self.allowed.is_empty()) => Rights::ALL,
-            _ => Rights::NONE,
+        if self.allowed.iter().any(|network| network.contains(&peer)) || (self.insecure && !self.has_credentials()) {
+            Rights::ALL
+        } else if peer.is_loopback() {
+            Rights::READ
+        } else {
+            Rights::NONE
         }
     }
 }
@@ -87,9 +104,10 @@ mod tests {
             ["127.0.0.1", "::ffff:192.0.2.7", "198.51.100.1"].map(|peer| policy.rights_of(peer.parse().unwrap()))
         };
         let [none, read, all] = [Rights::NONE, Rights::READ, Rights::ALL];
-        assert_eq!(rights(&[], false, false), [all, none, none]);
+        assert_eq!(rights(&[], false, false), [read, none, none]);
         assert_eq!(rights(&[], false, true), [all, all, all]);
-        assert_eq!(rights(&["192.0.2.0/24"], false, true), [all, all, none]);
+        assert_eq!(rights(&["192.0.2.0/24"], false, true), [read, all, none]);
+        assert_eq!(rights(&["127.0.0.1/32"], false, false), [all, none, none]);
         assert_eq!(rights(&[], true, true), [read, none, none]);
         assert_eq!(rights(&["192.0.2.0/24"], true, false), [read, all, none]);
     }

@@ -1,6 +1,6 @@
 //! One inbound TCP connection, from its first byte to its last.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::IpAddr;
 use std::time::{Duration, Instant};
 
 use tokio::io::AsyncWriteExt;
@@ -9,7 +9,7 @@ use tokio::time::timeout;
 use super::commands::{AUTHENTICATE, Action, MAX_HANDSHAKE_BYTES, MAX_MESSAGE_BYTES, NOTHING, SHARED_PORT};
 use super::session::Session;
 use super::stream::{Socket, Stream};
-use super::{Collector, Fault, Rights, Server};
+use super::{Collector, Fault, Peer, Rights, Server};
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(20);
 /// From a message's first byte to its last.
@@ -39,8 +39,8 @@ impl Drop for Presence<'_> {
 }
 
 impl Server {
-    pub async fn converse(&self, socket: impl Socket, peer: SocketAddr) -> Result<(), Fault> {
-        let (mut stream, by_address) = (Stream::new(socket), self.policy.rights_of(peer.ip()));
+    pub async fn converse(&self, socket: impl Socket, peer: Peer) -> Result<(), Fault> {
+        let (mut stream, by_address) = (Stream::new(socket), self.rights_without_token(peer));
         // A probe that only connects is no fault.
         let mut leaving = false;
         if !timeout(HANDSHAKE_TIMEOUT, self.await_message(&mut stream, Some(&mut leaving))).await?? {
@@ -51,11 +51,11 @@ impl Server {
             self.unless_stalled(HANDSHAKE_TIMEOUT, Box::pin(self.open(&mut stream, by_address))).await?;
         let rights = by_address.with(session.grant.rights);
         if rights == Rights::NONE {
-            return Err(self.refusal());
+            return Err(self.refusal(Rights::READ));
         }
         // Anyone can claim to be a forwarder, so it takes the right to send ads to be treated as one.
         let session = Session { forwarder: session.forwarder && rights != Rights::READ, ..session };
-        let (forwarder, mut presence) = (session.forwarder.then(|| peer.ip().to_canonical()), None);
+        let (forwarder, mut presence) = (session.forwarder.then(|| peer.address.ip().to_canonical()), None);
         loop {
             let mut payload = stream.reader();
             let number = announced.take().map_or_else(|| payload.int(), Ok)?;
@@ -63,6 +63,10 @@ impl Server {
             match admitted {
                 None => {}
                 Some(Ok(command)) if command.is_query() => {
+                    // A closed pool may have joined since the connection was made.
+                    if !self.rights_without_token(peer).with(session.grant.rights_now()).include(Rights::READ) {
+                        return Err(self.refusal(Rights::READ));
+                    }
                     let query = payload.fields()?;
                     return Box::pin(self.answer(&mut stream, command, query)).await;
                 }
@@ -78,7 +82,7 @@ impl Server {
                 }
                 // Closing would cost a forwarder its next update too.
                 Some(Err(fault)) if session.forwarder && session.grant.rights_now() == session.grant.rights => {
-                    self.note(peer, &fault)
+                    self.note(peer.address, &fault)
                 }
                 Some(Err(fault)) => return Err(fault),
             }

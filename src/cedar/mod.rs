@@ -9,6 +9,7 @@ pub mod commands;
 mod connection;
 pub mod datagram;
 pub mod login;
+mod one_pool;
 mod proof;
 pub mod query;
 mod schedds;
@@ -16,9 +17,10 @@ mod server;
 mod session;
 pub mod ssl;
 pub mod stream;
+mod submitters;
 pub mod token;
 
-pub use self::access::{Policy, Rights};
+pub use self::access::{Peer, Policy, Rights};
 pub use self::server::{Collector, Server};
 pub use self::session::SessionSeal;
 

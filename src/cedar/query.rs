@@ -4,12 +4,16 @@ use std::ops::Deref;
 
 use super::codec::{Fields, Writer, text_line};
 use super::commands::{Action, Command};
+use super::one_pool::OnePool;
 use super::schedds::Schedds;
 use super::stream::{Socket, Stream};
+use super::submitters::{SUBMITTER, Submitters};
 use super::{Fault, Server};
-use crate::classad::{BinaryOp, Expr, Literal, Name, Syntax, Value, htcondor_can_read, parse, split_line};
+use crate::classad::{
+    AdText, BinaryOp, Expr, Literal, Name, Syntax, Value, could_be_true, htcondor_can_read, parse, split_line,
+};
 use crate::query::inquiry::{AdsInquiry, POOL_ATTRIBUTE};
-use crate::query::{ListedAd, ListingPart, Reach, is_complete};
+use crate::query::{ListedAd, ListingPart, PoolStatus, PoolView, Reach, is_complete};
 
 const MAX_TYPES: usize = 32;
 
@@ -61,6 +65,15 @@ fn inquiry(query: &Fields, prefix: &str, mut types: Vec<String>) -> Result<AdsIn
     Ok(AdsInquiry { types, constraint, projection, limit, ..AdsInquiry::default() })
 }
 
+fn wants(inquiry: &AdsInquiry, my_type: &str) -> bool {
+    inquiry.types.is_empty() || inquiry.types.iter().any(|own| own.eq_ignore_ascii_case(my_type))
+}
+
+fn lack_of(pool: &PoolStatus) -> Fault {
+    let cause = pool.unanswered.as_deref().unwrap_or("it is not live");
+    Fault::Unanswered(format!("the answer would lack pool {}: {cause}", pool.name))
+}
+
 impl Server {
     /// The reply is one message. The protocol has no way to say that it is partial, only to break
     /// it off before its closing 0.
@@ -72,31 +85,94 @@ impl Server {
     ) -> Result<(), Fault> {
         let mut writer = stream.writer();
         for mut inquiry in inquiries(command, &query)? {
-            let mut schedds = Schedds::watch(&mut inquiry, || self.desk.views());
-            let mut parts = self
-                .desk
-                .ads(inquiry, &Reach::default())
-                .await
-                .map_err(|error| Fault::Unanswered(error.to_string()))?;
-            let pools = loop {
-                match parts.recv().await.ok_or(Fault::Timeout)? {
-                    ListingPart::Ads(ads) => {
-                        let sift = |ad| if let Some(schedds) = &mut schedds { schedds.sift(ad) } else { Some(ad) };
-                        ads.into_iter().filter_map(sift).for_each(|ad| self.write_ad(&mut writer, &ad))
-                    }
-                    ListingPart::Pools(pools) => break pools,
-                }
-                stream.flush(&mut writer, false).await?;
-            };
-            if let Some(pool) = pools.iter().find(|pool| !is_complete([*pool])).filter(|_| self.refuse_incomplete) {
-                return Err(Fault::Unanswered(format!("the answer lacks pool {}", pool.name)));
+            let (pools, mut room) = (self.desk.views(), inquiry.limit.unwrap_or(u64::MAX));
+            let reach = &self.reach_of(&inquiry, &pools)?;
+            if pools.len() < 2 {
+                self.list(stream, &mut writer, inquiry, reach, &mut room, |ad| Ok(Some(ad))).await?;
+                continue;
             }
-            for ad in schedds.into_iter().flat_map(Schedds::release) {
+            if wants(&inquiry, SUBMITTER) {
+                let submitters = Submitters::new(&inquiry, &pools)?;
+                self.list(
+                    stream,
+                    &mut writer,
+                    Submitters::inquiry(),
+                    reach,
+                    &mut room,
+                    |ad| Ok(submitters.correct(ad)),
+                )
+                .await?;
+                if !inquiry.types.is_empty() {
+                    continue;
+                }
+                inquiry.constraint = inquiry.constraint.map(|own| format!("{own} && MyType != \"{SUBMITTER}\""));
+            }
+            let mut one_pool = OnePool::watch(&query, &inquiry)?;
+            let mut schedds = wants(&inquiry, "Scheduler").then(|| Schedds::watch(&mut inquiry, &pools));
+            let sift = |ad| {
+                one_pool.iter_mut().try_for_each(|one_pool| one_pool.check(&ad))?;
+                if let Some(schedds) = &mut schedds { schedds.sift(ad) } else { Ok(Some(ad)) }
+            };
+            self.list(stream, &mut writer, inquiry, reach, &mut room, sift).await?;
+            for ad in schedds.into_iter().flat_map(Schedds::release).take(room.try_into().unwrap_or(usize::MAX)) {
                 self.write_ad(&mut writer, &ad);
                 stream.flush(&mut writer, false).await?;
             }
         }
         stream.flush(writer.int(0), true).await
+    }
+
+    /// A pool that the constraint rules out is not asked, so it cannot make the answer incomplete.
+    fn reach_of(&self, inquiry: &AdsInquiry, pools: &[PoolView]) -> Result<Reach, Fault> {
+        let constraint = format!("Requirements = {}", inquiry.constraint.as_deref().unwrap_or("true"));
+        let may_match = |pool: &&PoolView| {
+            let ad = AdText::from_lines([constraint.as_bytes(), &text_line(POOL_ATTRIBUTE, &pool.status.name)]);
+            ad.map_or(true, |ad| could_be_true(&ad, &Name::new("Requirements"), None))
+        };
+        let is_by_pool = constraint.to_lowercase().contains(&POOL_ATTRIBUTE.to_lowercase());
+        let chosen: Vec<_> =
+            pools.iter().filter(|pool| !is_by_pool || may_match(pool)).map(|pool| &pool.status).collect();
+        match chosen.iter().find(|pool| !is_complete([**pool])) {
+            Some(pool) if self.refuse_incomplete => Err(lack_of(pool)),
+            _ if is_by_pool => {
+                Ok(Reach { pools: chosen.iter().map(|pool| pool.name.clone()).collect(), deadline: None })
+            }
+            _ => Ok(Reach::default()),
+        }
+    }
+
+    /// Writes the ads that `sift` gives back, while there is `room`.
+    async fn list(
+        &self,
+        stream: &mut Stream<impl Socket>,
+        writer: &mut Writer,
+        inquiry: AdsInquiry,
+        reach: &Reach,
+        room: &mut u64,
+        mut sift: impl FnMut(ListedAd) -> Result<Option<ListedAd>, Fault>,
+    ) -> Result<(), Fault> {
+        let parts = self.desk.ads(inquiry, reach).await;
+        let mut parts = parts.map_err(|error| Fault::Unanswered(error.to_string()))?;
+        let pools = loop {
+            let ads = match parts.recv().await.ok_or(Fault::Timeout)? {
+                ListingPart::Ads(ads) => ads,
+                ListingPart::Pools(pools) => break pools,
+            };
+            for ad in ads {
+                // The limit is reached, so the rest would change nothing.
+                if *room == 0 {
+                    return Ok(());
+                } else if let Some(ad) = sift(ad)? {
+                    self.write_ad(writer, &ad);
+                    *room -= 1;
+                }
+            }
+            stream.flush(writer, false).await?;
+        };
+        match pools.iter().find(|pool| !is_complete([*pool])) {
+            Some(pool) if self.refuse_incomplete => Err(lack_of(pool)),
+            _ => Ok(()),
+        }
     }
 
     /// One line that the client cannot parse would make it drop the whole reply.

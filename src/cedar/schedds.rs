@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, HashSet};
 
 use bytes::Bytes;
 
+use super::Fault;
 use crate::classad::split_line;
 use crate::query::inquiry::AdsInquiry;
 use crate::query::{ListedAd, PoolView};
 use crate::summary::Residence;
 
 const IDENTITY: [&str; 3] = ["MyType", "Name", "CollectorHost"];
-/// Past this, ads go out as they come.
 const MAX_HELD_BYTES: usize = 64 << 20;
 
 /// Holds back Scheduler ads until all pools have answered, and then gives the home's copy if there is one.
@@ -25,13 +25,11 @@ pub struct Schedds {
 }
 
 impl Schedds {
-    /// None if the inquiry can bring no schedd twice.
-    pub fn watch(inquiry: &mut AdsInquiry, pools: impl FnOnce() -> Vec<PoolView>) -> Option<Self> {
-        let wants_schedds =
-            inquiry.types.is_empty() || inquiry.types.iter().any(|my_type| my_type.eq_ignore_ascii_case("Scheduler"));
-        let pools = wants_schedds.then(pools).filter(|pools| pools.len() > 1)?;
+    pub fn watch(inquiry: &mut AdsInquiry, pools: &[PoolView]) -> Self {
+        // Copies would use it up.
+        inquiry.limit = None;
         let mut homes = HashSet::new();
-        for pool in &pools {
+        for pool in pools {
             let copies = pool.summary.iter().flat_map(|summary| summary.queue_copies());
             let at_home = copies.filter(|copy| copy.residence == Residence::Home);
             homes.extend(at_home.map(|copy| (pool.status.name.clone(), copy.schedd.clone())));
@@ -41,21 +39,25 @@ impl Schedds {
             |name: &&str| !projection.is_empty() && !projection.iter().any(|own| own.eq_ignore_ascii_case(name));
         let added: Vec<_> = IDENTITY.into_iter().filter(is_lacking).collect();
         projection.extend(added.iter().map(|&name| name.into()));
-        Some(Self { homes, added, held: BTreeMap::new(), held_bytes: 0 })
+        Self { homes, added, held: BTreeMap::new(), held_bytes: 0 }
     }
 
     /// Returns the ad unless it is held back.
-    pub fn sift(&mut self, mut ad: ListedAd) -> Option<ListedAd> {
-        let identity = identity(&ad).filter(|_| self.held_bytes < MAX_HELD_BYTES);
+    pub fn sift(&mut self, mut ad: ListedAd) -> Result<Option<ListedAd>, Fault> {
+        if self.held_bytes > MAX_HELD_BYTES {
+            let cause = format!("the ads of schedds are over the limit of {} MiB; ask for fewer", MAX_HELD_BYTES >> 20);
+            return Err(Fault::Unanswered(cause));
+        }
+        let identity = identity(&ad);
         ad.parts.retain(|line| !self.added.iter().any(|name| value(line, name).is_some()));
-        let Some(identity) = identity else { return Some(ad) };
+        let Some(identity) = identity else { return Ok(Some(ad)) };
         if !self.held.contains_key(&identity) || self.homes.contains(&(ad.pool.clone(), identity.0.clone())) {
             // Copies, or each ad would keep its whole message alive.
             ad.parts = ad.parts.iter().map(|line| Bytes::copy_from_slice(line)).collect();
             self.held_bytes += ad.parts.iter().map(Bytes::len).sum::<usize>();
             self.held.insert(identity, ad);
         }
-        None
+        Ok(None)
     }
 
     pub fn release(self) -> impl Iterator<Item = ListedAd> {

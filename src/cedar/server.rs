@@ -15,10 +15,10 @@ use super::accept::USE_TCP;
 use super::codec::{Reader, text_line};
 use super::commands::{AUTHENTICATE, Action, Command, NOTHING};
 use super::datagram::Reassembly;
-use super::{Fault, Policy, Rights, SessionSeal, unix_time};
+use super::{Fault, Peer, Policy, Rights, SessionSeal, unix_time};
 use crate::classad::{AdText, Flaw, Literal};
 use crate::net::{Budget, Listener};
-use crate::query::{Desk, is_complete};
+use crate::query::{CLOSED, Desk, is_complete};
 use crate::throttle::Throttle;
 
 /// Where ads go. It counts those that it cannot take. `forwarder` is the address of a collector that sends by TCP.
@@ -66,9 +66,10 @@ impl Server {
             let (connection, server) = (listener.next().await, self.clone());
             while conversations.try_join_next().is_some() {}
             conversations.spawn(async move {
-                let peer = connection.peer();
-                if let Err(fault) = server.converse(connection, peer).await {
-                    server.note(peer, &fault);
+                let address = connection.caller.address;
+                let is_outsider = address.ip().to_canonical().is_loopback() && !connection.caller.is_trusted().await;
+                if let Err(fault) = server.converse(connection, Peer { address, is_outsider }).await {
+                    server.note(address, &fault);
                 }
             });
         }
@@ -106,6 +107,11 @@ impl Server {
         if number == NOTHING { Ok(()) } else { self.apply(self.admit(number, rights)?, payload, None) }
     }
 
+    pub(super) fn rights_without_token(&self, peer: Peer) -> Rights {
+        let rights = self.policy.rights_of(peer.address.ip());
+        if peer.is_outsider && self.desk.is_closed() { rights.without(Rights::READ) } else { rights }
+    }
+
     pub(super) fn admit(&self, number: i64, rights: Rights) -> Result<Command, Fault> {
         let denied = |cause: String| Err(Fault::Denied(cause));
         match Command::numbered(number) {
@@ -113,22 +119,25 @@ impl Server {
             Some(command) if !command.is_query() && self.collector.is_none() => {
                 denied("a supercollector takes no ads; send them to a leaf".into())
             }
-            Some(command) if !rights.include(command.needs) => Err(self.refusal()),
-            Some(command) if command.is_query() && self.refuse_incomplete && !self.knows_all() => {
-                Err(Fault::Unanswered("not every pool is live".into()))
+            Some(command) if !rights.include(command.needs) => Err(self.refusal(command.needs)),
+            Some(command) if command.is_query() && self.refuse_incomplete && self.knows_no_pool() => {
+                Err(Fault::Unanswered("no pool is live; `supercollector pools` says why".into()))
             }
             Some(command) => Ok(command),
         }
     }
 
-    pub(super) fn refusal(&self) -> Fault {
-        Fault::Denied(
-            if self.policy.key.is_some() { "it has no token that allows this command" } else { NOT_ALLOWED }.into(),
-        )
+    pub(super) fn refusal(&self, needed: Rights) -> Fault {
+        let cause = if self.policy.key.is_some() { "it has no token that allows this command" } else { NOT_ALLOWED };
+        Fault::Denied(match needed == Rights::READ && self.desk.is_closed() {
+            true => format!("{cause}, or it is another account of this host, and {CLOSED}"),
+            false => cause.into(),
+        })
     }
 
-    fn knows_all(&self) -> bool {
-        is_complete(self.desk.views().iter().map(|pool| &pool.status))
+    /// Then a query is refused before it is read, which has a tool turn to the next collector at once.
+    fn knows_no_pool(&self) -> bool {
+        !self.desk.views().iter().any(|pool| is_complete([&pool.status]))
     }
 
     /// The private ad that may follow the public one is never read.

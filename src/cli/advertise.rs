@@ -6,13 +6,15 @@ use anyhow::{Context, bail};
 
 use super::options::{ClientOptions, LEAF_GRPC};
 use super::output::{self, FormatOption};
-use crate::batch::Listing;
+use crate::batch::{Listing, MAX_SKIPPED_ADS};
 use crate::files;
-use crate::rpc::client::Pusher;
+use crate::rpc::client::{Pusher, Receipt};
 use crate::store::AdKey;
 
 /// How many skipped ads are described.
 const MAX_COMPLAINTS: u64 = 20;
+/// A full leaf still updates the ads that it knows, so a listing is given up only when it is this far over.
+const MAX_EXCESS: u64 = 10_000;
 
 /// Send ads to a leaf
 #[derive(clap::Args)]
@@ -90,6 +92,17 @@ impl Advertiser {
                         });
                     }
                 }
+            }
+            let Receipt { rejected, most_ads, first_rejection, .. } = self.pusher.receipt();
+            let is_far_over =
+                |&most: &u64| self.read - read_before > most.saturating_add(MAX_EXCESS) && !self.invalidate;
+            if *rejected > MAX_EXCESS {
+                let cause = first_rejection.as_deref().unwrap_or_default();
+                bail!("the leaf has refused over {MAX_EXCESS} ads, so the rest was not sent: {cause}");
+            } else if let Some(most) = most_ads.filter(is_far_over) {
+                bail!("it is over the leaf's limit of {most} ads (--max-ads), so the rest was not sent");
+            } else if self.skipped > MAX_SKIPPED_ADS {
+                bail!("it is over the limit of {MAX_SKIPPED_ADS} bad ads");
             }
         }
         if let Some(first) = reader.oddities().first {

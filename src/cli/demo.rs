@@ -60,7 +60,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     };
     let names = pool_names(&args.files)?;
     let _logs = start_logs(LevelFilter::WARN, LogFormat::Text)?;
-    run_until_stopped(Process::new(None, Credentials::default())?, async |process| {
+    run_until_stopped(Process::new(None, Credentials::default(), args.listen.access(None))?, async |process| {
         process.is_simulated = args.files.is_empty();
         let (top, recorder) = supercollector::start(config, process).await?;
         let mut leaves = Vec::new();
@@ -119,6 +119,7 @@ async fn start_leaf(pool: String, file: Option<&PathBuf>, top: &Node, process: &
         schedule: Schedule { interval: Duration::from_secs(60), time_limit: PATIENCE },
         batch_window: Duration::from_millis(200),
         sharing: Sharing::All,
+        is_closed: false,
         definitions: DefinitionFiles::default(),
     };
     leaf::start(config, process).await

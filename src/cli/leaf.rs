@@ -103,6 +103,10 @@ pub struct Args {
     #[arg(long, value_parser = BoolishValueParser::new(), help_heading = SHARING)]
     withhold_users: bool,
 
+    /// Keep the other accounts of a server's host from reading; a token, a certificate or Slurm's PrivateData implies it
+    #[arg(long, value_parser = BoolishValueParser::new(), help_heading = SHARING)]
+    closed: bool,
+
     /// Changes within this time go up as one message. A pool with thousands of users waits up to 4 s
     #[arg(long, value_name = "DURATION", default_value = "1s", value_parser = duration, help_heading = SHARING)]
     batch_window: Duration,
@@ -137,7 +141,8 @@ fn label(text: &str) -> Result<(String, Expr), String> {
 }
 
 pub async fn run(args: Args, settings: toml::Table) -> anyhow::Result<()> {
-    let condor = args.condor.config(args.listen.insecure, args.serving.state_dir())?;
+    let access = args.listen.access(args.condor.condor_listen);
+    let condor = args.condor.config(access.insecure, args.serving.state_dir())?;
     let origins: Vec<_> = args
         .file
         .into_iter()
@@ -176,6 +181,7 @@ pub async fn run(args: Args, settings: toml::Table) -> anyhow::Result<()> {
         max_memory: args.max_ad_memory,
         group_by: args.group_by,
         keep: args.keep,
+        withholds_guessed_groups: args.withhold_users || args.totals_only,
     };
     let config = Config {
         pool: args.pool,
@@ -185,7 +191,7 @@ pub async fn run(args: Args, settings: toml::Table) -> anyhow::Result<()> {
         upstreams: args.upstream,
         sources: SourcesConfig {
             origins,
-            listens_to_condor: condor.is_some(),
+            listens_to_condor: condor.as_ref().is_some_and(|condor| condor.policy.takes_ads()),
             shard: args.shard.unwrap_or(Shard::WHOLE),
             store,
             warmup: args.warmup,
@@ -195,11 +201,12 @@ pub async fn run(args: Args, settings: toml::Table) -> anyhow::Result<()> {
         definitions,
         schedule: Schedule { interval: args.interval, time_limit },
         batch_window: args.batch_window,
+        is_closed: args.closed,
         sharing: match (args.totals_only, args.withhold_users) {
             (true, _) => Sharing::TotalsOnly,
             (false, true) => Sharing::NoUsers,
             (false, false) => Sharing::All,
         },
     };
-    args.serving.run(settings, credentials, async |process| leaf::start(config, process).await.map(drop)).await
+    args.serving.run(settings, credentials, access, async |process| leaf::start(config, process).await.map(drop)).await
 }

@@ -50,16 +50,17 @@ pub async fn run(args: Args, settings: toml::Table) -> anyhow::Result<()> {
                       it; issue one with `cert server HOST`";
         return Err(Exit::Usage(advice.into()).into());
     }
+    let access = args.listen.access(args.condor.condor_listen);
     let config = Config {
         addresses: args.listen.addresses(&credentials)?,
         upstreams: args.upstream,
         max_pools: args.max_pools,
         history: Place::Directory(args.serving.state_dir()),
-        condor: args.condor.config(args.listen.insecure, args.serving.state_dir())?,
+        condor: args.condor.config(access.insecure, args.serving.state_dir())?,
         timing: Timing { stale_after: args.stale_after, drop_after: args.drop_after },
         expected_pools: args.expect_pool,
     };
     args.serving
-        .run(settings, credentials, async |process| supercollector::start(config, process).await.map(drop))
+        .run(settings, credentials, access, async |process| supercollector::start(config, process).await.map(drop))
         .await
 }

@@ -14,8 +14,8 @@ use tracing_subscriber::prelude::*;
 use super::Exit;
 use super::options::{SUPERCOLLECTOR_GRPC, SUPERCOLLECTOR_HTTP};
 use super::tls_options::{HttpOptions, TlsOptions};
-use crate::net::listen_address;
-use crate::node::{Addresses, Process, Reloading};
+use crate::net::{Insecure, listen_address};
+use crate::node::{Access, Addresses, Process, Reloading};
 use crate::os::{self, StopSignals, reload_signals};
 use crate::trust::Credentials;
 
@@ -37,12 +37,34 @@ pub struct ListenOptions {
     #[arg(long, value_name = "ADDR", default_value = SUPERCOLLECTOR_HTTP, value_parser = listen_address)]
     http: SocketAddr,
 
+    /// More names under which HTTP answers without a token, such as an alias or a proxy's
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', value_parser = host_name)]
+    http_host: Vec<String>,
+
     /// Listen off loopback without credentials: anyone who can connect can read and write
     #[arg(long, value_parser = BoolishValueParser::new())]
-    pub insecure: bool,
+    insecure: bool,
+}
+
+fn host_name(text: &str) -> Result<String, &'static str> {
+    let name = text.trim();
+    let is_name =
+        !name.is_empty() && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-._".contains(letter));
+    is_name.then(|| name.to_owned()).ok_or("write a name alone, like top.example.org")
 }
 
 impl ListenOptions {
+    /// `condor` is where HTCondor's port listens.
+    pub fn access(&self, condor: Option<SocketAddr>) -> Access {
+        let mut ports = [self.listen, self.http].into_iter().chain(condor);
+        let insecure = match self.insecure {
+            false => Insecure::None,
+            true if ports.all(|port| port.ip().to_canonical().is_loopback()) => Insecure::All,
+            true => Insecure::OffLoopback,
+        };
+        Access { insecure, http_hosts: self.http_host.clone() }
+    }
+
     pub fn addresses(&self, credentials: &Credentials) -> Result<Addresses, Exit> {
         let in_force = credentials.in_force();
         for (flag, address, is_guarded, guard) in [
@@ -122,13 +144,14 @@ impl ServingOptions {
         &self,
         settings: toml::Table,
         credentials: Credentials,
+        access: Access,
         start: impl AsyncFnOnce(&mut Process) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
         if self.check_config {
             return Ok(write!(io::stdout(), "{settings}")?);
         }
         let _logs = start_logs(self.log_level, self.log_format)?;
-        let mut process = Process::new(self.max_connections, credentials)?;
+        let mut process = Process::new(self.max_connections, credentials, access)?;
         process.user_metrics = self.user_metrics;
         run_until_stopped(process, start).await
     }

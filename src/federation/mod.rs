@@ -88,6 +88,8 @@ pub struct PoolTable {
     max_pools: usize,
     pools: BTreeMap<String, Pool>,
     expected: BTreeSet<String>,
+    /// The pools that not every account may read. One that is forgotten stays here, as its hours stay in the history.
+    closed: BTreeSet<String>,
     /// The pools that each open route has spoken for.
     routes: BTreeMap<u64, BTreeSet<String>>,
     routes_opened: u64,
@@ -106,6 +108,7 @@ impl PoolTable {
             max_pools,
             pools: expected.iter().map(|name| (name.clone(), Pool::new(1, 1))).collect(),
             expected,
+            closed: BTreeSet::new(),
             routes: BTreeMap::new(),
             routes_opened: 0,
             revision: 1,
@@ -156,9 +159,35 @@ impl PoolTable {
         }
         self.revision += 1;
         let (moment, name) = (Moment { timing: self.timing, now, revision: self.revision }, report.pool.clone());
-        self.entry(&name)?.receive(report, route, moment)?;
+        let pool = self.entry(&name)?;
+        pool.receive(report, route, moment)?;
+        match pool.is_closed() {
+            Some(true) => self.mark_as_closed(&name),
+            Some(false) => self.mark_as_open(&name),
+            None => {}
+        }
         self.routes.entry(route.0).or_default().insert(name);
         Ok(())
+    }
+
+    pub fn closed_pools(&self) -> &BTreeSet<String> {
+        &self.closed
+    }
+
+    pub fn mark_as_closed(&mut self, pool: &str) {
+        self.closed.insert(pool.to_owned());
+    }
+
+    fn mark_as_open(&mut self, pool: &str) {
+        self.closed.remove(pool);
+    }
+
+    /// For a pool whose past is now under another name.
+    pub fn rename(&mut self, old: &str, new: &str, now: Instant) {
+        self.forget(old, now);
+        if self.closed.remove(old) {
+            self.mark_as_closed(new);
+        }
     }
 
     /// Those of a leaf that is not known are passed over. Its report was refused, and the child then sends both again.

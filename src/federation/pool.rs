@@ -51,6 +51,12 @@ impl Pool {
         self.runs().any(|(_, run)| run.is_reporting(timing, now))
     }
 
+    /// It is closed if any of its leaves says so, and open if all say that.
+    pub fn is_closed(&self) -> Option<bool> {
+        let words = || self.runs().filter(|(_, run)| !run.retired).map(|(_, run)| run.is_closed());
+        if words().any(|word| word == Some(true)) { Some(true) } else { words().min().flatten() }
+    }
+
     pub fn targets(&self, timing: Timing, now: Instant) -> Vec<Option<Target>> {
         let target = |run: &Run| Some(Target { route: run.route()?, instance: run.instance });
         self.shards.iter().map(|part| part.speaker(timing, now).and_then(target)).collect()

@@ -104,6 +104,12 @@ impl Run {
         self.summary_version == SAVED_VERSION
     }
 
+    /// None while it may have yet to find out.
+    pub fn is_closed(&self) -> Option<bool> {
+        let is_unsure = self.leaf.lacks_ads || self.leaf.sources.iter().any(SourceStatus::is_unfilled);
+        (self.leaf.is_closed || !is_unsure).then_some(self.leaf.is_closed)
+    }
+
     pub fn catch_up(&mut self) {
         self.caught_up = true;
         let is_filling = |source: &SourceStatus| source.state == SourceState::Filling;

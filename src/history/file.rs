@@ -59,8 +59,8 @@ fn stands_alone(header: &[u8]) -> bool {
 }
 
 pub fn open(path: &Path) -> Result<(Connection, OpenFile), HistoryError> {
-    path.parent().map(fs::create_dir_all).transpose()?;
-    let lock = File::create(path.with_extension("lock"))?;
+    os::make_private_directory(files::directory_of(path))?;
+    let lock = files::open_lock(&path.with_extension("lock"))?;
     lock.try_lock().map_err(|error| match error {
         TryLockError::WouldBlock => HistoryError::InUse,
         TryLockError::Error(error) => error.into(),
@@ -75,7 +75,11 @@ pub fn open(path: &Path) -> Result<(Connection, OpenFile), HistoryError> {
         if has_log && stands_alone(&read_part(&File::open(path)?, HEADER)?) {
             fs::remove_file(log_of(path))?;
         }
+        // SQLite gives its other files the rights of this one.
+        os::make_private(path)?;
         check(path, size(path) <= Some(MAX_CHECKED_BYTES))?;
+    } else {
+        os::create_private(path)?;
     }
     let database = Connection::open(path)?;
     // What is committed then outlives the process. A loss of power may undo the last few commits, but damages nothing.

@@ -8,11 +8,10 @@ use rusqlite::{Connection, OptionalExtension, params};
 use super::History;
 use crate::ledger::{Book, Heading};
 use crate::query::QueryError;
-use crate::summary::{OTHER, Tags, facet};
+use crate::summary::{OTHER, REMOVED, Tags, facet};
 
 /// Past this, the hours of new ones go to `other`, and their peaks are not kept.
 const MAX_HEADINGS: i64 = 2_000_000;
-pub const REMOVED: &str = "removed";
 
 /// Finds or makes the numbers of headings, within one transaction.
 #[derive(Default)]

@@ -21,6 +21,7 @@ mod sums;
 #[cfg(test)]
 pub mod tests;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, ErrorCode, params};
@@ -153,6 +154,20 @@ impl History {
         let pools = select
             .query_map([], |row| Ok(SavedReports { pool: row.get(0)?, saved: row.get(1)?, reports: row.get(2)? }))?;
         Ok(pools.collect::<Result<_, _>>()?)
+    }
+
+    pub fn closed_pools(&self) -> Result<BTreeSet<String>, HistoryError> {
+        let mut select = self.database.prepare("SELECT pool FROM closed_pools")?;
+        Ok(select.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
+    }
+
+    pub fn set_closed_pools(&mut self, pools: &BTreeSet<String>) -> Result<(), HistoryError> {
+        let change = self.database.transaction()?;
+        change.execute("DELETE FROM closed_pools", [])?;
+        for pool in pools {
+            change.prepare_cached("INSERT INTO closed_pools VALUES (?)")?.execute([pool])?;
+        }
+        Ok(change.commit()?)
     }
 
     /// The samples of a forgotten pool stay, since it was part of the totals of its time.

@@ -104,6 +104,7 @@ fn version_3() -> String {
             by_ms INTEGER NOT NULL, witness INTEGER) STRICT;
         CREATE TABLE erased (pool TEXT NOT NULL, shard INTEGER NOT NULL, shards INTEGER NOT NULL,
             start_ms INTEGER NOT NULL, end_ms INTEGER NOT NULL, shift_ms INTEGER NOT NULL) STRICT;
+        CREATE TABLE closed_pools (pool TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
         CREATE TABLE thinned (step INTEGER PRIMARY KEY, until INTEGER NOT NULL) STRICT;"
         .into()
 }

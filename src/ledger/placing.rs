@@ -150,7 +150,7 @@ impl PoolTime {
             grown_in: seen.theirs.saturating_sub(cursor.time_at(agreed)) as i64,
             restart,
             // Unless a leaf has measured a break by its wall clock, one that has no fellows is the best witness there is.
-            may_be_our_start: !was_in_use && !(is_sole && restart.is_some()),
+            may_be_our_start: !was_in_use && (!is_sole || restart.is_none()),
             wall_explains: cursor.contact.is_some()
                 && (clock.now(seen.answered) - (started - expected) - seen.answered.wall).abs() <= LEAST_SLIP_MS,
             is_sole,

@@ -1,10 +1,7 @@
 //! One accepted connection, and when it has to make room.
 
 use std::io;
-use std::net::SocketAddr;
 use std::pin::Pin;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
@@ -12,63 +9,18 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
-use tokio::sync::Semaphore;
 use tokio::time::{Sleep, sleep};
 
-use super::Door;
 use super::budget::Room;
-use crate::trust::Identity;
-
-pub const MAX_CALLS: usize = 64;
+use super::{Caller, Door};
 
 /// Longer than the default deadline of a question.
 const HTTP_QUIET: Duration = Duration::from_secs(6);
 const GRPC_QUIET: Duration = Duration::from_secs(2);
-/// How long an HTTP client may take nothing of an answer, and of one that has a [`Hold`].
+/// How long an HTTP client may take nothing of an answer, and of one that has a hold.
 const HTTP_STALLS: [Duration; 2] = [Duration::from_secs(20), Duration::from_secs(600)];
 /// How long a gRPC sender that is never quiet keeps its place while others wait.
 const SENDERS_TURN: Duration = Duration::from_secs(5);
-
-/// Who is on a connection.
-#[derive(Clone, Debug)]
-pub struct Caller {
-    pub address: SocketAddr,
-    /// None without TLS, and then it may do anything.
-    pub identity: Option<Arc<Identity>>,
-    /// One permit for each call that it may have open.
-    pub calls: Arc<Semaphore>,
-    holds: Arc<AtomicUsize>,
-    sends_ads: Arc<AtomicBool>,
-}
-
-/// Until this is dropped, the connection is not closed to make room.
-pub struct Hold(Arc<AtomicUsize>);
-
-impl Drop for Hold {
-    fn drop(&mut self) {
-        self.0.fetch_sub(1, Relaxed);
-    }
-}
-
-impl Caller {
-    /// Who it is, as well as that is known.
-    pub fn name(&self) -> String {
-        match &self.identity {
-            Some(identity) => identity.subject.to_string(),
-            None => format!("a caller at {} without a certificate", self.address.ip()),
-        }
-    }
-
-    pub fn hold(&self) -> Hold {
-        self.holds.fetch_add(1, Relaxed);
-        Hold(self.holds.clone())
-    }
-
-    /// A sender repeats what was not answered, so it can be made to take turns.
-    pub fn mark_as_sender(&self) {
-        self.sends_ads.store(true, Relaxed);
-    }
-}
 
 type Turn = Option<BoxFuture<'static, ()>>;
 
@@ -89,14 +41,8 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub(super) fn new(stream: TcpStream, address: SocketAddr, room: Room, door: Door) -> Self {
-        let calls = Arc::new(Semaphore::new(MAX_CALLS));
-        let caller = Caller { address, identity: None, calls, holds: Arc::default(), sends_ads: Arc::default() };
+    pub(super) fn new(stream: TcpStream, caller: Caller, room: Room, door: Door) -> Self {
         Self { stream, caller, room, door, quiet: None, overstay: None, evicted: false, stall: None }
-    }
-
-    pub fn peer(&self) -> SocketAddr {
-        self.caller.address
     }
 
     /// The clock is started here, since a write may be the last thing before a long silence.
@@ -108,7 +54,7 @@ impl Connection {
     }
 
     fn must_leave(&mut self, cx: &mut Context<'_>) -> bool {
-        if self.door == Door::Condor || self.caller.holds.load(Relaxed) > 0 {
+        if self.door == Door::Condor || self.caller.is_held() {
             (self.quiet, self.overstay) = (None, None);
         } else if !self.evicted {
             let mut has_come = |turn: &mut Turn, patience| {
@@ -117,7 +63,7 @@ impl Connection {
                     .is_ready()
             };
             self.evicted = has_come(&mut self.quiet, if self.door == Door::Http { HTTP_QUIET } else { GRPC_QUIET })
-                || (self.caller.sends_ads.load(Relaxed) && has_come(&mut self.overstay, SENDERS_TURN));
+                || (self.caller.is_sender() && has_come(&mut self.overstay, SENDERS_TURN));
             if self.evicted {
                 self.room.0.count_eviction();
             }
@@ -147,7 +93,7 @@ impl AsyncWrite for Connection {
             self.stall = None;
             return outcome;
         }
-        let patience = HTTP_STALLS[usize::from(self.caller.holds.load(Relaxed) > 0)];
+        let patience = HTTP_STALLS[usize::from(self.caller.is_held())];
         self.stall
             .get_or_insert_with(|| Box::pin(sleep(patience)))
             .poll_unpin(cx)

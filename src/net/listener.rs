@@ -8,8 +8,10 @@ use std::time::Duration;
 use socket2::{SockRef, TcpKeepalive};
 use tokio::net::TcpListener;
 
+use super::caller::PortRules;
 use super::sockets::bind_tcp;
-use super::{Budget, Connection, Door};
+use super::{Budget, Caller, Connection, Door};
+use crate::os::Accounts;
 use crate::throttle::Throttle;
 
 /// When the system starts to ask whether a quiet peer is still there.
@@ -30,7 +32,24 @@ impl BindError {
     }
 }
 
+/// Which ports `--insecure` opens to anyone.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Insecure {
+    #[default]
+    None,
+    /// Those that need it, to listen to other hosts.
+    OffLoopback,
+    All,
+}
+
+impl Insecure {
+    pub fn opens(self, port: SocketAddr) -> bool {
+        self == Self::All || (self == Self::OffLoopback && !port.ip().to_canonical().is_loopback())
+    }
+}
+
 pub struct Listener {
+    rules: Arc<PortRules>,
     socket: TcpListener,
     address: SocketAddr,
     budget: Arc<Budget>,
@@ -39,11 +58,13 @@ pub struct Listener {
 }
 
 impl Listener {
-    pub fn bind(address: SocketAddr, door: Door, budget: &Arc<Budget>) -> Result<Self, BindError> {
+    pub fn bind(address: SocketAddr, door: Door, budget: &Arc<Budget>, insecure: Insecure) -> Result<Self, BindError> {
         let listen = || {
             let socket = bind_tcp(address)?;
             let address = socket.local_addr()?;
-            Ok(Self { address, socket, budget: budget.clone(), door, errors: Throttle::default() })
+            let rules =
+                Arc::new(PortRules { is_open_to_all: insecure.opens(address), accounts: Accounts::at(address)? });
+            Ok(Self { rules, address, socket, budget: budget.clone(), door, errors: Throttle::default() })
         };
         listen().map_err(|cause| BindError {
             address,
@@ -64,7 +85,8 @@ impl Listener {
                     // These fail only on a connection that is already dead.
                     let _ = stream.set_nodelay(true);
                     let _ = SockRef::from(&stream).set_tcp_keepalive(&TcpKeepalive::new().with_time(KEEPALIVE));
-                    return Connection::new(stream, peer, self.budget.admit(self.door).await, self.door);
+                    let caller = Caller::new(peer, stream.local_addr().unwrap_or(self.address), self.rules.clone());
+                    return Connection::new(stream, caller, self.budget.admit(self.door).await, self.door);
                 }
                 Err(error) => {
                     if self.errors.allows() {

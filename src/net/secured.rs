@@ -1,6 +1,7 @@
 //! Connections in both directions, under TLS where the credentials ask for it.
 
 use std::io;
+use std::net::SocketAddr;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
@@ -16,7 +17,9 @@ use tokio::sync::watch;
 use tokio::time::timeout;
 use tokio_rustls::{TlsAcceptor, TlsConnector};
 
+use super::allowance::{Allowances, MAX_PER_CERTIFICATE};
 use super::{Caller, Connection, Door, Listener, ServerAddress};
+use crate::os;
 use crate::refusals::{Reason, Refusals};
 use crate::trust::{Credentials, InForce, in_plain_words};
 
@@ -30,7 +33,7 @@ trait Socket: AsyncRead + AsyncWrite + Send {}
 impl<S: AsyncRead + AsyncWrite + Send> Socket for S {}
 
 /// Reads fail once the peer's certificate has expired or been revoked.
-pub struct Secured<C = ()> {
+pub struct Secured<C> {
     socket: Pin<Box<dyn Socket>>,
     /// None once it has lapsed.
     lapse: Option<BoxFuture<'static, io::Error>>,
@@ -64,11 +67,22 @@ async fn lapse(
     }
 }
 
-pub async fn dial(server: &ServerAddress, credentials: &Credentials) -> io::Result<Secured> {
+/// The two ends of a connection that we have made without TLS.
+#[derive(Clone, Copy)]
+pub struct PlainRoute {
+    pub local: SocketAddr,
+    pub server: SocketAddr,
+}
+
+pub async fn dial(server: &ServerAddress, credentials: &Credentials) -> io::Result<Secured<Option<PlainRoute>>> {
     let socket = TcpStream::connect(server.to_string()).await?;
     socket.set_nodelay(true)?;
     let in_force = credentials.in_force();
-    let Some(mutual) = &in_force.grpc else { return Ok(Secured::new(socket, pending(), ())) };
+    let Some(mutual) = &in_force.grpc else {
+        os::prove_account(&socket).await;
+        let route = PlainRoute { local: socket.local_addr()?, server: socket.peer_addr()? };
+        return Ok(Secured::new(socket, pending(), Some(route)));
+    };
     let name = ServerName::try_from(server.host().to_owned()).map_err(io::Error::other)?;
     let mut socket =
         TlsConnector::from(mutual.client.clone()).connect(name.clone(), socket).await.map_err(in_plain_words)?;
@@ -78,26 +92,33 @@ pub async fn dial(server: &ServerAddress, credentials: &Credentials) -> io::Resu
     if mutual.identity.must_shun(&mutual.check(&chain, Some(&name))?.0) {
         return Err(io::Error::other("it shows the certificate of another pool"));
     }
-    Ok(Secured::new(socket, lapse(credentials.watch(), chain, Some(name)), ()))
+    Ok(Secured::new(socket, lapse(credentials.watch(), chain, Some(name)), None))
 }
 
 /// The connections that have passed any handshake. The budget bounds how many are in one.
 pub fn accept(listener: Listener, credentials: Credentials, refusals: Refusals) -> BoxStream<'static, Secured<Caller>> {
     let arrivals = stream::unfold(listener, async |listener| Some((listener.next().await, listener)));
-    let handshakes =
-        arrivals.map(move |connection| tokio::spawn(secure(connection, credentials.clone(), refusals.clone())));
+    let allowances = Allowances::default();
+    let handshakes = arrivals.map(move |connection| {
+        tokio::spawn(secure(connection, credentials.clone(), allowances.clone(), refusals.clone()))
+    });
     handshakes.buffer_unordered(usize::MAX).filter_map(async |outcome| outcome.ok().flatten()).boxed()
 }
 
-async fn secure(connection: Connection, credentials: Credentials, refusals: Refusals) -> Option<Secured<Caller>> {
+async fn secure(
+    connection: Connection,
+    credentials: Credentials,
+    allowances: Allowances,
+    refusals: Refusals,
+) -> Option<Secured<Caller>> {
     let (in_force, mut caller) = (credentials.in_force(), connection.caller.clone());
     let (config, mutual) = match connection.door {
         Door::Grpc => (in_force.grpc_server(), in_force.grpc.as_ref()),
         _ => (in_force.https.as_ref().map(|(config, _)| config), None),
     };
     let Some(config) = config else { return Some(Secured::new(connection, pending(), caller)) };
-    let peer = caller.address;
-    let refuse = move |error: &io::Error| refusals.note(Reason::Handshake, Some(peer.to_string()), error);
+    let (peer, of_handshakes) = (caller.address, refusals.clone());
+    let refuse = move |error: &io::Error| of_handshakes.note(Reason::Handshake, Some(peer.to_string()), error);
     let handshake = TlsAcceptor::from(config.clone()).accept(connection).into_fallible();
     let socket = match timeout(HANDSHAKE_TIMEOUT, handshake).await.ok()? {
         Ok(socket) => socket,
@@ -113,6 +134,12 @@ async fn secure(connection: Connection, credentials: Credentials, refusals: Refu
     let Some(mutual) = mutual else { return Some(Secured::new(socket, pending(), caller)) };
     let chain = socket.get_ref().1.peer_certificates().unwrap_or_default().to_vec();
     caller.identity = Some(Arc::new(mutual.check(&chain, None).inspect_err(&refuse).ok()?.0));
+    let Some(admission) = allowances.admit(chain.first()?) else {
+        let cause = format!("its certificate is at the limit of {MAX_PER_CERTIFICATE} connections");
+        refusals.note(Reason::Connections, Some(format!("{} at {peer}", caller.name())), cause);
+        return None;
+    };
+    caller.admission = Some(Arc::new(admission));
     Some(Secured::new(socket, lapse(credentials.watch(), chain, None).inspect(refuse), caller))
 }
 

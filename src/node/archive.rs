@@ -107,7 +107,7 @@ impl Archive for Archivist {
             }
             let description = history.correct(books, request, present)?;
             if request.is_confirmed {
-                self.children.change(|table| table.forget(old, Instant::now()));
+                self.children.change(|table| table.rename(old, new, Instant::now()));
                 books.counters.remove(old);
             }
             Ok(description)

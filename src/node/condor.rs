@@ -13,7 +13,7 @@ use super::threads::OwnThread;
 use super::{Node, Process};
 use crate::cedar::{self, Collector, Policy, Server, SessionSeal};
 use crate::files;
-use crate::net::{Budget, Door, Listener, bind_udp};
+use crate::net::{Budget, Door, Insecure, Listener, bind_udp};
 
 const SECRET_FILE: &str = "condor-sessions.key";
 const SECRET_BYTES: usize = 32;
@@ -36,7 +36,14 @@ pub async fn start(
 ) -> anyhow::Result<()> {
     // A socket wakes the thread on which it was made.
     let thread = OwnThread::start()?;
-    let (tcp, udp) = thread.handle.spawn(bind(config.address, collector.is_some(), process.budget.clone())).await??;
+    let binding = bind(config.address, collector.is_some(), process.budget.clone(), process.access.insecure);
+    let (tcp, udp) = thread.handle.spawn(binding).await??;
+    if collector.is_some() && !config.policy.takes_ads() {
+        tracing::warn!(
+            "HTCondor's port will take no ads, not even from this host; give the senders' addresses in --condor-allow, \
+             or a key for their tokens in --condor-key"
+        );
+    }
     let secret = match &config.policy.key {
         // Replacing the key then ends all sessions that its tokens opened.
         Some(key) => key.secret_for("sessions").to_vec(),
@@ -72,10 +79,11 @@ async fn bind(
     address: SocketAddr,
     with_udp: bool,
     budget: Arc<Budget>,
+    insecure: Insecure,
 ) -> anyhow::Result<(Listener, Option<UdpSocket>)> {
     let mut tries_left = if address.port() == 0 { PORT_TRIES } else { 1 };
     loop {
-        let tcp = Listener::bind(address, Door::Condor, &budget)?;
+        let tcp = Listener::bind(address, Door::Condor, &budget, insecure)?;
         if !with_udp {
             return Ok((tcp, None));
         }

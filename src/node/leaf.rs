@@ -42,6 +42,8 @@ pub struct Config {
     pub schedule: Schedule,
     pub batch_window: Duration,
     pub sharing: Sharing,
+    /// Its operator says that not every account may read the pool.
+    pub is_closed: bool,
     pub definitions: DefinitionFiles,
 }
 
@@ -49,6 +51,7 @@ struct Leaf {
     pool: String,
     host: String,
     instance: u64,
+    is_said_to_be_closed: bool,
     sources: Arc<Sources>,
     publisher: Arc<Publisher>,
     metering: Arc<Metering>,
@@ -57,6 +60,7 @@ struct Leaf {
 
 pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<Node> {
     let registry = web::process_registry("leaf")?;
+    config.state.make_private();
     let instance = new_instance();
     let (observer, state) = observe(&config, instance, &registry)?;
     let sources = observer.sources.clone();
@@ -70,6 +74,7 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<Node
         pool: config.pool,
         host: gethostname::gethostname().to_string_lossy().into_owned(),
         instance,
+        is_said_to_be_closed: config.is_closed,
         scanner: Scanner::new(sources.intake.clone()),
         publisher: Arc::new(Publisher::new(observer)),
         sources: sources.clone(),
@@ -133,7 +138,7 @@ fn observe(
 
 /// Every shard reports to every shard, itself included, just as to a parent. So each can answer for the whole pool,
 /// with the code that a supercollector uses.
-fn join_shards(leaf: &Leaf, peers: &[ServerAddress], process: &mut Process) -> (ServerRole, Arc<dyn Answerer>) {
+fn join_shards(leaf: &Arc<Leaf>, peers: &[ServerAddress], process: &mut Process) -> (ServerRole, Arc<dyn Answerer>) {
     let service = ShardService {
         pool: leaf.pool.clone(),
         source: leaf.sources.from_peers.clone(),
@@ -141,7 +146,8 @@ fn join_shards(leaf: &Leaf, peers: &[ServerAddress], process: &mut Process) -> (
         stopping: process.stopping.clone(),
     };
     for (index, address) in (0..).zip(peers) {
-        process.spawn_loop(service.clone().supply(index, address.clone()));
+        let leaf = leaf.clone();
+        process.spawn_loop(service.clone().supply(index, address.clone(), move || leaf.is_closed()));
     }
     let children = Arc::new(Children::new(PoolTable::of_peers(PEER_TIMING, &leaf.pool, peers.len() as u32)));
     (ServerRole::Shard(leaf.sources.from_grpc.clone(), children.clone(), service), children)
@@ -162,6 +168,7 @@ impl Leaf {
             sources,
             mark: self.publisher.observer.mark(),
             resumption: self.publisher.observer.resumption,
+            is_closed: self.is_closed(),
             ..LeafInfo::default()
         }
     }
@@ -170,6 +177,10 @@ impl Leaf {
 impl Answerer for Leaf {
     fn ask(&self, _: &str, inquiry: &Inquiry) -> Answer {
         self.scanner.answer(&self.pool, inquiry)
+    }
+
+    fn is_closed(&self) -> bool {
+        self.is_said_to_be_closed || self.sources.pollers.iter().any(|poller| poller.is_closed())
     }
 
     /// The sources are read first, so that the summary is never older than what vouches for it.
@@ -207,6 +218,10 @@ impl Reporter for Spokesman {
         };
         let metrics = vec![(report.pool.clone(), report.instance, self.leaf.metering.latest(self.sharing))];
         News { reports: vec![report], metrics, ..News::default() }
+    }
+
+    fn is_closed(&self) -> bool {
+        self.leaf.is_closed()
     }
 
     fn subscribe(&self) -> watch::Receiver<()> {

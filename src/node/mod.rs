@@ -6,6 +6,7 @@ mod change_keeper;
 pub mod condor;
 pub mod leaf;
 mod metering;
+mod place;
 mod publisher;
 mod pulse;
 pub mod recorder;
@@ -18,7 +19,6 @@ pub mod supercollector;
 pub mod threads;
 
 use std::net::SocketAddr;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -26,24 +26,26 @@ use prometheus::{IntGaugeVec, Opts, Registry};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
+pub use self::place::Place;
 use self::pulse::Pulse;
 pub use self::reloading::Reloading;
-use crate::net::{Budget, Door, Listener, ServerAddress, accept};
+use crate::net::{Budget, Door, Insecure, Listener, ServerAddress, accept};
 use crate::query::{Answerer, Desk};
 use crate::refusals::Refusals;
 use crate::rpc::server::{self, ServerRole};
 use crate::rpc::uplink::{Reporter, Uplink};
 use crate::trust::Credentials;
-use crate::web::{self, Site};
+use crate::web::{self, OwnNames, Site};
 
 /// How long open calls get to finish once the process is told to stop.
 const GRACE: Duration = Duration::from_secs(3);
 
-/// Where a node keeps what outlives it.
-pub enum Place {
-    /// None if the system has no usual one.
-    Directory(Option<PathBuf>),
-    Memory,
+/// Who is let in where no credentials are asked for.
+#[derive(Clone, Default)]
+pub struct Access {
+    pub insecure: Insecure,
+    /// The names under which HTTP answers, besides the host's own.
+    pub http_hosts: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -65,6 +67,7 @@ pub struct Node {
 pub struct Process {
     budget: Arc<Budget>,
     pub credentials: Credentials,
+    access: Access,
     pub pulse: Pulse,
     pub reloading: Reloading,
     /// Whether `/metrics` names users.
@@ -76,13 +79,14 @@ pub struct Process {
 }
 
 impl Process {
-    pub fn new(max_connections: Option<usize>, credentials: Credentials) -> anyhow::Result<Self> {
+    pub fn new(max_connections: Option<usize>, credentials: Credentials, access: Access) -> anyhow::Result<Self> {
         let (reloading, reloaded) = (Reloading::new()?, credentials.clone());
         reloading.add("credentials", move || reloaded.reload());
         Ok(Self {
             reloading,
             budget: Budget::new(max_connections),
             credentials,
+            access,
             pulse: Pulse::default(),
             user_metrics: false,
             is_simulated: false,
@@ -117,8 +121,8 @@ impl Process {
         answerer: Arc<dyn Answerer>,
         registry: Registry,
     ) -> anyhow::Result<Node> {
-        let grpc = Listener::bind(wanted.grpc, Door::Grpc, &self.budget)?;
-        let http = Listener::bind(wanted.http, Door::Http, &self.budget)?;
+        let grpc = Listener::bind(wanted.grpc, Door::Grpc, &self.budget, self.access.insecure)?;
+        let http = Listener::bind(wanted.http, Door::Http, &self.budget, self.access.insecure)?;
         let addresses = Addresses { grpc: grpc.address(), http: http.address() };
         let refusals = Refusals::new(&registry)?;
         let uplinks = Opts::new("supercollector_upstream_up", "1 while the stream to this parent is open.");
@@ -135,6 +139,7 @@ impl Process {
             registry: registry.clone(),
             budget: self.budget.clone(),
             credentials: self.credentials.clone(),
+            own_names: Arc::new(OwnNames::new(&self.access.http_hosts)),
             refusals: refusals.clone(),
             stopping: self.stopping.clone(),
         };

@@ -7,6 +7,7 @@ use tokio::sync::watch;
 
 use crate::children::{Asked, Children};
 use crate::federation::News;
+use crate::query::Answerer;
 use crate::query::inquiry::Answer;
 use crate::rpc::uplink::Reporter;
 
@@ -27,6 +28,10 @@ impl Reporter for Relay {
 
     fn reply(&self, question: Asked) -> Answer {
         self.children.relay(question)
+    }
+
+    fn is_closed(&self) -> bool {
+        self.children.is_closed()
     }
 
     /// Our own word refreshes nothing, so the leaves must speak as often as any parent wants.

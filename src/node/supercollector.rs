@@ -44,12 +44,17 @@ impl Answerer for Supercollector {
         self.children.ask(pool, inquiry)
     }
 
+    fn is_closed(&self) -> bool {
+        self.children.is_closed()
+    }
+
     fn archive(&self) -> Option<&dyn Archive> {
         Some(&self.archivist)
     }
 }
 
 pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<(Node, Arc<Recorder>)> {
+    config.history.make_private();
     let children = Arc::new(Children::new(PoolTable::new(config.timing, config.max_pools, config.expected_pools)));
     let (registry, recorder) =
         (web::process_registry("supercollector")?, Recorder::new(config.history, children.clone())?);

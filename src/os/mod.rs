@@ -10,6 +10,14 @@ pub use self::unix::*;
 #[cfg(windows)]
 pub use self::windows::*;
 
+/// An account of this host.
+#[derive(Clone, Debug)]
+pub struct Account {
+    pub name: String,
+    /// It is the server's own, the administrator's, or in the service's group.
+    pub is_trusted: bool,
+}
+
 /// Whether `stream` is a terminal that takes escape codes. The old console of Windows has to be asked to.
 pub fn takes_escapes(stream: impl std::io::IsTerminal) -> bool {
     stream.is_terminal() && anstyle_query::windows::enable_ansi_colors() != Some(false)

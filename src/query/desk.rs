@@ -31,6 +31,10 @@ impl Desk {
         self.answerer.pools()
     }
 
+    pub fn is_closed(&self) -> bool {
+        self.answerer.is_closed()
+    }
+
     /// No names mean all.
     pub fn views_of(&self, names: &[String]) -> Result<Vec<PoolView>, QueryError> {
         select(self.views(), names)

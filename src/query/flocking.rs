@@ -30,7 +30,7 @@ pub fn settle_jobs(pools: &mut [PoolView]) {
         if let Some(summary) = &mut view.summary {
             Arc::make_mut(summary).set_jobs(count.by_group);
         }
-        (view.shares_queues, view.visitors) = (true, count.visitors);
+        (view.shares_queues, view.visitors, view.repeats) = (true, count.visitors, count.repeats);
         view.contested = count.contested.into_iter().map(|(schedd, other)| (schedd, names[other].clone())).collect();
     }
     for view in pools {

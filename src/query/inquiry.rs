@@ -46,6 +46,8 @@ pub struct SumsInquiry {
     pub expressions: Vec<String>,
     /// The schedds that count in another pool, in lower case.
     pub visitors: Vec<String>,
+    /// The schedds whose waiting jobs count in another pool.
+    pub repeats: Vec<String>,
 }
 
 #[derive(Clone, Debug)]

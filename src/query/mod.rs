@@ -48,6 +48,9 @@ pub use self::statement::{Delivery, PoolCoverage, Statement, StatementQuestion, 
 pub use self::totals::{MAX_KEYS, Row, Totals, TotalsQuestion};
 use crate::ledger::Counters;
 
+/// Why another account of this host may not read.
+pub const CLOSED: &str = "a pool here is closed to other accounts";
+
 /// How many questions that need ads one process works on at a time.
 pub const MAX_INQUIRIES: usize = 32;
 /// How long a question may wait for its turn before it is refused.
@@ -85,6 +88,9 @@ pub trait Answerer: Send + Sync + 'static {
     fn pools(&self) -> Vec<PoolView>;
     /// Has the inquiry answered where the pool's ads are.
     fn ask(&self, pool: &str, inquiry: &Inquiry) -> Answer;
+
+    /// Whether it has anything of a pool that not every account may read.
+    fn is_closed(&self) -> bool;
 
     fn archive(&self) -> Option<&dyn Archive> {
         None

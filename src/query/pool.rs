@@ -97,13 +97,23 @@ pub struct PoolView {
     pub contested: Vec<(String, String)>,
     /// Schedds that flock here, and that another pool speaks for. In lower case.
     pub visitors: Vec<String>,
+    /// The schedds whose waiting jobs are to be read from another pool's Submitter ads.
+    pub repeats: Vec<String>,
     /// One for each shard.
     pub metrics: Vec<Arc<AdMetrics>>,
 }
 
 impl PoolView {
     pub fn new(status: PoolStatus, summary: Option<Arc<Summary>>) -> Self {
-        Self { status, summary, shares_queues: false, contested: Vec::new(), visitors: Vec::new(), metrics: Vec::new() }
+        Self {
+            status,
+            summary,
+            shares_queues: false,
+            contested: Vec::new(),
+            visitors: Vec::new(),
+            repeats: Vec::new(),
+            metrics: Vec::new(),
+        }
     }
 
     pub fn has_visitor(&self, schedd: &str) -> bool {

@@ -3,7 +3,7 @@
 use super::{PoolEntry, PoolView, QueryError};
 use crate::classad::{Expr, Name, Syntax, compile};
 use crate::spelling::suggestion;
-use crate::summary::{Figure, Jobs, Summary, UNKNOWN};
+use crate::summary::{Figure, Jobs, Summary, UNKNOWN, holder_name};
 
 /// The cores that would be left if each waiting job took one.
 const DEFAULT_RANK: &str = "CpusFree - (JobsIdle ?: 0) - (JobsIdleVisiting ?: 0)";
@@ -26,11 +26,11 @@ impl PoolsQuestion {
         }
         let rank = compile_rank(self.rank.as_deref().filter(|source| !source.is_empty()).unwrap_or(DEFAULT_RANK));
         let rank = rank.map_err(|error| QueryError::BadQuestion(format!("in the rank: {error}")))?;
-        let doubt = self.group.as_ref().and_then(|group| doubt_of(group, &pools));
+        let group = self.group.as_deref().map(holder_name);
+        let doubt = group.and_then(|group| doubt_of(group, &pools));
         let ranked = |mut pool: PoolView| {
             pool.status.notes.extend(doubt.clone());
-            let group_jobs =
-                self.group.as_ref().map(|group| pool.summary.as_ref().and_then(|summary| jobs_of(group, summary)));
+            let group_jobs = group.map(|group| pool.summary.as_ref().and_then(|summary| jobs_of(group, summary)));
             let mut entry = PoolEntry::from(pool);
             entry.measures.jobs = group_jobs.unwrap_or(entry.measures.jobs);
             let value = entry.measures.figures.and_then(|_| rank.evaluate(&attributes(&entry)).ok()?.number());

@@ -76,6 +76,8 @@ pub struct LeafInfo {
     pub resumption: Option<Resumption>,
     /// It is still filling, though its totals are as large as before its start and so count as whole.
     pub lacks_ads: bool,
+    /// Not every account may read its pool.
+    pub is_closed: bool,
 }
 
 impl LeafInfo {

@@ -144,6 +144,7 @@ impl<'a> Plan<'a> {
                 types: ad_types(question.types.clone()),
                 expressions: question.expressions(),
                 visitors: part.pool.visitors.clone(),
+                repeats: part.pool.repeats.clone(),
             });
             Inquiry::Totals(TotalsInquiry { constraint: question.constraint.clone(), by: part.splits.clone(), sums })
         };

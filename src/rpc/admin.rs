@@ -14,11 +14,11 @@ use super::proto::{
     AmendRequest, AmendResponse, BackupRequest, BackupResponse, ForgetPoolRequest, ForgetPoolResponse,
     ForgetUserRequest, ForgetUserResponse, ImportHistoryRequest, ImportHistoryResponse, admin_server,
 };
+use super::who;
 use crate::children::Children;
 use crate::federation::Forgetting;
-use crate::net::Caller;
 use crate::query::{Amendment, Backup, CorrectionRequest, Desk, PeriodQuestion, QueryError};
-use crate::summary::{Summary, facet};
+use crate::summary::{Summary, facet, holder_name};
 
 /// A backup whose reader takes nothing for this long is given up, since the file's log grows meanwhile.
 const BACKUP_STALL: Duration = Duration::from_secs(60);
@@ -33,11 +33,11 @@ impl admin_server::Admin for AdminService {
     type BackupStream = BoxStream<'static, Result<BackupResponse, Status>>;
 
     async fn forget_pool(&self, request: Request<ForgetPoolRequest>) -> Result<Response<ForgetPoolResponse>, Status> {
-        let pool = request.into_inner().pool;
+        let (by, pool) = (who(&request), request.into_inner().pool);
         let outcome = self.children.change(|table| table.forget(&pool, Instant::now()));
         match outcome {
             Forgetting::Forgotten { expected } => {
-                tracing::info!(pool, "forgot a pool");
+                tracing::info!(by, pool, "forgot a pool");
                 Ok(Response::new(ForgetPoolResponse { expected }))
             }
             Forgetting::Unknown => Err(QueryError::UnknownPool(pool).into()),
@@ -48,8 +48,8 @@ impl admin_server::Admin for AdminService {
     }
 
     async fn forget_user(&self, request: Request<ForgetUserRequest>) -> Result<Response<ForgetUserResponse>, Status> {
-        let _hold = super::hold(&request);
-        let (user, archive) = (request.into_inner().user, self.desk.archive()?);
+        let (_hold, by) = (super::hold(&request), who(&request));
+        let (user, archive) = (holder_name(&request.into_inner().user).to_owned(), self.desk.archive()?);
         // What is still in the journals would bring the name back.
         archive.catch_up(&PeriodQuestion::default()).await;
         let views = self.desk.views();
@@ -58,7 +58,7 @@ impl admin_server::Admin for AdminService {
             views.iter().filter(|pool| !pool.status.has_fresh_slots || pool.summary.as_deref().is_some_and(is_there));
         let may_return_from = pools.map(|pool| pool.status.name.clone()).collect();
         let found = archive.amend(Amendment::ForgetUser(user))? > 0;
-        tracing::info!(found, "was asked to forget a user");
+        tracing::info!(by, found, "was asked to forget a user");
         Ok(Response::new(ForgetUserResponse { found, may_return_from }))
     }
 
@@ -66,9 +66,13 @@ impl admin_server::Admin for AdminService {
         &self,
         request: Request<ImportHistoryRequest>,
     ) -> Result<Response<ImportHistoryResponse>, Status> {
-        let _hold = super::hold(&request);
+        let (_hold, by, pool) = (super::hold(&request), who(&request), request.get_ref().pool.clone());
         let amendment = request.into_inner().try_into().map_err(Status::invalid_argument)?;
-        Ok(Response::new(ImportHistoryResponse { seconds: self.desk.archive()?.amend(amendment)? }))
+        let seconds = self.desk.archive()?.amend(amendment)?;
+        if seconds > 0 {
+            tracing::info!(by, pool, seconds, "imported history");
+        }
+        Ok(Response::new(ImportHistoryResponse { seconds }))
     }
 
     async fn amend(&self, request: Request<AmendRequest>) -> Result<Response<AmendResponse>, Status> {
@@ -108,8 +112,4 @@ impl admin_server::Admin for AdminService {
         });
         Ok(Response::new(super::holding(super::hold(&request), ReceiverStream::new(responses)).boxed()))
     }
-}
-
-fn who<T>(request: &Request<T>) -> String {
-    super::caller(request).map(Caller::name).unwrap_or_default()
 }

@@ -274,6 +274,8 @@ pub struct Receipt {
     pub invalidated: u64,
     pub rejected: u64,
     pub first_rejection: Option<String>,
+    /// A listing with more cannot fit.
+    pub most_ads: Option<u64>,
 }
 
 /// Sends changes to a leaf in batches, over one stream.
@@ -295,6 +297,11 @@ impl Pusher {
         self.add(proto::change::Kind::Invalidate(key.into())).await
     }
 
+    /// Of the batches that have been answered.
+    pub fn receipt(&self) -> &Receipt {
+        &self.receipt
+    }
+
     /// Returns once all changes so far have taken effect.
     pub async fn flush(&mut self) -> Result<&Receipt, ClientError> {
         let request = proto::PushRequest { changes: std::mem::take(&mut self.batch) };
@@ -312,6 +319,7 @@ impl Pusher {
         receipt.updated += u64::from(response.updated);
         receipt.invalidated += u64::from(response.invalidated);
         receipt.rejected += u64::from(response.rejected);
+        receipt.most_ads = response.most_ads;
         let rejection = response.rejections.into_iter().next().map(|rejection| rejection.message);
         receipt.first_rejection = receipt.first_rejection.take().or(rejection);
         Ok(receipt)

@@ -1,5 +1,6 @@
 //! The service by which children attach to a supercollector's table of pools.
 
+use std::collections::HashSet;
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -98,6 +99,7 @@ impl Child {
 
     /// Returns when the child has left, or with the reason to send it away.
     async fn listen(&self, mut requests: Streaming<AttachRequest>) -> Result<(), Status> {
+        let mut pools = HashSet::new();
         loop {
             let AttachRequest { kind, parent_clock_ms } = match requests.message().await {
                 Ok(Some(request)) => request,
@@ -125,6 +127,9 @@ impl Child {
                 }
                 None => continue,
             };
+            if outcome.is_ok() && pools.insert(pool.clone()) {
+                tracing::info!(by = self.caller.name(), from = %self.caller.address, pool, "a pool is reported");
+            }
             if let Err((reason, status)) = outcome {
                 let whom = format!("pool {pool} at {}", self.caller.address);
                 self.service.gate.refusals.note(reason, Some(whom), status.message());

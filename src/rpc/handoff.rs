@@ -14,7 +14,7 @@ use tonic::{Request, Response, Status, Streaming};
 use super::convert::millis;
 use super::proto::hand_request::{self, handed};
 use super::proto::{self, HandRequest, HandResponse, shard_client, shard_server};
-use super::{Reconnection, connect, root_cause};
+use super::{Recipient, Reconnection, connect_and_tell_route, root_cause};
 use crate::classad::{AdText, Syntax, parse};
 use crate::net::ServerAddress;
 use crate::source::handoff::{Giver, Parcel, PollPart, Taker};
@@ -59,13 +59,13 @@ impl ShardService {
     }
 
     /// Hands `peer` its ads until dropped, reconnecting for ever.
-    pub async fn supply(self, peer: u32, address: ServerAddress) {
+    pub async fn supply(self, peer: u32, address: ServerAddress, is_closed: impl Fn() -> bool) {
         let router = &self.source.intake.router;
         let Some(outbox) = router.peer(peer).map(|peer| &peer.outbox) else { return };
         let (mut reconnection, mut giver) = (Reconnection::default(), Giver::new(router.source_count));
         loop {
             let mut connected = None;
-            let Err(status) = self.keep_supplying(peer, &address, outbox, &mut giver, &mut connected).await;
+            let Err(status) = self.keep_supplying(peer, &address, outbox, &mut giver, &mut connected, &is_closed).await;
             let cause = root_cause(&status);
             if reconnection.is_news(connected, &cause) {
                 tracing::warn!(peer = %address, cause, "cannot hand ads to a shard; they wait, and we will keep trying");
@@ -83,15 +83,19 @@ impl ShardService {
         outbox: &Outbox,
         giver: &mut Giver,
         connected: &mut Option<Instant>,
+        is_closed: &impl Fn() -> bool,
     ) -> Result<Infallible, Status> {
         let closed = || Status::unavailable("it closed the stream");
-        let channel = connect(address, &self.credentials).await?;
+        let (channel, route) = connect_and_tell_route(address, &self.credentials).await?;
         let (requests, queued) = mpsc::channel(1);
         let mut responses =
             shard_client::ShardClient::new(channel).hand(ReceiverStream::new(queued)).await?.into_inner();
+        let recipient = Recipient::at(route).await;
         loop {
+            let parcel = giver.next(outbox, Instant::now());
+            recipient.check_may_read(is_closed())?;
             // If the stream is broken, reading it says why.
-            let _ = requests.send(self.pack(peer, giver.next(outbox, Instant::now()))).await;
+            let _ = requests.send(self.pack(peer, parcel)).await;
             responses.message().await?.ok_or_else(closed)?;
             connected.get_or_insert_with(Instant::now);
             if giver.confirm(outbox) {

@@ -9,21 +9,25 @@ mod gate;
 pub(crate) mod handoff;
 mod ingest;
 mod query;
+mod recipient;
 mod reconnection;
 pub(crate) mod server;
 pub(crate) mod stored;
 pub(crate) mod uplink;
 
 use std::error::Error;
+use std::io;
 use std::time::Duration;
 
 use futures_util::{Stream, StreamExt};
 use hyper_util::rt::TokioIo;
+use tokio::sync::watch;
 use tonic::Status;
 use tonic::transport::{Channel, Endpoint};
 
+use self::recipient::Recipient;
 use self::reconnection::Reconnection;
-use crate::net::{Caller, Hold, ServerAddress, dial};
+use crate::net::{Caller, Hold, PlainRoute, ServerAddress, dial};
 use crate::trust::Credentials;
 
 pub mod proto {
@@ -40,10 +44,21 @@ const HEARTBEAT_RANGE: [Duration; 2] = [Duration::from_millis(20), Duration::fro
 const QUESTION_HEADER: &str = "question";
 
 async fn connect(server: &ServerAddress, credentials: &Credentials) -> Result<Channel, Status> {
-    let (address, credentials) = (server.clone(), credentials.clone());
+    connect_and_tell_route(server, credentials).await.map(|(channel, _)| channel)
+}
+
+async fn connect_and_tell_route(
+    server: &ServerAddress,
+    credentials: &Credentials,
+) -> Result<(Channel, Option<PlainRoute>), Status> {
+    let (address, credentials, (routes, route)) = (server.clone(), credentials.clone(), watch::channel(None));
     let connector = tower::service_fn(move |_| {
-        let (address, credentials) = (address.clone(), credentials.clone());
-        async move { dial(&address, &credentials).await.map(TokioIo::new) }
+        let (address, credentials, routes) = (address.clone(), credentials.clone(), routes.clone());
+        async move {
+            let connection = dial(&address, &credentials).await?;
+            routes.send_replace(connection.caller);
+            io::Result::Ok(TokioIo::new(connection))
+        }
     });
     let connecting = async {
         Endpoint::from_shared(format!("http://{server}"))?
@@ -54,11 +69,17 @@ async fn connect(server: &ServerAddress, credentials: &Credentials) -> Result<Ch
             .connect_with_connector(connector)
             .await
     };
-    connecting.await.map_err(|error| Status::unavailable(root_cause(&error)))
+    let channel = connecting.await.map_err(|error| Status::unavailable(root_cause(&error)))?;
+    Ok((channel, *route.borrow()))
 }
 
 fn caller<T>(request: &tonic::Request<T>) -> Option<&Caller> {
     request.extensions().get()
+}
+
+/// For the log.
+fn who<T>(request: &tonic::Request<T>) -> String {
+    caller(request).map(Caller::name).unwrap_or_default()
 }
 
 /// For calls that may be quiet for long and must not be cut to make room.

@@ -64,7 +64,7 @@ pub async fn serve(
         ServerRole::Leaf(pool, _) | ServerRole::Shard(.., ShardService { pool, .. }) => Some(pool.as_str().into()),
         ServerRole::Supercollector(_) => None,
     };
-    let gate = Gate { own_pool, refusals };
+    let gate = Gate { own_pool, desk: desk.clone(), refusals };
     let query = query_server::QueryServer::new(QueryService(desk.clone()));
     let mut routes = Routes::new(query.max_decoding_message_size(MAX_QUESTION_BYTES));
     let mut services = Vec::new();

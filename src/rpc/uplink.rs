@@ -18,7 +18,9 @@ use super::convert::{all_into, cut, millis};
 use super::proto::federation_client::FederationClient;
 use super::proto::{self, AttachRequest, AttachResponse, Question, ReplyRequest, attach_request, attach_response};
 use super::reconnection::SETTLED_AFTER;
-use super::{HEARTBEAT_RANGE, MAX_STREAMS, QUESTION_HEADER, Reconnection, connect, root_cause};
+use super::{
+    HEARTBEAT_RANGE, MAX_STREAMS, QUESTION_HEADER, Recipient, Reconnection, connect_and_tell_route, root_cause,
+};
 use crate::children::Asked;
 use crate::federation::{News, Outflow};
 use crate::net::ServerAddress;
@@ -38,6 +40,8 @@ pub trait Reporter: Send + Sync + 'static {
     /// Fires when there is something to say that should not wait for a heartbeat.
     fn subscribe(&self) -> watch::Receiver<()>;
     fn reply(&self, question: Asked) -> Answer;
+    /// Whether it speaks of a pool that not every account may read.
+    fn is_closed(&self) -> bool;
     /// Hears how often the parent wants news.
     fn keep_pace(&self, _heartbeat: Duration) {}
 }
@@ -54,6 +58,7 @@ struct Attachment {
     outflow: Mutex<Outflow>,
     /// None until the parent has spoken.
     heartbeat: watch::Sender<Option<Duration>>,
+    recipient: Recipient,
 }
 
 impl Uplink {
@@ -80,17 +85,22 @@ impl Uplink {
     async fn attach(&self, attached: &mut Option<Instant>, was_refused: bool) -> Result<Infallible, Status> {
         let (requests, queued) = mpsc::channel(1);
         let opening = async {
-            let mut client = FederationClient::new(connect(&self.parent, &self.credentials).await?);
-            client.attach(ReceiverStream::new(queued)).await.map(|responses| (client, responses.into_inner()))
+            let (channel, route) = connect_and_tell_route(&self.parent, &self.credentials).await?;
+            let mut client = FederationClient::new(channel);
+            let responses = client.attach(ReceiverStream::new(queued)).await?.into_inner();
+            Ok::<_, Status>((client, responses, Recipient::at(route).await))
         };
-        let (client, responses) = timeout(WELCOME_TIMEOUT, opening).await.map_err(|_| silent())??;
-        let attachment =
-            Attachment { outflow: Mutex::new(Outflow::new(Instant::now())), heartbeat: watch::Sender::new(None) };
+        let (client, responses, recipient) = timeout(WELCOME_TIMEOUT, opening).await.map_err(|_| silent())??;
+        let attachment = Attachment {
+            outflow: Mutex::new(Outflow::new(Instant::now())),
+            heartbeat: watch::Sender::new(None),
+            recipient,
+        };
         tokio::select! {
             never = self.announce(&attachment, was_refused) => match never {},
             ended = self.listen(responses, client, &attachment, attached) => ended,
             // If the stream is broken, reading it says why.
-            never = async { self.speak(requests, &attachment).await; std::future::pending().await } => never,
+            Some(refusal) = self.speak(requests, &attachment) => Err(refusal),
         }
     }
 
@@ -127,6 +137,7 @@ impl Uplink {
                     attached.get_or_insert_with(Instant::now);
                 }
                 Some(attach_response::Kind::Question(question)) if replies.len() < MAX_STREAMS as usize => {
+                    attachment.recipient.check_may_read(self.reporter.is_closed())?;
                     replies.spawn(reply(client.clone(), question, self.reporter.clone()));
                 }
                 Some(attach_response::Kind::Refusal(proto::Refusal { pool, instance, cause })) => {
@@ -142,7 +153,8 @@ impl Uplink {
     }
 
     /// News is gathered only when the connection can take some, so nothing queues behind a frozen parent.
-    async fn speak(&self, requests: mpsc::Sender<AttachRequest>, attachment: &Attachment) -> Option<()> {
+    /// Returns None if the stream is broken.
+    async fn speak(&self, requests: mpsc::Sender<AttachRequest>, attachment: &Attachment) -> Option<Status> {
         let (mut changes, mut heartbeats) = (self.reporter.subscribe(), attachment.heartbeat.subscribe());
         loop {
             let heartbeat = (*heartbeats.wait_for(Option::is_some).await.ok()?)?;
@@ -154,6 +166,9 @@ impl Uplink {
                 outflow.shorten(&mut news);
                 (stamp, news)
             };
+            if let Err(refusal) = attachment.recipient.check_may_read(self.reporter.is_closed()) {
+                return Some(refusal);
+            }
             let reports = news.reports.into_iter().map(|report| attach_request::Kind::Report(report.into()));
             let metrics = news.metrics.into_iter().map(|(pool, instance, metrics)| {
                 attach_request::Kind::Metrics(proto::AdMetrics::new(pool, instance, &metrics))

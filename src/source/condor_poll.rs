@@ -24,6 +24,10 @@ pub struct LoginFiles {
 }
 
 impl LoginFiles {
+    pub(super) fn has_credentials(&self) -> bool {
+        self.tokens.is_some() || self.tls.as_ref().is_some_and(|tls| tls.own.is_some())
+    }
+
     fn load(&self) -> Result<Login, String> {
         let load = |path: &PathBuf| Token::load_all(path).map_err(|error| format!("{}: {error}", path.display()));
         Ok(Login {

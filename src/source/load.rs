@@ -4,11 +4,12 @@ use std::io::{self, Read};
 use std::sync::Arc;
 use std::time::Instant;
 
+use parking_lot::Mutex;
 use tokio::sync::OwnedMutexGuard;
 use tokio_util::sync::CancellationToken;
 
 use super::{Intake, skip_reason};
-use crate::batch::{Listing, Oddities};
+use crate::batch::{Listing, MAX_SKIPPED_ADS, Oddities};
 use crate::classad::read::ReadError;
 use crate::classad::{AdText, Flaw, FlawKind};
 use crate::store::Poll;
@@ -21,6 +22,8 @@ pub struct Attempt {
     pub intake: Arc<Intake>,
     /// How many ads the last good poll brought.
     pub replacing: usize,
+    /// Whether the source is closed to other accounts. None until that is known.
+    pub is_closed: Arc<Mutex<Option<bool>>>,
     /// A read that hangs keeps this, so that threads do not pile up behind it.
     pub _turn: OwnedMutexGuard<()>,
 }
@@ -39,7 +42,8 @@ pub struct Loaded {
     pub blank: bool,
     /// What a place in this source is called: a line or an ad.
     unit: &'static str,
-    no_room: Option<Flaw>,
+    /// The limit that it is over.
+    excess: Option<String>,
 }
 
 impl Loaded {
@@ -55,7 +59,9 @@ impl Loaded {
             self.flaws.push(format!("{} {place}: {}", self.unit, skip_reason(&flaw, text)));
         }
         if flaw.kind == FlawKind::NoRoom {
-            self.no_room = Some(flaw);
+            self.excess = Some(flaw.to_string());
+        } else if self.skipped > MAX_SKIPPED_ADS {
+            self.excess = Some(format!("it is over the limit of {MAX_SKIPPED_ADS} bad ads"));
         }
     }
 
@@ -64,13 +70,13 @@ impl Loaded {
     }
 
     pub fn is_full(&self) -> bool {
-        self.no_room.is_some()
+        self.excess.is_some()
     }
 
     /// Fails if what was read would pass for the whole pool and is not.
     pub fn finish(self) -> Result<Self, String> {
-        match (&self.no_room, self.flaws.first()) {
-            (Some(flaw), _) => Err(flaw.to_string()),
+        match (&self.excess, self.flaws.first()) {
+            (Some(excess), _) => Err(excess.clone()),
             (_, Some(flaw)) if self.ads == 0 => Err(format!("it is of no known kind, or no ad could be read; {flaw}")),
             _ => Ok(self),
         }
@@ -91,7 +97,7 @@ impl Attempt {
             note: None,
             blank: false,
             unit,
-            no_room: None,
+            excess: None,
         }
     }
 

@@ -19,8 +19,8 @@ mod restart;
 mod router;
 #[cfg(test)]
 mod simulation;
+mod slurm;
 mod sources;
-mod squeue;
 
 use std::time::{Duration, Instant};
 

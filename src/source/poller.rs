@@ -10,7 +10,7 @@ use prometheus::IntCounter;
 
 use super::load::{Attempt, Loaded};
 use super::restart::RestartWatch;
-use super::{CommandLine, CondorPoll, Intake, feed, file, squeue, troubled_for};
+use super::{CommandLine, CondorPoll, Intake, feed, file, slurm, troubled_for};
 use crate::query::{SourceState, SourceStatus};
 
 #[derive(Clone, Debug)]
@@ -50,7 +50,7 @@ impl Origin {
     async fn read(&self, last_note: Option<String>, attempt: Attempt) -> Result<Loaded, String> {
         match self {
             Self::File(path) => file::read(path, attempt).await,
-            Self::Exec(line) => squeue::read(line, last_note, attempt).await,
+            Self::Exec(line) => slurm::read(line, last_note, attempt).await,
             Self::Condor(poll) => poll.read(attempt).await,
         }
     }
@@ -68,6 +68,7 @@ pub struct Poller {
     intake: Arc<Intake>,
     received: IntCounter,
     turn: Arc<tokio::sync::Mutex<()>>,
+    is_closed: Arc<Mutex<Option<bool>>>,
     restarts: Mutex<RestartWatch>,
     health: Mutex<Health>,
 }
@@ -95,7 +96,14 @@ impl Poller {
         let received = intake.received.with_label_values(&[origin.kind()]);
         let refill_time = feed::refill_time(intake.feeds.patience.ad_lifetime);
         let restarts = Mutex::new(RestartWatch::new(origin.asks_collector(), refill_time, wary));
-        Self { id, origin, intake, received, turn: Arc::default(), restarts, health }
+        let logs_in = matches!(&origin, Origin::Condor(poll) if poll.login.has_credentials());
+        let is_closed = Arc::new(Mutex::new(logs_in.then_some(true)));
+        Self { id, origin, intake, received, turn: Arc::default(), is_closed, restarts, health }
+    }
+
+    /// Whether it reads what not every account may.
+    pub fn is_closed(&self) -> bool {
+        *self.is_closed.lock() == Some(true)
     }
 
     pub fn status(&self, now: Instant) -> SourceStatus {
@@ -147,7 +155,9 @@ impl Poller {
         let turn = self.turn.clone().lock_owned().await;
         let replacing = self.health.lock().held;
         let last_note = self.health.lock().status.note.clone();
-        self.origin.read(last_note, Attempt { intake: self.intake.clone(), replacing, _turn: turn }).await
+        let attempt =
+            Attempt { intake: self.intake.clone(), replacing, is_closed: self.is_closed.clone(), _turn: turn };
+        self.origin.read(last_note, attempt).await
     }
 
     fn accept(&self, Loaded { mut poll, ads, skipped, flaws, oddities, note, .. }: Loaded) {

@@ -47,14 +47,16 @@ pub struct Census {
     pub claim_bytes: AtomicUsize,
 }
 
-impl Default for Census {
-    fn default() -> Self {
+impl Census {
+    pub fn new(withholds_guessed_groups: bool) -> Self {
+        let mut tally = Tally::default();
+        tally.jobs.withholds_guessed_groups = withholds_guessed_groups;
         Self {
             last: Mutex::default(),
             is_outdated: AtomicBool::new(true),
             machines: DashMap::with_hasher_and_shard_amount(RandomState::default(), MAP_SHARDS),
             others: DashMap::with_hasher_and_shard_amount(RandomState::default(), MAP_SHARDS),
-            tally: Mutex::default(),
+            tally: Mutex::new(tally),
             claims: Mutex::default(),
             changing: RwLock::default(),
             unread: Mutex::default(),
@@ -62,9 +64,7 @@ impl Default for Census {
             claim_bytes: AtomicUsize::default(),
         }
     }
-}
 
-impl Census {
     pub fn machine_count(&self) -> usize {
         self.machines.len()
     }

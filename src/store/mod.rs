@@ -59,6 +59,7 @@ pub struct StoreConfig {
     pub group_by: Vec<(String, Expr)>,
     /// Slots are kept only where this is true, and other ads unless it is false.
     pub keep: Option<Expr>,
+    pub withholds_guessed_groups: bool,
 }
 
 impl Default for StoreConfig {
@@ -69,6 +70,7 @@ impl Default for StoreConfig {
             max_memory: ByteSize::gib(8),
             group_by: Vec::new(),
             keep: None,
+            withholds_guessed_groups: false,
         }
     }
 }
@@ -102,7 +104,7 @@ impl Store {
             watch: Mutex::default(),
             frozen: RwLock::default(),
             ads: Index::default(),
-            census: Census::default(),
+            census: Census::new(config.withholds_guessed_groups),
             log: AdLog::default(),
             bases: Bases::watching(
                 counted.iter().chain(config.group_by.iter().flat_map(|(_, expr)| expr.references())),

@@ -15,6 +15,11 @@ pub struct Poll {
 }
 
 impl Store {
+    /// How many ads a listing may have. None if any number may be left out.
+    pub fn most_ads(&self) -> Option<u64> {
+        self.config.keep.is_none().then_some(self.config.max_ads as u64)
+    }
+
     /// `replacing` is how many ads the source brought last time, whose room this poll may use.
     pub fn begin_poll(&self, replacing: usize, now: Instant) -> Poll {
         let others = self.ad_count().saturating_sub(replacing);

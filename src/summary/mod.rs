@@ -24,13 +24,14 @@ pub use self::gaps::{Gap, Gaps};
 pub use self::homes::{Homes, HomesFrom, OUTSIDE};
 pub use self::job_holders::jobs_by_holder;
 pub use self::queues::{
-    ByGroup, MAX_QUEUE_ROWS, MAX_QUEUES, PoolJobs, Queue, Queues, Residence, add_up_to, count_once,
+    ByGroup, MAX_QUEUE_ROWS, MAX_QUEUES, PoolJobs, Queue, Queues, REPEATED_AWAY_FROM_HOME, ROUND_SECONDS, Residence,
+    add_up_to, count_once,
 };
 pub use self::shard::Shard;
 pub use self::sums::{Outcome, Sums};
 use self::table::{fold, summed};
 pub use self::tags::Tags;
-pub use self::usage::{Load, MAX_USAGE_ROWS, Usage, facet, without_user};
+pub use self::usage::{Load, MAX_USAGE_ROWS, REMOVED, Usage, WITHHELD, facet, holder_name, without_user};
 pub use self::usage_draft::UsageDraft;
 
 pub const MAX_GROUPS: usize = 256;

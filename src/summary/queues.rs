@@ -6,6 +6,21 @@ use std::collections::BTreeMap;
 use super::table::{self, fold};
 use super::{JobStatus, Jobs, OTHER, Tags, UNKNOWN, facet};
 
+/// A schedd sends all its ads in one round, which takes less than this.
+pub const ROUND_SECONDS: i64 = 4;
+/// What a Submitter ad says alike to every pool that its schedd flocks to.
+pub const REPEATED_AWAY_FROM_HOME: [&str; 9] = [
+    "IdleJobs",
+    "HeldJobs",
+    "WeightedIdleJobs",
+    "FlockedJobs",
+    "JobsUnmaterialized",
+    "LocalJobsIdle",
+    "LocalJobsRunning",
+    "SchedulerJobsIdle",
+    "SchedulerJobsRunning",
+];
+
 pub const MAX_QUEUES: usize = 1024;
 /// The groups of all of a pool's queues together.
 pub const MAX_QUEUE_ROWS: usize = 4096;
@@ -97,6 +112,8 @@ pub struct PoolJobs<K> {
     pub contested: Vec<(String, usize)>,
     /// Schedds that another pool speaks for, which has their Scheduler ad too.
     pub visitors: Vec<String>,
+    /// The schedds whose waiting jobs are to be read from another pool's Submitter ads.
+    pub repeats: Vec<String>,
 }
 
 impl<K: GroupKey> PoolJobs<K> {
@@ -114,7 +131,12 @@ type Held<'a, K> = (usize, &'a Queue<K>);
 pub fn count_once<K: GroupKey>(pools: &[&[Queue<K>]]) -> Vec<PoolJobs<K>> {
     let mut counts: Vec<_> = pools
         .iter()
-        .map(|_| PoolJobs { by_group: BTreeMap::new(), contested: Vec::new(), visitors: Vec::new() })
+        .map(|_| PoolJobs {
+            by_group: BTreeMap::new(),
+            contested: Vec::new(),
+            visitors: Vec::new(),
+            repeats: Vec::new(),
+        })
         .collect();
     let mut copies: Vec<Held<K>> =
         pools.iter().enumerate().flat_map(|(pool, copies)| copies.iter().map(move |copy| (pool, copy))).collect();
@@ -130,6 +152,11 @@ pub fn count_once<K: GroupKey>(pools: &[&[Queue<K>]]) -> Vec<PoolJobs<K>> {
                 count_without_home(&visited, pools, &mut counts);
             } else {
                 count_with_homes(&homes, &visited, &mut counts);
+            }
+            let waiting = |(_, copy): &&Held<K>| copy.groups.values().map(|jobs| jobs.idle + jobs.held).sum::<u64>();
+            let first = homes.first().or_else(|| visited.iter().max_by_key(waiting));
+            for (pool, copy) in visited.iter().filter(|(pool, _)| first.is_some_and(|(first, _)| first != pool)) {
+                counts[*pool].repeats.push(copy.schedd.clone());
             }
             let with_ad = queue.iter().filter(|(_, copy)| copy.has_scheduler_ad);
             let speaker = with_ad.min_by_key(|held| distance_from_home(held, pools)).map(|(pool, _)| *pool);

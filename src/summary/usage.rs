@@ -4,11 +4,24 @@ use std::collections::BTreeSet;
 use std::ops::AddAssign;
 
 use super::table::summed;
-use super::{Gap, Gaps, Jobs, Resource, Resources, Summary, Tags};
+use super::{Gap, Gaps, Jobs, OTHER, Resource, Resources, Summary, Tags, UNKNOWN};
 
 pub const MAX_USAGE_ROWS: usize = 4096;
 /// Stands for every user of a pool that does not share their names.
-const WITHHELD: &str = "withheld";
+pub const WITHHELD: &str = "withheld";
+/// Stands for every user who has been forgotten.
+pub const REMOVED: &str = "removed";
+
+/// A real name, set apart if it is one of the words that stand for many.
+pub fn holder_name(name: &str) -> &str {
+    match name {
+        UNKNOWN => "unknown (name)",
+        OTHER => "other (name)",
+        WITHHELD => "withheld (name)",
+        REMOVED => "removed (name)",
+        _ => name,
+    }
+}
 
 /// The names of the tags that say who a holder is. One that is unknown is left out.
 pub mod facet {

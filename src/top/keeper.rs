@@ -160,6 +160,7 @@ impl Keeper {
         let (views, timing) = children.with_table(|table| (table.views(now.instant), table.timing()));
         let second = time.div_euclid(1000);
         history.guarded(|history| {
+            reports.save_closed_pools(history, children)?;
             if sampler.enter_minute(second) && is_clock_trusted {
                 history.tidy(second)?;
             }
@@ -188,7 +189,10 @@ impl Keeper {
         let Some(history) = &mut self.history else { return Ok(()) };
         self.books.enter_peaks_so_far(time);
         self.books.enter_open_doubts(now.clocks);
-        let bytes = history.guarded(|history| history.save(&mut self.books, time.div_euclid(1000)))?;
+        let bytes = history.guarded(|history| {
+            self.reports.save_closed_pools(history, &self.children)?;
+            history.save(&mut self.books, time.div_euclid(1000))
+        })?;
         let pause = Duration::from_secs((bytes / BOOKED_BYTES_A_SECOND) as u64).clamp(BOOK_PAUSES[0], BOOK_PAUSES[1]);
         self.books_due = Some(now.instant + pause);
         Ok(())

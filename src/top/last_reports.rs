@@ -18,6 +18,8 @@ pub struct LastReports {
     revision: u64,
     pub saved: BTreeSet<String>,
     due: Option<Instant>,
+    /// As last saved.
+    closed: BTreeSet<String>,
 }
 
 impl LastReports {
@@ -35,7 +37,21 @@ impl LastReports {
             }
             saved.insert(pool);
         }
-        Ok(Self { saved, ..Self::default() })
+        // These are saved at once, and so may be newer than the reports.
+        let closed = history.closed_pools()?;
+        children.change(|table| closed.iter().for_each(|pool| table.mark_as_closed(pool)));
+        Ok(Self { saved, closed, ..Self::default() })
+    }
+
+    /// This comes before any other write, so that the file never has a pool's names without saying that it is closed.
+    pub fn save_closed_pools(&mut self, history: &mut History, children: &Children) -> Result<(), HistoryError> {
+        let changed =
+            children.with_table(|table| Some(table.closed_pools()).filter(|own| **own != self.closed).cloned());
+        if let Some(closed) = changed {
+            history.set_closed_pools(&closed)?;
+            self.closed = closed;
+        }
+        Ok(())
     }
 
     pub fn is_due(&self, instant: Instant) -> bool {

@@ -5,6 +5,7 @@ mod credentials;
 mod identity;
 mod pem;
 mod pool;
+mod revoked;
 mod tls;
 
 pub use self::authority::{Authority, Order};

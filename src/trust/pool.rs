@@ -13,6 +13,7 @@ use rustls::{
     CertificateError, ClientConfig, ClientConnection, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
 };
 
+use super::revoked::Revoked;
 use super::tls::{Own, provider};
 use super::{KeyFiles, pem};
 use crate::files;
@@ -68,6 +69,7 @@ impl PoolTls {
             Error::InvalidCertificate(Theirs::Expired | Theirs::ExpiredContext { .. }) => {
                 "its certificate has expired".into()
             }
+            Error::InvalidCertificate(Theirs::Revoked) => "its certificate has been revoked".into(),
             Error::InvalidCertificate(name @ (Theirs::NotValidForName | Theirs::NotValidForNameContext { .. })) => {
                 format!(
                     "its certificate is for another host ({name}); poll it by that name, or as HOST:PORT?alias=NAME"
@@ -84,23 +86,25 @@ impl PoolTls {
 struct Verifier {
     trusted: Vec<CertificateDer<'static>>,
     roots: RootCertStore,
+    revoked: Revoked,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
 impl Verifier {
     fn load(path: &Path) -> anyhow::Result<Self> {
         let read = |path: &Path| pem::read_all::<CertificateDer<'static>>(path, "certificate");
-        let trusted = if path.is_dir() {
+        let (sources, trusted): (Vec<_>, Vec<_>) = if path.is_dir() {
             // A grid's directory has policies and revocation lists between the certificates.
             let files = files::in_directory(path).with_context(|| path.display().to_string())?;
-            files.iter().filter_map(|file| read(file).ok()).flatten().collect()
+            files.into_iter().filter_map(|file| read(&file).ok().map(|found| (file, found))).unzip()
         } else {
-            read(path)?
+            (vec![path.to_owned()], vec![read(path)?])
         };
+        let (trusted, revoked) = (trusted.concat(), Revoked::load(path, &sources)?);
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(trusted.iter().cloned());
         ensure!(!roots.is_empty(), "{}: it holds no certificate of a CA", path.display());
-        Ok(Self { trusted, roots, algorithms: provider().signature_verification_algorithms })
+        Ok(Self { trusted, roots, revoked, algorithms: provider().signature_verification_algorithms })
     }
 }
 
@@ -119,6 +123,9 @@ impl ServerCertVerifier for Verifier {
             verify_server_cert_signed_by_trust_anchor(&certificate, &self.roots, links, now, self.algorithms.all)?;
         } else if !details.validity().is_valid() {
             return Err(CertificateError::Expired.into());
+        }
+        if self.revoked.includes(&details, links.iter().chain(&self.trusted)) {
+            return Err(CertificateError::Revoked.into());
         }
         let mut common_names = details.subject().iter_common_name().filter_map(|name| name.as_str().ok());
         let is_named_in_subject = matches!(details.subject_alternative_name(), Ok(None))

@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use axum::Json;
 use axum::body::{Body, Bytes};
 use axum::extract::{ConnectInfo, Query, State};
-use axum::http::{StatusCode, header};
+use axum::http::{Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
 use serde_json::{Value, json};
@@ -138,7 +138,12 @@ pub async fn check(State(site): State<Site>, pairs: Pairs) -> Result<Json<Value>
 }
 
 /// The job is in the parameters, or else its ad is the body.
-pub async fn fit(State(site): State<Site>, pairs: Pairs, body: Bytes) -> Result<Json<Value>, QueryError> {
+pub async fn fit(
+    State(site): State<Site>,
+    method: Method,
+    pairs: Pairs,
+    body: Bytes,
+) -> Result<Json<Value>, QueryError> {
     let of_job = ["cpus", "memory", "disk", "gpus", "require", "require_gpus", "partition", "feature", "set"];
     let given = Parameters::new(pairs, &[&of_job[..], &["by", "pool", "deadline"]].concat())?;
     let request = JobRequest {
@@ -153,6 +158,7 @@ pub async fn fit(State(site): State<Site>, pairs: Pairs, body: Bytes) -> Result<
         set: given.all("set"),
     };
     let job = match body.is_empty() {
+        true if method == Method::POST => Err("the body is empty; POST a job's ad, or GET with parameters".into()),
         true => request.job(),
         false if request == JobRequest::default() => Job::read(&*body),
         false => Err("give the job either as parameters, or as an ad in the body".into()),

@@ -2,6 +2,7 @@
 
 mod api;
 mod auth;
+mod hosts;
 mod metrics;
 mod page;
 
@@ -20,12 +21,15 @@ use tokio_util::sync::CancellationToken;
 use tower_http::CompressionLevel;
 use tower_http::compression::CompressionLayer;
 
+pub use self::hosts::OwnNames;
 pub use self::metrics::process_registry;
 use crate::matching::MAX_JOB_BYTES;
 use crate::net::{Budget, Caller, Secured};
 use crate::query::Desk;
 use crate::refusals::Refusals;
 use crate::trust::Credentials;
+
+const METRICS: &str = "/metrics";
 
 #[derive(Clone)]
 pub struct Site {
@@ -37,6 +41,7 @@ pub struct Site {
     pub registry: Registry,
     pub budget: Arc<Budget>,
     pub credentials: Credentials,
+    pub own_names: Arc<OwnNames>,
     pub refusals: Refusals,
     pub stopping: CancellationToken,
 }
@@ -52,7 +57,7 @@ pub async fn serve(connections: BoxStream<'static, Secured<Caller>>, site: Site)
         .route("/api/v1/changes", get(api::changes))
         .route("/api/v1/history", get(api::history))
         .route("/api/v1/report", get(api::report))
-        .route("/metrics", get(metrics::scrape))
+        .route(METRICS, get(metrics::scrape))
         .route_layer(axum::middleware::from_fn_with_state(site.clone(), auth::guard))
         .route("/-/healthy", get("healthy\n"))
         .route("/-/ready", get(ready))

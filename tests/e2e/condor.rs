@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream, UdpSocket};
 
 use crate::support::messages::raw;
-use crate::support::{Scratch, Server, capture, eventually, repository, run};
+use crate::support::{ALLOW_THIS_HOST, Scratch, Server, capture, eventually, repository, run};
 
 /// `TotalSlotCpus` of the slot in the captures.
 const CAPTURED_CPUS: u64 = 16;
@@ -14,8 +14,10 @@ fn captured(name: &str) -> Vec<u8> {
 }
 
 fn listening(scratch: &Scratch, flags: &[&str]) -> (Server, String) {
+    let senders: &[&str] = if flags.contains(&"--condor-allow") { &[] } else { &[ALLOW_THIS_HOST] };
     let mut leaf = Server::start(
-        &[&["leaf", "--pool", "a", "--condor-listen", ":0", "--state-dir", &scratch.path("state")], flags].concat(),
+        &[&["leaf", "--pool", "a", "--condor-listen", ":0", "--state-dir", &scratch.path("state")], senders, flags]
+            .concat(),
     );
     let address = leaf.process.logged_after("condor=");
     (leaf, address)
@@ -136,6 +138,17 @@ fn with_a_key_a_raw_update_is_refused_and_an_open_port_needs_credentials() {
     run(&["leaf", "--pool", "a", "--condor-listen", "0.0.0.0:0"])
         .assert_refused(2, "--condor-allow, --condor-key or --insecure");
     run(&["token", "--key", &scratch.path("key"), "--output", &scratch.path("token")]).assert_refused(1, "exists");
+}
+
+#[test]
+fn this_host_may_send_no_ads_unless_it_is_listed() {
+    for flags in [&[][..], &["--condor-allow", "192.0.2.1"]] {
+        let mut leaf = Server::start(&[&["leaf", "--pool", "a", "--condor-listen", ":0"], flags].concat());
+        exchange(&leaf.process.logged_after("condor="), &raw(0, &["Name = \"a\"", "Cpus = 1"]));
+        leaf.await_log("not in --condor-allow");
+        assert_eq!(leaf.metric("supercollector_ads_received_total").unwrap_or_default(), 0.0);
+        assert_eq!(leaf.process.log().contains("will take no ads"), flags.is_empty());
+    }
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod batch;
 mod changes;
 mod condor;
 mod counting;
+mod defaults;
 mod definitions;
 mod failures;
 mod fit;

@@ -112,9 +112,10 @@ fn a_pool_is_renamed_or_merged_only_when_that_is_confirmed_and_safe() {
     );
     for (old, new) in [("chem", "chemistry"), ("chemistry", "science")] {
         top.ask(&["amend", "rename-pool", old, new, "--yes"]).success();
-        let merged = hours("home,pool");
+        let (merged, homes) = (hours("pool"), hours("home"));
+        assert!(homes.get(new).is_some() && homes.get(old).is_none(), "{homes}");
         let sum: f64 = by_pool.as_object().unwrap().values().map(|row| row[0].as_f64().unwrap()).sum();
-        assert!((merged[format!("{new} {new}")][0].as_f64().unwrap() - sum).abs() < 1e-5, "{merged}");
+        assert!((merged[new][0].as_f64().unwrap() - sum).abs() < 1e-5, "{merged}");
         assert_eq!(hours("user"), by_user);
         assert_eq!(top.sample_when(&format!("pool={new}"), |_| true)["cpus"], 4);
         top.ask(&["history", "--pool", old]).assert_refused(1, "no pool named");

@@ -48,7 +48,7 @@ fn text_from_ads_stays_text() {
     assert_eq!(["pool", "arch", "cpus", "jobs_idle"].map(|name| &*row[name]), ["'@chem", "'=1+1,\"x\"", "3", ""]);
     assert!(top.ask(&["pools", "--format", "csv"]).success().contains("\n'@chem,live,"));
 
-    let series = "supercollector_machines{pool=\"@chem\",arch=\"=1+1,\\\"x\\\"\",os=\"\u{1b}[2J\\n\\\\\"}";
+    let series = "supercollector_machines{pool=\"@chem\",arch=\"=1+1,\\\"x\\\"\",os=\"\\\\u{1b}[2J\\n\\\\\"}";
     assert_eq!(top.metric(series), Some(1.0));
 }
 

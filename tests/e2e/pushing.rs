@@ -1,10 +1,13 @@
 //! `advertise`, `simulate` and `demo`.
 
+use std::io::Write;
 use std::process::Command;
 
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use serde_json::{Value, json};
 
-use crate::support::{BINARY, Daemon, Scratch, Server, capture, eventually, http_get};
+use crate::support::{BINARY, Daemon, Scratch, Server, capture, eventually, http_get, slot};
 
 #[test]
 fn advertised_ads_count_until_they_are_invalidated() {
@@ -36,6 +39,28 @@ fn pushed_ads_expire_on_the_leafs_own_clock() {
 fn a_full_leaf_says_so() {
     let leaf = Server::start(&["leaf", "--pool", "chem", "--max-ads", "3"]);
     leaf.ask(&["advertise", &capture("pslots-25")]).assert_refused(1, "limit of 3 ads (--max-ads)");
+}
+
+#[test]
+fn a_small_file_that_unpacks_past_a_limit_is_given_up_there() {
+    let scratch = Scratch::new();
+    // The reader would fail on the last bytes, if it went on that far.
+    let packed = |head: &str, part: String, times: usize| {
+        let pack = |text: &str| {
+            let mut packer = GzEncoder::new(Vec::new(), Compression::fast());
+            packer.write_all(text.as_bytes()).and_then(|()| packer.finish()).unwrap()
+        };
+        scratch.write("ads.gz", [pack(head), pack(&part).repeat(times), b"not gzip".into()].concat())
+    };
+    let machines: String = (0..1000).map(|number| slot(&number.to_string(), "Cpus = 1")).collect();
+    for (head, part, times, cause) in [
+        ("", machines, 100, "refused over 10000 ads"),
+        ("", slot("a", "Cpus = 1").repeat(1000), 100, "limit of 10 ads"),
+        ("MyType = \"", "a".repeat(1 << 20), 70, "64 MiB without an ad"),
+    ] {
+        let leaf = Server::start(&["leaf", "--pool", "a", "--max-ads", "10"]);
+        leaf.ask(&["advertise", &packed(head, part, times)]).assert_refused(1, cause);
+    }
 }
 
 #[test]

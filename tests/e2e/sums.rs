@@ -54,8 +54,9 @@ fn sums_go_by_every_key_and_count_a_flocking_schedd_once() {
         json!({"chem submit-chem.lab.example": [{"TotalHeldJobs": 2}], "phys submit-phys.lab.example": [{"TotalHeldJobs": 1}]})
     );
     assert!(top.ask(&["totals", "--sum", "TotalHeldJobs"]).success().contains("add --type Scheduler"));
-    let submitters = top.ask(&["totals", "--type", "Submitter", "--sum", "IdleJobs"]).success();
-    assert!(submitters.contains("repeat the idle and held jobs"), "{submitters}");
+    let jobs = ["--sum", "RunningJobs", "--sum", ".IdleJobs", "--sum", "IdleJobs + HeldJobs"];
+    let sums = top.json(&[&["totals", "--type", "Submitter"][..], &jobs].concat())["total"]["sums"].take();
+    assert_eq!(sums, json!({"RunningJobs": 16, ".IdleJobs": 7, "IdleJobs + HeldJobs": 10}));
 }
 
 #[test]

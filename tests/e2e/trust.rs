@@ -1,6 +1,7 @@
 //! Who is let in, and who is refused.
 
 use std::fs;
+use std::io::Read;
 
 use crate::support::certificates::Certificates;
 use crate::support::{Scratch, Server, capture, eventually, http_get_with, run};
@@ -55,6 +56,23 @@ fn each_certificate_does_its_own_part_only() {
     let left = top.json(&["pools", "--forget", "retired", "--tls-cert", &operator]);
     assert_eq!(left["pools"].as_array().unwrap().len(), 1);
     assert!(top.refusals("rights") >= 4.0);
+}
+
+#[test]
+fn one_certificate_has_only_so_many_connections() {
+    let authority = Certificates::new();
+    let top = secured_top(&authority, &[]);
+    let [greedy, modest] = ["greedy", "modest"].map(|name| authority.issue(&["reader", name]));
+    // The server speaks first, if it lets us in.
+    let open = |_| {
+        let mut connection = authority.connect(&top.grpc, Some(&greedy)).unwrap();
+        connection.read_exact(&mut [0]).ok().map(|()| connection)
+    };
+    let connections: Vec<_> = (0..300).filter_map(open).collect();
+    assert_eq!((connections.len(), top.refusals("connections")), (256, 44.0));
+    top.ask(&["totals", "--tls-cert", &modest]).success();
+    drop(connections);
+    eventually(|| open(0).ok_or("it is still refused"));
 }
 
 #[test]

@@ -123,3 +123,38 @@ fn slurm_gives_users_and_accounts_and_what_it_does_not_give_is_unknown() {
     eventually(|| Some(by("user")).filter(|rows| *rows == json!({"unknown": [6, 3000, 3, 25]})).ok_or("users stay"));
     assert_eq!(by("group")["main"], json!([6, null, 3, 25]));
 }
+
+#[test]
+fn a_group_that_is_only_a_guess_is_withheld_with_the_users() {
+    let (top, scratch) = (Server::top(&[]), Scratch::new());
+    let submitter =
+        |name: &str| format!("MyType = \"Submitter\"\nName = \"{name}@lab\"\nScheddName = \"s\"\nIdleJobs = 1\n\n");
+    let claimed = r#"State = "Claimed"; Cpus = 3; RemoteUser = "ann@lab"; AccountingGroup = "physics.ann@lab""#;
+    let ads = slot("a", claimed) + &submitter("eve.smith") + &submitter("physics.bob");
+    let _leaf = top.leaf("a", &["--file", &scratch.write("ads", ads), "--withhold-users"]);
+    top.pool_in("a", "live");
+    let groups = top.rows(&["totals", "--by", "group"], &["cpus_claimed", "jobs_idle"]);
+    assert_eq!(groups, json!({"physics": [3, 1], "withheld": [0, 1]}));
+    assert!(!top.get("/metrics").1.contains("\"eve"));
+}
+
+#[test]
+fn a_user_who_is_named_like_a_row_for_many_has_a_row_of_their_own() {
+    let (top, scratch) = (Server::top(&[]), Scratch::new());
+    let claim =
+        |(name, cpus): (&str, u8)| slot(name, &format!(r#"State = "Claimed"; Cpus = {cpus}; RemoteUser = "{name}""#));
+    let named = [("unknown", 1), ("other", 2), ("withheld", 3), ("removed", 4)].map(claim).concat();
+    let ads = named + &slot("nameless", r#"State = "Claimed"; Cpus = 5"#);
+    let leaf = top.leaf("a", &["--file", &scratch.write("ads", ads)]);
+    top.pool_in("a", "live");
+    let mut rows = json!({"unknown (name)": [1], "other (name)": [2], "withheld (name)": [3], "removed (name)": [4], "unknown": [5]});
+    assert_eq!(top.rows(&["totals", "--by", "user"], &["cpus_claimed"]), rows);
+    assert_eq!(top.rows(&["totals", "--by", "user", "--constraint", "Cpus > 0"], &["cpus_claimed"]), rows);
+    let peaks = || top.rows(&["report", "--since", "1h", "--by", "user"], &["peak_cpus"]);
+    eventually(|| Some(peaks()).filter(|peaks| *peaks != rows).map_or(Ok(()), Err));
+
+    drop(leaf);
+    top.ask(&["forget-user", "unknown"]).success();
+    rows["removed"] = rows.as_object_mut().unwrap().remove("unknown (name)").unwrap();
+    assert_eq!(peaks(), rows);
+}

@@ -1,13 +1,14 @@
 //! What real daemons do is named once, whether the pool is polled or forwards.
 
 use crate::condor::{Condor, VERSIONS, deploy_file};
-use crate::support::{Scratch, Server, eventually};
+use crate::support::{ALLOW_THIS_HOST, Scratch, Server, eventually};
 
 #[test]
 fn a_drain_a_restart_and_a_stop_are_each_named_once() {
     for version in VERSIONS {
         let (top, scratch, mut pool) = (Server::top(&[]), Scratch::new(), Condor::sized(version, 2, &[]));
-        let mut forwarded = top.leaf("a", &["--condor-listen", ":0", "--state-dir", &scratch.path("state")]);
+        let mut forwarded =
+            top.leaf("a", &["--condor-listen", ":0", ALLOW_THIS_HOST, "--state-dir", &scratch.path("state")]);
         pool.configure(&deploy_file("forward", &forwarded.process.logged_after("condor=")));
         pool.start(&["condor_master", "-f"]);
         // The two leaves are replicas.

@@ -6,8 +6,9 @@ use std::process::Command;
 
 use serde_json::Value;
 
+use crate::accounts::Account;
 use crate::support::certificates::Certificates;
-use crate::support::{BINARY, Daemon, Outcome, Scratch, repository, run};
+use crate::support::{BINARY, Daemon, Outcome, Scratch, eventually, repository, run};
 
 fn read(path: &str) -> String {
     fs::read_to_string(repository("deploy").join(path)).unwrap()
@@ -87,9 +88,7 @@ fn systemd_takes_the_drop_ins_and_each_lifts_its_restriction() {
 fn compose_takes_its_file_and_the_commands_start() {
     let resolved = output_of("docker-compose", &["-f", "docker/compose.yaml", "config", "--format", "json"]);
     let services = serde_json::from_str::<Value>(&resolved).unwrap()["services"].take();
-    ["supercollector", "leaf"]
-        .into_iter()
-        .for_each(|name| assert_starts(words(&services[name]["command"]), "listening"));
+    both_services_are_scraped_and_only_they_can_write(&services);
     let mounts = services.as_object().unwrap().values().filter_map(|service| service["volumes"].as_array()).flatten();
     for mount in mounts.filter(|mount| mount["type"] == "bind") {
         assert!(fs::exists(mount["source"].as_str().unwrap()).unwrap(), "{mount}");
@@ -98,6 +97,43 @@ fn compose_takes_its_file_and_the_commands_start() {
     let default =
         read("docker/Dockerfile").lines().find_map(|line| serde_json::from_str(line.strip_prefix("CMD ")?).ok());
     assert_starts(words(&default.unwrap()), "Page");
+}
+
+/// As Docker would run them: on one network, under the image's user.
+fn both_services_are_scraped_and_only_they_can_write(services: &Value) {
+    let mut network = Daemon::start(Command::new("unshare").args([
+        "--net",
+        "sh",
+        "-c",
+        "ip link set lo up; echo up now.; exec sleep 600",
+    ]));
+    network.logged_after("up ");
+    let within = |mut account: Account| {
+        account.launcher.splice(..0, ["nsenter".into(), format!("--net=/proc/{}/ns/net", network.id())]);
+        account
+    };
+    let (own, other) = (within(Account::new(9630, 9630)), within(Account::nobody()));
+    let _running = ["supercollector", "leaf"].map(|name| {
+        assert_eq!(services[name]["network_mode"], "service:pools");
+        let mut command = own.command("./supercollector");
+        let mut daemon = Daemon::start(command.args(words(&services[name]["command"])).args(["--state-dir", name]));
+        assert!(daemon.logged_after("grpc=").starts_with("127.0.0.1:"));
+        daemon
+    });
+    let config: Value = serde_norway::from_str(&read("docker/prometheus.yml")).unwrap();
+    for target in words(&config["scrape_configs"][0]["static_configs"][0]["targets"]) {
+        let (host, port) = target.split_once(':').unwrap();
+        let scrape = format!(
+            r"exec 3<>/dev/tcp/127.0.0.1/{port}; printf 'GET /metrics HTTP/1.0\r\nHost: {target}\r\n\r\n' >&3; cat <&3"
+        );
+        assert!(services[host].is_object());
+        eventually(|| {
+            let page = Outcome::of(other.command("bash").args(["-c", &scrape])).success();
+            page.contains(r#"supercollector_pool_sources{pool="local""#).then_some(()).ok_or(page)
+        });
+    }
+    Outcome::of(other.command("./supercollector").args(["pools", "--forget", "local"]))
+        .assert_refused(1, "may not change");
 }
 
 #[test]

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::condor::{Condor, VERSIONS, deploy_file};
-use crate::support::{Scratch, Server, eventually, pick};
+use crate::submitters::assert_fails;
+use crate::support::{ALLOW_THIS_HOST, Outcome, Scratch, Server, eventually, pick};
 
 const JOBS: [&str; 3] = ["jobs_running", "jobs_idle", "jobs_held"];
 
@@ -23,13 +24,15 @@ fn polled_and_forwarded_pools_give_the_jobs_of_condor_q() {
     let addresses = pools.each_ref().map(|pool| format!("127.0.0.1:{}", pool.port));
     for (at, pool) in pools.iter_mut().enumerate() {
         let name = VERSIONS[at];
-        let mut leaf = relay.leaf(name, &["--condor-listen", ":0", "--state-dir", &scratch.path(name)]);
+        let mut leaf =
+            relay.leaf(name, &["--condor-listen", ":0", ALLOW_THIS_HOST, "--state-dir", &scratch.path(name)]);
         pool.configure(&deploy_file("forward", &leaf.process.logged_after("condor=")));
         pool.configure(&format!(
             "FLOCK_TO = {}\nMIN_FLOCK_LEVEL = 1\nSite = \"{name}\"\nSTARTD_ATTRS = Site\nFILESYSTEM_DOMAIN = lab.example\n\
              GROUP_NAMES = a, b\nGROUP_ACCEPT_SURPLUS = true\nGROUP_QUOTA_DYNAMIC_a = 0.5\nGROUP_QUOTA_DYNAMIC_b = 0.5",
             addresses[1 - at]
         ));
+        pool.configure(&format!("NEGOTIATOR_NAME = of{name}@lab"));
         pool.start(&["condor_master", "-f"]);
         leaves.extend([leaf, polled.leaf(name, &["--condor-poll", &addresses[at], "--interval", "1s"])]);
     }
@@ -62,4 +65,34 @@ fn polled_and_forwarded_pools_give_the_jobs_of_condor_q() {
         assert_eq!(queued(&pools[1], address), expected[0]);
     }
     forwarded.sample_when("", |sample| pick(sample, &JOBS) == expected[0]);
+
+    let top = polled.process.logged_after("condor=");
+    for tool in &pools {
+        let totals = tool.run(&["condor_status", "-pool", &top, "-submitters"]).success();
+        assert!(totals.split_whitespace().rev().take(4).eq(["5", "4", "6", "Total"]), "{totals}");
+        for (name, address) in VERSIONS.iter().zip(&addresses) {
+            let name = format!("of{name}@lab");
+            eventually(|| {
+                let [real, ours] =
+                    [address, &top].map(|pool| submitters(tool, &["-pool", pool, "-name", &name]).stdout);
+                (real.contains("alice") && ours == real).then_some(()).ok_or([real, ours])
+            });
+        }
+        for flag in ["-allusers", "-quotas", "-negotiator", "-modular"] {
+            assert_fails(tool.run(&["condor_userprio", "-pool", &top, flag]));
+        }
+    }
+    leaves.pop();
+    for tool in &pools {
+        assert_fails(submitters(tool, &["-pool", &top, "-name", "of23@lab"]));
+    }
+}
+
+/// What `condor_userprio` says that does not change with time, sorted.
+fn submitters(tool: &Condor, flags: &[&str]) -> Outcome {
+    let mut outcome = tool.run(&[&["condor_userprio", "-allusers"], flags, &["-af", "Name", "ResourcesUsed"]].concat());
+    let mut lines: Vec<_> = outcome.stdout.lines().collect();
+    lines.sort();
+    outcome.stdout = lines.join("\n");
+    outcome
 }

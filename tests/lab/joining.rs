@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::condor::{Condor, SECURED, deploy_file};
-use crate::support::{Scratch, Server, eventually, run};
+use crate::support::{ALLOW_THIS_HOST, Scratch, Server, eventually, run};
 
 const FIGURES: [&str; 6] = ["machines", "slots", "cpus", "cpus_claimed", "jobs_running", "jobs_idle"];
 
@@ -25,11 +25,15 @@ fn join_in_every_way(version: &'static str, secured: bool) {
     let (top, scratch) = (Server::top(&[]), Scratch::new());
     let key = scratch.path("key");
     let token = run(&["token", "--key", &key]).success();
-    let keyed: &[&str] = if secured { &["--condor-key", &key] } else { &[] };
+    let keyed: &[&str] = if secured { &["--condor-key", &key] } else { &[ALLOW_THIS_HOST] };
     let listening = |name: &str, address: &str, flags: &[&str]| {
         top.leaf(name, &[&["--condor-listen", address, "--state-dir", &scratch.path(name)], flags].concat())
     };
-    let mut leaves = vec![listening("udp", ":0", &[]), listening("tcp", ":0", keyed), listening("direct", ":0", keyed)];
+    let mut leaves = vec![
+        listening("udp", ":0", &[ALLOW_THIS_HOST]),
+        listening("tcp", ":0", keyed),
+        listening("direct", ":0", keyed),
+    ];
     let [udp, tcp, direct] = [0, 1, 2].map(|at| leaves[at].process.logged_after("condor="));
 
     let forward = deploy_file("forward", &format!("{udp}, {tcp}?noUDP")).replace("WITH_TCP = true", "WITH_TCP = false");
@@ -141,6 +145,7 @@ fn real_startds_under_a_cap_of_a_few_connections_lose_nothing() {
             "a",
             "--condor-listen",
             ":0",
+            ALLOW_THIS_HOST,
             "--max-connections",
             "5",
             "--state-dir",

@@ -5,7 +5,7 @@ use crate::support::certificates::Certificates;
 use crate::support::{Scratch, Server, eventually, slot};
 
 /// A collector with 3 cores, which only root can advertise to.
-fn collector(version: &'static str, settings: &[&str]) -> Condor {
+pub fn collector(version: &'static str, settings: &[&str]) -> Condor {
     let mut pool =
         Condor::new(version, &[&SECURED[..], &["SEC_CLIENT_AUTHENTICATION_METHODS = FS"], settings].concat());
     start(&mut pool);
@@ -31,7 +31,7 @@ fn assert_refused(leaf: Server, cause: &str) {
     assert!(pool["error"].as_str().unwrap().contains(cause) && pool["total"]["cpus"].is_null(), "{pool}");
 }
 
-fn token(pool: &Condor, key: &str) -> String {
+pub fn token(pool: &Condor, key: &str) -> String {
     pool.run(&["condor_token_create", "-identity", "leaf@lab.example", "-authz", "READ", "-key", key]).success()
 }
 
@@ -87,6 +87,13 @@ fn ssl_checks_the_collector_and_shows_our_certificate() {
         showing(&own).live_with_cpus("a", 3);
         assert_refused(showing(&foreign), "it refused our certificate");
         assert_refused(poll(&closed, named, &["--condor-ca", &ca]), "give one with --condor-cert");
+
+        let leaves = [ca.clone(), authority.0.path("")].map(|trusted| poll(&open, named, &["--condor-ca", &trusted]));
+        leaves.iter().for_each(|leaf| drop(leaf.live_with_cpus("a", 3)));
+        authority.cert(&["revoke", "pool-cm"]);
+        leaves
+            .iter()
+            .for_each(|leaf| drop(leaf.pool_when("a", |pool| pool["error"].to_string().contains("has been revoked"))));
     }
 }
 

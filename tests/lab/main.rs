@@ -3,6 +3,7 @@
 
 #![allow(clippy::disallowed_methods, reason = "only the product's core must do without a clock")]
 
+mod accounts;
 mod browser;
 mod changes;
 mod clocks;
@@ -29,6 +30,7 @@ mod refusing;
 mod released;
 mod silence;
 mod slurm;
+mod submitters;
 mod sums;
 #[path = "../support/mod.rs"]
 mod support;

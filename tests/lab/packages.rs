@@ -92,6 +92,7 @@ fn the_first_walk_works_under_systemd_and_an_upgrade_or_removal_keeps_history() 
         Example::Script(script) if script.contains("cert ca") => {
             let page = debian.run(r"exec 3<>/dev/tcp/127.0.0.1/9631; printf 'GET / HTTP/1.0\r\n\r\n' >&3; cat <&3");
             assert_has(&page.success(), &[">chem</a>", ">physics</a>"]);
+            other_accounts_read_and_only_the_services_group_writes(&debian);
             debian.run(script).success()
         }
         Example::Script(script) => debian.run(script).success(),
@@ -133,6 +134,31 @@ fn the_first_walk_works_under_systemd_and_an_upgrade_or_removal_keeps_history() 
 
     debian.run("systemctl stop supercollector; dpkg --purge supercollector; userdel supercollector").success();
     the_scripts_of_the_rpm_do_their_work(&debian);
+}
+
+fn other_accounts_read_and_only_the_services_group_writes(debian: &Container) {
+    fs::copy(capture("rich-25"), debian.path("srv/ads")).unwrap();
+    debian.run("useradd guest; useradd -G supercollector member").success();
+    let leaf = "$(journalctl -q -u supercollector-leaf@chem | grep -o 'grpc=[0-9.:]*' | cut -d= -f2)";
+    let run_as = |user: &str, line: &str| debian.run(&format!("cd /; runuser -u {user} -- {line}"));
+    assert_has(&run_as("guest", "supercollector totals --by user").success(), &["alice@lab.example"]);
+    for change in [
+        "forget-user alice@lab.example",
+        "backup /tmp/copy",
+        &format!("advertise --invalidate /srv/ads --server {leaf}"),
+    ] {
+        run_as("guest", &format!("supercollector {change}")).assert_refused(1, "guest may not change");
+        run_as("member", &format!("supercollector {change}")).success();
+    }
+    for change in ["pools --forget chem", "amend erase --pool chem --since 1h --until 1m --yes"] {
+        run_as("guest", &format!("supercollector {change}")).assert_refused(1, "guest may not change");
+    }
+    let leaf = "timeout 3 supercollector leaf --pool mine --file /srv/ads --upstream :9630 --state-dir /tmp/mine";
+    assert_has(&run_as("guest", leaf).stderr, &["guest may not change"]);
+    for user in ["guest", "member"] {
+        run_as(user, "cat /var/lib/supercollector/history.sqlite").assert_refused(1, "Permission denied");
+    }
+    debian.run("journalctl -q -u supercollector | grep 'forget a user by=\"member\"'").success();
 }
 
 /// They are run as rpm would run them: their argument is how many versions will be installed afterwards.

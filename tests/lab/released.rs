@@ -66,7 +66,10 @@ fn usage(binary: &str, command: &[&str]) -> BTreeSet<String> {
 #[test]
 fn commands_flags_and_defaults_are_kept() {
     for release in &*RELEASES {
-        assert_kept(&usage(&release.binary, &[]), &usage(BINARY, &[]), 200);
+        let mut released = usage(&release.binary, &[]);
+        // The changelog has the step for this.
+        released.retain(|fact| !fact.ends_with("--condor-incomplete [default: answer]"));
+        assert_kept(&released, &usage(BINARY, &[]), 200);
     }
 }
 

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::condor::{Condor, VERSIONS, deploy_file};
-use crate::support::{Scratch, Server};
+use crate::support::{ALLOW_THIS_HOST, Scratch, Server};
 
 /// Fails if the pool shows other figures on the way.
 #[track_caller]
@@ -19,7 +19,8 @@ fn figures_stand_and_say_why_while_a_collector_is_away() {
     for version in VERSIONS {
         let scratch = Scratch::new();
         let listening = |name: &str| {
-            let flags = ["--condor-listen", ":0", "--ad-lifetime", "30s", "--state-dir", &scratch.path(name)];
+            let flags =
+                ["--condor-listen", ":0", ALLOW_THIS_HOST, "--ad-lifetime", "30s", "--state-dir", &scratch.path(name)];
             Server::start(&[&["leaf", "--pool", "a"][..], &flags].concat())
         };
         let [mut tcp, mut udp] = ["tcp", "udp"].map(listening);

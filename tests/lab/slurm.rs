@@ -6,6 +6,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
+use crate::accounts::Account;
 use crate::support::{BINARY, Daemon, Outcome, Scratch, Server, eventually, free_port, pick};
 
 struct Slurm {
@@ -161,7 +162,9 @@ fn private_jobs_are_unknown_to_a_leaf_that_may_not_see_them() {
         let as_user = format!("setpriv --reuid {user} --regid {user} --clear-groups");
         Server::of(&mut slurm.command(&format!("{as_user} {binary} leaf --pool hpc --slurm")))
     };
-    leaf(0).pool_when("hpc", |pool| pool["total"]["jobs_held"] == 1);
+    let of_root = leaf(0);
+    of_root.pool_when("hpc", |pool| pool["total"]["jobs_held"] == 1);
+    Account::nobody().assert_reads(&of_root, false);
     let pool = leaf(65534).live_with_cpus("hpc", 12);
     assert_eq!(pick(&pool["total"], &["jobs_running", "jobs_idle", "jobs_held"]), json!([null, null, null]));
     assert!(pool["notes"].to_string().contains("AdminLevel=Operator"), "{pool}");

@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::condor::{Condor, VERSIONS};
-use crate::support::{Scratch, Server, capture, eventually, repository, run};
+use crate::support::{ALLOW_THIS_HOST, Scratch, Server, capture, eventually, repository, run};
 
 /// A captured pool, and two slots with all of a real daemon's attributes.
 fn pool_text() -> String {
@@ -31,7 +31,9 @@ fn status(tool: &Condor, address: &str, options: &[&str]) -> Vec<String> {
 }
 
 fn listening(top: &Server, name: &str, scratch: &Scratch, flags: &[&str]) -> (Server, String) {
-    let mut leaf = top.leaf(name, &[&["--condor-listen", ":0", "--state-dir", &scratch.path(name)], flags].concat());
+    let senders: &[&str] = if flags.contains(&"--condor-key") { &[] } else { &[ALLOW_THIS_HOST] };
+    let mut leaf =
+        top.leaf(name, &[&["--condor-listen", ":0", "--state-dir", &scratch.path(name)], senders, flags].concat());
     let address = leaf.process.logged_after("condor=");
     (leaf, address)
 }

@@ -85,7 +85,7 @@ fn a_leaf_takes_a_pool_and_reports_under_mutual_tls(windows: &Windows) {
     let (authority, condor) = (Certificates::new(), format!("127.0.0.1:{}", free_port()));
     let top = Server::top(&["--tls-cert", &authority.issue(&["server", "localhost"])]);
     let settings = format!(
-        "upstream = '{}'\ntls-cert = 'pool-desk.crt'\ncondor-listen = '{condor}'\nwarmup = '0s'\nlisten = ':0'\nhttp = ':0'\n",
+        "upstream = '{}'\ntls-cert = 'pool-desk.crt'\ncondor-listen = '{condor}'\ncondor-allow = ['127.0.0.1']\nwarmup = '0s'\nlisten = ':0'\nhttp = ':0'\n",
         top.grpc
     );
     let sample = fs::read_to_string(windows.path("leaf-desk.toml")).unwrap();

@@ -28,6 +28,8 @@ const PATIENCE: Duration = Duration::from_secs(120);
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_supercollector");
 
+pub const ALLOW_THIS_HOST: &str = "--condor-allow=127.0.0.1";
+
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }

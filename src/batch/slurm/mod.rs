@@ -11,6 +11,6 @@ pub use self::job_text::{has_state, read_jobs, starts_jobs};
 pub use self::jobs::{Job, JobList, tasks_in};
 pub use self::node_text::{read_nodes, starts_node};
 pub use self::nodes::{Fields, KEYS, add_node, node_drafts};
-pub use self::privacy::{hides_jobs, unseen_queue};
+pub use self::privacy::{has_private_data, hides_jobs, unseen_queue};
 
 const SYSTEM: &str = "Slurm";

@@ -6,14 +6,20 @@ use crate::batch::draft::Draft;
 use crate::classad::{AdText, Flaw};
 use crate::summary::{Gaps, Jobs};
 
-/// Whether `scontrol show config` says that a user other than root sees only some jobs.
+fn setting<'a>(config: &'a str, name: &str) -> &'a str {
+    let mut settings = config.lines().filter_map(|line| line.split_once('='));
+    settings.find(|(key, _)| key.trim() == name).map_or("", |(_, value)| value.trim())
+}
+
+/// Whether `scontrol show config` says that anything is kept from ordinary users. `cloud` only makes more nodes visible.
+pub fn has_private_data(config: &str) -> bool {
+    setting(config, "PrivateData").split(',').any(|kind| !["", "none", "cloud"].contains(&kind))
+}
+
+/// Whether it says that a user other than root sees only some jobs.
 pub fn hides_jobs(config: &str, user_id: &str) -> bool {
-    let setting = |name: &str| {
-        let mut settings = config.lines().filter_map(|line| line.split_once('='));
-        settings.find(|(key, _)| key.trim() == name).map_or("", |(_, value)| value.trim())
-    };
-    setting("PrivateData").split(',').any(|kind| kind == "jobs")
-        && !setting("SlurmUser").ends_with(&format!("({user_id})"))
+    setting(config, "PrivateData").split(',').any(|kind| kind == "jobs")
+        && !setting(config, "SlurmUser").ends_with(&format!("({user_id})"))
 }
 
 pub fn unseen_queue() -> Result<AdText, Flaw> {

@@ -8,6 +8,8 @@ use memchr::memchr;
 use crate::classad::MAX_AD_BYTES;
 
 const CHUNK_BYTES: usize = 64 << 10;
+/// A small compressed file can unpack to gigabytes in which no ad ever ends.
+const MAX_BYTES_WITHOUT_AD: usize = 64 << 20;
 
 pub struct Input<R> {
     source: DecodeReaderBytes<R, Vec<u8>>,
@@ -16,6 +18,8 @@ pub struct Input<R> {
     end: usize,
     line: u64,
     at_line_start: bool,
+    /// How much has been read in search of the next ad. None if it is no ad that is being read.
+    sought: Option<usize>,
 }
 
 pub struct Line<'a> {
@@ -27,7 +31,17 @@ pub struct Line<'a> {
 impl<R: Read> Input<R> {
     pub fn new(source: R) -> Self {
         let source = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
-        Self { source, buffer: Vec::new(), start: 0, end: 0, line: 1, at_line_start: true }
+        Self { source, buffer: Vec::new(), start: 0, end: 0, line: 1, at_line_start: true, sought: None }
+    }
+
+    /// From now on, only so much is read as could hold an ad.
+    pub fn seek_ad(&mut self) {
+        self.sought = Some(0);
+    }
+
+    /// For another system's listing, which has limits of its own.
+    pub fn seek_no_ad(&mut self) {
+        self.sought = None;
     }
 
     pub fn line(&self) -> u64 {
@@ -54,6 +68,13 @@ impl<R: Read> Input<R> {
         }
         let length = self.source.read(&mut self.buffer[self.end..])?;
         self.end += length;
+        self.sought = self.sought.map(|sought| sought + length);
+        if self.sought > Some(MAX_BYTES_WITHOUT_AD) {
+            return Err(io::Error::other(format!(
+                "it is over the limit of {} MiB without an ad",
+                MAX_BYTES_WITHOUT_AD >> 20
+            )));
+        }
         Ok(length > 0)
     }
 

@@ -92,6 +92,7 @@ impl<R: Read> AdReader<R> {
 
     pub fn among_others(source: R, is_foreign: IsForeign) -> Result<Self, ReadError> {
         let mut input = Input::new(source);
+        input.seek_ad();
         input.skip_whitespace()?;
         let start = input.ahead(256)?;
         if start.starts_with(GZIP_MARK) {
@@ -136,6 +137,7 @@ impl<R: Read> AdReader<R> {
     }
 
     pub fn step(&mut self) -> Result<Step, ReadError> {
+        self.input.seek_ad();
         loop {
             self.ad.clear();
             let outcome = match self.form {
@@ -155,6 +157,7 @@ impl<R: Read> AdReader<R> {
                 continue;
             } else if !self.input.ahead(1)?.is_empty() {
                 self.has_listing = true;
+                self.input.seek_no_ad();
                 return Ok(Step::Foreign);
             }
             // Text with no listing in it is no empty listing.

@@ -23,6 +23,7 @@ struct Node {
     frozen_until: u32,
 }
 
+#[allow(clippy::large_enum_variant, reason = "a world has few nodes")]
 enum Role {
     Supercollector(PoolTable),
     Leaf(SimulatedLeaf),

@@ -7,11 +7,11 @@ use rusqlite::Connection;
 
 use super::coverage::{Coverage, Covered};
 use super::keys::{Filed, Filing, Keys};
-use crate::history::headings::REMOVED;
 use crate::history::steps::Steps;
 use crate::history::{Present, cells};
 use crate::ledger::{ALL_POOLS, Book, Cell, HOUR_TIERS, TICK_MS};
 use crate::query::{Delivery, QueryError, StatementRow};
+use crate::summary::REMOVED;
 use crate::summary::{Gap, Resource};
 
 const MAX_ROWS: usize = 200_000;

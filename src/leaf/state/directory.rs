@@ -101,14 +101,12 @@ impl Directory {
         candidates.sort_by_key(|(state, _)| std::cmp::Reverse(*state));
         for (_, path) in candidates {
             os::make_private_directory(&path)?;
-            let lock = path.join(LOCK_FILE);
-            // One that is read-only can still be read from.
-            let lock = File::open(&lock).or_else(|_| File::create(&lock))?;
+            let lock = files::open_lock(&path.join(LOCK_FILE))?;
             match lock.try_lock() {
                 Err(TryLockError::WouldBlock) => continue,
                 Err(TryLockError::Error(error)) => return Err(error),
                 // The mark is only a hint, and the logs will meet any trouble with writing.
-                Ok(()) => drop(fs::write(path.join(OWNER_FILE), mark)),
+                Ok(()) => drop(files::replace(&path.join(OWNER_FILE), mark.as_bytes(), true)),
             }
             return Ok((path, lock));
         }

@@ -23,11 +23,25 @@ pub fn services_folder() -> PathBuf {
     PathBuf::from(std::env::var_os("ProgramData").unwrap_or(r"C:\ProgramData".into())).join("supercollector")
 }
 
+fn is_for_services(path: &Path) -> io::Result<bool> {
+    let own = fs::canonicalize(path)?;
+    Ok(fs::canonicalize(services_folder()).is_ok_and(|folder| own.starts_with(folder)))
+}
+
+/// Leaves a file or a folder to this account and the administrators. The services' folder is closed as a whole.
+pub fn make_private(path: &Path) -> io::Result<()> {
+    if is_for_services(path)? {
+        return Ok(());
+    }
+    let (own, passed_on) = (current_process_sid()?.to_string(), if path.is_dir() { "OICI" } else { "" });
+    let entries = ["SY", "BA", &own].map(|account| format!("(A;{passed_on};FA;;;{account})"));
+    let list: LocalBox<SecurityDescriptor> = format!("D:{}", entries.concat()).parse()?;
+    SetNamedSecurityInfo(path, SE_FILE_OBJECT, WHOLE_LIST, None, None, list.dacl(), None)
+}
+
 /// For its maker and the administrators, and in the services' folder for those too.
 pub fn private_file_in(directory: &Path) -> io::Result<NamedTempFile> {
-    let own = fs::canonicalize(directory)?;
-    let is_for_services = fs::canonicalize(services_folder()).is_ok_and(|folder| own.starts_with(folder));
-    let services = if is_for_services { "(A;;FR;;;LS)" } else { "" };
+    let services = if is_for_services(directory)? { "(A;;FR;;;LS)" } else { "" };
     let list: LocalBox<SecurityDescriptor> =
         format!("D:(A;;FA;;;SY)(A;;FA;;;BA)(A;;FA;;;{}){services}", current_process_sid()?).parse()?;
     tempfile::Builder::new().make_in(directory, |path| {

@@ -1,6 +1,7 @@
 //! Job objects, access lists and the service manager.
 
 mod access;
+mod accounts;
 mod hosting;
 mod processes;
 mod service;
@@ -10,7 +11,8 @@ use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::path::Path;
 
-pub use self::access::{private_file_in, public_file_in};
+pub use self::access::{make_private, private_file_in, public_file_in};
+pub use self::accounts::{Accounts, HOW_TO_BE_TRUSTED, outsider_at, prove_account};
 pub use self::hosting::{
     StopSignals, log_file, reload_signals, report_health, report_stopping, run_as_service, usual_state_directory,
 };
@@ -30,14 +32,25 @@ pub fn without_holding(mut file: impl Read + 'static) -> io::Result<impl Read> {
     Ok(Cursor::new(start).chain(rest))
 }
 
-/// Fails if it is there already. It takes its rights from its folder.
+/// Fails if it is there already.
 pub fn create_private(path: &Path) -> io::Result<File> {
-    File::create_new(path)
+    let file = File::create_new(path)?;
+    make_private(path).map(|()| file)
 }
 
-/// It takes its rights from its parent, which is the user's own or the service's.
+/// Makes it, and any of its parents that are lacking.
 pub fn make_private_directory(path: &Path) -> io::Result<()> {
-    std::fs::create_dir_all(path)
+    if path.is_dir() { Ok(()) } else { std::fs::create_dir_all(path).and_then(|()| make_private(path)) }
+}
+
+/// A folder with other uses keeps the access list that its owner has given it.
+pub fn is_writable_by_all(_path: &Path) -> io::Result<bool> {
+    Ok(false)
+}
+
+/// No folder is marked as such.
+pub fn is_for_all_accounts(_directory: &Path) -> io::Result<bool> {
+    Ok(false)
 }
 
 /// No other file can take the place of one that SQLite has open.

@@ -34,8 +34,8 @@ impl From<TotalsInquiry> for Kind {
         };
         let totals = proto::TotalsInquiry { constraint, by: by.into_iter().map(split).collect(), ..Default::default() };
         match sums {
-            Some(SumsInquiry { types, expressions, visitors }) => {
-                Self::Sums(proto::TotalsInquiry { types, expressions, visitors, ..totals })
+            Some(SumsInquiry { types, expressions, visitors, repeats }) => {
+                Self::Sums(proto::TotalsInquiry { types, expressions, visitors, repeats, ..totals })
             }
             None => Self::Totals(totals),
         }
@@ -43,13 +43,13 @@ impl From<TotalsInquiry> for Kind {
 }
 
 fn totals_from_wire(sent: proto::TotalsInquiry, has_sums: bool) -> Inquiry {
-    let proto::TotalsInquiry { constraint, by, types, expressions, visitors } = sent;
+    let proto::TotalsInquiry { constraint, by, types, expressions, visitors, repeats } = sent;
     let split = |split: proto::totals_inquiry::Split| match (split.is_label, split.is_holder) {
         (true, _) => Split::Label(split.text),
         (_, true) => Split::Holder(split.text),
         _ => Split::Expression(split.text),
     };
-    let sums = has_sums.then_some(SumsInquiry { types, expressions, visitors });
+    let sums = has_sums.then_some(SumsInquiry { types, expressions, visitors, repeats });
     Inquiry::Totals(TotalsInquiry { constraint, by: by.into_iter().map(split).collect(), sums })
 }
 

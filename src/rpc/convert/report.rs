@@ -81,6 +81,7 @@ impl From<&LeafInfo> for proto::Leaf {
                 proto::Resumption { origin, previous, stopped_ms: stopped, resumed_ms: resumed, last_change }
             }),
             lacks_ads: leaf.lacks_ads,
+            closed: leaf.is_closed,
         }
     }
 }
@@ -110,6 +111,7 @@ pub fn leaf_from_wire(mut leaf: proto::Leaf, warming: bool, trouble: Option<Trou
         log_mark,
         resumption,
         lacks_ads: leaf.lacks_ads,
+        is_closed: leaf.closed,
     }
 }
 

@@ -64,7 +64,9 @@ impl<'a> Written<'a> {
     }
 
     fn read(&self) -> Claimant<'static> {
-        let as_written = |text: &Text<'_>| text.as_deref().map(label_value).unwrap_or_default().into();
+        let as_written = |text: &Text<'_>| {
+            text.as_deref().filter(|text| !text.is_empty()).map(label_value).unwrap_or_default().into()
+        };
         let host = |text: &Text<'_>| text.as_deref().map(schedd_name).unwrap_or_default().into();
         Claimant {
             user: as_written(&self.user),

@@ -7,7 +7,7 @@ use super::facts::Facts;
 use super::jobs::JobTally;
 use super::submitters::SubmitterNames;
 use crate::store::Record;
-use crate::summary::{Tags, facet, label_value, schedd_name};
+use crate::summary::{Tags, facet, holder_name, label_value, schedd_name};
 
 /// By submitter. None where there are several.
 pub type SoleSchedds = HashMap<String, Option<String>>;
@@ -28,7 +28,7 @@ pub fn names_of_claimant<'a>(
     let submitter = known(claimant.submitter());
     let implied = || schedds.get(submitter?)?.as_deref();
     let schedd = known(&claimant.schedd).or_else(implied).or_else(|| known(&claimant.client));
-    [known(&claimant.user), submitter.map(|name| names.group(name)), schedd]
+    [known(&claimant.user).map(holder_name), submitter.map(|name| names.group(name)), schedd]
 }
 
 /// Finds the holders of single ads as a summary would.
@@ -39,7 +39,7 @@ pub struct Attribution<'a> {
 
 impl<'a> Attribution<'a> {
     pub fn new(jobs: &JobTally, claimants: &'a [Claimant<'a>]) -> Self {
-        Self { names: SubmitterNames::new(jobs.group_names(), claimants.iter()), schedds: jobs.sole_schedds() }
+        Self { names: jobs.submitter_names(claimants.iter()), schedds: jobs.sole_schedds() }
     }
 
     pub fn holder_of(&self, record: &Record) -> Tags {
@@ -54,7 +54,7 @@ impl<'a> Attribution<'a> {
             Facts::Submitter(own) => {
                 let (name, schedd) = (label_value(record.key.name()), schedd_name(record.key.scope()));
                 let [user, schedd] = [self.names.user(&name), &schedd].map(|name| (!own.is_foreign).then_some(name));
-                holder(user, Some(self.names.group(&name)), schedd)
+                holder(user, Some(self.names.group_of_submitter(&name, own.is_foreign)), schedd)
             }
             Facts::Accounting { is_group } => {
                 let name = label_value(record.key.name());

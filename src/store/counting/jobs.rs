@@ -14,16 +14,14 @@ use super::submitters::SubmitterNames;
 use crate::store::key::AdKey;
 use crate::summary::table::trim;
 use crate::summary::{
-    ByGroup, Gap, Gaps, Jobs, MAX_QUEUES, Queue, Queues, Residence, Resource, Resources, UsageDraft, label_value,
-    schedd_name,
+    ByGroup, Gap, Gaps, Jobs, MAX_QUEUES, Queue, Queues, ROUND_SECONDS, Residence, Resource, Resources, UsageDraft,
+    label_value, schedd_name,
 };
-
-/// A schedd sends all its ads in one round, which takes less than this.
-const ROUND_SECONDS: i64 = 4;
 
 /// These ads are few, so their figures are kept one by one and added up when asked for.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct JobTally {
+    pub withholds_guessed_groups: bool,
     schedds: BTreeMap<AdKey, Schedd>,
     submitters: BTreeMap<AdKey, Submitter>,
     holders: BTreeMap<AdKey, Holder>,
@@ -148,7 +146,7 @@ impl JobTally {
                 self.suspended.get(key.name()).map_or(0, |&count| count as u64).min(jobs.running).min(excess);
             (jobs.running, excess) = (jobs.running - suspended, excess - suspended);
             let submitter = label_value(key.name());
-            let group = names.group(&submitter);
+            let group = names.group_of_submitter(&submitter, is_foreign);
             *groups.entry(group.to_owned()).or_default() += jobs;
             if !is_foreign && jobs != Jobs::default() {
                 let schedd = (!key.scope().is_empty()).then(|| schedd_name(key.scope()));
@@ -183,10 +181,11 @@ impl JobTally {
         })
     }
 
-    /// None without Accounting ads.
-    pub fn group_names(&self) -> Option<Vec<String>> {
-        let names = self.accounts.iter().filter(|(_, is_group)| **is_group).map(|(key, _)| label_value(key.name()));
-        (!self.accounts.is_empty()).then(|| names.collect())
+    pub fn submitter_names<'a>(&self, claimants: impl Iterator<Item = &'a Claimant<'a>>) -> SubmitterNames<'a> {
+        let groups = self.accounts.iter().filter(|(_, is_group)| **is_group).map(|(key, _)| label_value(key.name()));
+        let mut names = SubmitterNames::new((!self.accounts.is_empty()).then(|| groups.collect()), claimants);
+        names.withholds_guesses = self.withholds_guessed_groups;
+        names
     }
 
     /// Adds who has the `claimed` resources to `usage`, as far as that is known.

@@ -3,7 +3,7 @@
 use super::reader::{FactReader, name};
 use crate::batch::is_foreign;
 use crate::classad::Name;
-use crate::summary::{Gaps, Jobs, Load, Residence, Resources, Tags, facet, label_value};
+use crate::summary::{Gaps, Jobs, Load, Residence, Resources, Tags, facet, holder_name, label_value};
 
 /// One user of a large cluster may have more MiB, or ask for more cores, than a slot can.
 fn large_amount(ad: FactReader<'_>, name: &Name) -> Option<u64> {
@@ -99,7 +99,7 @@ impl Holder {
             (facet::ACCOUNT, name!("Account")),
             (facet::PENDING_REASON, name!("PendingReason")),
         ]
-        .map(|(tag, name)| (tag, ad.text(name).map(|text| label_value(&text))));
+        .map(|(tag, name)| (tag, ad.text(name).filter(|text| !text.is_empty()).map(|text| label_value(&text))));
         let of_jobs = [name!("RunningJobs"), name!("IdleJobs"), name!("HeldJobs")];
         let [running, idle, held] = ad.sizes(of_jobs)?.map(Option::unwrap_or_default);
         let [memory_mib, pending_cpus] =
@@ -107,7 +107,7 @@ impl Holder {
         let [cpus, gpus] = ad.sizes([name!("RunningCpus"), name!("RunningGPUs")])?.map(Option::unwrap_or_default);
         let (claimed, jobs) =
             (Resources { slots: 0, cpus, memory_mib, gpus }, Jobs { running, idle, held, ..Jobs::default() });
-        let tags = Tags::new(tags.iter().filter_map(|(tag, value)| Some((*tag, value.as_deref()?))));
+        let tags = Tags::new(tags.iter().filter_map(|(tag, value)| Some((*tag, holder_name(value.as_deref()?)))));
         Ok(Self { tags, load: Load { claimed, jobs, pending_cpus } })
     }
 }

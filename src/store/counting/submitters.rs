@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use foldhash::fast::RandomState;
 
 use super::claims::Claimant;
+use crate::summary::{WITHHELD, holder_name};
 
 const NO_GROUP: &str = "<none>";
 
@@ -15,6 +16,8 @@ pub struct SubmitterNames<'a> {
     users: HashMap<&'a str, Option<&'a str>, RandomState>,
     /// What stands before a user's name in those.
     prefixes: HashSet<&'a str, RandomState>,
+    /// A guessed group may be the start of a user's name.
+    pub withholds_guesses: bool,
 }
 
 fn local_part(name: &str) -> &str {
@@ -30,7 +33,8 @@ fn before_user<'a>(submitter: &'a str, user: &str) -> Option<&'a str> {
 impl<'a> SubmitterNames<'a> {
     pub fn new(groups: Option<Vec<String>>, claimants: impl Iterator<Item = &'a Claimant<'a>>) -> Self {
         let groups = groups.map(|names| names.into_iter().map(|name| (name.to_ascii_lowercase(), name)).collect());
-        let mut names = Self { groups, users: HashMap::default(), prefixes: HashSet::default() };
+        let mut names =
+            Self { groups, users: HashMap::default(), prefixes: HashSet::default(), withholds_guesses: false };
         for claimant in claimants.filter(|claimant| !claimant.user.is_empty()) {
             let (submitter, user) = (claimant.submitter(), &*claimant.user);
             names.users.entry(submitter).or_insert(Some(user)).take_if(|known| *known != user);
@@ -43,17 +47,35 @@ impl<'a> SubmitterNames<'a> {
         *self.users.get(submitter)?
     }
 
-    pub fn group<'s>(&'s self, submitter: &'s str) -> &'s str {
+    /// As the name has it, and whether that is only a guess.
+    fn find_group<'s>(&'s self, submitter: &'s str) -> (&'s str, bool) {
         let name = local_part(submitter);
         let mut prefixes = name.rmatch_indices('.').map(|(dot, _)| &name[..dot]);
-        let group = match &self.groups {
+        let (group, is_guess) = match &self.groups {
             Some(groups) => {
-                [name].into_iter().chain(prefixes).find_map(|name| Some(&**groups.get(&name.to_ascii_lowercase())?))
+                let listed = |name: &str| Some(&**groups.get(&name.to_ascii_lowercase())?);
+                ([name].into_iter().chain(prefixes).find_map(listed), false)
             }
             // A user's own name may have a dot in it.
-            None => self.known_user(submitter).and_then(|user| before_user(submitter, user)).or(prefixes.next()),
+            None => match self.known_user(submitter).and_then(|user| before_user(submitter, user)) {
+                Some(group) => (Some(group), false),
+                None => {
+                    let guess = prefixes.next();
+                    (guess, guess.is_some_and(|guess| !self.prefixes.contains(guess)))
+                }
+            },
         };
-        group.filter(|group| !group.is_empty()).unwrap_or(NO_GROUP)
+        (group.filter(|group| !group.is_empty()).unwrap_or(NO_GROUP), is_guess)
+    }
+
+    pub fn group<'s>(&'s self, submitter: &'s str) -> &'s str {
+        self.group_of_submitter(submitter, false)
+    }
+
+    /// We make the names of another batch system's submitters ourselves, so nothing in them is a guess.
+    pub fn group_of_submitter<'s>(&'s self, submitter: &'s str, is_foreign: bool) -> &'s str {
+        let (group, is_guess) = self.find_group(submitter);
+        if is_guess && !is_foreign && self.withholds_guesses { WITHHELD } else { holder_name(group) }
     }
 
     /// The user and the group, where no claim has shown them and a dot may be the user's own.
@@ -63,10 +85,10 @@ impl<'a> SubmitterNames<'a> {
     }
 
     pub fn user<'s>(&'s self, submitter: &'s str) -> &'s str {
-        let group = self.group(submitter);
+        let (group, _) = self.find_group(submitter);
         let is_real = self.groups.is_some() || group.starts_with("group_") || self.prefixes.contains(group);
         let after_group = || submitter.get(group.len()..)?.strip_prefix('.').filter(|_| is_real && group != NO_GROUP);
-        self.known_user(submitter).or_else(after_group).unwrap_or(submitter)
+        holder_name(self.known_user(submitter).or_else(after_group).unwrap_or(submitter))
     }
 }
 

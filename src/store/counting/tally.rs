@@ -9,7 +9,6 @@ use super::claims::Claimant;
 use super::jobs::JobTally;
 use super::labels::Labels;
 use super::machine::Share;
-use super::submitters::SubmitterNames;
 use crate::store::record::Record;
 use crate::summary::{Figures, Gap, Gaps, Resources, Summary, UNKNOWN, UsageDraft, count_once};
 
@@ -71,13 +70,19 @@ impl Tally {
         (of_slots - Gaps::OF_JOBS) | (of_queues & Gaps::OF_JOBS)
     }
 
+    /// Whether the partitionable slots tell of more slots than have ads. A few always lag.
+    pub fn lacks_dynamic_ads(&self) -> bool {
+        let counted: u64 = self.groups.values().map(|figures| figures.whole().slots + figures.unavailable.slots).sum();
+        counted.saturating_sub(self.slot_ads as u64) > counted / 10
+    }
+
     pub fn is_unknown_everywhere(&self, label: usize) -> bool {
         !self.groups.is_empty() && self.groups.keys().all(|labels| labels[label] == UNKNOWN)
     }
 
     /// `claims` are those on the slots that are counted here.
     pub fn summary(&self, label_names: Vec<String>, claims: &[(Claimant<'_>, Resources)]) -> Summary {
-        let names = SubmitterNames::new(self.jobs.group_names(), claims.iter().map(|(claimant, _)| claimant));
+        let names = self.jobs.submitter_names(claims.iter().map(|(claimant, _)| claimant));
         let mut usage = UsageDraft::default();
         let queues = self.jobs.queues(&names, &mut usage);
         self.jobs.attribute(self.groups.values().map(|figures| figures.claimed).sum(), claims, &names, &mut usage);

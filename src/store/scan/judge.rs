@@ -6,9 +6,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use super::doubts::Outcomes;
 use crate::classad::{Attributes, Expr, Filter, Limit, Name, Syntax, Value};
 use crate::query::inquiry::{Item, POOL_ATTRIBUTE, USE_ATTRIBUTE, compile_all};
-use crate::store::Record;
 use crate::store::counting::use_of;
 use crate::store::packed::BoundName;
+use crate::store::{AdKind, Record};
+use crate::summary::{REPEATED_AWAY_FROM_HOME, schedd_name};
 
 /// After this many ads have run into a costly limit, the fault is taken to be the question's.
 const MAX_COSTLY_FAILURES: usize = 20;
@@ -38,6 +39,8 @@ impl Constraint {
 struct InPool<'a> {
     record: &'a Record,
     pool: &'a (Name, Vec<u8>),
+    /// It is a Submitter ad whose waiting jobs count in another pool.
+    is_repeat: bool,
 }
 
 impl Attributes for InPool<'_> {
@@ -45,6 +48,9 @@ impl Attributes for InPool<'_> {
         match name {
             _ if *name == self.pool.0 => Some(&self.pool.1),
             _ if name.matches(USE_ATTRIBUTE) => use_of(self.record),
+            _ if self.is_repeat && REPEATED_AWAY_FROM_HOME.iter().any(|own| name.matches(own)) => {
+                self.record.ad.get(name).and(Some(b"0"))
+            }
             _ => self.record.ad.get(name),
         }
     }
@@ -57,6 +63,8 @@ impl Attributes for InPool<'_> {
 /// Decides when to give up, and what to tell the asker.
 pub struct Judge {
     pool: (Name, Vec<u8>),
+    /// The schedds whose waiting jobs count in another pool.
+    pub repeats: Vec<String>,
     cancelled: Arc<AtomicBool>,
     limited: usize,
     costly: usize,
@@ -67,13 +75,29 @@ pub struct Judge {
 impl Judge {
     pub fn new(pool: &str, cancelled: Arc<AtomicBool>) -> Self {
         let pool = (Name::new(POOL_ATTRIBUTE), Expr::string(pool).to_text(Syntax::Old));
-        Self { pool, cancelled, limited: 0, costly: 0, first_limit: None, outcomes: Outcomes::default() }
+        Self {
+            pool,
+            repeats: Vec::new(),
+            cancelled,
+            limited: 0,
+            costly: 0,
+            first_limit: None,
+            outcomes: Outcomes::default(),
+        }
     }
 
     /// For a part of the same question that is worked on elsewhere.
     pub fn fork(&self) -> Self {
         let (pool, cancelled) = (self.pool.clone(), self.cancelled.clone());
-        Self { pool, cancelled, limited: 0, costly: 0, first_limit: None, outcomes: Outcomes::default() }
+        Self {
+            pool,
+            repeats: self.repeats.clone(),
+            cancelled,
+            limited: 0,
+            costly: 0,
+            first_limit: None,
+            outcomes: Outcomes::default(),
+        }
     }
 
     pub fn join(&mut self, other: Self) {
@@ -94,9 +118,17 @@ impl Judge {
         if self.costly < MAX_COSTLY_FAILURES { Ok(()) } else { Err(format!("gave up, since {limit}")) }
     }
 
+    #[inline]
+    pub fn is_repeat(&self, record: &Record) -> bool {
+        !self.repeats.is_empty()
+            && record.key.kind() == AdKind::Submitter
+            && self.repeats.contains(&schedd_name(record.key.scope()))
+    }
+
     pub fn value(&mut self, expr: &Expr, record: &Record) -> Result<Value, String> {
         self.go_on()?;
-        expr.evaluate(&InPool { record, pool: &self.pool }).or_else(|limit| self.bear(limit).map(|()| Value::Error))
+        expr.evaluate(&InPool { record, pool: &self.pool, is_repeat: self.is_repeat(record) })
+            .or_else(|limit| self.bear(limit).map(|()| Value::Error))
     }
 
     /// In seconds since 1970, as an expression in the ad would find it.
@@ -108,8 +140,8 @@ impl Judge {
     pub fn accepts(&mut self, constraint: &mut Option<Constraint>, record: &Record) -> Result<bool, String> {
         let Some(Constraint { expr, filter, names }) = constraint else { return Ok(true) };
         let value = match filter.decide(|place| names.get_mut(place)?.as_mut()?.value_in(&record.ad)) {
-            Some(truth) => Value::Bool(truth),
-            None => self.value(expr, record)?,
+            Some(truth) if !self.is_repeat(record) => Value::Bool(truth),
+            _ => self.value(expr, record)?,
         };
         self.outcomes.add(&value);
         Ok(value.truth() == Some(true))

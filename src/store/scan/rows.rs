@@ -8,7 +8,7 @@ use crate::classad::{Expr, Name, Value, compile};
 use crate::query::inquiry::Split;
 use crate::store::Record;
 use crate::store::counting::{Attribution, labels_within, value_label};
-use crate::summary::{UNKNOWN, label_value};
+use crate::summary::{UNKNOWN, holder_name, label_value};
 
 pub const PARTITION: &str = "partition";
 /// A node in more is counted in only so many.
@@ -18,6 +18,7 @@ pub enum Key {
     /// Its place among this leaf's labels, if it has it.
     Label(Option<usize>),
     Value(Expr),
+    User(Expr),
     /// A node counts in each of its `Partitions`, unless its ad has an attribute of this very name.
     Partition(Expr),
     Holder(String),
@@ -31,6 +32,7 @@ impl Key {
             Split::Expression(source) if source.eq_ignore_ascii_case(PARTITION) => {
                 compile(&format!("{PARTITION} ?: Partitions")).map(Self::Partition)
             }
+            Split::Expression(source) if source.eq_ignore_ascii_case("RemoteUser") => compile(source).map(Self::User),
             Split::Expression(source) => compile(source).map(Self::Value),
         }
     }
@@ -58,6 +60,10 @@ impl Splitter<'_> {
                 Key::Label(place) => place.and_then(label).map_or(UNKNOWN, String::as_str).to_owned(),
                 Key::Holder(facet) => holder.as_ref().map_or(UNKNOWN, |holder| holder.value(facet)).to_owned(),
                 Key::Value(expr) => value_label(&judge.value(expr, record)?),
+                Key::User(expr) => match judge.value(expr, record)? {
+                    Value::String(name) if !name.is_empty() => holder_name(&label_value(&name)).to_owned(),
+                    other => value_label(&other),
+                },
                 Key::Partition(expr) => match judge.value(expr, record)? {
                     Value::String(list) if record.ad.entry(&Name::new(PARTITION)).is_none() => {
                         several = Some((at, list));

@@ -15,6 +15,8 @@ use crate::store::{AdKind, Record, Store};
 use crate::summary::{Figures, OTHER, Outcome, Sums, UNKNOWN, facet, schedd_name};
 
 const MAX_ROWS: usize = 20_000;
+const LACKS_DYNAMIC_ADS: &str =
+    "the leaf lacks the ads of many dynamic slots, so they are left out here; totals without a constraint have them";
 
 #[derive(Default)]
 struct Row {
@@ -115,7 +117,10 @@ impl Counter<'_> {
     /// What it does with each expression but the constraint.
     fn uses(&self) -> impl Iterator<Item = (&Expr, Use)> {
         let keys = self.splitter.keys.iter();
-        let splits = keys.filter_map(|key| if let Key::Value(expr) = key { Some((expr, Use::Split)) } else { None });
+        let splits =
+            keys.filter_map(
+                |key| if let Key::Value(expr) | Key::User(expr) = key { Some((expr, Use::Split)) } else { None },
+            );
         splits.chain(self.summed.iter().map(|expr| (expr, Use::Constraint)))
     }
 }
@@ -137,7 +142,9 @@ pub fn scan(store: &Store, inquiry: &TotalsInquiry, judge: &mut Judge) -> Result
     let types = inquiry.sums.as_ref().map_or_else(|| ad_types(Vec::new()), |sums| sums.types.clone());
     let mut view = store.view_of_types(&types, constraint.as_ref().map(|own| &own.filter));
     let mut items = inquiry.sums.iter().flat_map(|_| doubts::of_types(&types, &view, store)).collect::<Vec<_>>();
-    let flocking = inquiry.sums.as_ref().map(|sums| leave_out_visitors(&mut view, &sums.visitors));
+    let has_visitors = inquiry.sums.as_ref().is_some_and(|sums| leave_out_visitors(&mut view, &sums.visitors));
+    judge.repeats = inquiry.sums.as_ref().map(|sums| sums.repeats.clone()).unwrap_or_default();
+    let has_repeats = view.others.iter().any(|record| judge.is_repeat(record));
 
     let parts = in_parts(&view.machines, judge, |part, judge| counter.count(machines(part), judge))?;
     let of_others = counter.count([&view.others[..]].into_iter(), judge)?;
@@ -160,8 +167,11 @@ pub fn scan(store: &Store, inquiry: &TotalsInquiry, judge: &mut Judge) -> Result
     let notes = [
         rows_overlap.then_some("a node counts in each of its partitions, so the rows add up to more than the total"),
         (absent > 0).then_some("absent ads are in no sum, unless the constraint mentions Absent"),
+        has_visitors.then_some("schedds that flock here count only in their home"),
+        has_repeats.then_some("the idle and held jobs of schedds that flock here are summed only in their home"),
+        (are_slots(&types) && store.census.tally.lock().lacks_dynamic_ads()).then_some(LACKS_DYNAMIC_ADS),
     ];
-    items.extend(notes.into_iter().chain(flocking.into_iter().flatten()).flatten().map(Item::note));
+    items.extend(notes.into_iter().flatten().map(Item::note));
     for (values, Row { figures, sums, .. }) in rows.into_iter().chain([(Vec::new(), total)]) {
         let figures = are_slots(&types).then(|| Body::Row(values.clone(), Box::new(figures)));
         let sums = (inquiry.sums.is_some() && (sums.ads > 0 || values.is_empty())).then_some(Body::Sums(values, sums));
@@ -170,18 +180,12 @@ pub fn scan(store: &Store, inquiry: &TotalsInquiry, judge: &mut Judge) -> Result
     Ok(items)
 }
 
-/// Returns what the asker should know of the schedds that flock here.
-fn leave_out_visitors(view: &mut View, visitors: &[String]) -> [Option<&'static str>; 2] {
-    let is_of_visitor = |record: &Record, kind| {
-        let schedd = if kind == AdKind::Scheduler { record.key.name() } else { record.key.scope() };
-        record.key.kind() == kind && visitors.contains(&schedd_name(schedd))
+/// Returns whether there were any.
+fn leave_out_visitors(view: &mut View, visitors: &[String]) -> bool {
+    let is_visitor = |record: &mut Arc<Record>| {
+        record.key.kind() == AdKind::Scheduler && visitors.contains(&schedd_name(record.key.name()))
     };
-    let schedds = view.others.extract_if(.., |record| is_of_visitor(record, AdKind::Scheduler)).count();
-    view.is_narrowed |= schedds > 0;
-    let has_submitters = view.others.iter().any(|record| is_of_visitor(record, AdKind::Submitter));
-    [
-        (schedds > 0).then_some("schedds that flock here count only in their home"),
-        has_submitters
-            .then_some("Submitter ads of schedds that flock here repeat the idle and held jobs of their home"),
-    ]
+    let has_visitors = view.others.extract_if(.., is_visitor).count() > 0;
+    view.is_narrowed |= has_visitors;
+    has_visitors
 }

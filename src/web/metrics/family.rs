@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::query::PoolView;
 use crate::summary::Tags;
+use crate::words::text::{printable, steers};
 
 const CHUNK_BYTES: usize = 64 << 10;
 
@@ -35,8 +36,7 @@ impl Family {
         help: &str,
         fill: impl Fn(&PoolView, &mut SeriesWriter<'_>) + Send + 'static,
     ) -> Self {
-        let (help, kind) =
-            (help.replace('\\', r"\\").replace('\n', r"\n"), ["gauge", "counter", "untyped"][kind as usize]);
+        let (help, kind) = (printable(help).replace('\\', r"\\"), ["gauge", "counter", "untyped"][kind as usize]);
         Self { name: format!("supercollector_{name}"), help, kind, fill: Box::new(fill), pools: None }
     }
 
@@ -96,11 +96,27 @@ impl SeriesWriter<'_> {
     fn label(&mut self, before: char, (name, value): Label<'_>) {
         self.text.push(before);
         self.text.extend([name, "=\""]);
-        match value.bytes().any(|byte| matches!(byte, b'\\' | b'"' | b'\n')) {
-            true => self.text.push_str(&value.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n")),
-            false => self.text.push_str(value),
+        if value.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b'\\' && byte != b'"') {
+            self.text.push_str(value);
+        } else {
+            write_escaped(value, self.text);
         }
         self.text.push('"');
+    }
+}
+
+/// What steers becomes text like `\u{1b}`. So does the backslash of such a text, or two values could become one series.
+fn write_escaped(value: &str, out: &mut String) {
+    for (at, letter) in value.char_indices() {
+        match letter {
+            '\n' => out.push_str(r"\n"),
+            _ if steers(letter) || value[at..].starts_with(r"\u{") => {
+                out.push('\\');
+                out.extend(letter.escape_unicode());
+            }
+            '\\' | '"' => out.extend(['\\', letter]),
+            _ => out.push(letter),
+        }
     }
 }
 

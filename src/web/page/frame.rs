@@ -1,13 +1,15 @@
 //! What stands around every view.
 
-use maud::{DOCTYPE, Markup, html};
+use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::Visit;
 use super::link::View;
 use super::parts::cores::patterns;
+use crate::words::text::printable_lines;
 
+/// Control characters are escaped here, in one place that no view can forget.
 fn document(title: Markup, head: Markup, body: Markup) -> Markup {
-    html! {
+    let document = html! {
         (DOCTYPE)
         html lang="en" {
             head {
@@ -19,7 +21,8 @@ fn document(title: Markup, head: Markup, body: Markup) -> Markup {
             }
             body { (body) }
         }
-    }
+    };
+    PreEscaped(printable_lines(&document.0))
 }
 
 pub fn frame(Visit { site, link, zone, .. }: &Visit, body: Markup) -> Markup {
@@ -74,4 +77,12 @@ pub fn refusal() -> Markup {
         p { "The token is in the file that the server was given as " code { "--http-token" } "." }
     };
     document(Markup::default(), Markup::default(), body)
+}
+
+pub fn refusal_because(cause: &str) -> Markup {
+    document(
+        Markup::default(),
+        Markup::default(),
+        html! { h1 { "This page is not served" } p { "The cause: " (cause) "." } },
+    )
 }

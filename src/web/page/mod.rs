@@ -15,7 +15,7 @@ use axum::routing::get;
 use jiff::tz::TimeZone;
 use maud::{Markup, html};
 
-pub use self::frame::refusal;
+pub use self::frame::{refusal, refusal_because};
 use self::link::{Link, View};
 use self::parts::notices::trouble;
 use super::Site;

@@ -11,6 +11,7 @@ use crate::web::page::parts::table::{PAGE_ROWS, page_of, pager};
 use crate::web::page::parts::{findings, notices};
 use crate::web::page::{Shown, Visit};
 use crate::words::caveats::as_notes;
+use crate::words::text::printable;
 
 const COLUMNS: [[&str; 2]; 8] = [
     ["Cores", "Cpus"],
@@ -115,7 +116,7 @@ async fn whole_ad(visit: &Visit, name: &str) -> Shown {
     let unanswered = pools.iter().find_map(|pool| pool.unanswered.as_ref());
     Ok(html! { section #ad {
         h2 { "The whole ad of " bdi { (name) } }
-        @for ad in &ads { pre.scroll tabindex="0" { @for line in &ad.parts { (String::from_utf8_lossy(line)) "\n" } } }
+        @for ad in &ads { pre.scroll tabindex="0" { @for line in &ad.parts { (printable(&String::from_utf8_lossy(line))) "\n" } } }
         @if let Some(cause) = unanswered { p.note { "The pool did not give it: " (cause) "." } }
         @else if ads.is_empty() { p { "No ad has this name now." } }
     } })

@@ -1,5 +1,9 @@
 //! Signals, process groups, modes and systemd.
 
+mod accounts;
+#[cfg(target_os = "linux")]
+mod socket_owner;
+
 use std::convert::Infallible;
 use std::fs::{File, Permissions};
 use std::io::{self, Read, Write};
@@ -13,6 +17,12 @@ use sd_notify::NotifyState;
 use tempfile::NamedTempFile;
 use tokio::process::{Child, ChildStderr, ChildStdout, Command};
 use tokio::signal::unix::{self, SignalKind};
+
+pub use self::accounts::{Accounts, HOW_TO_BE_TRUSTED, outsider_at, prove_account};
+
+const STICKY: u32 = 0o1000;
+const WRITING_BY_ALL: u32 = 0o002;
+const OF_OTHERS: u32 = 0o077;
 
 pub fn shell(line: &str) -> Command {
     let mut command = Command::new("sh");
@@ -69,6 +79,25 @@ pub fn create_private(path: &Path) -> io::Result<File> {
 /// Makes it, and any of its parents that are lacking.
 pub fn make_private_directory(path: &Path) -> io::Result<()> {
     std::fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Takes all rights to a file or a directory from the other accounts.
+pub fn make_private(path: &Path) -> io::Result<()> {
+    let mode = path.metadata()?.mode();
+    if mode & OF_OTHERS == 0 {
+        Ok(())
+    } else {
+        std::fs::set_permissions(path, Permissions::from_mode(mode & !OF_OTHERS))
+    }
+}
+
+pub fn is_writable_by_all(path: &Path) -> io::Result<bool> {
+    Ok(path.metadata()?.mode() & WRITING_BY_ALL != 0)
+}
+
+/// As `/tmp` is.
+pub fn is_for_all_accounts(directory: &Path) -> io::Result<bool> {
+    Ok(directory.metadata()?.mode() & STICKY != 0)
 }
 
 /// Whether `path` leads to the file that is open.
