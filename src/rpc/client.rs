@@ -62,6 +62,11 @@ impl Client {
         Ok(Self { server: server.clone(), channel: connect(server, credentials).await.map_err(unreachable)?, patience })
     }
 
+    /// For calls that it does not make itself. On Windows, the server knows the account only of such a connection.
+    pub fn channel(&self) -> Channel {
+        self.channel.clone()
+    }
+
     pub(crate) async fn totals(&self, question: &TotalsQuestion) -> Result<Totals, ClientError> {
         let TotalsQuestion { by, constraint, types, reach, .. } = question.clone();
         let (sums, pools, deadline_ms) = (question.expressions(), reach.pools, reach.deadline.map(millis));

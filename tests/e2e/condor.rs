@@ -123,7 +123,11 @@ fn one_leaf_polls_another_under_aes() {
         format!("\u{feff}# a comment\r\n{}\r\n", run(&["token", "--key", &scratch.path("key")]).success()),
     );
     let wary = Server::start(&["leaf", "--pool", "b", "--condor-poll", &address, "--condor-token", &token]);
-    wary.pool_when("b", |pool| pool["error"].to_string().contains("will not both authenticate and use AES"));
+    // Its pool is closed, and on Windows HTTP does not say whose account asks.
+    let error = || wary.json(&["pools"])["pools"][0]["error"].to_string();
+    eventually(|| {
+        Some(error()).filter(|error| error.contains("will not both authenticate and use AES")).ok_or_else(error)
+    });
 }
 
 #[test]

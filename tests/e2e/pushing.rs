@@ -54,7 +54,7 @@ fn a_small_file_that_unpacks_past_a_limit_is_given_up_there() {
     };
     let machines: String = (0..1000).map(|number| slot(&number.to_string(), "Cpus = 1")).collect();
     for (head, part, times, cause) in [
-        ("", machines, 100, "refused over 10000 ads"),
+        ("", machines, 100, "so the rest was not sent"),
         ("", slot("a", "Cpus = 1").repeat(1000), 100, "limit of 10 ads"),
         ("MyType = \"", "a".repeat(1 << 20), 70, "64 MiB without an ad"),
     ] {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::support::{Scratch, Server, capture, eventually, free_port, pick, slot};
+use crate::support::{Scratch, Server, eventually, free_port, pick, slot};
 
 fn claimed(machine: &str, user: &str, cpus: u64) -> String {
     slot(machine, &format!("State = \"Claimed\"; Cpus = {cpus}; RemoteUser = \"{user}\""))
@@ -363,8 +363,11 @@ fn a_full_disk_stops_no_ad_and_a_stop_saves_the_last_one() {
 }
 
 /// Only another process shows whether the state depends on anything that a process draws at random.
+#[cfg(unix)]
 #[test]
 fn the_ads_of_real_pools_count_the_same_after_a_restart() {
+    use crate::support::capture;
+
     for scenario in ["rich-25", "pslots-25", "odd-text-23"] {
         let (scratch, address) = (Scratch::new(), any_address());
         let answers = |leaf: &Server| {

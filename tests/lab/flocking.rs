@@ -32,7 +32,7 @@ fn polled_and_forwarded_pools_give_the_jobs_of_condor_q() {
              GROUP_NAMES = a, b\nGROUP_ACCEPT_SURPLUS = true\nGROUP_QUOTA_DYNAMIC_a = 0.5\nGROUP_QUOTA_DYNAMIC_b = 0.5",
             addresses[1 - at]
         ));
-        pool.configure(&format!("NEGOTIATOR_NAME = of{name}@lab"));
+        pool.configure(&format!("NEGOTIATOR_NAME = of{name}@lab\nNEGOTIATOR_UPDATE_INTERVAL = 2"));
         pool.start(&["condor_master", "-f"]);
         leaves.extend([leaf, polled.leaf(name, &["--condor-poll", &addresses[at], "--interval", "1s"])]);
     }
@@ -73,9 +73,8 @@ fn polled_and_forwarded_pools_give_the_jobs_of_condor_q() {
         for (name, address) in VERSIONS.iter().zip(&addresses) {
             let name = format!("of{name}@lab");
             eventually(|| {
-                let [real, ours] =
-                    [address, &top].map(|pool| submitters(tool, &["-pool", pool, "-name", &name]).stdout);
-                (real.contains("alice") && ours == real).then_some(()).ok_or([real, ours])
+                let [real, ours] = [address, &top].map(|pool| submitters(tool, &["-pool", pool, "-name", &name]));
+                (real.stdout.contains("alice") && ours.stdout == real.stdout).then_some(()).ok_or([real, ours])
             });
         }
         for flag in ["-allusers", "-quotas", "-negotiator", "-modular"] {

@@ -63,16 +63,17 @@ fn join_in_every_way(version: &'static str, secured: bool) {
 
     // Restarted leaves know the senders' sessions.
     for (at, name, address, flags) in
-        [(0, "udp", &udp, &[][..]), (1, "tcp", &tcp, keyed), (2, "direct", &direct, keyed)]
+        [(0, "udp", &udp, &[ALLOW_THIS_HOST][..]), (1, "tcp", &tcp, keyed), (2, "direct", &direct, keyed)]
     {
         leaves.remove(at);
         leaves.insert(at, listening(name, address, flags));
     }
+    // Their ads are back from their states at once, but what is sent before a sender has connected again is lost.
+    let sent_since = format!("MyCurrentTime > {}", jiff::Timestamp::now().as_second());
     for leaf in &leaves[..3] {
         eventually(|| {
-            Some(leaf.json(&["totals"])["total"].clone())
-                .filter(|total| total["slots"] == 3 && total["jobs_running"] == 2)
-                .ok_or(leaf.process.log())
+            let (fresh, all) = (leaf.json(&["totals", "--constraint", &sent_since]), leaf.json(&["totals"]));
+            (fresh["total"]["slots"] == 3 && all["total"]["jobs_running"] == 2).then_some(()).ok_or(leaf.process.log())
         });
         assert_eq!(leaf.metric("supercollector_condor_faults_total{reason=\"unknown_session\"}"), Some(0.0));
         assert_eq!(leaf.metric("supercollector_ads_rejected_total"), Some(0.0), "{}", leaf.process.log());

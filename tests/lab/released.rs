@@ -7,7 +7,9 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
-use crate::support::{BINARY, Outcome, Scratch, Server, capture, eventually, free_port, pick, repository, slot};
+use crate::support::{
+    ALLOW_THIS_HOST, BINARY, Outcome, Scratch, Server, capture, eventually, free_port, pick, repository, slot,
+};
 
 const COMMITS: [&str; 2] = ["0271d9a", "7bfa124"];
 
@@ -173,7 +175,15 @@ fn routes_metrics_and_the_columns_of_csv_are_kept() {
             let leaf = leaf(
                 binary,
                 &top,
-                &["--file", &capture("rich-25"), "--condor-listen", ":0", "--state-dir", &scratch.path("")],
+                &[
+                    "--file",
+                    &capture("rich-25"),
+                    "--condor-listen",
+                    ":0",
+                    ALLOW_THIS_HOST,
+                    "--state-dir",
+                    &scratch.path(""),
+                ],
             );
             top.sample_when("", |_| true);
             let mut facts = BTreeSet::new();

@@ -1,13 +1,16 @@
 //! Goes past each limit of a supercollector and of a leaf, and checks that each refusal names its limit.
 
+use std::time::Duration;
+
 use futures_util::{StreamExt, stream};
+use supercollector::rpc::client::Client;
 use supercollector::rpc::proto::federation_client::FederationClient;
 use supercollector::rpc::proto::ingest_client::IngestClient;
 use supercollector::rpc::proto::query_client::QueryClient;
 use supercollector::rpc::proto::{self, attach_request, attach_response, change, summary::Group};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
-use tonic::transport::{Channel, Endpoint};
+use tonic::transport::Channel;
 
 use super::Server;
 
@@ -15,7 +18,7 @@ pub const TOP_FLAGS: [&str; 2] = ["--max-pools", "200"];
 pub const LEAF_FLAGS: [&str; 4] = ["--max-ads", "3000", "--max-ad-memory", "16MiB"];
 
 pub async fn channel(server: &Server) -> Channel {
-    Endpoint::from_shared(format!("http://{}", server.grpc)).unwrap().connect().await.unwrap()
+    Client::connect(&server.grpc.parse().unwrap(), &Default::default(), Duration::MAX).await.unwrap().channel()
 }
 
 #[track_caller]

@@ -3,6 +3,8 @@
 //! A service may not look at the processes of other accounts. But only its own account, the system and the administrators
 //! may write to a named pipe that it has made. So a command writes the address of its connection there.
 
+#![expect(clippy::disallowed_methods, reason = "a proof expires")]
+
 use std::collections::VecDeque;
 use std::io;
 use std::net::SocketAddr;
