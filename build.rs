@@ -28,6 +28,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     // Unboxed, these would make a message of many empty parts take hundreds of times its size.
     let large = [
         "Summary.Group.figures",
+        "Overlap.Group.figures",
         "Usage.Row.claimed",
         "Usage.Row.jobs",
         "Item.Row.figures",

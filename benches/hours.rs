@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 use fastrand::Rng;
 use load::process::reading;
 use supercollector::history::History;
-use supercollector::ledger::{Book, Books, DAY, HOUR_TIERS, Level, Levels, Quality, Stretch};
+use supercollector::ledger::{Book, Books, DAY, Level, Levels, Quality, Stretch};
 use supercollector::summary::{Homes, Resources, Shard, Tags};
 use support::{Scratch, Server};
 
@@ -63,7 +63,7 @@ impl Ledger {
     /// With new levels in each row.
     fn book(&mut self, pools: usize, users: u64, [mut time, until]: [i64; 2]) {
         while time < until {
-            let end = HOUR_TIERS.row_at(time, self.now)[1].min(until);
+            let end = self.books.tiers.row_at(time, self.now)[1].min(until);
             for pool in (0..pools).map(|pool| format!("pool{pool}")) {
                 let (mut levels, quality) =
                     (self.levels(&pool, users), Quality { is_whole: true, ..Quality::default() });

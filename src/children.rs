@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio::time::timeout;
 
-use crate::federation::{MAX_RELAYS, PoolTable, Route, Target};
+use crate::federation::{Findings, MAX_RELAYS, PoolTable, Route, Target};
 use crate::query::inquiry::{Answer, Body, Inquiry};
 use crate::query::{Answerer, PoolView, merge_shards};
 
@@ -58,6 +58,11 @@ impl Children {
         let outcome = change(&mut self.table.lock());
         self.changes.send_replace(());
         outcome
+    }
+
+    /// That is no news to a parent.
+    pub fn set_findings(&self, findings: Findings) {
+        self.table.lock().findings = findings;
     }
 
     pub fn subscribe(&self) -> watch::Receiver<()> {

@@ -22,6 +22,15 @@ pub enum Fallback {
     OnNodes,
 }
 
+/// Where the jobs of a holder run.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Whereabouts {
+    /// Like `n[1-3]`. Empty if the listing does not say.
+    pub nodes: String,
+    /// They wait for their nodes to boot.
+    pub is_starting: bool,
+}
+
 /// An ad as it is written, a line at a time. What is None is left out.
 #[derive(Clone, Default)]
 pub struct Draft(Vec<u8>);
@@ -97,10 +106,17 @@ impl Draft {
         draft.number("HeldJobs", jobs.held).unmaterialized(jobs)
     }
 
-    pub fn holder(self, tags: &Tags, scheduler: &str, Load { claimed, jobs, pending_cpus }: Load) -> Self {
+    pub fn holder(
+        self,
+        tags: &Tags,
+        place: &Whereabouts,
+        scheduler: &str,
+        Load { claimed, jobs, pending_cpus }: Load,
+    ) -> Self {
         // The whole of its tags may be too long for a name.
-        let name = format!("{:016x}", BuildHasherDefault::<DefaultHasher>::new().hash_one(tags));
+        let name = format!("{:016x}", BuildHasherDefault::<DefaultHasher>::new().hash_one((tags, place)));
         let draft = self.text("MyType", "Holder").text("Name", &*name).text("ScheddName", scheduler);
+        let draft = draft.text("NodeList", &*place.nodes).flag("Starting", place.is_starting);
         let texts = [
             ("User", facet::USER),
             ("Group", facet::GROUP),

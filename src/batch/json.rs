@@ -174,6 +174,7 @@ fn add_slurm_job(job: &Value, harvest: &mut Harvest) -> Result<(), String> {
         account: &field("account").unwrap_or_default(),
         reason: reasons[0].as_deref().unwrap_or_default(),
         tres: &field("tres_alloc_str").unwrap_or_default(),
+        nodes: &field("nodes").unwrap_or_default(),
         cpus: field("cpus").and_then(|cpus| cpus.parse().ok()),
         is_held: Some(is_held).filter(|&is_held| is_held || job.get("state_reason").is_some()),
         tasks: field("array_task_string").map_or(Some(1), |list| slurm::tasks_in(&list)),

@@ -13,12 +13,12 @@ mod slurm;
 
 use std::io::Read;
 
-pub use self::draft::is_foreign;
+pub use self::draft::{Whereabouts, is_foreign};
 pub use self::harvest::Oddities;
 use self::harvest::{Drafts, Harvest};
 use self::lines::Lines;
 use self::recognise::Kind;
-pub use self::slurm::{has_private_data, hides_jobs, unseen_queue};
+pub use self::slurm::{expand_hostlist, has_private_data, hides_jobs, unseen_queue};
 use crate::classad::AdText;
 use crate::classad::read::{AdOrFlaw, AdReader, HEAD_BYTES, PassedOver, ReadError, Step};
 

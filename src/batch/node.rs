@@ -59,6 +59,14 @@ pub struct Node {
     pub states: String,
     pub availability: Availability,
     pub takes_no_jobs: bool,
+    /// If it is closed now, that ends when its jobs do, or when a job has it woken.
+    pub opens_later: bool,
+    /// Set if its CPUs are threads, and a job is given whole cores.
+    pub threads_per_core: Option<u64>,
+    /// If its host has another name than it has.
+    pub host_name: Option<String>,
+    /// When it booted and when its daemon started, which tell it from a namesake in another pool.
+    pub start_times: Option<String>,
     pub cpus: Amount,
     pub memory_mib: Amount,
     pub gpus: Amount,
@@ -93,7 +101,16 @@ impl Node {
     }
 
     fn size(&self) -> usize {
-        let texts = [&self.host, &self.arch, &self.os, &self.partitions, &self.features, &self.reason];
+        let texts = [
+            &self.host,
+            &self.host_name,
+            &self.start_times,
+            &self.arch,
+            &self.os,
+            &self.partitions,
+            &self.features,
+            &self.reason,
+        ];
         let models = self.gpus_by_model.iter().map(|(model, _)| size_of::<Model>() + model.len());
         let texts = texts.into_iter().flatten().chain([&self.name, &self.name, &self.states]).map(String::capacity);
         NODE_BYTES + texts.chain(models).sum::<usize>()
@@ -128,6 +145,10 @@ impl Node {
             .text("State", ["Unclaimed", "Owner", "Claimed", "Drained", "Unknown"][self.availability as usize])
             .text("Activity", "Idle")
             .expression("Start", self.takes_no_jobs.then_some("false"))
+            .flag("SupercollectorOpensLater", self.opens_later && (is_down || self.availability == Availability::Owner))
+            .text("NodeHostName", self.host_name.as_deref())
+            .text("NodeStartTimes", self.start_times.as_deref())
+            .number("CpusQuantum", self.threads_per_core)
             .number("NumDynamicSlots", u64::from(is_in_use))
             .number("TotalSlotCpus", self.cpus.whole)
             .number("TotalSlotMemory", self.memory_mib.whole)

@@ -12,6 +12,7 @@ use crate::trust::PoolTls;
 const ANONYMOUS: i64 = 128;
 const SSL: i64 = 256;
 pub(super) const TOKEN: i64 = 2048;
+const SCITOKENS: i64 = 4096;
 
 /// A collector answers with those of the client's methods that it has too. So we name all, to learn which it has.
 const ALL_METHODS: &str = "TOKEN,SSL,ANONYMOUS,FS,FS_REMOTE,KERBEROS,SCITOKENS,MUNGE,PASSWORD,NTSSPI,GSI,CLAIMTOBE";
@@ -24,6 +25,8 @@ const MAX_TOKENS_TRIED: usize = 4;
 pub struct Login {
     pub tokens: Vec<Token>,
     pub tls: Option<PoolTls>,
+    /// It goes with `tls`, in the place of plain SSL.
+    pub scitoken: Option<String>,
 }
 
 impl Login {
@@ -34,7 +37,9 @@ impl Login {
     /// Never ANONYMOUS beside another, which would let an impostor choose it.
     fn offer(&self) -> i64 {
         let bit = |bit, is_offered| if is_offered { bit } else { 0 };
-        bit(TOKEN, !self.tokens.is_empty()) | bit(SSL, self.tls.is_some()) | bit(ANONYMOUS, self.is_anonymous())
+        bit(TOKEN, !self.tokens.is_empty())
+            | bit(if self.scitoken.is_some() { SCITOKENS } else { SSL }, self.tls.is_some())
+            | bit(ANONYMOUS, self.is_anonymous())
     }
 
     /// How many ways in there are to try. Each token is one, the best first. Without credentials, the second way is to
@@ -106,7 +111,8 @@ impl Login {
         choice: usize,
     ) -> Result<(), Fault> {
         let has = |bit, name| if decision.says("AuthMethodsList", name) { bit } else { 0 };
-        let shared = self.offer() & (has(TOKEN, "TOKEN") | has(SSL, "SSL") | has(ANONYMOUS, "ANONYMOUS"));
+        let shared = self.offer()
+            & (has(TOKEN, "TOKEN") | has(SSL, "SSL") | has(SCITOKENS, "SCITOKENS") | has(ANONYMOUS, "ANONYMOUS"));
         if shared == 0 {
             return Err(self.no_shared_method(decision));
         }
@@ -115,7 +121,7 @@ impl Login {
         let tokens = Token::ranked(&self.tokens, decision);
         match (chosen & shared, tokens.get(choice), &self.tls) {
             (TOKEN, Some(token), _) => proof::present(stream, token, decision).await?,
-            (SSL, _, Some(tls)) => ssl::authenticate(stream, tls, host).await?,
+            (SSL | SCITOKENS, _, Some(tls)) => ssl::authenticate(stream, tls, host, self.scitoken.as_deref()).await?,
             (ANONYMOUS, ..) => drop(stream.read(MAX_HANDSHAKE_BYTES).await?),
             _ => return Err(self.no_shared_method(decision)),
         }
@@ -126,6 +132,7 @@ impl Login {
     fn no_shared_method(&self, decision: &Fields) -> Fault {
         let theirs: Vec<_> = ALL_METHODS.split(',').filter(|name| decision.says("AuthMethodsList", name)).collect();
         let ours = match (self.tokens.is_empty(), self.tls.is_none()) {
+            _ if self.scitoken.is_some() => "was told to use SCITOKENS",
             (true, true) => "has no credentials",
             (false, true) => "was told to use TOKEN",
             (true, false) => "was told to use SSL",
@@ -134,6 +141,7 @@ impl Login {
         let remedies = [
             ("TOKEN", "use --condor-token, or ", self.tokens.is_empty()),
             ("SSL", "use --condor-ca, or ", self.tls.is_none()),
+            ("SCITOKENS", "use --condor-scitoken, or ", self.scitoken.is_none()),
             ("ANONYMOUS", "give no credentials, or ", !self.is_anonymous()),
         ];
         let remedies = remedies.iter().filter(|(method, _, is_untried)| *is_untried && theirs.contains(method));
@@ -146,7 +154,11 @@ impl Login {
 
     fn not_allowed(&self, outcome: &Fields) -> Fault {
         let user = outcome.text("User").filter(|user| user.len() < 200).unwrap_or("an unknown user".into());
-        let flag = if self.tls.is_some() { "--condor-cert" } else { "--condor-token" };
+        let flag = match (&self.scitoken, &self.tls) {
+            (Some(_), _) => "--condor-scitoken",
+            (_, Some(_)) => "--condor-cert",
+            _ => "--condor-token",
+        };
         Fault::Denied(format!("it does not let us in as {user}; see its ALLOW_READ, and {flag}"))
     }
 }

@@ -9,11 +9,9 @@ use super::schedds::Schedds;
 use super::stream::{Socket, Stream};
 use super::submitters::{SUBMITTER, Submitters};
 use super::{Fault, Server};
-use crate::classad::{
-    AdText, BinaryOp, Expr, Literal, Name, Syntax, Value, could_be_true, htcondor_can_read, parse, split_line,
-};
+use crate::classad::{BinaryOp, Expr, Literal, Name, Syntax, Value, htcondor_can_read, parse, split_line};
 use crate::query::inquiry::{AdsInquiry, POOL_ATTRIBUTE};
-use crate::query::{ListedAd, ListingPart, PoolStatus, PoolView, Reach, is_complete};
+use crate::query::{ListedAd, ListingPart, PoolStatus, PoolView, Reach, is_complete, may_match_in};
 
 const MAX_TYPES: usize = 32;
 
@@ -124,14 +122,9 @@ impl Server {
 
     /// A pool that the constraint rules out is not asked, so it cannot make the answer incomplete.
     fn reach_of(&self, inquiry: &AdsInquiry, pools: &[PoolView]) -> Result<Reach, Fault> {
-        let constraint = format!("Requirements = {}", inquiry.constraint.as_deref().unwrap_or("true"));
-        let may_match = |pool: &&PoolView| {
-            let ad = AdText::from_lines([constraint.as_bytes(), &text_line(POOL_ATTRIBUTE, &pool.status.name)]);
-            ad.map_or(true, |ad| could_be_true(&ad, &Name::new("Requirements"), None))
-        };
-        let is_by_pool = constraint.to_lowercase().contains(&POOL_ATTRIBUTE.to_lowercase());
-        let chosen: Vec<_> =
-            pools.iter().filter(|pool| !is_by_pool || may_match(pool)).map(|pool| &pool.status).collect();
+        let may_match = |pool: &&PoolStatus| may_match_in(inquiry.constraint.as_deref(), &pool.name);
+        let chosen: Vec<_> = pools.iter().map(|pool| &pool.status).filter(may_match).collect();
+        let is_by_pool = chosen.len() < pools.len();
         match chosen.iter().find(|pool| !is_complete([**pool])) {
             Some(pool) if self.refuse_incomplete => Err(lack_of(pool)),
             _ if is_by_pool => {
@@ -151,7 +144,7 @@ impl Server {
         room: &mut u64,
         mut sift: impl FnMut(ListedAd) -> Result<Option<ListedAd>, Fault>,
     ) -> Result<(), Fault> {
-        let parts = self.desk.ads(inquiry, reach).await;
+        let parts = self.desk.distinct_ads(inquiry, reach).await;
         let mut parts = parts.map_err(|error| Fault::Unanswered(error.to_string()))?;
         let pools = loop {
             let ads = match parts.recv().await.ok_or(Fault::Timeout)? {

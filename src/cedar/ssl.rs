@@ -1,6 +1,6 @@
 //! HTCondor's SSL method, as its client: a TLS handshake inside messages, after which TLS is dropped.
 
-use std::io::{ErrorKind, Read};
+use std::io::{ErrorKind, Read, Write};
 
 use rustls::ClientConnection;
 
@@ -21,7 +21,13 @@ const MAX_ROUNDS: usize = 16;
 const MAX_FLIGHT_BYTES: usize = 1 << 20;
 const KEY_BYTES: usize = 256;
 
-pub async fn authenticate(stream: &mut Stream<impl Socket>, tls: &PoolTls, host: &str) -> Result<(), Fault> {
+/// With a `scitoken` it is the method SCITOKENS. The token is sent only once the collector has proved itself.
+pub async fn authenticate(
+    stream: &mut Stream<impl Socket>,
+    tls: &PoolTls,
+    host: &str,
+    scitoken: Option<&str>,
+) -> Result<(), Fault> {
     let session = tls.connect(host).map_err(|error| Fault::Denied(error.to_string()))?;
     if stream.read(MAX_FLIGHT_BYTES).await?.int()? != OK {
         return Err(Fault::denied("it offers SSL but cannot start it; see its AUTH_SSL_SERVER_CERTFILE"));
@@ -29,7 +35,11 @@ pub async fn authenticate(stream: &mut Stream<impl Socket>, tls: &PoolTls, host:
     stream.send(|writer| writer.int(OK)).await?;
     let mut tunnel = Tunnel { stream, session, tls };
     tunnel.shake_hands().await?;
-    tunnel.await_key().await
+    tunnel.await_key().await?;
+    match scitoken {
+        Some(token) => tunnel.present(token).await,
+        None => Ok(()),
+    }
 }
 
 struct Tunnel<'a, S> {
@@ -63,6 +73,21 @@ impl<S: Socket> Tunnel<'_, S> {
             Err(error) => Err(error.into()),
             Ok(()) => self.send(HOLDING).await,
         }
+    }
+
+    async fn present(&mut self, token: &str) -> Result<(), Fault> {
+        self.session.writer().write_all(&[&(token.len() as u32).to_be_bytes(), token.as_bytes()].concat())?;
+        self.send(HOLDING).await?;
+        for _ in 0..MAX_ROUNDS {
+            match self.stream.read(MAX_FLIGHT_BYTES).await?.int()? {
+                HOLDING => return Ok(()),
+                OK | SENDING | RECEIVING => self.send(HOLDING).await?,
+                _ => break,
+            }
+        }
+        Err(Fault::denied(
+            "it refused the SciToken; see that it has not expired, its audience, and the collector's map file",
+        ))
     }
 
     async fn send(&mut self, status: i64) -> Result<(), Fault> {

@@ -8,7 +8,7 @@ mod memory;
 #[cfg(test)]
 mod tests;
 
-pub use self::daemons::{Daemon, Daemons, KnownDaemon};
+pub use self::daemons::{Daemon, Daemons, KnownDaemon, LostDaemon};
 pub use self::log::{Log, MAX_PAGE, PILOTS};
 pub use self::machines::{Certainty, Condition, KnownMachine, Machine, Machines, Size};
 pub use self::memory::WatchMemory;
@@ -23,11 +23,13 @@ pub mod kind {
     pub const MACHINE_BACK: &str = "machine_back";
     pub const CAPACITY_CHANGED: &str = "capacity_changed";
     pub const DAEMON_RESTARTED: &str = "daemon_restarted";
+    pub const DAEMON_GONE: &str = "daemon_gone";
+    pub const DAEMON_BACK: &str = "daemon_back";
     pub const POOL_STATE: &str = "pool_state";
     pub const CHANGES_LOST: &str = "changes_lost";
     pub const AMENDED: &str = "amended";
 
-    pub const ALL: [&str; 10] = [
+    pub const ALL: [&str; 12] = [
         MACHINE_NEW,
         MACHINE_GONE,
         MACHINE_UNAVAILABLE,
@@ -35,6 +37,8 @@ pub mod kind {
         MACHINE_BACK,
         CAPACITY_CHANGED,
         DAEMON_RESTARTED,
+        DAEMON_GONE,
+        DAEMON_BACK,
         POOL_STATE,
         CHANGES_LOST,
         AMENDED,

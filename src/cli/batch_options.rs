@@ -4,7 +4,8 @@ use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 
 use crate::source::{CommandLine, Program};
 
-const SQUEUE_COLUMNS: &str = "JobArrayID:|,State:|,NumCPUs:|,Partition:|,Reason:|,UserName:|,Account:|,tres-alloc:";
+const SQUEUE_COLUMNS: &str =
+    "JobArrayID:|,State:|,NumCPUs:|,Partition:|,Reason:|,UserName:|,Account:|,tres-alloc:|,NodeList:";
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Other batch systems")]

@@ -15,6 +15,7 @@ const NOT_SETTINGS: [&str; 3] = ["config", "check-config", "help"];
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
 pub fn layered(mut cli: Command, arguments: &[OsString]) -> Result<Command, Exit> {
+    cli = cli.mut_subcommands(|command| command.mut_args(in_any_case));
     for server in SERVERS {
         cli = cli.mut_subcommand(server, |command| command.mut_args(with_variable));
     }
@@ -38,6 +39,11 @@ pub fn layered(mut cli: Command, arguments: &[OsString]) -> Result<Command, Exit
         command
     });
     if mistakes.is_empty() { Ok(cli) } else { Err(in_file(mistakes.join("; "))) }
+}
+
+fn in_any_case(flag: Arg) -> Arg {
+    let takes_values = flag.get_action().takes_values();
+    flag.ignore_case(takes_values)
 }
 
 fn with_variable(flag: Arg) -> Arg {
@@ -86,7 +92,7 @@ fn defaults(command: &Command, key: &str, value: Value) -> Result<(clap::Id, Vec
         };
         let alone = Command::new("key")
             .no_binary_name(true)
-            .arg(Arg::new("value").value_parser(flag.get_value_parser().clone()));
+            .arg(Arg::new("value").ignore_case(true).value_parser(flag.get_value_parser().clone()));
         let checked = alone.try_get_matches_from(["--", &text]).map_err(|error| {
             let why = std::error::Error::source(&error).map_or_else(|| "see --help".to_owned(), ToString::to_string);
             format!("{key} cannot be {text:?}: {why}")

@@ -54,6 +54,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         upstreams: Vec::new(),
         max_pools: DEFAULT_MAX_POOLS,
         history: Place::Memory,
+        time_zone: None,
         condor: None,
         timing,
         expected_pools: Vec::new(),

@@ -12,7 +12,7 @@ pub struct PeriodOptions {
     #[arg(long, value_name = "TIME")]
     until: Option<String>,
 
-    /// In which dates, days and months are taken, like Europe/Berlin [default: UTC]
+    /// In which dates, days and months are taken, like Europe/Berlin [default: the supercollector's, as a rule UTC]
     #[arg(long, value_name = "NAME")]
     time_zone: Option<String>,
 }

@@ -21,6 +21,10 @@ pub struct PollOptions {
     #[arg(long, value_name = "PATH")]
     condor_ca: Option<PathBuf>,
 
+    /// A file with a SciToken for that collector, as a CE wants
+    #[arg(long, value_name = "FILE", requires = "condor_ca", conflicts_with = "condor_cert")]
+    condor_scitoken: Option<PathBuf>,
+
     /// The leaf's own certificate, where that collector wants one
     #[arg(long, value_name = "FILE", requires = "condor_ca")]
     condor_cert: Option<PathBuf>,
@@ -42,7 +46,7 @@ impl PollOptions {
         let key = self.condor_cert_key.or(self.condor_cert.clone());
         let own = self.condor_cert.zip(key).map(|(certificate, key)| KeyFiles { certificate, key });
         let tls = self.condor_ca.map(|authorities| PoolTlsFiles { authorities, own });
-        let login = LoginFiles { tokens: self.condor_token, tls };
+        let login = LoginFiles { tokens: self.condor_token, tls, scitoken: self.condor_scitoken };
         self.condor_poll.into_iter().map(move |Collectors(addresses)| CondorPoll { addresses, login: login.clone() })
     }
 }

@@ -1,5 +1,7 @@
 use std::time::Duration;
 
+use jiff::tz::TimeZone;
+
 use super::Exit;
 use super::condor_options::CondorOptions;
 use super::serving::{LIMITS, ListenOptions, ServingOptions};
@@ -8,7 +10,7 @@ use crate::federation::{DEFAULT_MAX_POOLS, Timing};
 use crate::net::ServerAddress;
 use crate::node::Place;
 use crate::node::supercollector::{self, Config};
-use crate::query::check_pool_name;
+use crate::query::{check_pool_name, zone_named};
 
 /// Run a supercollector, which keeps totals across pools
 #[derive(clap::Args)]
@@ -28,6 +30,10 @@ pub struct Args {
     /// List this pool as missing until it reports; repeatable
     #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = check_pool_name)]
     expect_pool: Vec<String>,
+
+    /// Keep history by the days of this zone, like Europe/Berlin, and answer in it [default: the last one named, or UTC]
+    #[arg(long, value_name = "NAME", value_parser = zone_named)]
+    time_zone: Option<TimeZone>,
 
     /// The most pools to keep
     #[arg(long, value_name = "N", default_value_t = DEFAULT_MAX_POOLS, help_heading = LIMITS)]
@@ -56,6 +62,7 @@ pub async fn run(args: Args, settings: toml::Table) -> anyhow::Result<()> {
         upstreams: args.upstream,
         max_pools: args.max_pools,
         history: Place::Directory(args.serving.state_dir()),
+        time_zone: args.time_zone,
         condor: args.condor.config(access.insecure, args.serving.state_dir())?,
         timing: Timing { stale_after: args.stale_after, drop_after: args.drop_after },
         expected_pools: args.expect_pool,

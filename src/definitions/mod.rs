@@ -16,8 +16,13 @@ use crate::files;
 
 const MAX_FILE_BYTES: u64 = 4 << 20;
 const MAX_DEFINITIONS: usize = 10_000;
-/// What editors and package managers leave behind. HTCondor passes over these too.
-const LEFTOVER_ENDINGS: [&str; 7] = ["~", ".rpmsave", ".rpmnew", ".dpkg-old", ".dpkg-dist", ".cfsaved", "#"];
+/// Scripts, and what editors and package managers leave behind, as in HTCondor's `LOCAL_CONFIG_DIR_EXCLUDE_REGEXP`.
+const PASSED_OVER: [&str; 9] = ["~", ".rpmsave", ".rpmnew", ".dpkg-old", ".dpkg-dist", ".cfsaved", ".pl", ".py", ".sh"];
+
+fn is_passed_over(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.starts_with('#') || PASSED_OVER.iter().any(|ending| name.ends_with(ending))
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct DefinitionFiles {
@@ -41,10 +46,12 @@ impl DefinitionFiles {
         let in_path = |path: &Path, error| format!("{}: {error}", path.display());
         if let Some(directory) = &self.directory {
             let mut paths = files::in_directory(directory).map_err(|error| in_path(directory, error))?;
-            paths.retain(|path| !LEFTOVER_ENDINGS.iter().any(|ending| path.to_string_lossy().ends_with(ending)));
+            paths.retain(|path| !is_passed_over(path));
             definitions.doubts.extend(paths.is_empty().then(|| format!("{} has no files", directory.display())));
             for path in paths {
                 let text = files::read_text(&path, MAX_FILE_BYTES).map_err(|error| in_path(&path, error))?;
+                // A comment ends only at a line feed.
+                let text = text.replace("\r\n", "\n").replace('\r', "\n");
                 definitions.add(&text, &path.display().to_string(), false, self.verbosity)?;
             }
         }

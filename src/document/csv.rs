@@ -4,7 +4,7 @@ use std::io;
 
 use serde_json::Value;
 
-use super::DELIVERY_FIGURES;
+use super::past::{DELIVERY_FIGURES, DeliveryFigure, LATER_FIGURES};
 use crate::query::{Statement, StatementRow, time_in};
 use crate::words::caveats::as_notes;
 use crate::words::text::printable;
@@ -28,23 +28,33 @@ pub fn text(text: &str) -> String {
 
 /// One line for each row, or for the total if there are none to be had, so that a column can be summed.
 pub fn report(statement: &Statement) -> Vec<Vec<String>> {
-    let names =
-        ["since", "until"].into_iter().chain(DELIVERY_FIGURES.map(|(name, _)| name)).chain(["complete", "notes"]);
+    let names = ["since", "until"]
+        .into_iter()
+        .chain(DELIVERY_FIGURES.map(|(name, _)| name))
+        .chain(["complete", "notes"])
+        .chain(LATER_FIGURES.map(|(name, _)| name));
     let header = statement.by.iter().map(|key| text(key)).chain(names.map(String::from)).collect();
     let whole =
         StatementRow { since: statement.since, until: statement.until, by: Vec::new(), delivery: statement.total };
     let mut notes = as_notes(&statement.notes).collect::<Vec<_>>().join(" ");
     let rows = statement.rows.iter().chain((statement.by.is_empty() && !statement.has_steps).then_some(&whole));
     let lines = rows.map(|row| {
-        let figures = DELIVERY_FIGURES.map(|(_, figure)| match figure(&row.delivery) {
+        let cell = |(_, figure): DeliveryFigure| match figure(&row.delivery) {
             Value::Null => String::new(),
             Value::String(own) => own,
             Value::Number(number) => number.as_f64().unwrap_or_default().to_string(),
             other => other.to_string(),
-        });
+        };
         let times = [row.since, row.until].map(|time| time_in(time, &statement.zone));
         let last = [statement.complete.to_string(), text(&std::mem::take(&mut notes))];
-        row.by.iter().map(|key| text(key)).chain(times).chain(figures).chain(last).collect()
+        row.by
+            .iter()
+            .map(|key| text(key))
+            .chain(times)
+            .chain(DELIVERY_FIGURES.map(cell))
+            .chain(last)
+            .chain(LATER_FIGURES.map(cell))
+            .collect()
     });
     [header].into_iter().chain(lines).collect()
 }

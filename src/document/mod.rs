@@ -13,7 +13,7 @@ use serde_json::{Map, Value, json};
 
 pub use self::changes::changes;
 pub use self::fit::fit;
-pub use self::past::{DELIVERY_FIGURES, history, report, rounded_share};
+pub use self::past::{history, report, rounded_share};
 pub use self::sums::SumColumns;
 use crate::classad::{Expr, Literal, Syntax, parse, split_line};
 use crate::query::inquiry::Finding;

@@ -8,7 +8,7 @@ use super::{keyed, measures};
 use crate::query::{Delivery, Series, Statement, StatementRow, time_in, time_text};
 use crate::summary::Resource;
 
-type DeliveryFigure = (&'static str, fn(&Delivery) -> Value);
+pub type DeliveryFigure = (&'static str, fn(&Delivery) -> Value);
 
 /// In CSV too. Programs rely on their order.
 pub const DELIVERY_FIGURES: [DeliveryFigure; 9] = [
@@ -22,6 +22,8 @@ pub const DELIVERY_FIGURES: [DeliveryFigure; 9] = [
     ("coverage", |delivery| rounded_share(delivery.coverage).into()),
     ("slot_hours", |delivery| rounded(delivery.hours_of(Resource::Slots))),
 ];
+/// In CSV, these come after the notes.
+pub const LATER_FIGURES: [DeliveryFigure; 1] = [("pilot_core_hours", |delivery| rounded(delivery.pilot_core_hours))];
 
 /// A millionth of an hour is finer than anything that is kept.
 fn rounded(number: Option<f64>) -> Value {
@@ -95,7 +97,7 @@ impl Serialize for Line<'_> {
                 document.serialize_entry("until", &time_in(row.until, &statement.zone))?;
             }
         }
-        for (name, figure) in DELIVERY_FIGURES {
+        for (name, figure) in DELIVERY_FIGURES.into_iter().chain(LATER_FIGURES) {
             document.serialize_entry(name, &figure(row.map_or(&statement.total, |row| &row.delivery)))?;
         }
         document.end()

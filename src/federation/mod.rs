@@ -1,6 +1,7 @@
 //! The table of pools. It is handed the time, and knows nothing of sockets or prost.
 
 mod link;
+mod overlaps;
 mod pool;
 mod replicas;
 mod report;
@@ -15,6 +16,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 pub use self::link::{Inflow, Outflow};
+pub use self::overlaps::{Checksums, Findings, MAX_ROSTER_KEYS, Rosters, Vouching};
 use self::pool::Pool;
 use self::replicas::{MAX_LEAVES, Moment};
 pub use self::report::{News, Report, SAVED_VERSION};
@@ -97,6 +99,8 @@ pub struct PoolTable {
     revision: u64,
     /// In a shard's table of its peers, their number. No other pool or number is let in.
     fixed_shards: Option<u32>,
+    /// Of the slots that several pools have.
+    pub findings: Findings,
 }
 
 impl PoolTable {
@@ -113,6 +117,7 @@ impl PoolTable {
             routes_opened: 0,
             revision: 1,
             fixed_shards: None,
+            findings: Findings::default(),
         }
     }
 
@@ -248,6 +253,13 @@ impl PoolTable {
         self.pools.iter().flat_map(|(name, pool)| pool.authors(name, self.timing, now)).collect()
     }
 
+    /// The marks of each leaf that can be given others now, with its pool and its instance.
+    pub fn marks_held(&self, now: Instant) -> Vec<(String, u64, Checksums)> {
+        let runs = self.pools.iter().flat_map(|(name, pool)| pool.runs().map(move |(_, run)| (name, run)));
+        let able = runs.filter(|(_, run)| run.is_reporting(self.timing, now) && run.summary.sketch.is_some());
+        able.map(|(name, run)| (name.clone(), run.instance, run.summary.marks.clone())).collect()
+    }
+
     /// The leaves whose changes can be read now.
     pub fn witnesses(&self, now: Instant) -> Vec<Witness> {
         self.pools.iter().flat_map(|(name, pool)| pool.witnesses(name, self.timing, now)).collect()
@@ -295,6 +307,7 @@ impl PoolTable {
     pub fn views(&self, now: Instant) -> Vec<PoolView> {
         let mut views: Vec<_> = self.pools.iter().map(|(name, pool)| pool.view(name, self.timing, now)).collect();
         settle_jobs(&mut views);
+        self.findings.judge(&mut views, now);
         views
     }
 }

@@ -50,6 +50,11 @@ pub fn view(pool: &str, leaf: LeafInfo, summary: Arc<Summary>, silence: Duration
         has_fresh_slots: silence < timing.stale_after
             && mainstays(sources).all(|source| source.state == SourceState::Fresh),
         lacks: summary.lacks(),
+        notes: leaf
+            .gone_schedds
+            .iter()
+            .map(|name| format!("the schedd {name} has gone, so its jobs are not counted"))
+            .collect(),
         leaf: Some(Arc::new(leaf.aged(silence))),
         ..PoolStatus::missing(pool)
     };

@@ -26,7 +26,7 @@ impl History {
         present: &Present<'_>,
         witnesses: &[Witness],
     ) -> Result<ChangeList, QueryError> {
-        let period = question.period.resolve(UsualStart::DayAgo, present.now)?;
+        let period = question.period.resolve(UsualStart::DayAgo, present.now, self.time_zone())?;
         let [since, until] =
             [Some(period.since), period.until].map(|time| time.map_or(i64::MAX, |time| time.saturating_mul(1000)));
         let names = self.pools_with_changes(question, present)?;

@@ -3,9 +3,9 @@
 use rusqlite::{Connection, params};
 
 use super::spans::ALL_TIME;
-use super::{History, HistoryError, Present, changes, headings, samples, sheets, spans};
+use super::{History, HistoryError, Present, changes, headings, samples, sharing, sheets, spans};
 use crate::changes::{Change, kind};
-use crate::ledger::{ALL_POOLS, Books, DAY, HOUR_TIERS, MINUTE, Span, start_of};
+use crate::ledger::{ALL_POOLS, Books, DAY, MINUTE, Span, Tiers};
 use crate::query::{
     Correction, CorrectionRequest, PeriodQuestion, QueryError, StatementQuestion, UsualStart, time_in, time_text,
 };
@@ -29,6 +29,7 @@ impl History {
                 Change::new(1000 * present.now, kind::AMENDED, pool.into(), format!("{what}, by {}", request.author));
             changes::insert(database, pool, &change, "")
         };
+        let (tiers, sample_tiers) = (self.hour_tiers(), self.sample_tiers());
         let (what, pools) = match &request.correction {
             Correction::RenamePool { old, new } => {
                 let what = self.describe_renaming(old, new, present)?;
@@ -36,7 +37,7 @@ impl History {
                     return Ok(what);
                 }
                 let change = self.database.transaction()?;
-                rename(&change, old, new, present.now)?;
+                rename(&change, &sample_tiers, old, new, present.now)?;
                 note(&change, new, &what)?;
                 change.commit()?;
                 (what, vec![old, new])
@@ -51,11 +52,11 @@ impl History {
                 self.save(books, present.now)?;
                 let change = self.database.transaction()?;
                 // The pool's part cannot be taken out of a peak across pools.
-                for rows in rows_with_hours(&change, pool, times, present.now)? {
-                    sheets::erase(&change, ALL_POOLS, rows)?;
+                for rows in rows_with_hours(&change, &tiers, pool, times, present.now)? {
+                    sheets::erase(&change, &tiers, ALL_POOLS, rows)?;
                 }
                 spans::erase(&change, pool, times.map(|second| 1000 * second))?;
-                sheets::erase(&change, pool, times)?;
+                sheets::erase(&change, &tiers, pool, times)?;
                 note(&change, pool, &what)?;
                 change.commit()?;
                 (what, vec![pool])
@@ -125,10 +126,11 @@ impl History {
     ) -> Result<([i64; 2], String), QueryError> {
         self.check_is_known(pool)?;
         question.since.as_ref().ok_or_else(|| QueryError::BadQuestion("say since when to erase".into()))?;
-        let (period, now) = (question.resolve(UsualStart::DayAgo, present.now)?, present.now);
+        let (period, now) = (question.resolve(UsualStart::DayAgo, present.now, self.time_zone())?, present.now);
+        let tiers = self.hour_tiers();
         let (since, until) = (period.since, period.until.unwrap_or(now).min(now));
         let text = |time| time_in(time, &period.zone);
-        let times = [HOUR_TIERS.row_at(since, now)[0], HOUR_TIERS.row_at(until - 1, now)[1]];
+        let times = [tiers.row_at(since, now)[0], tiers.row_at(until - 1, now)[1]];
         if since >= until || spans::of_pool(&self.database, pool, times.map(|second| 1000 * second))?.is_empty() {
             return Err(QueryError::Refused(format!("{pool} has no hours from {} to {}", text(since), text(until))));
         }
@@ -141,9 +143,9 @@ impl History {
                 text(times[1])
             )));
         }
-        let days = [start_of(times[0], DAY), times[0], times[1], start_of(times[1] + DAY - 1, DAY)];
-        if sheets::lacks_any(&self.database, &HOUR_TIERS.rows_between(&days), now)? {
-            let advice = "a clock that was ahead has dropped short rows of that time too soon; erase whole days in UTC";
+        let days = [tiers.row(DAY, times[0])[0], times[0], times[1], tiers.row(DAY, times[1] - 1)[1]];
+        if sheets::lacks_any(&self.database, &tiers, &tiers.rows_between(&days), now)? {
+            let advice = "a clock that was ahead has dropped short rows of that time too soon; erase whole days";
             return Err(QueryError::Refused(advice.into()));
         }
         let amount = self.hours_in_words(pool, times, present)?;
@@ -154,14 +156,15 @@ impl History {
 /// The parts of a time in which the pool has hours, each widened to whole rows.
 fn rows_with_hours(
     database: &Connection,
+    tiers: &Tiers,
     pool: &str,
     [since, until]: [i64; 2],
     now: i64,
 ) -> rusqlite::Result<Vec<[i64; 2]>> {
     let mut parts = Vec::<[i64; 2]>::new();
     for span in spans::of_pool(database, pool, [1000 * since, 1000 * until])? {
-        let start = HOUR_TIERS.row_at(span.start.div_euclid(1000).max(since), now)[0];
-        let end = HOUR_TIERS.row_at((span.end - 1).div_euclid(1000).min(until - 1), now)[1];
+        let start = tiers.row_at(span.start.div_euclid(1000).max(since), now)[0];
+        let end = tiers.row_at((span.end - 1).div_euclid(1000).min(until - 1), now)[1];
         match parts.last_mut().filter(|[_, last]| *last >= start) {
             Some([_, last]) => *last = end.max(*last),
             None => parts.push([start, end]),
@@ -183,10 +186,11 @@ fn overlap(ours: &[Span], theirs: &[Span]) -> Option<[i64; 2]> {
 }
 
 /// The bookmarks stay under the old name, so that a leaf which comes back under it brings nothing twice.
-fn rename(database: &Connection, old: &str, new: &str, now: i64) -> Result<(), HistoryError> {
+fn rename(database: &Connection, sample_tiers: &Tiers, old: &str, new: &str, now: i64) -> Result<(), HistoryError> {
     sheets::rename(database, old, new)?;
-    headings::rename_home(database, old, new)?;
-    samples::rename(database, old, new, now)?;
+    headings::rename_pool(database, old, new)?;
+    sharing::rename(database, old, new)?;
+    samples::rename(database, sample_tiers, old, new, now)?;
     for table in ["spans", "erased"] {
         let shift = "coalesce((SELECT shift_ms FROM placements WHERE pool = ?1), 0)";
         database.execute(&format!("UPDATE {table} SET pool = ?1, shift_ms = {shift} WHERE pool = ?2"), [new, old])?;

@@ -8,7 +8,7 @@ use rusqlite::{Connection, OptionalExtension, params};
 use super::History;
 use crate::ledger::{Book, Heading};
 use crate::query::QueryError;
-use crate::summary::{OTHER, REMOVED, Tags, facet};
+use crate::summary::{OTHER, REMOVED, Relation, Tags, facet};
 
 /// Past this, the hours of new ones go to `other`, and their peaks are not kept.
 const MAX_HEADINGS: i64 = 2_000_000;
@@ -56,8 +56,19 @@ pub fn visit(database: &Connection, book: Book, mut visit: impl FnMut(i64, Headi
     Ok(())
 }
 
-pub fn rename_home(database: &Connection, old: &str, new: &str) -> rusqlite::Result<()> {
-    retag(database, retagged(database, facet::HOME, old, new)?)
+/// Wherever it is a home, a twin or a host.
+pub fn rename_pool(database: &Connection, old: &str, new: &str) -> rusqlite::Result<()> {
+    let mut found = Vec::new();
+    for book in [Book::Machines, Book::Holders] {
+        let is_meant = |(name, value): (&str, &str)| {
+            value == old && (Relation::of_tag(name).is_some() || (book == Book::Holders && name == facet::HOME))
+        };
+        visit(database, book, |id, Heading { tags, .. }| {
+            let renamed = || Tags::new(tags.iter().map(|tag| (tag.0, if is_meant(tag) { new } else { tag.1 })));
+            found.extend(tags.iter().any(is_meant).then(|| (id, renamed())));
+        })?;
+    }
+    retag(database, found)
 }
 
 /// The headings of holders whose tag `name` is `old`, with `new` in its place.

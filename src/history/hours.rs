@@ -7,7 +7,7 @@ use rusqlite::{Connection, Row, params};
 use super::headings::Numbering;
 use super::sheets::{self, Place};
 use super::{History, HistoryError, spans};
-use crate::ledger::{Bookmark, Books, DAY, Entries, HOUR_TIERS, Placement, SavedBooks, start_of};
+use crate::ledger::{Bookmark, Books, DAY, Entries, Placement, SavedBooks, Tiers};
 
 impl History {
     pub fn books(&self) -> Result<Books, HistoryError> {
@@ -29,6 +29,7 @@ impl History {
             witnesses: witnesses.query_map([], witness)?.collect::<Result<_, _>>()?,
             reader: reader as u64,
             time,
+            days: self.days.clone(),
             placements: placements.query_map([], placement)?.collect::<Result<_, _>>()?,
             bookmarks: bookmarks.query_map([], bookmark)?.collect::<Result<_, _>>()?,
             booked: spans::booked_times(&self.database)?,
@@ -38,7 +39,7 @@ impl History {
     /// All of it is saved or none, so that no journal is booked twice. Returns about how many bytes that took.
     pub fn save(&mut self, books: &mut Books, now: i64) -> Result<usize, HistoryError> {
         let change = self.database.transaction()?;
-        let bytes = add_sheets(&change, &books.unsaved)?;
+        let bytes = add_sheets(&change, &books.unsaved, &books.tiers)?;
         for (pool, spans) in &books.unsaved.spans {
             spans.iter().try_for_each(|span| spans::add(&change, pool, span))?;
         }
@@ -67,8 +68,9 @@ impl History {
 
     /// Is called once an hour.
     pub(super) fn thin_hours(&mut self, now: i64) -> Result<(), HistoryError> {
+        let tiers = self.hour_tiers();
         let change = self.database.transaction()?;
-        sheets::thin(&change, now)?;
+        sheets::thin(&change, &tiers, now)?;
         let shift = "coalesce((SELECT shift_ms FROM placements WHERE placements.pool = bookmarks.pool), 0)";
         let forget = format!("DELETE FROM bookmarks WHERE started_ms + read_ms + {shift} < ?");
         change.execute(&forget, [1000 * (now - 30 * DAY)])?;
@@ -76,16 +78,18 @@ impl History {
     }
 }
 
-fn add_sheets(database: &Connection, entries: &Entries) -> Result<usize, HistoryError> {
+fn add_sheets(database: &Connection, entries: &Entries, tiers: &Tiers) -> Result<usize, HistoryError> {
     let (mut numbering, mut rows) = (Numbering::default(), BTreeMap::<Place, Vec<_>>::new());
     for ((pool, shortest), sheet) in &entries.sheets {
         let mut by_book = BTreeMap::<_, Vec<_>>::new();
         for (heading, &cell) in sheet {
             by_book.entry(heading.book).or_default().extend(numbering.id(database, heading)?.map(|id| (id, cell)));
         }
-        for (step, _) in HOUR_TIERS.steps.into_iter().filter(|(step, _)| *step >= shortest.step) {
+        for (step, _) in tiers.steps.into_iter().filter(|(step, _)| *step >= shortest.step) {
             for (&book, cells) in &by_book {
-                rows.entry((book, step, start_of(shortest.start, step), pool)).or_default().extend_from_slice(cells);
+                rows.entry((book, step, tiers.row(step, shortest.start)[0], pool))
+                    .or_default()
+                    .extend_from_slice(cells);
             }
         }
     }

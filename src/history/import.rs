@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, HashSet};
 
 use rusqlite::Connection;
 
-use super::samples::{self, SAMPLE_TIERS, moved_rows, pool_id};
+use super::samples::{self, moved_rows, pool_id};
 use super::sums::SampleSums;
 use super::{History, HistoryError};
-use crate::ledger::{ALL_POOLS, Book, Books, MINUTE, Quality, Stretch, start_of};
+use crate::ledger::{ALL_POOLS, Book, Books, MINUTE, Quality, Stretch, Tiers, start_of};
 use crate::query::Past;
 use crate::summary::{Figure, Gap, Homes, Portion, Resource, Resources, Shard};
 
@@ -21,14 +21,15 @@ impl History {
         homes: &Homes<'_>,
         now: i64,
     ) -> Result<u64, HistoryError> {
-        let horizon = SAMPLE_TIERS.horizons(now).map(|(_, horizon)| horizon).min().unwrap_or_default();
+        let tiers = self.sample_tiers();
+        let horizon = tiers.horizons(now).map(|(_, horizon)| horizon).min().unwrap_or_default();
         for Past { since, until, .. } in &mut past {
             (*since, *until) = (horizon.max(*since), start_of(now, MINUTE).min(*until));
         }
         past.retain(|past| past.since < past.until);
         self.save(books, now)?;
         let change = self.database.transaction()?;
-        add_samples(&change, pool, &past, now)?;
+        add_samples(&change, &tiers, pool, &past, now)?;
         change.commit()?;
 
         let homes = homes.seen_from(pool);
@@ -60,24 +61,24 @@ impl History {
 }
 
 /// A sample for each minute that starts in the past, unless the shortest row that is kept of it has any.
-fn add_samples(database: &Connection, name: &str, past: &[Past], now: i64) -> rusqlite::Result<()> {
+fn add_samples(database: &Connection, tiers: &Tiers, name: &str, past: &[Past], now: i64) -> rusqlite::Result<()> {
     let Some((first, last)) = past.first().zip(past.last()) else { return Ok(()) };
     let [pool, total] = [pool_id(database, name, first.since)?, pool_id(database, ALL_POOLS, first.since)?];
-    [pool, total].into_iter().try_for_each(|id| samples::settle(database, id, now))?;
+    [pool, total].into_iter().try_for_each(|id| samples::settle(database, tiers, id, now))?;
     let mut held = HashSet::new();
-    for (step, _) in SAMPLE_TIERS.steps {
-        let rows = moved_rows(database, pool, [step, start_of(first.since, step), last.until])?;
-        held.extend(rows.into_iter().map(|(time, _)| [time, time + step]));
+    for (step, _) in tiers.steps {
+        let rows = moved_rows(database, pool, [step, tiers.row(step, first.since)[0], last.until])?;
+        held.extend(rows.into_iter().map(|(time, _)| tiers.row(step, time)));
     }
     let mut added = BTreeMap::<[i64; 2], SampleSums>::new();
     for Past { since, until, measures, .. } in past {
         let mut minute = start_of(since + MINUTE - 1, MINUTE);
         while minute < *until {
-            let row = SAMPLE_TIERS.row_at(minute, now);
+            let row = tiers.row_at(minute, now);
             let count = (row[1].min(*until) - minute + MINUTE - 1) / MINUTE;
-            for step in SAMPLE_TIERS.kept_at(minute, now).filter(|_| !held.contains(&row)) {
+            for step in tiers.kept_at(minute, now).filter(|_| !held.contains(&row)) {
                 added
-                    .entry([step, start_of(minute, step)])
+                    .entry([step, tiers.row(step, minute)[0]])
                     .or_default()
                     .add(&SampleSums::of(*measures, true).times(count));
             }
@@ -94,7 +95,13 @@ fn add_samples(database: &Connection, name: &str, past: &[Past], now: i64) -> ru
             (row, _) => row.get_or_insert_default().add(&sums),
         }
         database.execute("DELETE FROM samples WHERE pool = ? AND step = ? AND time = ?", [total, step, time])?;
-        samples::add(database, total, step, time, &joined.unwrap_or_default().within(step / MINUTE))?;
+        samples::add(
+            database,
+            total,
+            step,
+            time,
+            &joined.unwrap_or_default().within((tiers.row(step, time)[1] - time) / MINUTE),
+        )?;
     }
     Ok(())
 }

@@ -1,9 +1,9 @@
 //! A made-up past, for the demo.
 
-use super::samples::{SAMPLE_TIERS, add, pool_id};
+use super::samples::{add, pool_id};
 use super::sums::SampleSums;
 use super::{History, HistoryError};
-use crate::ledger::{ALL_POOLS, MINUTE, start_of};
+use crate::ledger::{ALL_POOLS, MINUTE};
 use crate::query::Measures;
 
 impl History {
@@ -15,13 +15,17 @@ impl History {
         pools: &[&str],
         past: impl Fn(usize, i64) -> Measures,
     ) -> Result<(), HistoryError> {
+        let tiers = self.sample_tiers();
         let (change, start) = (self.database.transaction()?, now - length);
         change.execute_batch("DELETE FROM samples; DELETE FROM recent")?;
         let ids: Vec<_> =
             pools.iter().chain(&[ALL_POOLS]).map(|name| pool_id(&change, name, start)).collect::<Result<_, _>>()?;
-        for (step, horizon) in SAMPLE_TIERS.horizons(now) {
-            for time in (start_of(start.max(horizon), step)..=now).step_by(step as usize) {
-                let (mut total, minutes) = (Measures::default(), step.min(now + MINUTE - time) / MINUTE);
+        for (step, horizon) in tiers.horizons(now) {
+            let rows = std::iter::successors(Some(tiers.row(step, start.max(horizon))), |[_, end]| {
+                Some(tiers.row(step, *end))
+            });
+            for [time, end] in rows.take_while(|[time, _]| *time <= now) {
+                let (mut total, minutes) = (Measures::default(), (end.min(now + MINUTE) - time) / MINUTE);
                 for (index, &pool) in ids.iter().enumerate() {
                     let measures = if index < pools.len() {
                         past(index, now.min(time + step / 2))

@@ -14,12 +14,14 @@ mod report;
 mod samples;
 mod schema;
 mod series;
+mod sharing;
 mod sheets;
 mod spans;
 mod steps;
 mod sums;
 #[cfg(test)]
 pub mod tests;
+mod zones;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -30,13 +32,14 @@ pub use self::changes::{Testimony, Witnessed};
 use self::file::OpenFile;
 pub use self::file::{check as check_file, is_backup};
 pub use self::samples::Reading;
-use crate::ledger::Doubt;
+use crate::ledger::{Days, Doubt};
 use crate::query::{PoolView, QueryError};
 
 pub struct History {
     database: Connection,
     /// None in memory. It is dropped after the connection.
     file: Option<OpenFile>,
+    days: Days,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -123,7 +126,10 @@ pub struct SavedReports {
 
 impl History {
     pub fn open(path: &Path) -> Result<Self, HistoryError> {
-        file::open(path).map(|(database, file)| Self { database, file: Some(file) })
+        let (database, file) = file::open(path)?;
+        let mut history = Self { database, file: Some(file), days: Days::default() };
+        history.days = zones::days(&history.database)?;
+        Ok(history)
     }
 
     pub fn in_memory() -> Result<Self, HistoryError> {
@@ -132,7 +138,8 @@ impl History {
 
     /// For a database that is no file.
     pub fn on(database: Connection) -> Result<Self, HistoryError> {
-        Ok(Self { database: schema::prepare(database)?, file: None })
+        let database = schema::prepare(database)?;
+        Ok(Self { days: zones::days(&database)?, database, file: None })
     }
 
     /// Does `work`, unless the file has been replaced. A write would then spoil both files.

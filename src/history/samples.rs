@@ -10,13 +10,8 @@ use rusqlite::{Connection, OptionalExtension, params, params_from_iter};
 
 use super::sums::{COLUMN_LIST, COLUMNS, SampleSums};
 use super::{History, HistoryError};
-use crate::ledger::{ALL_POOLS, DAY, HOUR, MINUTE, Tiers, start_of};
+use crate::ledger::{ALL_POOLS, HOUR, MINUTE, Tiers, start_of};
 use crate::query::Measures;
-
-pub const SAMPLE_TIERS: Tiers = Tiers {
-    steps: [(MINUTE, 2 * DAY), (15 * MINUTE, 31 * DAY), (2 * HOUR, 366 * DAY), (DAY, 3650 * DAY)],
-    is_spared: |_, _| false,
-};
 
 const COHORT_POOLS: i64 = 32;
 const MINUTES_BETWEEN_MOVES: i64 = 120;
@@ -64,8 +59,8 @@ pub(super) fn pool_id(database: &Connection, name: &str, time: i64) -> rusqlite:
     database.prepare_cached(sql)?.query_row(params![name, time], |row| row.get(0))
 }
 
-pub(super) fn add(database: &Connection, pool: i64, step: i64, time: i64, row: &SampleSums) -> rusqlite::Result<()> {
-    let values = [pool, step, start_of(time, step)].into_iter().chain(row.0.iter().copied());
+pub(super) fn add(database: &Connection, pool: i64, step: i64, start: i64, row: &SampleSums) -> rusqlite::Result<()> {
+    let values = [pool, step, start].into_iter().chain(row.0.iter().copied());
     database.prepare_cached(&ADD)?.execute(params_from_iter(values)).map(drop)
 }
 
@@ -96,20 +91,20 @@ pub(super) fn recent_rows(
 }
 
 /// Moves all of a pool's recent samples to the tiers, out of its turn.
-pub(super) fn settle(database: &Connection, pool: i64, now: i64) -> rusqlite::Result<()> {
-    move_to_tiers(database, pool, start_of(now, MINUTE))?;
+pub(super) fn settle(database: &Connection, tiers: &Tiers, pool: i64, now: i64) -> rusqlite::Result<()> {
+    move_to_tiers(database, tiers, pool, start_of(now, MINUTE))?;
     let delete = "DELETE FROM recent WHERE cohort = ? AND pool = ? AND time < ?";
     database.execute(delete, [pool / COHORT_POOLS, pool, start_of(now, MINUTE)]).map(drop)
 }
 
 /// Where both have samples of one time, the mean is over all of them.
-pub(super) fn rename(database: &Connection, old: &str, new: &str, now: i64) -> rusqlite::Result<()> {
+pub(super) fn rename(database: &Connection, tiers: &Tiers, old: &str, new: &str, now: i64) -> rusqlite::Result<()> {
     let find = "SELECT id, first_sample FROM pools WHERE name = ?";
     let found: Option<(i64, i64)> = database.query_row(find, [old], |row| row.try_into()).optional()?;
     let Some((old, first)) = found else { return Ok(()) };
     let new = pool_id(database, new, first)?;
-    settle(database, old, now + MINUTE)?;
-    for (step, _) in SAMPLE_TIERS.steps {
+    settle(database, tiers, old, now + MINUTE)?;
+    for (step, _) in tiers.steps {
         for (time, sums) in moved_rows(database, old, [step, i64::MIN, i64::MAX])? {
             add(database, new, step, time, &sums)?;
         }
@@ -119,7 +114,7 @@ pub(super) fn rename(database: &Connection, old: &str, new: &str, now: i64) -> r
     database.execute("DELETE FROM pools WHERE id = ?", [old]).map(drop)
 }
 
-fn mark_incomplete(database: &Connection, name: &str, since: i64) -> rusqlite::Result<()> {
+fn mark_incomplete(database: &Connection, tiers: &Tiers, name: &str, since: i64) -> rusqlite::Result<()> {
     let find = "SELECT id FROM pools WHERE name = ?";
     let Some(pool) = database.prepare_cached(find)?.query_row([name], |row| row.get::<_, i64>(0)).optional()? else {
         return Ok(());
@@ -128,8 +123,8 @@ fn mark_incomplete(database: &Connection, name: &str, since: i64) -> rusqlite::R
     database.prepare_cached(recent)?.execute([pool / COHORT_POOLS, pool, start_of(since, MINUTE)])?;
     let moved = "UPDATE samples SET incomplete = 1 WHERE pool = ? AND step = ? AND time >= ? AND incomplete = 0";
     let has_moved = database.prepare_cached(moved)?.execute([pool, MINUTE, start_of(since, MINUTE)])? > 0;
-    for (step, _) in SAMPLE_TIERS.steps.into_iter().skip(1).filter(|_| has_moved) {
-        database.prepare_cached(moved)?.execute([pool, step, start_of(since, step)])?;
+    for (step, _) in tiers.steps.into_iter().skip(1).filter(|_| has_moved) {
+        database.prepare_cached(moved)?.execute([pool, step, tiers.row(step, since)[0]])?;
     }
     Ok(())
 }
@@ -149,12 +144,12 @@ fn put(database: &Connection, name: &str, minute: i64, reading: Reading) -> rusq
 
 /// Moves a pool's recent samples from before `until` to the tiers, and drops what each has kept long enough. That is at
 /// most four hours or one step, so a clock that is years wrong for a moment costs little.
-fn move_to_tiers(database: &Connection, pool: i64, until: i64) -> rusqlite::Result<()> {
+fn move_to_tiers(database: &Connection, tiers: &Tiers, pool: i64, until: i64) -> rusqlite::Result<()> {
     let recent = rows(database, &SELECT_RECENT, [pool / COHORT_POOLS, pool, i64::MIN, until - 1])?;
     let thin = "DELETE FROM samples WHERE pool = ?1 AND step = ?2
         AND time < min(?3, (SELECT min(time) + ?4 FROM samples WHERE pool = ?1 AND step = ?2))";
-    for (step, horizon) in SAMPLE_TIERS.horizons(until) {
-        for (time, sums) in by_step(&recent, step) {
+    for (step, horizon) in tiers.horizons(until) {
+        for (time, sums) in by_row(&recent, |time| tiers.row(step, time)[0]) {
             add(database, pool, step, time, &sums)?;
         }
         database.prepare_cached(thin)?.execute([pool, step, horizon, 4 * HOUR])?;
@@ -162,10 +157,10 @@ fn move_to_tiers(database: &Connection, pool: i64, until: i64) -> rusqlite::Resu
     Ok(())
 }
 
-fn by_step<'a>(rows: impl IntoIterator<Item = &'a (i64, SampleSums)>, step: i64) -> BTreeMap<i64, SampleSums> {
+fn by_row(rows: &[(i64, SampleSums)], start_of_row: impl Fn(i64) -> i64) -> BTreeMap<i64, SampleSums> {
     let mut sums = BTreeMap::<_, SampleSums>::new();
     for (time, row) in rows {
-        sums.entry(start_of(*time, step)).or_default().add(row);
+        sums.entry(start_of_row(*time)).or_default().add(row);
     }
     sums
 }
@@ -186,9 +181,10 @@ impl History {
     /// These pools have not been live since these times, whatever their samples say. So neither have the totals.
     pub fn mark_incomplete(&mut self, pools: &[(&str, i64)]) -> Result<(), HistoryError> {
         let Some(earliest) = pools.iter().map(|(_, since)| *since).min() else { return Ok(()) };
+        let tiers = self.sample_tiers();
         let change = self.database.transaction()?;
         for &(name, since) in pools.iter().chain(&[(ALL_POOLS, earliest)]) {
-            mark_incomplete(&change, name, since)?;
+            mark_incomplete(&change, &tiers, name, since)?;
         }
         Ok(change.commit()?)
     }
@@ -198,6 +194,7 @@ impl History {
         if now % HOUR < MINUTE {
             self.thin_hours(now)?;
         }
+        let tiers = self.sample_tiers();
         let (change, minute) = (self.database.transaction()?, start_of(now, MINUTE));
         let ids: Vec<i64> = change
             .prepare("SELECT id FROM pools ORDER BY id")?
@@ -207,7 +204,7 @@ impl History {
             let cohort = pools[0] / COHORT_POOLS;
             // A step that has no factor in common with the period spreads the cohorts over it.
             if (minute / MINUTE + 7 * cohort) % MINUTES_BETWEEN_MOVES == 0 {
-                pools.iter().try_for_each(|&pool| move_to_tiers(&change, pool, minute))?;
+                pools.iter().try_for_each(|&pool| move_to_tiers(&change, &tiers, pool, minute))?;
                 change.execute("DELETE FROM recent WHERE cohort = ? AND time < ?", [cohort, minute])?;
             }
         }

@@ -94,6 +94,7 @@ fn version_3() -> String {
         ALTER TABLE spans ADD COLUMN is_bridged INTEGER NOT NULL DEFAULT 0;
         ALTER TABLE spans ADD COLUMN shift_ms INTEGER NOT NULL DEFAULT 0;
         ALTER TABLE spans ADD COLUMN is_unconfirmed INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE spans ADD COLUMN is_unsettled INTEGER NOT NULL DEFAULT 0;
         ALTER TABLE bookmarks ADD COLUMN run INTEGER;
         ALTER TABLE witnesses ADD COLUMN origin INTEGER;
         ALTER TABLE reader ADD COLUMN saved_ms INTEGER NOT NULL DEFAULT 0;
@@ -105,6 +106,8 @@ fn version_3() -> String {
         CREATE TABLE erased (pool TEXT NOT NULL, shard INTEGER NOT NULL, shards INTEGER NOT NULL,
             start_ms INTEGER NOT NULL, end_ms INTEGER NOT NULL, shift_ms INTEGER NOT NULL) STRICT;
         CREATE TABLE closed_pools (pool TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
+        CREATE TABLE time_zones (since INTEGER PRIMARY KEY, name TEXT NOT NULL) STRICT;
+        CREATE TABLE sharing (pool TEXT NOT NULL, other TEXT NOT NULL, since INTEGER NOT NULL, until INTEGER NOT NULL) STRICT;
         CREATE TABLE thinned (step INTEGER PRIMARY KEY, until INTEGER NOT NULL) STRICT;"
         .into()
 }

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rusqlite::OptionalExtension;
 
-use super::samples::{SAMPLE_TIERS, moved_rows, recent_rows};
+use super::samples::{moved_rows, recent_rows};
 use super::steps::{self, Steps};
 use super::sums::{Column, SampleSums};
-use super::{History, Present};
+use super::{History, Present, sharing};
 use crate::ledger::{ALL_POOLS, MINUTE};
 use crate::query::{HistoryQuestion, QueryError, Sample, Series, UsualStart};
 
@@ -27,14 +27,21 @@ impl History {
             [key] if key.eq_ignore_ascii_case("pool") => true,
             _ => return self.series_of_hours(question, present),
         };
-        let (period, now) = (question.period.resolve(UsualStart::DayAgo, present.now)?, present.now);
+        let (period, now) = (question.period.resolve(UsualStart::DayAgo, present.now, self.time_zone())?, present.now);
+        let tiers = self.sample_tiers();
         let pools = self.sampled(&question.pools, is_by_pool, present)?;
         let end = period.until.unwrap_or(now).min(now).max(period.since);
         let first = period.since.max(pools.iter().map(|pool| pool.first).min().unwrap_or(end)).min(end);
-        let step = steps::choose(&period, question.samples, &SAMPLE_TIERS, first, now);
+        let step = steps::choose(&period, question.samples, &tiers, first, now);
         // A sample stands for its whole minute, which counts as soon as it has begun.
         let last = if end == now { now + 1 } else { end };
-        let steps = Steps::fit(&period.bounds(step, first, last)?, &SAMPLE_TIERS, |[start, end]| start < end, now);
+        let steps = Steps::fit(
+            &period.bounds(step, &tiers.days, first, last)?,
+            Some(step),
+            &tiers,
+            |[start, end]| start < end,
+            now,
+        );
 
         let mut samples = Vec::new();
         for together in pools.chunks(if is_by_pool { 1 } else { pools.len().max(1) }) {
@@ -45,12 +52,21 @@ impl History {
             }
         }
         samples.sort_by_key(|sample| sample.time);
+        let mut notes = steps.notes(&period, Some(step), last);
+        let added_up = if is_by_pool { &[] } else { &question.pools[..] };
+        let shared = sharing::among(&self.database, added_up, [steps.since(), steps.until()])?;
+        for sample in &mut samples {
+            sample.complete &= !shared.iter().any(|(.., since, until)| *since < sample.until && *until > sample.time);
+        }
+        notes.extend(shared.first().map(|(pool, other, ..)| {
+            format!("{pool} and {other} shared machines, which count twice in this sum; they count once in that of all pools")
+        }));
         Ok(Series {
             by: question.by.clone(),
             since: period.since.min(steps.since()),
             until: period.until.unwrap_or(now).max(steps.until().min(now)),
             step: step.seconds(),
-            notes: steps.notes(&period, Some(step), last),
+            notes,
             zone: period.zone,
             samples,
         })
@@ -77,7 +93,7 @@ impl History {
 
     /// Of the pools together.
     fn samples(&self, pools: &[Sampled], steps: &Steps, now: i64) -> rusqlite::Result<impl Iterator<Item = Sample>> {
-        let (ranges, mut joined) = (steps.rows(&SAMPLE_TIERS), BTreeMap::<usize, (SampleSums, usize)>::new());
+        let (ranges, mut joined) = (steps.rows(&self.sample_tiers()), BTreeMap::<usize, (SampleSums, usize)>::new());
         let reach = ranges.first().zip(ranges.last()).map_or([0; 2], |(first, last)| [first[1], last[2]]);
         for pool in pools {
             let mut own = BTreeMap::<usize, SampleSums>::new();
@@ -98,8 +114,8 @@ impl History {
             let (complete, measures) = (sums.get(Column::Incomplete) == 0 && coverage == 1.0, sums.mean());
             let measures = measures.across_pools(pools.len());
             (count >= begun).then(|| Sample {
-                time,
-                until,
+                time: steps.dates[place],
+                until: steps.dates[place + 1],
                 by: Vec::new(),
                 complete,
                 coverage: Some(coverage),

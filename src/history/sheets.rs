@@ -3,7 +3,7 @@
 use rusqlite::{Connection, OptionalExtension, params};
 
 use super::{HistoryError, cells};
-use crate::ledger::{Book, Cell, HOUR, HOUR_TIERS, start_of};
+use crate::ledger::{Book, Cell, HOUR, Tiers};
 use crate::summary::table::summed;
 
 /// About what a row costs besides its cells.
@@ -39,17 +39,21 @@ fn cells_of(database: &Connection, place: Place<'_>, until: i64) -> Result<Vec<(
 }
 
 /// Both ends must be those of rows that are kept. A longer row that has one within it is added up anew from the shorter.
-pub fn erase(database: &Connection, pool: &str, [since, until]: [i64; 2]) -> Result<(), HistoryError> {
+pub fn erase(database: &Connection, tiers: &Tiers, pool: &str, [since, until]: [i64; 2]) -> Result<(), HistoryError> {
     let mut shorter = None;
-    for (step, _) in HOUR_TIERS.steps {
+    for (step, _) in tiers.steps {
         let delete = "DELETE FROM sheets WHERE book IN (0, 1) AND step = ? AND time >= ? AND time < ? AND pool = ?";
-        database.execute(delete, params![step, start_of(since, step), until, pool])?;
-        let mut cut: Vec<_> =
-            [since, until].into_iter().filter(|end| end % step != 0).map(|end| start_of(end, step)).collect();
+        database.execute(delete, params![step, tiers.row(step, since)[0], until, pool])?;
+        let mut cut: Vec<_> = [since, until]
+            .into_iter()
+            .map(|end| (end, tiers.row(step, end)))
+            .filter(|(end, [start, _])| end != start)
+            .map(|(_, row)| row)
+            .collect();
         cut.dedup();
-        for (time, shorter) in cut.into_iter().filter_map(|time| Some((time, shorter?))) {
+        for ([time, end], shorter) in cut.into_iter().filter_map(|row| Some((row, shorter?))) {
             for book in [Book::Machines, Book::Holders] {
-                let rest = cells_of(database, (book, shorter, time, pool), time + step)?;
+                let rest = cells_of(database, (book, shorter, time, pool), end)?;
                 if !rest.is_empty() {
                     add_cells(database, (book, step, time, pool), rest)?;
                 }
@@ -73,23 +77,23 @@ pub fn rename(database: &Connection, old: &str, new: &str) -> Result<(), History
 }
 
 /// Drops at most four hours or one row of each tier, so a clock that is years wrong for a while costs little.
-pub fn thin(database: &Connection, now: i64) -> rusqlite::Result<()> {
+pub fn thin(database: &Connection, tiers: &Tiers, now: i64) -> rusqlite::Result<()> {
     database.execute("UPDATE thinned SET until = ?1 WHERE until > ?1", [now])?;
     let mut select = database.prepare_cached(
         "SELECT min((SELECT coalesce(min(time), ?3) FROM sheets WHERE book = 0 AND step = ?1 AND time > ?2),
             (SELECT coalesce(min(time), ?3) FROM sheets WHERE book = 1 AND step = ?1 AND time > ?2))",
     )?;
-    for (step, horizon) in HOUR_TIERS.horizons(now) {
+    for (step, horizon) in tiers.horizons(now) {
         let (mut after, mut left) = (i64::MIN, (4 * HOUR / step).max(1));
         while left > 0 {
             after = select.query_row([step, after, horizon], |row| row.get(0))?;
             if after >= horizon {
                 break;
-            } else if !HOUR_TIERS.kept_at(after, now).any(|kept| kept == step) {
+            } else if !tiers.kept_at(after, now).any(|kept| kept == step) {
                 database.execute("DELETE FROM sheets WHERE book IN (0, 1) AND step = ? AND time = ?", [step, after])?;
                 let note =
                     "INSERT INTO thinned VALUES (?, ?) ON CONFLICT DO UPDATE SET until = max(until, excluded.until)";
-                database.execute(note, [step, after + step])?;
+                database.execute(note, [step, tiers.row(step, after)[1]])?;
                 left -= 1;
             }
         }
@@ -99,14 +103,14 @@ pub fn thin(database: &Connection, now: i64) -> rusqlite::Result<()> {
 
 /// Whether any of these rows has been dropped before its time, by a clock that was ahead. Each range is a step, a start
 /// and an end.
-pub fn lacks_any(database: &Connection, ranges: &[[i64; 3]], now: i64) -> rusqlite::Result<bool> {
+pub fn lacks_any(database: &Connection, tiers: &Tiers, ranges: &[[i64; 3]], now: i64) -> rusqlite::Result<bool> {
     let mut select = database.prepare_cached("SELECT step, until FROM thinned")?;
     let thinned: Vec<(i64, i64)> = select.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?;
     let is_lacking = |&[step, start, end]: &[i64; 3]| {
         let dropped_until = thinned.iter().find(|(own, _)| *own == step).map_or(i64::MIN, |(_, until)| *until);
-        let is_due = |time: &i64| HOUR_TIERS.kept_at(*time, now).any(|kept| kept == step);
+        let is_due = |time: &i64| tiers.kept_at(*time, now).any(|kept| kept == step);
         let mut dropped = (start..end.min(dropped_until)).step_by(step as usize).filter(is_due);
-        dropped.any(|time| !(HOUR_TIERS.is_spared)(step, time))
+        dropped.any(|time| !tiers.is_spared(step, time))
     };
     Ok(ranges.iter().any(is_lacking))
 }

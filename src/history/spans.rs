@@ -6,7 +6,7 @@ use crate::ledger::{BookedTime, Doubt, Quality, Span};
 use crate::summary::{Gaps, Shard};
 
 const COLUMNS: &str = "pool, shard, shards, start_ms, end_ms, is_whole, is_late, unknown, unattributed, sampled_ms, \
-                       is_bridged, shift_ms, is_unconfirmed";
+                       is_bridged, shift_ms, is_unconfirmed, is_unsettled";
 pub const ALL_TIME: [i64; 2] = [i64::MIN, i64::MAX];
 
 fn shard_in(row: &Row<'_>) -> rusqlite::Result<Shard> {
@@ -24,7 +24,7 @@ fn span_in(row: &Row<'_>) -> rusqlite::Result<(String, Span)> {
         is_unconfirmed: row.get(12)?,
     };
     let (start, end, is_late, shift) = (row.get(3)?, row.get(4)?, row.get(6)?, row.get(11)?);
-    Ok((row.get(0)?, Span { shard: shard_in(row)?, start, end, quality, is_late, shift }))
+    Ok((row.get(0)?, Span { shard: shard_in(row)?, start, end, quality, is_late, is_unsettled: row.get(13)?, shift }))
 }
 
 /// Those that overlap a time, in the order of their starts.
@@ -38,7 +38,7 @@ pub fn of_pool(database: &Connection, pool: &str, times: [i64; 2]) -> rusqlite::
 }
 
 pub fn add(database: &Connection, pool: &str, span: &Span) -> rusqlite::Result<()> {
-    let Span { shard, start, end, quality, is_late, shift } = *span;
+    let Span { shard, start, end, quality, is_late, is_unsettled, shift } = *span;
     let sql = format!(
         "SELECT {COLUMNS}, rowid FROM spans WHERE pool = ? AND shard = ? AND start_ms < ? ORDER BY start_ms DESC LIMIT 1"
     );
@@ -63,9 +63,10 @@ pub fn add(database: &Connection, pool: &str, span: &Span) -> rusqlite::Result<(
         sampled_ms,
         is_bridged,
         shift,
-        is_unconfirmed
+        is_unconfirmed,
+        is_unsettled
     ];
-    let sql = format!("INSERT INTO spans ({COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+    let sql = format!("INSERT INTO spans ({COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
     database.prepare_cached(&sql)?.execute(values).map(drop)
 }
 

@@ -1,5 +1,7 @@
 //! Fits the steps of a period to the rows that are kept.
 
+use std::collections::BTreeMap;
+
 use crate::ledger::{DAY, HOUR, MINUTE, Tiers, start_of};
 use crate::query::{DEFAULT_SAMPLES, MAX_STEPS, Period, Step, time_in};
 use crate::words::units::length;
@@ -27,6 +29,8 @@ pub fn choose(period: &Period, samples: Option<u32>, tiers: &Tiers, first: i64, 
 pub struct Steps {
     /// Where each starts, and where the last ends. It has at least two.
     pub bounds: Vec<i64>,
+    /// The same as they are shown. A day or a month bears its own date, even where the rows in it start a little off.
+    pub dates: Vec<i64>,
     /// Where the first and the last row that is read start and end.
     reach: [i64; 2],
     /// How many inner bounds have been moved, and the furthest.
@@ -36,7 +40,13 @@ pub struct Steps {
 impl Steps {
     /// The first and the last of the `wanted` bounds move out to those of their rows, and the others to the nearest.
     /// `has_data` says whether that takes in anything; if not, the period is still the one that was wanted.
-    pub fn fit(wanted: &[i64], tiers: &Tiers, has_data: impl Fn([i64; 2]) -> bool, now: i64) -> Self {
+    pub fn fit(
+        wanted: &[i64],
+        step: Option<Step>,
+        tiers: &Tiers,
+        has_data: impl Fn([i64; 2]) -> bool,
+        now: i64,
+    ) -> Self {
         let (since, until) = (wanted.first().copied().unwrap_or(now), wanted.last().copied().unwrap_or(now));
         let [start, _] = tiers.row_at(since, now);
         let end = match tiers.row_at(until, now) {
@@ -52,11 +62,12 @@ impl Steps {
         let moves = inner.iter().zip(fitted.clone()).map(|(bound, fitted)| (bound - fitted).abs()).filter(|&by| by > 0);
         let moved = (moves.clone().count(), moves.max().unwrap_or_default());
         let first = if has_data([start, since]) { start } else { since };
-        let mut bounds: Vec<_> =
-            [first].into_iter().chain(fitted.filter(|&bound| bound > first && bound < until)).collect();
-        bounds.dedup();
-        bounds.push(if until < now && has_data([until, end]) { end.min(now) } else { until });
-        Self { bounds, reach: [start, end], moved }
+        let mut dated = BTreeMap::from([(first, since)]);
+        dated.extend(fitted.zip(inner.iter().copied()).filter(|&(bound, _)| bound > first && bound < until));
+        let last = if until < now && has_data([until, end]) { end.min(now) } else { until };
+        let (bounds, dates): (Vec<_>, Vec<_>) = dated.into_iter().chain([(last, until)]).unzip();
+        let dates = if matches!(step, None | Some(Step::Fixed(_))) { bounds.clone() } else { dates };
+        Self { bounds, dates, reach: [start, end], moved }
     }
 
     pub fn since(&self) -> i64 {

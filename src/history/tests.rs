@@ -138,3 +138,18 @@ fn a_day_with_a_hole_is_not_complete_and_steps_start_where_they_are_asked_to() {
     assert_eq!(found("2024-10-05", "30d"), [(DAY, true, 1.0)]);
     assert_eq!(found("2024-10", "1mo"), [(-3 * DAY, false, 2864.0 / 7200.0)]);
 }
+
+#[test]
+fn an_old_month_bears_its_own_date_and_a_sum_of_pools_that_shared_machines_says_so() {
+    let mut history = History::in_memory().unwrap();
+    (0..70).for_each(|day| sample(&mut history, 24 * 60 * day, &[("a", 1), ("b", 1), ("c", 1)]));
+    history.note_sharing([("b", "a")], START).unwrap();
+    let months = || PeriodQuestion { time_zone: Some("Europe/Berlin".into()), ..period("2024-11", "2025-01", "month") };
+    let found = series(&history, months(), &[], START + 800 * DAY);
+    let dates: Vec<_> = found.samples.iter().map(|sample| crate::query::time_in(sample.time, &found.zone)).collect();
+    assert_eq!(dates, ["2024-11-01T00:00:00+01:00", "2024-12-01T00:00:00+01:00"]);
+    let warns = |pools: &[&str]| {
+        series(&history, period("2024-10", "", "day"), pools, START + DAY).notes.concat().contains("count twice")
+    };
+    assert_eq!([warns(&["a", "b"]), warns(&["a", "c"]), warns(&[])], [true, false, false]);
+}

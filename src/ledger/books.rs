@@ -7,14 +7,15 @@ use super::booked::BookedTime;
 use super::clock::{ClockReading, Disagreement, SteadyClock};
 use super::counters::Counters;
 use super::cursor::{Bookmark, Cursor};
-use super::entries::{Doubt, Entries, Row, Sheet, Span, TICK_MS};
+use super::days::Days;
+use super::entries::{Doubt, Entries, Sheet, Span, TICK_MS};
 use super::journal::MAX_AGE_MS;
 use super::levels::{Level, Levels, Quality, Subject, apply};
 use super::meter::{Measured, Meter};
 use super::peaks::Peaks;
 use super::placing::{Placement, PoolTime};
-use super::tiers::{HOUR_TIERS, start_of};
-use crate::summary::{HomesFrom, Shard};
+use super::tiers::{Tiers, start_of};
+use crate::summary::{HomesFrom, Links, Shard};
 
 /// Peaks across pools are worked out this long after their time. A heartbeat comes sooner, so a pool at rest is not asked.
 pub const PEAK_DELAY_MS: i64 = 20_000;
@@ -31,6 +32,15 @@ pub struct Stretch<'a> {
     pub changes: &'a [(i64, &'a [(Subject, Level)])],
 }
 
+/// What is known of the machines that a pool shares with others, beyond what its journal says.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Overlapping {
+    /// These have all its slots, so also those that were not marked in time.
+    pub whole_twins: Links,
+    /// The times in which its marks may have been out of date.
+    pub unsettled: Vec<[i64; 2]>,
+}
+
 /// What the books go on from. Each item is with its pool.
 #[derive(Default)]
 pub struct SavedBooks {
@@ -38,6 +48,7 @@ pub struct SavedBooks {
     pub reader: u64,
     /// When they were last saved.
     pub time: i64,
+    pub days: Days,
     pub placements: Vec<(String, Placement)>,
     /// Each with the name of its journal.
     pub bookmarks: Vec<(String, u64, Bookmark)>,
@@ -54,14 +65,24 @@ pub struct Books {
     /// With its first reading. None until then.
     clock: Option<(SteadyClock, ClockReading)>,
     pub(super) pools: HashMap<String, PoolTime>,
+    pub tiers: Tiers,
     peaks: Peaks,
+    /// By pool, for the journals that are read next.
+    pub overlapping: HashMap<String, Overlapping>,
     pub unsaved: Entries,
     pub counters: Counters,
 }
 
 impl Books {
     pub fn new(saved: SavedBooks) -> Self {
-        let mut books = Self { reader: saved.reader, saved_at: saved.time, ..Self::default() };
+        let tiers = Tiers::of_hours(saved.days);
+        let mut books = Self {
+            reader: saved.reader,
+            saved_at: saved.time,
+            peaks: Peaks::new(tiers.clone()),
+            tiers,
+            ..Self::default()
+        };
         for (pool, placement) in saved.placements {
             let pool = books.pools.entry(pool).or_default();
             (pool.shift, pool.unchecked_since, pool.saved) = (placement.shift, placement.unchecked_since, placement);
@@ -177,7 +198,7 @@ impl Books {
     pub fn enter(&mut self, stretch: Stretch<'_>, levels: &mut Levels, homes: &HomesFrom<'_>, now: i64) {
         let booked = &self.pools.entry(stretch.pool.to_owned()).or_default().booked;
         let free = booked.free_on_calendar(stretch.shard, stretch.times);
-        self.enter_parts(stretch, free, levels, homes, now);
+        self.enter_parts(stretch, free, levels, (homes, &Overlapping::default()), now);
     }
 
     /// Books the `parts` of a stretch, and returns their sums.
@@ -186,28 +207,33 @@ impl Books {
         stretch: Stretch<'_>,
         parts: Vec<[i64; 2]>,
         levels: &mut Levels,
-        homes: &HomesFrom<'_>,
+        (homes, overlapping): (&HomesFrom<'_>, &Overlapping),
         now: i64,
     ) -> Sheet {
         let Stretch { pool, shard, quality, mut changes, .. } = stretch;
         let mut sums = Sheet::default();
         self.peaks.make_room(now, &mut self.unsaved);
         let swept = start_of(self.peaks.swept.max(i64::MIN / 2) + TICK_MS - 1, TICK_MS);
-        let halves = parts.into_iter().flat_map(|[start, end]| [[start, end.min(swept)], [start.max(swept), end]]);
-        for [mut start, end] in halves.filter(|[start, end]| start < end) {
+        let unsettled: Vec<_> = overlapping
+            .unsettled
+            .iter()
+            .map(|times| times.map(|time| start_of(time.max(i64::MIN / 2), TICK_MS)))
+            .collect();
+        for [mut start, end] in cut_at(parts, unsettled.iter().flatten().chain([&swept])) {
+            let is_unsettled = unsettled.iter().any(|&[since, until]| (since..until).contains(&start));
             let own = self.pools.entry(pool.to_owned()).or_default();
             let (shift, is_late) = (own.shift, start < swept);
             own.booked.add(BookedTime { shard, start: start - shift, end: end - shift, shift, is_erased: false });
-            self.unsaved.add_span(pool, Span { shard, start, end, quality, is_late, shift });
+            self.unsaved.add_span(pool, Span { shard, start, end, quality, is_late, is_unsettled, shift });
             while start < end {
-                let row = Row::from(HOUR_TIERS.row_at(start.div_euclid(1000), now / 1000));
-                let stop = end.min(1000 * (row.start + row.step));
+                let row = self.tiers.shortest_at(start.div_euclid(1000), now / 1000);
+                let stop = end.min(1000 * self.tiers.row(row.step, start.div_euclid(1000))[1]);
                 let before;
                 (before, changes) = changes.split_at(changes.partition_point(|(time, _)| *time <= start));
                 for (_, changed) in before {
                     apply(levels, changed);
                 }
-                let mut meter = Meter::start(start, levels, homes);
+                let mut meter = Meter::start(start, levels, homes, &overlapping.whole_twins);
                 for (time, changed) in changes.iter().take_while(|(time, _)| *time < stop) {
                     meter.set(*time, changed.iter().map(|(subject, level)| (subject, *level)));
                 }
@@ -247,6 +273,15 @@ impl Books {
     pub fn enter_peaks_so_far(&mut self, now: i64) {
         self.peaks.enter_so_far(now, &mut self.unsaved);
     }
+}
+
+/// None of the pieces is empty, or has any of the `cuts` within it.
+fn cut_at<'a>(mut parts: Vec<[i64; 2]>, cuts: impl Iterator<Item = &'a i64>) -> Vec<[i64; 2]> {
+    for &cut in cuts {
+        let halves = parts.into_iter().flat_map(|[start, end]| [[start, end.min(cut)], [start.max(cut), end]]);
+        parts = halves.filter(|[start, end]| start < end).collect();
+    }
+    parts
 }
 
 /// From when on the pool's hours are still expected, if any are.

@@ -58,6 +58,8 @@ pub struct Span {
     pub quality: Quality,
     /// It was booked after the same time of other pools had been gone through, so it is in no peak across pools or shards.
     pub is_late: bool,
+    /// Some of its hours may be another pool's too, and not marked so.
+    pub is_unsettled: bool,
     /// How much later this is than in the pool's own time.
     pub shift: i64,
 }
@@ -75,13 +77,8 @@ pub struct Doubt {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Row {
     pub start: i64,
+    /// That of its tier. The day in which clocks change is shorter or longer.
     pub step: i64,
-}
-
-impl From<[i64; 2]> for Row {
-    fn from([start, end]: [i64; 2]) -> Self {
-        Self { start, step: end - start }
-    }
 }
 
 impl Span {

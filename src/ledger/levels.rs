@@ -61,7 +61,20 @@ impl Quality {
     }
 }
 
+/// What other pools have too is kept apart, under tags that name them.
 pub fn levels_of(summary: &Summary) -> Levels {
+    if summary.overlaps.is_empty() {
+        return plain_levels(summary);
+    }
+    let mut levels = plain_levels(&summary.without(summary.overlaps.values()));
+    for (links, overlap) in &summary.overlaps {
+        let own = plain_levels(&summary.only(overlap)).into_iter();
+        levels.extend(own.map(|((book, tags), level)| ((book, links.added_to(&tags)), level)));
+    }
+    levels
+}
+
+fn plain_levels(summary: &Summary) -> Levels {
     let of_machines = summary.groups.iter().map(|(labels, figures)| {
         let tags = Tags::new(summary.label_names.iter().zip(labels).map(|(name, value)| (&**name, &**value)));
         let capacity = figures.whole().cpus.saturating_sub(figures.unmeasured.cpus);

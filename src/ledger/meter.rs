@@ -7,8 +7,8 @@ use smallvec::SmallVec;
 
 use super::entries::{Cell, Heading, TICK_MS};
 use super::levels::{Book, Level, Levels, Subject};
-use super::peaks::Shift;
-use crate::summary::{HomesFrom, Resource, Tags, facet};
+use super::peaks::{Cores, Shift};
+use crate::summary::{HomesFrom, Links, Relation, Resource, Tags, facet};
 
 /// All the subjects that have one tag or, without any, the whole pool.
 type Class<'a> = (Book, Option<(&'a str, &'a str)>);
@@ -17,7 +17,13 @@ type Class<'a> = (Book, Option<(&'a str, &'a str)>);
 fn classes_of<'a>((book, tags): &'a Subject, home: &'a str) -> SmallVec<[Class<'a>; 9]> {
     let of_holder = |name| (*book, Some((name, if name == facet::HOME { home } else { tags.value(name) })));
     match book {
-        Book::Machines => tags.iter().map(Some).chain([None]).map(|tag| (*book, tag)).collect(),
+        Book::Machines => tags
+            .iter()
+            .filter(|(name, _)| Relation::of_tag(name).is_none())
+            .map(Some)
+            .chain([None])
+            .map(|tag| (*book, tag))
+            .collect(),
         Book::Holders => facet::OF_CLAIMS.into_iter().map(of_holder).collect(),
     }
 }
@@ -27,6 +33,8 @@ struct Dial<'a> {
     since: i64,
     cell: Cell,
     home: &'a str,
+    /// Across pools, its cores count in another.
+    is_elsewhere: bool,
     /// Places in [`Meter::totals`].
     classes: SmallVec<[u32; 6]>,
 }
@@ -45,9 +53,9 @@ impl Dial<'_> {
 
 struct Total {
     heading: Heading,
-    cpus: u64,
+    cpus: Cores,
     /// As of its last shift.
-    shown: u64,
+    shown: Cores,
     cell: Cell,
 }
 
@@ -65,6 +73,8 @@ pub struct Measured {
 
 pub struct Meter<'a> {
     homes: &'a HomesFrom<'a>,
+    /// For the subjects that have none of their own.
+    links: &'a Links,
     dials: HashMap<&'a Subject, Dial<'a>, RandomState>,
     places: HashMap<Class<'a>, u32, RandomState>,
     totals: Vec<Total>,
@@ -72,9 +82,10 @@ pub struct Meter<'a> {
 }
 
 impl<'a> Meter<'a> {
-    pub fn start(time: i64, levels: &'a Levels, homes: &'a HomesFrom<'a>) -> Self {
+    pub fn start(time: i64, levels: &'a Levels, homes: &'a HomesFrom<'a>, links: &'a Links) -> Self {
         let mut meter = Self {
             homes,
+            links,
             dials: HashMap::default(),
             places: HashMap::default(),
             totals: Vec::new(),
@@ -93,17 +104,32 @@ impl<'a> Meter<'a> {
                 let place = |class @ (book, tag): Class<'a>| {
                     *self.places.entry(class).or_insert_with(|| {
                         let heading = Heading { book, is_peak: true, tags: Tags::new(tag) };
-                        self.totals.push(Total { heading, cpus: 0, shown: 0, cell: Cell::default() });
+                        self.totals.push(Total {
+                            heading,
+                            cpus: Cores::default(),
+                            shown: Cores::default(),
+                            cell: Cell::default(),
+                        });
                         self.totals.len() as u32 - 1
                     })
                 };
                 let classes = classes_of(subject, home).into_iter().map(place).collect();
-                Dial { level: Level::default(), since: time, cell: Cell::default(), home, classes }
+                let own = Links::in_tags(&subject.1);
+                // A pilot's users are not its host's.
+                let counts = |relation| relation == Relation::Twin || subject.0 == Book::Machines;
+                let is_elsewhere = own
+                    .iter()
+                    .chain(self.links.iter())
+                    .any(|(relation, pool)| counts(relation) && self.homes.has_pool(pool));
+                Dial { level: Level::default(), since: time, cell: Cell::default(), home, is_elsewhere, classes }
             });
             dial.run(time);
             for &place in &dial.classes {
                 let cpus = &mut self.totals[place as usize].cpus;
-                *cpus = *cpus - dial.level.claimed.cpus + level.claimed.cpus;
+                cpus.all = cpus.all - dial.level.claimed.cpus + level.claimed.cpus;
+                if !dial.is_elsewhere {
+                    cpus.unshared = cpus.unshared - dial.level.claimed.cpus + level.claimed.cpus;
+                }
             }
             changed.extend_from_slice(&dial.classes);
             dial.level = level;
@@ -111,7 +137,7 @@ impl<'a> Meter<'a> {
         }
         for place in changed {
             let total = &mut self.totals[place as usize];
-            total.cell.reach(total.cpus, time);
+            total.cell.reach(total.cpus.all, time);
             self.shifts.extend(total.shift(time));
         }
     }
@@ -125,12 +151,14 @@ impl<'a> Meter<'a> {
                 .iter()
                 .for_each(|&place| highest[place as usize] = dial.cell.peak.max(highest[place as usize]));
             let tags = if *book == Book::Holders { tags.with(facet::HOME, dial.home) } else { tags.clone() };
+            let is_unmarked = !self.links.is_empty() && Links::in_tags(&tags).is_empty();
+            let tags = if is_unmarked { self.links.added_to(&tags) } else { tags };
             cells.extend(
                 (dial.cell != Cell::default()).then_some((Heading { book: *book, is_peak: false, tags }, dial.cell)),
             );
         }
         for (mut total, highest) in self.totals.into_iter().zip(highest) {
-            total.cpus = 0;
+            total.cpus = Cores::default();
             self.shifts.extend(total.shift(time));
             cells.extend((total.cell.peak > highest).then_some((total.heading, total.cell)));
         }

@@ -8,15 +8,22 @@ use std::sync::Arc;
 use foldhash::fast::RandomState;
 
 use super::entries::{ALL_POOLS, Cell, Entries, Heading, Row};
-use super::tiers::HOUR_TIERS;
+use super::tiers::Tiers;
 
 /// About 60 MB. Past this, the oldest part waits no longer.
 const MAX_WAITING: usize = 1_000_000;
 
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Cores {
+    pub all: u64,
+    /// Without those that count in another pool.
+    pub unshared: u64,
+}
+
 /// The cores that one class of subjects has in one shard go from one number to another.
 pub struct Shift {
     pub heading: Heading,
-    pub cpus: [u64; 2],
+    pub cpus: [Cores; 2],
 }
 
 /// All pools, or the shards of one.
@@ -35,15 +42,20 @@ pub struct Peaks {
     sums: Sums,
     /// Something has come since the peaks so far were last entered.
     has_news: bool,
+    tiers: Tiers,
 }
 
 impl Default for Peaks {
     fn default() -> Self {
-        Self { swept: i64::MIN, waiting: BTreeMap::new(), size: 0, sums: Sums::default(), has_news: false }
+        Self::new(Tiers::default())
     }
 }
 
 impl Peaks {
+    pub fn new(tiers: Tiers) -> Self {
+        Self { swept: i64::MIN, waiting: BTreeMap::new(), size: 0, sums: Sums::default(), has_news: false, tiers }
+    }
+
     /// The shifts of each heading start from nothing and end there, and none is before `swept`.
     pub fn add(&mut self, sharded_pool: Option<&str>, shifts: Vec<(i64, Shift)>) {
         let scope: Scope = sharded_pool.map(Into::into);
@@ -67,7 +79,7 @@ impl Peaks {
         while let Some(first) = self.waiting.first_entry().filter(|first| *first.key() < until) {
             let (time, shifts) = first.remove_entry();
             self.size -= shifts.len();
-            pass(&mut self.sums, time, &shifts, now, entries);
+            pass(&mut self.sums, time, &shifts, self.tiers.shortest_at(time.div_euclid(1000), now / 1000), entries);
         }
     }
 
@@ -76,7 +88,7 @@ impl Peaks {
         if std::mem::take(&mut self.has_news) {
             let mut sums = self.sums.clone();
             for (time, shifts) in &self.waiting {
-                pass(&mut sums, *time, shifts, now, entries);
+                pass(&mut sums, *time, shifts, self.tiers.shortest_at(time.div_euclid(1000), now / 1000), entries);
             }
         }
     }
@@ -89,17 +101,17 @@ impl Peaks {
 }
 
 /// Applies the shifts of one moment, and enters the sums that they have changed.
-fn pass(sums: &mut Sums, time: i64, shifts: &[(Scope, Shift)], now: i64, entries: &mut Entries) {
+fn pass(sums: &mut Sums, time: i64, shifts: &[(Scope, Shift)], row: Row, entries: &mut Entries) {
     let mut changed = Vec::new();
-    for (pool, Shift { heading, cpus: [before, after] }) in shifts {
+    for (pool, Shift { heading, cpus: change }) in shifts {
         for scope in [None].into_iter().chain(pool.clone().map(Some)) {
+            let [before, after] = &change.map(|cores| if scope.is_some() { cores.all } else { cores.unshared });
             let (cpus, parts) = sums.entry((scope.clone(), heading.clone())).or_default();
             *cpus = cpus.wrapping_add(*after).wrapping_sub(*before);
             *parts = parts.wrapping_add((*after > 0).into()).wrapping_sub((*before > 0).into());
             changed.push((scope, heading.clone()));
         }
     }
-    let row = Row::from(HOUR_TIERS.row_at(time.div_euclid(1000), now / 1000));
     for key in changed {
         let Entry::Occupied(sum) = sums.entry(key) else { continue };
         match (sum.key(), *sum.get()) {

@@ -11,14 +11,14 @@ use super::levels::{Levels, Quality, apply};
 use super::pages::{Frame, Mark, Page, PageRequest};
 use super::placing::{PoolTime, Sighting};
 use super::tiers::start_of;
-use crate::summary::{HomesFrom, MAX_GROUPS, MAX_USAGE_ROWS};
+use crate::summary::{HomesFrom, MAX_GROUPS, MAX_OVERLAP_GROUPS, MAX_OVERLAP_ROWS, MAX_USAGE_ROWS};
 
 /// Even a leaf with nothing new is asked this often, to compare clocks and to learn what it may let go.
 const LONGEST_QUIET_MS: i64 = 300_000;
 /// A mark that is further than this from where it should be is not gone by.
 const MARK_SLACK_MS: i64 = 2000;
-/// The holder `other` of a journal that has lost detail, and the one without tags.
-const MAX_LEVELS: usize = MAX_USAGE_ROWS + MAX_GROUPS + 2;
+/// With the holder `other` of a journal that has lost detail, and those without tags.
+const MAX_LEVELS: usize = MAX_USAGE_ROWS + MAX_GROUPS + 2 + MAX_OVERLAP_ROWS + 2 * MAX_OVERLAP_GROUPS;
 
 /// A request, and when it was sent.
 #[derive(Clone, Copy)]
@@ -158,7 +158,8 @@ impl Books {
         let Stretch { pool, shard, quality, .. } = stretch;
         let free = self.pools.get(pool).map(|own| own.booked.free(shard, stretch.times)).unwrap_or_default();
         let on_calendar = free.into_iter().map(|part| part.map(|time| time + times.shift)).collect();
-        let sums = self.enter_parts(stretch, on_calendar, levels, homes, times.for_rows);
+        let overlapping = self.overlapping.get(pool).cloned().unwrap_or_default();
+        let sums = self.enter_parts(stretch, on_calendar, levels, (homes, &overlapping), times.for_rows);
         let counters = Arc::make_mut(self.counters.entry(pool.to_owned()).or_default());
         counters.add(&sums);
         counters.unknown = quality.unknown | quality.unattributed;

@@ -76,6 +76,13 @@ impl Fit {
         }
     }
 
+    /// Of a job whose copies each need so many of the slots that were counted.
+    pub fn in_sets_of(mut self, nodes: u64) -> Self {
+        self.nearest.values_mut().for_each(|nearest| nearest.now /= nodes);
+        self.nearest.retain(|_, nearest| nearest.now > 0);
+        Self { now: self.now / nodes, when_empty: self.when_empty / nodes, ..self }
+    }
+
     /// Those of the most machines first.
     pub fn ranked_obstacles(&self) -> Vec<(&Obstacle, Blocked)> {
         let mut ranked: Vec<_> = self.obstacles.iter().map(|(obstacle, blocked)| (obstacle, *blocked)).collect();

@@ -18,6 +18,9 @@ const MAX_REQUESTS: usize = 32;
 const UNSENT: [&str; 4] = ["Env", "Environment", "Args", "Arguments"];
 
 const WITHOUT_SLOTS: [(f64, &str); 3] = [(7.0, "scheduler"), (9.0, "grid"), (12.0, "local")];
+const PARALLEL_UNIVERSE: f64 = 11.0;
+const HELD: f64 = 5.0;
+const DEDICATED: &str = "DedicatedScheduler";
 const ADVICE: &str = "give what `condor_q -long` or `condor_submit -dry-run` prints";
 
 #[derive(Clone, Debug)]
@@ -53,6 +56,8 @@ impl Job {
         // The lines keep their numbers.
         let text: String = text.split_inclusive('\n').map(|line| if is_chatter(line) { "\n" } else { line }).collect();
         let is_cut = bytes.len() == MAX_JOB_BYTES && !text.trim_start().replace('\r', "").contains("\n\n");
+        // An ad that was typed or pasted need not end with a line end.
+        let text = text + "\n\n";
         let mut reader = AdReader::new(text.as_bytes()).map_err(|error| error.to_string())?;
         if is_cut {
             return Err(format!("it is over the limit of {} KiB", MAX_JOB_BYTES >> 10));
@@ -100,7 +105,51 @@ impl Job {
         }
         check_functions(&requirements).map_err(|cause| format!("in Requirements: {cause}"))?;
         job.requests = job.read_requests()?;
+        if job.is_parallel() && !requirements.to_plain_text().contains(DEDICATED) {
+            job.require_dedicated_slots();
+        }
         Ok(job)
+    }
+
+    fn is_parallel(&self) -> bool {
+        attribute_value(self, &Name::new("JobUniverse")).number() == Some(PARALLEL_UNIVERSE)
+            || attribute_value(self, &Name::new("WantParallelScheduling")).truth() == Some(true)
+    }
+
+    /// The dedicated scheduler adds this itself, so it is in no job's ad.
+    fn require_dedicated_slots(&mut self) {
+        let name = Name::new("Requirements");
+        let wanted = if self.get(&Name::new("Scheduler")).is_some() { "== MY.Scheduler" } else { "=!= undefined" };
+        let value =
+            [b"(", self.get(&name).unwrap_or_default(), format!(") && (TARGET.{DEDICATED} {wanted})").as_bytes()]
+                .concat();
+        self.lines.retain(|line| split_line(line).is_none_or(|(own, _)| !name.matches(own)));
+        self.lines.push([b"Requirements = ", &value[..]].concat());
+        self.values.insert(name.hash(), (name, value));
+    }
+
+    /// How many slots one copy needs at once.
+    pub fn nodes(&self) -> u64 {
+        let hosts =
+            ["MaxHosts", "MinHosts"].into_iter().find_map(|name| attribute_value(self, &Name::new(name)).number());
+        hosts.filter(|_| self.is_parallel()).map_or(1, |hosts| (hosts as u64).max(1))
+    }
+
+    /// What the asker should know of the job, whatever the pool.
+    pub fn remarks(&self) -> Vec<String> {
+        let is_held = attribute_value(self, &Name::new("JobStatus")).number() == Some(HELD);
+        let held = is_held.then(|| {
+            let reason = attribute_value(self, &Name::new("HoldReason"));
+            let reason =
+                reason.bytes().map(|reason| format!(" ({:.200})", String::from_utf8_lossy(reason))).unwrap_or_default();
+            format!("the job is held{reason}, and starts nowhere until it is released")
+        });
+        let nodes = self.nodes();
+        held.into_iter()
+            .chain(
+                (nodes > 1).then(|| format!("each copy needs {nodes} nodes at once, and a machine's row counts nodes")),
+            )
+            .collect()
     }
 
     pub fn lines(&self) -> &[Vec<u8>] {

@@ -19,6 +19,8 @@ const MAX_LACKING_NAMES: usize = 32;
 const TAKEN_FOR_GRANTED: &str =
     "Arch OpSys Memory Disk CondorVersion FileSystemDomain HasFileTransfer HasFileTransferPluginMethods Partitions";
 
+/// A node of another batch system that sleeps, or is kept for the user who is on it.
+static OPENS_LATER: LazyLock<Name> = LazyLock::new(|| Name::new("SupercollectorOpensLater"));
 static DRAINING: LazyLock<Name> = LazyLock::new(|| Name::new("Draining"));
 
 /// One that is not dynamic.
@@ -112,10 +114,11 @@ impl<'a> Matcher<'a> {
             SlotState::Owner if batch::is_foreign(slot.ad) => Some(r#"State != "Owner""#),
             _ => None,
         };
-        if let Some(clause) = closed {
+        if let Some(clause) = closed.filter(|_| slot.ad.get(&OPENS_LATER).is_none()) {
             return Ok([Outcome::blocked(clause), Outcome::blocked(clause)]);
         }
         let now = match slot.state {
+            _ if let Some(clause) = closed => Outcome::blocked(clause),
             SlotState::Unclaimed | SlotState::Owner | SlotState::Backfill | SlotState::Drained => {
                 self.fill(self.job, slot)?
             }

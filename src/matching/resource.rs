@@ -16,6 +16,8 @@ pub struct ResourceRequest {
     pub constraint: Option<Name>,
     /// What a slot with a consumption policy takes, whatever is asked for.
     pub consumption: Name,
+    /// In multiples of what a slot gives it out, if a slot can say so.
+    pub quantum: Option<Name>,
 }
 
 impl ResourceRequest {
@@ -30,6 +32,10 @@ impl ResourceRequest {
             assigned: named("Assigned"),
             constraint: None,
             consumption: named("Consumption"),
+            quantum: ["Cpus", "Disk"]
+                .into_iter()
+                .find(|own| own.eq_ignore_ascii_case(resource))
+                .map(|own| Name::new(format!("{own}Quantum"))),
         }
     }
 }

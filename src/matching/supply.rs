@@ -44,8 +44,10 @@ impl<'a> Supply<'a> {
             _ => None,
         };
         let is_stock = !is_foreign(pair.slot) && pair.slot.get(&request.consumption).is_none();
-        let quantum =
+        let usual =
             QUANTA.iter().find(|(name, _)| is_stock && request.resource.matches(name)).map(|(_, quantum)| *quantum);
+        let quantum =
+            request.quantum.as_ref().and_then(|name| number(pair.slot, name)).filter(|&own| own >= 1.0).or(usual);
         Some(Self { request, left, quantum, devices })
     }
 

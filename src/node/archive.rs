@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use futures_util::future::BoxFuture;
+use jiff::tz::TimeZone;
 
 use super::bookkeeper::Bookkeeper;
 use super::change_keeper::ChangeKeeper;
@@ -78,6 +79,10 @@ impl Archive for Archivist {
 
     fn counters(&self) -> Counters {
         self.bookkeeper.counters.lock().clone()
+    }
+
+    fn time_zone(&self) -> TimeZone {
+        self.recorder.time_zone()
     }
 
     fn amend(&self, amendment: Amendment) -> Result<u64, QueryError> {

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 use futures_util::{StreamExt, stream};
 use prometheus::{PullingGauge, Registry};
 use tokio::sync::watch;
+use tokio::task::{JoinError, spawn_blocking};
 
 use super::metering::Metering;
 use super::publisher::Publisher;
@@ -26,9 +27,13 @@ use crate::rpc::handoff::ShardService;
 use crate::rpc::server::ServerRole;
 use crate::rpc::uplink::Reporter;
 use crate::source::{Schedule, Sources, SourcesConfig};
+use crate::summary::Marks;
 use crate::web;
 
 const PEER_TIMING: Timing = Timing { stale_after: Duration::from_secs(10), drop_after: Duration::from_secs(15 * 60) };
+
+/// After this long it has most likely been retired, and only `check` names it.
+const GONE_SCHEDD_IS_NEWS: Duration = Duration::from_hours(24);
 
 pub struct Config {
     pub pool: String,
@@ -161,6 +166,20 @@ fn new_instance() -> u64 {
 }
 
 impl Leaf {
+    /// A question may be waiting for the summary that has them.
+    fn take_marks(&self, marks: &Marks) {
+        self.sources.intake.store.mark(marks);
+        if self.publisher.observer.observe(true, Instant::now) {
+            self.publisher.ring();
+        }
+    }
+
+    fn gone_schedds(&self) -> Vec<String> {
+        let lost = self.sources.intake.store.lost_daemons(Instant::now()).into_iter();
+        let schedds = lost.filter(|daemon| daemon.role == "schedd" && daemon.age < GONE_SCHEDD_IS_NEWS);
+        schedds.map(|daemon| daemon.name).take(LeafInfo::MAX_GONE_SCHEDDS).collect()
+    }
+
     fn info(&self, sources: Vec<SourceStatus>) -> LeafInfo {
         LeafInfo {
             host: self.host.clone(),
@@ -169,6 +188,7 @@ impl Leaf {
             mark: self.publisher.observer.mark(),
             resumption: self.publisher.observer.resumption,
             is_closed: self.is_closed(),
+            gone_schedds: self.gone_schedds(),
             ..LeafInfo::default()
         }
     }
@@ -234,6 +254,14 @@ impl Reporter for Spokesman {
                 if let Some(page) = self.leaf.publisher.observer.read_journal(*request, Instant::now()) =>
             {
                 Ok(vec![Item::unordered(Body::Page(page.into()))])
+            }
+            Inquiry::Marks(marks) => {
+                let (leaf, marks) = (self.leaf.clone(), marks.clone());
+                let taken = spawn_blocking(move || leaf.take_marks(&marks));
+                let reply = |outcome: Result<_, JoinError>| {
+                    outcome.map(|()| vec![Item::note("marked")]).map_err(|error| error.to_string())
+                };
+                return stream::once(taken).map(reply).boxed();
             }
             inquiry if let Some(refusal) = self.sharing.refusal(inquiry) => Err(refusal),
             Inquiry::Changes(after) => {

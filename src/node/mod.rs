@@ -13,6 +13,7 @@ pub mod recorder;
 mod relay;
 mod reloading;
 mod scanner;
+mod settler;
 pub mod sharing;
 mod state_keeping;
 pub mod supercollector;

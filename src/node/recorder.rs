@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use parking_lot::Mutex;
 use prometheus::IntGauge;
 use tokio::task::block_in_place;
@@ -40,6 +41,8 @@ pub struct Recorder {
     started: Instant,
     /// What to add to a steady reading to get the keeper's time of day. It can be had without waiting for the file.
     offset: AtomicI64,
+    /// So can this.
+    time_zone: Mutex<TimeZone>,
     pub up: IntGauge,
 }
 
@@ -49,11 +52,12 @@ fn read_clocks(started: Instant) -> Now {
 }
 
 impl Recorder {
-    pub fn new(place: Place, children: Arc<Children>) -> prometheus::Result<Arc<Self>> {
+    pub fn new(place: Place, time_zone: Option<TimeZone>, children: Arc<Children>) -> prometheus::Result<Arc<Self>> {
         let (up, started) =
             (IntGauge::new("supercollector_history_up", "1 while history is being written.")?, Instant::now());
-        let keeper = Mutex::new(block_in_place(|| Keeper::new(Box::new(place), children, read_clocks(started))));
-        let recorder = Self { keeper, started, offset: AtomicI64::default(), up };
+        let keeper =
+            Mutex::new(block_in_place(|| Keeper::new(Box::new(place), time_zone, children, read_clocks(started))));
+        let recorder = Self { keeper, started, offset: AtomicI64::default(), time_zone: Mutex::new(TimeZone::UTC), up };
         recorder.with(Keeper::tick);
         Ok(Arc::new(recorder))
     }
@@ -75,12 +79,17 @@ impl Recorder {
         self.clocks().steady + self.offset.load(Relaxed)
     }
 
+    pub fn time_zone(&self) -> TimeZone {
+        self.time_zone.lock().clone()
+    }
+
     /// Waits for the file. The clocks are read after that.
     pub fn with<T>(&self, work: impl FnOnce(&mut Keeper, Now) -> T) -> T {
         block_in_place(|| {
             let (keeper, now) = (&mut *self.keeper.lock(), read_clocks(self.started));
             let outcome = work(keeper, now);
             self.offset.store(keeper.time(now) - now.clocks.steady, Relaxed);
+            *self.time_zone.lock() = keeper.time_zone();
             self.up.set(keeper.trouble().is_none().into());
             outcome
         })

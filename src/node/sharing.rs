@@ -17,6 +17,12 @@ pub enum Sharing {
 impl Sharing {
     /// Why a question about ads is not answered, if it is not.
     pub fn refusal(self, inquiry: &Inquiry) -> Option<String> {
+        match inquiry {
+            // Hashes of machines are part of the totals, which would be wrong without them.
+            Inquiry::Roster(_) => return None,
+            Inquiry::Without(_, inner) => return self.refusal(inner),
+            _ => {}
+        }
         match self {
             Self::All => None,
             Self::NoUsers if matches!(inquiry, Inquiry::Fit(_)) => {

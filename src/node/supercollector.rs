@@ -4,11 +4,15 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
+use jiff::tz::TimeZone;
+
 use super::archive::Archivist;
 use super::bookkeeper::Bookkeeper;
 use super::change_keeper::ChangeKeeper;
 use super::recorder::Recorder;
 use super::relay::Relay;
+use super::settler::Settler;
 use super::{Addresses, Node, Place, Process, condor};
 use crate::children::Children;
 use crate::federation::{PoolTable, Timing};
@@ -27,12 +31,15 @@ pub struct Config {
     pub timing: Timing,
     pub max_pools: usize,
     pub history: Place,
+    /// None keeps the one that the history has.
+    pub time_zone: Option<TimeZone>,
     pub expected_pools: Vec<String>,
 }
 
 struct Supercollector {
     children: Arc<Children>,
     archivist: Archivist,
+    settler: Arc<Settler>,
 }
 
 impl Answerer for Supercollector {
@@ -48,6 +55,10 @@ impl Answerer for Supercollector {
         self.children.is_closed()
     }
 
+    fn settle(&self) -> BoxFuture<'_, ()> {
+        Box::pin(self.settler.catch_up())
+    }
+
     fn archive(&self) -> Option<&dyn Archive> {
         Some(&self.archivist)
     }
@@ -57,9 +68,10 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<(Nod
     config.history.make_private();
     let children = Arc::new(Children::new(PoolTable::new(config.timing, config.max_pools, config.expected_pools)));
     let (registry, recorder) =
-        (web::process_registry("supercollector")?, Recorder::new(config.history, children.clone())?);
+        (web::process_registry("supercollector")?, Recorder::new(config.history, config.time_zone, children.clone())?);
     registry.register(Box::new(recorder.up.clone()))?;
-    let bookkeeper = Bookkeeper::new(children.clone(), recorder.clone());
+    let settler = Settler::new(children.clone());
+    let bookkeeper = Bookkeeper::new(children.clone(), recorder.clone(), settler.clone());
     let change_keeper = Arc::new(ChangeKeeper { children: children.clone(), recorder: recorder.clone() });
     let archivist = Archivist {
         children: children.clone(),
@@ -67,13 +79,14 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<(Nod
         bookkeeper: bookkeeper.clone(),
         change_keeper: change_keeper.clone(),
     };
-    let answerer = Arc::new(Supercollector { children: children.clone(), archivist });
+    let answerer = Arc::new(Supercollector { children: children.clone(), archivist, settler: settler.clone() });
     let node =
         process.listen(config.addresses, ServerRole::Supercollector(children.clone()), answerer, registry).await?;
     process.tasks.spawn(recorder.clone().run(process.stopping.clone()));
     process.spawn_loop(change_keeper.clone().read_leaves());
     process.spawn_loop(change_keeper.clone().watch_pools());
     process.spawn_loop(bookkeeper.run());
+    process.spawn_loop(settler.run());
     if let Some(condor) = config.condor {
         condor::start(condor, &node, None, process).await?;
     }

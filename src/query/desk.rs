@@ -2,17 +2,20 @@
 
 use std::sync::Arc;
 
+use jiff::tz::TimeZone;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
 use super::gathering::Gathering;
-use super::inquiry::{AdsInquiry, CheckInquiry, FitInquiry, Inquiry};
+use super::inquiry::{AdsInquiry, CheckInquiry, FitInquiry, Inquiry, LeftOut};
 use super::totals::Plan;
 use super::{
-    Answerer, Archive, ChangeList, ChangesQuestion, CheckReport, Fitting, HistoryQuestion, ListingPart, MAX_INQUIRIES,
-    PoolEntry, PoolStatus, PoolView, PoolsQuestion, QUEUE_TIME, QueryError, Reach, Series, Statement,
-    StatementQuestion, Totals, TotalsQuestion, listing,
+    Answerer, Archive, ChangeList, ChangesQuestion, CheckReport, Fitting, HARDWARE, HistoryQuestion, ListingPart,
+    MAX_INQUIRIES, Measures, PoolEntry, PoolStatus, PoolView, PoolsQuestion, QUEUE_TIME, QueryError, Reach, Series,
+    Settlement, Statement, StatementQuestion, Totals, TotalsQuestion, count_hardware_once, have_overlaps, listing,
+    may_match_in,
 };
 use crate::refusals::{Reason, Refusals};
+use crate::summary::Relation;
 
 /// Where all of a process's listeners put their questions.
 #[derive(Clone)]
@@ -48,6 +51,11 @@ impl Desk {
         self.answerer.archive().ok_or_else(|| QueryError::NoHistory("a leaf keeps none; ask a supercollector".into()))
     }
 
+    /// That of questions which name none.
+    pub fn time_zone(&self) -> TimeZone {
+        self.answerer.archive().map_or(TimeZone::UTC, Archive::time_zone)
+    }
+
     pub fn history(&self, question: &HistoryQuestion) -> Result<Series, QueryError> {
         let _turn = self.turns.try_acquire().map_err(|_| self.busy())?;
         self.archive()?.history(question)
@@ -64,8 +72,46 @@ impl Desk {
         self.archive()?.changes(question).await
     }
 
-    pub async fn totals(&self, question: &TotalsQuestion) -> Result<Totals, QueryError> {
+    /// All pools, once it is known which of those in `reach` share machines.
+    async fn settled_views(&self, reach: &Reach) -> Vec<PoolView> {
         let all = self.views();
+        let is_pending = |pool: &PoolView| pool.settlement != Settlement::Settled && reach.has(&pool.status.name);
+        if reach.pools.len() == 1 || !all.iter().any(is_pending) {
+            return all;
+        }
+        self.answerer.settle().await;
+        self.views()
+    }
+
+    pub async fn totals(&self, question: &TotalsQuestion) -> Result<Totals, QueryError> {
+        let all = self.settled_views(&question.reach).await;
+        let in_rows = if have_overlaps(&all) {
+            Plan::new(question, &select(all.clone(), &question.reach.pools)?, &all)?.relations_in_rows()
+        } else {
+            HARDWARE
+        };
+        if in_rows == HARDWARE {
+            return self.totals_of(question, all, HARDWARE).await;
+        }
+        let mut totals = self.totals_of(question, all.clone(), in_rows).await?;
+        let once = self.totals_of(&TotalsQuestion { by: Vec::new(), ..question.clone() }, all, HARDWARE).await?;
+        // Keys that need the ads leave the jobs unknown.
+        let jobs = once.total.jobs.filter(|_| totals.total.jobs.is_some());
+        totals.total =
+            if jobs.is_some() { once.total } else { Measures::new(once.total.figures, None, once.total.unknown) };
+        totals.sums = once.sums;
+        add_caveats(&mut totals.pools, once.pools);
+        Ok(totals)
+    }
+
+    async fn totals_of(
+        &self,
+        question: &TotalsQuestion,
+        mut all: Vec<PoolView>,
+        relations: &[Relation],
+    ) -> Result<Totals, QueryError> {
+        let is_chosen = |pool: &str| question.reach.has(pool) && may_match_in(question.constraint.as_deref(), pool);
+        count_hardware_once(&mut all, is_chosen, relations);
         let pools = select(all.clone(), &question.reach.pools)?;
         let plan = Plan::new(question, &pools, &all)?;
         let inquiries = plan.inquiries();
@@ -79,10 +125,30 @@ impl Desk {
         Ok(plan.add_answers(gathering).await)
     }
 
-    /// Dropping the receiver stops the work.
+    /// Each pool lists all that it has. Dropping the receiver stops the work.
     pub async fn ads(&self, inquiry: AdsInquiry, reach: &Reach) -> Result<mpsc::Receiver<ListingPart>, QueryError> {
+        self.ads_of(inquiry, self.views_of(&reach.pools)?, reach).await
+    }
+
+    /// The same for those who add ads up. What several pools have is listed once.
+    pub async fn distinct_ads(
+        &self,
+        inquiry: AdsInquiry,
+        reach: &Reach,
+    ) -> Result<mpsc::Receiver<ListingPart>, QueryError> {
+        let mut all = self.settled_views(reach).await;
+        count_hardware_once(&mut all, |pool| reach.has(pool), &[Relation::Twin]);
+        self.ads_of(inquiry, select(all, &reach.pools)?, reach).await
+    }
+
+    async fn ads_of(
+        &self,
+        inquiry: AdsInquiry,
+        pools: Vec<PoolView>,
+        reach: &Reach,
+    ) -> Result<mpsc::Receiver<ListingPart>, QueryError> {
         let limit = inquiry.limit;
-        let (turn, gathering) = self.put(Inquiry::Ads(inquiry), self.views_of(&reach.pools)?, reach).await?;
+        let (turn, gathering) = self.put(Inquiry::Ads(inquiry), pools, reach).await?;
         let (reader, parts) = mpsc::channel(1);
         tokio::spawn(async move {
             tokio::select! {
@@ -102,9 +168,26 @@ impl Desk {
     }
 
     pub async fn fit(&self, inquiry: FitInquiry, reach: &Reach) -> Result<Fitting, QueryError> {
-        let (pools, by_machine) = (self.views_of(&reach.pools)?, inquiry.by_machine);
-        let (_turn, gathering) = self.put(Inquiry::Fit(inquiry), pools.clone(), reach).await?;
-        Ok(Fitting::gather(gathering, &pools, by_machine).await)
+        let mut all = self.settled_views(reach).await;
+        let own = select(all.clone(), &reach.pools)?;
+        count_hardware_once(&mut all, |pool| reach.has(pool), HARDWARE);
+        let once = select(all, &reach.pools)?;
+        if once.iter().all(|pool| pool.left_out == LeftOut::default()) {
+            return self.fit_in(&inquiry, once, reach).await;
+        }
+        // The summaries are only for the rows, and one of which nothing is left would pass for unknown.
+        let once =
+            once.into_iter().zip(&own).map(|(pool, own)| PoolView { summary: own.summary.clone(), ..pool }).collect();
+        let mut fitting = self.fit_in(&inquiry, own, reach).await?;
+        let once = self.fit_in(&FitInquiry { by_machine: false, ..inquiry }, once, reach).await?;
+        fitting.set_total(once.total);
+        add_caveats(&mut fitting.pools, once.pools);
+        Ok(fitting)
+    }
+
+    async fn fit_in(&self, inquiry: &FitInquiry, pools: Vec<PoolView>, reach: &Reach) -> Result<Fitting, QueryError> {
+        let (_turn, gathering) = self.put(Inquiry::Fit(inquiry.clone()), pools.clone(), reach).await?;
+        Ok(Fitting::gather(gathering, &pools, inquiry).await)
     }
 
     fn busy(&self) -> QueryError {
@@ -114,7 +197,11 @@ impl Desk {
 
     async fn put(&self, inquiry: Inquiry, pools: Vec<PoolView>, reach: &Reach) -> Result<Admitted, QueryError> {
         inquiry.check().map_err(QueryError::BadQuestion)?;
-        self.gather(pools.into_iter().map(|pool| (pool.status, Some(&inquiry))).collect(), reach).await
+        let narrowed =
+            |pool: &PoolView| (pool.left_out != LeftOut::default()).then(|| pool.left_out.of(inquiry.clone()));
+        let narrowed: Vec<_> = pools.iter().map(narrowed).collect();
+        let asked = pools.into_iter().zip(&narrowed).map(|(pool, own)| (pool.status, own.as_ref().or(Some(&inquiry))));
+        self.gather(asked.collect(), reach).await
     }
 
     /// A question that one leaf has no time for is refused whole, so that the asker knows to try again.
@@ -128,6 +215,16 @@ impl Desk {
 }
 
 type Admitted = (OwnedSemaphorePermit, Gathering);
+
+/// For an answer whose rows and whose total were asked for apart.
+fn add_caveats(of_rows: &mut [PoolStatus], of_total: Vec<PoolStatus>) {
+    for (pool, other) in of_rows.iter_mut().zip(of_total) {
+        pool.state = pool.state.max(other.state);
+        pool.unanswered = pool.unanswered.take().or(other.unanswered);
+        let further: Vec<_> = other.notes.into_iter().filter(|note| !pool.notes.contains(note)).collect();
+        pool.notes.extend(further);
+    }
+}
 
 /// No names mean all.
 fn select(mut pools: Vec<PoolView>, names: &[String]) -> Result<Vec<PoolView>, QueryError> {

@@ -31,6 +31,7 @@ impl Finding {
     pub const REFUSING: &str = "refusing";
     pub const SCHEDD_SATURATED: &str = "schedd_saturated";
     pub const NEGOTIATOR_STOPPED: &str = "negotiator_stopped";
+    pub const DAEMON_GONE: &str = "daemon_gone";
     pub const IDLE_BESIDE_FREE: &str = "idle_beside_free";
     pub const RULE_FAILED: &str = "rule_failed";
     pub const RULE_ERROR: &str = "rule_error";

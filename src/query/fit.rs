@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::gathering::Gathering;
-use super::inquiry::Body;
+use super::inquiry::{Body, FitInquiry};
 use super::{PoolStatus, PoolView, QueryError};
 use crate::matching::{Fit, MAX_OBSTACLES};
 use crate::summary::{Figure, JobStatus, OTHER};
@@ -46,8 +46,20 @@ fn waiting(pool: &PoolView) -> Option<u64> {
 }
 
 impl Fitting {
+    /// `once` has no pilots in its count for empty machines. A job that fits only pilots fits all the same.
+    pub(super) fn set_total(&mut self, once: Option<Fit>) {
+        let best_row = self.rows.iter().filter_map(|row| row.fit.as_ref()).map(|fit| fit.when_empty).max();
+        self.total =
+            once.map(|fit| Fit { when_empty: fit.when_empty.max(fit.now).max(best_row.unwrap_or_default()), ..fit });
+    }
+
     /// Nothing counts of a pool that has not answered to the end.
-    pub(super) async fn gather(mut gathering: Gathering, views: &[PoolView], by_machine: bool) -> Self {
+    pub(super) async fn gather(
+        mut gathering: Gathering,
+        views: &[PoolView],
+        FitInquiry { job, by_machine, .. }: &FitInquiry,
+    ) -> Self {
+        let by_machine = *by_machine;
         let (mut totals, mut machines, mut count) =
             (vec![Fit::default(); views.len()], vec![Vec::new(); views.len()], 0);
         while let Some((pool, body)) = gathering.next().await {
@@ -69,6 +81,8 @@ impl Fitting {
             if view.measures().get(Figure::CPUS).is_none() {
                 status.unanswered.get_or_insert_with(|| "it has not told of its machines".into());
             }
+            status.notes.extend(job.remarks());
+            let fit = fit.in_sets_of(job.nodes());
             let (waiting, has_answered) = (waiting(view), status.unanswered.is_none());
             let row = |machine, fit| FitRow { pool: status.name.clone(), machine, fit, waiting };
             if has_answered {

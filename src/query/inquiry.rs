@@ -11,7 +11,7 @@ use crate::changes::ChangesPage;
 use crate::classad::{Expr, Value, compare_ignoring_case, compile};
 use crate::ledger::{Page, PageRequest};
 use crate::matching::{Fit, Job};
-use crate::summary::{Figures, Sums};
+use crate::summary::{Area, Figures, Marks, Sums};
 
 /// In a question, every ad has this attribute: the name of its pool.
 pub const POOL_ATTRIBUTE: &str = "SupercollectorPool";
@@ -30,6 +30,28 @@ pub enum Inquiry {
     Journal(PageRequest),
     /// Those after the change of this number.
     Changes(u64),
+    /// The keys of the traces in these areas.
+    Roster(Vec<Area>),
+    Marks(Marks),
+    /// Totals, ads or a fit, without what counts in other pools.
+    Without(LeftOut, Box<Inquiry>),
+}
+
+/// What one pool has that counts in other pools of the same answer.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct LeftOut {
+    /// The slots that are in any of these pools too.
+    pub twins: Vec<String>,
+    /// The pilots on the machines of any of these.
+    pub hosts: Vec<String>,
+    /// The ads of these schedds, and of their submitters.
+    pub schedds: Vec<String>,
+}
+
+impl LeftOut {
+    pub fn of(&self, inquiry: Inquiry) -> Inquiry {
+        if *self == Self::default() { inquiry } else { Inquiry::Without(self.clone(), Box::new(inquiry)) }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -148,7 +170,8 @@ impl Inquiry {
                 compile_all("a sort key", &ads.sort)
             }
             Self::Check(check) => compile_all("a rule", &check.rules),
-            Self::Fit(_) | Self::Journal(_) | Self::Changes(_) => return Ok(()),
+            Self::Without(_, inner) => return inner.check(),
+            Self::Fit(_) | Self::Journal(_) | Self::Changes(_) | Self::Roster(_) | Self::Marks(_) => return Ok(()),
         }
         .map(drop)
     }
@@ -186,6 +209,8 @@ pub enum Body {
     Doubt(Doubt),
     Page(Box<Page>),
     Changes(ChangesPage),
+    /// A part of a roster.
+    Traces(Area, Vec<u64>),
 }
 
 /// A sign that the question has a mistake in it. It comes first in an answer, and is shown only if every leaf raises it.
@@ -219,6 +244,7 @@ impl Item {
             }
             Body::Fit(_, fit) => fit.obstacles.keys().map(|obstacle| obstacle.clause.len() + 32).sum(),
             Body::Sums(_, sums) => size_of_val(&sums.outcomes[..]),
+            Body::Traces(_, keys) => size_of_val(&keys[..]),
             _ => 0,
         };
         body + self.tie_break.len() + MAX_KEY_BYTES / 2 * (1 + self.order.len())

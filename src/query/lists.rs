@@ -6,8 +6,10 @@ use crate::classad::compile;
 pub fn split_keys(lists: &[String]) -> Vec<String> {
     let split = |list: &String| {
         let (mut depth, mut quoted) = (0, false);
+        let mut last = ' ';
         let at_top = |letter| {
-            quoted ^= letter == '"';
+            quoted ^= letter == '"' && !(quoted && last == '\\');
+            last = letter;
             depth += if quoted { 0 } else { i32::from("([{".contains(letter)) - i32::from(")]}".contains(letter)) };
             letter == ',' && depth == 0 && !quoted
         };

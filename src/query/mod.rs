@@ -15,6 +15,7 @@ mod listing;
 mod lists;
 mod measures;
 mod merge;
+mod once;
 mod period;
 pub mod phrases;
 mod pool;
@@ -26,6 +27,7 @@ mod totals;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
+use jiff::tz::TimeZone;
 
 pub use self::amendment::{Amendment, Backup, Correction, CorrectionRequest, Past};
 pub use self::changes::{ChangeList, ChangesQuestion, DEFAULT_CHANGES, MAX_CHANGES};
@@ -40,8 +42,10 @@ pub use self::listing::{ListedAd, ListingPart};
 pub use self::lists::{split_attributes, split_keys};
 pub use self::measures::Measures;
 pub use self::merge::merge_shards;
+use self::once::{HARDWARE, count_hardware_once, have_overlaps};
+pub use self::once::{may_match_in, overall};
 pub use self::period::{MAX_STEPS, Period, PeriodQuestion, Step, UsualStart, time_in, time_text, zone_named};
-pub use self::pool::{PoolEntry, PoolState, PoolStatus, PoolView, Replica, check_pool_name, is_complete};
+pub use self::pool::{PoolEntry, PoolState, PoolStatus, PoolView, Replica, Settlement, check_pool_name, is_complete};
 pub use self::rank::PoolsQuestion;
 pub use self::source::{LeafInfo, SourceState, SourceStatus};
 pub use self::statement::{Delivery, PoolCoverage, Statement, StatementQuestion, StatementRow};
@@ -92,6 +96,11 @@ pub trait Answerer: Send + Sync + 'static {
     /// Whether it has anything of a pool that not every account may read.
     fn is_closed(&self) -> bool;
 
+    /// Finds out which slots are in several pools, as far as that is quick.
+    fn settle(&self) -> BoxFuture<'_, ()> {
+        Box::pin(async {})
+    }
+
     fn archive(&self) -> Option<&dyn Archive> {
         None
     }
@@ -106,6 +115,8 @@ pub trait Archive: Send + Sync {
     /// Reads the leaves' latest changes first, as far as that is quick.
     fn changes<'a>(&'a self, question: &'a ChangesQuestion) -> BoxFuture<'a, Result<ChangeList, QueryError>>;
     fn counters(&self) -> Counters;
+    /// That of questions which name none.
+    fn time_zone(&self) -> TimeZone;
     /// Returns how many rows of a user, or how many seconds of a pool, it has changed.
     fn amend(&self, amendment: Amendment) -> Result<u64, QueryError>;
     /// Returns a sentence that says what it does.
@@ -123,6 +134,10 @@ pub struct Reach {
 }
 
 impl Reach {
+    fn has(&self, pool: &str) -> bool {
+        self.pools.is_empty() || self.pools.iter().any(|own| own == pool)
+    }
+
     fn deadline(&self) -> Duration {
         self.deadline.unwrap_or(DEFAULT_DEADLINE).min(LONGEST_DEADLINE)
     }

@@ -5,7 +5,7 @@ use jiff::tz::TimeZone;
 use jiff::{Span, SpanRelativeTo, Timestamp, ToSpan, ZonedDateTime};
 
 use super::QueryError;
-use crate::ledger::{DAY, start_of};
+use crate::ledger::{DAY, Days, start_of};
 
 pub const MAX_STEPS: u32 = 10_000;
 
@@ -55,15 +55,14 @@ fn bad(text: impl Into<String>) -> QueryError {
     QueryError::BadQuestion(text.into())
 }
 
-pub fn zone_named(name: Option<&str>) -> Result<TimeZone, QueryError> {
-    let unknown = |name| bad(format!("there is no time zone {name:?}; write one like Europe/Berlin or UTC"));
-    let named = |name| TimeZone::get(name).ok().filter(|zone| !zone.is_unknown()).ok_or_else(|| unknown(name));
-    name.map_or(Ok(TimeZone::UTC), named)
+pub fn zone_named(name: &str) -> Result<TimeZone, QueryError> {
+    let unknown = || bad(format!("there is no time zone {name:?}; write one like Europe/Berlin or UTC"));
+    TimeZone::get(name).ok().filter(|zone| !zone.is_unknown()).ok_or_else(unknown)
 }
 
 impl PeriodQuestion {
-    pub fn resolve(&self, usual: UsualStart, now: i64) -> Result<Period, QueryError> {
-        let zone = zone_named(self.time_zone.as_deref())?;
+    pub fn resolve(&self, usual: UsualStart, now: i64, usual_zone: TimeZone) -> Result<Period, QueryError> {
+        let zone = self.time_zone.as_deref().map_or(Ok(usual_zone), zone_named)?;
         let today = zoned(now, &zone);
         let midnight = |date: Option<Date>| Some(date?.to_zoned_datetime(zone.clone()).ok()?.timestamp().as_second());
         let step = self.step.as_deref().map(str::parse).transpose().map_err(|cause| bad(format!("step: {cause}")))?;
@@ -152,13 +151,15 @@ impl Step {
 }
 
 impl Period {
-    /// Where its steps start, and where the last ends. Steps that end before `first` are left out.
-    pub fn bounds(&self, step: Step, first: i64, end: i64) -> Result<Vec<i64>, QueryError> {
+    /// Where its steps start, and where the last ends. Steps that end before `first` are left out. Steps of a fixed
+    /// length keep to the `days` by which rows are kept.
+    pub fn bounds(&self, step: Step, days: &Days, first: i64, end: i64) -> Result<Vec<i64>, QueryError> {
         let start = zoned(self.since, &self.zone);
         let (today, is_on_grid) = (start.date(), self.is_rolling && DAY % step.seconds() == 0);
         let midnight = |date: Date| date.to_zoned_datetime(self.zone.clone()).unwrap_or_else(|_| start.clone());
+        let [morning, _] = days.at(self.since);
         let origin = match step {
-            Step::Fixed(seconds) if is_on_grid => zoned(start_of(self.since, seconds), &self.zone),
+            Step::Fixed(seconds) if is_on_grid => zoned(morning + start_of(self.since - morning, seconds), &self.zone),
             Step::Days(1) if is_on_grid => midnight(today),
             Step::Fixed(_) | Step::Days(_) => start.clone(),
             Step::Day => midnight(today),
@@ -213,9 +214,11 @@ mod tests {
     fn bounds(since: &str, until: &str, step: &str, zone: &str) -> Vec<String> {
         let [since, until, step, time_zone] = [since, until, step, zone].map(|text| Some(text.to_owned()));
         let now = "2027-01-10T12:34:56Z".parse::<Timestamp>().unwrap().as_second();
-        let period =
-            PeriodQuestion { since, until, month: None, step, time_zone }.resolve(UsualStart::DayAgo, now).unwrap();
-        let bounds = period.bounds(period.step.unwrap(), period.since, period.until.unwrap()).unwrap();
+        let period = PeriodQuestion { since, until, month: None, step, time_zone }
+            .resolve(UsualStart::DayAgo, now, TimeZone::UTC)
+            .unwrap();
+        let bounds =
+            period.bounds(period.step.unwrap(), &Days::default(), period.since, period.until.unwrap()).unwrap();
         bounds.into_iter().map(|time| time_text(time)[5..16].to_owned()).collect()
     }
 

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::inquiry::LeftOut;
 use super::{LeafInfo, Measures};
-use crate::summary::{AdMetrics, Lacks, MAX_LABEL_BYTES, Summary};
+use crate::summary::{AdMetrics, Lacks, MAX_LABEL_BYTES, Relation, Summary};
 
 /// From best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -86,6 +87,17 @@ impl PoolStatus {
     }
 }
 
+/// How well it is known which of a pool's slots are in other pools too.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Settlement {
+    #[default]
+    Settled,
+    /// It was settled moments ago, and machines have come or gone since.
+    Lagging,
+    /// With the name of a pool that may have some of them.
+    Open(String),
+}
+
 #[derive(Clone, Debug)]
 pub struct PoolView {
     pub status: PoolStatus,
@@ -101,6 +113,9 @@ pub struct PoolView {
     pub repeats: Vec<String>,
     /// One for each shard.
     pub metrics: Vec<Arc<AdMetrics>>,
+    pub settlement: Settlement,
+    /// What has been taken out of its summary for one answer, and is to be taken out of its leaf's too.
+    pub left_out: LeftOut,
 }
 
 impl PoolView {
@@ -113,7 +128,14 @@ impl PoolView {
             visitors: Vec::new(),
             repeats: Vec::new(),
             metrics: Vec::new(),
+            settlement: Settlement::default(),
+            left_out: LeftOut::default(),
         }
+    }
+
+    /// The pools to which some of its slots have this relation. One may come several times.
+    pub fn linked_pools(&self, relation: Relation) -> impl Iterator<Item = &str> {
+        self.summary.iter().flat_map(|summary| summary.overlaps.keys()).flat_map(move |links| links.pools(relation))
     }
 
     pub fn has_visitor(&self, schedd: &str) -> bool {

@@ -78,9 +78,13 @@ pub struct LeafInfo {
     pub lacks_ads: bool,
     /// Not every account may read its pool.
     pub is_closed: bool,
+    /// The pool's own schedds whose ads have gone within a day, the latest first.
+    pub gone_schedds: Vec<String>,
 }
 
 impl LeafInfo {
+    pub const MAX_GONE_SCHEDDS: usize = 8;
+
     /// What is wrong with its sources, if anything.
     pub fn error(&self) -> Option<String> {
         let errors =

@@ -20,6 +20,8 @@ pub struct StatementQuestion {
 pub struct Delivery {
     /// Indexed by [`Resource`]. Memory is in GiB.
     pub hours: [Option<f64>; 4],
+    /// Of pilots on the machines of another pool of the report. They are among `hours` only in a pool's own row.
+    pub pilot_core_hours: Option<f64>,
     /// Of the machines on which the row could have run. Holders share them.
     pub capacity_core_hours: Option<f64>,
     /// The most cores in use at once.

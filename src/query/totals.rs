@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::gathering::Gathering;
 use super::holders::{Holders, summaries};
 use super::inquiry::{Body, Inquiry, Split, SumsInquiry, TotalsInquiry, ad_types, are_slots};
-use super::{Measures, PoolStatus, PoolView, QueryError, Reach};
-use crate::summary::{BUILT_IN_LABELS, Gaps, Homes, Lacks, OTHER, Summary, Sums, Tags, UNKNOWN, facet};
+use super::{HARDWARE, Measures, PoolStatus, PoolView, QueryError, Reach};
+use crate::summary::{BUILT_IN_LABELS, Gaps, Homes, Lacks, OTHER, Relation, Summary, Sums, Tags, UNKNOWN, facet};
 
 pub const MAX_KEYS: usize = 8;
 const MAX_ROWS: usize = 50_000;
@@ -136,6 +136,18 @@ impl<'a> Plan<'a> {
         }
     }
 
+    /// What counts once in its rows. A pool's row is its own, and a pilot's users are other people than its host's.
+    pub fn relations_in_rows(&self) -> &'static [Relation] {
+        let is_by_holder = |key: &Key| matches!(key, Key::Holder(_));
+        if self.keys.contains(&Key::Pool) {
+            &[]
+        } else if !self.keys.is_empty() && self.keys.iter().all(is_by_holder) {
+            &[Relation::Twin]
+        } else {
+            HARDWARE
+        }
+    }
+
     /// What to ask each pool's leaf, if its summary cannot say.
     pub fn inquiries(&self) -> Vec<Option<Inquiry>> {
         let (question, has_sums) = (self.question, self.question.has_sums());
@@ -146,7 +158,11 @@ impl<'a> Plan<'a> {
                 visitors: part.pool.visitors.clone(),
                 repeats: part.pool.repeats.clone(),
             });
-            Inquiry::Totals(TotalsInquiry { constraint: question.constraint.clone(), by: part.splits.clone(), sums })
+            part.pool.left_out.of(Inquiry::Totals(TotalsInquiry {
+                constraint: question.constraint.clone(),
+                by: part.splits.clone(),
+                sums,
+            }))
         };
         self.parts.iter().map(|part| (has_sums || !part.uses_summary).then(|| inquiry(part))).collect()
     }
@@ -268,7 +284,10 @@ fn keys(question: &TotalsQuestion, labels: &BTreeSet<&str>) -> Result<Vec<Key>, 
     if question.by.len() > MAX_KEYS {
         return Err(format!("totals can be split by at most {MAX_KEYS} keys"));
     }
-    let key = |given: &String| match facet::ALL.into_iter().find(|name| name == given && !labels.contains(name)) {
+    let key = |given: &String| match facet::ALL
+        .into_iter()
+        .find(|name| name.eq_ignore_ascii_case(given) && !labels.contains(name))
+    {
         _ if given.eq_ignore_ascii_case("pool") => Key::Pool,
         _ if given.eq_ignore_ascii_case(facet::GROUP) => Key::Holder(facet::GROUP),
         Some(name) => Key::Holder(name),

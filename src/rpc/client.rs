@@ -19,8 +19,8 @@ use crate::net::ServerAddress;
 use crate::query::inquiry::{AdsInquiry, FitInquiry};
 use crate::query::{
     ChangeList, ChangesQuestion, CheckReport, Correction, Fitting, HistoryQuestion, ListedAd, ListingPart, Past,
-    PeriodQuestion, PoolEntry, PoolsQuestion, Reach, Row, Series, Statement, StatementQuestion, Step, Totals,
-    TotalsQuestion, zone_named,
+    PoolEntry, PoolsQuestion, Reach, Row, Series, Statement, StatementQuestion, Step, Totals, TotalsQuestion,
+    zone_named,
 };
 use crate::store::AdKey;
 use crate::trust::Credentials;
@@ -153,23 +153,31 @@ impl Client {
     }
 
     pub(crate) async fn history(&self, question: HistoryQuestion) -> Result<Series, ClientError> {
-        let (zone, by) = (zone_of(&question.period)?, question.by.clone());
+        let (asked_zone, by) = (zone_of(question.period.time_zone.as_deref(), TimeZone::UTC)?, question.by.clone());
         let step = question.period.step.as_deref().and_then(|step| step.parse().ok());
         let is_new =
             !by.is_empty() || question.period.time_zone.is_some() || matches!(step, Some(Step::Week | Step::Months(_)));
         let answer = self.call(ANY_ROLE, self.query().get_history(proto::GetHistoryRequest::from(question))).await?;
         self.check_edition(answer.edition, is_new, NEW_SUPERCOLLECTOR)?;
+        let zone = zone_of(answer.time_zone.as_deref(), asked_zone)?;
         Ok(answer.into_series(by, zone))
     }
 
     pub(crate) async fn statement(&self, question: StatementQuestion) -> Result<Statement, ClientError> {
-        let (zone, request) = (zone_of(&question.period)?, proto::GetReportRequest::from(question.clone()));
-        Ok(self.call(NEW_SUPERCOLLECTOR, self.query().get_report(request)).await?.into_statement(question, zone))
+        let asked_zone = zone_of(question.period.time_zone.as_deref(), TimeZone::UTC)?;
+        let answer = self
+            .call(NEW_SUPERCOLLECTOR, self.query().get_report(proto::GetReportRequest::from(question.clone())))
+            .await?;
+        let zone = zone_of(answer.time_zone.as_deref(), asked_zone)?;
+        Ok(answer.into_statement(question, zone))
     }
 
     pub(crate) async fn changes(&self, question: ChangesQuestion) -> Result<ChangeList, ClientError> {
-        let (zone, request) = (zone_of(&question.period)?, proto::ListChangesRequest::from(question));
-        Ok(self.call(NEW_SUPERCOLLECTOR, self.query().list_changes(request)).await?.into_list(zone))
+        let asked_zone = zone_of(question.period.time_zone.as_deref(), TimeZone::UTC)?;
+        let answer =
+            self.call(NEW_SUPERCOLLECTOR, self.query().list_changes(proto::ListChangesRequest::from(question))).await?;
+        let zone = zone_of(answer.time_zone.as_deref(), asked_zone)?;
+        Ok(answer.into_list(zone))
     }
 
     /// Returns the pools from which the name may come back, or None if no hours were kept under it.
@@ -268,8 +276,8 @@ const LEAF: &str = "a leaf";
 const NEW_SUPERCOLLECTOR: &str = "a supercollector of version 0.2 or later";
 const AMENDING_SUPERCOLLECTOR: &str = "a supercollector of version 0.3 or later";
 
-fn zone_of(period: &PeriodQuestion) -> Result<TimeZone, ClientError> {
-    zone_named(period.time_zone.as_deref()).map_err(|error| ClientError::BadQuestion(error.to_string()))
+fn zone_of(name: Option<&str>, otherwise: TimeZone) -> Result<TimeZone, ClientError> {
+    name.map_or(Ok(otherwise), zone_named).map_err(|error| ClientError::BadQuestion(error.to_string()))
 }
 
 /// What the leaf made of the changes sent so far.

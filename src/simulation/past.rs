@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use crate::history::{History, HistoryError};
-use crate::ledger::{Book, Books, DAY, HOUR_TIERS, Level, Levels, MINUTE, Quality, Stretch, levels_of};
+use crate::ledger::{Book, Books, DAY, Level, Levels, MINUTE, Quality, Stretch, levels_of};
 use crate::query::Measures;
 use crate::summary::table::{summed, trim};
 use crate::summary::{Figure, Homes, Jobs, Resource, Resources, Shard, SlotState, Summary, stable_hash};
@@ -24,9 +24,9 @@ pub fn invent_past(
 
     let homes = Homes::new(pools.iter().copied());
     let levels: Vec<_> = pools.iter().map(|(_, summary)| levels_of(summary)).collect();
-    let [mut time, _] = HOUR_TIERS.row_at(now - LENGTH, now);
+    let [mut time, _] = books.tiers.row_at(now - LENGTH, now);
     while time < now {
-        let end = HOUR_TIERS.row_at(time, now)[1].min(now);
+        let end = books.tiers.row_at(time, now)[1].min(now);
         for (index, &pool) in names.iter().enumerate() {
             let mut levels = resized(&levels[index], then(index, time.midpoint(end)), time);
             let quality = Quality { is_whole: true, ..Quality::default() };

@@ -38,6 +38,8 @@ pub struct Loaded {
     pub oddities: Oddities,
     /// Something to know of the source.
     pub note: Option<String>,
+    /// How many collectors failed before this one answered.
+    pub fallbacks: usize,
     /// There was no ad, and no empty list either.
     pub blank: bool,
     /// What a place in this source is called: a line or an ad.
@@ -95,6 +97,7 @@ impl Attempt {
             flaws: Vec::new(),
             oddities: Oddities::default(),
             note: None,
+            fallbacks: 0,
             blank: false,
             unit,
             excess: None,

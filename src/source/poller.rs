@@ -1,7 +1,7 @@
 //! Reads one source again and again, and remembers how that went.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
@@ -130,8 +130,11 @@ impl Poller {
     }
 
     pub async fn run(self: Arc<Self>, schedule: Schedule) {
-        // Leaves that start together must not poll together ever after.
-        let mut pause = schedule.interval.mul_f64(0.5 + fastrand::f64() / 2.0);
+        // Leaves that start together must not poll together ever after. But the sources of one leaf should, so that its
+        // nodes and its jobs are of one moment.
+        static SEED: LazyLock<u64> = LazyLock::new(|| fastrand::u64(..));
+        let mut random = fastrand::Rng::with_seed(*SEED);
+        let mut pause = schedule.interval.mul_f64(0.5 + random.f64() / 2.0);
         self.health.lock().interval = schedule.interval;
         loop {
             let (next, start) = (tokio::time::sleep(pause), Instant::now());
@@ -147,7 +150,7 @@ impl Poller {
             self.health.lock().interval = schedule.interval * rounds as u32;
             self.intake.changed.notify_one();
             next.await;
-            pause = schedule.interval.mul_f64(0.9 + fastrand::f64() / 10.0);
+            pause = schedule.interval.mul_f64(0.9 + random.f64() / 10.0);
         }
     }
 
@@ -160,8 +163,9 @@ impl Poller {
         self.origin.read(last_note, attempt).await
     }
 
-    fn accept(&self, Loaded { mut poll, ads, skipped, flaws, oddities, note, .. }: Loaded) {
+    fn accept(&self, Loaded { mut poll, ads, skipped, flaws, oddities, note, fallbacks, .. }: Loaded) {
         let now = Instant::now();
+        self.restarts.lock().note_collector(fallbacks);
         let doubt = self.restarts.lock().review(&mut poll, now, Timestamp::now().as_second());
         let (held, has_slots) = (poll.records().len(), poll.records().iter().any(|record| record.machine().is_some()));
         self.intake.commit(self.id, poll);
@@ -176,6 +180,9 @@ impl Poller {
         }
         if let Some(first) = oddities.first.as_ref().filter(|_| oddities != before.oddities) {
             tracing::warn!(source, first, of = oddities.count, "not all was understood");
+        }
+        if note != before.note && fallbacks > 0 {
+            tracing::warn!(source, cause = note, "a collector does not answer");
         }
         let mut health = self.health.lock();
         match doubt {

@@ -19,6 +19,8 @@ const SAMPLE: usize = 1000;
 const RESTARTED: &str = "its collector has restarted, and not all machines are back; the others count as they were";
 const UNSEEN: &str = "most machines have gone at once, and without a Collector ad that may be a restart; they count as \
                       they were (use condor_status -any)";
+const OTHER_IS_YOUNG: &str =
+    "the collector that answers now has started lately, and lacks machines; they count as they were";
 const YOUNG: &str = "its collector has just started, and may not have all machines yet";
 
 pub struct RestartWatch {
@@ -34,6 +36,9 @@ pub struct RestartWatch {
     is_cold: bool,
     is_first: bool,
     has_had_slots: bool,
+    /// Which of the pool's collectors has answered, and whether the one before was another.
+    collector: usize,
+    is_other: bool,
 }
 
 impl RestartWatch {
@@ -48,7 +53,14 @@ impl RestartWatch {
             is_cold: wary,
             is_first: true,
             has_had_slots: false,
+            collector: 0,
+            is_other: false,
         }
+    }
+
+    /// Comes before each review.
+    pub fn note_collector(&mut self, number: usize) {
+        self.is_other = std::mem::replace(&mut self.collector, number) != number;
     }
 
     /// Adds to `poll` what a restart has lost, and says why if it is not yet whole.
@@ -58,7 +70,10 @@ impl RestartWatch {
         self.refill.take_if(|(until, _)| now >= *until);
         match collector {
             Some(seen) if self.start.is_none_or(|start| start.abs_diff(seen.start) > ROUNDING_SECONDS as u64) => {
-                self.refill = self.refill_time.checked_sub(seen.age()).map(|left| (now + left, RESTARTED));
+                self.refill = self
+                    .refill_time
+                    .checked_sub(seen.age())
+                    .map(|left| (now + left, if self.is_other { OTHER_IS_YOUNG } else { RESTARTED }));
                 self.is_cold &= !self.has_had_slots;
             }
             None if (self.is_cold || self.refill.is_none()) && 2 * periodic(poll.records()) < periodic(&self.last) => {

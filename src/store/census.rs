@@ -9,11 +9,12 @@ use foldhash::fast::RandomState;
 use parking_lot::{Mutex, RwLock};
 
 use super::claims::Claims;
-use super::counting::{Claimant, Facts, Shape, Tally, claims_on, concerns_no_other};
+use super::counting::{Claimant, Facts, Node, Shape, Tally, claims_on, concerns_no_other, has_own_labels};
+use super::overlaps::{Markings, Overlaps, has_any_trace};
 use super::record::Record;
 use super::sightings::{Unseen, is_of_daemon};
 use super::{AdKey, MAP_SHARDS};
-use crate::summary::Summary;
+use crate::summary::{BUILT_IN_LABELS, Marks, Summary};
 
 /// A row is in the last summary, the next, the journal and the message to a parent. Those hold its text about twice.
 const USAGE_ROW_BYTES: usize = 300;
@@ -34,6 +35,7 @@ pub struct Census {
     /// Most updates change nothing that is counted, and then the last summary stands.
     is_outdated: AtomicBool,
     claims: Mutex<Claims>,
+    overlaps: Mutex<Overlaps>,
     /// Changes share it. A summary takes it for itself, so that its claims and its totals are of one moment.
     changing: RwLock<()>,
     machines: DashMap<Box<[u8]>, Slots, RandomState>,
@@ -58,6 +60,7 @@ impl Census {
             others: DashMap::with_hasher_and_shard_amount(RandomState::default(), MAP_SHARDS),
             tally: Mutex::new(tally),
             claims: Mutex::default(),
+            overlaps: Mutex::default(),
             changing: RwLock::default(),
             unread: Mutex::default(),
             unseen: Mutex::default(),
@@ -97,19 +100,26 @@ impl Census {
     }
 
     pub fn summary(&self, label_names: Vec<String>) -> Summary {
-        let (mut last, mut claims) = (self.last.lock(), self.claims.lock());
+        let (mut last, mut claims, mut overlaps) = (self.last.lock(), self.claims.lock(), self.overlaps.lock());
         // Most are read here, while changes go on.
-        self.read_claims(&mut claims);
-        let tally = {
+        self.read_claims(&mut claims, &mut overlaps);
+        let (tally, machines) = {
             let _alone = self.changing.write();
             if !self.is_outdated.swap(false, Relaxed) {
                 return last.clone();
             }
-            self.read_claims(&mut claims);
-            self.tally.lock().clone()
+            self.read_claims(&mut claims, &mut overlaps);
+            let tally = self.tally.lock().clone();
+            let machines = if tally.jobs.has_holders() { self.machines() } else { Vec::new() };
+            (tally, machines)
         };
         claims.shrink();
-        *last = tally.summary(label_names, &claims.by_claimant(&mut String::new()));
+        let mut nodes: Vec<_> = machines.iter().filter_map(|slots| Node::of(slots)).collect();
+        nodes.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        let mut words = String::new();
+        let by_claimant = claims.by_claimant(&mut words);
+        *last = Summary { marks: overlaps.markings.checksums(), ..tally.summary(label_names, &by_claimant, &nodes) };
+        last.set_overlaps(overlaps.each(tally.overlap_counter(&by_claimant, &nodes)));
         let rows = last.usage_rows().map(|(tags, _)| USAGE_ROW_BYTES + 2 * tags.as_str().len());
         self.claim_bytes.store(claims.bytes() + rows.sum::<usize>(), Relaxed);
         last.clone()
@@ -125,6 +135,19 @@ impl Census {
             .collect()
     }
 
+    pub fn markings(&self) -> Markings {
+        self.overlaps.lock().markings.clone()
+    }
+
+    pub fn mark(&self, marks: &Marks) {
+        let mut overlaps = self.overlaps.lock();
+        let changed = overlaps.markings.take(marks);
+        for slots in self.machines().iter().filter(|slots| has_any_trace(slots, &changed)) {
+            mark(&mut self.unread.lock(), slots[0].machine().unwrap_or_default());
+        }
+        self.is_outdated.fetch_or(!changed.is_empty(), Relaxed);
+    }
+
     pub fn take_unseen(&self) -> Unseen {
         std::mem::take(&mut *self.unseen.lock())
     }
@@ -133,11 +156,13 @@ impl Census {
         drop((self.changing.read(), self.tally.lock()));
     }
 
-    fn read_claims(&self, claims: &mut Claims) {
+    fn read_claims(&self, claims: &mut Claims, overlaps: &mut Overlaps) {
         let unread = std::mem::take(&mut *self.unread.lock());
         for machine in unread {
-            let own = self.machines.get(&machine).map(|slots| claims_on(&slots)).unwrap_or_default();
-            claims.set(machine, own);
+            let slots = self.machines.get(&machine);
+            let slots = slots.as_ref().map_or(&[][..], |slots| &slots[..]);
+            overlaps.set(&machine, slots);
+            claims.set(machine, claims_on(slots));
         }
     }
 
@@ -191,7 +216,15 @@ impl Census {
         {
             return slots[place] = new.clone();
         }
-        let is_alone = concerns_no_other([old, new]);
+        let has_operators_labels =
+            |record: &Arc<Record>| record.facts.slot().is_some_and(|slot| slot.labels.len() > BUILT_IN_LABELS.len());
+        // Children with labels of their own share what their parent has given, so they are counted together.
+        let has_labelled_children = || {
+            let is_child = old.into_iter().chain(new).all(|record| record.is_dynamic_slot());
+            !is_child || has_own_labels(old.into_iter().chain(new), slots)
+        };
+        let is_alone = concerns_no_other([old, new])
+            && !(old.or(new).is_some_and(has_operators_labels) && has_labelled_children());
         let changing = |all: usize, own: bool| if is_alone { place..place + usize::from(own) } else { 0..all };
         let mut tally = self.tally.lock();
         tally.remove(slots, &slots[changing(slots.len(), found.is_ok())]);

@@ -14,8 +14,8 @@ const ENTRY_BYTES: usize = 64;
 /// Nearly each claim may have a claimant of its own, but they are made of few words.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Packed {
-    /// The places of its user, schedd, client and accounting group. The first word is empty, and stands for none.
-    words: [u32; 4],
+    /// The places of its user, schedd, client, stated group and accounting group. The first word is empty, and stands for none.
+    words: [u32; 5],
     /// Its accounting group is that word and then its user.
     ends_in_user: bool,
 }
@@ -36,9 +36,9 @@ impl Words {
         self.0.get_index_of(word).unwrap_or_else(|| self.0.insert_full(word.into()).0) as u32
     }
 
-    fn pack(&mut self, Claimant { user, accounting_group, schedd, client }: &Claimant<'_>) -> Packed {
+    fn pack(&mut self, Claimant { user, accounting_group, group, schedd, client }: &Claimant<'_>) -> Packed {
         let start = accounting_group.strip_suffix(&**user);
-        let words = [user, schedd, client, start.unwrap_or(accounting_group)].map(|word| self.place(word));
+        let words = [user, schedd, client, group, start.unwrap_or(accounting_group)].map(|word| self.place(word));
         Packed { words, ends_in_user: start.is_some() }
     }
 
@@ -48,10 +48,10 @@ impl Words {
 
     /// Takes its accounting group off the start of `groups`.
     fn unpack<'a>(&'a self, packed: Packed, groups: &mut &'a str) -> Claimant<'a> {
-        let [user, schedd, client, _] = packed.words.map(|place| self.0[place as usize].as_ref().into());
+        let [user, schedd, client, stated, _] = packed.words.map(|place| self.0[place as usize].as_ref().into());
         let group;
         (group, *groups) = groups.split_at(self.parts_of_group(packed).map(str::len).iter().sum());
-        Claimant { user, accounting_group: group.into(), schedd, client }
+        Claimant { user, accounting_group: group.into(), group: stated, schedd, client }
     }
 }
 

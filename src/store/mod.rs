@@ -8,6 +8,7 @@ mod counting;
 mod index;
 mod key;
 mod observed;
+mod overlaps;
 mod packed;
 mod polling;
 mod pushing;
@@ -45,6 +46,7 @@ pub use self::versions::{FeedId, MAX_FEEDS};
 use self::versions::{Tenure, Tick, Versions};
 use self::view::Frozen;
 use crate::classad::{Expr, Name};
+use crate::summary::Marks;
 
 /// So many that work on one holds up an update for well under a millisecond.
 const MAP_SHARDS: usize = 256;
@@ -151,6 +153,11 @@ impl Store {
 
     pub fn get(&self, key: &AdKey) -> Option<Arc<Record>> {
         self.ads.read(key, |versions| versions.current().cloned())
+    }
+
+    /// The next summary has them.
+    pub fn mark(&self, marks: &Marks) {
+        self.census.mark(marks);
     }
 
     /// Returns only if an update could be made. Counting a map's entries locks each of its shards.

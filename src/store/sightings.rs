@@ -2,16 +2,17 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use foldhash::fast::RandomState;
 
-use super::counting::{FactReader, Share, name, with_facts};
+use super::counting::{FactReader, Share, address_of, is_pilot, name, with_facts};
 use super::{AdKey, AdKind, Record, Store};
 use crate::changes::{
-    Certainty, ChangesPage, Condition, Daemon, Daemons, Log, LogMark, Machine, Machines, Rank, Size, WatchMemory,
+    Certainty, ChangesPage, Condition, Daemon, Daemons, Log, LogMark, LostDaemon, Machine, Machines, Rank, Size,
+    WatchMemory,
 };
-use crate::summary::{Figures, SlotState, label_value, stable_hash};
+use crate::summary::{Figures, SlotState, label_value, schedd_name, stable_hash};
 
 /// A change to one of these has a machine looked at again, though it changes no total.
 pub const READ: &str = "DaemonStartTime Draining";
@@ -50,14 +51,6 @@ pub fn reason_of(slot: &Record) -> Option<String> {
     Some(reason[..reason.floor_char_boundary(MAX_REASON_BYTES)].to_owned())
 }
 
-fn is_pilot(slot: &Record) -> bool {
-    let ad = FactReader(&slot.ad);
-    let marks = [name!("GLIDEIN_ToRetire"), name!("GLIDEIN_ToDie"), name!("TardisDroneUuid")];
-    memchr::memmem::find(slot.key.name(), b"@glidein").is_some()
-        || ad.flag(name!("IS_GLIDEIN"))
-        || marks.into_iter().any(|mark| slot.ad.get(mark).is_some())
-}
-
 fn seconds(ad: &Record, name: &crate::classad::Name) -> Option<i64> {
     FactReader(&ad.ad).value(name).number().map(|seconds| seconds as i64)
 }
@@ -90,7 +83,10 @@ fn machine(slots: &[Arc<Record>]) -> Option<Machine> {
         slots: own.len() as u32,
         start: start.map(|start| (stable_hash(first.key.name()), start)),
         uptime_ms: uptime.map(|seconds| seconds.saturating_mul(1000)),
-        is_pilot: is_pilot(first) && own.iter().skip(1).all(|(slot, _)| is_pilot(slot)),
+        is_pilot: [first]
+            .into_iter()
+            .chain(own.iter().skip(1).map(|(slot, _)| *slot))
+            .all(|slot| is_pilot(FactReader(&slot.ad), &slot.key)),
     })
 }
 
@@ -101,7 +97,7 @@ fn role_and_name(key: &AdKey) -> [String; 2] {
     ]
 }
 
-fn daemon(ad: &Record) -> Option<Daemon> {
+fn daemon(ad: &Record, visitors: &HashSet<String>) -> Option<Daemon> {
     // A collector's own ad has no `DaemonStartTime`.
     let worked_out =
         || Some(seconds(ad, name!("MonitorSelfTime"))?.saturating_sub(seconds(ad, name!("MonitorSelfAge"))?));
@@ -113,6 +109,10 @@ fn daemon(ad: &Record) -> Option<Daemon> {
         start,
         slack: if stated.is_some() && ad.key.my_type() != b"collector" { 0 } else { ROUNDING_SECONDS },
         identity,
+        is_visitor: ad.key.kind() == AdKind::Scheduler && visitors.contains(&schedd_name(ad.key.name())),
+        place: address_of(FactReader(&ad.ad))
+            .filter(|_| ad.key.my_type() == b"collector")
+            .map_or(0, |own| stable_hash(&own)),
     })
 }
 
@@ -122,21 +122,24 @@ impl Store {
         let Some(_alone) = self.polls.try_lock() else { return false };
         let (unseen, now) = (self.census.take_unseen(), self.tick(now));
         let Watch { machines, daemons, log, watching_since, has_absentees } = &mut *self.watch.lock();
+        let mut of_daemons = Vec::new();
         if certainty.has_all_ads && std::mem::take(has_absentees) {
             machines.lose_all_but(|name| self.census.slot_count(name) > 0, now);
             let others = self.census.others();
-            daemons.lose_all_but(&others.iter().map(|ad| role_and_name(&ad.key)).collect(), now);
+            of_daemons = daemons.lose_all_but(&others.iter().map(|ad| role_and_name(&ad.key)).collect(), now);
         }
         for name in unseen.machines {
             let machine = self.census.machine(&name).and_then(|slots| machine(&slots));
             machines.see(name, machine, certainty, now);
         }
         let mut changes = machines.take_changes(certainty, now);
+        let has_schedds = unseen.daemons.iter().any(|key| key.kind() == AdKind::Scheduler);
+        let visitors = if has_schedds { self.census.tally.lock().jobs.visitors() } else { HashSet::new() };
         for key in unseen.daemons {
             let [role, name] = role_and_name(&key);
-            let change = daemons.see(role, name, self.get(&key).and_then(|ad| daemon(&ad)), now);
-            changes.extend(change.map(|change| (Rank::Daemon, change)));
+            of_daemons.extend(daemons.see(role, name, self.get(&key).and_then(|ad| daemon(&ad, &visitors)), now));
         }
+        changes.extend(of_daemons.into_iter().map(|change| (Rank::Daemon, change)));
         log.record(changes, now);
         *watching_since = watching_since.or(certainty.is_filled.then_some(now));
         true
@@ -193,10 +196,7 @@ impl Store {
         self.watch.lock().log.read(after, self.tick(now))
     }
 
-    /// Each with how long ago its ad went.
-    pub(super) fn lost_daemons(&self, role: &str, now: Instant) -> Vec<(String, Duration)> {
-        let (watch, now) = (self.watch.lock(), self.tick(now));
-        let lost = watch.daemons.lost(role, now);
-        lost.map(|(name, gone)| (name.to_owned(), Duration::from_millis(now.abs_diff(gone)))).collect()
+    pub fn lost_daemons(&self, now: Instant) -> Vec<LostDaemon> {
+        self.watch.lock().daemons.lost(self.tick(now))
     }
 }

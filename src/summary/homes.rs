@@ -61,6 +61,10 @@ pub struct HomesFrom<'a> {
 }
 
 impl<'a> HomesFrom<'a> {
+    pub fn has_pool(&self, name: &str) -> bool {
+        self.all.pools.contains_key(name)
+    }
+
     pub fn of(&self, holder: &Tags) -> &'a str {
         match holder.get(facet::SCHEDD) {
             Some(schedd) if self.own.contains(schedd) => self.pool,

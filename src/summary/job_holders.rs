@@ -24,14 +24,36 @@ fn queues_by_holder(summary: &Summary) -> Vec<Queue<Tags>> {
         let queue = tags.get(facet::SCHEDD).filter(|schedd| named.contains(schedd)).unwrap_or_default();
         holders.entry((queue.into(), tags.value(facet::GROUP).into())).or_default().insert(tags.clone(), load.jobs);
     }
-    let split = |Queue { schedd, collector, residence, written, whole, has_scheduler_ad, flocked, groups }| {
+    let split = |Queue {
+                     schedd,
+                     collector,
+                     residence,
+                     written,
+                     whole,
+                     has_scheduler_ad,
+                     flocked,
+                     groups,
+                     routed,
+                     idle_is_estimate,
+                 }| {
         let mut by_holder = BTreeMap::new();
         for (group, jobs) in groups {
             let known = [(facet::GROUP, String::as_str(&group)), (facet::SCHEDD, String::as_str(&schedd))];
             let rest = Tags::new(known.into_iter().filter(|(_, value)| !["", UNKNOWN].contains(value)));
             by_holder.extend(add_up_to(holders.remove(&(schedd.clone(), group)).unwrap_or_default(), jobs, rest));
         }
-        Queue { schedd, collector, residence, written, whole, has_scheduler_ad, flocked, groups: by_holder }
+        Queue {
+            schedd,
+            collector,
+            residence,
+            written,
+            whole,
+            has_scheduler_ad,
+            flocked,
+            groups: by_holder,
+            routed,
+            idle_is_estimate,
+        }
     };
     copies.into_iter().map(split).collect()
 }

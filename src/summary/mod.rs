@@ -6,8 +6,10 @@ mod figures;
 mod gaps;
 mod homes;
 mod job_holders;
+mod overlap;
 mod queues;
 mod shard;
+mod sketch;
 mod sums;
 pub mod table;
 mod tags;
@@ -23,11 +25,15 @@ pub use self::figures::{Counts, Figures, Jobs, Resources, SlotState};
 pub use self::gaps::{Gap, Gaps};
 pub use self::homes::{Homes, HomesFrom, OUTSIDE};
 pub use self::job_holders::jobs_by_holder;
+pub use self::overlap::{
+    Links, MAX_LINKS, MAX_MARKING_POOLS, MAX_OVERLAP_GROUPS, MAX_OVERLAP_ROWS, Marks, Overlap, Relation,
+};
 pub use self::queues::{
     ByGroup, MAX_QUEUE_ROWS, MAX_QUEUES, PoolJobs, Queue, Queues, REPEATED_AWAY_FROM_HOME, ROUND_SECONDS, Residence,
     add_up_to, count_once,
 };
 pub use self::shard::Shard;
+pub use self::sketch::{Area, MAX_AREAS, Role, Roster, Sketch, Trace, checksum};
 pub use self::sums::{Outcome, Sums};
 use self::table::{fold, summed};
 pub use self::tags::Tags;
@@ -66,6 +72,12 @@ pub struct Summary {
     /// The figures that some of its ads cannot give, and those among them that none can.
     pub short: Gaps,
     pub unknown: Gaps,
+    /// None if the leaf, or a relay on the way, is too old to give one.
+    pub sketch: Option<Sketch>,
+    /// For each other pool, the checksum of the marks that the leaf holds.
+    pub marks: BTreeMap<String, u64>,
+    /// The parts that those marks apply to.
+    pub overlaps: BTreeMap<Links, Overlap>,
 }
 
 /// The figures that a pool cannot give.
@@ -123,13 +135,21 @@ impl Summary {
     /// Only the `first` shard has the ads of jobs. Labels are those of the first that has any.
     pub fn of_shards(shards: &[&Self], first: Option<&Self>) -> Self {
         let label_names = shards.first().map(|shard| shard.label_names.clone()).unwrap_or_default();
-        let mut groups = BTreeMap::<_, Figures>::new();
+        let (mut groups, mut overlaps) = (BTreeMap::<_, Figures>::new(), BTreeMap::<_, Overlap>::new());
         for shard in shards {
             let places: Vec<_> =
                 label_names.iter().map(|name| shard.label_names.iter().position(|own| own == name)).collect();
-            for (labels, figures) in &shard.groups {
-                let labels = places.iter().map(|place| place.map_or(UNKNOWN, |place| &labels[place]).to_owned());
-                *groups.entry(labels.collect()).or_default() += *figures;
+            let add = |sums: &mut BTreeMap<Vec<String>, Figures>, own: &BTreeMap<Vec<String>, Figures>| {
+                for (labels, figures) in own {
+                    let labels = places.iter().map(|place| place.map_or(UNKNOWN, |place| &labels[place]).to_owned());
+                    *sums.entry(labels.collect()).or_default() += *figures;
+                }
+            };
+            add(&mut groups, &shard.groups);
+            for (links, own) in &shard.overlaps {
+                let sum = overlaps.entry(links.clone()).or_default();
+                add(&mut sum.groups, &own.groups);
+                own.claims.iter().for_each(|(tags, claimed)| *sum.claims.entry(tags.clone()).or_default() += *claimed);
             }
         }
         // A shard without any ads says that there are no jobs, which holds only if the others have none either.
@@ -142,7 +162,13 @@ impl Summary {
             (of_slots.unwrap_or(own) - Gaps::OF_JOBS) | (own & Gaps::OF_JOBS)
         };
         let (short, unknown) = (merged(|shard| shard.short, |a, b| a | b), merged(|shard| shard.unknown, |a, b| a & b));
-        Self {
+        let sketches: Option<Vec<_>> = shards.iter().map(|shard| shard.sketch.as_ref()).collect();
+        let mut marks = shards.first().map(|shard| shard.marks.clone()).unwrap_or_default();
+        marks.retain(|pool, _| shards.iter().all(|shard| shard.marks.contains_key(pool)));
+        let mut whole = Self {
+            sketch: sketches.map(|sketches| Sketch::new(sketches.into_iter().flat_map(|sketch| sketch.0.clone()))),
+            marks,
+            overlaps: BTreeMap::new(),
             label_names,
             groups,
             jobs,
@@ -153,7 +179,9 @@ impl Summary {
             short,
             unknown,
         }
-        .capped()
+        .capped();
+        whole.set_overlaps(overlaps);
+        whole
     }
 
     /// Keeps the largest groups and folds the rest into `other`, so that totals stay right.

@@ -72,6 +72,10 @@ pub struct Queue<K = String> {
     pub flocked: u64,
     /// From Submitter ads. Running jobs are those in this pool; away from home, idle ones are those that may come.
     pub groups: BTreeMap<K, Jobs>,
+    /// Those of `whole` that a job router has copied into another queue.
+    pub routed: Jobs,
+    /// Parallel jobs wait in it, and its ad counts their nodes.
+    pub idle_is_estimate: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -151,7 +155,8 @@ pub fn count_once<K: GroupKey>(pools: &[&[Queue<K>]]) -> Vec<PoolJobs<K>> {
             if homes.is_empty() {
                 count_without_home(&visited, pools, &mut counts);
             } else {
-                count_with_homes(&homes, &visited, &mut counts);
+                // A CE's schedd has the name of the pool's own schedd on its host, to which it routes.
+                count_with_homes(&homes, &visited, !is_one_schedd, &mut counts);
             }
             let waiting = |(_, copy): &&Held<K>| copy.groups.values().map(|jobs| jobs.idle + jobs.held).sum::<u64>();
             let first = homes.first().or_else(|| visited.iter().max_by_key(waiting));
@@ -173,15 +178,23 @@ fn distance_from_home<K>((pool, copy): &Held<K>, pools: &[&[Queue<K>]]) -> (Resi
     (copy.residence, pools[*pool].len(), *pool)
 }
 
-fn count_with_homes<K: GroupKey>(homes: &[Held<K>], visited: &[Held<K>], counts: &mut [PoolJobs<K>]) {
+fn count_with_homes<K: GroupKey>(
+    homes: &[Held<K>],
+    visited: &[Held<K>],
+    has_namesake: bool,
+    counts: &mut [PoolJobs<K>],
+) {
     // Copies are of different moments, so none may add a job that the home does not have.
     let room = homes.iter().map(|(_, home)| if home.has_scheduler_ad { home.flocked } else { u64::MAX }).max();
     let away = count_running(visited, room.unwrap_or_default(), counts);
     let idle = homes.iter().map(|(_, home)| home.whole.idle).max().unwrap_or_default();
     visited.iter().for_each(|&(pool, copy)| counts[pool].add(waiting(copy, idle)));
     for &(pool, home) in homes {
-        let running = home.whole.running.saturating_sub(away.min(home.flocked));
-        counts[pool].add(add_up_to(home.groups.clone(), Jobs { running, ..home.whole }, K::rest(&home.schedd)));
+        let mut own = Jobs { running: home.whole.running.saturating_sub(away.min(home.flocked)), ..home.whole };
+        if has_namesake {
+            own -= home.routed;
+        }
+        counts[pool].add(add_up_to(home.groups.clone(), own, K::rest(&home.schedd)));
         let is_rival = |(other, copy): &&Held<K>| *other != pool && copy.collector.and(home.collector).is_some();
         counts[pool].contested.extend(homes.iter().find(is_rival).map(|(other, _)| (home.schedd.clone(), *other)));
     }
@@ -271,6 +284,7 @@ mod tests {
             has_scheduler_ad: true,
             flocked: 5,
             groups: [("g".into(), jobs(running_here, 4))].into(),
+            ..Queue::default()
         }
     }
 

@@ -80,13 +80,20 @@ pub fn without_user(tags: &Tags) -> Tags {
 
 impl Summary {
     pub fn without_users(&self) -> Self {
-        Self { usage: self.usage.as_ref().map(|usage| usage.retagged(without_user).into()), ..self.clone() }
+        self.retagged(without_user)
     }
 
     /// As if the pool did not know its users.
     pub fn with_unknown_users(&self) -> Self {
-        let usage = self.usage.as_ref().map(|usage| usage.retagged(|tags| tags.without(facet::USER)).into());
-        Self { usage, ..self.clone() }
+        self.retagged(|tags| tags.without(facet::USER))
+    }
+
+    fn retagged(&self, retag: fn(&Tags) -> Tags) -> Self {
+        let mut summary = Self { usage: self.usage.as_ref().map(|usage| usage.retagged(retag).into()), ..self.clone() };
+        for overlap in summary.overlaps.values_mut() {
+            overlap.claims = summed(overlap.claims.iter().map(|(tags, claimed)| (retag(tags), *claimed)));
+        }
+        summary
     }
 
     pub fn usage_rows(&self) -> impl Iterator<Item = &(Tags, Load)> {

@@ -51,12 +51,20 @@ impl UsageDraft {
         let size = |load: &Load| load.claimed.cpus.saturating_mul(1 << 20).saturating_add(load.jobs.queued());
         if self.rows.len() > most {
             coarsen(&mut self.rows, most * 3 / 4, |tags| tags.with(facet::USER, OTHER), size);
-            let other = [facet::USER, facet::GROUP, facet::ACCOUNT].map(|name| (name, OTHER));
-            fold(&mut self.rows, most, Tags::new(other), size);
+            fold(&mut self.rows, most, all_others(), size);
         }
         let rows = Tags::in_one_block(self.rows, |(tags, _)| tags);
         Usage { rows, local_schedds: self.local_schedds, pending_cpus: self.pending_cpus }
     }
+}
+
+fn all_others() -> Tags {
+    Tags::new([facet::USER, facet::GROUP, facet::ACCOUNT].map(|name| (name, OTHER)))
+}
+
+/// The rows in which a holder may have ended up, the likeliest first.
+pub(super) fn coarser_rows(holder: &Tags) -> [Tags; 3] {
+    [holder.clone(), holder.with(facet::USER, OTHER), all_others()]
 }
 
 #[cfg(test)]

@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use jiff::tz::TimeZone;
+
 use super::last_reports::LastReports;
 use super::sampler::Sampler;
 use super::{Now, Storage};
@@ -21,6 +23,8 @@ const MAX_UNSAVED_CELLS: usize = 500_000;
 
 pub struct Keeper {
     storage: Box<dyn Storage>,
+    /// None keeps the one that the history has.
+    named_zone: Option<TimeZone>,
     children: Arc<Children>,
     history: Option<History>,
     /// These three are read again whenever the history is opened.
@@ -34,10 +38,20 @@ pub struct Keeper {
 }
 
 impl Keeper {
-    pub fn new(storage: Box<dyn Storage>, children: Arc<Children>, now: Now) -> Self {
+    pub fn new(storage: Box<dyn Storage>, named_zone: Option<TimeZone>, children: Arc<Children>, now: Now) -> Self {
         let (history, books, sampler, reports, books_due, trouble, is_clock_disputed) = Default::default();
-        let mut keeper =
-            Self { storage, children, history, books, sampler, reports, books_due, trouble, is_clock_disputed };
+        let mut keeper = Self {
+            storage,
+            named_zone,
+            children,
+            history,
+            books,
+            sampler,
+            reports,
+            books_due,
+            trouble,
+            is_clock_disputed,
+        };
         let outcome = keeper.open(now);
         keeper.take_note(outcome, now);
         // The pools are judged as they were recalled, before any can report.
@@ -48,6 +62,10 @@ impl Keeper {
     /// The time of day in milliseconds, which does not follow the host's clock through a brief step.
     pub fn time(&mut self, now: Now) -> i64 {
         self.books.now(now.clocks)
+    }
+
+    pub fn time_zone(&self) -> TimeZone {
+        self.named_zone.clone().unwrap_or_else(|| self.books.tiers.days.zone())
     }
 
     pub fn trouble(&self) -> Option<&str> {
@@ -141,7 +159,10 @@ impl Keeper {
     }
 
     fn open(&mut self, now: Now) -> Result<(), HistoryError> {
-        let history = self.storage.open()?;
+        let mut history = self.storage.open()?;
+        if let Some(zone) = &self.named_zone {
+            history.set_time_zone(zone, now.clocks.wall / 1000)?;
+        }
         let earlier = std::mem::replace(&mut self.books, history.books()?);
         self.books.carry_on_from(earlier);
         let time = self.time(now);

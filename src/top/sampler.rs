@@ -6,10 +6,13 @@ use std::collections::BTreeSet;
 use crate::federation::{Timing, state};
 use crate::history::{History, HistoryError, Reading};
 use crate::ledger::{MINUTE, start_of};
-use crate::query::{Measures, PoolState, PoolStatus, PoolView, is_complete};
+use crate::query::{Measures, PoolState, PoolStatus, PoolView, Settlement, is_complete, overall};
 
 /// A pool that turns stale has been without news for some time already. No more than this is marked afterwards.
 const LONGEST_HINDSIGHT: i64 = 60 * MINUTE;
+
+/// The second of a minute from which on nothing is waited for.
+const LAST_CALL: i64 = 50;
 
 #[derive(Default)]
 pub struct Sampler {
@@ -59,6 +62,10 @@ impl Sampler {
 
     /// Of the pools that have no sample in this minute yet and, if there are any, of those that share jobs with others.
     pub fn readings<'a>(&self, views: &'a [PoolView], now: i64) -> Vec<(&'a str, Reading)> {
+        // A total that may count machines twice is put off, as an empty pool is.
+        if now % MINUTE < LAST_CALL && views.iter().any(|pool| matches!(pool.settlement, Settlement::Open(_))) {
+            return Vec::new();
+        }
         let named = |pool: &'a PoolView| Some((pool.status.name.as_str(), self.reading(pool, now)?));
         let (done, due): (Vec<_>, Vec<_>) = views.iter().partition(|pool| self.sampled.contains(&pool.status.name));
         let mut readings: Vec<_> = due.into_iter().filter_map(named).collect();
@@ -73,7 +80,7 @@ impl Sampler {
         let (summary, is_live) = (pool.summary.as_deref()?, pool.status.state == PoolState::Live);
         let is_worth_keeping = if summary.groups.is_empty() {
             // An empty pool may be about to get its first ads, so it has most of the minute to do so.
-            is_live && now % MINUTE >= 50
+            is_live && now % MINUTE >= LAST_CALL
         } else {
             pool.status.state.is_up() || pool.status.has_fresh_slots
         };
@@ -94,16 +101,13 @@ impl Sampler {
         if readings.is_empty() {
             return Ok(());
         }
-        let mut measures = Measures::default();
-        for summary in views.iter().filter_map(|pool| pool.summary.as_deref()) {
-            measures += Measures::of(summary);
-        }
+        let (measures, views) = overall(views);
         let complete = is_complete(views.iter().map(|pool| &pool.status)) && self.lapsed.is_empty();
-        history.sample(
-            now,
-            readings,
-            Reading { measures: measures.across_pools(views.len()), complete, replaces: true },
-        )?;
+        history.sample(now, readings, Reading { measures, complete, replaces: true })?;
+        let pairs = views.iter().flat_map(|pool| {
+            pool.left_out.twins.iter().chain(&pool.left_out.hosts).map(|other| (&*pool.status.name, &**other))
+        });
+        history.note_sharing(pairs, now)?;
         for names in [&mut self.sampled, &mut self.established] {
             names.extend(readings.iter().map(|(name, _)| (*name).to_owned()));
         }

@@ -70,7 +70,9 @@ fn every_capture_gives_its_truth_in_every_form_and_without_dynamic_ads() {
 #[test]
 fn pools_add_up_and_the_command_and_the_route_agree() {
     let top = Server::top(&[]);
-    let _leaves = ["chem", "bio"].map(|pool| top.leaf(pool, &["--file", &capture("pslots-25")]));
+    let scratch = Scratch::new();
+    let _leaves = [("chem", capture("pslots-25")), ("bio", scratch.namesake_of("pslots-25"))]
+        .map(|(pool, file)| top.leaf(pool, &["--file", &file]));
     let chem = top.pool_in("chem", "live")["total"].clone();
     top.pool_in("bio", "live");
     assert_eq!([&chem["cpus_free"], &chem["cpus_stranded"], &chem["memory_free_mib"]], [42, 6, 88064]);
@@ -140,5 +142,28 @@ fn an_attribute_keeps_its_meaning_beside_a_pool_with_a_label_of_its_name() {
     for pools in [&["--pool", "a"][..], &[]] {
         let rows = top.json(&[&["totals", "--by", "pool,Site"], pools].concat())["rows"].take();
         assert_eq!(rows[0]["by"], json!({"pool": "a", "Site": "own"}));
+    }
+}
+
+#[test]
+fn a_label_that_only_dynamic_slots_have_splits_their_use() {
+    let (scratch, parent) = (
+        Scratch::new(),
+        "PartitionableSlot = true; State = \"Unclaimed\"; Cpus = 3; TotalSlotCpus = 8; NumDynamicSlots = 2",
+    );
+    let child = |number: u8, cpus: u8, project: &str| {
+        let rest = format!("DynamicSlot = true; State = \"Claimed\"; Cpus = {cpus}; Project = \"{project}\"");
+        slot("a", &rest).replace("slot1@", &format!("slot1_{number}@"))
+    };
+    let leaf = Server::start(&["leaf", "--pool", "a", "--group-by", "project=Project"]);
+    for (ads, wanted) in [
+        (
+            slot("a", parent) + &child(1, 4, "x") + &child(2, 1, "y"),
+            json!({"x": [4, 4], "y": [1, 1], "unknown": [3, 0]}),
+        ),
+        (child(2, 1, "x"), json!({"x": [5, 5], "unknown": [3, 0]})),
+    ] {
+        leaf.ask(&["advertise", &scratch.write("ads", ads)]).success();
+        assert_eq!(leaf.rows(&["totals", "--by", "project"], &["cpus", "cpus_claimed"]), wanted);
     }
 }

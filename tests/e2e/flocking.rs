@@ -96,3 +96,19 @@ fn without_scheduler_ads_jobs_count_from_submitters_and_the_answer_says_so() {
     });
     assert_eq!(jobs_by(&top, "pool"), json!({"chem": [4, 5, 2], "gpu": [5, 0, 0], "phys": [7, 2, 1]}));
 }
+
+#[test]
+fn either_collector_of_a_pool_gives_the_jobs_that_have_flocked_there() {
+    let file =
+        |name: &str| repository(&format!("tests/data/flocking/two-collectors/{name}.long")).display().to_string();
+    for collector in ["away-cm1", "away-cm2"] {
+        let top = Server::top(&[]);
+        let _leaves = [top.leaf("home", &["--file", &file("home")]), top.leaf("away", &["--file", &file(collector)])];
+        ["home", "away"].into_iter().for_each(|pool| drop(top.pool_in(pool, "live")));
+        assert_eq!(
+            top.rows(&["totals", "--by", "pool"], &["jobs_running"]),
+            json!({"home": [0], "away": [4]}),
+            "{collector}"
+        );
+    }
+}

@@ -3,6 +3,7 @@
 #![allow(clippy::disallowed_methods, reason = "only the product's core must do without a clock")]
 
 mod batch;
+mod cases;
 mod changes;
 mod condor;
 mod counting;
@@ -18,6 +19,7 @@ mod manual;
 mod mending;
 mod mistakes;
 mod output;
+mod overlaps;
 mod pushing;
 mod queries;
 mod report;

@@ -89,7 +89,7 @@ fn a_leaf_labels_filters_and_withholds_as_told() {
     let (top, scratch) = (Server::top(&[]), Scratch::new());
     let file = capture("pslots-25");
     let _labelled = top.leaf("a", &["--file", &file, "--group-by", "size=TotalSlotCpus >= 16 ? \"big\" : \"small\""]);
-    let private = top.leaf("b", &["--file", &file, "--totals-only"]);
+    let private = top.leaf("b", &["--file", &scratch.namesake_of("pslots-25"), "--totals-only"]);
     let choosy = top.leaf("c", &["--keep", "Cpus > 1"]);
     for (ads, cpus) in
         [(slot("x", "Cpus = 2") + &slot("y", "Cpus = 4") + &slot("z", "Memory = 1"), 6), (slot("y", "Cpus = 1"), 2)]

@@ -153,3 +153,20 @@ fn a_peak_across_pools_and_shards_is_of_one_moment() {
         json!({"a": [9], "b": [11], "big": [10]})
     );
 }
+
+#[test]
+fn the_sites_time_zone_is_that_of_every_answer_and_is_remembered() {
+    let state = Scratch::new();
+    for flags in [&["--time-zone", "asia/kolkata"][..], &[]] {
+        let top = Server::top(&[&["--state-dir", &state.path("")], flags].concat());
+        let report = top.json(&["report"]);
+        assert!(
+            report["time_zone"] == "Asia/Kolkata" && report["since"].as_str().unwrap().ends_with("-01T00:00:00+05:30"),
+            "{report}"
+        );
+        assert!(top.json(&["history"])["since"].as_str().unwrap().ends_with("+05:30"));
+        assert_eq!(top.json(&["report", "--time-zone", "UTC"])["time_zone"], "UTC");
+        assert!(top.get("/").1.contains("Asia/Kolkata"));
+    }
+    crate::support::run(&["serve", "--time-zone", "Berlin"]).assert_refused(2, "write one like Europe/Berlin");
+}

@@ -1,8 +1,14 @@
 //! A leaf polls real collectors by each method of authentication, and never by one that it was not given.
 
+use std::process::Command;
+
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use serde_json::json;
+
 use crate::condor::{Condor, SECURED, VERSIONS};
 use crate::support::certificates::Certificates;
-use crate::support::{Scratch, Server, eventually, slot};
+use crate::support::{Outcome, Scratch, Server, eventually, free_port, slot};
 
 /// A collector with 3 cores, which only root can advertise to.
 pub fn collector(version: &'static str, settings: &[&str]) -> Condor {
@@ -94,6 +100,72 @@ fn ssl_checks_the_collector_and_shows_our_certificate() {
         leaves
             .iter()
             .for_each(|leaf| drop(leaf.pool_when("a", |pool| pool["error"].to_string().contains("has been revoked"))));
+    }
+}
+
+/// An issuer of SciTokens whose key is in the collector's cache already, so that it is never asked.
+struct Issuer {
+    url: String,
+    files: Scratch,
+}
+
+impl Issuer {
+    fn new() -> Self {
+        let issuer = Self { url: format!("https://127.0.0.1:{}", free_port()), files: Scratch::new() };
+        issuer.shell("chmod 777 . && mkdir -m 777 scitokens && openssl genrsa -out key 2048");
+        let modulus = issuer
+            .shell("openssl rsa -in key -noout -modulus | cut -d= -f2 | basenc -d --base16 | basenc -w0 --base64url");
+        let key = json!({"kty": "RSA", "alg": "RS256", "kid": "k", "e": "AQAB", "n": modulus.trim_end_matches('=')});
+        let keys = json!({"jwks": {"keys": [key]}, "expires": i32::MAX, "next_update": i32::MAX});
+        let cache = rusqlite::Connection::open(issuer.files.path("scitokens/scitokens_cpp.sqllite")).unwrap();
+        cache
+            .execute("CREATE TABLE keycache (issuer text UNIQUE PRIMARY KEY NOT NULL, keys text NOT NULL)", [])
+            .unwrap();
+        cache.execute("INSERT INTO keycache VALUES (?, ?)", [&issuer.url, &keys.to_string()]).unwrap();
+        issuer.shell("chmod 666 scitokens/*");
+        issuer
+    }
+
+    fn shell(&self, line: &str) -> String {
+        Outcome::of(Command::new("sh").args(["-c", line]).current_dir(self.files.path(""))).success()
+    }
+
+    fn token(&self, audience: &str) -> String {
+        let now = jiff::Timestamp::now().as_second();
+        let claims = json!({
+            "iss": self.url, "sub": "leaf", "aud": audience, "scope": "condor:/READ", "ver": "scitoken:2.0", "jti": "1",
+            "iat": now - 60, "nbf": now - 60, "exp": now + 3600,
+        });
+        let signed = [json!({"alg": "RS256", "kid": "k", "typ": "JWT"}), claims]
+            .map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string()))
+            .join(".");
+        self.files.write("signed", &signed);
+        let signature = self.shell("openssl dgst -sha256 -sign key signed | basenc -w0 --base64url");
+        format!("{signed}.{}\r\n", signature.trim_end_matches('='))
+    }
+}
+
+#[test]
+fn a_scitoken_is_read_anew_for_each_poll_and_never_logged() {
+    for version in VERSIONS {
+        let (authority, issuer) = (Certificates::new(), Issuer::new());
+        let (host, ca) = (authority.issue(&["pool", "cm", "--host", "cm.lab.example"]), authority.0.path("ca.crt"));
+        let settings = format!(
+            "SEC_READ_AUTHENTICATION_METHODS = SCITOKENS\nALLOW_READ = leaf@lab.example/*\nSCITOKENS_SERVER_AUDIENCE = ce\n\
+             SEC_SCITOKENS_CACHE = {}\nCERTIFICATE_MAPFILE = {}\nAUTH_SSL_SERVER_CAFILE = {ca}\n\
+             AUTH_SSL_SERVER_CERTFILE = {host}\nAUTH_SSL_SERVER_KEYFILE = {}",
+            issuer.files.path(""),
+            issuer.files.write("map", "SCITOKENS /,leaf$/ leaf@lab.example\n"),
+            host.replace(".crt", ".key")
+        );
+        let (pool, named) = (collector(version, &[&settings]), "?alias=cm.lab.example");
+        assert_refused(poll(&pool, named, &["--condor-ca", &ca]), "use --condor-scitoken");
+        let wrong = issuer.token("another");
+        let leaf = poll(&pool, named, &["--condor-ca", &ca, "--condor-scitoken", &issuer.files.write("token", &wrong)]);
+        leaf.pool_when("a", |pool| pool["error"].to_string().contains("it refused the SciToken"));
+        issuer.files.write("token", issuer.token("ce"));
+        leaf.live_with_cpus("a", 3);
+        assert!(wrong.trim().split('.').all(|part| !leaf.process.log().contains(part)));
     }
 }
 

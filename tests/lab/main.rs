@@ -28,6 +28,7 @@ mod prometheus;
 mod random_expr;
 mod refusing;
 mod released;
+mod setups;
 mod silence;
 mod slurm;
 mod submitters;

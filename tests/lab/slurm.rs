@@ -7,6 +7,8 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::accounts::Account;
+use crate::condor::Condor;
+use crate::setups::{await_total, polled};
 use crate::support::{BINARY, Daemon, Outcome, Scratch, Server, eventually, free_port, pick};
 
 struct Slurm {
@@ -168,4 +170,50 @@ fn private_jobs_are_unknown_to_a_leaf_that_may_not_see_them() {
     let pool = leaf(65534).live_with_cpus("hpc", 12);
     assert_eq!(pick(&pool["total"], &["jobs_running", "jobs_idle", "jobs_held"]), json!([null, null, null]));
     assert!(pool["notes"].to_string().contains("AdminLevel=Operator"), "{pool}");
+}
+
+#[test]
+fn a_completing_job_and_shared_cores_take_nothing_from_another_user() {
+    let slurm = Slurm::start("KillWait=100");
+    slurm.run("scontrol update PartitionName=some OverSubscribe=FORCE:2");
+    let submit = |flags: &str| slurm.run(&format!("sbatch --parsable -o /dev/null {flags}"));
+    submit("--uid nobody -w n3 -c 4 --wrap 'sleep 300'");
+    (0..2).for_each(|_| drop(submit("-p some -w n2 -c 4 --wrap 'sleep 300'")));
+    let stubborn = submit(r#"-w n1 -c 3 --wrap 'trap "" TERM; touch begun; until [ -e done ]; do sleep 1; done'"#);
+    slurm.awaits("squeue -h -o %t", "R\nR\nR\nR");
+    eventually(|| fs::metadata(slurm.directory.path("begun")));
+    slurm.run(&format!("scancel {stubborn}"));
+    slurm.awaits("squeue -h -t CG -o %C", "3");
+
+    let leaf = Server::of(&mut slurm.command(&format!("{BINARY} leaf --pool hpc --slurm")));
+    let in_use: u64 = slurm.run("sinfo -h -o %C").split('/').next().unwrap().parse().unwrap();
+    assert_eq!(leaf.pool_in("hpc", "live")["total"]["cpus_claimed"], in_use);
+    let users = leaf.rows(&["totals", "--by", "user"], &["cpus_claimed"]);
+    slurm.directory.write("done", "");
+    assert_eq!((in_use, users), (8, json!({"nobody": [4], "root": [4]})));
+}
+
+#[test]
+fn a_startd_inside_a_job_adds_no_hardware() {
+    let (slurm, top) = (Slurm::start(""), Server::top(&[]));
+    slurm.run("scontrol update NodeName=n1 NodeHostName=n1.lab.example");
+    let mut overlay = Condor::sized("25", 3, &["DAEMON_LIST = MASTER COLLECTOR NEGOTIATOR SCHEDD"]);
+    overlay.start(&["condor_master", "-f"]);
+    let startd =
+        format!("exec {} env _CONDOR_NETWORK_HOSTNAME=n1.lab.example condor_startd -f", overlay.shell_prefix());
+    slurm.run(&format!("sbatch -w n1 -c 3 --mem 900 -o /dev/null --wrap \"{startd}\""));
+    overlay.submit("request_cpus = 2\nshould_transfer_files = yes\nqueue");
+    let site = format!("{BINARY} leaf --pool site --slurm --upstream {}", top.grpc);
+    let _leaves = [Server::of(&mut slurm.command(&site)), polled(&top, "overlay", &overlay)];
+    top.pool_when("overlay", |pool| pick(&pool["total"], &["cpus", "cpus_claimed"]) == json!([3, 2]));
+
+    assert_eq!(slurm.run("sinfo -h -o %C"), "3/9/0/12");
+    await_total(&top, &["machines", "cpus", "cpus_claimed", "cpus_free"], json!([3, 12, 3, 9]));
+    eventually(|| {
+        let rows = top.rows(&["report", "--since", "1h", "--by", "user"], &["core_hours", "pilot_core_hours"]);
+        let hours = |user: &str, column: usize| rows[user][column].as_f64().unwrap_or_default();
+        let is_apart = hours("alice@lab.example", 1) > 5.0 * hours("alice@lab.example", 0) && hours("root", 1) == 0.0;
+        (is_apart && hours("root", 0) > 0.0).then_some(()).ok_or(rows.to_string())
+    });
+    overlay.run(&["condor_rm", "-all"]).success();
 }

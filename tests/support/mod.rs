@@ -73,6 +73,11 @@ impl Scratch {
         self.0.path().join(name).display().to_string()
     }
 
+    /// A capture as another site would have it, with the same names at other addresses.
+    pub fn namesake_of(&self, scenario: &str) -> String {
+        self.write(scenario, fs::read_to_string(capture(scenario)).unwrap().replace("<127.0.0.1:", "<127.0.0.2:"))
+    }
+
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> String {
         fs::write(self.path("partial"), content).unwrap();
         // Wine cannot replace a file in the moment in which a leaf has it open.

@@ -40,6 +40,7 @@ impl NodeLists {
             self.torque.add(torque_node(entry, &mut jobs)?, &STATES, oddities, room)?;
         } else {
             let mut node = pro_node(entry, &mut jobs)?;
+            node.opens_later = node.states.eq_ignore_ascii_case("sleep");
             let sharing = entry.get("sharing").unwrap_or_default();
             if node.is(EXCLUSIVE) || (sharing.starts_with("force_excl") && !jobs.is_empty()) {
                 use_wholly(&mut node);

@@ -14,6 +14,8 @@ const TITLES: [(&str, EntryKind); 3] =
 const FREE_KEYS: [&str; 2] = ["comment", "note"];
 /// A job's environment, which may hold whole scripts.
 const VARIABLES: &str = "variable_list";
+/// Torque puts whole messages there, with their blank lines.
+const HINT: &str = "sched_hint";
 const MAX_LAST_KEYS: usize = 64;
 
 fn title(line: &str) -> Option<(EntryKind, &str)> {
@@ -65,7 +67,7 @@ struct TextReader {
 pub fn read_text(lines: &mut Lines<'_, impl Read>, harvest: &mut Harvest) -> Result<(), String> {
     let mut reader = TextReader::default();
     while let Some(line) = lines.next()? {
-        if reader.is_in_variables(&line, lines.after_blank) {
+        if reader.is_in_long_text(&line, lines.after_blank) {
             continue;
         } else if reader.take(&line, lines, harvest)? {
             line.check_ending()?;
@@ -87,13 +89,14 @@ pub fn read_text(lines: &mut Lines<'_, impl Read>, harvest: &mut Harvest) -> Res
 }
 
 impl TextReader {
-    /// Only the next field or entry ends them.
-    fn is_in_variables(&self, line: &Line, after_blank: bool) -> bool {
+    /// Only the next field or entry ends a job's variables or its hint.
+    fn is_in_long_text(&self, line: &Line, after_blank: bool) -> bool {
         let has_variables = self.entry.as_ref().is_some_and(|entry| entry.fields.contains_key(VARIABLES));
         let is_field = line.text.starts_with("    ") && field(&line.text).is_some();
         let is_titled = title(line.text.trim_end()).is_some_and(|(kind, _)| kind != EntryKind::Node);
         let is_folded = self.key != VARIABLES && line.text.starts_with('\t');
-        has_variables && !is_field && !is_titled && !is_folded && (self.key == VARIABLES || !after_blank)
+        let is_in_variables = has_variables && !is_folded && (self.key == VARIABLES || !after_blank);
+        (is_in_variables || self.key == HINT) && !is_field && !is_titled
     }
 
     /// Returns false for a line that is of no entry.

@@ -60,10 +60,27 @@ pub fn read_jobs(lines: &mut Lines<'_, impl Read>, harvest: &mut Harvest) -> Res
                 let reason = if titles.is_empty() { rest.first() } else { cell(&|title| title.contains(REASON)) };
                 let [user, account, tres] = ["USER", "ACCOUNT", "TRES_ALLOC"]
                     .map(|wanted| cell(&|title| title == wanted).copied().unwrap_or_default());
+                // `%R` has a waiting job's reason in brackets, and a running job's nodes.
+                let nodes =
+                    cell(&|title| title.starts_with("NODELIST")).copied().filter(|nodes| !nodes.starts_with('('));
+                let nodes = nodes.unwrap_or_default();
                 let (tasks, is_held) = (Some(tasks.ok_or_else(many)?), reason.copied().map(Job::is_hold));
                 let (reason, cpus) = (reason.copied().unwrap_or_default(), gres::count(cpus));
-                Job { id, cluster: &cluster, states, partitions, user, account, reason, tres, cpus, is_held, tasks }
-                    .add_to(harvest)?;
+                Job {
+                    id,
+                    cluster: &cluster,
+                    states,
+                    partitions,
+                    user,
+                    account,
+                    reason,
+                    tres,
+                    nodes,
+                    cpus,
+                    is_held,
+                    tasks,
+                }
+                .add_to(harvest)?;
             }
             _ => return Err(format!("line {} is not of {FORMAT}", line.number)),
         }

@@ -3,12 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::{SYSTEM, gres};
-use crate::batch::draft::Draft;
+use crate::batch::draft::{Draft, Whereabouts};
 use crate::batch::harvest::Harvest;
 use crate::batch::quoted;
 use crate::summary::{Gap, Gaps, JobStatus, Jobs, Load, Resources, Tags, facet};
 
 const RUNNING: &str = "RUNNING COMPLETING CONFIGURING RESIZING SIGNALING STAGE_OUT";
+/// Slurm has given the resources of such a job back to its nodes, though `squeue` still shows them.
+const ENDING: &str = "COMPLETING STAGE_OUT";
+const STARTING: &str = "CONFIGURING";
 const IDLE: &str = "PENDING REQUEUED REQUEUE_FED EXPEDITING";
 const HELD: &str = "REQUEUE_HOLD RESV_DEL_HOLD SPECIAL_EXIT";
 /// As in HTCondor's totals, a suspended job is none of the three.
@@ -17,6 +20,8 @@ const UNCOUNTED: &str = "SUSPENDED STOPPED COMPLETED CANCELLED FAILED TIMEOUT NO
 pub(super) const QUEUE_NAME: &str = "squeue";
 /// What a job's id, or a partition, costs besides its text.
 const ENTRY_BYTES: usize = 96;
+/// A job with a longer list of nodes is placed by its partition.
+const MAX_LIST_BYTES: usize = 64 << 10;
 const MAX_NAMED_CLUSTERS: usize = 8;
 
 pub struct Job<'a> {
@@ -32,6 +37,8 @@ pub struct Job<'a> {
     pub reason: &'a str,
     /// Like `cpu=4,mem=8G,gres/gpu=1`.
     pub tres: &'a str,
+    /// Like `n[1-3]`.
+    pub nodes: &'a str,
     /// What it has been given or, while it waits, what each task asks for.
     pub cpus: Option<u64>,
     /// None if the listing has no reasons.
@@ -44,7 +51,7 @@ pub struct Job<'a> {
 #[derive(Default)]
 pub struct JobList {
     groups: BTreeMap<String, Jobs>,
-    holders: BTreeMap<Tags, Load>,
+    holders: BTreeMap<(Tags, Whereabouts), Load>,
     /// Some job does not say how many cores it has.
     lacks_cpus: bool,
     clusters: BTreeSet<String>,
@@ -97,9 +104,11 @@ impl Job<'_> {
         match (status, self.tasks) {
             (Some((status, _)), Some(tasks)) => {
                 jobs[status] = jobs[status].saturating_add(tasks);
-                let (holder, load) = self.share(group, status, tasks);
+                let (tags, load) = self.share(group, status, tasks, is(ENDING));
+                let nodes = Some(self.nodes).filter(|nodes| load.claimed.cpus > 0 && nodes.len() <= MAX_LIST_BYTES);
+                let holder = (tags, Whereabouts { nodes: nodes.unwrap_or_default().into(), is_starting: is(STARTING) });
                 if !list.holders.contains_key(&holder) {
-                    harvest.room.take(8 * ENTRY_BYTES + holder.as_str().len())?;
+                    harvest.room.take(8 * ENTRY_BYTES + holder.0.as_str().len() + holder.1.nodes.len())?;
                 }
                 *list.holders.entry(holder).or_default() += load;
                 list.lacks_cpus |= self.cpus.is_none();
@@ -117,19 +126,23 @@ impl Job<'_> {
         Ok(())
     }
 
-    fn share(&self, group: &str, status: JobStatus, tasks: u64) -> (Tags, Load) {
+    fn share(&self, group: &str, status: JobStatus, tasks: u64, is_ending: bool) -> (Tags, Load) {
         let (mut load, cpus) = (Load::default(), self.cpus.unwrap_or_default().saturating_mul(tasks));
         load.jobs[status] = tasks;
         let amount = |name: &str| self.tres.split(',').find_map(|item| item.strip_prefix(name)?.strip_prefix('='));
         let reason = if status == JobStatus::Running {
-            let (memory_mib, gpus) = (amount("mem").and_then(mebibytes), amount("gres/gpu").and_then(gres::count));
+            let by_model =
+                self.tres.split(',').filter_map(|item| gres::count(item.strip_prefix("gres/gpu:")?.split_once('=')?.1));
+            let gpus = amount("gres/gpu").and_then(gres::count).or_else(|| by_model.reduce(u64::saturating_add));
+            let memory_mib = amount("mem").and_then(mebibytes);
             let [memory_mib, gpus] = [memory_mib, gpus].map(Option::unwrap_or_default);
-            load.claimed = Resources { slots: 0, cpus, memory_mib, gpus };
+            if !is_ending {
+                load.claimed = Resources { slots: 0, cpus, memory_mib, gpus };
+            }
             ""
         } else {
             load.pending_cpus = cpus;
-            // Some go on to list nodes.
-            self.reason.split(',').next().unwrap_or_default().trim_matches(['(', ')'])
+            short_reason(self.reason)
         };
         let group = group.replace('@', "_");
         let tags = [
@@ -139,6 +152,17 @@ impl Job<'_> {
             (facet::PENDING_REASON, reason),
         ];
         (Tags::new(tags.into_iter().filter(|(_, value)| !["", "(null)"].contains(value))), load)
+    }
+}
+
+fn short_reason(text: &str) -> &str {
+    let reason = text.strip_prefix('(').and_then(|inner| inner.strip_suffix(')')).unwrap_or(text);
+    match reason {
+        // It goes on to list nodes.
+        _ if reason.starts_with("ReqNodeNotAvail") => "ReqNodeNotAvail",
+        // This sentence names three possible causes. Slurm's own code for it says what they have in common.
+        _ if reason.starts_with("Nodes required for job are DOWN") => "Resources",
+        _ => reason,
     }
 }
 
@@ -178,7 +202,10 @@ impl JobList {
         let whole = whole.number("PendingCpus", (!self.lacks_cpus).then_some(pending));
         let queue = name.clone();
         let groups = self.groups.into_iter().map(move |(group, jobs)| Draft::new(SYSTEM).group(&group, &name, jobs));
-        let holders = self.holders.into_iter().map(move |(tags, load)| Draft::new(SYSTEM).holder(&tags, &queue, load));
+        let holders = self
+            .holders
+            .into_iter()
+            .map(move |((tags, place), load)| Draft::new(SYSTEM).holder(&tags, &place, &queue, load));
         [whole].into_iter().chain(groups).chain(holders)
     }
 }

@@ -1,12 +1,14 @@
 //! Slurm's nodes and jobs.
 
 mod gres;
+mod hostlist;
 mod job_text;
 mod jobs;
 mod node_text;
 mod nodes;
 mod privacy;
 
+pub use self::hostlist::expand as expand_hostlist;
 pub use self::job_text::{has_state, read_jobs, starts_jobs};
 pub use self::jobs::{Job, JobList, tasks_in};
 pub use self::node_text::{read_nodes, starts_node};

@@ -46,6 +46,7 @@ impl NodeText {
             } else if key == "BootTime" {
                 // Partitions would have come before this, and are left out where there are none.
                 self.fields.entry("Partitions").or_default();
+                self.fields.insert("BootTime", value.into());
             } else if let Some((known, _)) = KEYS.iter().find(|(known, _)| known.eq_ignore_ascii_case(key)) {
                 self.fields.entry(known).and_modify(|own| fill(own, value)).or_insert_with(|| value.into());
             }

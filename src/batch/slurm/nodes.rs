@@ -9,7 +9,7 @@ use crate::batch::node::{Amount, Availability::*, Model, Node, NodeList, StateTa
 use crate::batch::quoted;
 
 /// What is read of a node, by its name in the text and in JSON.
-pub const KEYS: [(&str, &str); 17] = [
+pub const KEYS: [(&str, &str); 25] = [
     ("NodeName", "name"),
     ("State", "state"),
     ("CPUTot", "cpus"),
@@ -27,6 +27,14 @@ pub const KEYS: [(&str, &str); 17] = [
     ("Partitions", "partitions"),
     ("AvailableFeatures", "features"),
     ("Reason", "reason"),
+    ("Sockets", "sockets"),
+    ("CoresPerSocket", "cores"),
+    ("ThreadsPerCore", "threads"),
+    ("Owner", "owner"),
+    ("MCS_label", "mcs_label"),
+    ("NodeHostName", "hostname"),
+    ("BootTime", "boot_time"),
+    ("SlurmdStartTime", "slurmd_start_time"),
 ];
 
 pub type Fields = HashMap<&'static str, String>;
@@ -38,12 +46,19 @@ const STATES: StateTable = [
     ),
     (Drained, "drain fail maintenance maint reboot_requested reboot"),
     (Claimed, "allocated"),
-    (Owner, "reserved blocked completing"),
+    (Owner, "reserved blocked completing owned"),
     (
         Unclaimed,
         "idle mixed planned cloud dynamic dynamic_norm dynamic_future power_down power_up power_drain resume undrain reboot_canceled external perfctrs",
     ),
 ];
+
+/// A node that has no other states than these takes jobs once it is empty, or Slurm has woken it.
+const PASSING: &str = "idle mixed allocated completing owned planned cloud dynamic dynamic_norm power powered_down power_down \
+                       powering_down power_up powering_up";
+const ASLEEP: [&str; 4] = ["POWER", "POWERED_DOWN", "POWERING_DOWN", "POWERING_UP"];
+/// `RealMemory` where no one has set it. Memory is then not scheduled.
+const UNSET_MEMORY: u64 = 1;
 
 /// Older versions write some flags as a sign after the base state.
 const SIGNS: [(char, &str); 7] = [
@@ -82,6 +97,21 @@ fn gpus(fields: &Fields, is_idle: bool) -> Result<(Amount, Vec<Model>), &'static
     Ok((Amount { whole: gres::total(&models), used }, by_model))
 }
 
+fn opens_later(states: &str) -> bool {
+    let is_asleep = states.split(',').any(|state| ASLEEP.contains(&state));
+    let is_passing = |state: &str| PASSING.split(' ').any(|own| own.eq_ignore_ascii_case(state));
+    states.split(',').all(|state| is_passing(state) || (is_asleep && ["NOT_RESPONDING", "NO_RESPOND"].contains(&state)))
+}
+
+/// How many of its CPUs make one core, if they are threads. Slurm gives no two jobs the same core.
+fn threads_per_core(fields: &Fields) -> Option<u64> {
+    let [cpus, sockets, cores, threads] =
+        ["CPUTot", "Sockets", "CoresPerSocket", "ThreadsPerCore"].map(|key| fields.get(key)?.parse::<u64>().ok());
+    threads.filter(|&threads| {
+        threads > 1 && sockets.zip(cores).is_none_or(|(sockets, cores)| cpus > sockets.checked_mul(cores))
+    })
+}
+
 fn node(mut fields: Fields) -> Result<Node, String> {
     let name = fields.remove("NodeName").ok_or("a node has no name")?;
     let fault = |key: &str| {
@@ -92,14 +122,32 @@ fn node(mut fields: Fields) -> Result<Node, String> {
 
     let cpus_used = need("CPUAlloc")?;
     let cpus = number("CPUEfctv")?.filter(|&effective| effective >= cpus_used.max(1)).unwrap_or(need("CPUTot")?);
-    let memory = need("RealMemory")?.saturating_sub(number("MemSpecLimit")?.unwrap_or_default());
+    let memory_mib = match need("RealMemory")? {
+        UNSET_MEMORY => Amount::default(),
+        whole => Amount {
+            whole: Some(whole.saturating_sub(number("MemSpecLimit")?.unwrap_or_default())),
+            used: number("AllocMem")?,
+        },
+    };
     let (gpus, gpus_by_model) = gpus(&fields, cpus_used == 0).map_err(fault)?;
-    let text = |key| fields.get(key).filter(|text| !matches!(text.as_str(), "" | "(null)")).cloned();
+    let text = |key| fields.get(key).filter(|text| !matches!(text.as_str(), "" | "(null)" | "N/A")).cloned();
+    let time = |key| text(key).filter(|time| time.starts_with(|first| ('1'..='9').contains(&first)));
+    let mut states = states(fields.get("State").ok_or_else(|| fault("State"))?);
+    // Under `--exclusive=user` or `=mcs`, no one else's job starts there.
+    if cpus_used > 0 && text("Owner").or_else(|| text("MCS_label")).is_some() {
+        states += ",OWNED";
+    }
     Ok(Node {
-        states: states(fields.get("State").ok_or_else(|| fault("State"))?),
+        opens_later: opens_later(&states),
+        states,
+        threads_per_core: threads_per_core(&fields),
+        host_name: text("NodeHostName").filter(|host| *host != name),
+        start_times: time("BootTime")
+            .zip(time("SlurmdStartTime"))
+            .map(|(booted, started)| format!("{booted} {started}")),
         takes_no_jobs: fields.contains_key("Partitions") && text("Partitions").is_none(),
         cpus: Amount { whole: Some(cpus), used: Some(cpus_used) },
-        memory_mib: Amount { whole: Some(memory), used: number("AllocMem")? },
+        memory_mib,
         gpus,
         gpus_by_model,
         arch: text("Arch"),

@@ -27,6 +27,7 @@ type Column = (&'static str, fn(&Delivery, &TimeZone) -> Option<String>);
 
 const SLOT_HOURS: Column = ("SLOT HOURS", |own, _| own.hours_of(Resource::Slots).map(hours));
 const CORE_HOURS: Column = ("CORE HOURS", |own, _| own.hours_of(Resource::Cpus).map(hours));
+const PILOT_HOURS: Column = ("IN PILOTS", |own, _| own.pilot_core_hours.map(hours));
 const GPU_HOURS: Column = ("GPU HOURS", |own, _| own.hours_of(Resource::Gpus).map(hours));
 const OTHERS: [Column; 4] = [
     ("GIB HOURS", |own, _| own.hours_of(Resource::Memory).map(hours)),
@@ -44,7 +45,12 @@ fn columns(statement: &Statement) -> Vec<Column> {
         |has: fn(&Delivery) -> bool| statement.rows.iter().map(|row| &row.delivery).chain([&statement.total]).any(has);
     let has_only_slots = any(|own| own.hours_of(Resource::Cpus).is_none() && own.hours_of(Resource::Slots).is_some());
     let has_gpus = any(|own| own.hours_of(Resource::Gpus) > Some(0.0));
-    let first = [has_only_slots.then_some(SLOT_HOURS), Some(CORE_HOURS), has_gpus.then_some(GPU_HOURS)];
+    let first = [
+        has_only_slots.then_some(SLOT_HOURS),
+        Some(CORE_HOURS),
+        any(|own| own.pilot_core_hours > Some(0.0)).then_some(PILOT_HOURS),
+        has_gpus.then_some(GPU_HOURS),
+    ];
     first.into_iter().flatten().chain(OTHERS).chain(any(|own| own.coverage < 1.0).then_some(COVERAGE)).collect()
 }
 
@@ -72,6 +78,9 @@ pub fn table(statement: &Statement) -> String {
     let [since, until] = [statement.since, statement.until].map(|time| local(time, zone));
     let mut legend =
         "USED is the share of all core hours that there were. PEAK is the most cores in use at once.".to_owned();
+    if columns.iter().any(|(title, _)| *title == PILOT_HOURS.0) {
+        legend += " IN PILOTS are core hours on machines of another pool, which are among CORE HOURS only in a pool's own row.";
+    }
     if columns.iter().any(|(title, _)| *title == COVERAGE.0) {
         legend += " DATA is the share of the time for which there is data.";
     }

@@ -145,6 +145,7 @@ impl SimulatedLeaf {
             has_scheduler_ad: true,
             flocked: flocked * JOB_UNITS[home],
             groups: [("group".into(), jobs(here))].into(),
+            ..Queue::default()
         }
     }
 }

@@ -25,6 +25,7 @@ pub struct Covered {
     /// Of the shard that has most, with the time in which it was filling.
     pub booked_ms: f64,
     late_ms: f64,
+    unsettled_ms: f64,
     bridged_ms: f64,
     unconfirmed_ms: f64,
     /// The longest time between two looks at the pool.
@@ -38,10 +39,11 @@ pub struct Covered {
 
 impl Covered {
     /// `ms` is the part of the span that lies in this step, and `shards_ms` all of its shard's so far.
-    fn add(&mut self, Span { shard, quality, is_late, .. }: &Span, ms: f64, shards_ms: f64) {
+    fn add(&mut self, Span { shard, quality, is_late, is_unsettled, .. }: &Span, ms: f64, shards_ms: f64) {
         let part = |is_so: bool| if is_so { ms / f64::from(shard.count) } else { 0.0 };
         self.whole_ms += part(quality.is_whole);
         self.late_ms += part(*is_late);
+        self.unsettled_ms += part(*is_unsettled);
         self.bridged_ms += part(quality.is_bridged);
         self.unconfirmed_ms += part(quality.is_unconfirmed && !quality.is_bridged);
         self.sampled_ms = self.sampled_ms.max(quality.sampled_ms);
@@ -57,6 +59,7 @@ impl std::iter::Sum for Covered {
             whole_ms: sum.whole_ms + part.whole_ms,
             booked_ms: sum.booked_ms + part.booked_ms,
             late_ms: sum.late_ms + part.late_ms,
+            unsettled_ms: sum.unsettled_ms + part.unsettled_ms,
             bridged_ms: sum.bridged_ms + part.bridged_ms,
             unconfirmed_ms: sum.unconfirmed_ms + part.unconfirmed_ms,
             sampled_ms: sum.sampled_ms.max(part.sampled_ms),
@@ -169,7 +172,14 @@ impl Coverage {
 
     pub fn is_whole(&self) -> bool {
         let (covered, share) = self.of(None, None);
-        share == 1.0 && !covered.unknown.contains(Gap::CpusClaimed)
+        share == 1.0 && !covered.unknown.contains(Gap::CpusClaimed) && !self.may_count_twice(None)
+    }
+
+    /// Whether a sum across pools may have some hours twice. None is all the steps.
+    pub fn may_count_twice(&self, step: Option<usize>) -> bool {
+        let length_ms = step.map_or_else(|| self.lengths_ms.iter().sum(), |step| self.lengths_ms[step]);
+        let is_unsettled = |pool| self.of(Some(pool), step).0.unsettled_ms > slack_ms(length_ms);
+        self.pools.len() > 1 && (0..self.pools.len()).any(is_unsettled)
     }
 
     pub fn notes(&self, is_by_holder: bool) -> Vec<String> {
@@ -190,6 +200,12 @@ impl Coverage {
             if covered.late_ms > SLACK_MS && (covered.is_sharded || self.pools.len() > 1) {
                 let late = age(Duration::from_millis(covered.late_ms as u64));
                 note(format!("{late} of it was read late, so a peak across pools or shards in that time is missed"));
+            }
+            if covered.unsettled_ms > SLACK_MS && self.pools.len() > 1 {
+                let long = age(Duration::from_millis(covered.unsettled_ms as u64));
+                note(format!(
+                    "for {long} it was not known which machines other pools have too, so their hours may count twice"
+                ));
             }
             if covered.sampled_ms > 0 {
                 let every = age(Duration::from_millis(covered.sampled_ms.max(1000).into()));

@@ -3,13 +3,14 @@
 use std::collections::{BTreeSet, HashMap};
 
 use foldhash::fast::RandomState;
+use indexmap::IndexSet;
 use rusqlite::Connection;
 
 use crate::history::{Present, headings};
 use crate::ledger::{Book, Heading};
 use crate::query::{MAX_KEYS, QueryError, summaries};
 use crate::spelling::suggestion;
-use crate::summary::{BUILT_IN_LABELS, Homes, OTHER, OUTSIDE, Tags, facet};
+use crate::summary::{BUILT_IN_LABELS, Homes, Links, OTHER, OUTSIDE, Relation, Tags, facet};
 
 pub struct Keys {
     pub book: Book,
@@ -25,6 +26,7 @@ pub struct Filing {
     /// By the id of a heading.
     pub places: Vec<Option<Filed>>,
     pub values: Vec<Tags>,
+    pub links: IndexSet<Links>,
 }
 
 #[derive(Clone, Copy)]
@@ -35,6 +37,8 @@ pub struct Filed {
     pub is_peak: bool,
     /// It stands for holders that were too many to name, and the keys would have told them apart.
     pub is_folded: bool,
+    /// Its place among the links of its [`Filing`], if it has any.
+    pub links: Option<u32>,
 }
 
 impl Keys {
@@ -52,7 +56,9 @@ impl Keys {
         let current = summaries(present.pools).flat_map(|(_, summary)| &summary.label_names).map(String::as_str);
         let mut labels: BTreeSet<_> = current.chain(BUILT_IN_LABELS).map(String::from).collect();
         headings::visit(database, Book::Machines, |_, heading| {
-            labels.extend(heading.tags.iter().map(|(name, _)| name.into()))
+            labels.extend(
+                heading.tags.iter().filter(|(name, _)| Relation::of_tag(name).is_none()).map(|(name, _)| name.into()),
+            )
         })?;
         let (of_machines, of_holders): (Vec<_>, Vec<_>) = names.iter().partition(|name| labels.contains(*name));
         let known = || ["pool"].into_iter().chain(facet::OF_CLAIMS).chain(labels.iter().map(String::as_str));
@@ -95,7 +101,9 @@ impl Filing {
                 let is_split =
                     names.iter().any(|name| name == facet::USER) || (is_other(facet::GROUP) && !names.is_empty());
                 let is_folded = book == Book::Holders && !is_peak && is_other(facet::USER) && is_split;
-                filing.places[id] = Some(Filed { place, is_peak, is_folded });
+                let links = Some(Links::in_tags(&tags)).filter(|links| !links.is_empty());
+                let links = links.map(|links| filing.links.insert_full(links).0 as u32);
+                filing.places[id] = Some(Filed { place, is_peak, is_folded, links });
             }
         })?;
         Ok(filing)

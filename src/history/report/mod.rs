@@ -3,6 +3,7 @@
 mod coverage;
 mod doubts;
 mod keys;
+mod overlaps;
 mod tally;
 #[cfg(test)]
 mod tests;
@@ -10,22 +11,27 @@ mod tests;
 use self::coverage::Coverage;
 use self::doubts::Doubts;
 use self::keys::Keys;
+use self::overlaps::Presence;
 use self::tally::{Tally, Unit};
 use super::series::{MAX_SAMPLES, too_many};
 use super::steps::{self, Steps};
 use super::{History, Present, sheets, spans};
-use crate::ledger::{Book, HOUR_TIERS};
+use crate::ledger::{Book, Tiers};
 use crate::query::{
     HistoryQuestion, Measures, Period, QueryError, Sample, Series, Statement, StatementQuestion, Step, UsualStart,
     time_in,
 };
-use crate::summary::Resource;
+use crate::summary::{Relation, Resource};
 use crate::words::caveats::{in_pools, named};
+
+const MAX_NOTES_OF_OVERLAPS: usize = 10;
 
 /// The steps of a period, and what there is of them.
 struct Layout {
+    tiers: Tiers,
     steps: Steps,
     coverage: Coverage,
+    presence: Presence,
     doubts: Doubts,
     /// Some rows that it needs have been dropped too soon.
     lacks_rows: bool,
@@ -35,22 +41,23 @@ struct Layout {
 
 impl History {
     pub fn statement(&self, question: &StatementQuestion, present: &Present<'_>) -> Result<Statement, QueryError> {
-        let (period, now) = (question.period.resolve(UsualStart::ThisMonth, present.now)?, present.now);
+        let (period, now) =
+            (question.period.resolve(UsualStart::ThisMonth, present.now, self.time_zone())?, present.now);
         if period.since > now {
             return Err(QueryError::BadQuestion("that period has not begun".into()));
         } else if period.until == Some(period.since) {
             return Err(QueryError::BadQuestion("that period is empty, since until is not included".into()));
         }
         let keys = Keys::new(&self.database, &question.by, present)?;
-        let step = period.step.map(|_| steps::choose(&period, None, &HOUR_TIERS, period.since, now));
-        let Layout { steps, coverage, doubts, mut notes, .. } =
-            self.lay_out(&period, step, period.since, &question.pools, present)?;
+        let step = period.step.map(|_| steps::choose(&period, None, &self.hour_tiers(), period.since, now));
+        let layout = self.lay_out(&period, step, period.since, &question.pools, present)?;
+        let (Layout { steps, coverage, doubts, .. }, mut notes) = (&layout, layout.notes.clone());
         let is_open = period.until.is_some_and(|until| until > now);
         notes.extend(
             is_open.then(|| format!("the period has not ended, so this is up to {}", time_in(now, &period.zone))),
         );
         let times = [steps.since(), steps.until()].map(|second| 1000 * second);
-        let tally = Tally::read(&self.database, &keys, &steps, &coverage, Unit::Hours, present)?;
+        let tally = Tally::read(&self.database, &keys, &layout, Unit::Hours, present)?;
         let rows = if question.by.is_empty() && step.is_none() { Vec::new() } else { tally.rows() };
         if !tally.folded.is_empty() {
             let pools: Vec<_> = tally.folded.iter().map(|&pool| coverage.pools[pool].as_str()).collect();
@@ -58,6 +65,13 @@ impl History {
         }
         let complete = notes.is_empty() && coverage.is_whole() && !doubts.spoil(None, times);
         notes.extend(coverage.notes(keys.book == Book::Holders));
+        notes.extend(tally.set_apart.iter().take(MAX_NOTES_OF_OVERLAPS).map(|(pool, relation, other)| {
+            let note = match relation {
+                Relation::Twin => format!("some slots were in {other} too, and their hours count once across pools"),
+                Relation::Pilot => format!("some slots were pilots on machines of {other}, and across pools their hours are only in pilot_core_hours"),
+            };
+            in_pools(&[&coverage.pools[*pool]], &note)
+        }));
         notes.extend(doubts.notes(times, &period));
         notes.extend(self.note_of_erasures(times, &question.pools)?);
         Ok(Statement {
@@ -79,13 +93,16 @@ impl History {
         question: &HistoryQuestion,
         present: &Present<'_>,
     ) -> Result<Series, QueryError> {
-        let (period, now) = (question.period.resolve(UsualStart::DayAgo, present.now)?, present.now);
+        let (period, now) = (question.period.resolve(UsualStart::DayAgo, present.now, self.time_zone())?, present.now);
         let keys = Keys::new(&self.database, &question.by, present)?;
         let first = coverage::first_seconds(&self.database)?.into_values().min().unwrap_or(now).max(period.since);
-        let step = steps::choose(&period, question.samples, &HOUR_TIERS, first, now);
-        let Layout { steps, coverage, doubts, lacks_rows, mut notes } =
-            self.lay_out(&period, Some(step), first, &question.pools, present)?;
-        let rows = Tally::read(&self.database, &keys, &steps, &coverage, Unit::Mean, present)?.rows();
+        let step = steps::choose(&period, question.samples, &self.hour_tiers(), first, now);
+        let layout = self.lay_out(&period, Some(step), first, &question.pools, present)?;
+        let (Layout { steps, coverage, doubts, lacks_rows, .. }, mut notes) = (&layout, layout.notes.clone());
+        let is_across_pools = keys.pool_at.is_none();
+        let may_count_twice: Vec<_> =
+            (0..steps.count()).map(|step| is_across_pools && coverage.may_count_twice(Some(step))).collect();
+        let rows = Tally::read(&self.database, &keys, &layout, Unit::Mean, present)?.rows();
         if rows.len() > MAX_SAMPLES {
             return Err(too_many());
         }
@@ -96,7 +113,9 @@ impl History {
             let claimed = Resource::ALL.map(|resource| whole(row.delivery.hours_of(resource)));
             let (measures, coverage) = (Measures { claimed, capacity, ..Measures::default() }, row.delivery.coverage);
             let pool = keys.pool_at.map(|place| row.by[place].as_str());
-            let is_in_doubt = lacks_rows || doubts.spoil(pool, [row.since, row.until].map(|second| 1000 * second));
+            let is_in_doubt = *lacks_rows
+                || may_count_twice[steps.place(row.since.midpoint(row.until))]
+                || doubts.spoil(pool, [row.since, row.until].map(|second| 1000 * second));
             Sample {
                 time: row.since,
                 until: row.until,
@@ -135,23 +154,26 @@ impl History {
         present: &Present<'_>,
     ) -> Result<Layout, QueryError> {
         let (now, end) = (present.now, period.until.unwrap_or(present.now).min(present.now).max(period.since));
-        let wanted = step.map_or(Ok(vec![period.since, end]), |step| period.bounds(step, first.min(end), end))?;
-        let reach = [HOUR_TIERS.row_at(wanted[0], now)[0], HOUR_TIERS.row_at(end, now)[1]].map(|second| 1000 * second);
+        let tiers = self.hour_tiers();
+        let wanted =
+            step.map_or(Ok(vec![period.since, end]), |step| period.bounds(step, &tiers.days, first.min(end), end))?;
+        let reach = [tiers.row_at(wanted[0], now)[0], tiers.row_at(end, now)[1]].map(|second| 1000 * second);
         let mut spans = spans::within(&self.database, reach)?;
         spans.retain(|(pool, _)| pools.is_empty() || pools.contains(pool));
         let has_data = |[start, end]: [i64; 2]| {
             start < end && spans.iter().any(|(_, span)| span.start < 1000 * end && span.end > 1000 * start)
         };
-        let steps = Steps::fit(&wanted, &HOUR_TIERS, has_data, now);
+        let steps = Steps::fit(&wanted, step, &tiers, has_data, now);
         let coverage = Coverage::new(&self.database, &spans, &steps, pools, present)?;
         let doubts = Doubts::new(&self.database, &spans, &coverage.pools, reach, present)?;
-        let lacks_rows = sheets::lacks_any(&self.database, &steps.rows(&HOUR_TIERS), now)?;
+        let lacks_rows = sheets::lacks_any(&self.database, &tiers, &steps.rows(&tiers), now)?;
         let mut notes = steps.notes(period, step, end);
         if lacks_rows {
             notes.push(
                 "a clock that was ahead has dropped short rows of this period too soon; ask for whole days".into(),
             );
         }
-        Ok(Layout { steps, coverage, doubts, lacks_rows, notes })
+        let presence = Presence::new(spans, coverage::first_seconds(&self.database)?);
+        Ok(Layout { tiers, steps, coverage, presence, doubts, lacks_rows, notes })
     }
 }

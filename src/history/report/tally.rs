@@ -5,14 +5,15 @@ use std::collections::{BTreeSet, HashMap};
 use foldhash::fast::RandomState;
 use rusqlite::Connection;
 
+use super::Layout;
 use super::coverage::{Coverage, Covered};
 use super::keys::{Filed, Filing, Keys};
+use super::overlaps::Shares;
 use crate::history::steps::Steps;
 use crate::history::{Present, cells};
-use crate::ledger::{ALL_POOLS, Book, Cell, HOUR_TIERS, TICK_MS};
+use crate::ledger::{ALL_POOLS, Book, Cell, TICK_MS};
 use crate::query::{Delivery, QueryError, StatementRow};
-use crate::summary::REMOVED;
-use crate::summary::{Gap, Resource};
+use crate::summary::{Gap, Links, REMOVED, Relation, Resource};
 
 const MAX_ROWS: usize = 200_000;
 const MS_IN_AN_HOUR: f64 = 3_600_000.0;
@@ -45,6 +46,7 @@ impl Sole {
 struct Sum {
     claimed: [f64; 4],
     capacity: f64,
+    cores_in_pilots: f64,
     /// Only for its peak.
     highest: Cell,
     pool: Sole,
@@ -52,7 +54,7 @@ struct Sum {
 }
 
 /// A cell, and where it is from.
-struct Entry {
+struct Entry<'a> {
     step: usize,
     /// None for a peak across pools.
     pool: Option<usize>,
@@ -61,12 +63,23 @@ struct Entry {
     cell: Cell,
     weight: f64,
     is_folded: bool,
+    links: Option<&'a Links>,
+    shares: Shares,
+}
+
+impl Entry<'_> {
+    /// A pool's own row has all its hours.
+    fn weight(&self, is_across_pools: bool) -> f64 {
+        if is_across_pools { self.weight * self.shares.counted } else { self.weight }
+    }
 }
 
 impl Sum {
-    fn add(&mut self, Entry { pool, heading, cell, weight, .. }: &Entry) {
+    fn add(&mut self, entry @ Entry { pool, heading, cell, shares, .. }: &Entry<'_>, is_across_pools: bool) {
         self.highest.reach(cell.peak, cell.peak_time);
-        if let Some((pool, heading)) = pool.zip(*heading) {
+        let weight = entry.weight(is_across_pools);
+        if let Some((pool, heading)) = pool.zip(*heading).filter(|_| weight > 0.0 || shares.in_pilots > 0.0) {
+            self.cores_in_pilots += entry.weight * shares.in_pilots * cell.claimed.cpus as f64;
             self.pool.add(pool);
             self.heading.add(heading);
             self.capacity += weight * cell.capacity as f64;
@@ -106,6 +119,7 @@ pub struct Tally<'a> {
     keys: &'a Keys,
     steps: &'a Steps,
     coverage: &'a Coverage,
+    layout: &'a Layout,
     unit: Unit,
     filing: Filing,
     total: Sum,
@@ -114,25 +128,33 @@ pub struct Tally<'a> {
     rows: Rows,
     /// The pools in which some hours are of holders that were too many to name.
     pub folded: BTreeSet<usize>,
+    /// The pools in which some hours count in another, each with that.
+    pub set_apart: BTreeSet<(usize, Relation, String)>,
 }
 
 impl<'a> Tally<'a> {
     pub fn read(
         database: &Connection,
         keys: &'a Keys,
-        steps: &'a Steps,
-        coverage: &'a Coverage,
+        layout @ Layout { steps, coverage, .. }: &'a Layout,
         unit: Unit,
         present: &Present<'_>,
     ) -> Result<Self, QueryError> {
-        let (filing, total, capacities, rows, folded) = Default::default();
-        let mut tally = Self { keys, steps, coverage, unit, filing, total, capacities, rows, folded };
-        let scope = |entry: &Entry| (entry.step as u32, keys.pool_at.and(entry.pool).map(|pool| pool as u32));
+        let (filing, total, capacities, rows, folded, set_apart) = Default::default();
+        let mut tally =
+            Self { keys, steps, coverage, layout, unit, filing, total, capacities, rows, folded, set_apart };
+        let is_across_pools = keys.pool_at.is_none();
+        let scope = |entry: &Entry<'_>| (entry.step as u32, keys.pool_at.and(entry.pool).map(|pool| pool as u32));
 
-        let (mut total, mut capacities) = (Sum::default(), HashMap::default());
+        let (mut total, mut capacities, mut set_apart) = (Sum::default(), HashMap::default(), BTreeSet::new());
         tally.visit(database, Book::Machines, &Filing::new(database, Book::Machines, &[], present)?, |_, entry| {
-            total.add(entry);
-            *capacities.entry(scope(entry)).or_default() += entry.weight * entry.cell.capacity as f64;
+            total.add(entry, true);
+            if let Some((pool, links)) = entry.pool.zip(entry.links).filter(|_| entry.shares != Shares::WHOLE) {
+                let is_here = |(_, other): &(Relation, &str)| coverage.pools.iter().any(|own| own == other);
+                set_apart
+                    .extend(links.iter().find(is_here).map(|(relation, other)| (pool, relation, other.to_owned())));
+            }
+            *capacities.entry(scope(entry)).or_default() += entry.weight(is_across_pools) * entry.cell.capacity as f64;
             true
         })?;
 
@@ -143,12 +165,12 @@ impl<'a> Tally<'a> {
             folded.extend(entry.pool.filter(|_| entry.is_folded));
             if entry.pool.is_some() || keys.pool_at.is_none() {
                 let (step, pool) = scope(entry);
-                rows.sum((step, pool, place)).add(entry);
+                rows.sum((step, pool, place)).add(entry, is_across_pools);
             }
             rows.sums.len() <= MAX_ROWS
         })?;
         (tally.filing, tally.total, tally.capacities, tally.rows) = (filing, total, capacities, rows);
-        tally.folded = folded;
+        (tally.folded, tally.set_apart) = (folded, set_apart);
         if keys.names.is_empty() && tally.scopes().nth(MAX_ROWS).is_some() { Err(too_many_rows()) } else { Ok(tally) }
     }
 
@@ -158,7 +180,7 @@ impl<'a> Tally<'a> {
         database: &Connection,
         book: Book,
         filing: &Filing,
-        mut take: impl FnMut(u32, &Entry) -> bool,
+        mut take: impl FnMut(u32, &Entry<'_>) -> bool,
     ) -> Result<(), QueryError> {
         let sql = "SELECT time, pool, cells FROM sheets WHERE book = ? AND step = ? AND time >= ? AND time < ?
             AND pool IN (SELECT value FROM json_each(?)) IS TRUE";
@@ -166,7 +188,7 @@ impl<'a> Tally<'a> {
         let wanted =
             serde_json::Value::from_iter(self.coverage.pools.iter().map(String::as_str).chain(across)).to_string();
         let mut select = database.prepare_cached(sql)?;
-        for [tier, since, until] in self.steps.rows(&HOUR_TIERS) {
+        for [tier, since, until] in self.steps.rows(&self.layout.tiers) {
             let mut sheets = select.query((book as i64, tier, since, until, &wanted))?;
             while let Some(sheet) = sheets.next()? {
                 let (time, name): (i64, String) = (sheet.get(0)?, sheet.get(1)?);
@@ -176,12 +198,25 @@ impl<'a> Tally<'a> {
                     _ => MS_IN_AN_HOUR,
                 };
                 let weight = TICK_MS as f64 / over_ms;
+                let mut shares_by_links = HashMap::<_, _, RandomState>::default();
+                let mut shares_of = |links: u32| {
+                    let row = || self.layout.tiers.row(tier, time).map(|second| 1000 * second);
+                    *shares_by_links
+                        .entry(links)
+                        .or_insert_with(|| self.layout.presence.shares(&name, &filing.links[links as usize], row()))
+                };
                 for (id, cell) in cells::decode(sheet.get_ref(2)?.as_blob().unwrap_or_default(), time)? {
-                    let Some(&Some(Filed { place, is_peak, is_folded })) = filing.places.get(id as usize) else {
+                    let Some(&Some(Filed { place, is_peak, is_folded, links })) = filing.places.get(id as usize) else {
                         continue;
                     };
                     let heading = (!is_peak).then_some(id as usize);
-                    if !take(place, &Entry { step, pool, heading, cell, weight, is_folded }) {
+                    let (mut shares, links) =
+                        (links.map_or(Shares::WHOLE, &mut shares_of), links.map(|links| &filing.links[links as usize]));
+                    // As in the totals of the moment, a pilot's users have their cores.
+                    if self.unit == Unit::Mean && book == Book::Holders {
+                        shares = Shares { counted: shares.counted + shares.in_pilots, in_pilots: 0.0 };
+                    }
+                    if !take(place, &Entry { step, pool, heading, cell, weight, is_folded, links, shares }) {
                         return Err(too_many_rows());
                     }
                 }
@@ -210,7 +245,7 @@ impl<'a> Tally<'a> {
             if sum.heading == Sole::Several && by.iter().any(|value| value == REMOVED) {
                 (delivery.peak_cpus, delivery.peak_time) = (None, None);
             }
-            StatementRow { since: self.steps.bounds[at], until: self.steps.bounds[at + 1], by, delivery }
+            StatementRow { since: self.steps.dates[at], until: self.steps.dates[at + 1], by, delivery }
         };
         let values =
             |place: u32| self.keys.names.iter().map(move |name| self.filing.values[place as usize].value(name).into());
@@ -265,6 +300,7 @@ impl<'a> Tally<'a> {
         let peak_cpus = (is_kept && hours[Resource::Cpus as usize].is_some()).then_some(sum.highest.peak);
         Delivery {
             hours,
+            pilot_core_hours: hours[Resource::Cpus as usize].map(|_| sum.cores_in_pilots),
             capacity_core_hours: (capacity > 0.0 || !covered.unknown.contains(Gap::CpusClaimed)).then_some(capacity),
             peak_cpus,
             peak_time: peak_cpus.filter(|&peak| peak > 0).map(|_| sum.highest.peak_time / 1000),

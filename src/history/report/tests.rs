@@ -1,8 +1,10 @@
 use crate::history::tests::period;
 use crate::history::{History, Present};
 use crate::ledger::{Book, Books, DAY, Level, Levels, Quality, Stretch};
-use crate::query::{HistoryQuestion, PeriodQuestion, Statement, StatementQuestion};
-use crate::summary::{Figure, Homes, Resource, Resources, Shard, Tags};
+use crate::query::{
+    Correction, CorrectionRequest, HistoryQuestion, PeriodQuestion, Statement, StatementQuestion, time_in, zone_named,
+};
+use crate::summary::{Figure, Homes, Links, Relation, Resource, Resources, Shard, Tags};
 
 fn second(time: &str) -> i64 {
     time.parse::<jiff::Timestamp>().unwrap().as_second()
@@ -23,6 +25,11 @@ struct Fixture {
 impl Fixture {
     fn at(now: &str) -> Self {
         Self { history: History::in_memory().unwrap(), books: Books::default(), now: second(now) }
+    }
+
+    fn name_zone(&mut self, zone: &str) {
+        self.history.set_time_zone(&zone_named(zone).unwrap(), self.now).unwrap();
+        self.books = self.history.books().unwrap();
     }
 
     fn book(&mut self, pool: &str, times: [&str; 2], mut levels: Levels) {
@@ -126,4 +133,102 @@ fn rows_without_data_count_towards_the_limit() {
     let (period, present) = (period("2017-01", "2026-11", "day"), Present::at(fixture.now));
     let refusal = fixture.history.statement(&StatementQuestion { period, by: vec!["pool".into()], pools }, &present);
     assert!(refusal.err().unwrap().to_string().contains("over the limit of 200000 rows"));
+}
+
+fn dates(statement: &Statement) -> Vec<String> {
+    statement.rows.iter().map(|row| time_in(row.since, &statement.zone)[5..16].to_owned()).collect()
+}
+
+#[test]
+fn a_row_bears_its_own_date_where_only_other_days_are_kept() {
+    let mut fixture = Fixture::at("2026-11-20T00:00:00Z");
+    fixture.book("a", ["2026-05-01T00:00:00Z", "2026-07-01T00:00:00Z"], levels("ann", 1));
+    let days =
+        PeriodQuestion { time_zone: Some("America/Los_Angeles".into()), ..period("2026-06-01", "2026-06-04", "day") };
+    let statement = fixture.ask(days, &[], &[]);
+    assert_eq!(dates(&statement), ["06-01T00:00", "06-02T00:00", "06-03T00:00"]);
+    assert!(!statement.complete && statement.notes.concat().contains("early or late"), "{:?}", statement.notes);
+}
+
+#[test]
+fn the_days_of_the_sites_zone_stay_exact_for_good_and_so_do_the_months_of_any_other() {
+    // Each with a day in which its clocks change, if they do, and the hours of that day.
+    for (zone, day, hours) in [
+        ("America/Los_Angeles", "11-01", 25.0),
+        ("Asia/Kathmandu", "10-11", 24.0),
+        ("Australia/Lord_Howe", "10-04", 23.5),
+    ] {
+        let mut fixture = Fixture::at("2026-11-20T00:00:00Z");
+        fixture.name_zone(zone);
+        fixture.book("a", ["2026-08-20T00:00:00Z", "2026-11-10T00:00:00Z"], levels("ann", 2));
+        fixture.now += 365 * DAY;
+        (0..600).for_each(|_| fixture.history.thin_hours(fixture.now).unwrap());
+        let statement = fixture.ask(period("2026-10-01", "2026-11-09", "day"), &["user"], &[]);
+        assert!(statement.complete, "{zone}: {:?}", statement.notes);
+        for (date, found) in dates(&statement).into_iter().zip(core_hours(&statement)) {
+            let length = if date.starts_with(day) { hours } else { 24.0 };
+            assert_eq!((&date[5..], found), ("T00:00", Some((2.0 * length) as u64)), "{zone} {date}");
+        }
+        for (other, october) in [("UTC", 744), ("Europe/Berlin", 745), ("Australia/Adelaide", 743)] {
+            let statement = fixture.ask(
+                PeriodQuestion { time_zone: Some(other.into()), ..period("2026-09", "2026-11", "month") },
+                &[],
+                &[],
+            );
+            assert_eq!(
+                (core_hours(&statement), statement.complete),
+                (vec![Some(2 * 720), Some(2 * october)], true),
+                "{zone} {other}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_zone_that_is_named_later_holds_from_the_next_day_and_no_hour_is_lost() {
+    let mut fixture = Fixture::at("2026-06-10T12:00:00Z");
+    fixture.book("a", ["2026-06-05T00:00:00Z", "2026-06-10T12:00:00Z"], levels("ann", 1));
+    ["Asia/Tokyo", "America/Los_Angeles"].into_iter().for_each(|zone| fixture.name_zone(zone));
+    fixture.now = second("2026-06-20T00:00:00Z");
+    fixture.book("a", ["2026-06-10T12:00:00Z", "2026-06-20T00:00:00Z"], levels("ann", 1));
+    fixture.now += 365 * DAY;
+    (0..400).for_each(|_| fixture.history.thin_hours(fixture.now).unwrap());
+    let later = fixture.ask(period("2026-06-11", "2026-06-14", "day"), &[], &[]);
+    assert_eq!((core_hours(&later), later.complete), (vec![Some(24); 3], true));
+    assert_eq!(core_hours(&fixture.ask(period("2026-06", "2026-07", "month"), &[], &[])), [Some(15 * 24)]);
+}
+
+#[test]
+fn shared_hours_count_once_where_the_other_pool_has_them_and_pilots_are_apart() {
+    let linked = |relation, user, cpus| -> Levels {
+        let links = Links::from_iter([(relation, "a".to_owned())]);
+        levels(user, cpus).into_iter().map(|((book, tags), level)| ((book, links.added_to(&tags)), level)).collect()
+    };
+    let (mut fixture, days) = (
+        Fixture::at("2026-11-20T00:00:00Z"),
+        ["2026-11-01", "2026-11-02", "2026-11-03"].map(|day| format!("{day}T00:00:00Z")),
+    );
+    fixture.book("a", [&days[0], &days[1]], levels("ann", 8));
+    fixture.book("twin", [&days[0], &days[2]], linked(Relation::Twin, "ann", 8));
+    fixture.book("overlay", [&days[0], &days[1]], linked(Relation::Pilot, "bob", 6));
+    let ask = |fixture: &Fixture, by: &[&str], pools: &[&str]| {
+        let statement = fixture.ask(period("2026-11-01", "2026-11-03", ""), by, pools);
+        let deliveries = statement.rows.iter().map(|row| row.delivery).chain([statement.total]);
+        deliveries
+            .map(|own| {
+                [own.hours_of(Resource::Cpus), own.pilot_core_hours].map(|hours| (hours.unwrap() / 24.0).round() as u64)
+            })
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(ask(&fixture, &["user"], &[]), [[16, 0], [0, 6], [16, 6]]);
+    assert_eq!(ask(&fixture, &["pool"], &[]), [[8, 0], [6, 6], [16, 0], [16, 6]]);
+    assert_eq!(ask(&fixture, &["os"], &["twin", "overlay"]), [[22, 0]; 2]);
+
+    let request = CorrectionRequest {
+        correction: Correction::RenamePool { old: "a".into(), new: "z".into() },
+        is_confirmed: true,
+        author: "root".into(),
+    };
+    fixture.history.correct(&mut fixture.books, &request, &Present::at(fixture.now)).unwrap();
+    assert_eq!(ask(&fixture, &[], &[]), [[16, 6]]);
 }

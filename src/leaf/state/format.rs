@@ -326,17 +326,26 @@ pub struct Daemon {
     start: Option<i64>,
     #[prost(int64, optional, tag = "4")]
     gone: Option<i64>,
+    #[prost(bool, tag = "5")]
+    is_visitor: bool,
+    #[prost(fixed64, tag = "6")]
+    place: u64,
 }
 
 impl From<([String; 2], Option<KnownDaemon>)> for Daemon {
     fn from(([role, name], known): ([String; 2], Option<KnownDaemon>)) -> Self {
-        Self { role, name, start: known.map(|known| known.start), gone: known.and_then(|known| known.gone) }
+        match known {
+            Some(KnownDaemon { start, gone, is_visitor, place }) => {
+                Self { role, name, start: Some(start), gone, is_visitor, place }
+            }
+            None => Self { role, name, ..Self::default() },
+        }
     }
 }
 
 impl From<Daemon> for ([String; 2], Option<KnownDaemon>) {
-    fn from(Daemon { role, name, start, gone }: Daemon) -> Self {
+    fn from(Daemon { role, name, start, gone, is_visitor, place }: Daemon) -> Self {
         let gone = gone.map(|gone| gone.clamp(0, MAX_TIME as i64));
-        ([role, name], start.map(|start| KnownDaemon { start, gone }))
+        ([role, name], start.map(|start| KnownDaemon { start, gone, is_visitor, place }))
     }
 }

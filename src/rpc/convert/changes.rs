@@ -61,15 +61,22 @@ impl From<proto::ListChangesRequest> for ChangesQuestion {
 }
 
 impl From<ChangeList> for proto::ListChangesResponse {
-    fn from(ChangeList { complete, changes, omitted, pools, notes, .. }: ChangeList) -> Self {
+    fn from(ChangeList { complete, changes, omitted, pools, notes, zone }: ChangeList) -> Self {
         let entries = changes.into_iter().map(|(pool, change)| Entry { pool, change: Some(change.into()) }).collect();
-        Self { complete, entries, omitted, pools: all_into(pools), notes }
+        Self {
+            complete,
+            entries,
+            omitted,
+            pools: all_into(pools),
+            notes,
+            time_zone: zone.iana_name().map(String::from),
+        }
     }
 }
 
 impl proto::ListChangesResponse {
     pub(crate) fn into_list(self, zone: TimeZone) -> ChangeList {
-        let Self { complete, entries, omitted, pools, notes } = self;
+        let Self { complete, entries, omitted, pools, notes, .. } = self;
         let changes = entries.into_iter().map(|entry| (entry.pool, entry.change.unwrap_or_default().into())).collect();
         ChangeList { complete, changes, omitted, zone, pools: all_into(pools), notes }
     }

@@ -5,11 +5,13 @@ use std::time::Duration;
 use bytes::Bytes;
 
 use super::{MAX_TEXT_BYTES, all_into, cut, millis};
+use crate::query::check_pool_name;
 use crate::query::inquiry::{
-    AdsInquiry, Body, CheckInquiry, Doubt, Finding, Inquiry, Item, MAX_SUMS, SortKey, Split, SumsInquiry, TotalsInquiry,
+    AdsInquiry, Body, CheckInquiry, Doubt, Finding, Inquiry, Item, LeftOut, MAX_SUMS, SortKey, Split, SumsInquiry,
+    TotalsInquiry,
 };
 use crate::rpc::proto::{self, inquiry::Kind, item};
-use crate::summary::{Outcome, Sums};
+use crate::summary::{Marks, Outcome, Sums};
 
 const MAX_VALUES: usize = 16;
 
@@ -67,8 +69,15 @@ impl From<Inquiry> for proto::Inquiry {
             Inquiry::Fit(fit) => Kind::Fit(fit.into()),
             Inquiry::Journal(request) => Kind::Journal(request.into()),
             Inquiry::Changes(after) => Kind::Changes(proto::ChangesInquiry { after }),
+            Inquiry::Roster(areas) => Kind::Roster(proto::RosterInquiry { areas: all_into(areas) }),
+            Inquiry::Marks(Marks { pool, keys, is_continuation }) => {
+                Kind::Marks(proto::Marks { pool, keys, is_continuation })
+            }
+            Inquiry::Without(LeftOut { twins, hosts, schedds }, inner) => {
+                return Self { left_out: Some(proto::LeftOut { twins, hosts, schedds }), ..(*inner).into() };
+            }
         };
-        Self { kind: Some(kind) }
+        Self { kind: Some(kind), left_out: None }
     }
 }
 
@@ -76,7 +85,8 @@ impl TryFrom<proto::Inquiry> for Inquiry {
     type Error = String;
 
     fn try_from(inquiry: proto::Inquiry) -> Result<Self, String> {
-        Ok(match inquiry.kind.ok_or("its leaf is too old for this question")? {
+        let proto::LeftOut { twins, hosts, schedds } = inquiry.left_out.unwrap_or_default();
+        Ok(LeftOut { twins, hosts, schedds }.of(match inquiry.kind.ok_or("its leaf is too old for this question")? {
             Kind::Totals(totals) => totals_from_wire(totals, false),
             Kind::Sums(totals) => totals_from_wire(totals, true),
             Kind::Ads(ads) => Self::Ads(ads.into()),
@@ -85,7 +95,11 @@ impl TryFrom<proto::Inquiry> for Inquiry {
             Kind::Fit(fit) => Self::Fit(fit.try_into()?),
             Kind::Journal(request) => Self::Journal(request.into()),
             Kind::Changes(request) => Self::Changes(request.after),
-        })
+            Kind::Roster(request) => Self::Roster(all_into(request.areas)),
+            Kind::Marks(proto::Marks { pool, keys, is_continuation }) => {
+                Self::Marks(Marks { pool: check_pool_name(&pool)?, keys, is_continuation })
+            }
+        }))
     }
 }
 
@@ -158,6 +172,7 @@ impl From<Item> for proto::Item {
             Body::Sums(by, sums) => item::Body::Sums(item::SumsRow { by, sums: Some(sums.into()) }),
             Body::Fit(machine, fit) => item::Body::Fit(item::FitRow { machine, fit: Some(fit.into()) }),
             Body::Changes(page) => item::Body::Changes(page.into()),
+            Body::Traces(area, keys) => item::Body::Traces(item::Traces { area: Some(area.into()), keys }),
             Body::Ad(parts) => item::Body::Ad(proto::ListedAd { parts }),
             Body::Finding(finding) => item::Body::Finding(Box::new(finding.into())),
             Body::Startd { machine, identity } => item::Body::Startd(item::Startd { machine, identity }),
@@ -179,6 +194,7 @@ impl From<proto::Item> for Item {
             }
             Some(item::Body::Fit(row)) => Body::Fit(row.machine.map(cut), row.fit.unwrap_or_default().into()),
             Some(item::Body::Changes(page)) => Body::Changes(page.into()),
+            Some(item::Body::Traces(part)) => Body::Traces(part.area.unwrap_or_default().into(), part.keys),
             Some(item::Body::Ad(ad)) => Body::Ad(ad.parts),
             Some(item::Body::Finding(finding)) => Body::Finding((*finding).into()),
             Some(item::Body::Startd(startd)) => {

@@ -7,6 +7,7 @@ mod fit;
 mod inquiry;
 mod journal;
 mod metrics;
+mod overlap;
 mod past;
 mod pool;
 mod report;

@@ -30,7 +30,7 @@ impl From<proto::GetHistoryRequest> for HistoryQuestion {
 }
 
 impl From<Series> for proto::GetHistoryResponse {
-    fn from(Series { since, until, step, samples, notes, .. }: Series) -> Self {
+    fn from(Series { since, until, step, samples, notes, zone, .. }: Series) -> Self {
         let sample = |Sample { time, until, by, complete, coverage, measures }| get_history_response::Sample {
             time,
             until: Some(until),
@@ -46,6 +46,7 @@ impl From<Series> for proto::GetHistoryResponse {
             samples: samples.into_iter().map(sample).collect(),
             notes,
             edition: EDITION,
+            time_zone: zone.iana_name().map(String::from),
         }
     }
 }
@@ -78,13 +79,16 @@ impl From<proto::GetReportRequest> for StatementQuestion {
 }
 
 impl From<Delivery> for proto::Delivery {
-    fn from(Delivery { hours, capacity_core_hours, peak_cpus, peak_time, coverage }: Delivery) -> Self {
+    fn from(
+        Delivery { hours, pilot_core_hours, capacity_core_hours, peak_cpus, peak_time, coverage }: Delivery,
+    ) -> Self {
         let [slot_hours, core_hours, memory_gib_hours, gpu_hours] = hours;
         Self {
             slot_hours,
             core_hours,
             memory_gib_hours,
             gpu_hours,
+            pilot_core_hours,
             capacity_core_hours,
             peak_cpus,
             peak_time,
@@ -95,15 +99,15 @@ impl From<Delivery> for proto::Delivery {
 
 impl From<Option<proto::Delivery>> for Delivery {
     fn from(sent: Option<proto::Delivery>) -> Self {
-        let sent @ proto::Delivery { capacity_core_hours, peak_cpus, peak_time, coverage, .. } =
+        let sent @ proto::Delivery { pilot_core_hours, capacity_core_hours, peak_cpus, peak_time, coverage, .. } =
             sent.unwrap_or_default();
         let hours = [sent.slot_hours, sent.core_hours, sent.memory_gib_hours, sent.gpu_hours];
-        Self { hours, capacity_core_hours, peak_cpus, peak_time, coverage }
+        Self { hours, pilot_core_hours, capacity_core_hours, peak_cpus, peak_time, coverage }
     }
 }
 
 impl From<Statement> for proto::GetReportResponse {
-    fn from(Statement { since, until, complete, total, rows, pools, notes, .. }: Statement) -> Self {
+    fn from(Statement { since, until, complete, total, rows, pools, notes, zone, .. }: Statement) -> Self {
         let row = |StatementRow { since, until, by, delivery }| get_report_response::Row {
             since,
             until,
@@ -126,6 +130,7 @@ impl From<Statement> for proto::GetReportResponse {
             rows: rows.into_iter().map(row).collect(),
             pools,
             notes,
+            time_zone: zone.iana_name().map(String::from),
         }
     }
 }

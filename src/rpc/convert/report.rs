@@ -82,6 +82,7 @@ impl From<&LeafInfo> for proto::Leaf {
             }),
             lacks_ads: leaf.lacks_ads,
             closed: leaf.is_closed,
+            gone_schedds: leaf.gone_schedds.clone(),
         }
     }
 }
@@ -112,6 +113,7 @@ pub fn leaf_from_wire(mut leaf: proto::Leaf, warming: bool, trouble: Option<Trou
         resumption,
         lacks_ads: leaf.lacks_ads,
         is_closed: leaf.closed,
+        gone_schedds: leaf.gone_schedds.into_iter().take(LeafInfo::MAX_GONE_SCHEDDS).map(cut).collect(),
     }
 }
 

@@ -1,6 +1,7 @@
 //! A pool's summary, with its queues.
 
 use super::figures::names_of;
+use super::overlap::{overlap_limits, overlaps_from_wire, overlaps_to_wire};
 use crate::rpc::proto::{self, queue};
 use crate::summary::{
     BUILT_IN_LABELS, ByGroup, Figures, Gaps, Jobs, MAX_GROUPS, MAX_JOB_GROUPS, MAX_LABEL_BYTES, MAX_LABELS,
@@ -44,6 +45,8 @@ impl From<&Queue> for proto::Queue {
             has_scheduler_ad: copy.has_scheduler_ad,
             flocked: copy.flocked,
             groups: groups_to_wire(&copy.groups),
+            routed: (copy.routed != Jobs::default()).then(|| copy.routed.into()),
+            idle_is_estimate: copy.idle_is_estimate,
         }
     }
 }
@@ -66,6 +69,8 @@ impl TryFrom<proto::Queue> for Queue {
             has_scheduler_ad: sent.has_scheduler_ad,
             flocked: sent.flocked,
             groups: groups_from_wire(sent.groups)?,
+            routed: sent.routed.unwrap_or_default().into(),
+            idle_is_estimate: sent.idle_is_estimate,
         })
     }
 }
@@ -100,6 +105,9 @@ impl From<&Summary> for proto::Summary {
             schedulers: summary.schedulers,
             short: names_of(summary.short),
             unknown: names_of(summary.unknown),
+            sketch: summary.sketch.as_ref().map(Into::into),
+            marks: summary.marks.clone().into_iter().collect(),
+            overlaps: overlaps_to_wire(summary),
         }
     }
 }
@@ -117,6 +125,12 @@ impl TryFrom<proto::Summary> for Summary {
             schedulers: sent.schedulers,
             short: Gaps::named(sent.short) | too_new,
             unknown: Gaps::named(sent.unknown) | too_new,
+            sketch: sent.sketch.map(Into::into),
+            marks: sent
+                .marks
+                .into_iter()
+                .map(|(pool, sum)| Ok((checked(pool)?, sum)))
+                .collect::<Result<_, String>>()?,
             ..Self::default()
         };
         for group in sent.groups {
@@ -124,6 +138,7 @@ impl TryFrom<proto::Summary> for Summary {
             *summary.groups.entry(labels).or_default() += (*group.figures.unwrap_or_default()).into();
         }
         summary.total().check_size()?;
+        summary.overlaps = overlaps_from_wire(sent.overlaps, &summary)?;
         if let Some(jobs) = sent.jobs.map(Jobs::from) {
             jobs.check_size()?;
             // The groups of version 0.1 need not add up to its total.
@@ -135,13 +150,14 @@ impl TryFrom<proto::Summary> for Summary {
 
 fn check_shape(sent: &proto::Summary) -> Result<(), String> {
     let (names, copies) = (&sent.label_names, sent.queues.as_ref().map_or(&[][..], |queues| &queues.copies));
-    for (what, count, most) in [
+    let limits = [
         ("labels", names.len(), MAX_LABELS),
         ("groups", sent.groups.len(), MAX_GROUPS),
         ("accounting groups", sent.jobs_by_group.len(), MAX_JOB_GROUPS),
         ("queues", copies.len(), MAX_QUEUES),
         ("groups in all queues", copies.iter().map(|copy| copy.groups.len()).sum(), MAX_QUEUE_ROWS),
-    ] {
+    ];
+    for (what, count, most) in limits.into_iter().chain(overlap_limits(sent)) {
         if count > most {
             return Err(format!("a summary is over the limit of {most} {what}"));
         }

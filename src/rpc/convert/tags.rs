@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 
 use super::summary::checked;
-use crate::summary::{MAX_LABELS, Tags};
+use crate::summary::{MAX_LABELS, MAX_LINKS, Tags};
+
+const MAX_PAIRS: usize = MAX_LABELS + MAX_LINKS;
 
 #[derive(Default)]
 pub struct WordList<'a> {
@@ -34,8 +36,8 @@ impl Words {
     pub fn tags(&self, places: &[u32]) -> Result<Tags, String> {
         let (pairs, odd) = places.as_chunks();
         let word = |place: u32| self.0.get(place as usize).map(String::as_str);
-        let pairs = (odd.is_empty() && pairs.len() <= MAX_LABELS)
+        let pairs = (odd.is_empty() && pairs.len() <= MAX_PAIRS)
             .then(|| pairs.iter().map(|&[name, value]| word(name).zip(word(value))).collect::<Option<Vec<_>>>());
-        pairs.flatten().map(Tags::new).ok_or_else(|| format!("a row must have up to {MAX_LABELS} pairs of known words"))
+        pairs.flatten().map(Tags::new).ok_or_else(|| format!("a row must have up to {MAX_PAIRS} pairs of known words"))
     }
 }

@@ -15,13 +15,15 @@ use crate::summary::{Resource, Resources, label_value, schedd_name};
 
 /// A change to any of these has a machine's claims read again.
 pub const READ: &str = "AccountingGroup ChildAccountingGroup ChildName ChildRemoteUser ClientMachine GlobalJobId \
-                        RemoteScheddName RemoteUser";
+                        RemoteGroup RemoteScheddName RemoteUser";
 
 /// Who has claimed a slot. What its ad does not say is empty. Only the pool's other ads can say what the names mean.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Claimant<'a> {
     pub user: Cow<'a, str>,
     pub accounting_group: Cow<'a, str>,
+    /// As the negotiator has stated it.
+    pub group: Cow<'a, str>,
     pub schedd: Cow<'a, str>,
     /// The host that has claimed it, where its schedd is not named.
     pub client: Cow<'a, str>,
@@ -34,9 +36,9 @@ impl Claimant<'_> {
     }
 
     pub fn into_owned(self) -> Claimant<'static> {
-        let words = [self.user, self.accounting_group, self.schedd, self.client];
-        let [user, accounting_group, schedd, client] = words.map(|word| word.into_owned().into());
-        Claimant { user, accounting_group, schedd, client }
+        let words = [self.user, self.accounting_group, self.group, self.schedd, self.client];
+        let [user, accounting_group, group, schedd, client] = words.map(|word| word.into_owned().into());
+        Claimant { user, accounting_group, group, schedd, client }
     }
 }
 
@@ -47,6 +49,7 @@ type Text<'a> = Option<Cow<'a, [u8]>>;
 struct Written<'a> {
     user: Text<'a>,
     accounting_group: Text<'a>,
+    group: Text<'a>,
     schedd: Text<'a>,
     client: Text<'a>,
 }
@@ -58,6 +61,7 @@ impl<'a> Written<'a> {
         Self {
             user: ad.text(name!("RemoteUser")),
             accounting_group: ad.text(name!("AccountingGroup")),
+            group: ad.text(name!("RemoteGroup")),
             client: if schedd.is_none() { ad.text(name!("ClientMachine")) } else { None },
             schedd,
         }
@@ -71,6 +75,7 @@ impl<'a> Written<'a> {
         Claimant {
             user: as_written(&self.user),
             accounting_group: as_written(&self.accounting_group),
+            group: as_written(&self.group),
             schedd: host(&self.schedd),
             client: host(&self.client),
         }
@@ -171,10 +176,11 @@ fn listed_claims<'a>(parent: FactReader<'a>, records: &'a [Arc<Record>]) -> Opti
         };
         let (own, holds) = own_ad().unwrap_or_default();
         let accounting_group = groups.as_ref().map_or(own.accounting_group.clone(), |groups| groups[at].clone());
+        let group = own.group.clone().filter(|_| accounting_group == own.accounting_group);
         let listed = |list: &Option<Vec<u32>>| list.as_ref().map(|list| u64::from(list[at]));
         let (memory_mib, gpus) = (listed(&memory).unwrap_or(holds.memory_mib), listed(&gpus).unwrap_or(holds.gpus));
         let claimed = Resources { slots: 1, cpus: cpus[at].into(), memory_mib, gpus };
-        (Written { user: users[at].clone(), accounting_group, ..own }, claimed)
+        (Written { user: users[at].clone(), accounting_group, group, ..own }, claimed)
     };
     Some((0..states.len()).filter(|&at| states[at].holds_a_claim()).map(claim).collect())
 }

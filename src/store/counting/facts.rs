@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 
 use super::labels::Labeller;
-use super::queue_ads::{Holder, Schedd, Submitter};
+use super::queue_ads::{GridJobs, Holder, Schedd, Submitter};
 use super::reader::{FactReader, name};
 use super::slot_ads::{Shape, Slot};
 use crate::classad::Attributes;
@@ -14,7 +14,8 @@ use crate::store::packed::PackedAd;
 pub const READ: &str = "Absent Activity Arch BackfillSlot ChildCpus ChildGPUs ChildMemory ChildState ClassAdLifetime \
     COLLECTOR_HOST_STRING Cpus DynamicSlot GPUs IsAccountingGroup Machine Memory \
     NumDynamicSlots Offline OpSys PartitionableSlot SlotType State SupercollectorLacks \
-    TotalCpus TotalGPUs TotalMemory TotalSlotCpus TotalSlotGPUs TotalSlotMemory";
+    TotalCpus TotalGPUs TotalMemory TotalSlotCpus TotalSlotGPUs TotalSlotMemory \
+    BatchSystem GLIDEIN_ToDie GLIDEIN_ToRetire IS_GLIDEIN MyAddress NodeHostName NodeStartTimes TardisDroneUuid";
 
 #[derive(Debug, PartialEq)]
 pub enum Facts {
@@ -23,6 +24,8 @@ pub enum Facts {
     Submitter(Submitter),
     Accounting { is_group: bool },
     Holder(Box<Holder>),
+    JobRouter,
+    Grid(Box<GridJobs>),
     Uncounted,
 }
 
@@ -41,6 +44,8 @@ impl Facts {
             AdKind::Submitter => Self::Submitter(Submitter::read(ad)?),
             AdKind::Accounting => Self::Accounting { is_group: ad.flag(name!("IsAccountingGroup")) },
             AdKind::Holder => Self::Holder(Box::new(Holder::read(ad)?)),
+            AdKind::Other if key.my_type() == b"job_router" => Self::JobRouter,
+            AdKind::Other if key.my_type() == b"grid" => Self::Grid(Box::new(GridJobs::read(ad))),
             AdKind::Other => Self::Uncounted,
         })
     }

@@ -39,7 +39,8 @@ pub struct Attribution<'a> {
 
 impl<'a> Attribution<'a> {
     pub fn new(jobs: &JobTally, claimants: &'a [Claimant<'a>]) -> Self {
-        Self { names: jobs.submitter_names(claimants.iter()), schedds: jobs.sole_schedds() }
+        let names = jobs.submitter_names(claimants.iter());
+        Self { schedds: jobs.sole_schedds(&names), names }
     }
 
     pub fn holder_of(&self, record: &Record) -> Tags {
@@ -52,7 +53,7 @@ impl<'a> Attribution<'a> {
                 .unwrap_or_default(),
             Facts::Scheduler(schedd) if !schedd.is_foreign => holder(None, None, Some(&schedd_name(record.key.name()))),
             Facts::Submitter(own) => {
-                let (name, schedd) = (label_value(record.key.name()), schedd_name(record.key.scope()));
+                let (name, schedd) = (self.names.as_in_claims(&record.key), schedd_name(record.key.scope()));
                 let [user, schedd] = [self.names.user(&name), &schedd].map(|name| (!own.is_foreign).then_some(name));
                 holder(user, Some(self.names.group_of_submitter(&name, own.is_foreign)), schedd)
             }
@@ -61,7 +62,7 @@ impl<'a> Attribution<'a> {
                 holder((!is_group).then(|| self.names.user(&name)), Some(self.names.group(&name)), None)
             }
             Facts::Holder(own) => own.tags.clone(),
-            Facts::Scheduler(_) | Facts::Uncounted => Tags::default(),
+            Facts::Scheduler(_) | Facts::JobRouter | Facts::Grid(_) | Facts::Uncounted => Tags::default(),
         }
     }
 }

@@ -7,15 +7,58 @@ use smallvec::SmallVec;
 use super::labels::Labels;
 use super::slot_ads::{Offspring, Shape, Slot, Standing};
 use crate::store::Record;
-use crate::summary::{Counts, Figures, Resources, SlotState};
+use crate::summary::{BUILT_IN_LABELS, Counts, Figures, Resources, SlotState, UNKNOWN};
 
 /// One machine's part of the totals, by group.
 #[derive(Default)]
 pub struct Share<'a>(pub SmallVec<[(&'a Labels, Figures); 1]>);
 
-/// A dynamic slot is in its parent's group.
+/// A dynamic slot is in its parent's group, unless it has a label that its parent cannot have, such as its job's project.
 pub fn labels_within<'a>(records: &'a [Arc<Record>], record: &Record, slot: &'a Slot) -> &'a Labels {
-    &parent_of(record, slot, records).map_or(slot, |(parent, _)| parent).labels
+    let parent = parent_of(record, slot, records).map(|(parent, _)| parent);
+    &parent.filter(|parent| !says_more(slot, parent)).unwrap_or(slot).labels
+}
+
+fn says_more(child: &Slot, parent: &Slot) -> bool {
+    let mut pairs = child.labels.iter().zip(parent.labels.iter());
+    !Arc::ptr_eq(&child.labels, &parent.labels)
+        && child.labels != parent.labels
+        && pairs.all(|(own, theirs)| own == theirs || theirs == UNKNOWN)
+}
+
+/// Whether any of `slots` has labels beyond those of its parent among `records`.
+pub fn has_own_labels<'a>(mut slots: impl Iterator<Item = &'a Arc<Record>>, records: &[Arc<Record>]) -> bool {
+    slots.any(|record| {
+        let with_parent = record.facts.slot().and_then(|slot| Some((slot, parent_of(record, slot, records)?.0)));
+        with_parent.is_some_and(|(slot, parent)| says_more(slot, parent))
+    })
+}
+
+/// Moves the children that have labels of their own to their groups, as far as their parents have given them anything.
+fn move_labelled_children<'a>(share: &mut Share<'a>, records: &'a [Arc<Record>], counted: &'a [Arc<Record>]) {
+    let mut given = SmallVec::<[(&Slot, SlotState, Resources); 4]>::new();
+    for (record, slot) in with_facts(counted) {
+        let Some((parent, Offspring::Described(children))) =
+            parent_of(record, slot, records).filter(|(parent, _)| says_more(slot, parent))
+        else {
+            continue;
+        };
+        if !given.iter().any(|(own, ..)| std::ptr::eq(*own, parent)) {
+            given.extend(children.iter().map(|&(state, held)| (parent, state, held)));
+        }
+        let left = given.iter_mut().find(|(own, state, _)| std::ptr::eq(*own, parent) && *state == slot.standing.state);
+        let Some((_, state, left)) = left else { continue };
+        let (held, mut moved) = (slot.own.zip(*left, u64::min), Figures::default());
+        *left -= held;
+        count_child(&mut moved, parent, *state, held);
+        let mut rest = moved;
+        for (_, figures) in share.0.iter_mut().filter(|(labels, _)| **labels == parent.labels) {
+            let taken = rest.zip(*figures, u64::min);
+            *figures -= taken;
+            rest -= taken;
+        }
+        *share.group(&slot.labels) += moved;
+    }
 }
 
 impl<'a> Share<'a> {
@@ -36,10 +79,16 @@ impl<'a> Share<'a> {
                     let one = Resources { slots: 1, ..Resources::default() };
                     count_child(share.group(&parent.labels), parent, SlotState::Claimed, one);
                 }
-                Some((parent, Offspring::Undescribed)) => {
-                    count_child(share.group(&parent.labels), parent, slot.standing.state, slot.own)
-                }
+                Some((parent, Offspring::Undescribed)) => count_child(
+                    share.group(labels_within(records, record, slot)),
+                    parent,
+                    slot.standing.state,
+                    slot.own,
+                ),
             }
+        }
+        if with_facts(counted).next().is_some_and(|(_, slot)| slot.labels.len() > BUILT_IN_LABELS.len()) {
+            move_labelled_children(&mut share, records, counted);
         }
         // It is in the group of its first available slot by name, or else of its first unavailable one.
         let mut own =
@@ -77,7 +126,7 @@ pub fn concerns_no_other(versions: [Option<&Arc<Record>>; 2]) -> bool {
     }
 }
 
-/// `slot1_3@host` is cut from `slot1@host`.
+/// `slot1_3@host` is cut from `slot1@host`, and so is `data1_3@host`, which holds the files that its jobs share.
 pub fn parent_of<'a>(record: &Record, slot: &Slot, records: &'a [Arc<Record>]) -> Option<(&'a Slot, &'a Offspring)> {
     let name = (slot.shape == Shape::Dynamic).then(|| record.key.name())?;
     let (local, host) = name.split_at(memchr::memchr(b'@', name).unwrap_or(name.len()));
@@ -86,7 +135,12 @@ pub fn parent_of<'a>(record: &Record, slot: &Slot, records: &'a [Arc<Record>]) -
     // As a rule it is the first, and a search would wait for memory at each step.
     let first = records.first().filter(|first| first.key.name() == &parent_name[..]);
     let search = || records.binary_search_by(|other| other.key.name().cmp(&parent_name)).ok().map(|at| &records[at]);
-    let parent = first.or_else(search)?.facts.slot()?;
+    let of_data_slot = || {
+        let ending = parent_name.strip_prefix(b"data")?;
+        let has_ending = |start: &[u8]| !start.last().is_some_and(|last| last.is_ascii_digit() || *last == b'_');
+        records.iter().find(|other| other.key.name().strip_suffix(ending).is_some_and(has_ending))
+    };
+    let parent = first.or_else(search).or_else(of_data_slot)?.facts.slot()?;
     match &parent.shape {
         Shape::Partitionable(children) => Some((parent, children)),
         _ => None,

@@ -7,25 +7,30 @@ mod holders;
 mod jobs;
 mod labels;
 mod machine;
+mod placing;
 mod queue_ads;
 mod reader;
+mod routing;
 mod slot_ads;
 mod slot_use;
 mod submitters;
 mod tally;
+mod traces;
 
 pub use capacity::{CapacityChange, capacity_changes};
 pub use claims::{Claimant, claims_on, disowned};
 pub use facts::{Facts, is_absent, lifetime};
 pub use holders::Attribution;
-pub use labels::{Labeller, value_label};
-pub use machine::{Share, concerns_no_other, count_alone, labels_within, with_facts};
+pub use labels::{Labeller, Labels, value_label};
+pub use machine::{Share, concerns_no_other, count_alone, has_own_labels, labels_within, parent_of, with_facts};
+pub use placing::Node;
 pub use reader::FactReader;
 pub(super) use reader::name;
 pub use slot_ads::{Shape, refusing_clause};
 pub use slot_use::use_of;
 pub use submitters::SubmitterNames;
-pub use tally::Tally;
+pub use tally::{OverlapDraft, Tally};
+pub use traces::{address_of, is_pilot};
 
 /// What counting reads of a slot.
 pub fn names_read<'a>() -> impl Iterator<Item = &'a str> {

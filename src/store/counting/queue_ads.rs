@@ -1,9 +1,9 @@
 //! What the ads of schedds and submitters say of jobs.
 
 use super::reader::{FactReader, name};
-use crate::batch::is_foreign;
+use crate::batch::{Whereabouts, is_foreign};
 use crate::classad::Name;
-use crate::summary::{Gaps, Jobs, Load, Residence, Resources, Tags, facet, holder_name, label_value};
+use crate::summary::{Gaps, Jobs, Load, Residence, Resources, Tags, facet, holder_name, label_value, schedd_name};
 
 /// One user of a large cluster may have more MiB, or ask for more cores, than a slot can.
 fn large_amount(ad: FactReader<'_>, name: &Name) -> Option<u64> {
@@ -31,6 +31,12 @@ impl Schedd {
         let names =
             [name!("TotalRunningJobs"), name!("TotalIdleJobs"), name!("TotalHeldJobs"), name!("JobsUnmaterialized")];
         let [running, idle, held, unmaterialized] = ad.sizes(names)?.map(Option::unwrap_or_default);
+        // The totals count each node of a parallel job, while these two count jobs.
+        let running_jobs = ad.amount(name!("JobsRunning"));
+        let not_idle =
+            running_jobs.map(|running| running + held + ad.amount(name!("TotalRemovedJobs")).unwrap_or_default());
+        let most_idle = ad.amount(name!("TotalJobAds")).zip(not_idle).and_then(|(all, others)| all.checked_sub(others));
+        let (running, idle) = (running.min(running_jobs.unwrap_or(running)), idle.min(most_idle.unwrap_or(idle)));
         Ok(Self {
             jobs: Jobs { running, idle, held, unmaterialized, idle_visiting: 0 },
             flocked: ad.amount(name!("TotalFlockedJobs")),
@@ -84,11 +90,27 @@ impl Submitter {
     }
 }
 
+/// The jobs of one schedd that a gridmanager has handed to one other system.
+#[derive(Clone, Debug, PartialEq)]
+pub struct GridJobs {
+    pub schedd: String,
+    pub jobs: Jobs,
+}
+
+impl GridJobs {
+    pub fn read(ad: FactReader<'_>) -> Self {
+        let [running, idle] = [name!("RunningJobs"), name!("IdleJobs")].map(|name| ad.amount(name).unwrap_or_default());
+        let schedd = schedd_name(&ad.text(name!("ScheddName")).unwrap_or_default());
+        Self { schedd, jobs: Jobs { running, idle, ..Jobs::default() } }
+    }
+}
+
 /// From a batch system whose nodes do not say who is on them.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Holder {
     pub tags: Tags,
     pub load: Load,
+    pub place: Whereabouts,
 }
 
 impl Holder {
@@ -108,6 +130,8 @@ impl Holder {
         let (claimed, jobs) =
             (Resources { slots: 0, cpus, memory_mib, gpus }, Jobs { running, idle, held, ..Jobs::default() });
         let tags = Tags::new(tags.iter().filter_map(|(tag, value)| Some((*tag, holder_name(value.as_deref()?)))));
-        Ok(Self { tags, load: Load { claimed, jobs, pending_cpus } })
+        let nodes = String::from_utf8_lossy(&ad.text(name!("NodeList")).unwrap_or_default()).into_owned();
+        let place = Whereabouts { nodes, is_starting: ad.flag(name!("Starting")) };
+        Ok(Self { tags, load: Load { claimed, jobs, pending_cpus }, place })
     }
 }

@@ -2,10 +2,11 @@
 
 use super::labels::Labels;
 use super::reader::{FactReader, MAX_AMOUNT, name};
+use super::traces::traces_of;
 use crate::classad::{Expr, Name, closed_clause, could_be_true};
 use crate::store::key::AdKey;
 use crate::store::packed::PackedAd;
-use crate::summary::{Counts, Gaps, Resources, SlotState};
+use crate::summary::{Counts, Gaps, Resources, SlotState, Trace};
 
 #[derive(Debug, PartialEq)]
 pub struct Slot {
@@ -16,6 +17,10 @@ pub struct Slot {
     pub standing: Standing,
     /// A hash of the `COLLECTOR_HOST` that it reports to.
     pub collector: Option<u64>,
+    /// That names more than one.
+    pub has_spare_collector: bool,
+    /// By these it would be known in another pool. A dynamic slot goes with its parent, and has none.
+    pub traces: Box<[Trace]>,
     /// The submitter whose job is suspended in it.
     pub suspended: Option<Box<[u8]>>,
     /// `Cpus`, `Memory` and `GPUs`, as the ad gives them.
@@ -98,7 +103,13 @@ impl FactReader<'_> {
         let machine = self.string(name!("Machine")).filter(|machine| !machine.is_empty());
         let machine = machine.as_deref().unwrap_or(key.host()).to_ascii_lowercase().into();
         let (collector, suspended) = (self.collector(name!("COLLECTOR_HOST_STRING")), self.suspended_submitter());
-        Ok(Slot { machine, labels, shape, standing, collector, suspended, holds: resources(1, holds), own })
+        let has_spare_collector = self
+            .text(name!("COLLECTOR_HOST_STRING"))
+            .is_some_and(|hosts| hosts.iter().any(|byte| b", ".contains(byte)));
+        let (holds, traces) = (resources(1, holds), Box::default());
+        let slot =
+            Slot { machine, labels, shape, standing, collector, has_spare_collector, traces, suspended, holds, own };
+        Ok(Slot { traces: traces_of(self, key, &slot), ..slot })
     }
 
     fn suspended_submitter(self) -> Option<Box<[u8]>> {

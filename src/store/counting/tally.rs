@@ -1,6 +1,7 @@
 //! A pool's running totals.
 
-use std::collections::HashMap;
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use foldhash::fast::RandomState;
@@ -9,8 +10,9 @@ use super::claims::Claimant;
 use super::jobs::JobTally;
 use super::labels::Labels;
 use super::machine::Share;
+use super::placing::Node;
 use crate::store::record::Record;
-use crate::summary::{Figures, Gap, Gaps, Resources, Summary, UNKNOWN, UsageDraft, count_once};
+use crate::summary::{Area, Figures, Gap, Gaps, Overlap, Resources, Sketch, Summary, UNKNOWN, UsageDraft, count_once};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tally {
@@ -19,6 +21,15 @@ pub struct Tally {
     /// How many slot ads there are, and how many of them have each gap.
     slot_ads: i64,
     lacking: [i64; Gap::ALL.len()],
+    /// How many traces there are in each area, and their checksum.
+    areas: HashMap<Area, (i64, u64), RandomState>,
+}
+
+/// Some slots that are in other pools too.
+pub struct OverlapDraft<'a> {
+    pub groups: BTreeMap<Vec<String>, Figures>,
+    pub claims: &'a [(Claimant<'a>, Resources)],
+    pub has_machine: &'a dyn Fn(&str) -> bool,
 }
 
 impl Tally {
@@ -56,6 +67,13 @@ impl Tally {
                 slot.standing.gaps.iter().for_each(|gap| self.lacking[gap as usize] += step);
             }
             self.jobs.count_slot(slot, step);
+            for trace in &slot.traces {
+                let (count, checksum) = self.areas.entry(trace.area).or_default();
+                (*count, *checksum) = (*count + step, checksum.wrapping_add(trace.key.wrapping_mul(step as u64)));
+                if *count == 0 {
+                    self.areas.remove(&trace.area);
+                }
+            }
         }
     }
 
@@ -80,23 +98,43 @@ impl Tally {
         !self.groups.is_empty() && self.groups.keys().all(|labels| labels[label] == UNKNOWN)
     }
 
-    /// `claims` are those on the slots that are counted here.
-    pub fn summary(&self, label_names: Vec<String>, claims: &[(Claimant<'_>, Resources)]) -> Summary {
+    /// `claims` are those on the slots that are counted here, and `nodes` those of another batch system.
+    pub fn summary(&self, label_names: Vec<String>, claims: &[(Claimant<'_>, Resources)], nodes: &[Node]) -> Summary {
         let names = self.jobs.submitter_names(claims.iter().map(|(claimant, _)| claimant));
         let mut usage = UsageDraft::default();
-        let queues = self.jobs.queues(&names, &mut usage);
-        self.jobs.attribute(self.groups.values().map(|figures| figures.claimed).sum(), claims, &names, &mut usage);
+        let queues = self.jobs.queues(&names, claims, &mut usage);
+        self.jobs.attribute(nodes, claims, &names, &mut usage);
         let mut summary = Summary {
             short: self.gaps(1, self.jobs.gaps(&queues).reduce(|a, b| a | b)),
             unknown: self.gaps(self.slot_ads, self.jobs.gaps(&queues).reduce(|a, b| a & b)),
             label_names,
             groups: self.groups.iter().map(|(labels, figures)| (labels.to_vec(), *figures)).collect(),
             schedulers: self.jobs.scheduler_count(),
+            sketch: Some(Sketch::new(self.areas.iter().map(|(area, (_, checksum))| (*area, *checksum)))),
             ..Summary::default()
         };
         if !queues.copies.is_empty() || self.groups.is_empty() {
             summary.set_jobs(count_once(&[&queues.copies]).remove(0).by_group);
         }
         Summary { queues: Some(queues), usage: Some(usage.finish().into()), ..summary }.capped()
+    }
+
+    /// Returns what counts each overlap. `claims` and `nodes` are those of the whole pool.
+    pub fn overlap_counter<'a>(
+        &'a self,
+        claims: &'a [(Claimant<'a>, Resources)],
+        nodes: &'a [Node],
+    ) -> impl Fn(OverlapDraft<'_>) -> Overlap {
+        let names = LazyCell::new(|| self.jobs.submitter_names(claims.iter().map(|(claimant, _)| claimant)));
+        move |OverlapDraft { groups, claims, has_machine }| {
+            let idle_unless_own = |node: &Node| match has_machine(&node.name) {
+                true => node.clone(),
+                false => Node { in_use: Resources::default(), ..node.clone() },
+            };
+            let mut usage = UsageDraft::default();
+            self.jobs.attribute(&nodes.iter().map(idle_unless_own).collect::<Vec<_>>(), claims, &names, &mut usage);
+            let claims = usage.rows.into_iter().map(|(tags, load)| (tags, load.claimed));
+            Overlap { groups, claims: claims.filter(|(_, claimed)| *claimed != Resources::default()).collect() }
+        }
     }
 }

@@ -8,7 +8,7 @@ use super::judge::Judge;
 use super::{doubts, machines, rules, troubles};
 use crate::classad::{Name, Value, attribute_value};
 use crate::query::inquiry::{Body, CheckInquiry, Finding, Item, SortKey, compile_all};
-use crate::store::counting::{CapacityChange, Share};
+use crate::store::counting::{CapacityChange, FactReader, Share, address_of};
 use crate::store::{AdKind, Record, Store};
 use crate::summary::{Figures, label_value};
 
@@ -45,10 +45,8 @@ pub fn scan(store: &Store, inquiry: &CheckInquiry, judge: &mut Judge, now: Insta
             add(name, Body::Finding(Finding { machine: label_value(name), is_of_schedd, ..finding }));
         }
     }
-    if types.is_empty() || types.iter().any(|name| name.eq_ignore_ascii_case("Negotiator")) {
-        for finding in troubles::of_lost_negotiators(store, &others, now) {
-            add(finding.machine.clone().as_bytes(), Body::Finding(finding));
-        }
+    for finding in troubles::of_lost_daemons(store, types, &others, now) {
+        add(finding.machine.clone().as_bytes(), Body::Finding(finding));
     }
     if inquiry.types.is_none() {
         items.extend(doubts::of_wrong_type(&compiled, &view, store));
@@ -75,18 +73,11 @@ fn value_of(slot: &Record, attribute: &str) -> Value {
     attribute_value(&slot.ad, &Name::new(attribute))
 }
 
-/// Hosts in two pools may share a name, but not a name and an address. Of the address, only the
-/// port and the shared port's socket stay the same while a daemon runs.
+/// Hosts in two pools may share a name, but not a name and an address.
 fn identity(slot: &Record) -> Option<String> {
-    let place = match value_of(slot, "MyAddress") {
-        Value::String(address) => {
-            let parts = address.split(|byte| b"<?&>".contains(byte)).enumerate();
-            parts
-                .filter(|(at, part)| *at == 1 || part.starts_with(b"sock="))
-                .map(|(_, part)| label_value(part))
-                .collect()
-        }
-        _ => value_of(slot, "DaemonStartTime").number()?.to_string(),
+    let place = match address_of(FactReader(&slot.ad)) {
+        Some(address) => String::from_utf8_lossy(&address).into_owned(),
+        None => value_of(slot, "DaemonStartTime").number()?.to_string(),
     };
     Some(format!("{} {place}", label_value(startd_name(slot))))
 }

@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use super::doubts::{self, Use};
 use super::judge::Judge;
-use super::{in_parts, machines};
+use super::{in_parts, machines, overlaps};
 use crate::classad::{Expr, Name};
 use crate::matching::{Fit, Job, MAX_OBSTACLES, Matcher, Slot};
-use crate::query::inquiry::{Body, FitInquiry, Item};
+use crate::query::inquiry::{Body, FitInquiry, Item, LeftOut};
 use crate::store::census::Slots;
 use crate::store::counting::{Shape, name, with_facts};
 use crate::store::view::Wanted;
 use crate::store::{Record, Store};
-use crate::summary::{Gap, label_value};
+use crate::summary::{Gap, Relation, label_value};
 
 #[derive(Default)]
 struct Survey {
@@ -98,10 +98,14 @@ fn why_unsure(slots: &[Arc<Record>], job: &Job) -> Option<&'static str> {
     }
 }
 
-pub fn scan(store: &Store, inquiry: &FitInquiry, judge: &mut Judge) -> Result<Vec<Item>, String> {
-    let view = store.view(Wanted::SLOTS);
+pub fn scan(store: &Store, inquiry: &FitInquiry, left_out: &LeftOut, judge: &mut Judge) -> Result<Vec<Item>, String> {
+    let mut view = store.view(Wanted::SLOTS);
+    overlaps::extract(store, &mut view, Relation::Twin, &left_out.twins);
+    let pilots = overlaps::extract(store, &mut view, Relation::Pilot, &left_out.hosts);
     let parts = in_parts(&view.machines, judge, |part, judge| Survey::of(part, inquiry, judge))?;
     let mut survey = parts.into_iter().reduce(Survey::joined).unwrap_or_default();
+    // Room in a pilot is room, but on an empty host there would be no pilot.
+    survey.total.now += Survey::of(&pilots, inquiry, judge)?.total.now;
     // The rest may well not fit, but none is then not the answer.
     if let Some((_, cause)) = survey.unsure.filter(|_| survey.total.when_empty == 0) {
         return Err(cause.into());

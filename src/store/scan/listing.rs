@@ -8,11 +8,11 @@ use smallvec::SmallVec;
 
 use super::doubts::{self, Use};
 use super::judge::{Constraint, Judge};
-use super::machines;
+use super::{machines, overlaps};
 use crate::classad::{
     Expr, MAX_AD_BYTES, MAX_ATTRIBUTES, Name, Syntax, UnaryOp, Value, compare_ignoring_case, is_plain_literal, parse,
 };
-use crate::query::inquiry::{AdsInquiry, Body, Item, SortKey, compile_all};
+use crate::query::inquiry::{AdsInquiry, Body, Item, LeftOut, SortKey, compile_all};
 use crate::store::{AdKey, Record, Store};
 
 type Order = SmallVec<[SortKey; 1]>;
@@ -34,11 +34,17 @@ enum Match {
 }
 
 /// Also returns the notes that come before the ads.
-pub fn scan(store: &Store, inquiry: &AdsInquiry, mut judge: Judge) -> Result<(Vec<Item>, Matches), String> {
+pub fn scan(
+    store: &Store,
+    inquiry: &AdsInquiry,
+    left_out: &LeftOut,
+    mut judge: Judge,
+) -> Result<(Vec<Item>, Matches), String> {
     let mut constraint = Constraint::new(inquiry.constraint.as_ref())?;
     let attributes = compile_all("an attribute", &inquiry.attributes)?;
     let sort = compile_all("a sort key", &inquiry.sort)?;
-    let view = store.view_of_types(&inquiry.types, constraint.as_ref().map(|own| &own.filter));
+    let mut view = store.view_of_types(&inquiry.types, constraint.as_ref().map(|own| &own.filter));
+    overlaps::leave_out(store, &mut view, left_out);
     let limit = inquiry.limit.map_or(usize::MAX, |limit| limit.try_into().unwrap_or(usize::MAX));
 
     let (mut best, mut unsortable) = (Best { limit, kept: Vec::new(), is_cut: false }, false);

@@ -5,6 +5,7 @@ mod doubts;
 mod fit;
 mod judge;
 mod listing;
+mod overlaps;
 mod rows;
 mod rules;
 mod totals;
@@ -21,7 +22,7 @@ use self::listing::Matches;
 use super::census::Slots;
 use super::{Record, Store};
 use crate::classad::STACK_BYTES;
-use crate::query::inquiry::{Inquiry, Item};
+use crate::query::inquiry::{Inquiry, Item, LeftOut};
 
 const MAX_THREADS: usize = 8;
 const SLOTS_WORTH_A_THREAD: usize = 5000;
@@ -58,13 +59,20 @@ impl Store {
         now: Instant,
     ) -> Result<Items, String> {
         let mut judge = Judge::new(pool, cancelled);
+        let (inquiry, left_out) = match inquiry {
+            Inquiry::Without(left_out, inner) => (&**inner, left_out),
+            _ => (inquiry, &LeftOut::default()),
+        };
         let mut ready = match inquiry {
-            Inquiry::Totals(totals) => totals::scan(self, totals, &mut judge)?,
+            Inquiry::Totals(totals) => totals::scan(self, totals, left_out, &mut judge)?,
             Inquiry::Check(check) => check::scan(self, check, &mut judge, now)?,
-            Inquiry::Fit(fit) => fit::scan(self, fit, &mut judge)?,
-            Inquiry::Journal(_) | Inquiry::Changes(_) => return Err("only a parent may read that".into()),
+            Inquiry::Fit(fit) => fit::scan(self, fit, left_out, &mut judge)?,
+            Inquiry::Roster(areas) => overlaps::roster(self, areas),
+            Inquiry::Journal(_) | Inquiry::Changes(_) | Inquiry::Marks(_) | Inquiry::Without(..) => {
+                return Err("only a parent may ask that".into());
+            }
             Inquiry::Ads(ads) => {
-                let (notes, listing) = listing::scan(self, ads, judge)?;
+                let (notes, listing) = listing::scan(self, ads, left_out, judge)?;
                 return Ok(Items { ready: notes.into_iter(), listing: Some(Box::new(listing)) });
             }
         };

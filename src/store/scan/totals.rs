@@ -6,9 +6,9 @@ use std::sync::Arc;
 use super::doubts::{self, Use};
 use super::judge::{Constraint, Judge};
 use super::rows::{Key, PARTITION, Splitter};
-use super::{in_parts, machines};
+use super::{in_parts, machines, overlaps};
 use crate::classad::{Expr, Name};
-use crate::query::inquiry::{Body, Item, TotalsInquiry, ad_types, are_slots, compile_all};
+use crate::query::inquiry::{Body, Item, LeftOut, TotalsInquiry, ad_types, are_slots, compile_all};
 use crate::store::counting::{Attribution, count_alone};
 use crate::store::view::View;
 use crate::store::{AdKind, Record, Store};
@@ -125,7 +125,12 @@ impl Counter<'_> {
     }
 }
 
-pub fn scan(store: &Store, inquiry: &TotalsInquiry, judge: &mut Judge) -> Result<Vec<Item>, String> {
+pub fn scan(
+    store: &Store,
+    inquiry: &TotalsInquiry,
+    left_out: &LeftOut,
+    judge: &mut Judge,
+) -> Result<Vec<Item>, String> {
     let (constraint, label_names) = (Constraint::new(inquiry.constraint.as_ref())?, store.labeller.names());
     let keys: Vec<_> = inquiry.by.iter().map(|split| Key::new(split, &label_names)).collect::<Result<_, _>>()?;
     let claimants = keys.iter().any(|key| matches!(key, Key::Holder(_))).then(|| store.census.claimants());
@@ -142,6 +147,7 @@ pub fn scan(store: &Store, inquiry: &TotalsInquiry, judge: &mut Judge) -> Result
     let types = inquiry.sums.as_ref().map_or_else(|| ad_types(Vec::new()), |sums| sums.types.clone());
     let mut view = store.view_of_types(&types, constraint.as_ref().map(|own| &own.filter));
     let mut items = inquiry.sums.iter().flat_map(|_| doubts::of_types(&types, &view, store)).collect::<Vec<_>>();
+    overlaps::leave_out(store, &mut view, left_out);
     let has_visitors = inquiry.sums.as_ref().is_some_and(|sums| leave_out_visitors(&mut view, &sums.visitors));
     judge.repeats = inquiry.sums.as_ref().map(|sums| sums.repeats.clone()).unwrap_or_default();
     let has_repeats = view.others.iter().any(|record| judge.is_repeat(record));

@@ -7,6 +7,7 @@ use jiff::{SignedDuration, Unit};
 
 use super::judge::Judge;
 use super::rules;
+use crate::changes::LostDaemon;
 use crate::classad::Name;
 use crate::query::inquiry::Finding;
 use crate::store::counting::{FactReader, refusing_clause, with_facts};
@@ -129,12 +130,20 @@ fn pause(negotiator: &Record, clock: Option<i64>) -> Option<Finding> {
         .then(|| Finding::new(Finding::NEGOTIATOR_STOPPED, detail, &[("Seconds", pause.max(0) as u64)]))
 }
 
-/// One that is gone is no trouble if another has taken over.
-pub fn of_lost_negotiators(store: &Store, daemons: &[Arc<Record>], now: Instant) -> Vec<Finding> {
-    if daemons.iter().any(|ad| ad.key.my_type() == b"negotiator" && !ad.is_absent()) {
-        return Vec::new();
-    }
-    let lost = store.lost_daemons("negotiator", now).into_iter();
-    let finding = Finding::new(Finding::NEGOTIATOR_STOPPED, "its ad has gone".into(), &[]);
-    lost.map(|(machine, age)| Finding { machine, age: Some(age), ..finding.clone() }).collect()
+/// Those of these `types`, of which none means all. A negotiator that is gone is no trouble if another has taken over.
+pub fn of_lost_daemons(store: &Store, types: &[String], others: &[Arc<Record>], now: Instant) -> Vec<Finding> {
+    let has_negotiator = others.iter().any(|ad| ad.key.my_type() == b"negotiator" && !ad.is_absent());
+    let finding = |LostDaemon { role, name, age }| {
+        let (my_type, kind, detail) = match &*role {
+            "negotiator" if has_negotiator => return None,
+            "negotiator" => (&*role, Finding::NEGOTIATOR_STOPPED, "its ad has gone".into()),
+            "schedd" => {
+                ("Scheduler", Finding::DAEMON_GONE, "the schedd's ad has gone, so its jobs are in no total".into())
+            }
+            _ => (&*role, Finding::DAEMON_GONE, format!("the {role}'s ad has gone")),
+        };
+        let is_wanted = types.is_empty() || types.iter().any(|own| own.eq_ignore_ascii_case(my_type));
+        is_wanted.then(|| Finding { machine: name, age: Some(age), ..Finding::new(kind, detail, &[]) })
+    };
+    store.lost_daemons(now).into_iter().filter_map(finding).collect()
 }

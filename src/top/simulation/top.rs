@@ -62,6 +62,7 @@ impl TopHost {
         self.started = now;
         self.database.fuse.store(i64::MAX, Relaxed);
         let children = Arc::new(Children::new(PoolTable::new(TIMING, 10, [])));
-        self.run = Some((Keeper::new(Box::new(self.database.clone()), children.clone(), self.now(now)), children));
+        self.run =
+            Some((Keeper::new(Box::new(self.database.clone()), None, children.clone(), self.now(now)), children));
     }
 }

@@ -3,6 +3,7 @@
 
 mod family;
 mod of_ads;
+mod overall;
 mod pools;
 mod usage;
 
@@ -18,7 +19,7 @@ use futures_util::{StreamExt, stream};
 use prometheus::{IntCounter, IntGauge, IntGaugeVec, Opts, Registry, TEXT_FORMAT, TextEncoder};
 
 use super::Site;
-use crate::query::Archive;
+use crate::query::{Archive, PoolView};
 
 /// The metrics that every process has.
 pub fn process_registry(role: &str) -> prometheus::Result<Registry> {
@@ -39,7 +40,8 @@ pub fn process_registry(role: &str) -> prometheus::Result<Registry> {
 }
 
 pub async fn scrape(State(site): State<Site>) -> Response {
-    let own = match of_process(&site) {
+    let views: Arc<[_]> = site.desk.views().into();
+    let own = match without_pool_label(&site, &views) {
         Ok(own) => own,
         Err(error) => return (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
     };
@@ -47,7 +49,6 @@ pub async fn scrape(State(site): State<Site>) -> Response {
     families.extend(usage::families(counters, site.user_metrics));
     families.push(of_ads::refused());
     families.sort_by(|a, b| a.name.cmp(&b.name));
-    let views: Arc<[_]> = site.desk.views().into();
     let chunks = family::chunks(families.into_iter().chain(of_ads::families(views.clone())), views);
     let body = stream::iter(chunks.chain([own])).then(async |chunk| {
         tokio::task::yield_now().await;
@@ -56,8 +57,11 @@ pub async fn scrape(State(site): State<Site>) -> Response {
     ([(header::CONTENT_TYPE, TEXT_FORMAT)], Body::from_stream(body)).into_response()
 }
 
-fn of_process(site: &Site) -> prometheus::Result<String> {
+fn without_pool_label(site: &Site, pools: &[PoolView]) -> prometheus::Result<String> {
     let registry = Registry::new_custom(Some("supercollector".into()), None)?;
+    if site.keeps_history {
+        overall::register(&registry, pools)?;
+    }
     for (name, help, value) in [
         ("connections", "Open inbound connections.", site.budget.in_use() as i64),
         ("connections_limit", "The most inbound connections at one time.", site.budget.limit() as i64),

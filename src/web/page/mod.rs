@@ -87,9 +87,10 @@ impl Visit {
 async fn page(State(site): State<Site>, headers: HeaderMap, Query(pairs): Query<Vec<(String, String)>>) -> Response {
     let is_refresh = headers.contains_key(REFRESH_HEADER) || pairs.iter().any(|(name, _)| name == "refresh");
     let mut link = Link::of(pairs);
-    let zone = zone_named(link.get("time_zone")).inspect_err(|_| link = link.without(&["time_zone"]));
+    let zone = link.get("time_zone").map(zone_named).transpose().inspect_err(|_| link = link.without(&["time_zone"]));
     let doubt = zone.as_ref().err().map(trouble).unwrap_or_default();
-    let visit = Visit { site, link, zone: zone.unwrap_or(TimeZone::UTC), is_refresh };
+    let zone = zone.ok().flatten().unwrap_or_else(|| site.desk.time_zone());
+    let visit = Visit { site, link, zone, is_refresh };
     let (status, body) = match visit.show().await {
         Ok(body) => (StatusCode::OK, body),
         // The pool may be about to report, and the script then loads the page anew.

@@ -36,6 +36,7 @@ const CHARTS: [Chart; 4] = [
 ];
 
 pub fn section(Visit { site, link, zone, .. }: &Visit) -> Markup {
+    let usual_zone = site.desk.time_zone();
     if !site.keeps_history {
         return Markup::default();
     }
@@ -61,7 +62,7 @@ pub fn section(Visit { site, link, zone, .. }: &Visit) -> Markup {
     let fields = [
         field("since", "From", shown.map(|series| series.since)),
         field("until", "To", shown.map(|series| series.until)),
-        Field::text(link, "time_zone", "Time zone", "UTC"),
+        Field::text(link, "time_zone", "Time zone", usual_zone.iana_name().unwrap_or_default()),
     ];
     html! { section id=(ANCHOR) {
         div.heading {

@@ -48,7 +48,7 @@ pub async fn show(visit: &Visit) -> Shown {
         kinds: link.owned("kind").into_iter().collect(),
         ..ChangesQuestion::default()
     };
-    let shown = question.period.resolve(UsualStart::DayAgo, now())?;
+    let shown = question.period.resolve(UsualStart::DayAgo, now(), visit.zone.clone())?;
     let list = visit.site.desk.changes(&question).await?;
     let words = kind::ALL.map(|kind| kind.replace('_', " "));
     let kinds = [("", "any")].into_iter().chain(kind::ALL.into_iter().zip(words.iter().map(String::as_str)));

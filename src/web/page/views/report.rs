@@ -85,7 +85,10 @@ fn figures(link: &Link, Statement { by, since, until, zone, complete, total, row
         .classed("number"),
         Column::number("Data", percent, |row: &StatementRow| Some(row.delivery.coverage)),
     ];
-    let columns = keys.chain(has_only_slots.then(|| hours_of("Slot hours", Resource::Slots))).chain(numbers);
+    let in_pilots = (total.pilot_core_hours > Some(0.0))
+        .then(|| Column::number("Core hours in pilots", hours, |row: &StatementRow| row.delivery.pilot_core_hours));
+    let columns =
+        keys.chain(has_only_slots.then(|| hours_of("Slot hours", Resource::Slots))).chain(numbers).chain(in_pilots);
     let table = Table::new(columns).with_total(StatementRow { since, until, by: Vec::new(), delivery: total });
     let shown = |value: Option<f64>, show: fn(f64) -> String| value.map_or(NO_FIGURE.into(), show);
     let peak_time = total.peak_time.map(|at| format!("cores, at {}", local(at, &zone).strftime(MINUTE)));

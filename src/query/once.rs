@@ -1,0 +1,150 @@
+//! Makes hardware that several pools have count in only one of them.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+
+use super::inquiry::POOL_ATTRIBUTE;
+use super::{Measures, PoolState, PoolView, Settlement};
+use crate::classad::{AdText, Expr, Name, Syntax, could_be_true};
+use crate::summary::{Gaps, Jobs, Links, Queue, Relation, Residence, Summary, count_once, facet};
+use crate::words::units::things;
+
+pub const HARDWARE: &[Relation] = &[Relation::Twin, Relation::Pilot];
+
+/// Whether a constraint could be true of any ad of this pool.
+pub fn may_match_in(constraint: Option<&str>, pool: &str) -> bool {
+    let Some(constraint) = constraint.filter(|text| text.to_lowercase().contains(&POOL_ATTRIBUTE.to_lowercase()))
+    else {
+        return true;
+    };
+    let own = [POOL_ATTRIBUTE.as_bytes(), b" = ", &Expr::string(pool).to_text(Syntax::Old)].concat();
+    let ad = AdText::from_lines([format!("Requirements = {constraint}").as_bytes(), &own]);
+    ad.map_or(true, |ad| could_be_true(&ad, &Name::new("Requirements"), None))
+}
+
+/// Whether any of `pools` has slots that count in another.
+pub fn have_overlaps(pools: &[PoolView]) -> bool {
+    pools.iter().filter_map(|pool| pool.summary.as_ref()).any(|summary| !summary.overlaps.is_empty())
+}
+
+/// For one total of the pools that are `chosen`: takes out of each what has one of the `relations` to another of them.
+/// `all` must be all that there are.
+pub fn count_hardware_once(all: &mut [PoolView], is_chosen: impl Fn(&str) -> bool, relations: &[Relation]) {
+    let with_figures = all.iter().filter(|pool| is_chosen(&pool.status.name));
+    let chosen: HashMap<_, _> =
+        with_figures.filter_map(|pool| Some((pool.status.name.clone(), pool.summary.clone()?))).collect();
+    if chosen.len() < 2 {
+        return;
+    }
+    let mut has_lost_queues = HashSet::new();
+    for (place, pool) in all.iter_mut().enumerate() {
+        let Some(own) = chosen.get(&pool.status.name) else { continue };
+        if let Settlement::Open(other) = &pool.settlement {
+            pool.status.state = pool.status.state.max(PoolState::Warming);
+            let cause =
+                format!("it is not yet known which of its machines are in {other} too, so they may count twice");
+            pool.status.error.get_or_insert(cause);
+        }
+        if own.sketch.is_none() && own.queues.is_some() && !own.groups.is_empty() {
+            pool.status.notes.push(TOO_OLD.into());
+        }
+        if take_out_slots(pool, own, &chosen, relations) && take_out_queues(pool, own, &chosen) {
+            has_lost_queues.insert(place);
+        }
+    }
+    if !has_lost_queues.is_empty() {
+        let sharing =
+            all.iter_mut().enumerate().filter(|(place, pool)| pool.shares_queues || has_lost_queues.contains(place));
+        count_jobs_again(sharing.map(|(_, pool)| pool).collect());
+    }
+}
+
+/// The total of `all` pools, and those pools as they count in it.
+pub fn overall(all: &[PoolView]) -> (Measures, Vec<PoolView>) {
+    let (mut all, mut total) = (all.to_vec(), Measures::default());
+    count_hardware_once(&mut all, |_| true, HARDWARE);
+    all.iter().for_each(|pool| total += pool.measures());
+    (total.across_pools(all.len()), all)
+}
+
+const TOO_OLD: &str = "the leaf or a relay is too old to tell whether another pool has the same machines; upgrade it";
+
+type Chosen = HashMap<String, Arc<Summary>>;
+
+/// Returns whether there were any.
+fn take_out_slots(pool: &mut PoolView, own: &Summary, chosen: &Chosen, relations: &[Relation]) -> bool {
+    let applies = |&(relation, other): &(Relation, &str)| relations.contains(&relation) && chosen.contains_key(other);
+    let first_link = |links: &Links| links.iter().find(applies).map(|(relation, other)| (relation, other.to_owned()));
+    let mut cpus = BTreeMap::<_, u64>::new();
+    for (links, overlap) in &own.overlaps {
+        first_link(links).into_iter().for_each(|link| *cpus.entry(link).or_default() += overlap.total().whole().cpus);
+    }
+    if cpus.is_empty() {
+        return false;
+    }
+    let mut rest =
+        own.without(own.overlaps.iter().filter(|(links, _)| first_link(links).is_some()).map(|(_, overlap)| overlap));
+    if rest.groups.is_empty() {
+        // It must not make a figure known that no other pool gives.
+        rest.unknown = rest.unknown | Gaps::OF_SLOTS;
+    }
+    pool.summary = Some(Arc::new(rest));
+    for ((relation, other), cpus) in cpus {
+        let cores = things(cpus, "core");
+        let (list, note) = match relation {
+            Relation::Twin => (
+                &mut pool.left_out.twins,
+                format!("slots with {cores} are in {other} too, and count once across pools"),
+            ),
+            Relation::Pilot => (
+                &mut pool.left_out.hosts,
+                format!("pilots with {cores} run on machines of {other}, and only those machines count across pools"),
+            ),
+        };
+        list.push(other);
+        pool.status.notes.push(note);
+    }
+    true
+}
+
+/// A pool under two names has the same queues under both. Returns whether there were any.
+fn take_out_queues(pool: &mut PoolView, own: &Summary, chosen: &Chosen) -> bool {
+    let whole_twins = own.whole_twins();
+    let is_elsewhere = |copy: &Queue| {
+        pool.left_out.twins.iter().any(|twin| {
+            let is_own_schedd = copy.residence == Residence::Home && copy.collector.is_some();
+            let is_same = |other: &Queue| {
+                (&other.schedd, other.collector, other.residence) == (&copy.schedd, copy.collector, copy.residence)
+            };
+            (is_own_schedd || whole_twins.pools(Relation::Twin).any(|whole| whole == twin))
+                && chosen[twin].queue_copies().iter().any(is_same)
+        })
+    };
+    let gone: BTreeSet<_> =
+        own.queue_copies().iter().filter(|copy| is_elsewhere(copy)).map(|copy| copy.schedd.as_str()).collect();
+    let Some(summary) = pool.summary.as_mut().filter(|_| !gone.is_empty()).map(Arc::make_mut) else { return false };
+    summary.queues.iter_mut().for_each(|queues| queues.copies.retain(|copy| !gone.contains(&*copy.schedd)));
+    pool.left_out.schedds = gone.iter().map(|&name| name.to_owned()).collect();
+    let Some(usage) = summary.usage.as_mut().map(Arc::make_mut) else { return true };
+    let named: HashSet<_> = own.queue_copies().iter().map(|copy| copy.schedd.as_str()).collect();
+    for (tags, load) in &mut usage.rows {
+        if gone.contains(tags.get(facet::SCHEDD).filter(|schedd| named.contains(schedd)).unwrap_or_default()) {
+            (load.jobs, load.pending_cpus) = (Jobs::default(), 0);
+        }
+    }
+    if gone.contains("") {
+        usage.pending_cpus = usage.pending_cpus.map(|_| 0);
+        pool.left_out.schedds.extend(std::mem::take(&mut usage.local_schedds));
+    }
+    true
+}
+
+fn count_jobs_again(mut pools: Vec<&mut PoolView>) {
+    let copies: Vec<_> =
+        pools.iter().map(|pool| pool.summary.as_deref().map_or(&[][..], Summary::queue_copies)).collect();
+    let counts = count_once(&copies);
+    for (pool, count) in pools.iter_mut().zip(counts) {
+        pool.summary.iter_mut().for_each(|summary| Arc::make_mut(summary).set_jobs(count.by_group.clone()));
+        (pool.visitors, pool.repeats) = (count.visitors, count.repeats);
+    }
+}

@@ -1,0 +1,60 @@
+//! Lists a pool's traces, and takes what counts in other pools out of a view.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use crate::query::inquiry::{Body, Item, LeftOut};
+use crate::store::census::Slots;
+use crate::store::counting::with_facts;
+use crate::store::view::{View, Wanted};
+use crate::store::{AdKind, Record, Store};
+use crate::summary::{Area, Relation, Roster, schedd_name};
+
+const KEYS_IN_AN_ITEM: usize = 4096;
+
+pub fn roster(store: &Store, areas: &[Area]) -> Vec<Item> {
+    let (wanted, mut roster): (HashSet<_>, _) = (areas.iter().collect(), Roster::new());
+    for slots in store.view(Wanted::SLOTS).machines {
+        for trace in with_facts(&slots).flat_map(|(_, slot)| &slot.traces) {
+            if let Some(area) = [trace.area, trace.area.widened()].into_iter().find(|area| wanted.contains(area)) {
+                roster.entry(area).or_default().push(trace.key);
+            }
+        }
+    }
+    let items = roster
+        .iter()
+        .flat_map(|(area, keys)| keys.chunks(KEYS_IN_AN_ITEM).map(|keys| Body::Traces(*area, keys.to_vec())));
+    items.map(Item::unordered).collect()
+}
+
+/// Takes the slots that have this relation to any of `pools` out of `view`, and returns them.
+pub fn extract(store: &Store, view: &mut View, relation: Relation, pools: &[String]) -> Vec<Slots> {
+    if pools.is_empty() {
+        return Vec::new();
+    }
+    let (markings, mut extracted) = (store.census.markings(), Vec::new());
+    for slots in &mut view.machines {
+        let is_elsewhere = |record: &Arc<Record>| {
+            markings.links_of(record, slots).pools(relation).any(|other| pools.iter().any(|pool| pool == other))
+        };
+        let (theirs, ours): (Vec<_>, Vec<_>) = slots.iter().cloned().partition(is_elsewhere);
+        if !theirs.is_empty() {
+            extracted.push(theirs.into());
+            *slots = ours.into();
+        }
+    }
+    view.machines.retain(|slots| !slots.is_empty());
+    view.is_narrowed |= !extracted.is_empty();
+    extracted
+}
+
+pub fn leave_out(store: &Store, view: &mut View, left_out: &LeftOut) {
+    extract(store, view, Relation::Twin, &left_out.twins);
+    extract(store, view, Relation::Pilot, &left_out.hosts);
+    let is_elsewhere = |record: &mut Arc<Record>| match record.key.kind() {
+        AdKind::Scheduler => left_out.schedds.contains(&schedd_name(record.key.name())),
+        AdKind::Submitter => left_out.schedds.contains(&schedd_name(record.key.scope())),
+        _ => false,
+    };
+    view.is_narrowed |= view.others.extract_if(.., is_elsewhere).count() > 0;
+}
