@@ -51,3 +51,8 @@ pub fn shared_areas(pools: &[PoolView]) -> Vec<Vec<(Area, u64)>> {
     let shared = |pool| areas(pool).filter(|(area, _)| tenants.neighbour(pool, *area).is_some()).collect();
     (0..pools.len()).map(shared).collect()
 }
+
+/// `shared` is one pool's part of [`shared_areas`].
+pub fn has_area(shared: &[(Area, u64)], area: &Area) -> bool {
+    shared.binary_search_by_key(area, |(own, _)| *own).is_ok()
+}

@@ -10,7 +10,7 @@ mod vouching;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::{Duration, Instant};
 
-use self::areas::{Tenants, shared_areas, sketch_of};
+use self::areas::{Tenants, has_area, shared_areas, sketch_of};
 pub use self::rosters::{MAX_ROSTER_KEYS, Rosters};
 pub use self::vouching::Vouching;
 use crate::query::{PoolView, Settlement};
@@ -81,15 +81,17 @@ impl Findings {
             }
         }
         let comparable = with_sketches(pools);
+        // Marks may have been worked out from areas that these no longer share.
+        let has_left = |pool: &usize| standing(*pool).areas.keys().any(|area| !has_area(&shared[*pool], area));
+        let has_left: HashSet<_> = (0..pools.len()).filter(has_left).map(|pool| &pools[pool].status.name).collect();
         for (pool, verdict) in
             verdicts.iter_mut().enumerate().filter(|(_, verdict)| !matches!(verdict, Settlement::Open(_)))
         {
             let (Some(summary), own) = (&pools[pool].summary, standing(pool)) else { continue };
             let mut differing = disagreements(&summary.marks, &own.marks, &comparable);
-            // What it should hold was worked out from areas that no other pool has any more.
-            if own.areas.keys().any(|area| shared[pool].binary_search_by_key(area, |(own, _)| *own).is_err()) {
-                differing.extend(summary.marks.keys().filter(|other| comparable.contains(other.as_str())));
-            }
+            let is_outworn = |other: &&String| has_left.contains(other) || has_left.contains(&pools[pool].status.name);
+            differing
+                .extend(summary.marks.keys().filter(is_outworn).filter(|other| comparable.contains(other.as_str())));
             // A leaf that has restarted has lost all its marks.
             let is_grave = |other: &&&String| !summary.marks.contains_key(**other) || !is_recent(own.agreed, now);
             match differing.iter().find(is_grave) {

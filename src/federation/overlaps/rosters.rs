@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use foldhash::fast::RandomState;
 
-use super::areas::shared_areas;
+use super::areas::{has_area, shared_areas};
 use super::{Checksums, Findings, disagreements, with_sketches};
 use crate::query::PoolView;
 use crate::summary::{Area, MAX_LINKS, Marks, Role, Roster, checksum};
@@ -31,6 +31,10 @@ impl Rosters {
         let shared: BTreeMap<_, _> = shared.map(|(pool, areas)| (&pool.status.name, areas)).collect();
         self.are_marks_outdated |= self.rosters.extract_if(.., |pool, _| !shared.contains_key(pool)).count() > 0;
         self.findings.0.retain(|pool, _| shared.contains_key(pool));
+        for (pool, roster) in &mut self.rosters {
+            self.are_marks_outdated |= roster.extract_if(.., |area, _| !has_area(&shared[pool], area)).count() > 0;
+            self.findings.0.entry(pool.clone()).or_default().areas.retain(|area, _| roster.contains_key(area));
+        }
         let is_outdated = |(pool, areas): &(&String, Vec<(Area, u64)>)| {
             let read = self.findings.0.get(*pool).map(|standing| &standing.areas);
             read.is_none_or(|read| !read.iter().map(|(area, sum)| (*area, *sum)).eq(areas.iter().copied()))

@@ -92,7 +92,7 @@ fn pilot(number: u32) -> String {
 
 #[test]
 fn a_total_is_right_or_not_complete_and_one_round_settles_it() {
-    for seed in 0..60 {
+    for seed in 0..100 {
         let (mut random, mut federation) = (Rng::with_seed(seed), Federation::of(5));
         for _ in 0..6 {
             let busy: BTreeSet<_> = (0..10).filter(|_| random.bool()).collect();
