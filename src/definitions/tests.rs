@@ -128,3 +128,16 @@ fn a_mistake_is_named_with_its_line() {
     let doubts = definitions("[Name = \"A\"; TargetType = \"ANY\"; Agregate = \"sum\"]").unwrap().doubts;
     assert_eq!(doubts, ["file, line 1: Agregate is passed over; did you mean Aggregate?"]);
 }
+
+#[test]
+fn scripts_are_passed_over_and_a_comment_ends_at_any_line_end() {
+    let directory = tempfile::tempdir().unwrap();
+    let count = || DefinitionFiles { directory: Some(directory.path().into()), verbosity: 0 }.load().unwrap().all.len();
+    let built_in = count();
+    for name in ["make.py", "#draft#", "old.rpmsave"] {
+        std::fs::write(directory.path().join(name), "no definition").unwrap();
+    }
+    std::fs::write(directory.path().join("own"), "// a comment\r[ Name = \"Cpus\"; TargetType = \"Machine\" ]\r")
+        .unwrap();
+    assert_eq!(count(), built_in + 1);
+}

@@ -53,7 +53,7 @@ pub fn view(pool: &str, leaf: LeafInfo, summary: Arc<Summary>, silence: Duration
         notes: leaf
             .gone_schedds
             .iter()
-            .map(|name| format!("the schedd {name} has gone, so its jobs are not counted"))
+            .map(|name| format!("the schedd {name} has gone, so its jobs are left out or out of date"))
             .collect(),
         leaf: Some(Arc::new(leaf.aged(silence))),
         ..PoolStatus::missing(pool)

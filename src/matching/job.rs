@@ -52,10 +52,10 @@ impl Job {
     pub fn read(source: impl Read) -> Result<Self, String> {
         let mut bytes = Vec::new();
         source.take(MAX_JOB_BYTES as u64).read_to_end(&mut bytes).map_err(|error| error.to_string())?;
-        let text = encoding_rs::UTF_8.decode(&bytes).0;
+        let text = encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n");
         // The lines keep their numbers.
         let text: String = text.split_inclusive('\n').map(|line| if is_chatter(line) { "\n" } else { line }).collect();
-        let is_cut = bytes.len() == MAX_JOB_BYTES && !text.trim_start().replace('\r', "").contains("\n\n");
+        let is_cut = bytes.len() == MAX_JOB_BYTES && !text.trim_start().contains("\n\n");
         // An ad that was typed or pasted need not end with a line end.
         let text = text + "\n\n";
         let mut reader = AdReader::new(text.as_bytes()).map_err(|error| error.to_string())?;

@@ -182,3 +182,25 @@ fn senders_that_stall_in_a_message_make_room() {
     leaf.live_with_cpus("a", 3);
     assert!(leaf.metric("supercollector_connection_evictions_total") > Some(0.0));
 }
+
+#[test]
+fn a_poll_that_falls_back_says_which_collector_is_down_and_which_answers() {
+    let scratches = [Scratch::new(), Scratch::new()];
+    let collector = |(scratch, started): (&Scratch, u32)| {
+        let own = format!(
+            "MyType = \"Collector\"\nName = \"cm\"\nMyAddress = \"<127.0.0.1:{started}>\"\nDaemonStartTime = {started}\n\n"
+        );
+        let (leaf, address) =
+            listening(scratch, &["--file", &scratch.write("ads", own + &crate::support::slot("a", "Cpus = 1"))]);
+        leaf.pool_in("a", "live");
+        (leaf, address)
+    };
+    let [(first, down), (_second, up)] = [(&scratches[0], 1000), (&scratches[1], 2000)].map(collector);
+    let top = Server::top(&[]);
+    let _leaf = top.leaf("b", &["--condor-poll", &format!("{down},{up}")]);
+    top.live_with_cpus("b", 1);
+    drop(first);
+    let note = format!("{up} answers in the place of {down}");
+    assert_eq!(top.pool_when("b", |pool| pool["notes"].to_string().contains(&note))["state"], "live");
+    assert_eq!(top.json(&["changes", "--kind", "daemon_restarted"])["changes"], serde_json::json!([]));
+}

@@ -115,7 +115,8 @@ fn a_jobs_ad_is_read_as_it_is_saved_and_over_http() {
         format!("\u{feff}{JOB}").replace('\n', "\r\n").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let with_secrets = format!("{JOB}ClaimId = \"secret\"\nEnvironment = \"KEY=secret\"\n\n");
     let dry_run = format!("Dry-Run job(s)\n{}\n.\n1 job(s) dry-run to cluster 1.\n", JOB.replace(" = ", "="));
-    for content in [JOB.into(), utf16, with_secrets.into(), dry_run.into_bytes()] {
+    for content in [JOB.into(), JOB.trim().replace('\n', "\r").into(), utf16, with_secrets.into(), dry_run.into_bytes()]
+    {
         assert_eq!(top.json(&["fit", "--job-ad", &scratch.write("job", content)])["total"]["now"], 4);
     }
     let mut stream = TcpStream::connect(&top.http).unwrap();
@@ -157,4 +158,17 @@ fn a_mistake_is_pointed_at() {
     ] {
         top.ask(&["fit", "--job-ad", &scratch.write("job", content)]).assert_refused(2, advice);
     }
+}
+
+#[test]
+fn disk_is_given_out_in_the_slots_quanta_and_a_held_job_is_called_held() {
+    let (top, scratch) = (Server::top(&[]), Scratch::new());
+    let machine = machine("a", 16, "true").replace("\n\n", "\nDisk = 300000\nDiskQuantum = 100000\n\n");
+    let _leaves = pools(&top, &scratch, &[("a", &machine, &[])]);
+    let job = scratch.write("job", format!("{JOB}RequestDisk = 1\nJobStatus = 5\nHoldReason = \"no input\"\n"));
+    let answer = top.json(&["fit", "--job-ad", &job]);
+    assert!(
+        answer["total"]["now"] == 3 && answer["pools"][0]["notes"].to_string().contains("held (no input)"),
+        "{answer}"
+    );
 }

@@ -1,6 +1,6 @@
 //! A mistake in a question does not read as an answer.
 
-use crate::support::{Scratch, Server, slot};
+use crate::support::{Scratch, Server, capture, slot};
 
 #[test]
 fn what_no_pool_has_gets_a_note() {
@@ -67,4 +67,15 @@ fn a_misspelt_flag_of_a_leaf_gets_a_note() {
         let leaf = Server::start(&[&["leaf", "--pool", "a", "--file", &file], &flags[..]].concat());
         leaf.pool_when("a", |pool| pool["notes"].to_string().contains(note));
     }
+}
+
+#[test]
+fn words_are_taken_in_any_case_and_a_key_may_have_an_escaped_quote() {
+    let scratch = Scratch::new();
+    let settings = scratch.write("leaf.toml", "log-format = \"TEXT\"\n");
+    let leaf = Server::start(&["leaf", "--pool", "a", "--config", &settings, "--file", &capture("rich-25")]);
+    leaf.pool_in("a", "live");
+    let rows = |key| leaf.rows(&["totals", "--by", key], &["cpus_claimed", "jobs_idle"]);
+    assert_eq!(rows("User"), rows("user"));
+    assert!(rows(r#"strcat("a\",", Arch),os"#)["a\",X86_64 LINUX"].is_array());
 }

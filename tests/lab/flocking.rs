@@ -73,7 +73,9 @@ fn polled_and_forwarded_pools_give_the_jobs_of_condor_q() {
         for (name, address) in VERSIONS.iter().zip(&addresses) {
             let name = format!("of{name}@lab");
             eventually(|| {
-                let [real, ours] = [address, &top].map(|pool| submitters(tool, &["-pool", pool, "-name", &name]));
+                // Version 25 would ask the negotiator itself, whose own ads lack the name that it then looks for.
+                let [real, ours] =
+                    [address, &top].map(|pool| submitters(tool, &["-collector", "-pool", pool, "-name", &name]));
                 (real.stdout.contains("alice") && ours.stdout == real.stdout).then_some(()).ok_or([real, ours])
             });
         }
@@ -83,7 +85,7 @@ fn polled_and_forwarded_pools_give_the_jobs_of_condor_q() {
     }
     leaves.pop();
     for tool in &pools {
-        assert_fails(submitters(tool, &["-pool", &top, "-name", "of23@lab"]));
+        assert_fails(submitters(tool, &["-collector", "-pool", &top, "-name", "of23@lab"]));
     }
 }
 

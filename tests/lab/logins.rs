@@ -155,7 +155,7 @@ fn a_scitoken_is_read_anew_for_each_poll_and_never_logged() {
              SEC_SCITOKENS_CACHE = {}\nCERTIFICATE_MAPFILE = {}\nAUTH_SSL_SERVER_CAFILE = {ca}\n\
              AUTH_SSL_SERVER_CERTFILE = {host}\nAUTH_SSL_SERVER_KEYFILE = {}",
             issuer.files.path(""),
-            issuer.files.write("map", "SCITOKENS /,leaf$/ leaf@lab.example\n"),
+            issuer.files.write("map", format!("SCITOKENS {},leaf leaf@lab.example\n", issuer.url)),
             host.replace(".crt", ".key")
         );
         let (pool, named) = (collector(version, &[&settings]), "?alias=cm.lab.example");

@@ -117,7 +117,11 @@ fn a_pool_under_two_names_counts_once_and_a_schedd_that_goes_is_named() {
         pool.submit("request_cpus = 3\nqueue 2");
         await_queue(&pool, "true", [1, 1, 0]);
         await_total(&top, &["cpus", "cpus_claimed", "jobs_running", "jobs_idle"], json!([4, 3, 1, 1]));
-        assert_eq!(top.rows(&["totals", "--by", "pool"], &["cpus", "jobs_idle"]), json!({"a": [4, 1], "b": [4, 1]}));
+        for name in ["a", "b"] {
+            top.pool_when(name, |pool| {
+                pick(&pool["total"], &["cpus", "cpus_claimed", "jobs_idle"]) == json!([4, 3, 1])
+            });
+        }
         let users = top.rows(&["totals", "--by", "user"], &["cpus_claimed", "jobs_running", "jobs_idle"]);
         assert_eq!(users, json!({"alice@lab.example": [3, 1, 1]}));
         let ours = top.process.logged_after("condor=");
@@ -129,10 +133,12 @@ fn a_pool_under_two_names_counts_once_and_a_schedd_that_goes_is_named() {
         }
 
         pool.run(&["condor_off", "-fast", "-schedd"]).success();
-        top.pool_when("a", |pool| pool["notes"].to_string().contains("has gone, so its jobs are not counted"));
+        top.pool_when("a", |pool| {
+            pool["notes"].to_string().contains("has gone, so its jobs are left out or out of date")
+        });
         for question in ["check", "changes"] {
             eventually(|| {
-                Some(top.ask(&[question]).stdout).filter(|answer| !answer.contains("daemon_gone")).map_or(Ok(()), Err)
+                Some(top.ask(&[question]).stdout).filter(|answer| !answer.contains("daemon gone")).map_or(Ok(()), Err)
             });
         }
     }

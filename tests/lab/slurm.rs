@@ -88,7 +88,9 @@ impl Slurm {
 
 impl Drop for Slurm {
     fn drop(&mut self) {
-        let _ = self.command("scancel --me").status();
+        for user in ["root", "nobody"] {
+            let _ = self.command(&format!("scancel -u {user}")).status();
+        }
         if !std::thread::panicking() {
             self.awaits("squeue -h", "");
         }

@@ -137,9 +137,11 @@ pub fn of_lost_daemons(store: &Store, types: &[String], others: &[Arc<Record>], 
         let (my_type, kind, detail) = match &*role {
             "negotiator" if has_negotiator => return None,
             "negotiator" => (&*role, Finding::NEGOTIATOR_STOPPED, "its ad has gone".into()),
-            "schedd" => {
-                ("Scheduler", Finding::DAEMON_GONE, "the schedd's ad has gone, so its jobs are in no total".into())
-            }
+            "schedd" => (
+                "Scheduler",
+                Finding::DAEMON_GONE,
+                "the schedd's ad has gone, so its jobs are left out or out of date".into(),
+            ),
             _ => (&*role, Finding::DAEMON_GONE, format!("the {role}'s ad has gone")),
         };
         let is_wanted = types.is_empty() || types.iter().any(|own| own.eq_ignore_ascii_case(my_type));
