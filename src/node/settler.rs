@@ -65,7 +65,7 @@ impl Settler {
     /// The pools, and what the books should know of those that share machines. `clock` gives the books' time.
     pub async fn for_books(&self, clock: impl Fn() -> i64) -> (Vec<PoolView>, HashMap<String, Overlapping>) {
         let mut pools = self.children.pools();
-        if pools.iter().any(|pool| matches!(pool.settlement, Settlement::Open(_))) {
+        if pools.iter().any(|pool| pool.settlement != Settlement::Settled) {
             self.catch_up().await;
             pools = self.children.pools();
         }
@@ -92,7 +92,8 @@ impl Settler {
             rosters.find_marks();
             rosters.due(&pools, &held())
         });
-        let marked: HashSet<_> = due.iter().map(|(pool, ..)| pool.clone()).collect();
+        let marked: Vec<_> =
+            due.iter().flat_map(|(pool, _, marks)| marks.iter().map(|own| (pool.clone(), own.pool.clone()))).collect();
         stream::iter(due)
             .for_each_concurrent(LEAVES_AT_ONCE, |(pool, instance, marks)| self.send(pool, instance, marks))
             .await;

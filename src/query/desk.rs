@@ -179,8 +179,8 @@ impl Desk {
         let once =
             once.into_iter().zip(&own).map(|(pool, own)| PoolView { summary: own.summary.clone(), ..pool }).collect();
         let mut fitting = self.fit_in(&inquiry, own, reach).await?;
-        let once = self.fit_in(&FitInquiry { by_machine: false, ..inquiry }, once, reach).await?;
-        fitting.set_total(once.total);
+        let once = self.fit_in(&FitInquiry { by_machine: false, ..inquiry.clone() }, once, reach).await?;
+        fitting.set_total(once.total, inquiry.job.nodes());
         add_caveats(&mut fitting.pools, once.pools);
         Ok(fitting)
     }

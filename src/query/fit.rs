@@ -46,11 +46,17 @@ fn waiting(pool: &PoolView) -> Option<u64> {
 }
 
 impl Fitting {
-    /// `once` has no pilots in its count for empty machines. A job that fits only pilots fits all the same.
-    pub(super) fn set_total(&mut self, once: Option<Fit>) {
-        let best_row = self.rows.iter().filter_map(|row| row.fit.as_ref()).map(|fit| fit.when_empty).max();
-        self.total =
-            once.map(|fit| Fit { when_empty: fit.when_empty.max(fit.now).max(best_row.unwrap_or_default()), ..fit });
+    /// `once` counts each slot in one pool. A job that fits only pilots, or that needs the slots which two pools share
+    /// together with others, fits all the same. Rows by machine count single `nodes`.
+    pub(super) fn set_total(&mut self, once: Option<Fit>, nodes: u64) {
+        let per_copy = if self.by_machine { nodes } else { 1 };
+        let best = |part: fn(&Fit) -> u64| {
+            self.rows.iter().flat_map(|row| &row.fit).map(part).max().unwrap_or_default() / per_copy
+        };
+        self.total = once.map(|fit| {
+            let now = fit.now.max(best(|row| row.now));
+            Fit { now, when_empty: fit.when_empty.max(now).max(best(|row| row.when_empty)), ..fit }
+        });
     }
 
     /// Nothing counts of a pool that has not answered to the end.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::inquiry::POOL_ATTRIBUTE;
 use super::{Measures, PoolState, PoolView, Settlement};
 use crate::classad::{AdText, Expr, Name, Syntax, could_be_true};
-use crate::summary::{Gaps, Jobs, Links, Queue, Relation, Residence, Summary, count_once, facet};
+use crate::summary::{Figures, Gaps, Jobs, Links, Queue, Relation, Residence, Summary, count_once, facet};
 use crate::words::units::things;
 
 pub const HARDWARE: &[Relation] = &[Relation::Twin, Relation::Pilot];
@@ -84,24 +84,23 @@ fn take_out_slots(pool: &mut PoolView, own: &Summary, chosen: &Chosen, relations
     }
     let mut rest =
         own.without(own.overlaps.iter().filter(|(links, _)| first_link(links).is_some()).map(|(_, overlap)| overlap));
-    if rest.groups.is_empty() {
-        // It must not make a figure known that no other pool gives.
+    if rest.groups.is_empty() && cpus.keys().all(|(relation, _)| *relation == Relation::Pilot) {
+        // Pilots that are left out must not make a figure known that their hosts do not give.
         rest.unknown = rest.unknown | Gaps::OF_SLOTS;
     }
     pool.summary = Some(Arc::new(rest));
+    for (relation, other) in own.overlaps.keys().flat_map(Links::iter).filter(applies).collect::<BTreeSet<_>>() {
+        let list = if relation == Relation::Twin { &mut pool.left_out.twins } else { &mut pool.left_out.hosts };
+        list.push(other.to_owned());
+    }
     for ((relation, other), cpus) in cpus {
         let cores = things(cpus, "core");
-        let (list, note) = match relation {
-            Relation::Twin => (
-                &mut pool.left_out.twins,
-                format!("slots with {cores} are in {other} too, and count once across pools"),
-            ),
-            Relation::Pilot => (
-                &mut pool.left_out.hosts,
-                format!("pilots with {cores} run on machines of {other}, and only those machines count across pools"),
-            ),
+        let note = match relation {
+            Relation::Twin => format!("slots with {cores} are in {other} too, and count once across pools"),
+            Relation::Pilot => {
+                format!("pilots with {cores} run on machines of {other}, and only those machines count across pools")
+            }
         };
-        list.push(other);
         pool.status.notes.push(note);
     }
     true
@@ -109,15 +108,20 @@ fn take_out_slots(pool: &mut PoolView, own: &Summary, chosen: &Chosen, relations
 
 /// A pool under two names has the same queues under both. Returns whether there were any.
 fn take_out_queues(pool: &mut PoolView, own: &Summary, chosen: &Chosen) -> bool {
-    let whole_twins = own.whole_twins();
+    let shares_most_with = |twin: &String| {
+        let shared = own.overlaps.iter().filter(|(links, _)| links.pools(Relation::Twin).any(|other| other == twin));
+        let machines = |figures: Figures| figures.machines + figures.machines_unavailable;
+        2 * machines(shared.map(|(_, overlap)| overlap.total()).sum())
+            >= machines(own.total()).min(machines(chosen[twin].total()))
+    };
+    let namesakes: Vec<_> = pool.left_out.twins.iter().filter(|twin| shares_most_with(twin)).collect();
     let is_elsewhere = |copy: &Queue| {
         pool.left_out.twins.iter().any(|twin| {
             let is_own_schedd = copy.residence == Residence::Home && copy.collector.is_some();
             let is_same = |other: &Queue| {
                 (&other.schedd, other.collector, other.residence) == (&copy.schedd, copy.collector, copy.residence)
             };
-            (is_own_schedd || whole_twins.pools(Relation::Twin).any(|whole| whole == twin))
-                && chosen[twin].queue_copies().iter().any(is_same)
+            (is_own_schedd || namesakes.contains(&twin)) && chosen[twin].queue_copies().iter().any(is_same)
         })
     };
     let gone: BTreeSet<_> =

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::gathering::Gathering;
 use super::holders::{Holders, summaries};
-use super::inquiry::{Body, Inquiry, Split, SumsInquiry, TotalsInquiry, ad_types, are_slots};
+use super::inquiry::{Body, Inquiry, POOL_ATTRIBUTE, Split, SumsInquiry, TotalsInquiry, ad_types, are_slots};
 use super::{HARDWARE, Measures, PoolStatus, PoolView, QueryError, Reach};
 use crate::summary::{BUILT_IN_LABELS, Gaps, Homes, Lacks, OTHER, Relation, Summary, Sums, Tags, UNKNOWN, facet};
 
@@ -139,7 +139,8 @@ impl<'a> Plan<'a> {
     /// What counts once in its rows. A pool's row is its own, and a pilot's users are other people than its host's.
     pub fn relations_in_rows(&self) -> &'static [Relation] {
         let is_by_holder = |key: &Key| matches!(key, Key::Holder(_));
-        if self.keys.contains(&Key::Pool) {
+        let names_pool = |key: &Key| matches!(key, Key::Slots(given) if given.to_lowercase().contains(&POOL_ATTRIBUTE.to_lowercase()));
+        if self.keys.contains(&Key::Pool) || self.keys.iter().any(names_pool) {
             &[]
         } else if !self.keys.is_empty() && self.keys.iter().all(is_by_holder) {
             &[Relation::Twin]

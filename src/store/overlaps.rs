@@ -15,6 +15,7 @@ use crate::summary::{Figures, Links, MAX_MARKING_POOLS, Marks, Relation, Role, c
 const MAX_KEYS: usize = 4_000_000;
 
 type Keys = HashSet<u64, RandomState>;
+type Groups = Box<[(Labels, Figures)]>;
 
 /// The marks of each other pool. The last to have changed comes first.
 #[derive(Clone, Default)]
@@ -59,7 +60,7 @@ impl Markings {
 /// The slots that have one set of links, by machine.
 #[derive(Default)]
 struct Part {
-    shares: HashMap<Box<[u8]>, Box<[(Labels, Figures)]>, RandomState>,
+    shares: HashMap<Box<[u8]>, Groups, RandomState>,
     claims: Claims,
 }
 

@@ -76,6 +76,9 @@ fn a_pool_under_two_names_counts_once_in_every_answer() {
         size_of(&top, &[], &["--constraint", "SupercollectorPool == \"b\""]),
         size_of(&top, &[], &["--pool", "b", "--constraint", "true"])
     );
+    let everything = size_of(&top, &[], &["--constraint", "true"]);
+    assert_eq!(size_of(&top, &[], &["--constraint", "SupercollectorPool == \"b\" || Cpus > 20"]), everything);
+    assert_eq!(top.rows(&["totals", "--by", "SupercollectorPool"], &SIZE), json!({"a": everything, "b": everything}));
     assert_eq!(top.metric("supercollector_overall_cpus"), own[1].as_f64());
     top.sample_when("", |sample| pick(sample, &SIZE) == own);
 
@@ -154,6 +157,30 @@ fn room_that_two_pools_show_is_there_once() {
     let answer = fit(&top, "4");
     let rooms = [&answer["total"], &answer["rows"][0], &answer["rows"][1]].map(|row| pick(row, &["now", "when_empty"]));
     assert_eq!((&answer["complete"], json!(rooms)), (&json!(true), json!([[1, 1], [1, 1], [1, 1]])));
+}
+
+#[test]
+fn slurms_nodes_are_known_by_their_start_times_and_its_jobs_count_once() {
+    let (top, scratch) = (Server::top(&[]), Scratch::new());
+    let node = |name: &str, state: &str, time: &str| {
+        format!(
+            "NodeName={name} CPUAlloc=0 CPUTot=8 RealMemory=900 State={state} Partitions=p BootTime={time} SlurmdStartTime={time}\n"
+        )
+    };
+    let cluster =
+        |time| node("n1", "IDLE", time) + &node("n2", "DOWN", "None") + &node("n3.cloud.example", "IDLE", time);
+    let (queue, time) = ("\nJOBID|STATE|CPUS|PARTITION|REASON\n1|PENDING|4|p|Priority\n", "2026-12-01T08:00:00");
+    let listings = [
+        ("a", cluster(time)),
+        ("b", cluster(time) + &node("n4", "IDLE", time)),
+        ("other", cluster("2026-12-01T08:00:01")),
+    ];
+    let _leaves = listings.map(|(pool, nodes)| top.leaf(pool, &["--file", &scratch.write(pool, nodes + queue)]));
+    assert_eq!(size_of(&top, &["a", "b", "other"], &[]), json!([5, 40, 0]));
+    assert_eq!(
+        pick(&top.json(&["totals"])["total"], &["cpus_unavailable", "jobs_idle", "cpus_pending"]),
+        json!([16, 2, 8])
+    );
 }
 
 #[cfg(unix)]

@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 
 use super::{SYSTEM, gres};
+use jiff::tz::TimeZone;
+
 use crate::batch::draft::Draft;
 use crate::batch::harvest::Harvest;
 use crate::batch::node::{Amount, Availability::*, Model, Node, NodeList, StateTable};
@@ -112,6 +114,12 @@ fn threads_per_core(fields: &Fields) -> Option<u64> {
     })
 }
 
+/// JSON has seconds since 1970, and text the time of the host on which it was printed.
+fn seconds(time: &str) -> Option<i64> {
+    let of_text = || Some(TimeZone::system().to_timestamp(time.parse().ok()?).ok()?.as_second());
+    time.parse().ok().or_else(of_text).filter(|&seconds| seconds > 0)
+}
+
 fn node(mut fields: Fields) -> Result<Node, String> {
     let name = fields.remove("NodeName").ok_or("a node has no name")?;
     let fault = |key: &str| {
@@ -131,7 +139,7 @@ fn node(mut fields: Fields) -> Result<Node, String> {
     };
     let (gpus, gpus_by_model) = gpus(&fields, cpus_used == 0).map_err(fault)?;
     let text = |key| fields.get(key).filter(|text| !matches!(text.as_str(), "" | "(null)" | "N/A")).cloned();
-    let time = |key| text(key).filter(|time| time.starts_with(|first| ('1'..='9').contains(&first)));
+    let time = |key| seconds(fields.get(key)?);
     let mut states = states(fields.get("State").ok_or_else(|| fault("State"))?);
     // Under `--exclusive=user` or `=mcs`, no one else's job starts there.
     if cpus_used > 0 && text("Owner").or_else(|| text("MCS_label")).is_some() {
@@ -174,5 +182,13 @@ pub fn node_drafts(mut nodes: NodeList) -> impl Iterator<Item = Draft> {
     if nodes.0.values().any(|node| node.partitions.is_some()) {
         nodes.0.values_mut().for_each(|node| node.takes_no_jobs = node.partitions.is_none());
     }
+    // A node that is down has no times, and is known by the node of its cluster that has been up for longest.
+    let oldest =
+        nodes.0.values().filter_map(|node| Some(format!("{} {}", node.start_times.as_ref()?, node.name))).min();
+    nodes
+        .0
+        .values_mut()
+        .filter(|node| node.start_times.is_none())
+        .for_each(|node| node.start_times.clone_from(&oldest));
     nodes.drafts(SYSTEM)
 }

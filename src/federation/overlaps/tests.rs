@@ -136,17 +136,28 @@ fn a_pool_in_more_places_than_a_sketch_holds_is_compared_with_all() {
 }
 
 #[test]
-fn hours_are_in_doubt_for_as_long_as_no_one_could_mark_pilots() {
-    let (mut federation, mut vouching) = (Federation::of(2), Vouching::default());
-    federation.fill(0, [host(1, true)].into_iter());
-    federation.fill(1, [pilot(1)].into_iter());
-    federation.round(|_| true);
-    let (start, mut views) = (federation.now, federation.views());
-    for (second, state) in [(0, PoolState::Live), (10, PoolState::Live), (50, PoolState::Stale), (100, PoolState::Live)]
+fn the_hours_of_a_pool_that_was_cut_off_are_in_doubt_if_it_has_pilots_or_was_found_in_another() {
+    for (guest, is_marked_on_return, is_in_doubt) in
+        [(pilot(1), false, true), (host(1, true), true, true), (host(1, true), false, false)]
     {
-        views[0].status.state = state;
-        vouching.look(&views, &HashSet::new(), start + Duration::from_secs(second));
+        let (mut federation, mut vouching) = (Federation::of(2), Vouching::default());
+        federation.fill(0, [host(1, true)].into_iter());
+        federation.fill(1, [guest].into_iter());
+        federation.round(|_| true);
+        let (start, mut views) = (federation.now, federation.views());
+        for (second, state) in [
+            (0, PoolState::Live),
+            (10, PoolState::Live),
+            (25, PoolState::Stale),
+            (40, PoolState::Stale),
+            (55, PoolState::Live),
+        ] {
+            views[0].status.state = state;
+            let marked = (is_marked_on_return && second == 55).then(|| ("1".into(), "0".into()));
+            vouching.look(&views, marked.as_slice(), start + Duration::from_secs(second));
+        }
+        let overlapping = vouching.of(&views, start + Duration::from_secs(55), 55_000);
+        let last = overlapping.get("0").and_then(|own| own.unsettled.last().copied());
+        assert_eq!(last, is_in_doubt.then_some([10_000, 55_000]));
     }
-    let overlapping = vouching.of(&views, start + Duration::from_secs(100), 100_000);
-    assert_eq!((overlapping.len(), &overlapping["1"].unsettled[..]), (1, &[[i64::MIN, 0], [10_000, 100_000]][..]));
 }

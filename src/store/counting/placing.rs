@@ -47,26 +47,83 @@ struct Place {
     holders: Vec<usize>,
 }
 
+/// Why a holder may not have all that its jobs say, the likeliest first.
+#[derive(Clone, Copy, PartialEq)]
+enum Suspicion {
+    /// It waits for its nodes to boot.
+    Starting,
+    /// Nothing is in use on one of its nodes.
+    OnIdleNode,
+    /// If jobs are spread evenly over their nodes, one of its nodes has more than it shows.
+    OnCrowdedNode,
+    None,
+}
+
 /// Cuts the claims of `holders` down to what their nodes have in use.
 pub fn settle(holders: &mut [Holder], nodes: &[Node]) {
-    let (single, spread): (Vec<_>, Vec<_>) =
-        places(holders, nodes).into_iter().partition(|place| place.nodes.len() == 1);
+    let (mut single, mut spread) = (Vec::new(), Vec::new());
+    for place in places(holders, nodes) {
+        // Those that are known to be on just one node are served first.
+        let is_certain = |at: &usize| place.nodes.len() == 1 && !holders[*at].place.is_starting;
+        let (certain, others): (Vec<_>, Vec<_>) = place.holders.iter().copied().partition(is_certain);
+        single.extend((!certain.is_empty()).then(|| Place { nodes: place.nodes.clone(), holders: certain }));
+        spread.extend((!others.is_empty()).then_some(Place { nodes: place.nodes, holders: others }));
+    }
     let joined = joined(&spread, nodes.len());
     for resource in Resource::ALL {
         let mut left: Vec<_> = nodes.iter().map(|node| node.in_use[resource]).collect();
-        let mut cut = |place: &Place, left: &[u64]| {
-            let is_full = |&at: &usize| nodes[at].in_use[resource] == nodes[at].whole[resource];
-            let room = place.nodes.iter().map(|&at| left[at]).sum();
-            cut_down(holders, &place.holders, resource, room, place.nodes.iter().any(is_full))
-        };
-        for place in &single {
-            left[place.nodes[0]] -= cut(place, &left);
+        for Place { nodes: own, holders: some } in &single {
+            let node = &nodes[own[0]];
+            let excess = claimed_by(holders, some, resource).saturating_sub(left[own[0]]);
+            // Only full nodes share cores, so on any other a job has ended, and most likely it is of just that size.
+            let has_ended = |at: &usize| {
+                node.in_use[resource] < node.whole[resource] && holders[*at].load.claimed[resource] == excess
+            };
+            let ended: Vec<_> = some.iter().copied().filter(has_ended).collect();
+            let rest = take_from(holders, &ended, resource, excess);
+            take_from(holders, some, resource, rest);
+            left[own[0]] -= claimed_by(holders, some, resource);
         }
         // No listing says how much of a job lies on which of its nodes.
+        let suspicions = suspicions(holders, &spread, &left, nodes, resource);
         for place in spread.iter().chain(&joined) {
-            cut(place, &left);
+            let room: u64 = place.nodes.iter().map(|&at| left[at]).sum();
+            let mut excess = claimed_by(holders, &place.holders, resource).saturating_sub(room);
+            for level in [Suspicion::Starting, Suspicion::OnIdleNode, Suspicion::OnCrowdedNode, Suspicion::None] {
+                let suspects: Vec<_> = place.holders.iter().copied().filter(|&at| suspicions[at] == level).collect();
+                excess = take_from(holders, &suspects, resource, excess);
+            }
         }
     }
+}
+
+/// One for each holder. `left` is what each node has for the holders in `spread`.
+fn suspicions(
+    holders: &[Holder],
+    spread: &[Place],
+    left: &[u64],
+    nodes: &[Node],
+    resource: Resource,
+) -> Vec<Suspicion> {
+    let mut wanted = vec![0_u64; nodes.len()];
+    for place in spread {
+        let share = claimed_by(holders, &place.holders, resource) / place.nodes.len().max(1) as u64;
+        place.nodes.iter().for_each(|&node| wanted[node] = wanted[node].saturating_add(share));
+    }
+    let mut suspicions = vec![Suspicion::None; holders.len()];
+    for place in spread {
+        let of_place = if place.nodes.iter().any(|&node| nodes[node].in_use.cpus == 0) {
+            Suspicion::OnIdleNode
+        } else if place.nodes.iter().any(|&node| wanted[node] > left[node]) {
+            Suspicion::OnCrowdedNode
+        } else {
+            Suspicion::None
+        };
+        for &at in &place.holders {
+            suspicions[at] = if holders[at].place.is_starting { Suspicion::Starting } else { of_place };
+        }
+    }
+    suspicions
 }
 
 /// A holder without a list of nodes is somewhere in its partition.
@@ -126,34 +183,20 @@ fn joined(places: &[Place], node_count: usize) -> Vec<Place> {
     joined.into_values().collect()
 }
 
-/// Makes `some` of the holders fit into `room`, and returns how much they then have. Only full nodes share cores.
-fn cut_down(holders: &mut [Holder], some: &[usize], resource: Resource, room: u64, may_share: bool) -> u64 {
-    let sum = |holders: &[Holder], some: &[usize]| {
-        some.iter().map(|&at| holders[at].load.claimed[resource]).fold(0, u64::saturating_add)
-    };
-    let wanted = sum(holders, some);
-    let mut excess = wanted.saturating_sub(room);
-    // The likeliest not to be there go first: jobs whose nodes still boot, and one that has ended.
-    let suspicions: [&dyn Fn(&Holder, u64) -> bool; 3] = [
-        &|holder, _| holder.place.is_starting,
-        &|holder, excess| !may_share && holder.load.claimed[resource] == excess,
-        &|_, _| true,
-    ];
-    for is_suspect in suspicions {
-        if excess == 0 {
-            break;
-        }
-        let suspects: Vec<_> = some.iter().copied().filter(|&at| is_suspect(&holders[at], excess)).collect();
-        let mut had = sum(holders, &suspects);
-        let mut kept = had.saturating_sub(excess);
-        excess -= had - kept;
-        for at in suspects {
-            let amount = &mut holders[at].load.claimed[resource];
-            let share = (u128::from(*amount) * u128::from(kept)).checked_div(had.into()).unwrap_or_default() as u64;
-            (had, kept, *amount) = (had.saturating_sub(*amount), kept.saturating_sub(share), share);
-        }
+fn claimed_by(holders: &[Holder], some: &[usize], resource: Resource) -> u64 {
+    some.iter().map(|&at| holders[at].load.claimed[resource]).fold(0, u64::saturating_add)
+}
+
+/// Takes `excess` from `some` of the holders in proportion, and returns the part of it that they did not have.
+fn take_from(holders: &mut [Holder], some: &[usize], resource: Resource, excess: u64) -> u64 {
+    let mut had = claimed_by(holders, some, resource);
+    let (mut kept, rest) = (had.saturating_sub(excess), excess.saturating_sub(had));
+    for &at in some.iter().filter(|_| excess > 0) {
+        let amount = &mut holders[at].load.claimed[resource];
+        let share = (u128::from(*amount) * u128::from(kept)).checked_div(had.into()).unwrap_or_default() as u64;
+        (had, kept, *amount) = (had.saturating_sub(*amount), kept.saturating_sub(share), share);
     }
-    wanted.min(room)
+    rest
 }
 
 #[cfg(test)]
@@ -196,29 +239,36 @@ mod tests {
     #[test]
     fn no_job_of_one_user_changes_what_another_is_booked() {
         for seed in 0..2000 {
-            let (mut random, mut in_use) = (Rng::with_seed(seed), [0; 12]);
+            let (mut random, mut in_use) = (Rng::with_seed(seed), [0; 13]);
             let mut jobs = running(&mut random, &mut in_use);
             let truth: Vec<_> = jobs.iter().map(|job| job.load.claimed.cpus).collect();
             // On the other nodes anything goes: jobs that have ended, share cores, or are on a node that is down or unknown.
             (8..12).for_each(|node| in_use[node] = random.u64(0..=CORES));
             for _ in 0..random.usize(0..8) {
                 let count = random.usize(1..4);
-                jobs.push(job("intruder", &random.choose_multiple(8..14, count), random.u64(1..200)));
+                jobs.push(job("intruder", &random.choose_multiple([8, 9, 10, 11, 13], count), random.u64(1..200)));
             }
             // Beside them there may be one that waits for a node to boot, or one that really runs.
             let (node, cpus) = (random.usize(0..8), random.u64(1..10));
             jobs.push(job("neighbour", &[node], cpus));
-            let is_alone_there = jobs[..10]
-                .iter()
-                .all(|job| !job.place.nodes.contains(',') || !job.place.nodes.contains(&format!("n{node}")));
-            match jobs.last_mut().filter(|_| is_alone_there && random.bool()) {
+            match jobs.last_mut().filter(|_| random.bool()) {
                 Some(last) => last.place.is_starting = true,
                 None => in_use[node] += cpus,
             }
+            // And one that runs on one of their nodes, and on another that has gone down.
+            let (node, cpus) = (random.usize(0..8), random.u64(1..3));
+            in_use[node] += cpus;
+            jobs.push(job("neighbour", &[node, 12], 2 * cpus));
             let booked = booked(&jobs, &in_use);
             assert_eq!(booked[..10], truth, "seed {seed}");
             assert!(booked.iter().sum::<u64>() <= in_use.iter().sum(), "seed {seed}");
         }
+    }
+
+    #[test]
+    fn a_crowded_node_takes_nothing_from_a_job_that_is_only_linked_to_it_by_others() {
+        let chain = [job("a", &[0, 1], 32), job("b", &[1, 2], 32), job("c", &[2, 3], 64)];
+        assert_eq!(booked(&chain, &[16, 32, 32, 32])[0], 32);
     }
 
     #[test]

@@ -5,6 +5,8 @@ use super::slot_ads::{Offspring, Shape, Slot};
 use crate::store::key::AdKey;
 use crate::summary::{Area, Role, Trace, stable_hash};
 
+const PRIVATE_ENDINGS: &str = "localdomain localhost cluster internal intranet lan private home corp hpc arpa";
+
 /// The host and port of a daemon and, behind a shared port, its socket. The rest of an address may change as it runs.
 pub fn address_of(ad: FactReader<'_>) -> Option<Vec<u8>> {
     let address = ad.text(name!("MyAddress"))?;
@@ -29,7 +31,8 @@ fn is_full_name(host: &[u8]) -> bool {
     let mut labels = host.split(|&byte| byte == b'.').filter(|label| !label.is_empty());
     let is_shared = |last: &[u8]| {
         last.iter().all(u8::is_ascii_digit)
-            || [&b"local"[..], b"localdomain", b"localhost", b"cluster", b"internal", b"lan"].contains(&last)
+            || last.ends_with(b"local")
+            || PRIVATE_ENDINGS.split(' ').any(|own| own.as_bytes() == last)
     };
     labels.next().is_some() && labels.next_back().is_some_and(|last| !is_shared(last))
 }
@@ -60,7 +63,11 @@ fn twin_trace(ad: FactReader<'_>, key: &AdKey, slot: &Slot, host: &[u8]) -> Opti
         // Two sites may well have the same private address, but not the same socket behind it.
         (Some(address), false) if !address.contains(&b'?') => [address, started.unwrap_or_default()].concat(),
         (Some(address), _) => address.clone(),
-        (None, true) if is_node => Vec::new(),
+        // Two clouds may give their nodes the same names.
+        (None, true) if is_node => {
+            let size = [name!("TotalSlotCpus"), name!("TotalSlotMemory"), name!("NodeStartTimes")];
+            size.map(|name| ad.0.get(name).unwrap_or_default()).join(&0)
+        }
         (None, true) => started?.to_vec(),
         (None, false) => ad.0.get(name!("NodeStartTimes"))?.to_vec(),
     };

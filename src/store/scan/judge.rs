@@ -100,6 +100,11 @@ impl Judge {
         }
     }
 
+    /// For the same ads as another pool would have them.
+    pub fn in_pool(&self, pool: &str) -> Self {
+        Self::new(pool, self.cancelled.clone())
+    }
+
     pub fn join(&mut self, other: Self) {
         self.limited += other.limited;
         self.first_limit = self.first_limit.or(other.first_limit);

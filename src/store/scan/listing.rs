@@ -44,7 +44,7 @@ pub fn scan(
     let attributes = compile_all("an attribute", &inquiry.attributes)?;
     let sort = compile_all("a sort key", &inquiry.sort)?;
     let mut view = store.view_of_types(&inquiry.types, constraint.as_ref().map(|own| &own.filter));
-    overlaps::leave_out(store, &mut view, left_out);
+    overlaps::leave_out(store, &mut view, left_out, constraint.as_ref().map(|own| &own.expr), &judge);
     let limit = inquiry.limit.map_or(usize::MAX, |limit| limit.try_into().unwrap_or(usize::MAX));
 
     let (mut best, mut unsortable) = (Best { limit, kept: Vec::new(), is_cut: false }, false);

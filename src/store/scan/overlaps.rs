@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use crate::query::inquiry::{Body, Item, LeftOut};
+use super::judge::Judge;
+use crate::classad::Expr;
+use crate::query::inquiry::{Body, Item, LeftOut, POOL_ATTRIBUTE};
 use crate::store::census::Slots;
 use crate::store::counting::with_facts;
 use crate::store::view::{View, Wanted};
@@ -29,13 +31,27 @@ pub fn roster(store: &Store, areas: &[Area]) -> Vec<Item> {
 
 /// Takes the slots that have this relation to any of `pools` out of `view`, and returns them.
 pub fn extract(store: &Store, view: &mut View, relation: Relation, pools: &[String]) -> Vec<Slots> {
+    extract_if(store, view, relation, pools, |_, _| true)
+}
+
+/// `counts_in` is given a slot, and the place of a pool among `pools`.
+fn extract_if(
+    store: &Store,
+    view: &mut View,
+    relation: Relation,
+    pools: &[String],
+    mut counts_in: impl FnMut(&Record, usize) -> bool,
+) -> Vec<Slots> {
     if pools.is_empty() {
         return Vec::new();
     }
     let (markings, mut extracted) = (store.census.markings(), Vec::new());
     for slots in &mut view.machines {
         let is_elsewhere = |record: &Arc<Record>| {
-            markings.links_of(record, slots).pools(relation).any(|other| pools.iter().any(|pool| pool == other))
+            markings
+                .links_of(record, slots)
+                .pools(relation)
+                .any(|other| pools.iter().position(|pool| pool == other).is_some_and(|place| counts_in(record, place)))
         };
         let (theirs, ours): (Vec<_>, Vec<_>) = slots.iter().cloned().partition(is_elsewhere);
         if !theirs.is_empty() {
@@ -48,8 +64,13 @@ pub fn extract(store: &Store, view: &mut View, relation: Relation, pools: &[Stri
     extracted
 }
 
-pub fn leave_out(store: &Store, view: &mut View, left_out: &LeftOut) {
-    extract(store, view, Relation::Twin, &left_out.twins);
+pub fn leave_out(store: &Store, view: &mut View, left_out: &LeftOut, constraint: Option<&Expr>, judge: &Judge) {
+    // A constraint that names pools may match a slot here, and not its twin.
+    let by_pool = constraint.filter(|expr| expr.references().iter().any(|name| name.matches(POOL_ATTRIBUTE)));
+    let mut judges: Vec<_> = left_out.twins.iter().map(|pool| judge.in_pool(pool)).collect();
+    extract_if(store, view, Relation::Twin, &left_out.twins, |record, pool| {
+        by_pool.is_none_or(|expr| judges[pool].value(expr, record).is_ok_and(|value| value.truth() == Some(true)))
+    });
     extract(store, view, Relation::Pilot, &left_out.hosts);
     let is_elsewhere = |record: &mut Arc<Record>| match record.key.kind() {
         AdKind::Scheduler => left_out.schedds.contains(&schedd_name(record.key.name())),

@@ -147,7 +147,7 @@ pub fn scan(
     let types = inquiry.sums.as_ref().map_or_else(|| ad_types(Vec::new()), |sums| sums.types.clone());
     let mut view = store.view_of_types(&types, constraint.as_ref().map(|own| &own.filter));
     let mut items = inquiry.sums.iter().flat_map(|_| doubts::of_types(&types, &view, store)).collect::<Vec<_>>();
-    overlaps::leave_out(store, &mut view, left_out);
+    overlaps::leave_out(store, &mut view, left_out, constraint.as_ref().map(|own| &own.expr), judge);
     let has_visitors = inquiry.sums.as_ref().is_some_and(|sums| leave_out_visitors(&mut view, &sums.visitors));
     judge.repeats = inquiry.sums.as_ref().map(|sums| sums.repeats.clone()).unwrap_or_default();
     let has_repeats = view.others.iter().any(|record| judge.is_repeat(record));
