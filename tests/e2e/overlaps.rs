@@ -77,7 +77,7 @@ fn a_pool_under_two_names_counts_once_in_every_answer() {
         size_of(&top, &[], &["--pool", "b", "--constraint", "true"])
     );
     let everything = size_of(&top, &[], &["--constraint", "true"]);
-    assert_eq!(size_of(&top, &[], &["--constraint", "SupercollectorPool == \"b\" || Cpus > 20"]), everything);
+    assert_eq!(size_of(&top, &[], &["--constraint", "SupercollectorPool == \"b\" || Cpus > 1000"]), everything);
     assert_eq!(top.rows(&["totals", "--by", "SupercollectorPool"], &SIZE), json!({"a": everything, "b": everything}));
     assert_eq!(top.metric("supercollector_overall_cpus"), own[1].as_f64());
     top.sample_when("", |sample| pick(sample, &SIZE) == own);
