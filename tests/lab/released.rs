@@ -71,6 +71,8 @@ fn commands_flags_and_defaults_are_kept() {
         let mut released = usage(&release.binary, &[]);
         // The changelog has the step for this.
         released.retain(|fact| !fact.ends_with("--condor-incomplete [default: answer]"));
+        // It is the site's zone now, which is UTC until one is named.
+        released.retain(|fact| !fact.ends_with("--time-zone [default: UTC]"));
         assert_kept(&released, &usage(BINARY, &[]), 200);
     }
 }

@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::condor::{Condor, VERSIONS};
-use crate::support::{ALLOW_THIS_HOST, Scratch, Server, capture, eventually, repository, run};
+use crate::support::{ALLOW_THIS_HOST, Scratch, Server, capture, eventually, repository, run, slot};
 
 /// A captured pool, and two slots with all of a real daemon's attributes.
 fn pool_text() -> String {
@@ -183,10 +183,11 @@ fn an_incomplete_answer_is_given_or_refused_as_chosen() {
         let address = top.process.logged_after("condor=");
         let (warming, warming_address) =
             listening(&Server::top(&[]), "new", &scratch, &["--warmup", "1h", "--condor-incomplete", choice]);
-        let leaves = ["a", "b"].map(|pool| top.leaf(pool, &["--file", &capture("static-23")]));
+        let files = [("a", capture("static-23")), ("b", scratch.write("b", slot("far.example", "Cpus = 1")))];
+        let leaves = files.map(|(pool, file)| top.leaf(pool, &["--file", &file]));
         ["a", "b"].into_iter().for_each(|pool| drop(top.pool_in(pool, "live")));
         let names = |address: &str| tool.run(&["condor_status", "-pool", address, "-af", "Name"]);
-        assert_eq!(names(&address).success().lines().count(), 18);
+        assert_eq!(names(&address).success().lines().count(), 10);
         leaves[1].process.signal("STOP");
         let partial = names(&address);
         assert_eq!(

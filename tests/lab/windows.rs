@@ -129,7 +129,14 @@ fn a_supercollector_keeps_its_history(windows: &Windows) {
     service("install");
     fs::write(windows.path("supercollector.toml"), format!("listen = '{grpc}'\nhttp = '{http}'\n")).unwrap();
     service("start");
-    let leaf = Server::start(&["leaf", "--pool", "chem", "--upstream", &grpc, "--file", &capture("pslots-25")]);
+    // Without credentials, only a program of the same Windows can show that it may report.
+    let leaf = |action| windows.run(&["service", action, "--leaf", "chem"]).success();
+    leaf("install");
+    fs::copy(capture("pslots-25"), windows.path("chem.long")).unwrap();
+    let settings = format!("upstream = '{grpc}'\nfile = ['chem.long']\nlisten = ':0'\nhttp = ':0'\n");
+    let sample = fs::read_to_string(windows.path("leaf-chem.toml")).unwrap();
+    fs::write(windows.path("leaf-chem.toml"), sample + &settings).unwrap();
+    leaf("start");
     let await_sample = || {
         eventually(|| {
             let history: Value =
@@ -138,7 +145,7 @@ fn a_supercollector_keeps_its_history(windows: &Windows) {
         })
     };
     await_sample();
-    drop(leaf);
+    leaf("remove");
     service("reload");
     windows.await_log("supercollector", "reloaded credentials");
     service("remove");
