@@ -8,6 +8,8 @@
 
 #![cfg_attr(test, allow(clippy::disallowed_methods, reason = "an Instant to start from can be had in no other way"))]
 
+#[expect(clippy::disallowed_methods)]
+mod answers;
 #[doc(hidden)]
 pub mod batch;
 #[doc(hidden)]
@@ -23,7 +25,6 @@ pub mod classad;
 pub mod cli;
 mod condor_view;
 mod definitions;
-mod document;
 mod duration;
 mod federation;
 mod files;

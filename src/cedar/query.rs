@@ -68,7 +68,7 @@ fn wants(inquiry: &AdsInquiry, my_type: &str) -> bool {
 }
 
 fn lack_of(pool: &PoolStatus) -> Fault {
-    let cause = pool.unanswered.as_deref().unwrap_or("it is not live");
+    let cause = pool.unanswered.clone().unwrap_or("it is not live".into());
     Fault::Unanswered(format!("the answer would lack pool {}: {cause}", pool.name))
 }
 

@@ -30,7 +30,7 @@ impl Schedds {
         inquiry.limit = None;
         let mut homes = HashSet::new();
         for pool in pools {
-            let copies = pool.summary.iter().flat_map(|summary| summary.queue_copies());
+            let copies = pool.summary.iter().flat_map(|summary| &summary.queues.copies);
             let at_home = copies.filter(|copy| copy.residence == Residence::Home);
             homes.extend(at_home.map(|copy| (pool.status.name.clone(), copy.schedd.clone())));
         }

@@ -30,7 +30,7 @@ impl Submitters {
     pub fn new(inquiry: &AdsInquiry, pools: &[PoolView]) -> Result<Self, Fault> {
         let mut visits = HashMap::new();
         for pool in pools {
-            let copies = pool.summary.iter().flat_map(|summary| summary.queue_copies());
+            let copies = pool.summary.iter().flat_map(|summary| &summary.queues.copies);
             for copy in copies.filter(|copy| copy.residence != Residence::Home) {
                 let visit =
                     Visit { written: copy.written as i64, counts_elsewhere: pool.repeats.contains(&copy.schedd) };

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail};
 
 use super::options::{ClientOptions, LEAF_GRPC};
-use super::output::{self, FormatOption};
+use super::terminal::{self, FormatOption};
 use crate::batch::{Listing, MAX_SKIPPED_ADS};
 use crate::files;
 use crate::rpc::client::{Pusher, Receipt};
@@ -59,7 +59,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     };
     if advertiser.read > 0 || outcome.is_ok() {
         let skipped = advertiser.skipped + receipt.rejected;
-        output::counts(
+        terminal::counts(
             args.format.format,
             &[("updated", receipt.updated), ("invalidated", receipt.invalidated), ("skipped", skipped)],
         )?;
@@ -76,7 +76,7 @@ impl Advertiser {
             if path == Path::new("-") { Box::new(io::stdin()) } else { files::unpacked(path, File::open(path)?) };
         let mut reader = Listing::new(source, jiff::Timestamp::now())?;
         let (read_before, progress) =
-            (self.read, output::progress(None).with_prefix(output::printable(&path.to_string_lossy())));
+            (self.read, terminal::progress(None).with_prefix(crate::words::text::printable(&path.to_string_lossy())));
         while let Some(item) = reader.next_ad()? {
             match item.and_then(|ad| ad.check().and_then(|()| Ok((ad, AdKey::of(ad)?)))) {
                 Ok((ad, key)) => {
@@ -88,7 +88,7 @@ impl Advertiser {
                     self.skipped += 1;
                     if self.skipped <= MAX_COMPLAINTS {
                         progress.suspend(|| {
-                            output::note(format_args!("{}:{}: skipped an ad: {flaw}", path.display(), flaw.line))
+                            terminal::note(format_args!("{}:{}: skipped an ad: {flaw}", path.display(), flaw.line))
                         });
                     }
                 }
@@ -106,7 +106,7 @@ impl Advertiser {
             }
         }
         if let Some(first) = reader.oddities().first {
-            progress.suspend(|| output::note(format_args!("{}: {first}", path.display())));
+            progress.suspend(|| terminal::note(format_args!("{}: {first}", path.display())));
         }
         if self.read == read_before {
             bail!("it holds no ad that could be read");

@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use rustls::pki_types::ServerName;
 
-use super::output;
+use super::terminal;
 use crate::duration::period;
 use crate::query::check_pool_name;
 use crate::trust::{Authority, Order, Role};
@@ -111,7 +111,7 @@ impl From<Holder> for Order {
 
 pub fn run(Args { action, dir }: Args) -> anyhow::Result<()> {
     let file = |name: &str| dir.join(name).display().to_string();
-    output::note(match action {
+    terminal::note(match action {
         Action::Ca { lifetime } => {
             Authority::create(&dir, lifetime)?;
             format!("Made a CA. Keep {} to yourself; every host needs {}.", file("ca.key"), file("ca.crt"))

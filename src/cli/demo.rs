@@ -8,7 +8,8 @@ use tracing::level_filters::LevelFilter;
 
 use super::options::SUPERCOLLECTOR_GRPC;
 use super::serving::{ListenOptions, LogFormat, run_until_stopped, start_logs};
-use super::{Exit, output, simulate};
+use super::{Exit, simulate};
+use crate::answers::Presented;
 use crate::definitions::DefinitionFiles;
 use crate::federation::{DEFAULT_MAX_POOLS, Timing};
 use crate::net::ServerAddress;
@@ -195,6 +196,6 @@ Metrics  http://{http}/metrics
 In another terminal, try `supercollector totals --by home,pool{server}`
 or `supercollector report{period} --by group{server}`. Ctrl-C stops the demo.
 ",
-        output::totals::table(&totals, &question)
+        question.table(&totals)
     )?)
 }

@@ -1,7 +1,7 @@
 use anyhow::Context;
 
 use super::options::ClientOptions;
-use super::output;
+use super::terminal;
 use crate::words::caveats::named;
 
 /// Remove a user's name from a supercollector's history; the hours stay, under the name "removed"
@@ -19,10 +19,10 @@ pub async fn run(Args { user, client }: Args) -> anyhow::Result<()> {
     let pools = client.connect().await?.forget_user(&user).await?;
     let pools = pools
         .with_context(|| format!("no hours are kept under the name {user:?}; `report --by user` lists the names"))?;
-    output::note(format_args!("Forgot {user}. Do the same at every other supercollector and relay."));
+    terminal::note(format_args!("Forgot {user}. Do the same at every other supercollector and relay."));
     if !pools.is_empty() {
         let pools = named(&pools.iter().map(String::as_str).collect::<Vec<_>>());
-        output::note(format_args!(
+        terminal::note(format_args!(
             "Warning: the name may come back from {pools}, where the user has jobs or news is lacking."
         ));
     }

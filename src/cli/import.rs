@@ -6,6 +6,7 @@ use anyhow::{Context, ensure};
 use super::options::ClientOptions;
 use crate::condor_view::ViewHistory;
 use crate::query::{PoolsQuestion, check_pool_name, time_text};
+use crate::rpc::questions::Remote;
 use crate::spelling::nearest;
 use crate::words::units::hours;
 
@@ -37,7 +38,8 @@ pub async fn run(Args { directory, pool, without_leaf, groups, client }: Args) -
         ViewHistory::read(&directory, groups).with_context(|| format!("cannot import {}", directory.display()))?;
     let (client, mut new, mut all) = (client.connect().await?, 0, 0);
     // Under a misspelt name the hours would count twice, and for good.
-    let listed: Vec<_> = client.pools(PoolsQuestion::default()).await?.into_iter().map(|own| own.status.name).collect();
+    let listed: Vec<_> =
+        PoolsQuestion::default().ask_server(&client).await?.into_iter().map(|own| own.status.name).collect();
     ensure!(
         without_leaf || listed.contains(&pool),
         "there is no pool named {pool:?}{}. An import cannot be undone, so start the pool's leaf first, or add --without-leaf",

@@ -2,11 +2,10 @@
 
 mod advertise;
 mod amend;
+mod asking;
 mod backup;
 mod batch_options;
 mod cert;
-mod changes;
-mod check;
 mod completions;
 mod condor_options;
 mod config_file;
@@ -19,17 +18,15 @@ mod import;
 mod leaf;
 mod manual;
 mod options;
-mod output;
-mod period_options;
 mod poll_options;
 mod pools;
-mod report;
 mod serve;
 #[cfg(windows)]
 mod service;
 mod serving;
 mod simulate;
 mod status;
+mod terminal;
 mod tls_options;
 mod token;
 mod totals;
@@ -42,7 +39,9 @@ use std::time::Duration;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use self::asking::Asking;
 use crate::node::threads;
+use crate::query::{ChangesQuestion, CheckQuestion, HistoryQuestion, StatementQuestion};
 use crate::rpc::client::ClientError;
 
 /// True, current totals of machines, slots, cores and jobs across HTCondor and other batch pools
@@ -59,14 +58,27 @@ enum Command {
     Demo(demo::Args),
     Serve(Box<serve::Args>),
     Leaf(Box<leaf::Args>),
+    /// Show how many machines, slots, cores and jobs there are, used and free
     Totals(totals::Args),
+    /// Show each pool's state, age, source, version and last error
     Pools(pools::Args),
+    /// List ads across pools
     Status(status::Args),
+    /// Show where a job could run, how many copies at once, and what stands in the way
+    ///
+    /// It is advice: nothing is submitted or claimed, and quotas and priorities are not known.
     Fit(Box<fit::Args>),
-    Check(check::Args),
-    Changes(changes::Args),
-    History(history::Args),
-    Report(report::Args),
+    /// Find machines and daemons that are in trouble, and explain puzzling totals
+    ///
+    /// Finds machines long in Owner or Drained, slots that refuse every job, saturated schedds, daemons that have gone, idle
+    /// jobs beside free cores, cores that are stranded or in no slot, changed capacities, and what is in two pools.
+    Check(Asking<CheckQuestion>),
+    /// List the machines that came, went or were drained, the daemons that restarted, and the pools that changed state
+    Changes(Asking<ChangesQuestion>),
+    /// Show totals over time
+    History(Asking<HistoryQuestion>),
+    /// Show the hours that were delivered in a period, and to whom
+    Report(Asking<StatementQuestion>),
     Import(import::Args),
     Backup(backup::Args),
     Amend(amend::Args),
@@ -96,7 +108,7 @@ pub fn main() -> ExitCode {
         // The reader has all that it wanted, as with `| head`.
         Err(error) if error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) => ExitCode::SUCCESS,
         Err(error) => {
-            output::note(format_args!("error: {error:#}"));
+            terminal::note(format_args!("error: {error:#}"));
             exit_code(&error).into()
         }
     }
@@ -125,10 +137,10 @@ fn run(arguments: Vec<OsString>) -> anyhow::Result<()> {
             Command::Pools(args) => pools::run(args).await,
             Command::Status(args) => status::run(args).await,
             Command::Fit(args) => fit::run(*args).await,
-            Command::Check(args) => check::run(args).await,
-            Command::Changes(args) => changes::run(args).await,
+            Command::Check(asking) => asking.run().await,
+            Command::Changes(asking) => asking.run().await,
             Command::History(args) => history::run(args).await,
-            Command::Report(args) => report::run(args).await,
+            Command::Report(asking) => asking.run().await,
             Command::Import(args) => import::run(args).await,
             Command::Backup(args) => backup::run(args).await,
             Command::Amend(args) => amend::run(args).await,

@@ -2,11 +2,9 @@
 
 use std::time::Duration;
 
-use super::Exit;
 use super::tls_options::{HttpOptions, TlsOptions};
 use crate::duration::period;
 use crate::net::ServerAddress;
-use crate::query::{DEFAULT_DEADLINE, PoolStatus, Reach, is_complete};
 use crate::rpc::client::Client;
 
 pub const SUPERCOLLECTOR_GRPC: &str = "127.0.0.1:9630";
@@ -33,42 +31,7 @@ impl ClientOptions {
         self.connect_with_patience(self.timeout).await
     }
 
-    async fn connect_with_patience(&self, patience: Duration) -> anyhow::Result<Client> {
+    pub async fn connect_with_patience(&self, patience: Duration) -> anyhow::Result<Client> {
         Ok(Client::connect(&self.server, &self.tls.load(&HttpOptions::default())?, patience).await?)
-    }
-}
-
-/// For questions that may go down to the leaves.
-#[derive(clap::Args)]
-pub struct QuestionOptions {
-    /// Ask only this pool; repeatable
-    #[arg(long, value_name = "NAME")]
-    pool: Vec<String>,
-
-    /// How long each pool may keep the answer waiting [default: 5s]
-    #[arg(long, value_name = "DURATION", value_parser = period)]
-    deadline: Option<Duration>,
-
-    /// Exit with 3 unless every pool is live and answers
-    #[arg(long)]
-    strict: bool,
-
-    #[command(flatten)]
-    client: ClientOptions,
-}
-
-impl QuestionOptions {
-    pub fn reach(&self) -> Reach {
-        Reach { pools: self.pool.clone(), deadline: self.deadline }
-    }
-
-    /// The server must be given time to give up on a pool.
-    pub async fn connect(&self) -> anyhow::Result<Client> {
-        let beyond_default = self.deadline.unwrap_or_default().saturating_sub(DEFAULT_DEADLINE);
-        self.client.connect_with_patience(self.client.timeout + beyond_default).await
-    }
-
-    pub fn judge(&self, pools: &[PoolStatus]) -> anyhow::Result<()> {
-        if self.strict && !is_complete(pools) { Err(Exit::Incomplete.into()) } else { Ok(()) }
     }
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, bail};
 
-use super::output;
+use super::terminal;
 use crate::files;
 use crate::os::{self, Service, ServiceFiles};
 
@@ -78,7 +78,7 @@ fn install(service: &Service, leaf: Option<&str>) -> anyhow::Result<()> {
         fs::write(settings, sample_settings(leaf).replace('\n', "\r\n"))
             .with_context(|| settings.display().to_string())?;
     }
-    output::note(format_args!(
+    terminal::note(format_args!(
         "Installed {}. Edit {}, and then run `{}`.",
         service.name,
         settings.display(),

@@ -5,7 +5,7 @@ use indicatif::ProgressBar;
 
 use super::Exit;
 use super::options::{ClientOptions, LEAF_GRPC};
-use super::output::{self, FormatOption};
+use super::terminal::{self, FormatOption};
 use crate::duration::duration;
 use crate::os::StopSignals;
 use crate::rpc::client::Pusher;
@@ -73,20 +73,20 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let client = args.client.connect().await?;
     let mut pusher = client.pusher().await?;
     let mut signals = StopSignals::new()?;
-    output::note(format_args!("Simulating {machines} machines with {slots} slots against {}.", args.client.server));
+    terminal::note(format_args!("Simulating {machines} machines with {slots} slots against {}.", args.client.server));
     let pool_size = pool.ad_count();
     let updated = tokio::select! {
-        outcome = play(&mut pool, &mut pusher, args.interval, args.rounds, output::progress(Some(pool_size))) => outcome?,
+        outcome = play(&mut pool, &mut pusher, args.interval, args.rounds, terminal::progress(Some(pool_size))) => outcome?,
         () = signals.next() => {
             // An exchange was cut off, so the old stream is out of step.
             let mut pusher = client.pusher().await?;
             for ad in pool.ads() {
                 pusher.invalidate(&AdKey::of(&ad?)?).await?;
             }
-            return Ok(output::counts(args.format.format, &[("invalidated", pusher.flush().await?.invalidated)])?);
+            return Ok(terminal::counts(args.format.format, &[("invalidated", pusher.flush().await?.invalidated)])?);
         }
     };
-    Ok(output::counts(args.format.format, &[("updated", updated)])?)
+    Ok(terminal::counts(args.format.format, &[("updated", updated)])?)
 }
 
 /// Sends the whole pool in each round, as real daemons do. Returns how many updates that took.

@@ -6,7 +6,7 @@ use anyhow::Context;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use clap::builder::PossibleValuesParser;
 
-use super::output;
+use super::terminal;
 use crate::cedar::token::SigningKey;
 use crate::cedar::{Rights, random};
 use crate::duration::period;
@@ -48,7 +48,7 @@ pub struct Args {
 fn for_condor(path: &Path, args: &Args) -> anyhow::Result<String> {
     let of_key = || path.display().to_string();
     if files::create_private(path, &random::<64>()?).with_context(of_key)? {
-        output::note(format_args!("Made the key {0}. Start the leaf with --condor-key {0}.", path.display()));
+        terminal::note(format_args!("Made the key {0}. Start the leaf with --condor-key {0}.", path.display()));
     }
     let key = SigningKey::load(path, args.trust_domain.clone()).with_context(of_key)?;
     let levels: Vec<_> = args.scope.iter().map(|level| level.to_uppercase()).collect();

@@ -6,6 +6,7 @@ use rusqlite::{Connection, OptionalExtension, params};
 
 use super::{History, HistoryError};
 use crate::changes::{Change, ChangesPage, PILOTS, Witness, kind};
+use crate::query::PoolState;
 
 /// For each pool. The oldest go, but for amendments.
 pub const MAX_KEPT: i64 = 10_000;
@@ -53,22 +54,28 @@ impl History {
         Ok(batch.commit()?)
     }
 
-    /// The state that each pool was last noted to be in, which is the first word of the detail.
-    pub fn last_pool_states(&self) -> Result<HashMap<String, String>, HistoryError> {
+    /// The state that each pool was last noted to be in.
+    pub fn last_pool_states(&self) -> Result<HashMap<String, PoolState>, HistoryError> {
         let mut select =
-            self.database.prepare("SELECT pool, detail, max(id) FROM changes WHERE kind = ? GROUP BY pool")?;
-        let rows = select.query_map([kind::POOL_STATE], |row| {
-            let detail: String = row.get(1)?;
-            Ok((row.get(0)?, detail.split([' ', ':']).next().unwrap_or_default().to_owned()))
+            self.database.prepare("SELECT pool, state, max(id) FROM changes WHERE state IS NOT NULL GROUP BY pool")?;
+        let rows = select.query_map([], |row| {
+            let stored: String = row.get(1)?;
+            let state = PoolState::ALL.into_iter().find(|state| state.as_str() == stored);
+            Ok((row.get(0)?, state.unwrap_or(PoolState::Missing)))
         })?;
         Ok(rows.collect::<Result<_, _>>()?)
     }
 
     /// Each is named for its pool.
-    pub fn keep_pool_states(&mut self, changes: &[Change]) -> Result<(), HistoryError> {
+    pub fn keep_pool_states(&mut self, changes: &[(Change, PoolState)]) -> Result<(), HistoryError> {
         let batch = self.database.transaction()?;
-        changes.iter().try_for_each(|change| insert(&batch, &change.name, change, ""))?;
-        for pool in changes.iter().map(|change| &change.name).collect::<BTreeSet<_>>() {
+        for (change, state) in changes {
+            insert(&batch, &change.name, change, "")?;
+            batch
+                .prepare_cached("UPDATE changes SET state = ? WHERE id = last_insert_rowid()")?
+                .execute([state.as_str()])?;
+        }
+        for pool in changes.iter().map(|(change, _)| &change.name).collect::<BTreeSet<_>>() {
             trim(&batch, pool)?;
         }
         Ok(batch.commit()?)
@@ -262,9 +269,11 @@ mod tests {
     #[test]
     fn the_oldest_changes_of_a_pool_go() {
         let mut history = History::in_memory().unwrap();
-        let states: Vec<_> =
-            (0..MAX_KEPT + 2).map(|time| Change::new(1000 * time, "x", "p".into(), String::new())).collect();
+        let states: Vec<_> = (0..MAX_KEPT + 2)
+            .map(|time| (Change::new(1000 * time, "x", "p".into(), String::new()), PoolState::Stale))
+            .collect();
         history.keep_pool_states(&states).unwrap();
         assert_eq!(kept(&history, "x"), (2..MAX_KEPT + 2).collect::<Vec<_>>());
+        assert_eq!(history.last_pool_states().unwrap(), [("p".into(), PoolState::Stale)].into());
     }
 }

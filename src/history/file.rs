@@ -11,7 +11,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 
 use super::HistoryError;
-use super::schema::{APPLICATION_ID, VERSION, number, prepare};
+use super::schema::{APPLICATION_ID, current_version, number, prepare};
 use crate::{files, os};
 
 /// Reading all of a larger file would hold up the start. Damage to it is found when that part is used.
@@ -107,7 +107,7 @@ pub fn check(path: &Path, all_pages: bool) -> Result<(), HistoryError> {
     let database = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
     let (application, version) = (number(&database, "application_id")?, number(&database, "user_version")?);
     let is_blank = (application, version, number(&database, "schema_version")?) == (0, 0, 0);
-    if version > VERSION && application == APPLICATION_ID {
+    if version > current_version() && application == APPLICATION_ID {
         return Err(HistoryError::Newer(version));
     } else if (application != APPLICATION_ID || version < 1) && !is_blank {
         return Err(HistoryError::Damaged("it is not a supercollector's".into()));

@@ -62,6 +62,7 @@ impl History {
             format!("{pool} and {other} shared machines, which count twice in this sum; they count once in that of all pools")
         }));
         Ok(Series {
+            failure: None,
             by: question.by.clone(),
             since: period.since.min(steps.since()),
             until: period.until.unwrap_or(now).max(steps.until().min(now)),
@@ -118,7 +119,7 @@ impl History {
                 until: steps.dates[place + 1],
                 by: Vec::new(),
                 complete,
-                coverage: Some(coverage),
+                coverage,
                 measures,
             })
         }))

@@ -129,10 +129,7 @@ fn a_day_with_a_hole_is_not_complete_and_steps_start_where_they_are_asked_to() {
         .for_each(|minute| sample(&mut history, minute, &[("a", 1)]));
     let found = |since, step| {
         let samples = series(&history, period(since, "2024-10-06", step), &[], START + 2 * DAY + 60).samples;
-        samples
-            .iter()
-            .map(|sample| (sample.time - START, sample.complete, sample.coverage.unwrap()))
-            .collect::<Vec<_>>()
+        samples.iter().map(|sample| (sample.time - START, sample.complete, sample.coverage)).collect::<Vec<_>>()
     };
     assert_eq!(found("2024-10", "1d"), [(0, false, 1424.0 / 1440.0), (DAY, true, 1.0)]);
     assert_eq!(found("2024-10-05", "30d"), [(DAY, true, 1.0)]);

@@ -74,8 +74,7 @@ impl JournalWriter {
 /// Without those that are known only from a list of jobs.
 fn with_only_slots_claims(summary: &Summary) -> Summary {
     let rows = summary.usage_rows().filter(|(_, load)| load.claimed.slots > 0).cloned();
-    let mut rest =
-        Summary { usage: Some(Arc::new(Usage { rows: rows.collect(), ..Usage::default() })), ..summary.clone() };
+    let mut rest = Summary { usage: Arc::new(Usage { rows: rows.collect(), ..Usage::default() }), ..summary.clone() };
     rest.overlaps.values_mut().for_each(|overlap| overlap.claims.retain(|_, claimed| claimed.slots > 0));
     rest
 }

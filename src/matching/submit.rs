@@ -5,17 +5,42 @@ use super::resource::resource_of;
 use crate::classad::{Expr, Name, Syntax, compile};
 
 /// As people write them. All but the first four are repeatable.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(clap::Args, Clone, Debug, Default, PartialEq)]
 pub struct JobRequest {
+    /// The job's cores [default: 1]
+    #[arg(long, value_name = "N", allow_hyphen_values = true)]
     pub cpus: Option<String>,
+
+    /// Its memory, like 64GiB, or a number of MiB [default: 128]
+    #[arg(long, value_name = "SIZE", allow_hyphen_values = true)]
     pub memory: Option<String>,
+
+    /// Its disk, like 20GiB, or a number of KiB [default: 1024]
+    #[arg(long, value_name = "SIZE", allow_hyphen_values = true)]
     pub disk: Option<String>,
+
+    /// Its GPUs
+    #[arg(long, value_name = "N", allow_hyphen_values = true)]
     pub gpus: Option<String>,
+
+    /// What a slot must meet, like 'OpSys == "LINUX"'; repeatable
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
     pub require: Vec<String>,
+
+    /// What each GPU must meet, like 'Capability >= 8'; repeatable
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
     pub require_gpus: Vec<String>,
+
+    /// A node must be in one of these partitions or queues
+    #[arg(long = "partition", value_name = "NAME,...")]
     pub partitions: Vec<String>,
+
+    /// A node must have all these features or properties
+    #[arg(long = "feature", value_name = "NAME,...")]
     pub features: Vec<String>,
-    /// Each is `NAME=EXPR`.
+
+    /// One more attribute of the job, like 'AcctGroup="group_ml"' or RequestLicenses=1; repeatable
+    #[arg(long, value_name = "NAME=EXPR")]
     pub set: Vec<String>,
 }
 

@@ -64,6 +64,7 @@ impl Archive for Archivist {
         let (mut series, notes) =
             self.ask(!question.by.is_empty(), |history, present| history.series(question, present))?;
         series.notes.extend(notes);
+        series.failure = self.recorder.with(|keeper, _| keeper.failure_note());
         Ok(series)
     }
 

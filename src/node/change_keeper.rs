@@ -91,7 +91,7 @@ impl ChangeKeeper {
     /// Warming is no news, since a leaf's restart is none.
     pub async fn watch_pools(self: Arc<Self>) {
         let grace_ends = Instant::now() + self.children.with_table(|table| table.timing().stale_after).max(LEAST_GRACE);
-        let (mut noted, mut have_reported) = (None::<HashMap<String, String>>, HashSet::new());
+        let (mut noted, mut have_reported) = (None::<HashMap<String, PoolState>>, HashSet::new());
         loop {
             sleep(WATCH_INTERVAL).await;
             noted = noted.or_else(|| self.write(|history| history.last_pool_states()));
@@ -102,12 +102,12 @@ impl ChangeKeeper {
                 if in_grace && status.state.is_up() {
                     have_reported.insert(status.name.clone());
                 }
-                let before = states.get(&status.name).map_or(PoolState::Live.as_str(), String::as_str);
+                let before = states.get(&status.name).copied().unwrap_or(PoolState::Live);
                 let is_judged =
                     status.state != PoolState::Warming && (!in_grace || have_reported.contains(&status.name));
-                if is_judged && before != status.state.as_str() {
-                    changes.push(change_of_state(status, before, self.recorder.time()));
-                    states.insert(status.name.clone(), status.state.as_str().to_owned());
+                if is_judged && before != status.state {
+                    changes.push((change_of_state(status, before, self.recorder.time()), status.state));
+                    states.insert(status.name.clone(), status.state);
                 }
             }
             if !changes.is_empty() && self.write(|history| history.keep_pool_states(&changes)).is_none() {
@@ -129,9 +129,9 @@ impl ChangeKeeper {
     }
 }
 
-fn change_of_state(pool: &PoolStatus, before: &str, now: i64) -> Change {
+fn change_of_state(pool: &PoolStatus, before: PoolState, now: i64) -> Change {
     let detail = match (pool.state, &pool.error) {
-        (PoolState::Live, _) => format!("live again, after being {before}"),
+        (PoolState::Live, _) => format!("live again, after being {}", before.as_str()),
         (state, cause) => format!("{}: {}", state.as_str(), cause.as_deref().unwrap_or("no news")),
     };
     Change::new(now, kind::POOL_STATE, pool.name.clone(), detail)
@@ -140,7 +140,7 @@ fn change_of_state(pool: &PoolStatus, before: &str, now: i64) -> Change {
 /// With those that it alone knows not to be its own, since a schedd that restarts may be lacking at home for a moment.
 fn visitors_of(pool: &str, views: &[PoolView]) -> Vec<String> {
     let Some(view) = views.iter().find(|view| view.status.name == pool) else { return Vec::new() };
-    let copies = view.summary.iter().flat_map(|summary| summary.queue_copies());
+    let copies = view.summary.iter().flat_map(|summary| &summary.queues.copies);
     copies
         .filter(|copy| copy.residence == Residence::Visited)
         .map(|copy| copy.schedd.clone())

@@ -259,7 +259,7 @@ impl Reporter for Spokesman {
                 let (leaf, marks) = (self.leaf.clone(), marks.clone());
                 let taken = spawn_blocking(move || leaf.take_marks(&marks));
                 let reply = |outcome: Result<_, JoinError>| {
-                    outcome.map(|()| vec![Item::note("marked")]).map_err(|error| error.to_string())
+                    outcome.map(|()| vec![Item::note("marked")]).map_err(|error| error.to_string().into())
                 };
                 return stream::once(taken).map(reply).boxed();
             }

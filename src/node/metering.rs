@@ -65,7 +65,7 @@ impl Metering {
             let (metering, intake, summary, start) =
                 (self.clone(), intake.clone(), publisher.observer.summary(), Instant::now());
             let work = move || {
-                let visitors = summary.queue_copies().iter().filter(|copy| copy.residence == Residence::Visited);
+                let visitors = summary.queues.copies.iter().filter(|copy| copy.residence == Residence::Visited);
                 let visitors: Vec<_> = visitors.map(|copy| copy.schedd.as_str()).collect();
                 let definitions = metering.definitions.lock().clone();
                 let metrics = gauge.read(&definitions, &intake.store, intake.router.own.count, &visitors);

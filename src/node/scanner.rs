@@ -11,7 +11,7 @@ use tokio::time::{timeout, timeout_at};
 use tokio_stream::wrappers::ReceiverStream;
 
 use crate::query::inquiry::{Answer, Inquiry, Item};
-use crate::query::{MAX_INQUIRIES, QUEUE_TIME, QueryError};
+use crate::query::{Failure, MAX_INQUIRIES, QUEUE_TIME};
 use crate::source::Intake;
 use crate::store::{Items, Store};
 
@@ -20,7 +20,7 @@ const BATCH_BYTES: usize = 32 << 10;
 const HOLDING_TIME: Duration = Duration::from_secs(3);
 const STOPPED: &str = "the scan stopped unexpectedly";
 
-type Batch = Result<Vec<Item>, String>;
+type Batch = Result<Vec<Item>, Failure>;
 
 #[derive(Clone)]
 pub struct Scanner {
@@ -69,8 +69,8 @@ impl Scanner {
         timeout(QUEUE_TIME, permits).await.ok()?
     }
 
-    async fn scan(&self, pool: String, inquiry: Inquiry, reader: &mpsc::Sender<Batch>) -> Result<(), String> {
-        let [_turn, worker] = self.admit().await.ok_or(QueryError::Busy.to_string())?;
+    async fn scan(&self, pool: String, inquiry: Inquiry, reader: &mpsc::Sender<Batch>) -> Result<(), Failure> {
+        let [_turn, worker] = self.admit().await.ok_or(Failure::Busy)?;
         let (cancelled, intake) = (Arc::new(AtomicBool::new(false)), self.intake.clone());
         let _guard = CancelOnDrop(cancelled.clone());
         let mut work = spawn_blocking(move || {

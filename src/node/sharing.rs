@@ -3,8 +3,8 @@
 use futures_util::{StreamExt, TryStreamExt};
 
 use crate::personal::may_name_users;
+use crate::query::Failure;
 use crate::query::inquiry::{Answer, Body, Finding, Inquiry, Item, Split, are_slots, compile_all};
-use crate::query::phrases::WITHHOLDS_USERS;
 use crate::summary::{AdMetrics, facet};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -16,7 +16,7 @@ pub enum Sharing {
 
 impl Sharing {
     /// Why a question about ads is not answered, if it is not.
-    pub fn refusal(self, inquiry: &Inquiry) -> Option<String> {
+    pub fn refusal(self, inquiry: &Inquiry) -> Option<Failure> {
         match inquiry {
             // Hashes of machines are part of the totals, which would be wrong without them.
             Inquiry::Roster(_) => return None,
@@ -26,10 +26,11 @@ impl Sharing {
         match self {
             Self::All => None,
             Self::NoUsers if matches!(inquiry, Inquiry::Fit(_)) => {
-                Some(format!("{WITHHOLDS_USERS}, whom a policy may name"))
+                Some(Failure::Withheld("it withholds its users, whom a policy may name".into()))
             }
-            Self::NoUsers => is_about_users(inquiry)
-                .then(|| format!("{WITHHOLDS_USERS}, so it gives only other attributes of slots")),
+            Self::NoUsers => is_about_users(inquiry).then(|| {
+                Failure::Withheld("it withholds its users, so it gives only other attributes of slots".into())
+            }),
             // Even a total tells of single ads, if its constraint is narrow enough.
             Self::TotalsOnly => Some("it shares only its totals".into()),
         }

@@ -1,5 +1,7 @@
 //! What has changed in a period.
 
+use super::question::not_taken;
+use super::{Desk, QueryError, Question, split_keys};
 use jiff::tz::TimeZone;
 
 use super::{PeriodQuestion, PoolStatus};
@@ -8,15 +10,40 @@ use crate::changes::Change;
 pub const DEFAULT_CHANGES: u32 = 10_000;
 pub const MAX_CHANGES: u32 = 50_000;
 
-#[derive(Clone, Debug, Default)]
+#[derive(clap::Args, Clone, Debug, Default)]
+#[command(mut_arg("month", not_taken), mut_arg("step", not_taken))]
 pub struct ChangesQuestion {
+    #[command(flatten)]
     pub period: PeriodQuestion,
-    /// Empty means all.
+
+    /// Only this pool; repeatable
+    #[arg(long = "pool", value_name = "NAME")]
     pub pools: Vec<String>,
+
+    /// Only these, like machine_gone or daemon_restarted
+    #[arg(long = "kind", value_name = "KIND,...")]
     pub kinds: Vec<String>,
-    /// Only those whose name has this in it, in any case.
+
+    /// Only the machines and daemons that have this in their names
+    #[arg(long, value_name = "TEXT")]
     pub name: Option<String>,
+
+    /// Only the newest so many [default: 10000]
+    #[arg(long, value_name = "N")]
     pub limit: Option<u32>,
+}
+
+impl Question for ChangesQuestion {
+    type Answer = ChangeList;
+
+    async fn ask(&self, desk: &Desk) -> Result<ChangeList, QueryError> {
+        let _turn = desk.turn()?;
+        desk.archive()?.changes(self).await
+    }
+
+    fn tidied(self) -> Self {
+        Self { kinds: split_keys(&self.kinds), ..self }
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -1,13 +1,46 @@
 //! Findings across pools.
 
+use std::time::Duration;
+
 use super::gathering::Gathering;
 use super::inquiry::{Body, CheckInquiry, Finding};
+use super::{Desk, QueryError, Question, Reach, split_keys};
 use super::{Measures, PoolStatus, PoolView};
 use crate::summary::{Figure, schedd_name};
 
 /// For each of the two lists.
 const MAX_FINDINGS: usize = 10_000;
 const MAX_STARTDS_PER_MACHINE: usize = 16_384;
+
+#[derive(clap::Args, Clone, Debug, Default)]
+pub struct CheckQuestion {
+    /// Also report machines with a slot where this ClassAd expression is false; repeatable
+    #[arg(long = "rule", value_name = "EXPR", allow_hyphen_values = true)]
+    pub rules: Vec<String>,
+
+    /// Check only the ads of this MyType, like Scheduler, or any, and apply the rules to them
+    #[arg(long = "type", value_name = "TYPE,...")]
+    pub types: Vec<String>,
+
+    #[command(flatten)]
+    pub reach: Reach,
+}
+
+impl Question for CheckQuestion {
+    type Answer = CheckReport;
+
+    async fn ask(&self, desk: &Desk) -> Result<CheckReport, QueryError> {
+        desk.check(CheckInquiry::new(self.rules.clone(), self.types.clone()), &self.reach).await
+    }
+
+    fn tidied(self) -> Self {
+        Self { types: split_keys(&self.types), ..self }
+    }
+
+    fn deadline(&self) -> Option<Duration> {
+        self.reach.deadline
+    }
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct CheckReport {
@@ -59,12 +92,13 @@ impl CheckReport {
                     }
                     let first = *first_seen_in.entry(identity).or_insert(index);
                     if first != index {
-                        let detail = format!("{} {}", super::phrases::ALSO_IN_POOL, gathering.pool_name(first));
+                        let other = gathering.pool_name(first);
                         report.add(Finding {
                             pool: pool(),
                             machine,
                             kind: Finding::COUNTED_TWICE.into(),
-                            detail,
+                            detail: format!("the same startd also counts in pool {other}"),
+                            other_pool: Some(other.into()),
                             ..Finding::default()
                         });
                     }
@@ -74,9 +108,6 @@ impl CheckReport {
         }
         report.findings.sort_by(|a, b| a.machine.cmp(&b.machine));
         report.pools = gathering.finish();
-        for (status, _) in report.pools.iter_mut().zip(pools).filter(|(_, pool)| has_first_version(pool)) {
-            status.notes.push("the leaf is too old to look for machines and daemons in trouble".into());
-        }
         report
     }
 
@@ -84,10 +115,6 @@ impl CheckReport {
         let list = if finding.kind == Finding::RULE_UNDEFINED { &mut self.undefined } else { &mut self.findings };
         if list.len() < MAX_FINDINGS { list.push(finding) } else { self.omitted += 1 }
     }
-}
-
-fn has_first_version(pool: &PoolView) -> bool {
-    pool.status.leaf.as_ref().is_some_and(|leaf| leaf.version.starts_with("0.1."))
 }
 
 /// What is found of a schedd that flocks is found in its home too.

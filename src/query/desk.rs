@@ -3,16 +3,15 @@
 use std::sync::Arc;
 
 use jiff::tz::TimeZone;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit, mpsc};
 
 use super::gathering::Gathering;
 use super::inquiry::{AdsInquiry, CheckInquiry, FitInquiry, Inquiry, LeftOut};
 use super::totals::Plan;
 use super::{
-    Answerer, Archive, ChangeList, ChangesQuestion, CheckReport, Fitting, HARDWARE, HistoryQuestion, ListingPart,
-    MAX_INQUIRIES, Measures, PoolEntry, PoolStatus, PoolView, PoolsQuestion, QUEUE_TIME, QueryError, Reach, Series,
-    Settlement, Statement, StatementQuestion, Totals, TotalsQuestion, count_hardware_once, have_overlaps, listing,
-    may_match_in,
+    Answerer, Archive, CheckReport, Fitting, HARDWARE, HistoryQuestion, ListingPart, MAX_INQUIRIES, Measures,
+    PoolStatus, PoolView, QUEUE_TIME, QueryError, Reach, Series, Settlement, Totals, TotalsQuestion,
+    count_hardware_once, have_overlaps, listing, may_match_in,
 };
 use crate::refusals::{Reason, Refusals};
 use crate::summary::Relation;
@@ -43,10 +42,6 @@ impl Desk {
         select(self.views(), names)
     }
 
-    pub fn pools(&self, question: &PoolsQuestion) -> Result<Vec<PoolEntry>, QueryError> {
-        question.answer(self.views())
-    }
-
     pub fn archive(&self) -> Result<&dyn Archive, QueryError> {
         self.answerer.archive().ok_or_else(|| QueryError::NoHistory("a leaf keeps none; ask a supercollector".into()))
     }
@@ -56,20 +51,14 @@ impl Desk {
         self.answerer.archive().map_or(TimeZone::UTC, Archive::time_zone)
     }
 
+    /// For a question about the past, which does not wait for one.
+    pub(super) fn turn(&self) -> Result<SemaphorePermit<'_>, QueryError> {
+        self.turns.try_acquire().map_err(|_| self.busy())
+    }
+
     pub fn history(&self, question: &HistoryQuestion) -> Result<Series, QueryError> {
-        let _turn = self.turns.try_acquire().map_err(|_| self.busy())?;
+        let _turn = self.turn()?;
         self.archive()?.history(question)
-    }
-
-    pub async fn statement(&self, question: &StatementQuestion) -> Result<Statement, QueryError> {
-        let _turn = self.turns.try_acquire().map_err(|_| self.busy())?;
-        self.archive()?.catch_up(&question.period).await;
-        self.archive()?.statement(question)
-    }
-
-    pub async fn changes(&self, question: &ChangesQuestion) -> Result<ChangeList, QueryError> {
-        let _turn = self.turns.try_acquire().map_err(|_| self.busy())?;
-        self.archive()?.changes(question).await
     }
 
     /// All pools, once it is known which of those in `reach` share machines.
@@ -210,7 +199,7 @@ impl Desk {
             return Err(self.busy());
         };
         let gathering = Gathering::start(&*self.answerer, asked, reach.deadline()).await;
-        if gathering.failures().any(QueryError::is_busy) { Err(self.busy()) } else { Ok((turn, gathering)) }
+        if gathering.has_met_busy_leaf() { Err(self.busy()) } else { Ok((turn, gathering)) }
     }
 }
 
@@ -221,8 +210,10 @@ fn add_caveats(of_rows: &mut [PoolStatus], of_total: Vec<PoolStatus>) {
     for (pool, other) in of_rows.iter_mut().zip(of_total) {
         pool.state = pool.state.max(other.state);
         pool.unanswered = pool.unanswered.take().or(other.unanswered);
-        let further: Vec<_> = other.notes.into_iter().filter(|note| !pool.notes.contains(note)).collect();
-        pool.notes.extend(further);
+        for (own, mut further) in [(&mut pool.notes, other.notes), (&mut pool.doubts, other.doubts)] {
+            further.retain(|note| !own.contains(note));
+            own.extend(further);
+        }
     }
 }
 

@@ -9,6 +9,8 @@ use bytes::Bytes;
 pub struct Finding {
     /// Filled in above the leaf.
     pub pool: String,
+    /// The pool that has the same startd. Filled in above the leaf too.
+    pub other_pool: Option<String>,
     /// Or the daemon. Empty if it is about the whole pool.
     pub machine: String,
     pub is_of_schedd: bool,
@@ -36,6 +38,11 @@ impl Finding {
     pub const RULE_FAILED: &str = "rule_failed";
     pub const RULE_ERROR: &str = "rule_error";
     pub const RULE_UNDEFINED: &str = "rule_undefined";
+
+    /// Whether its values are those of the attributes that a rule or a policy names.
+    pub fn is_of_expression(&self) -> bool {
+        [Self::RULE_FAILED, Self::RULE_ERROR, Self::RULE_UNDEFINED, Self::REFUSING].contains(&self.kind.as_str())
+    }
 
     pub fn new(kind: &str, detail: String, numbers: &[(&str, u64)]) -> Self {
         let values = numbers.iter().map(|(name, number)| ((*name).to_owned(), number.to_string().into())).collect();

@@ -1,15 +1,66 @@
 //! Where a job could run, across pools.
 
+use super::{Desk, Question, Reach, split_keys};
 use std::cmp::Reverse;
+use std::sync::Arc;
+use std::time::Duration;
 
 use super::gathering::Gathering;
 use super::inquiry::{Body, FitInquiry};
 use super::{PoolStatus, PoolView, QueryError};
-use crate::matching::{Fit, MAX_OBSTACLES};
+use crate::matching::{Fit, Job, JobRequest, MAX_OBSTACLES};
 use crate::summary::{Figure, JobStatus, OTHER};
 
 /// The further machines of a pool are taken together.
 const MAX_ROWS: usize = 50_000;
+
+#[derive(clap::Args, Clone, Debug, Default)]
+pub struct FitQuestion {
+    #[command(flatten)]
+    pub request: JobRequest,
+
+    /// In the place of the request.
+    #[arg(skip)]
+    pub ad: Option<Arc<Job>>,
+
+    /// One row for each pool, or for each machine [default: pool]
+    #[arg(long, value_name = "KEY")]
+    pub by: Vec<String>,
+
+    #[command(flatten)]
+    pub reach: Reach,
+}
+
+impl FitQuestion {
+    pub fn inquiry(&self) -> Result<FitInquiry, QueryError> {
+        let job =
+            self.ad.clone().map_or_else(|| self.request.job().map(Arc::new), Ok).map_err(QueryError::BadQuestion)?;
+        let is = |key: &String, name| key.eq_ignore_ascii_case(name);
+        match self.by.iter().find(|key| !is(key, "pool") && !is(key, "machine")) {
+            Some(other) => Err(QueryError::BadQuestion(format!("a fit goes by pool or by machine, not by {other:?}"))),
+            None => Ok(FitInquiry { job, by_machine: self.by.iter().any(|key| is(key, "machine")) }),
+        }
+    }
+}
+
+impl Question for FitQuestion {
+    type Answer = Fitting;
+
+    async fn ask(&self, desk: &Desk) -> Result<Fitting, QueryError> {
+        desk.fit(self.inquiry()?, &self.reach).await
+    }
+
+    fn tidied(mut self) -> Self {
+        for list in [&mut self.by, &mut self.request.partitions, &mut self.request.features] {
+            *list = split_keys(list);
+        }
+        self
+    }
+
+    fn deadline(&self) -> Option<Duration> {
+        self.reach.deadline
+    }
+}
 
 #[derive(Clone, Debug)]
 pub struct FitRow {
@@ -29,15 +80,6 @@ pub struct Fitting {
     /// The best first.
     pub rows: Vec<FitRow>,
     pub pools: Vec<PoolStatus>,
-}
-
-/// Whether these keys ask for a row for each machine.
-pub fn is_by_machine(keys: &[String]) -> Result<bool, QueryError> {
-    let is = |key: &String, name| key.eq_ignore_ascii_case(name);
-    match keys.iter().find(|key| !is(key, "pool") && !is(key, "machine")) {
-        Some(other) => Err(QueryError::BadQuestion(format!("a fit goes by pool or by machine, not by {other:?}"))),
-        None => Ok(keys.iter().any(|key| is(key, "machine"))),
-    }
 }
 
 fn waiting(pool: &PoolView) -> Option<u64> {

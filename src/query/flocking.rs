@@ -71,7 +71,7 @@ fn collectors_of_routing_schedds(pools: &[PoolView]) -> HashMap<String, HashSet<
 }
 
 fn copies(view: &PoolView) -> &[Queue] {
-    view.summary.as_deref().map_or(&[], Summary::queue_copies)
+    view.summary.as_deref().map_or(&[], |summary| &summary.queues.copies)
 }
 
 /// For each schedd whose home is stale, a note for the pools that it visits.
@@ -90,9 +90,7 @@ fn lagging_homes(pools: &[&mut PoolView]) -> HashMap<String, String> {
 }
 
 fn doubts(summary: &Summary) -> Vec<String> {
-    let Some(queues) = &summary.queues else {
-        return vec![TOO_OLD.into()];
-    };
+    let queues = &summary.queues;
     let unseen = queues.copies.iter().find(|copy| !copy.has_scheduler_ad && !copy.schedd.is_empty()).map(|copy| {
         format!(
             "{} has no Scheduler ad, so its grid and parallel jobs, and those that run outside these pools, are not seen; \
@@ -108,6 +106,3 @@ fn doubts(summary: &Summary) -> Vec<String> {
     });
     unseen.into_iter().chain(folded).chain(estimated).collect()
 }
-
-const TOO_OLD: &str =
-    "the leaf or a relay is too old to name queues, so jobs that flock may count more than once; upgrade it";

@@ -8,7 +8,7 @@ use futures_util::StreamExt;
 use futures_util::future::join_all;
 
 use super::inquiry::{Answer, Body, Doubt, Inquiry, Item, SortKey};
-use super::{Answerer, PoolState, PoolStatus};
+use super::{Answerer, Failure, PoolState, PoolStatus};
 
 const MAX_NOTES: usize = 8;
 
@@ -49,7 +49,9 @@ impl Respondent {
                 }
                 None => {
                     let next = tokio::time::timeout(deadline, self.answer.as_mut()?.next()).await;
-                    match next.unwrap_or_else(|_| Some(Err(format!("no reply within the deadline of {deadline:?}")))) {
+                    match next
+                        .unwrap_or_else(|_| Some(Err(format!("no reply within the deadline of {deadline:?}").into())))
+                    {
                         Some(Ok(batch)) => self.batch = batch.into_iter(),
                         ending => (self.answer, self.status.unanswered) = (None, ending.and_then(Result::err)),
                     }
@@ -99,9 +101,8 @@ impl Gathering {
         Some((index, self.respondents[index].head.take()?))
     }
 
-    /// Why pools have not answered, so far.
-    pub fn failures(&self) -> impl Iterator<Item = &str> {
-        self.respondents.iter().filter_map(|respondent| respondent.status.unanswered.as_deref())
+    pub fn has_met_busy_leaf(&self) -> bool {
+        self.respondents.iter().any(|respondent| respondent.status.unanswered == Some(Failure::Busy))
     }
 
     pub fn pool_name(&self, index: usize) -> &str {
@@ -118,7 +119,7 @@ impl Gathering {
         let shared = topics.fold(first, |shared, own| &shared & &own);
         let status = |Respondent { mut status, doubts, .. }| {
             let doubts = doubts.into_iter().flatten().filter(|doubt: &Doubt| shared.contains(&doubt.topic));
-            status.notes.extend(doubts.map(|doubt| doubt.text));
+            status.doubts.extend(doubts.map(|doubt| doubt.text));
             status
         };
         self.respondents.into_iter().map(status).collect()

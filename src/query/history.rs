@@ -1,21 +1,42 @@
 //! Totals over time.
 
+use super::question::not_taken;
+use super::{Desk, QueryError, Question, split_keys};
 use jiff::tz::TimeZone;
 
 use super::{Measures, PeriodQuestion};
 
 pub const DEFAULT_SAMPLES: u32 = 360;
-/// The start of a note, which goes on with the cause.
-pub const NOT_WRITTEN: &str = "history is not being written";
 
-#[derive(Clone, Debug, Default)]
+#[derive(clap::Args, Clone, Debug, Default)]
+#[command(mut_arg("month", not_taken))]
 pub struct HistoryQuestion {
+    #[command(flatten)]
     pub period: PeriodQuestion,
+
     /// Without a step, about how many samples are wanted at most.
+    #[arg(skip)]
     pub samples: Option<u32>,
+
+    /// One series for each pool, user, group, account, schedd, home or label
+    #[arg(long, value_name = "KEY,...")]
     pub by: Vec<String>,
-    /// Empty means all.
+
+    /// Only this pool; repeatable
+    #[arg(long = "pool", value_name = "NAME")]
     pub pools: Vec<String>,
+}
+
+impl Question for HistoryQuestion {
+    type Answer = Series;
+
+    async fn ask(&self, desk: &Desk) -> Result<Series, QueryError> {
+        desk.history(self)
+    }
+
+    fn tidied(self) -> Self {
+        Self { by: split_keys(&self.by), ..self }
+    }
 }
 
 /// Times are in seconds since 1970.
@@ -30,6 +51,8 @@ pub struct Series {
     /// By time, then by their keys. A step without data has none.
     pub samples: Vec<Sample>,
     pub notes: Vec<String>,
+    /// The one among the notes that says why the history is not being written.
+    pub failure: Option<String>,
 }
 
 /// The mean over the part of a step for which there is data.
@@ -41,8 +64,8 @@ pub struct Sample {
     pub by: Vec<String>,
     /// All of the step has data, and every pool in it was live throughout.
     pub complete: bool,
-    /// The share of the step that has data. None from version 0.1.
-    pub coverage: Option<f64>,
+    /// The share of the step that has data.
+    pub coverage: f64,
     pub measures: Measures,
 }
 

@@ -178,7 +178,7 @@ impl Inquiry {
 }
 
 /// A pool's items, in order and in batches, or why there will be no more. Dropping it stops the work.
-pub type Answer = BoxStream<'static, Result<Vec<Item>, String>>;
+pub type Answer = BoxStream<'static, Result<Vec<Item>, super::Failure>>;
 
 #[derive(Clone, Debug)]
 pub struct Item {

@@ -5,13 +5,53 @@ use std::time::Duration;
 use bytes::Bytes;
 use tokio::sync::mpsc;
 
-use super::PoolStatus;
 use super::gathering::Gathering;
-use super::inquiry::Body;
+use super::inquiry::{AdsInquiry, Body, ad_types};
+use super::{PoolStatus, Reach, split_attributes, split_keys};
 
 const BATCH_BYTES: usize = 64 << 10;
 /// A reader that takes nothing for this long loses its turn.
 const READER_PATIENCE: Duration = Duration::from_secs(600);
+
+/// Its answer comes in parts, so it is no [`Question`](super::Question).
+#[derive(clap::Args, Clone, Debug, Default)]
+pub struct AdsQuestion {
+    /// The ads' MyType, like Machine, Scheduler or Submitter, or any [default: Machine]
+    #[arg(long = "type", value_name = "TYPE,...")]
+    types: Vec<String>,
+
+    /// List only the ads where this ClassAd expression is true
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
+    constraint: Option<String>,
+
+    /// Show the values of these attributes or expressions; repeatable [default: a few columns, or in JSON whole ads]
+    #[arg(long, value_name = "EXPR,...", allow_hyphen_values = true)]
+    attr: Vec<String>,
+
+    /// Sort by this, ascending; -Memory or -Name turns the order round; repeatable [default: by pool and name]
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
+    sort: Vec<String>,
+
+    /// Stop after this many ads
+    #[arg(long, value_name = "N")]
+    limit: Option<u64>,
+
+    #[command(flatten)]
+    pub reach: Reach,
+}
+
+impl AdsQuestion {
+    pub fn inquiry(&self) -> AdsInquiry {
+        AdsInquiry {
+            types: ad_types(split_keys(&self.types)),
+            constraint: self.constraint.clone(),
+            attributes: split_attributes(&self.attr),
+            projection: Vec::new(),
+            sort: self.sort.clone(),
+            limit: self.limit,
+        }
+    }
+}
 
 #[derive(Clone, Debug)]
 pub struct ListedAd {

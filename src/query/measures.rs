@@ -28,7 +28,7 @@ impl Measures {
     }
 
     pub fn of(summary: &Summary) -> Self {
-        let pending_cpus = summary.usage.as_ref().and_then(|usage| usage.pending_cpus);
+        let pending_cpus = summary.usage.pending_cpus;
         Self { pending_cpus, ..Self::new(Some(summary.total()), summary.jobs, summary.unknown) }
     }
 
@@ -39,7 +39,7 @@ impl Measures {
     }
 
     fn absent(&self) -> Gaps {
-        let of_slots = self.figures.is_none().then_some(Gaps::OF_SLOTS | Gaps::of(&[Gap::Refusing, Gap::SlotDetails]));
+        let of_slots = self.figures.is_none().then_some(Gaps::of(&Gap::ALL) - Gaps::OF_JOBS);
         of_slots.unwrap_or_default() | self.jobs.map_or(Gaps::OF_JOBS, |_| Gaps::default())
     }
 

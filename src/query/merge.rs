@@ -44,7 +44,7 @@ fn place(item: &Item) -> (&[SortKey], &[u8]) {
     (&item.order, &item.tie_break)
 }
 
-async fn refill(answer: &mut stream::Fuse<Answer>, items: &mut VecDeque<Item>) -> Result<(), String> {
+async fn refill(answer: &mut stream::Fuse<Answer>, items: &mut VecDeque<Item>) -> Result<(), super::Failure> {
     while items.is_empty()
         && let Some(batch) = answer.next().await
     {

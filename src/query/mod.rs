@@ -4,6 +4,7 @@ mod amendment;
 mod changes;
 mod check;
 mod desk;
+mod failure;
 mod finding;
 mod fit;
 mod flocking;
@@ -17,8 +18,8 @@ mod measures;
 mod merge;
 mod once;
 mod period;
-pub mod phrases;
 mod pool;
+mod question;
 mod rank;
 mod source;
 mod statement;
@@ -31,14 +32,15 @@ use jiff::tz::TimeZone;
 
 pub use self::amendment::{Amendment, Backup, Correction, CorrectionRequest, Past};
 pub use self::changes::{ChangeList, ChangesQuestion, DEFAULT_CHANGES, MAX_CHANGES};
-pub use self::check::CheckReport;
+pub use self::check::{CheckQuestion, CheckReport};
 pub use self::desk::Desk;
-pub use self::fit::{FitRow, Fitting, is_by_machine};
+pub use self::failure::Failure;
+pub use self::fit::{FitQuestion, FitRow, Fitting};
 pub use self::flocking::settle_jobs;
-pub use self::history::{DEFAULT_SAMPLES, HistoryQuestion, NOT_WRITTEN, Sample, Series};
+pub use self::history::{DEFAULT_SAMPLES, HistoryQuestion, Sample, Series};
 pub use self::holders::summaries;
 use self::inquiry::{Answer, Inquiry};
-pub use self::listing::{ListedAd, ListingPart};
+pub use self::listing::{AdsQuestion, ListedAd, ListingPart};
 pub use self::lists::{split_attributes, split_keys};
 pub use self::measures::Measures;
 pub use self::merge::merge_shards;
@@ -46,6 +48,7 @@ use self::once::{HARDWARE, count_hardware_once, have_overlaps};
 pub use self::once::{may_match_in, overall};
 pub use self::period::{MAX_STEPS, Period, PeriodQuestion, Step, UsualStart, time_in, time_text, zone_named};
 pub use self::pool::{PoolEntry, PoolState, PoolStatus, PoolView, Replica, Settlement, check_pool_name, is_complete};
+pub use self::question::{DEFAULT_DEADLINE, Question, Reach, from_parameters, parameters};
 pub use self::rank::PoolsQuestion;
 pub use self::source::{LeafInfo, SourceState, SourceStatus};
 pub use self::statement::{Delivery, PoolCoverage, Statement, StatementQuestion, StatementRow};
@@ -59,8 +62,6 @@ pub const CLOSED: &str = "a pool here is closed to other accounts";
 pub const MAX_INQUIRIES: usize = 32;
 /// How long a question may wait for its turn before it is refused.
 pub const QUEUE_TIME: Duration = Duration::from_secs(1);
-pub const DEFAULT_DEADLINE: Duration = Duration::from_secs(5);
-const LONGEST_DEADLINE: Duration = Duration::from_secs(600);
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum QueryError {
@@ -77,13 +78,6 @@ pub enum QueryError {
     /// The question is sound, but things are not as it needs them to be.
     #[error("{0}")]
     Refused(String),
-}
-
-impl QueryError {
-    /// Whether this is why a leaf, of any version, has not answered.
-    fn is_busy(cause: &str) -> bool {
-        cause.starts_with("the server is at its limit of") && cause.ends_with("try again")
-    }
 }
 
 /// A leaf or a supercollector: every tier answers the same questions.
@@ -122,23 +116,4 @@ pub trait Archive: Send + Sync {
     /// Returns a sentence that says what it does.
     fn correct(&self, request: &CorrectionRequest) -> Result<String, QueryError>;
     fn backup(&self) -> Result<Backup, QueryError>;
-}
-
-/// Whom a question is put to.
-#[derive(Clone, Debug, Default)]
-pub struct Reach {
-    /// Empty means all.
-    pub pools: Vec<String>,
-    /// How long each pool may keep us waiting.
-    pub deadline: Option<Duration>,
-}
-
-impl Reach {
-    fn has(&self, pool: &str) -> bool {
-        self.pools.is_empty() || self.pools.iter().any(|own| own == pool)
-    }
-
-    fn deadline(&self) -> Duration {
-        self.deadline.unwrap_or(DEFAULT_DEADLINE).min(LONGEST_DEADLINE)
-    }
 }

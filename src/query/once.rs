@@ -45,7 +45,7 @@ pub fn count_hardware_once(all: &mut [PoolView], is_chosen: impl Fn(&str) -> boo
                 format!("it is not yet known which of its machines are in {other} too, so they may count twice");
             pool.status.error.get_or_insert(cause);
         }
-        if own.sketch.is_none() && own.queues.is_some() && !own.groups.is_empty() {
+        if own.sketch.is_none() && !own.groups.is_empty() {
             pool.status.notes.push(TOO_OLD.into());
         }
         if take_out_slots(pool, own, &chosen, relations) && take_out_queues(pool, own, &chosen) {
@@ -121,16 +121,16 @@ fn take_out_queues(pool: &mut PoolView, own: &Summary, chosen: &Chosen) -> bool 
             let is_same = |other: &Queue| {
                 (&other.schedd, other.collector, other.residence) == (&copy.schedd, copy.collector, copy.residence)
             };
-            (is_own_schedd || namesakes.contains(&twin)) && chosen[twin].queue_copies().iter().any(is_same)
+            (is_own_schedd || namesakes.contains(&twin)) && chosen[twin].queues.copies.iter().any(is_same)
         })
     };
     let gone: BTreeSet<_> =
-        own.queue_copies().iter().filter(|copy| is_elsewhere(copy)).map(|copy| copy.schedd.as_str()).collect();
+        own.queues.copies.iter().filter(|copy| is_elsewhere(copy)).map(|copy| copy.schedd.as_str()).collect();
     let Some(summary) = pool.summary.as_mut().filter(|_| !gone.is_empty()).map(Arc::make_mut) else { return false };
-    summary.queues.iter_mut().for_each(|queues| queues.copies.retain(|copy| !gone.contains(&*copy.schedd)));
+    summary.queues.copies.retain(|copy| !gone.contains(&*copy.schedd));
     pool.left_out.schedds = gone.iter().map(|&name| name.to_owned()).collect();
-    let Some(usage) = summary.usage.as_mut().map(Arc::make_mut) else { return true };
-    let named: HashSet<_> = own.queue_copies().iter().map(|copy| copy.schedd.as_str()).collect();
+    let usage = Arc::make_mut(&mut summary.usage);
+    let named: HashSet<_> = own.queues.copies.iter().map(|copy| copy.schedd.as_str()).collect();
     for (tags, load) in &mut usage.rows {
         if gone.contains(tags.get(facet::SCHEDD).filter(|schedd| named.contains(schedd)).unwrap_or_default()) {
             (load.jobs, load.pending_cpus) = (Jobs::default(), 0);
@@ -145,7 +145,7 @@ fn take_out_queues(pool: &mut PoolView, own: &Summary, chosen: &Chosen) -> bool 
 
 fn count_jobs_again(mut pools: Vec<&mut PoolView>) {
     let copies: Vec<_> =
-        pools.iter().map(|pool| pool.summary.as_deref().map_or(&[][..], Summary::queue_copies)).collect();
+        pools.iter().map(|pool| pool.summary.as_deref().map_or(&[][..], |summary| &summary.queues.copies)).collect();
     let counts = count_once(&copies);
     for (pool, count) in pools.iter_mut().zip(counts) {
         pool.summary.iter_mut().for_each(|summary| Arc::make_mut(summary).set_jobs(count.by_group.clone()));

@@ -10,14 +10,27 @@ use crate::ledger::{DAY, Days, start_of};
 pub const MAX_STEPS: u32 = 10_000;
 
 /// Times are text until they reach the server, since "ago" is by its clock.
-#[derive(Clone, Debug, Default)]
+#[derive(clap::Args, Clone, Debug, Default)]
 pub struct PeriodQuestion {
-    pub since: Option<String>,
-    pub until: Option<String>,
-    /// In the place of those two.
+    /// A calendar month, like 2026-11, or last
+    #[arg(long, value_name = "MONTH", conflicts_with_all = ["since", "until"])]
     pub month: Option<String>,
-    pub step: Option<String>,
+
+    /// From this long ago, or from a month, date or time [default: 24h]
+    #[arg(long, value_name = "TIME")]
+    pub since: Option<String>,
+
+    /// Up to just before then [default: now]
+    #[arg(long, value_name = "TIME")]
+    pub until: Option<String>,
+
+    /// In which dates, days and months are taken, like Europe/Berlin [default: the supercollector's, as a rule UTC]
+    #[arg(long, value_name = "NAME")]
     pub time_zone: Option<String>,
+
+    /// One mean for each day, week, month, year or length like 6h, or the finest that is kept [default: to suit the format]
+    #[arg(long, value_name = "DURATION", value_parser = |text: &str| text.parse::<Step>().map(|_| text.to_owned()))]
+    pub step: Option<String>,
 }
 
 /// Where a period starts if the question does not say.

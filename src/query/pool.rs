@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::inquiry::LeftOut;
-use super::{LeafInfo, Measures};
+use super::{Failure, LeafInfo, Measures};
 use crate::summary::{AdMetrics, Lacks, MAX_LABEL_BYTES, Relation, Summary};
 
 /// From best to worst.
@@ -60,8 +60,10 @@ pub struct PoolStatus {
     pub has_fresh_slots: bool,
     pub lacks: Lacks,
     /// Why it did not answer this question, or not to the end.
-    pub unanswered: Option<String>,
+    pub unanswered: Option<Failure>,
     pub notes: Vec<String>,
+    /// Signs that the question has a mistake in it.
+    pub doubts: Vec<String>,
     /// As a supercollector knows them.
     pub leaves: Vec<Replica>,
     /// Most likely two pools have been given one name.
@@ -81,6 +83,7 @@ impl PoolStatus {
             lacks: Lacks::default(),
             unanswered: None,
             notes: Vec::new(),
+            doubts: Vec::new(),
             leaves: Vec::new(),
             leaves_disagree: false,
         }

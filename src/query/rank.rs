@@ -1,5 +1,6 @@
 //! Pools in order of an expression over their figures. It is advice; nothing is scheduled.
 
+use super::{Desk, Question};
 use super::{PoolEntry, PoolView, QueryError};
 use crate::classad::{Expr, Name, Syntax, compile};
 use crate::spelling::suggestion;
@@ -8,11 +9,23 @@ use crate::summary::{Figure, Jobs, Summary, UNKNOWN, holder_name};
 /// The cores that would be left if each waiting job took one.
 const DEFAULT_RANK: &str = "CpusFree - (JobsIdle ?: 0) - (JobsIdleVisiting ?: 0)";
 
-#[derive(Clone, Debug, Default)]
+#[derive(clap::Args, Clone, Debug, Default)]
 pub struct PoolsQuestion {
+    /// Best first, by an expression over each pool's figures; alone, by free cores less waiting jobs
+    #[arg(long, value_name = "EXPR", num_args = 0..=1, default_missing_value = "")]
     pub rank: Option<String>,
-    /// Count only this accounting group's jobs. Implies the default rank.
+
+    /// Rank for this accounting group: only its jobs count
+    #[arg(long, value_name = "NAME")]
     pub group: Option<String>,
+}
+
+impl Question for PoolsQuestion {
+    type Answer = Vec<PoolEntry>;
+
+    async fn ask(&self, desk: &Desk) -> Result<Vec<PoolEntry>, QueryError> {
+        tokio::task::block_in_place(|| self.answer(desk.views()))
+    }
 }
 
 impl PoolsQuestion {
@@ -20,7 +33,7 @@ impl PoolsQuestion {
         self.rank.is_some() || self.group.is_some()
     }
 
-    pub(super) fn answer(&self, pools: Vec<PoolView>) -> Result<Vec<PoolEntry>, QueryError> {
+    fn answer(&self, pools: Vec<PoolView>) -> Result<Vec<PoolEntry>, QueryError> {
         if !self.is_ranked() {
             return Ok(pools.into_iter().map(PoolEntry::from).collect());
         }

@@ -68,7 +68,7 @@ pub struct LeafInfo {
     pub host: String,
     pub version: String,
     pub sources: Vec<SourceStatus>,
-    /// Of its journal. None if it has no parent, or if it or a relay on the way is of version 0.1.
+    /// Of its journal. None if it has no parent.
     pub mark: Option<Mark>,
     /// Of its log of changes. None if its parent cannot read that.
     pub log_mark: Option<LogMark>,

@@ -1,5 +1,6 @@
 //! What was delivered in a period, and to whom: the answer of `report`.
 
+use super::{Desk, QueryError, Question, split_keys};
 use std::time::Duration;
 
 use jiff::tz::TimeZone;
@@ -7,12 +8,34 @@ use jiff::tz::TimeZone;
 use super::PeriodQuestion;
 use crate::summary::Resource;
 
-#[derive(Clone, Debug, Default)]
+#[derive(clap::Args, Clone, Debug, Default)]
+#[command(mut_arg("since", |flag| flag.help("From this long ago, or from a month, date or time [default: this month's start]")))]
+#[command(mut_arg("step", |flag| flag.help("Rows for each day, week, month, year or length like 6h [default: the whole period]")))]
 pub struct StatementQuestion {
+    #[command(flatten)]
     pub period: PeriodQuestion,
+
+    /// One row for each pool, user, group, account, schedd, home or label, or each combination
+    #[arg(long, value_name = "KEY,...")]
     pub by: Vec<String>,
-    /// Empty means all.
+
+    /// Only this pool; repeatable
+    #[arg(long = "pool", value_name = "NAME")]
     pub pools: Vec<String>,
+}
+
+impl Question for StatementQuestion {
+    type Answer = Statement;
+
+    async fn ask(&self, desk: &Desk) -> Result<Statement, QueryError> {
+        let _turn = desk.turn()?;
+        desk.archive()?.catch_up(&self.period).await;
+        desk.archive()?.statement(self)
+    }
+
+    fn tidied(self) -> Self {
+        Self { by: split_keys(&self.by), ..self }
+    }
 }
 
 /// What is None is unknown.

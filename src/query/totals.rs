@@ -1,6 +1,8 @@
 //! Totals across pools: from their summaries if those suffice, or else from their leaves.
 
+use super::{Desk, Question, split_keys};
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use super::gathering::Gathering;
 use super::holders::{Holders, summaries};
@@ -11,15 +13,46 @@ use crate::summary::{BUILT_IN_LABELS, Gaps, Homes, Lacks, OTHER, Relation, Summa
 pub const MAX_KEYS: usize = 8;
 const MAX_ROWS: usize = 50_000;
 
-#[derive(Clone, Debug, Default)]
+#[derive(clap::Args, Clone, Debug, Default)]
 pub struct TotalsQuestion {
+    /// One row for each pool, user, group, account, schedd, home, pending_reason, label or value of an attribute
+    #[arg(long, value_name = "KEY,...")]
     pub by: Vec<String>,
-    pub constraint: Option<String>,
+
+    /// Add up this ClassAd expression over the ads, like Disk; repeatable
+    #[arg(long = "sum", value_name = "EXPR", allow_hyphen_values = true)]
     pub sums: Vec<String>,
+
+    /// Find the largest value of this expression; repeatable
+    #[arg(long = "max", value_name = "EXPR", allow_hyphen_values = true)]
     pub maxima: Vec<String>,
-    /// As people name them. Empty means slots.
+
+    /// Count the ads of this MyType, like Scheduler, or any [default: Machine]
+    #[arg(long = "type", value_name = "TYPE,...")]
     pub types: Vec<String>,
+
+    /// Count only the ads where this ClassAd expression is true
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
+    pub constraint: Option<String>,
+
+    #[command(flatten)]
     pub reach: Reach,
+}
+
+impl Question for TotalsQuestion {
+    type Answer = Totals;
+
+    async fn ask(&self, desk: &Desk) -> Result<Totals, QueryError> {
+        desk.totals(self).await
+    }
+
+    fn tidied(self) -> Self {
+        Self { by: split_keys(&self.by), types: split_keys(&self.types), ..self }
+    }
+
+    fn deadline(&self) -> Option<Duration> {
+        self.reach.deadline
+    }
 }
 
 impl TotalsQuestion {

@@ -2,26 +2,19 @@
 
 use std::time::Duration;
 
-use jiff::tz::TimeZone;
 use prost::Message;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::transport::Channel;
 use tonic::{Code, Response, Status, Streaming};
 
-use super::convert::{all_into, millis};
 use super::proto::admin_client::AdminClient;
 use super::proto::ingest_client::IngestClient;
 use super::proto::query_client::QueryClient;
 use super::{connect, proto, root_cause};
 use crate::classad::AdText;
 use crate::net::ServerAddress;
-use crate::query::inquiry::{AdsInquiry, FitInquiry};
-use crate::query::{
-    ChangeList, ChangesQuestion, CheckReport, Correction, Fitting, HistoryQuestion, ListedAd, ListingPart, Past,
-    PoolEntry, PoolsQuestion, Reach, Row, Series, Statement, StatementQuestion, Step, Totals, TotalsQuestion,
-    zone_named,
-};
+use crate::query::{Correction, Past};
 use crate::store::AdKey;
 use crate::trust::Credentials;
 
@@ -38,6 +31,8 @@ pub enum ClientError {
     Unreachable { server: ServerAddress, cause: String },
     #[error("{server} is not the gRPC address of {wanted}; point --server at its --listen address")]
     WrongRole { server: ServerAddress, wanted: &'static str },
+    #[error("{0} is of version 0.1; upgrade it")]
+    TooOld(ServerAddress),
     #[error("{0}")]
     BadQuestion(String),
     #[error("{0}")]
@@ -67,130 +62,17 @@ impl Client {
         self.channel.clone()
     }
 
-    pub(crate) async fn totals(&self, question: &TotalsQuestion) -> Result<Totals, ClientError> {
-        let TotalsQuestion { by, constraint, types, reach, .. } = question.clone();
-        let (sums, pools, deadline_ms) = (question.expressions(), reach.pools, reach.deadline.map(millis));
-        let request = proto::GetTotalsRequest { by, constraint, pools, deadline_ms, sums, types };
-        let answer = self.call(ANY_ROLE, self.query().get_totals(request)).await?;
-        self.check_edition(answer.edition, question.has_sums(), NEW_SERVER)?;
-        let row = |row: proto::get_totals_response::Row| Row {
-            by: row.by,
-            measures: row.measures.into(),
-            sums: row.sums.map(Into::into),
-        };
-        Ok(Totals {
-            by: question.by.clone(),
-            total: answer.total.into(),
-            sums: answer.sums.map(Into::into),
-            rows: answer.rows.into_iter().map(row).collect(),
-            pools: all_into(answer.pools),
-        })
-    }
-
-    pub(crate) async fn pools(
-        &self,
-        PoolsQuestion { rank, group }: PoolsQuestion,
-    ) -> Result<Vec<PoolEntry>, ClientError> {
-        let answer = self.call(ANY_ROLE, self.query().list_pools(proto::ListPoolsRequest { rank, group })).await?;
-        let entry = |entry: proto::list_pools_response::Entry| PoolEntry {
-            status: entry.pool.unwrap_or_default().into(),
-            measures: entry.measures.into(),
-            rank: entry.rank,
-        };
-        Ok(answer.entries.into_iter().map(entry).collect())
-    }
-
-    /// Hands over each part as it arrives, the pools last.
-    pub(crate) async fn ads(
-        &self,
-        inquiry: AdsInquiry,
-        reach: Reach,
-        mut take: impl FnMut(ListingPart) -> std::io::Result<()>,
-    ) -> anyhow::Result<()> {
-        let request = proto::ListAdsRequest {
-            inquiry: Some(inquiry.into()),
-            pools: reach.pools,
-            deadline_ms: reach.deadline.map(millis),
-        };
-        let mut messages = self.call(ANY_ROLE, self.query().list_ads(request)).await?;
-        let ad = |entry: proto::list_ads_response::Entry| ListedAd {
-            pool: entry.pool,
-            parts: entry.ad.unwrap_or_default().parts,
-        };
-        loop {
-            let next = async { messages.message().await?.ok_or_else(|| Status::unavailable("the listing broke off")) };
-            let message = self.wait(ANY_ROLE, next).await?;
-            take(ListingPart::Ads(message.ads.into_iter().map(ad).collect()))?;
-            if let Some(end) = message.end {
-                return Ok(take(ListingPart::Pools(all_into(end.pools)))?);
-            }
-        }
-    }
-
-    pub(crate) async fn check(
-        &self,
-        rules: Vec<String>,
-        types: Vec<String>,
-        reach: Reach,
-    ) -> Result<CheckReport, ClientError> {
-        let is_new = !types.is_empty();
-        let request = proto::CheckRequest { rules, types, pools: reach.pools, deadline_ms: reach.deadline.map(millis) };
-        let proto::CheckResponse { findings, undefined, omitted, pools, edition, .. } =
-            self.call(ANY_ROLE, self.query().check(request)).await?;
-        self.check_edition(edition, is_new, NEW_SERVER)?;
-        Ok(CheckReport {
-            findings: all_into(findings),
-            undefined: all_into(undefined),
-            omitted,
-            pools: all_into(pools),
-        })
-    }
-
-    pub(crate) async fn fit(&self, inquiry: FitInquiry, reach: Reach) -> Result<Fitting, ClientError> {
-        let (by_machine, deadline_ms) = (inquiry.by_machine, reach.deadline.map(millis));
-        let request = proto::GetFitRequest { inquiry: Some(inquiry.into()), pools: reach.pools, deadline_ms };
-        Ok(self.call(NEW_SERVER, self.query().get_fit(request)).await?.into_fitting(by_machine))
-    }
-
-    pub(crate) async fn history(&self, question: HistoryQuestion) -> Result<Series, ClientError> {
-        let (asked_zone, by) = (zone_of(question.period.time_zone.as_deref(), TimeZone::UTC)?, question.by.clone());
-        let step = question.period.step.as_deref().and_then(|step| step.parse().ok());
-        let is_new =
-            !by.is_empty() || question.period.time_zone.is_some() || matches!(step, Some(Step::Week | Step::Months(_)));
-        let answer = self.call(ANY_ROLE, self.query().get_history(proto::GetHistoryRequest::from(question))).await?;
-        self.check_edition(answer.edition, is_new, NEW_SUPERCOLLECTOR)?;
-        let zone = zone_of(answer.time_zone.as_deref(), asked_zone)?;
-        Ok(answer.into_series(by, zone))
-    }
-
-    pub(crate) async fn statement(&self, question: StatementQuestion) -> Result<Statement, ClientError> {
-        let asked_zone = zone_of(question.period.time_zone.as_deref(), TimeZone::UTC)?;
-        let answer = self
-            .call(NEW_SUPERCOLLECTOR, self.query().get_report(proto::GetReportRequest::from(question.clone())))
-            .await?;
-        let zone = zone_of(answer.time_zone.as_deref(), asked_zone)?;
-        Ok(answer.into_statement(question, zone))
-    }
-
-    pub(crate) async fn changes(&self, question: ChangesQuestion) -> Result<ChangeList, ClientError> {
-        let asked_zone = zone_of(question.period.time_zone.as_deref(), TimeZone::UTC)?;
-        let answer =
-            self.call(NEW_SUPERCOLLECTOR, self.query().list_changes(proto::ListChangesRequest::from(question))).await?;
-        let zone = zone_of(answer.time_zone.as_deref(), asked_zone)?;
-        Ok(answer.into_list(zone))
-    }
-
     /// Returns the pools from which the name may come back, or None if no hours were kept under it.
     pub(crate) async fn forget_user(&self, user: &str) -> Result<Option<Vec<String>>, ClientError> {
         let request = proto::ForgetUserRequest { user: user.to_owned() };
-        let answer = self.call(NEW_SUPERCOLLECTOR, AdminClient::new(self.channel.clone()).forget_user(request)).await?;
+        let answer = self.call(SUPERCOLLECTOR, AdminClient::new(self.channel.clone()).forget_user(request)).await?;
         Ok(answer.found.then_some(answer.may_return_from))
     }
 
     /// Returns how many seconds of it were new.
     pub(crate) async fn import(&self, pool: &str, past: &[Past]) -> Result<u64, ClientError> {
         let request = proto::ImportHistoryRequest::new(pool, past);
-        Ok(self.call(NEW_SUPERCOLLECTOR, AdminClient::new(self.channel.clone()).import_history(request)).await?.seconds)
+        Ok(self.call(SUPERCOLLECTOR, AdminClient::new(self.channel.clone()).import_history(request)).await?.seconds)
     }
 
     /// Returns what it does or, if it is not `confirmed`, would do.
@@ -215,7 +97,7 @@ impl Client {
     /// Returns whether the pool is expected, and so will be back after a restart.
     pub async fn forget(&self, pool: &str) -> Result<bool, ClientError> {
         let request = proto::ForgetPoolRequest { pool: pool.to_owned() };
-        Ok(self.call("a supercollector", AdminClient::new(self.channel.clone()).forget_pool(request)).await?.expected)
+        Ok(self.call(SUPERCOLLECTOR, AdminClient::new(self.channel.clone()).forget_pool(request)).await?.expected)
     }
 
     pub async fn pusher(&self) -> Result<Pusher, ClientError> {
@@ -232,17 +114,16 @@ impl Client {
         })
     }
 
-    /// Version 0.1 passes over the parts of a question that are new to it, and answers the rest.
-    fn check_edition(&self, edition: u32, is_new: bool, wanted: &'static str) -> Result<(), ClientError> {
-        let too_old = || ClientError::WrongRole { server: self.server.clone(), wanted };
-        if is_new && edition == 0 { Err(too_old()) } else { Ok(()) }
+    /// A server of edition 0 would pass over parts of a question in silence.
+    pub(super) fn check_edition(&self, edition: u32) -> Result<(), ClientError> {
+        if edition == 0 { Err(ClientError::TooOld(self.server.clone())) } else { Ok(()) }
     }
 
-    fn query(&self) -> QueryClient<Channel> {
+    pub(super) fn query(&self) -> QueryClient<Channel> {
         QueryClient::new(self.channel.clone()).max_decoding_message_size(MAX_ANSWER_BYTES)
     }
 
-    async fn call<T>(
+    pub(super) async fn call<T>(
         &self,
         role: &'static str,
         call: impl Future<Output = Result<Response<T>, Status>>,
@@ -250,7 +131,7 @@ impl Client {
         self.wait(role, call).await.map(Response::into_inner)
     }
 
-    async fn wait<T>(
+    pub(super) async fn wait<T>(
         &self,
         role: &'static str,
         reply: impl Future<Output = Result<T, Status>>,
@@ -270,15 +151,10 @@ impl Client {
     }
 }
 
-const ANY_ROLE: &str = "a supercollector or a leaf";
-const NEW_SERVER: &str = "a supercollector or a leaf of version 0.2 or later";
+pub(super) const ANY_ROLE: &str = "a supercollector or a leaf";
 const LEAF: &str = "a leaf";
-const NEW_SUPERCOLLECTOR: &str = "a supercollector of version 0.2 or later";
+pub(super) const SUPERCOLLECTOR: &str = "a supercollector";
 const AMENDING_SUPERCOLLECTOR: &str = "a supercollector of version 0.3 or later";
-
-fn zone_of(name: Option<&str>, otherwise: TimeZone) -> Result<TimeZone, ClientError> {
-    name.map_or(Ok(otherwise), zone_named).map_err(|error| ClientError::BadQuestion(error.to_string()))
-}
 
 /// What the leaf made of the changes sent so far.
 #[derive(Debug, Default)]

@@ -10,8 +10,10 @@ use tokio::sync::{mpsc, oneshot};
 use tonic::{Status, Streaming};
 
 use super::convert::{all_into, cut};
+use super::proto::reply_request::Cause;
 use super::proto::{AttachResponse, Question, ReplyRequest, attach_response};
 use crate::children::{Asked, Downlink, NOT_CONNECTED};
+use crate::query::Failure;
 use crate::query::inquiry::{Answer, Body, Item};
 
 const MAX_ITEMS: usize = 4096;
@@ -36,11 +38,15 @@ impl Downlink for ChildStream {
         let sent = self.send(question);
         let batches = |reply| {
             stream::try_unfold(reply, async |mut reply: Reply| match reply.messages.message().await {
-                Ok(Some(ReplyRequest { error: Some(error), .. })) => Err(cut(error)),
+                Ok(Some(ReplyRequest { error: Some(error), cause, .. })) => Err(match Cause::try_from(cause) {
+                    Ok(Cause::Busy) => Failure::Busy,
+                    Ok(Cause::Withheld) => Failure::Withheld(cut(error)),
+                    _ => Failure::Other(cut(error)),
+                }),
                 Ok(Some(ReplyRequest { done: true, .. })) => Ok(None),
                 Ok(Some(message)) => Ok(Some((checked(message)?, reply))),
                 Err(too_large) if too_large.code() == tonic::Code::OutOfRange => Err(too_large.message().into()),
-                Ok(None) | Err(_) => Err("its answer broke off".to_owned()),
+                Ok(None) | Err(_) => Err("its answer broke off".into()),
             })
         };
         stream::once(async { sent?.await }).map_ok(batches).try_flatten().boxed()
@@ -48,7 +54,7 @@ impl Downlink for ChildStream {
 }
 
 impl ChildStream {
-    fn send(&self, question: Asked) -> Result<impl Future<Output = Result<Reply, String>> + use<>, String> {
+    fn send(&self, question: Asked) -> Result<impl Future<Output = Result<Reply, Failure>> + use<>, Failure> {
         let (Asked { pool, instance, inquiry, relays }, downlink) = (question, self.down.clone());
         // Each RandomState has keys of its own, from the system's random source.
         let id = RandomState::new().hash_one(&pool);

@@ -147,7 +147,12 @@ impl Child {
 
     fn take(&self, report: proto::Report, stamp: Option<u64>) -> Result<(), (Reason, Status)> {
         self.check_right_to(&report.pool)?;
-        let (report, now) = (Report::try_from(report).map_err(senseless)?, Instant::now());
+        if report.summary.as_ref().is_some_and(|summary| super::convert::edition_of(summary) == 0) {
+            let advice = "the leaf, or a relay on its way, is of version 0.1, which is no longer taken; upgrade it";
+            return Err((Reason::Summary, Status::failed_precondition(advice)));
+        }
+        let report = Report::try_from(report).map_err(senseless)?;
+        let now = Instant::now();
         let report = self.inflow.arrived(report, stamp.map(Duration::from_millis), now);
         self.service.children.change(|table| table.receive(report, self.route, now)).map_err(refused)
     }

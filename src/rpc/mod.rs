@@ -8,7 +8,7 @@ mod federation;
 mod gate;
 pub(crate) mod handoff;
 mod ingest;
-mod query;
+pub(crate) mod questions;
 mod recipient;
 mod reconnection;
 pub(crate) mod server;

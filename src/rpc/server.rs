@@ -16,7 +16,7 @@ use super::gate::{self, Gate};
 use super::handoff::ShardService;
 use super::ingest::IngestService;
 use super::proto::{admin_server, federation_server, ingest_server, query_server, shard_server};
-use super::query::QueryService;
+use super::questions::QueryService;
 use super::{KEEPALIVE, MAX_STREAMS};
 use crate::children::Children;
 use crate::net::{Caller, Secured};

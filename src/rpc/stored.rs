@@ -2,8 +2,10 @@
 
 use prost::Message;
 
+use super::convert::edition_of;
 use super::proto;
 use crate::federation::{Report, SAVED_VERSION};
+use crate::summary::Gaps;
 
 /// Users' names are kept in one place only, from which they can be removed.
 pub fn encode(reports: Vec<Report>) -> Vec<u8> {
@@ -20,6 +22,27 @@ fn nameless(report: Report) -> Report {
 
 /// A file of version 2 has all users as `withheld`.
 pub fn decode(mut bytes: &[u8]) -> Result<Vec<Report>, String> {
-    let next = || (!bytes.is_empty()).then(|| proto::Report::decode_length_delimited(&mut bytes));
-    std::iter::from_fn(next).map(|report| report.map_err(|error| error.to_string())?.try_into().map(nameless)).collect()
+    let mut reports = Vec::new();
+    while !bytes.is_empty() {
+        let mut stored = proto::Report::decode_length_delimited(&mut bytes).map_err(|error| error.to_string())?;
+        if stored.summary.as_ref().is_some_and(|summary| edition_of(summary) == 0) {
+            migrate(&mut stored);
+        }
+        reports.push(nameless(stored.try_into()?));
+    }
+    Ok(reports)
+}
+
+/// In a file of version 1, sources have no states, and jobs have no queues.
+fn migrate(report: &mut proto::Report) {
+    let state = if report.warming { proto::SourceState::Filling } else { proto::SourceState::Fresh };
+    report.leaf.iter_mut().flat_map(|leaf| &mut leaf.sources).for_each(|source| source.set_state(state));
+    report.age_ms = report.age_ms.saturating_add(report.trouble.map_or(0, |trouble| trouble.since_good_ms));
+    let Some(summary) = &mut report.summary else { return };
+    let groups = summary.jobs_by_group.clone();
+    let queue = proto::Queue { whole: summary.jobs.clone(), groups, has_scheduler_ad: true, ..proto::Queue::default() };
+    summary.queues = Some(proto::Queues { copies: vec![queue], folded: 0 });
+    for gaps in [&mut summary.short, &mut summary.unknown] {
+        gaps.extend(Gaps::beyond(0).names().map(String::from));
+    }
 }

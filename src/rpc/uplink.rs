@@ -16,6 +16,7 @@ use tonic::{Code, Request, Status, Streaming};
 
 use super::convert::{all_into, cut, millis};
 use super::proto::federation_client::FederationClient;
+use super::proto::reply_request::Cause;
 use super::proto::{self, AttachRequest, AttachResponse, Question, ReplyRequest, attach_request, attach_response};
 use super::reconnection::SETTLED_AFTER;
 use super::{
@@ -24,6 +25,7 @@ use super::{
 use crate::children::Asked;
 use crate::federation::{News, Outflow};
 use crate::net::ServerAddress;
+use crate::query::Failure;
 use crate::query::inquiry::{Answer, Inquiry};
 use crate::throttle::Throttle;
 use crate::trust::Credentials;
@@ -199,11 +201,18 @@ async fn reply(mut client: FederationClient<Channel>, question: Question, report
     let Question { id, pool, inquiry, instance, relays } = question;
     let answer = match Inquiry::try_from(inquiry.unwrap_or_default()) {
         Ok(inquiry) => reporter.reply(Asked { pool, instance, inquiry, relays }),
-        Err(error) => stream::iter([Err(error)]).boxed(),
+        Err(error) => stream::iter([Err(error.into())]).boxed(),
     };
     let batches = answer.map(|batch| match batch {
         Ok(items) => ReplyRequest { items: all_into(items), ..ReplyRequest::default() },
-        Err(error) => ReplyRequest { error: Some(error), ..ReplyRequest::default() },
+        Err(failure) => {
+            let cause = match failure {
+                Failure::Busy => Cause::Busy,
+                Failure::Withheld(_) => Cause::Withheld,
+                Failure::Other(_) => Cause::Unspecified,
+            };
+            ReplyRequest { error: Some(failure.to_string()), cause: cause.into(), ..ReplyRequest::default() }
+        }
     });
     let mut messages = batches.chain(stream::iter([ReplyRequest { done: true, ..ReplyRequest::default() }])).boxed();
     let (sender, queued) = mpsc::channel(1);

@@ -57,6 +57,25 @@ impl Portion {
         Self::Unmeasured,
     ];
 
+    /// Those that have come since version 0.2. They travel by their names.
+    pub fn later() -> &'static [Self] {
+        &Self::ALL[Self::Unmeasured as usize + 1..]
+    }
+
+    /// For the help of its metric. None where the figure is nothing by definition.
+    pub fn meaning(self, resource: Resource) -> Option<&'static str> {
+        Some(match (self, resource) {
+            (Self::Stranded, Resource::Memory) | (Self::Unmeasured, Resource::Slots) => return None,
+            (Self::Claimed, _) => "held by claimed static and dynamic slots",
+            (Self::Free, _) => "unclaimed and able to start a job",
+            (Self::Stranded, _) => "left in partitionable slots that have no memory left",
+            (Self::Unavailable, _) => "of absent and offline machines, and no part of the whole",
+            (Self::BackfillClaimed, _) => "claimed as backfill, on hardware that is counted already",
+            (Self::Refusing, _) => "unclaimed, in slots that would take no job at all",
+            (Self::Unmeasured, _) => "of the whole whose use is unknown",
+        })
+    }
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Claimed => "claimed",
@@ -83,6 +102,11 @@ impl JobStatus {
     pub const ALL: [Self; 5] = [Self::Running, Self::Idle, Self::Held, Self::IdleVisiting, Self::Unmaterialized];
     /// Every job in a queue has exactly one of these.
     pub const QUEUED: [Self; 3] = [Self::Running, Self::Idle, Self::Held];
+
+    /// As for [`Portion::later`].
+    pub fn later() -> &'static [Self] {
+        &Self::ALL[Self::Unmaterialized as usize + 1..]
+    }
 
     pub fn as_str(self) -> &'static str {
         match self {
@@ -170,8 +194,15 @@ impl Figure {
         ]
     };
 
+    /// Those that have come since version 0.2. In CSV they are the last columns.
+    pub fn later() -> impl Iterator<Item = Self> + Clone {
+        let parts =
+            Portion::later().iter().flat_map(|&portion| Resource::ALL.map(|resource| Self::Part(resource, portion)));
+        parts.chain(JobStatus::later().iter().copied().map(Self::Jobs))
+    }
+
     pub fn all() -> impl Iterator<Item = Self> + Clone {
-        Self::LEADING.into_iter().chain(Self::TRAILING)
+        Self::LEADING.into_iter().chain(Self::TRAILING).chain(Self::later())
     }
 
     /// As in JSON and CSV.

@@ -1,4 +1,4 @@
-//! Figures that a batch system cannot give.
+//! Figures that a batch system, or an older peer, cannot give.
 
 use std::ops::{BitAnd, BitOr, Sub};
 
@@ -47,6 +47,16 @@ impl Gap {
         resource.gaps()[1]
     }
 
+    /// The first edition of the figures that counts this. A new gap takes the next number.
+    const fn edition(self) -> u32 {
+        use Gap::*;
+        match self {
+            Machines | Cpus | CpusClaimed | Memory | MemoryClaimed | Gpus | GpusClaimed | SlotDetails => 0,
+            JobsRunning | JobsIdle | JobsHeld => 0,
+            Refusing | JobsIdleVisiting | JobsUnmaterialized => 1,
+        }
+    }
+
     /// As in ads, JSON and the protos.
     pub fn name(self) -> &'static str {
         match self {
@@ -68,9 +78,14 @@ impl Gap {
     }
 }
 
+/// Which figures this program counts. It goes with all figures that are sent.
+pub fn edition() -> u32 {
+    Gap::ALL.into_iter().map(Gap::edition).max().unwrap_or_default()
+}
+
 /// A set of [`Gap`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Gaps(u16);
+pub struct Gaps(u32);
 
 impl Gaps {
     /// Between them, these hide every figure of slots.
@@ -85,8 +100,6 @@ impl Gaps {
     ]);
     pub const OF_JOBS: Self =
         Self::of(&[Gap::JobsRunning, Gap::JobsIdle, Gap::JobsHeld, Gap::JobsIdleVisiting, Gap::JobsUnmaterialized]);
-    /// What version 0.1 did not count.
-    pub const OF_FIRST_VERSION: Self = Self::of(&[Gap::Refusing, Gap::JobsIdleVisiting, Gap::JobsUnmaterialized]);
 
     pub const fn of(mut gaps: &[Gap]) -> Self {
         let mut bits = 0;
@@ -95,6 +108,11 @@ impl Gaps {
             gaps = rest;
         }
         Self(bits)
+    }
+
+    /// What a peer of that edition does not count, and so sends as nothing.
+    pub fn beyond(edition: u32) -> Self {
+        Gap::ALL.into_iter().filter(|gap| gap.edition() > edition).collect()
     }
 
     /// Names from a later version are passed over.
@@ -154,5 +172,17 @@ impl Sub for Gaps {
 
     fn sub(self, other: Self) -> Self {
         Self(self.0 & !other.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// If this fails for a new figure, give that a gap of a new edition. The numbers never change.
+    #[test]
+    fn no_later_figure_is_taken_from_an_earlier_edition() {
+        let known_to = |edition| Figure::all().filter(|&figure| !Gaps::beyond(edition).hides(figure)).count();
+        assert_eq!([0, 1].map(known_to), [31, 37]);
     }
 }

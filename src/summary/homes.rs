@@ -16,8 +16,8 @@ pub struct Homes<'a> {
 
 /// The names of the schedds that a pool does not know to be visitors.
 fn own_schedds(summary: &Summary) -> impl Iterator<Item = (&str, Residence)> {
-    let named = summary.queue_copies().iter().filter(|copy| copy.residence != Residence::Visited);
-    let local = summary.usage.iter().flat_map(|usage| &usage.local_schedds);
+    let named = summary.queues.copies.iter().filter(|copy| copy.residence != Residence::Visited);
+    let local = summary.usage.local_schedds.iter();
     named.map(|copy| (&*copy.schedd, copy.residence)).chain(local.map(|name| (&**name, Residence::Home)))
 }
 
@@ -45,7 +45,7 @@ impl<'a> Homes<'a> {
             .into_iter()
             .flat_map(|summary| own_schedds(summary))
             .filter(|(_, residence)| *residence == Residence::Home);
-        let copies = summary.map_or(&[][..], |summary| summary.queue_copies());
+        let copies = summary.map_or(&[][..], |summary| &summary.queues.copies);
         let has_only_own_jobs = !copies.is_empty() && copies.iter().all(|copy| copy.residence == Residence::Home);
         HomesFrom { all: self, pool, own: own.map(|(schedd, _)| schedd).collect(), has_only_own_jobs }
     }

@@ -13,12 +13,7 @@ pub fn jobs_by_holder(pools: &[&Summary]) -> Vec<BTreeMap<Tags, Jobs>> {
 
 /// The pool's copies of queues, with each group split among its holders.
 fn queues_by_holder(summary: &Summary) -> Vec<Queue<Tags>> {
-    let of_old_leaf = || {
-        let (whole, groups) = (summary.jobs.unwrap_or_default(), summary.jobs_by_group.clone());
-        vec![Queue { whole, groups, has_scheduler_ad: true, ..Queue::default() }]
-    };
-    let copies = summary.queues.as_ref().map_or_else(of_old_leaf, |queues| queues.copies.clone());
-    let named: HashSet<_> = summary.queue_copies().iter().map(|copy| &*copy.schedd).collect();
+    let named: HashSet<_> = summary.queues.copies.iter().map(|copy| &*copy.schedd).collect();
     let mut holders = BTreeMap::<(String, String), BTreeMap<Tags, Jobs>>::new();
     for (tags, load) in summary.usage_rows().filter(|(_, load)| load.jobs != Jobs::default()) {
         let queue = tags.get(facet::SCHEDD).filter(|schedd| named.contains(schedd)).unwrap_or_default();
@@ -55,5 +50,5 @@ fn queues_by_holder(summary: &Summary) -> Vec<Queue<Tags>> {
             idle_is_estimate,
         }
     };
-    copies.into_iter().map(split).collect()
+    summary.queues.copies.iter().cloned().map(split).collect()
 }

@@ -22,7 +22,7 @@ use std::sync::Arc;
 pub use self::ad_metrics::{AdMetric, AdMetrics, Aggregate, MAX_METRIC_BYTES, MAX_SERIES, Partial, series_tag};
 pub use self::figure::{Figure, JobStatus, Portion, Resource};
 pub use self::figures::{Counts, Figures, Jobs, Resources, SlotState};
-pub use self::gaps::{Gap, Gaps};
+pub use self::gaps::{Gap, Gaps, edition};
 pub use self::homes::{Homes, HomesFrom, OUTSIDE};
 pub use self::job_holders::jobs_by_holder;
 pub use self::overlap::{
@@ -63,10 +63,9 @@ pub struct Summary {
     pub jobs: Option<Jobs>,
     /// Adds up to `jobs`.
     pub jobs_by_group: ByGroup,
-    /// What it takes to count the jobs again beside other pools. None from a leaf of version 0.1.
-    pub queues: Option<Queues>,
-    /// None from a leaf of version 0.1.
-    pub usage: Option<Arc<Usage>>,
+    /// What it takes to count the jobs again beside other pools.
+    pub queues: Queues,
+    pub usage: Arc<Usage>,
     /// How many queues the jobs are from. It tells when a restarted leaf has heard from all.
     pub schedulers: u64,
     /// The figures that some of its ads cannot give, and those among them that none can.
@@ -122,10 +121,6 @@ impl Summary {
         self.groups.is_empty() && self.jobs == Some(Jobs::default()) && self.jobs_by_group.is_empty()
     }
 
-    pub fn queue_copies(&self) -> &[Queue] {
-        self.queues.as_ref().map_or(&[], |queues| &queues.copies)
-    }
-
     pub fn set_jobs(&mut self, mut by_group: ByGroup) {
         fold(&mut by_group, MAX_JOB_GROUPS, OTHER.to_owned(), |jobs| jobs.queued());
         self.jobs = Some(by_group.values().copied().sum());
@@ -173,7 +168,7 @@ impl Summary {
             groups,
             jobs,
             jobs_by_group,
-            queues: first.map_or(Some(Queues::default()), |first| first.queues.clone()),
+            queues: first.map(|first| first.queues.clone()).unwrap_or_default(),
             usage: usage_of_shards(shards, first),
             schedulers: first.map_or(0, |first| first.schedulers),
             short,
@@ -192,12 +187,11 @@ impl Summary {
     }
 }
 
-fn usage_of_shards(shards: &[&Summary], first: Option<&Summary>) -> Option<Arc<Usage>> {
-    shards.iter().find(|shard| shard.usage.is_some())?;
+fn usage_of_shards(shards: &[&Summary], first: Option<&Summary>) -> Arc<Usage> {
     let rows = summed(shards.iter().flat_map(|shard| shard.usage_rows()).cloned()).into_iter().collect();
-    let of_jobs = first.and_then(|first| first.usage.as_deref());
+    let of_jobs = first.map(|first| &first.usage);
     let local_schedds = of_jobs.map(|usage| usage.local_schedds.clone()).unwrap_or_default();
-    Some(Arc::new(Usage { rows, local_schedds, pending_cpus: of_jobs.and_then(|usage| usage.pending_cpus) }))
+    Arc::new(Usage { rows, local_schedds, pending_cpus: of_jobs.and_then(|usage| usage.pending_cpus) })
 }
 
 /// FNV-1a of the text in lower case. Shards and pools of all versions must agree on it, so it is spelled out.

@@ -98,18 +98,17 @@ pub struct Marks {
 impl Summary {
     /// The rest of its machines and claims. Jobs stay as they are.
     pub fn without<'a>(&self, overlaps: impl IntoIterator<Item = &'a Overlap>) -> Self {
-        let (mut groups, mut usage) = (self.groups.clone(), self.usage.as_deref().cloned());
+        let (mut groups, mut usage) = (self.groups.clone(), Usage::clone(&self.usage));
         for overlap in overlaps {
             for (labels, figures) in &overlap.groups {
                 groups.entry(labels.clone()).and_modify(|own| *own -= *figures);
             }
-            let rows = usage.iter_mut().flat_map(|usage| &mut usage.rows);
-            for (tags, load) in rows.filter(|_| !overlap.claims.is_empty()) {
+            for (tags, load) in usage.rows.iter_mut().filter(|_| !overlap.claims.is_empty()) {
                 load.claimed -= overlap.claims.get(tags).copied().unwrap_or_default();
             }
         }
         groups.retain(|_, figures| *figures != Figures::default());
-        Self { groups, usage: usage.map(Into::into), overlaps: BTreeMap::new(), ..self.clone() }
+        Self { groups, usage: usage.into(), overlaps: BTreeMap::new(), ..self.clone() }
     }
 
     /// As if the pool had nothing else.
@@ -118,7 +117,7 @@ impl Summary {
         Self {
             label_names: self.label_names.clone(),
             groups: overlap.groups.clone(),
-            usage: Some(Usage { rows: overlap.claims.iter().map(row).collect(), ..Usage::default() }.into()),
+            usage: Usage { rows: overlap.claims.iter().map(row).collect(), ..Usage::default() }.into(),
             short: self.short,
             unknown: self.unknown,
             ..Self::default()

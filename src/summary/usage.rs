@@ -89,7 +89,7 @@ impl Summary {
     }
 
     fn retagged(&self, retag: fn(&Tags) -> Tags) -> Self {
-        let mut summary = Self { usage: self.usage.as_ref().map(|usage| usage.retagged(retag).into()), ..self.clone() };
+        let mut summary = Self { usage: self.usage.retagged(retag).into(), ..self.clone() };
         for overlap in summary.overlaps.values_mut() {
             overlap.claims = summed(overlap.claims.iter().map(|(tags, claimed)| (retag(tags), *claimed)));
         }
@@ -97,7 +97,7 @@ impl Summary {
     }
 
     pub fn usage_rows(&self) -> impl Iterator<Item = &(Tags, Load)> {
-        self.usage.iter().flat_map(|usage| &usage.rows)
+        self.usage.rows.iter()
     }
 
     /// Claimed resources by holder. They add up to the pool's, since a holder without tags has the rest.

@@ -12,7 +12,7 @@ use super::{Now, Storage};
 use crate::children::Children;
 use crate::history::{History, HistoryError, Present};
 use crate::ledger::{Books, Disagreement, PATIENCE_MS};
-use crate::query::{NOT_WRITTEN, QueryError};
+use crate::query::QueryError;
 use crate::words::units::age;
 
 const RETRY_AFTER: Duration = Duration::from_secs(10);
@@ -81,7 +81,11 @@ impl Keeper {
                 "this host's clock is {size} {way} the history's, which follows it once that has lasted ten minutes"
             )
         });
-        self.trouble().map(|cause| format!("{NOT_WRITTEN}: {cause}")).into_iter().chain(of_clock).collect()
+        self.failure_note().into_iter().chain(of_clock).collect()
+    }
+
+    pub fn failure_note(&self) -> Option<String> {
+        self.trouble().map(|cause| format!("history is not being written: {cause}"))
     }
 
     /// Is called several times a second.

@@ -9,8 +9,8 @@ mod page;
 use std::io;
 use std::sync::Arc;
 
+use axum::extract::State;
 use axum::extract::connect_info::Connected;
-use axum::extract::{DefaultBodyLimit, State};
 use axum::http::StatusCode;
 use axum::routing::get;
 use axum::serve::IncomingStream;
@@ -23,7 +23,6 @@ use tower_http::compression::CompressionLayer;
 
 pub use self::hosts::OwnNames;
 pub use self::metrics::process_registry;
-use crate::matching::MAX_JOB_BYTES;
 use crate::net::{Budget, Caller, Secured};
 use crate::query::Desk;
 use crate::refusals::Refusals;
@@ -49,14 +48,7 @@ pub struct Site {
 pub async fn serve(connections: BoxStream<'static, Secured<Caller>>, site: Site) -> anyhow::Result<()> {
     let stopped = site.stopping.clone().cancelled_owned();
     let routes = page::routes()
-        .route("/api/v1/totals", get(api::totals))
-        .route("/api/v1/pools", get(api::pools))
-        .route("/api/v1/status", get(api::status))
-        .route("/api/v1/check", get(api::check))
-        .route("/api/v1/fit", get(api::fit).post(api::fit).layer(DefaultBodyLimit::max(MAX_JOB_BYTES)))
-        .route("/api/v1/changes", get(api::changes))
-        .route("/api/v1/history", get(api::history))
-        .route("/api/v1/report", get(api::report))
+        .merge(api::routes())
         .route(METRICS, get(metrics::scrape))
         .route_layer(axum::middleware::from_fn_with_state(site.clone(), auth::guard))
         .route("/-/healthy", get("healthy\n"))

@@ -16,7 +16,7 @@ pub fn problems<'a>(pools: impl IntoIterator<Item = &'a PoolStatus>) -> impl Ite
         let is_mild = pool.state == PoolState::Warming && pool.unanswered.is_none();
         sentences.extend(of_state(pool).map(|text| sentence(if is_mild { "Note" } else { "Warning" }, &text)));
         sentences.extend(of_sources(pool).map(|text| sentence("Warning", &text)));
-        pool.notes.iter().for_each(|note| notes.entry(note).or_default().push(&pool.name));
+        pool.notes.iter().chain(&pool.doubts).for_each(|note| notes.entry(note).or_default().push(&pool.name));
     }
     let notes = notes.into_iter().map(|(note, names)| sentence("Note", &in_pools(&names, note)));
     sentences.into_iter().chain(notes)
@@ -41,7 +41,7 @@ pub fn as_notes(notes: &[String]) -> impl Iterator<Item = String> {
 
 /// The same for programs: one pool's, without the words around them.
 pub fn notes(pool: &PoolStatus) -> Vec<String> {
-    pool.notes.iter().cloned().chain(of_state(pool)).chain(of_sources(pool)).collect()
+    pool.notes.iter().chain(&pool.doubts).cloned().chain(of_state(pool)).chain(of_sources(pool)).collect()
 }
 
 fn of_state(pool: &PoolStatus) -> Option<String> {

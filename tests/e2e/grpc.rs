@@ -56,7 +56,11 @@ async fn a_bad_ad_in_a_batch_is_named_and_the_rest_are_taken() {
 async fn a_senseless_summary_is_refused_and_harms_no_other_pool() {
     let top = Server::top(&[]);
     let _leaf = top.leaf("chem", &["--file", &capture("pslots-25")]);
-    let summary = proto::Summary { label_names: ["arch", "os", "pool"].map(String::from).into(), ..Default::default() };
+    let summary = proto::Summary {
+        label_names: ["arch", "os", "pool"].map(String::from).into(),
+        edition: 1,
+        ..Default::default()
+    };
     let report = proto::Report { pool: "odd".into(), summary: Some(summary), ..Default::default() };
     let requests = stream::iter([proto::AttachRequest {
         kind: Some(attach_request::Kind::Report(report)),

@@ -27,7 +27,8 @@ fn assert_names(refusal: &str, limit: &str) {
 }
 
 pub fn report(pool: &str, groups: Vec<Group>) -> proto::Report {
-    let summary = proto::Summary { label_names: vec!["arch".into(), "os".into()], groups, ..Default::default() };
+    let summary =
+        proto::Summary { label_names: vec!["arch".into(), "os".into()], groups, edition: 1, ..Default::default() };
     proto::Report { pool: pool.into(), summary: Some(summary), ..Default::default() }
 }
 

@@ -3,10 +3,10 @@
 
 use std::io::Read;
 
+use super::ReadError;
 use super::form::Convert;
 use super::input::Input;
 use super::quick::QuickReader;
-use super::{BYTE_ORDER_MARK, ReadError};
 use crate::classad::{AdText, Flaw, MAX_AD_BYTES};
 
 /// Markup and indentation make an ad several times its own size.
@@ -73,8 +73,6 @@ impl Frames {
             } else if let Some(index) = list.iter().position(|bracket| next.starts_with(bracket)) {
                 (self.in_list, self.has_ended) = (index == 0, index == 1);
                 input.advance(list[index].len());
-            } else if next.starts_with(BYTE_ORDER_MARK) {
-                input.advance(BYTE_ORDER_MARK.len());
             } else if declarations.iter().any(|start| next.starts_with(start)) {
                 skip_declaration(input)?;
             } else {

@@ -6,7 +6,7 @@ use std::io::Read;
 use super::cut::{Examples, names};
 use super::form::{self, Form};
 use super::input::Input;
-use super::{BYTE_ORDER_MARK, IsForeign, PassedOver, ReadError};
+use super::{IsForeign, PassedOver, ReadError};
 use crate::classad::ad_text::NOT_AN_ATTRIBUTE;
 use crate::classad::{AdText, Flaw, split_line};
 
@@ -47,7 +47,7 @@ impl LongReader {
                 (outcome, last_line) = (outcome.and(Err(Flaw::too_large(number))), Some(number));
                 continue;
             };
-            let (length, text) = (whole.len(), whole.strip_prefix(BYTE_ORDER_MARK).unwrap_or(whole).trim_ascii());
+            let (length, text) = (whole.len(), whole.trim_ascii());
             if let Some((name, _)) = split_line(text) {
                 // HTCondor's tools put a space there, so their lines are spared the question.
                 if text[name.len()] == b'=' && is_foreign(text) {

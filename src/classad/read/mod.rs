@@ -21,9 +21,6 @@ use self::long::LongReader;
 use super::ad_text::NOT_AN_ATTRIBUTE;
 use super::{AdText, Flaw};
 
-/// Where files were joined, one stands in the middle.
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
-
 const GZIP_MARK: &[u8] = b"\x1f\x8b";
 
 /// A fault of the input as a whole: the ads read before it are not all there are.
@@ -173,10 +170,7 @@ impl<R: Read> AdReader<R> {
             let (line, head) = (self.input.line(), self.input.ahead(HEAD_BYTES)?);
             let text = form::first_line(head);
             let is_cut_name = text.len() == head.len() && text.trim_ascii_end().iter().all(u8::is_ascii_alphanumeric);
-            if head.starts_with(BYTE_ORDER_MARK) {
-                self.input.advance(BYTE_ORDER_MARK.len());
-                continue;
-            } else if head.is_empty() || (self.is_foreign)(head) {
+            if head.is_empty() || (self.is_foreign)(head) {
                 return Ok(None);
             } else if let Some(form) = Form::at(head) {
                 (self.has_listing, self.has_brackets) = (true, self.has_brackets || matches!(form, Form::Framed(..)));

@@ -80,7 +80,6 @@ pub struct Coverage {
     lengths_ms: Vec<f64>,
     /// No pool with data was left out by the question.
     pub has_all_pools: bool,
-    too_old: Vec<String>,
 }
 
 /// When each pool's hours begin.
@@ -142,12 +141,9 @@ impl Coverage {
             }
         }
         covered.retain(|_, covered| covered.iter().any(|step| step.is_due));
-        let has_no_journal = |leaf: &crate::query::LeafInfo| leaf.mark.is_none();
-        let too_old = present.pools.iter().filter(|pool| pool.status.leaf.as_deref().is_some_and(has_no_journal));
-        let too_old = too_old.map(|pool| pool.status.name.clone()).filter(|name| covered.contains_key(name)).collect();
         let (pools, covered) = covered.into_iter().unzip();
         let lengths_ms = steps.bounds.array_windows().map(|[start, end]| 1000.0 * (end - start) as f64).collect();
-        Ok(Self { pools, covered, lengths_ms, has_all_pools, too_old })
+        Ok(Self { pools, covered, lengths_ms, has_all_pools })
     }
 
     /// None is all the pools, or all the steps. Also returns the share that has data, as a mean over the pools.
@@ -193,9 +189,6 @@ impl Coverage {
             }
             if let Some(what) = in_words(covered.unattributed).filter(|_| is_by_holder) {
                 note(format!("it is not known who used the {what} in some or all of the period"));
-            }
-            if self.too_old.contains(name) {
-                note("the leaf or a relay is too old to keep hours; upgrade it".into());
             }
             if covered.late_ms > SLACK_MS && (covered.is_sharded || self.pools.len() > 1) {
                 let late = age(Duration::from_millis(covered.late_ms as u64));

@@ -121,11 +121,12 @@ impl History {
                 until: row.until,
                 by: row.by,
                 complete: coverage == 1.0 && !is_in_doubt,
-                coverage: Some(coverage),
+                coverage,
                 measures,
             }
         });
         Ok(Series {
+            failure: None,
             by: question.by.clone(),
             since: period.since.min(steps.since()),
             until: steps.until(),

@@ -2,29 +2,40 @@
 
 use crate::query::Measures;
 use crate::rpc::proto;
-use crate::summary::{Figures, Gaps, Jobs, Resources, SlotState};
+use crate::summary::{Figures, Gaps, JobStatus, Jobs, Portion, Resources, SlotState, edition};
 
-/// Grows when figures are added, so that a client does not take an older server's silence for zero.
-pub const EDITION: u32 = 1;
-
-/// Conversions in both directions between two structs with the same plain fields.
-macro_rules! same_fields {
-    ($ours:ident { $($field:ident),* }) => {
-        impl From<$ours> for proto::$ours {
-            fn from($ours { $($field),* }: $ours) -> Self {
-                Self { $($field),* }
-            }
-        }
-
-        impl From<proto::$ours> for $ours {
-            fn from(proto::$ours { $($field),* }: proto::$ours) -> Self {
-                Self { $($field),* }
-            }
-        }
-    };
+impl From<Resources> for proto::Resources {
+    fn from(Resources { slots, cpus, memory_mib, gpus }: Resources) -> Self {
+        Self { slots, cpus, memory_mib, gpus }
+    }
 }
-same_fields!(Resources { slots, cpus, memory_mib, gpus });
-same_fields!(Jobs { running, idle, held, idle_visiting, unmaterialized });
+
+impl From<proto::Resources> for Resources {
+    fn from(proto::Resources { slots, cpus, memory_mib, gpus }: proto::Resources) -> Self {
+        Self { slots, cpus, memory_mib, gpus }
+    }
+}
+
+impl From<Jobs> for proto::Jobs {
+    fn from(jobs: Jobs) -> Self {
+        let Jobs { running, idle, held, idle_visiting, unmaterialized, .. } = jobs;
+        let later = JobStatus::later().iter().map(|&status| (status.as_str().into(), jobs[status])).collect();
+        Self { running, idle, held, idle_visiting, unmaterialized, later }
+    }
+}
+
+impl From<proto::Jobs> for Jobs {
+    fn from(sent: proto::Jobs) -> Self {
+        let fields = [sent.running, sent.idle, sent.held, sent.idle_visiting, sent.unmaterialized];
+        let later =
+            JobStatus::later().iter().map(|status| sent.later.get(status.as_str()).copied().unwrap_or_default());
+        let mut jobs = Self::default();
+        for (status, count) in JobStatus::ALL.into_iter().zip(fields.into_iter().chain(later)) {
+            jobs[status] = count;
+        }
+        jobs
+    }
+}
 
 pub fn names_of(gaps: Gaps) -> Vec<String> {
     gaps.names().map(String::from).collect()
@@ -47,6 +58,10 @@ impl From<Figures> for proto::Figures {
             backfill_claimed: present(figures.backfill_claimed),
             refusing: present(figures.refusing),
             unmeasured: present(figures.unmeasured),
+            later: Portion::later()
+                .iter()
+                .filter_map(|&portion| Some((portion.as_str().into(), present(figures[portion])?)))
+                .collect(),
         }
     }
 }
@@ -57,19 +72,26 @@ impl From<proto::Figures> for Figures {
         for (state, held) in figures.by_state {
             by_state[SlotState::named(state.as_bytes()) as usize] += held.into();
         }
-        let or_none = |held: Option<proto::Resources>| held.unwrap_or_default().into();
-        Self {
+        let mut own = Self {
             machines: figures.machines,
             machines_unavailable: figures.machines_unavailable,
             by_state,
-            claimed: or_none(figures.claimed),
-            free: or_none(figures.free),
-            stranded: or_none(figures.stranded),
-            unavailable: or_none(figures.unavailable),
-            backfill_claimed: or_none(figures.backfill_claimed),
-            refusing: or_none(figures.refusing),
-            unmeasured: or_none(figures.unmeasured),
+            ..Self::default()
+        };
+        let fields = [
+            figures.claimed,
+            figures.free,
+            figures.stranded,
+            figures.unavailable,
+            figures.backfill_claimed,
+            figures.refusing,
+            figures.unmeasured,
+        ];
+        let later = Portion::later().iter().map(|portion| figures.later.get(portion.as_str()).copied());
+        for (portion, held) in Portion::ALL.into_iter().zip(fields.into_iter().chain(later)) {
+            own[portion] = held.unwrap_or_default().into();
         }
+        own
     }
 }
 
@@ -86,7 +108,7 @@ impl From<Measures> for proto::Measures {
             figures: measures.figures.map(Into::into),
             jobs: measures.jobs.map(Into::into),
             unknown: names_of(measures.unknown),
-            edition: EDITION,
+            edition: edition(),
         }
     }
 }
@@ -94,8 +116,7 @@ impl From<Measures> for proto::Measures {
 impl From<Option<proto::Measures>> for Measures {
     fn from(measures: Option<proto::Measures>) -> Self {
         let measures = measures.unwrap_or_default();
-        let too_new = if measures.edition == 0 { Gaps::OF_FIRST_VERSION } else { Gaps::default() };
-        let unknown = Gaps::named(measures.unknown) | too_new;
+        let unknown = Gaps::named(measures.unknown) | Gaps::beyond(measures.edition);
         Self {
             claimed: [
                 measures.slots_claimed,

@@ -3,8 +3,7 @@
 use super::{all_into, cut};
 use crate::matching::{Blocked, Fit, Job, MAX_OBSTACLES, Nearest, Obstacle, Side};
 use crate::query::inquiry::FitInquiry;
-use crate::query::{FitRow, Fitting, is_complete};
-use crate::rpc::proto::{self, fit, get_fit_response::Row};
+use crate::rpc::proto::{self, fit};
 
 impl From<FitInquiry> for proto::FitInquiry {
     fn from(FitInquiry { job, by_machine }: FitInquiry) -> Self {
@@ -48,35 +47,5 @@ impl From<proto::Fit> for Fit {
             obstacles: obstacles.into_iter().take(MAX_OBSTACLES).map(obstacle).collect(),
             nearest: nearest.into_iter().take(MAX_OBSTACLES).map(of_resource).collect(),
         }
-    }
-}
-
-impl From<Fitting> for proto::GetFitResponse {
-    fn from(Fitting { total, rows, pools, .. }: Fitting) -> Self {
-        let row = |FitRow { pool, machine, fit, waiting }| Row {
-            pool,
-            machine,
-            fit: fit.map(Into::into),
-            jobs_waiting: waiting,
-        };
-        Self {
-            complete: is_complete(&pools),
-            total: total.map(Into::into),
-            rows: rows.into_iter().map(row).collect(),
-            pools: all_into(pools),
-        }
-    }
-}
-
-impl proto::GetFitResponse {
-    pub(crate) fn into_fitting(self, by_machine: bool) -> Fitting {
-        let row = |Row { pool, machine, fit, jobs_waiting }| FitRow {
-            pool,
-            machine,
-            fit: fit.map(Into::into),
-            waiting: jobs_waiting,
-        };
-        let rows = self.rows.into_iter().map(row).collect();
-        Fitting { by_machine, total: self.total.map(Into::into), rows, pools: all_into(self.pools) }
     }
 }

@@ -118,7 +118,7 @@ impl From<proto::Sums> for Sums {
 }
 
 impl From<Finding> for proto::Finding {
-    fn from(Finding { pool, machine, is_of_schedd, kind, detail, values, age }: Finding) -> Self {
+    fn from(Finding { pool, machine, is_of_schedd, kind, detail, values, age, .. }: Finding) -> Self {
         let values = values.into_iter().map(|(name, text)| proto::finding::Value { name, text }).collect();
         Self { pool, machine, is_of_schedd, kind, detail, values, age_ms: age.map(millis) }
     }
@@ -132,6 +132,7 @@ impl From<proto::Finding> for Finding {
         };
         let values = values.into_iter().take(MAX_VALUES).map(value).collect();
         Self {
+            other_pool: None,
             pool,
             machine: cut(machine),
             is_of_schedd,

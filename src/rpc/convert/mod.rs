@@ -8,18 +8,17 @@ mod inquiry;
 mod journal;
 mod metrics;
 mod overlap;
-mod past;
 mod pool;
 mod report;
 mod summary;
 mod tags;
 mod usage;
 
+pub use self::summary::edition_of;
 use std::time::Duration;
 
 use bytes::Bytes;
 
-pub use self::figures::EDITION;
 use super::proto;
 use crate::classad::AdText;
 use crate::store::AdKey;

@@ -50,7 +50,7 @@ impl From<proto::Sketch> for Sketch {
 }
 
 pub fn overlaps_to_wire(summary: &Summary) -> Vec<proto::Overlap> {
-    let rows = summary.usage.as_ref().map_or(&[][..], |usage| &usage.rows);
+    let rows = &summary.usage.rows;
     let of_overlap = |(links, own): (&Links, &Overlap)| {
         let groups = summary.groups.keys().zip(0..).filter_map(|(labels, place)| {
             Some(overlap::Group { place, figures: Some(Box::new((*own.groups.get(labels)?).into())) })

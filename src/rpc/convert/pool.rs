@@ -32,8 +32,8 @@ impl From<PoolStatus> for proto::Pool {
             leaf: pool.leaf.as_deref().map(Into::into),
             has_fresh_slots: pool.has_fresh_slots,
             lacks: pool.lacks.names(),
-            unanswered: pool.unanswered,
-            notes: pool.notes,
+            unanswered: pool.unanswered.map(|failure| failure.to_string()),
+            notes: [pool.notes, pool.doubts].concat(),
             leaves: all_into(pool.leaves),
             leaves_disagree: pool.leaves_disagree,
         }
@@ -43,21 +43,17 @@ impl From<PoolStatus> for proto::Pool {
 impl From<proto::Pool> for PoolStatus {
     fn from(pool: proto::Pool) -> Self {
         let state = from_wire(pool.state);
-        let leaf = |leaf: proto::Leaf| {
-            let is_failing = leaf.sources.iter().any(|source| source.error.is_some());
-            let trouble = proto::report::Trouble { lasted_ms: 0, since_good_ms: pool.age_ms.unwrap_or_default() };
-            Arc::new(leaf_from_wire(leaf, state == PoolState::Warming, is_failing.then_some(trouble)))
-        };
         Self {
             name: pool.name,
             state,
             age: pool.age_ms.map(Duration::from_millis),
             error: pool.error,
-            leaf: pool.leaf.map(leaf),
+            leaf: pool.leaf.map(leaf_from_wire).map(Arc::new),
             has_fresh_slots: pool.has_fresh_slots,
             lacks: Lacks::named(&pool.lacks),
-            unanswered: pool.unanswered,
+            unanswered: pool.unanswered.map(Into::into),
             notes: pool.notes,
+            doubts: Vec::new(),
             leaves: all_into(pool.leaves),
             leaves_disagree: pool.leaves_disagree,
         }

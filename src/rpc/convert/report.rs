@@ -1,4 +1,4 @@
-//! A leaf's report, and the states of its sources, also as version 0.1 tells them.
+//! A leaf's report, and the states of its sources.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,10 +6,10 @@ use std::time::Duration;
 use super::{MAX_LEAF_TIME_MS, cut, millis};
 use crate::batch::Oddities;
 use crate::changes::LogMark;
-use crate::federation::{Report, state};
+use crate::federation::Report;
 use crate::ledger::{Mark, Resumption};
 use crate::query::{LeafInfo, SourceState, SourceStatus, check_pool_name};
-use crate::rpc::proto::{self, leaf::Source, report::Trouble};
+use crate::rpc::proto::{self, leaf::Source};
 use crate::summary::{Shard, Summary};
 
 const MAX_SOURCES: usize = 64;
@@ -87,12 +87,9 @@ impl From<&LeafInfo> for proto::Leaf {
     }
 }
 
-/// `warming` and `trouble` count only if the sources have no states. Excess is cut off and not refused.
-pub fn leaf_from_wire(mut leaf: proto::Leaf, warming: bool, trouble: Option<Trouble>) -> LeafInfo {
+/// Excess is cut off and not refused.
+pub fn leaf_from_wire(mut leaf: proto::Leaf) -> LeafInfo {
     leaf.sources.truncate(MAX_SOURCES);
-    if leaf.sources.iter().all(|source| source.state() == proto::SourceState::Unspecified) {
-        infer_states(&mut leaf.sources, warming, trouble);
-    }
     let time = |ms: u64| ms.min(MAX_LEAF_TIME_MS);
     let mark = leaf.journal.map(|mark| Mark { last_change: time(mark.last_change_ms), horizon: time(mark.horizon_ms) });
     let resumption =
@@ -117,32 +114,6 @@ pub fn leaf_from_wire(mut leaf: proto::Leaf, warming: bool, trouble: Option<Trou
     }
 }
 
-/// Version 0.1 tells only of the leaf as a whole. Any source of it that fails may be the one with the machines.
-fn infer_states(sources: &mut Vec<Source>, warming: bool, trouble: Option<Trouble>) {
-    if trouble.is_some() && sources.iter().all(|source| source.error.is_none()) {
-        sources.push(Source { name: "leaf".into(), error: Some("a source is failing".into()), ..Source::default() });
-    } else if warming && sources.is_empty() {
-        sources.push(Source { name: "leaf".into(), ..Source::default() });
-    }
-    for source in sources {
-        source.state = to_wire(if warming { SourceState::Filling } else { SourceState::Fresh });
-        if let Some(trouble) = trouble.filter(|_| source.error.is_some()) {
-            source.state = to_wire(SourceState::Failing);
-            source.age_ms = (!warming).then_some(trouble.since_good_ms);
-            (source.troubled_ms, source.has_slots) = (trouble.lasted_ms, true);
-        }
-    }
-}
-
-/// To version 0.1, a source that refills is best told as a trouble: it would take `warming` for the leaf's own start.
-fn trouble_of(sources: &[SourceStatus]) -> Option<Trouble> {
-    let is_troubled = sources.iter().any(|source| source.state.is_troubled() || source.state == SourceState::Refilling);
-    is_troubled.then(|| Trouble {
-        lasted_ms: state::troubled_for(sources).map_or(0, millis),
-        since_good_ms: millis(state::age(sources)),
-    })
-}
-
 impl From<Report> for proto::Report {
     fn from(report: Report) -> Self {
         Self {
@@ -151,14 +122,13 @@ impl From<Report> for proto::Report {
             shard_count: report.shard.count,
             instance: report.instance,
             sequence: report.sequence,
-            warming: report.leaf.sources.iter().any(SourceStatus::is_unfilled),
-            trouble: trouble_of(&report.leaf.sources),
             leaf: Some((&*report.leaf).into()),
             summary_version: report.summary_version,
             summary: report.summary.as_deref().map(Into::into),
             age_ms: millis(report.age),
             disconnected: !report.connected,
             via: report.via,
+            ..Self::default()
         }
     }
 }
@@ -172,44 +142,12 @@ impl TryFrom<proto::Report> for Report {
             shard: Shard::new(report.shard_index, report.shard_count.max(1))?,
             instance: report.instance,
             sequence: report.sequence,
-            leaf: Arc::new(leaf_from_wire(report.leaf.unwrap_or_default(), report.warming, report.trouble)),
+            leaf: Arc::new(leaf_from_wire(report.leaf.unwrap_or_default())),
             summary_version: report.summary_version,
             summary: report.summary.map(Summary::try_from).transpose()?.map(Arc::new),
             age: Duration::from_millis(report.age_ms),
             connected: !report.disconnected,
             via: report.via,
         })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::federation::Timing;
-
-    #[test]
-    fn a_pool_is_never_in_a_better_state_for_having_passed_version_0_1() {
-        let timing = Timing { stale_after: Duration::from_secs(30), drop_after: Duration::from_secs(100) };
-        let source = |state: SourceState, has_slots| SourceStatus {
-            state,
-            has_slots,
-            age: Some(Duration::from_secs(200)),
-            troubled_for: Duration::from_secs(if state.is_troubled() { 200 } else { 0 }),
-            error: (state != SourceState::Fresh && state != SourceState::Filling).then(|| "why".into()),
-            ..SourceStatus::default()
-        };
-        for (main, side) in SourceState::ALL.into_iter().flat_map(|main| SourceState::ALL.map(|side| (main, side))) {
-            let leaf = LeafInfo { sources: vec![source(main, true), source(side, false)], ..LeafInfo::default() };
-            let mut sent = proto::Leaf::from(&leaf);
-            assert_eq!(leaf_from_wire(sent.clone(), false, None), leaf);
-
-            sent.sources =
-                sent.sources.into_iter().map(|new| Source { error: new.error, ..Source::default() }).collect();
-            let warming = leaf.sources.iter().any(SourceStatus::is_unfilled);
-            let relayed = leaf_from_wire(sent, warming, trouble_of(&leaf.sources));
-            let [before, after] = [leaf, relayed].map(|leaf| state::pool_state(&leaf.sources, Duration::ZERO, timing));
-            let is_refilling = [main, side].contains(&SourceState::Refilling);
-            assert!(after == before || (is_refilling && after > before), "{main:?}, {side:?}: {before:?}, {after:?}");
-        }
     }
 }

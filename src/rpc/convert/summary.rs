@@ -6,7 +6,7 @@ use crate::rpc::proto::{self, queue};
 use crate::summary::{
     BUILT_IN_LABELS, ByGroup, Figures, Gaps, Jobs, MAX_GROUPS, MAX_JOB_GROUPS, MAX_LABEL_BYTES, MAX_LABELS,
     MAX_QUEUE_ROWS, MAX_QUEUES, Queue, Queues, Residence, Summary, UNKNOWN, Usage, add_up_to, check_label_name,
-    label_value,
+    edition, label_value,
 };
 
 pub fn checked(label: String) -> Result<String, String> {
@@ -91,23 +91,21 @@ impl From<&Summary> for proto::Summary {
             labels: labels.clone(),
             figures: Some(Box::new((*figures).into())),
         };
-        let queues = |queues: &Queues| proto::Queues {
-            copies: queues.copies.iter().map(Into::into).collect(),
-            folded: queues.folded,
-        };
+        let copies = summary.queues.copies.iter().map(Into::into).collect();
         Self {
             label_names: summary.label_names.clone(),
             groups: summary.groups.iter().map(group).collect(),
             jobs: summary.jobs.map(Into::into),
             jobs_by_group: groups_to_wire(&summary.jobs_by_group),
-            queues: summary.queues.as_ref().map(queues),
-            usage: summary.usage.as_deref().map(Into::into),
+            queues: Some(proto::Queues { copies, folded: summary.queues.folded }),
+            usage: Some((&*summary.usage).into()),
             schedulers: summary.schedulers,
             short: names_of(summary.short),
             unknown: names_of(summary.unknown),
             sketch: summary.sketch.as_ref().map(Into::into),
             marks: summary.marks.clone().into_iter().collect(),
             overlaps: overlaps_to_wire(summary),
+            edition: edition(),
         }
     }
 }
@@ -117,11 +115,11 @@ impl TryFrom<proto::Summary> for Summary {
 
     fn try_from(sent: proto::Summary) -> Result<Self, String> {
         check_shape(&sent)?;
-        let too_new = if sent.queues.is_none() { Gaps::OF_FIRST_VERSION } else { Gaps::default() };
+        let too_new = Gaps::beyond(edition_of(&sent));
         let mut summary = Self {
             label_names: sent.label_names,
-            queues: sent.queues.map(Queues::try_from).transpose()?,
-            usage: sent.usage.map(Usage::try_from).transpose()?.map(Into::into),
+            queues: sent.queues.unwrap_or_default().try_into()?,
+            usage: Usage::try_from(sent.usage.unwrap_or_default())?.into(),
             schedulers: sent.schedulers,
             short: Gaps::named(sent.short) | too_new,
             unknown: Gaps::named(sent.unknown) | too_new,
@@ -141,11 +139,14 @@ impl TryFrom<proto::Summary> for Summary {
         summary.overlaps = overlaps_from_wire(sent.overlaps, &summary)?;
         if let Some(jobs) = sent.jobs.map(Jobs::from) {
             jobs.check_size()?;
-            // The groups of version 0.1 need not add up to its total.
             summary.set_jobs(add_up_to(groups_from_wire(sent.jobs_by_group)?, jobs, UNKNOWN.into()));
         }
         Ok(summary)
     }
+}
+
+pub fn edition_of(sent: &proto::Summary) -> u32 {
+    sent.edition.max(sent.queues.is_some().into())
 }
 
 fn check_shape(sent: &proto::Summary) -> Result<(), String> {

@@ -116,7 +116,7 @@ impl Tally {
         if !queues.copies.is_empty() || self.groups.is_empty() {
             summary.set_jobs(count_once(&[&queues.copies]).remove(0).by_group);
         }
-        Summary { queues: Some(queues), usage: Some(usage.finish().into()), ..summary }.capped()
+        Summary { queues, usage: usage.finish().into(), ..summary }.capped()
     }
 
     /// Returns what counts each overlap. `claims` and `nodes` are those of the whole pool.

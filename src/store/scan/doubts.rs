@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use crate::classad::{BinaryOp, Expr, Literal, Name, Value, attribute_value};
 use crate::query::inquiry::{Body, Doubt, Item, POOL_ATTRIBUTE, USE_ATTRIBUTE};
-use crate::query::phrases::NO_SUCH_ATTRIBUTE;
 use crate::spelling::{nearest, suggestion};
 use crate::store::USUAL_TYPES;
 use crate::store::counting::value_label;
@@ -138,7 +137,7 @@ fn of_names_in(expressions: &[(&Expr, Use)], view: &View, keys: &[&str]) -> Vec<
                 None if expects_undefined(expr, name) || (is_usual && usage == Use::Value) => continue,
                 None => String::new(),
             };
-            doubts.push(doubt(format!("attribute {name}"), format!("{NO_SUCH_ATTRIBUTE} {name}{advice}")));
+            doubts.push(doubt(format!("attribute {name}"), format!("no ad has the attribute {name}{advice}")));
         }
     }
     doubts

@@ -16,20 +16,6 @@ pub fn resource_terms(resource: Resource) -> (&'static str, &'static str, f64) {
     }
 }
 
-/// None where the figure is nothing by definition.
-fn meaning(portion: Portion, resource: Resource) -> Option<&'static str> {
-    Some(match (portion, resource) {
-        (Portion::Stranded, Resource::Memory) | (Portion::Unmeasured, Resource::Slots) => return None,
-        (Portion::Claimed, _) => "held by claimed static and dynamic slots",
-        (Portion::Free, _) => "unclaimed and able to start a job",
-        (Portion::Stranded, _) => "left in partitionable slots that have no memory left",
-        (Portion::Unavailable, _) => "of absent and offline machines, and no part of the whole",
-        (Portion::BackfillClaimed, _) => "claimed as backfill, on hardware that is counted already",
-        (Portion::Refusing, _) => "unclaimed, in slots that would take no job at all",
-        (Portion::Unmeasured, _) => "of the whole whose use is unknown",
-    })
-}
-
 pub fn families() -> Vec<Family> {
     [of_states(), of_sources(), of_jobs(), of_machines()].into_iter().flatten().collect()
 }
@@ -164,7 +150,7 @@ fn of_machines() -> Vec<Family> {
         }));
         families.extend(Portion::ALL.into_iter().filter_map(|portion| {
             let (name, help) =
-                (format!("{}_{name}", portion.as_str()), format!("{what} {}.", meaning(portion, resource)?));
+                (format!("{}_{name}", portion.as_str()), format!("{what} {}.", portion.meaning(resource)?));
             Some(by_group(&name, &help, Figure::Part(resource, portion), unit))
         }));
     }

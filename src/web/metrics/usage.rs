@@ -53,7 +53,7 @@ fn used(name: &'static str, (resource, singular): (Resource, &str), counters: Ar
 
 fn pending() -> Family {
     of_summary("pending_cpus", "Cores that idle and held jobs ask for, by their reason to wait.", |summary, series| {
-        let is_known = summary.usage.as_ref().is_some_and(|usage| usage.pending_cpus.is_some());
+        let is_known = summary.usage.pending_cpus.is_some();
         let waiting = summary.usage_rows().filter(|(_, load)| is_known && load.pending_cpus > 0);
         for (reason, cpus) in summed(waiting.map(|(tags, load)| (tags.value(facet::PENDING_REASON), load.pending_cpus)))
         {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::query::QueryError;
+use crate::query::{QueryError, Question, from_parameters, parameters};
 
 /// They stay as the reader goes from view to view.
 const LASTING: [&str; 2] = ["pool", "time_zone"];
@@ -56,6 +56,13 @@ impl Link {
 
     pub fn get(&self, name: &str) -> Option<&str> {
         self.pairs().find(|(own, _)| *own == name).map(|(_, value)| value)
+    }
+
+    /// The question that its parameters ask. Those that the question does not take are the page's own.
+    pub fn question<Q: Question>(&self) -> Result<Q, QueryError> {
+        let known = parameters::<Q>();
+        let pairs = self.pairs().filter(|(name, _)| known.iter().any(|(own, _)| own == name));
+        from_parameters(pairs).map(Q::tidied)
     }
 
     pub fn owned(&self, name: &str) -> Option<String> {

@@ -5,7 +5,6 @@ use maud::{Markup, html};
 use super::notices::{asked_at, trouble};
 use super::table::{Column, Table};
 use crate::query::inquiry::{CheckInquiry, Finding};
-use crate::query::phrases::ALSO_IN_POOL;
 use crate::query::{CheckReport, PoolView, Reach};
 use crate::web::page::Visit;
 use crate::web::page::link::{Link, View};
@@ -27,8 +26,7 @@ pub fn table(link: &Link, with_pools: bool) -> Table<'_, Finding> {
 
 /// That a machine counts twice is said of one of its pools, and names the other.
 fn concerns(finding: &Finding, pool: &str) -> bool {
-    finding.pool == pool
-        || (finding.kind == Finding::COUNTED_TWICE && finding.detail == format!("{ALSO_IN_POOL} {pool}"))
+    finding.pool == pool || finding.other_pool.as_deref() == Some(pool)
 }
 
 #[derive(Clone, Copy)]

@@ -7,7 +7,7 @@ use super::chart::Chart;
 use super::form::{Field, choice, form};
 use super::notices::trouble;
 use super::time::{local, now, stretch};
-use crate::query::{HistoryQuestion, NOT_WRITTEN, PeriodQuestion, Sample, Series, time_in};
+use crate::query::{HistoryQuestion, PeriodQuestion, Sample, Series, time_in};
 use crate::summary::{Figure, Portion, Resource};
 use crate::web::page::Visit;
 use crate::web::page::link::Link;
@@ -101,7 +101,7 @@ fn moves(timeless: &Link, series: &Series) -> Markup {
 /// For the script: its bounds, and the words for them.
 fn step(sample: &Sample, series: &Series) -> Value {
     let doubt = match sample.coverage {
-        Some(coverage) if coverage < 1.0 => format!(" (data for {} of it)", percent(coverage)),
+        coverage if coverage < 1.0 => format!(" (data for {} of it)", percent(coverage)),
         _ if !sample.complete => " (not every pool was live)".into(),
         _ => String::new(),
     };
@@ -112,7 +112,7 @@ fn step(sample: &Sample, series: &Series) -> Value {
 fn charts(series: &Series, with_remarks: bool) -> Markup {
     let steps = Value::from_iter(series.samples.iter().map(|sample| step(sample, series)));
     let (failures, remarks): (Vec<_>, Vec<_>) =
-        series.notes.iter().cloned().partition(|note| note.starts_with(NOT_WRITTEN));
+        series.notes.iter().cloned().partition(|note| Some(note) == series.failure.as_ref());
     html! {
         @for failure in &failures { p.alert { "⚠ Warning: " (failure) "." } }
         p #period {

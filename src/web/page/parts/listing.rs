@@ -5,7 +5,6 @@ use serde_json::Value;
 
 use super::table::{Column, Table};
 use crate::classad::{Expr, Syntax};
-use crate::document;
 use crate::query::inquiry::{AdsInquiry, POOL_ATTRIBUTE, USE_ATTRIBUTE, ad_types};
 use crate::query::{ListedAd, ListingPart, PoolStatus, QueryError};
 use crate::web::page::Visit;
@@ -48,12 +47,10 @@ pub fn quoted(text: &str) -> String {
     String::from_utf8_lossy(&Expr::string(text).to_text(Syntax::Old)).into_owned()
 }
 
-/// What to ask a leaf for a column. A leaf of version 0.1 does not say what a slot counts as.
+/// What to ask a leaf for a column.
 pub fn source_of(column: &str) -> String {
     match RESOURCES.iter().find(|(name, _)| name.eq_ignore_ascii_case(column)) {
-        _ if column.eq_ignore_ascii_case(USE) => format!(
-            r#"{USE_ATTRIBUTE} ?: (Absent ?: false ? "absent" : Offline ?: false ? "offline" : BackfillSlot ?: false ? "backfill slot" : State)"#
-        ),
+        _ if column.eq_ignore_ascii_case(USE) => USE_ATTRIBUTE.into(),
         Some((name, lack)) => {
             format!(r#"stringListMember("{lack}", SupercollectorLacks ?: "") ? "unknown" : {name} ?: 0"#)
         }
@@ -100,7 +97,7 @@ pub async fn slots(
     let inquiry = AdsInquiry { types: ad_types(Vec::new()), attributes: columns.map(source_of).collect(), ..inquiry };
     let (ads, pools) = ads(visit, inquiry, first).await?;
     let slot = |ListedAd { pool, parts }| {
-        let mut values = parts.iter().map(|part| document::expr(part).to_json());
+        let mut values = parts.iter().map(|part| crate::answers::ads::expr(part).to_json());
         let [name, machine, usage] =
             [(); 3].map(|()| values.next().as_ref().and_then(Value::as_str).unwrap_or_default().to_owned());
         Slot { pool, name, machine, usage, values: values.collect() }

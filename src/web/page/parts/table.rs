@@ -1,9 +1,12 @@
 //! Tables, which the parameters `find`, `sort` and `page` steer.
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
+use std::rc::Rc;
 
 use maud::{Markup, html};
 
+use crate::answers::columns;
 use crate::query::Measures;
 use crate::summary::{Figure, Resource};
 use crate::web::page::link::Link;
@@ -13,10 +16,11 @@ pub const PAGE_ROWS: usize = 100;
 
 type Read<'a, R, T> = Box<dyn Fn(&R) -> T + 'a>;
 
+type ReadText<'a, R> = Box<dyn Fn(&R) -> Cow<'_, str> + 'a>;
 type ClassOf<R> = fn(&R) -> &'static str;
 
 enum Content<'a, R> {
-    Text(Box<dyn Fn(&R) -> &str + 'a>),
+    Text(ReadText<'a, R>),
     Number(Read<'a, R, Option<f64>>, fn(f64) -> String),
     /// It has only its markup.
     Opaque,
@@ -35,13 +39,27 @@ pub fn whole(number: f64) -> String {
     count(number as u64)
 }
 
+/// It is sorted by under its name in JSON.
+impl<'a, R: 'a> From<columns::Column<'a, R>> for Column<'a, R> {
+    fn from(columns::Column { key, title, is_text, cell }: columns::Column<'a, R>) -> Self {
+        if is_text {
+            return Self::new(&title, Content::Text(Box::new(move |row| cell(row).for_people().into()))).keyed(&key);
+        }
+        let cell = Rc::new(cell);
+        let shown = cell.clone();
+        Self::number(&title, whole, move |row| cell(row).number())
+            .keyed(&key)
+            .shown(move |row| html! { (shown(row).for_people()) })
+    }
+}
+
 impl<'a, R> Column<'a, R> {
     fn new(title: &str, content: Content<'a, R>) -> Self {
         Self { title: title.into(), key: title.to_lowercase().replace(' ', "_"), content, markup: None, class: None }
     }
 
     pub fn text(title: &str, read: impl Fn(&R) -> &str + 'a) -> Self {
-        Self::new(title, Content::Text(Box::new(read)))
+        Self::new(title, Content::Text(Box::new(move |row| read(row).into())))
     }
 
     pub fn number(title: &str, show: fn(f64) -> String, read: impl Fn(&R) -> Option<f64> + 'a) -> Self {
@@ -174,7 +192,7 @@ impl<'a, R> Table<'a, R> {
     pub fn browsed(&self, link: &Link, anchor: &str, usual_sort: &str, mut rows: Vec<R>) -> Markup {
         let (sort, find) = (link.get("sort").unwrap_or(usual_sort), link.get("find").map(str::trim));
         if let Some(find) = find.map(as_found) {
-            rows.retain(|row| self.texts(row).any(|text| as_found(text).contains(&find)));
+            rows.retain(|row| self.texts(row).any(|text| as_found(&text).contains(&find)));
         }
         let is_meant = |column: &&Column<'_, R>| {
             [&column.key, &column.title].iter().any(|own| own.eq_ignore_ascii_case(sort.trim_start_matches('-')))
@@ -194,7 +212,7 @@ impl<'a, R> Table<'a, R> {
         }
     }
 
-    fn texts<'r>(&self, row: &'r R) -> impl Iterator<Item = &'r str> {
+    fn texts<'r>(&self, row: &'r R) -> impl Iterator<Item = Cow<'r, str>> {
         self.columns
             .iter()
             .filter_map(|column| if let Content::Text(read) = &column.content { Some(read(row)) } else { None })

@@ -2,8 +2,10 @@
 
 use maud::html;
 
+use crate::answers::changes::{Row, columns};
 use crate::changes::{Change, kind};
-use crate::query::{ChangesQuestion, PeriodQuestion, UsualStart};
+use crate::query::Question;
+use crate::query::{ChangesQuestion, UsualStart};
 use crate::web::page::parts::form::{Field, choice, form};
 use crate::web::page::parts::notices;
 use crate::web::page::parts::table::{Column, Table, whole};
@@ -15,41 +17,28 @@ use crate::words::units::count;
 const ANCHOR: &str = "changes";
 const RANGES: [(&str, &str); 4] = [("1h", "Hour"), ("24h", "Day"), ("7d", "Week"), ("30d", "Month")];
 
-/// With its pool.
-type Row = (String, Change);
-
 pub fn table(Visit { link, zone, .. }: &Visit) -> Table<'_, Row> {
     let names_an_ad =
         |change: &Change| change.count.is_none() && ![kind::POOL_STATE, kind::CHANGES_LOST].contains(&&*change.kind);
+    let [_, pool, kind, name, detail, _] = columns(zone).map(Column::from);
     Table::new([
         Column::number("Time", whole, |(_, change): &Row| Some(change.time as f64))
             .classed("time")
             .shown(|(_, change)| time(change.time.div_euclid(1000), zone, SECOND)),
-        Column::text("Pool", |(pool, _): &Row| pool).shown(|(pool, _)| html! { a href=(link.to_pool(pool)) { (pool) } }),
-        Column::text("Change", |(_, change): &Row| &change.kind).shown(|(_, change)| html! { (change.kind.replace('_', " ")) }),
-        Column::text("Name", |(_, change): &Row| &change.name).shown(move |(pool, change)| {
+        pool.shown(|(pool, _)| html! { a href=(link.to_pool(pool)) { (pool) } }),
+        kind,
+        name.shown(move |(pool, change)| {
             html! { @if names_an_ad(change) { a href=(link.to_machine(pool, &change.name)) { (change.name) } } @else { (change.name) } }
         }),
-        Column::text("Detail", |(_, change): &Row| &change.detail).classed("prose"),
+        detail.classed("prose"),
     ])
 }
 
 pub async fn show(visit: &Visit) -> Shown {
     let (link, since) = (&visit.link, visit.link.get("since").unwrap_or(RANGES[1].0));
-    let period = PeriodQuestion {
-        since: Some(since.into()),
-        until: link.owned("until"),
-        time_zone: link.owned("time_zone"),
-        ..PeriodQuestion::default()
-    };
-    let question = ChangesQuestion {
-        period,
-        pools: visit.reach().pools,
-        kinds: link.owned("kind").into_iter().collect(),
-        ..ChangesQuestion::default()
-    };
+    let question: ChangesQuestion = link.with("since", since).question()?;
     let shown = question.period.resolve(UsualStart::DayAgo, now(), visit.zone.clone())?;
-    let list = visit.site.desk.changes(&question).await?;
+    let list = question.ask(&visit.site.desk).await?;
     let words = kind::ALL.map(|kind| kind.replace('_', " "));
     let kinds = [("", "any")].into_iter().chain(kind::ALL.into_iter().zip(words.iter().map(String::as_str)));
     let fields = [Field::text(link, "find", "Find a name or a reason", ""), Field::select(link, "kind", "Kind", kinds)];

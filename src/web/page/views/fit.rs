@@ -2,10 +2,9 @@
 
 use maud::{Markup, html};
 
-use crate::matching::{Fit, JobRequest, Side};
-use crate::query::inquiry::FitInquiry;
-use crate::query::{FitRow, QueryError, split_keys};
-use crate::web::page::link::Link;
+use crate::answers;
+use crate::matching::{Fit, Side};
+use crate::query::{FitQuestion, FitRow, Question};
 use crate::web::page::parts::form::{Field, form};
 use crate::web::page::parts::notices;
 use crate::web::page::parts::table::{Column, Table};
@@ -43,46 +42,26 @@ pub async fn show(visit: &Visit) -> Shown {
     })
 }
 
-fn request(link: &Link) -> JobRequest {
-    let all = |name| Vec::from_iter(link.owned(name));
-    JobRequest {
-        cpus: link.owned("cpus"),
-        memory: link.owned("memory"),
-        disk: link.owned("disk"),
-        gpus: link.owned("gpus").filter(|gpus| gpus.trim() != "0"),
-        require: all("require"),
-        require_gpus: all("require_gpus"),
-        partitions: split_keys(&all("partition")),
-        features: Vec::new(),
-        set: link
-            .get("set")
-            .unwrap_or_default()
-            .lines()
-            .filter(|line| !line.trim().is_empty())
-            .map(String::from)
-            .collect(),
-    }
-}
-
 async fn answer(visit: &Visit) -> Shown {
-    let (link, by_machine) = (&visit.link, visit.link.get("by") == Some("machine"));
-    let job = request(link).job().map_err(QueryError::BadQuestion)?.into();
-    let fitting = visit.site.desk.fit(FitInquiry { job, by_machine }, &visit.reach()).await?;
-    let pool = Column::text("Pool", |row: &FitRow| &row.pool)
-        .shown(|row| html! { a href=(link.to_pool(&row.pool)) { (row.pool) } });
-    let machine = Column::text("Machine", |row: &FitRow| row.machine.as_deref().unwrap_or_default()).shown(
-        |row| html! { @if let Some(name) = &row.machine { a href=(link.to_machine(&row.pool, name)) { (name) } } },
-    );
-    let rest = [
-        Column::count("Now", |row: &FitRow| Some(row.fit.as_ref()?.now)),
-        Column::count("When empty", |row: &FitRow| Some(row.fit.as_ref()?.when_empty)),
-        Column::count("Jobs waiting", |row: &FitRow| row.waiting),
-        Column::markup("What stands in the way", |row: &FitRow| {
-            row.fit.as_ref().map_or(html! { "This pool cannot say." }, obstacles)
-        })
-        .classed("prose"),
-    ];
-    let table = Table::new([pool].into_iter().chain(by_machine.then_some(machine)).chain(rest));
+    let link = &visit.link;
+    let mut question: FitQuestion = link.question()?;
+    question.request.gpus.take_if(|gpus| gpus.trim() == "0");
+    // The form has one field for all of these.
+    question.request.set =
+        link.get("set").unwrap_or_default().lines().filter(|line| !line.trim().is_empty()).map(String::from).collect();
+    let fitting = question.ask(&visit.site.desk).await?;
+    let key = |column: answers::columns::Column<'static, FitRow>| match column.key.as_str() {
+        "pool" => Column::from(column).shown(|row| html! { a href=(link.to_pool(&row.pool)) { (row.pool) } }),
+        _ => Column::from(column).shown(
+            |row| html! { @if let Some(name) = &row.machine { a href=(link.to_machine(&row.pool, name)) { (name) } } },
+        ),
+    };
+    let keys = answers::fit::keys(fitting.by_machine).into_iter().map(key);
+    let figures = answers::fit::figures().into_iter().filter(|column| !column.is_text).map(Column::from);
+    let reasons = Column::markup("What stands in the way", |row: &FitRow| {
+        row.fit.as_ref().map_or(html! { "This pool cannot say." }, obstacles)
+    });
+    let table = Table::new(keys.chain(figures).chain([reasons.classed("prose")]));
     Ok(html! {
         (notices::of_pools("This answer is", &fitting.pools))
         @if let Some(total) = &fitting.total { p #total {

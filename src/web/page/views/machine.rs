@@ -3,8 +3,8 @@
 use maud::html;
 
 use crate::query::inquiry::AdsInquiry;
-use crate::query::phrases::{NO_SUCH_ATTRIBUTE, WITHHOLDS_USERS};
 use crate::query::{ChangesQuestion, PeriodQuestion, PoolStatus, QueryError, is_complete};
+use crate::query::{Failure, Question};
 use crate::web::page::parts::findings::Subject;
 use crate::web::page::parts::listing::{self, MACHINE, Slot, quoted};
 use crate::web::page::parts::table::{PAGE_ROWS, page_of, pager};
@@ -35,7 +35,7 @@ pub async fn show(visit: &Visit) -> Shown {
     let (mut columns, page) = (&COLUMNS[..], page_of(link));
     let (mut slots, mut pools) = slots_of(visit, machine, columns).await?;
     // A pool that withholds its users still gives the rest.
-    if pools.iter().any(|pool| pool.unanswered.as_ref().is_some_and(|cause| cause.contains(WITHHOLDS_USERS))) {
+    if pools.iter().any(|pool| matches!(pool.unanswered, Some(Failure::Withheld(_)))) {
         columns = &COLUMNS[..IMPERSONAL];
         (slots, pools) = slots_of(visit, machine, columns).await?;
     }
@@ -43,7 +43,7 @@ pub async fn show(visit: &Visit) -> Shown {
         columns = &columns[..columns.len().min(COLUMNS.len() - 1)];
     }
     // Those would be about the page's own columns.
-    pools.iter_mut().for_each(|pool| pool.notes.retain(|note| !note.starts_with(NO_SUCH_ATTRIBUTE)));
+    pools.iter_mut().for_each(|pool| pool.doubts.clear());
     let has_more = slots.len() > PAGE_ROWS;
     slots.truncate(PAGE_ROWS);
     let name = link.get("slot").or(slots.first().map(|slot| &*slot.name)).unwrap_or(machine);
@@ -98,7 +98,7 @@ async fn changes(visit: &Visit, machine: &str) -> Shown {
         name: Some(machine.into()),
         ..ChangesQuestion::default()
     };
-    let mut list = visit.site.desk.changes(&question).await?;
+    let mut list = question.ask(&visit.site.desk).await?;
     list.changes.retain(|(_, change)| change.name.eq_ignore_ascii_case(machine));
     Ok(html! {
         (notices::of_pools("This list is", &list.pools))

@@ -60,7 +60,6 @@ fn groups(summary: &Summary) -> Markup {
     html! { @if !rows.is_empty() { section #groups { h2 { "Kinds of machine" } (table.plain(&rows)) } } }
 }
 
-/// A leaf of version 0.1 gives groups that fall short of its total.
 fn jobs(summary: &Summary) -> Markup {
     let Some(all) = summary.jobs.filter(|all| all.queued() > 0) else { return Markup::default() };
     let (of_jobs, mut rest) = (|jobs| Measures::new(None, Some(jobs), summary.unknown), all);

@@ -3,14 +3,15 @@
 use jiff::ToSpan;
 use maud::{Markup, html};
 
-use crate::query::{PeriodQuestion, Statement, StatementQuestion, StatementRow, split_keys};
+use crate::answers::report;
+use crate::query::{Question, Statement, StatementQuestion};
 use crate::summary::Resource;
 use crate::web::page::link::Link;
 use crate::web::page::parts::form::{Field, form};
 use crate::web::page::parts::notices;
 use crate::web::page::parts::table::{Column, Table};
 use crate::web::page::parts::tiles::tile;
-use crate::web::page::parts::time::{MINUTE, local, now, stretch, time};
+use crate::web::page::parts::time::{MINUTE, local, now, stretch};
 use crate::web::page::{Shown, Visit};
 use crate::words::caveats::as_notes;
 use crate::words::units::{NO_FIGURE, count, hours, or_unknown, percent};
@@ -33,10 +34,8 @@ pub async fn show(visit: &Visit) -> Shown {
         visit.link.get("by").filter(|by| by.contains(char::is_alphabetic)).unwrap_or(KEYS[0].0),
     );
     let link = &visit.link.with("month", month).with("by", by);
-    let period =
-        PeriodQuestion { month: Some(month.into()), time_zone: link.owned("time_zone"), ..PeriodQuestion::default() };
-    let question = StatementQuestion { period, by: split_keys(&[by.to_owned()]), pools: visit.reach().pools };
-    let statement = visit.site.desk.statement(&question).await;
+    let statement =
+        link.only(&["month", "by", "pool", "time_zone"]).question::<StatementQuestion>()?.ask(&visit.site.desk).await;
     let fields = [
         Field::typed("month", "month", "Month", month),
         Field::select(link, "by", "By", KEYS),
@@ -62,46 +61,22 @@ fn ways_on(link: &Link, statement: &Statement) -> Markup {
     } }
 }
 
-fn figures(link: &Link, Statement { by, since, until, zone, complete, total, rows, notes, .. }: Statement) -> Markup {
-    let keys = by
-        .iter()
-        .enumerate()
-        .map(|(at, key)| Column::text(key, move |row: &StatementRow| row.by.get(at).map_or("", String::as_str)));
-    let hours_of =
-        |title, resource| Column::number(title, hours, move |row: &StatementRow| row.delivery.hours_of(resource));
-    // A CondorView server kept only these.
-    let has_only_slots = rows
-        .iter()
-        .any(|row| row.delivery.hours_of(Resource::Cpus).is_none() && row.delivery.hours_of(Resource::Slots).is_some());
-    let numbers = [
-        hours_of("Core hours", Resource::Cpus),
-        hours_of("GPU hours", Resource::Gpus),
-        hours_of("GiB hours", Resource::Memory),
-        Column::number("Used", percent, |row: &StatementRow| row.delivery.utilisation()),
-        Column::count("Peak cores", |row: &StatementRow| row.delivery.peak_cpus),
-        Column::markup("Peak at", |row: &StatementRow| {
-            row.delivery.peak_time.map_or(html! { (NO_FIGURE) }, |at| time(at, &zone, MINUTE))
-        })
-        .classed("number"),
-        Column::number("Data", percent, |row: &StatementRow| Some(row.delivery.coverage)),
-    ];
-    let in_pilots = (total.pilot_core_hours > Some(0.0))
-        .then(|| Column::number("Core hours in pilots", hours, |row: &StatementRow| row.delivery.pilot_core_hours));
-    let columns =
-        keys.chain(has_only_slots.then(|| hours_of("Slot hours", Resource::Slots))).chain(numbers).chain(in_pilots);
-    let table = Table::new(columns).with_total(StatementRow { since, until, by: Vec::new(), delivery: total });
+fn figures(link: &Link, statement: Statement) -> Markup {
+    let Statement { since, until, ref zone, complete, total, ref notes, .. } = statement;
+    let table =
+        Table::new(report::shown(&statement).into_iter().map(Column::from)).with_total(report::total_row(&statement));
     let shown = |value: Option<f64>, show: fn(f64) -> String| value.map_or(NO_FIGURE.into(), show);
-    let peak_time = total.peak_time.map(|at| format!("cores, at {}", local(at, &zone).strftime(MINUTE)));
+    let peak_time = total.peak_time.map(|at| format!("cores, at {}", local(at, zone).strftime(MINUTE)));
     html! {
-        (notices::notice("This report is", complete, as_notes(&notes)))
-        p #period { (stretch(since, until, &zone)) ", " (zone.iana_name().unwrap_or("UTC")) "." }
+        (notices::notice("This report is", complete, as_notes(notes)))
+        p #period { (stretch(since, until, zone)) ", " (zone.iana_name().unwrap_or("UTC")) "." }
         dl.tiles {
             (tile("Core hours", &shown(total.hours_of(Resource::Cpus), hours), &format!("{} of all that there were", shown(total.utilisation(), percent))))
             (tile("GPU hours", &shown(total.hours_of(Resource::Gpus), hours), ""))
             (tile("Peak", &or_unknown(total.peak_cpus, count), &peak_time.unwrap_or_default()))
             (tile("Data", &percent(total.coverage), "of the time"))
         }
-        (table.browsed(link, ANCHOR, "-core_hours", rows))
+        (table.browsed(link, ANCHOR, "-core_hours", statement.rows.clone()))
         p.quiet { "“Used” is the share of all core hours that there were, and “Data” the share of the time that has data." }
     }
 }

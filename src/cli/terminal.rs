@@ -1,34 +1,16 @@
-//! Answers for people and for programs.
-
-pub mod ads;
-pub mod changes;
-pub mod findings;
-pub mod fit;
-pub mod history;
-pub mod pools;
-pub mod report;
-mod sums;
-pub mod totals;
+//! What commands print.
 
 use std::fmt::Display;
 use std::io::{self, Write};
 
-use comfy_table::{CellAlignment, Table, presets};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::document::csv::{number as csv_number, text as csv_text};
-pub use crate::words::caveats::as_notes;
-pub use crate::words::text::printable;
+use crate::answers::columns::csv_bytes;
+use crate::answers::{Format, Presented};
+use crate::words::text::printable;
 use crate::words::units;
-
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub enum Format {
-    Table,
-    Json,
-    Csv,
-}
 
 #[derive(clap::Args)]
 pub struct FormatOption {
@@ -62,10 +44,10 @@ pub fn json(document: &impl Serialize) -> io::Result<()> {
 pub fn counts(format: Format, counts: &[(&str, u64)]) -> io::Result<()> {
     match format {
         Format::Json => json(&counts.iter().copied().collect::<Value>()),
-        Format::Csv => csv([
+        Format::Csv => io::stdout().write_all(&csv_bytes(vec![
             counts.iter().map(|(name, _)| (*name).into()).collect(),
             counts.iter().map(|(_, count)| count.to_string()).collect(),
-        ]),
+        ])),
         Format::Table => {
             let parts = counts
                 .iter()
@@ -77,24 +59,14 @@ pub fn counts(format: Format, counts: &[(&str, u64)]) -> io::Result<()> {
     }
 }
 
-/// Aligned columns under a header, which is the first row.
-fn grid(rows: impl IntoIterator<Item = Vec<String>>, is_text: impl Fn(usize) -> bool) -> String {
-    let mut table = Table::new();
-    table.load_style(presets::NOTHING);
-    table.add_rows(rows.into_iter().map(|row| row.iter().map(|cell| printable(cell)).collect::<Vec<_>>()));
-    for (index, column) in table.column_iter_mut().enumerate() {
-        column.set_padding((0, 2));
-        column.set_cell_alignment(if is_text(index) { CellAlignment::Left } else { CellAlignment::Right });
+pub fn answer<Q: Presented>(question: &Q, answer: &Q::Answer, format: Format) -> io::Result<()> {
+    match format {
+        Format::Table => write!(io::stdout(), "{}", question.table(answer)),
+        Format::Json => json(&question.json(answer)),
+        Format::Csv => {
+            io::stdout().write_all(&csv_bytes(question.csv(answer)))?;
+            Q::warnings(answer).iter().for_each(note);
+            Ok(())
+        }
     }
-    table.lines().map(|line| format!("{}\n", line.trim_end())).collect()
-}
-
-/// Lines under a table, set off by a blank one.
-fn footnotes(lines: impl IntoIterator<Item = String>) -> String {
-    let text: String = lines.into_iter().map(|line| printable(&line) + "\n").collect();
-    if text.is_empty() { text } else { format!("\n{text}") }
-}
-
-fn csv(rows: impl IntoIterator<Item = Vec<String>>) -> io::Result<()> {
-    io::stdout().write_all(&crate::document::csv::bytes(rows)?)
 }

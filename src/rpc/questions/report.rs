@@ -1,65 +1,23 @@
-//! The questions and answers of `history` and `report`.
+//! `report` on the wire.
 
 use std::time::Duration;
 
 use jiff::tz::TimeZone;
 
-use super::figures::EDITION;
-use super::millis;
-use crate::query::{
-    Delivery, HistoryQuestion, PeriodQuestion, PoolCoverage, Sample, Series, Statement, StatementQuestion,
-    StatementRow, Step,
-};
-use crate::rpc::proto::{self, get_history_response, get_report_response};
+use super::{Remote, zone_of};
+use crate::query::{Delivery, PeriodQuestion, PoolCoverage, Statement, StatementQuestion, StatementRow};
+use crate::rpc::client::{Client, ClientError, SUPERCOLLECTOR};
+use crate::rpc::convert::millis;
+use crate::rpc::proto;
+use crate::rpc::proto::get_report_response;
 
-impl From<HistoryQuestion> for proto::GetHistoryRequest {
-    fn from(HistoryQuestion { period, samples, by, pools }: HistoryQuestion) -> Self {
-        let PeriodQuestion { since, until, step, time_zone, .. } = period;
-        let step_seconds = step.as_deref().and_then(|step| step.parse().ok()).map(|step: Step| step.seconds() as u64);
-        Self { since, until, step_seconds, samples, pools, step, time_zone, by }
-    }
-}
-
-impl From<proto::GetHistoryRequest> for HistoryQuestion {
-    fn from(sent: proto::GetHistoryRequest) -> Self {
-        let step = sent.step.or(sent.step_seconds.map(|seconds| format!("{}s", seconds.clamp(1, 315_360_000))));
-        let period =
-            PeriodQuestion { since: sent.since, until: sent.until, month: None, step, time_zone: sent.time_zone };
-        Self { period, samples: sent.samples, by: sent.by, pools: sent.pools }
-    }
-}
-
-impl From<Series> for proto::GetHistoryResponse {
-    fn from(Series { since, until, step, samples, notes, zone, .. }: Series) -> Self {
-        let sample = |Sample { time, until, by, complete, coverage, measures }| get_history_response::Sample {
-            time,
-            until: Some(until),
-            by,
-            complete,
-            coverage,
-            measures: Some(measures.into()),
-        };
-        Self {
-            since,
-            until,
-            step_seconds: step,
-            samples: samples.into_iter().map(sample).collect(),
-            notes,
-            edition: EDITION,
-            time_zone: zone.iana_name().map(String::from),
-        }
-    }
-}
-
-impl proto::GetHistoryResponse {
-    pub(crate) fn into_series(self, by: Vec<String>, zone: TimeZone) -> Series {
-        let step = self.step_seconds.max(1);
-        let sample = |get_history_response::Sample { time, until, by, complete, coverage, measures }| {
-            let until = until.unwrap_or(time.saturating_add(step));
-            Sample { time, until, by, complete, coverage, measures: measures.into() }
-        };
-        let samples = self.samples.into_iter().map(sample).collect();
-        Series { by, since: self.since, until: self.until, step, zone, samples, notes: self.notes }
+impl Remote for StatementQuestion {
+    async fn ask_server(&self, client: &Client) -> Result<Statement, ClientError> {
+        let asked_zone = zone_of(self.period.time_zone.as_deref(), TimeZone::UTC)?;
+        let answer =
+            client.call(SUPERCOLLECTOR, client.query().get_report(proto::GetReportRequest::from(self.clone()))).await?;
+        let zone = zone_of(answer.time_zone.as_deref(), asked_zone)?;
+        Ok(answer.into_statement(self.clone(), zone))
     }
 }
 
@@ -136,7 +94,7 @@ impl From<Statement> for proto::GetReportResponse {
 }
 
 impl proto::GetReportResponse {
-    pub(crate) fn into_statement(self, question: StatementQuestion, zone: TimeZone) -> Statement {
+    fn into_statement(self, question: StatementQuestion, zone: TimeZone) -> Statement {
         let row = |get_report_response::Row { since, until, by, delivery }| StatementRow {
             since,
             until,

@@ -1,0 +1,107 @@
+//! The service that answers questions. Each has a file with both of its ends.
+
+mod ads;
+mod changes;
+mod check;
+mod fit;
+mod history;
+mod pools;
+mod report;
+mod totals;
+
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use futures_util::stream::BoxStream;
+use jiff::tz::TimeZone;
+use tokio_stream::wrappers::ReceiverStream;
+use tonic::{Request, Response, Status};
+
+use super::client::{Client, ClientError};
+use super::proto::{self, query_server};
+use crate::query::{
+    ChangesQuestion, CheckQuestion, Desk, HistoryQuestion, PoolsQuestion, QueryError, Question, Reach,
+    StatementQuestion, TotalsQuestion, zone_named,
+};
+
+/// A question that a command can put to a server.
+pub trait Remote: Question {
+    fn ask_server(&self, client: &Client) -> impl Future<Output = Result<Self::Answer, ClientError>>;
+}
+
+pub struct QueryService(pub Desk);
+
+type Answered<T> = Result<Response<T>, Status>;
+
+impl From<QueryError> for Status {
+    fn from(error: QueryError) -> Self {
+        match error {
+            QueryError::BadQuestion(_) => Self::invalid_argument(error.to_string()),
+            QueryError::UnknownPool(_) => Self::not_found(error.to_string()),
+            QueryError::NoHistory(_) | QueryError::Refused(_) => Self::failed_precondition(error.to_string()),
+            QueryError::Busy => Self::resource_exhausted(error.to_string()),
+        }
+    }
+}
+
+fn reach(pools: Vec<String>, deadline_ms: Option<u64>) -> Reach {
+    Reach { pools, deadline: deadline_ms.map(Duration::from_millis) }
+}
+
+fn zone_of(name: Option<&str>, otherwise: TimeZone) -> Result<TimeZone, ClientError> {
+    name.map_or(Ok(otherwise), zone_named).map_err(|error| ClientError::BadQuestion(error.to_string()))
+}
+
+impl QueryService {
+    async fn answer<Q: Question + From<Sent>, Sent, Reply: From<Q::Answer>>(
+        &self,
+        request: Request<Sent>,
+    ) -> Answered<Reply> {
+        let _hold = super::hold(&request);
+        let question = Q::from(request.into_inner());
+        Ok(Response::new(question.ask(&self.0).await?.into()))
+    }
+}
+
+#[tonic::async_trait]
+impl query_server::Query for QueryService {
+    type ListAdsStream = BoxStream<'static, Result<proto::ListAdsResponse, Status>>;
+
+    async fn get_totals(&self, request: Request<proto::GetTotalsRequest>) -> Answered<proto::GetTotalsResponse> {
+        self.answer::<TotalsQuestion, _, _>(request).await
+    }
+
+    async fn list_pools(&self, request: Request<proto::ListPoolsRequest>) -> Answered<proto::ListPoolsResponse> {
+        self.answer::<PoolsQuestion, _, _>(request).await
+    }
+
+    async fn check(&self, request: Request<proto::CheckRequest>) -> Answered<proto::CheckResponse> {
+        self.answer::<CheckQuestion, _, _>(request).await
+    }
+
+    async fn list_changes(&self, request: Request<proto::ListChangesRequest>) -> Answered<proto::ListChangesResponse> {
+        self.answer::<ChangesQuestion, _, _>(request).await
+    }
+
+    async fn get_history(&self, request: Request<proto::GetHistoryRequest>) -> Answered<proto::GetHistoryResponse> {
+        self.answer::<HistoryQuestion, _, _>(request).await
+    }
+
+    async fn get_report(&self, request: Request<proto::GetReportRequest>) -> Answered<proto::GetReportResponse> {
+        self.answer::<StatementQuestion, _, _>(request).await
+    }
+
+    async fn get_fit(&self, request: Request<proto::GetFitRequest>) -> Answered<proto::GetFitResponse> {
+        let _hold = super::hold(&request);
+        let proto::GetFitRequest { inquiry, pools, deadline_ms } = request.into_inner();
+        let inquiry = inquiry.unwrap_or_default().try_into().map_err(QueryError::BadQuestion)?;
+        Ok(Response::new(self.0.fit(inquiry, &reach(pools, deadline_ms)).await?.into()))
+    }
+
+    async fn list_ads(&self, request: Request<proto::ListAdsRequest>) -> Answered<Self::ListAdsStream> {
+        let hold = super::hold(&request);
+        let proto::ListAdsRequest { inquiry, pools, deadline_ms } = request.into_inner();
+        let parts = self.0.ads(inquiry.unwrap_or_default().into(), &reach(pools, deadline_ms)).await?;
+        Ok(Response::new(super::holding(hold, ReceiverStream::new(parts).map(|part| Ok(part.into()))).boxed()))
+    }
+}
