@@ -4,8 +4,8 @@
 
 use std::time::{Duration, Instant};
 
-use supercollector::batch::Listing;
-use supercollector::store::{Store, StoreConfig};
+use supercollector::leaf::batch::Listing;
+use supercollector::leaf::store::{Store, StoreConfig};
 
 /// A form's name, start, node, separator and end. `#` is the node's number.
 const FORMS: [[&str; 5]; 7] = [

@@ -13,11 +13,11 @@ use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, stream};
 use load::process::{reading, resident_bytes};
-use supercollector::history::{History, Reading};
-use supercollector::query::Measures;
+use supercollector::model::summary::{Gaps, SlotCounts};
+use supercollector::query::FigureValues;
 use supercollector::rpc::proto::federation_client::FederationClient;
 use supercollector::rpc::proto::{self, attach_request};
-use supercollector::summary::{Figures, Gaps};
+use supercollector::top::history::{History, Reading};
 use support::overload::{channel, group, report};
 use support::{Scratch, Server, http_get, slot};
 
@@ -57,10 +57,10 @@ async fn scrape() {
 fn year_of_history(path: &str) {
     let (names, now): (Vec<_>, _) =
         ((0..POOLS).map(|pool| format!("pool{pool}")).collect(), jiff::Timestamp::now().as_second());
-    let mut figures = Figures { machines: 12_345, ..Figures::default() };
+    let mut figures = SlotCounts { machines: 12_345, ..SlotCounts::default() };
     (figures.claimed.cpus, figures.claimed.memory_mib) = (100_000, 400_000_000);
     let (mut history, measures) =
-        (History::open(Path::new(path)).unwrap(), Measures::new(Some(figures), None, Gaps::default()));
+        (History::open(Path::new(path)).unwrap(), FigureValues::new(Some(figures), None, Gaps::default()));
     history
         .invent(now - 7260, 365 * 86_400, &names.iter().map(String::as_str).collect::<Vec<_>>(), |_, _| measures)
         .unwrap();

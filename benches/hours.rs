@@ -15,9 +15,11 @@ use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use load::process::reading;
-use supercollector::history::History;
-use supercollector::ledger::{Book, Books, DAY, Level, Levels, Quality, Stretch};
-use supercollector::summary::{Homes, Resources, Shard, Tags};
+use supercollector::model::calendar::DAY;
+use supercollector::model::journal::{Book, Level, Levels, Quality};
+use supercollector::model::summary::{Homes, Resources, Shard, Tags};
+use supercollector::top::books::{Books, Stretch};
+use supercollector::top::history::History;
 use support::{Scratch, Server};
 
 const USERS: u64 = 1000;

@@ -10,7 +10,7 @@ use std::time::Instant;
 use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
 use supercollector::classad::AdText;
 use supercollector::classad::read::AdReader;
-use supercollector::store::{Arrival, Store, StoreConfig};
+use supercollector::leaf::store::{Arrival, Store, StoreConfig};
 
 const MACHINES: usize = 2000;
 

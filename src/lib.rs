@@ -8,68 +8,34 @@
 
 #![cfg_attr(test, allow(clippy::disallowed_methods, reason = "an Instant to start from can be had in no other way"))]
 
-#[expect(clippy::disallowed_methods)]
-mod answers;
 #[doc(hidden)]
-pub mod batch;
-#[doc(hidden)]
+pub mod base;
 #[expect(clippy::disallowed_methods)]
+#[doc(hidden)]
 pub mod cedar;
-mod changes;
-#[expect(clippy::disallowed_methods)]
-mod children;
 #[doc(hidden)]
 pub mod classad;
-#[doc(hidden)]
 #[expect(clippy::disallowed_methods)]
+#[doc(hidden)]
 pub mod cli;
-mod condor_view;
-mod definitions;
-mod duration;
 mod federation;
-mod files;
 #[doc(hidden)]
-pub mod history;
-mod leaf;
+pub mod leaf;
 #[doc(hidden)]
-pub mod ledger;
-#[doc(hidden)]
-pub mod matching;
-#[doc(hidden)]
+pub mod model;
 #[expect(clippy::disallowed_methods)]
+#[doc(hidden)]
 pub mod net;
 #[expect(clippy::disallowed_methods)]
 mod node;
-mod os;
-mod personal;
+#[expect(clippy::disallowed_methods)]
+mod present;
 #[doc(hidden)]
 pub mod query;
-#[doc(hidden)]
-pub mod refusals;
-#[doc(hidden)]
 #[expect(clippy::disallowed_methods)]
+#[doc(hidden)]
 pub mod rpc;
 #[doc(hidden)]
-pub mod simulation;
-mod source;
-mod spelling;
-#[doc(hidden)]
-pub mod store;
-#[doc(hidden)]
-pub mod summary;
-#[expect(clippy::disallowed_methods)]
-mod throttle;
-mod top;
-#[doc(hidden)]
-#[expect(clippy::disallowed_methods)]
-pub mod trust;
-#[expect(clippy::disallowed_methods)]
-mod web;
-mod words;
+pub mod top;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-
-/// The place of the first item that equals an earlier one. For short lists.
-fn first_repeat<T: PartialEq>(items: &[T]) -> Option<usize> {
-    (1..items.len()).find(|&at| items[..at].contains(&items[at]))
-}

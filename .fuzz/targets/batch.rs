@@ -1,7 +1,7 @@
 //! Any bytes after the start of each other batch system's output. Every ad that comes of them must parse.
 #![no_main]
 
-use supercollector::batch::Listing;
+use supercollector::leaf::batch::Listing;
 
 const STARTS: [&str; 15] = [
     "node\n  state = ",

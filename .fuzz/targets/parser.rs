@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use supercollector::classad::read::AdReader;
 use supercollector::classad::{Syntax, parse};
-use supercollector::store::{Arrival, Store, StoreConfig};
+use supercollector::leaf::store::{Arrival, Store, StoreConfig};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for syntax in [Syntax::Old, Syntax::New] {

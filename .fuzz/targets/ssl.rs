@@ -9,7 +9,7 @@ use rustls::pki_types::PrivateKeyDer;
 use rustls::{ServerConfig, ServerConnection};
 use supercollector::cedar::stream::{Socket, Stream};
 use supercollector::cedar::{Fault, ssl};
-use supercollector::trust::{PoolTls, PoolTlsFiles};
+use supercollector::net::trust::{PoolTls, PoolTlsFiles};
 use tokio::runtime::{Builder, Runtime};
 
 const RECEIVING: i64 = 2;

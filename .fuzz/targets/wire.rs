@@ -8,6 +8,7 @@ use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
 use futures_util::StreamExt;
+use supercollector::base::refusals::Refusals;
 use supercollector::cedar::client::QueryReply;
 use supercollector::cedar::datagram::Reassembly;
 use supercollector::cedar::login::Login;
@@ -15,10 +16,9 @@ use supercollector::cedar::stream::Stream;
 use supercollector::cedar::token::SigningKey;
 use supercollector::cedar::{Collector, Peer, Policy, Server, SessionSeal};
 use supercollector::classad::{AdText, Flaw, htcondor_can_read};
+use supercollector::leaf::store::{AdKey, Arrival, Store, StoreConfig};
 use supercollector::query::inquiry::{Answer, Inquiry};
 use supercollector::query::{Answerer, Desk, PoolView};
-use supercollector::refusals::Refusals;
-use supercollector::store::{AdKey, Arrival, Store, StoreConfig};
 use tokio::runtime::{Builder, Runtime};
 
 struct Leaf(Store);

@@ -5,13 +5,11 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use super::cipher::KeyPair;
 use super::codec::{Fields, text_line};
 use super::commands::{AUTHENTICATE, Command, PING};
+use super::server::USE_TCP;
 use super::session::Session;
 use super::stream::{Socket, Stream};
 use super::token::Grant;
 use super::{Fault, Rights, Server, VERSION, proof, random};
-
-pub const USE_TCP: &str = "UDP cannot carry a token; on the sender, set UPDATE_VIEW_COLLECTOR_WITH_TCP = true (a collector) or \
-                           UPDATE_COLLECTOR_WITH_TCP = true (a daemon)";
 
 impl Server {
     /// `by_address` is what the peer may do without a token. Returns the command whose payload

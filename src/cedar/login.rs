@@ -3,15 +3,15 @@
 use super::cipher::KeyPair;
 use super::codec::{Fields, text_line};
 use super::commands::{AUTHENTICATE, MAX_HANDSHAKE_BYTES};
+use super::proof::TOKEN;
 use super::stream::{Socket, Stream};
 use super::token::Token;
 use super::{Fault, VERSION, proof, ssl};
-use crate::trust::PoolTls;
+use crate::net::trust::PoolTls;
 
 /// The methods' bits in an offer.
 const ANONYMOUS: i64 = 128;
 const SSL: i64 = 256;
-pub(super) const TOKEN: i64 = 2048;
 const SCITOKENS: i64 = 4096;
 
 /// A collector answers with those of the client's methods that it has too. So we name all, to learn which it has.

@@ -12,6 +12,7 @@ pub mod login;
 mod one_pool;
 mod proof;
 pub mod query;
+mod rights;
 mod schedds;
 mod server;
 mod session;
@@ -20,7 +21,8 @@ pub mod stream;
 mod submitters;
 pub mod token;
 
-pub use self::access::{Peer, Policy, Rights};
+pub use self::access::{Peer, Policy};
+pub use self::rights::Rights;
 pub use self::server::{Collector, Server};
 pub use self::session::SessionSeal;
 

@@ -6,10 +6,12 @@ use sha1::Sha1;
 use super::cipher::derive;
 use super::codec::{Fields, Reader, Writer};
 use super::commands::MAX_HANDSHAKE_BYTES as LIMIT;
-use super::login::TOKEN;
 use super::stream::{Socket, Stream};
 use super::token::{Grant, SigningKey, Token};
 use super::{Fault, random};
+
+/// Its bit among the methods of authentication.
+pub(super) const TOKEN: i64 = 2048;
 
 const SERVER_NAME: &[u8] = b"condor@password";
 const OK: i64 = 0;

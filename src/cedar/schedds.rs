@@ -6,9 +6,9 @@ use bytes::Bytes;
 
 use super::Fault;
 use crate::classad::split_line;
+use crate::model::summary::Residence;
 use crate::query::inquiry::AdsInquiry;
 use crate::query::{ListedAd, PoolView};
-use crate::summary::Residence;
 
 const IDENTITY: [&str; 3] = ["MyType", "Name", "CollectorHost"];
 const MAX_HELD_BYTES: usize = 64 << 20;

@@ -11,15 +11,14 @@ use prometheus::{IntCounterVec, Opts};
 use tokio::net::UdpSocket;
 use tokio::task::JoinSet;
 
-use super::accept::USE_TCP;
 use super::codec::{Reader, text_line};
 use super::commands::{AUTHENTICATE, Action, Command, NOTHING};
 use super::datagram::Reassembly;
 use super::{Fault, Peer, Policy, Rights, SessionSeal, unix_time};
+use crate::base::throttle::Throttle;
 use crate::classad::{AdText, Flaw, Literal};
 use crate::net::{Budget, Listener};
 use crate::query::{CLOSED, Desk, is_complete};
-use crate::throttle::Throttle;
 
 /// Where ads go. It counts those that it cannot take. `forwarder` is the address of a collector that sends by TCP.
 pub trait Collector: Send + Sync {
@@ -174,6 +173,8 @@ impl Server {
     }
 }
 
+pub const USE_TCP: &str = "UDP cannot carry a token; on the sender, set UPDATE_VIEW_COLLECTOR_WITH_TCP = true (a collector) or \
+                           UPDATE_COLLECTOR_WITH_TCP = true (a daemon)";
 const NOT_ALLOWED: &str = "its address is not in --condor-allow";
 
 /// Adds what a collector adds, and returns the type that the command is about. The command decides

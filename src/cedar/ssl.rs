@@ -6,7 +6,7 @@ use rustls::ClientConnection;
 
 use super::Fault;
 use super::stream::{Socket, Stream};
-use crate::trust::PoolTls;
+use crate::net::trust::PoolTls;
 
 /// What each side says of itself in every message.
 const OK: i64 = 0;

@@ -7,9 +7,9 @@ use bytes::Bytes;
 use super::Fault;
 use super::codec::text_line;
 use crate::classad::{AdText, Expr, Literal, Name, Syntax, parse, split_line};
+use crate::model::summary::{REPEATED_AWAY_FROM_HOME, ROUND_SECONDS, Residence, schedd_name};
 use crate::query::inquiry::{AdsInquiry, POOL_ATTRIBUTE};
 use crate::query::{ListedAd, PoolView};
-use crate::summary::{REPEATED_AWAY_FROM_HOME, ROUND_SECONDS, Residence, schedd_name};
 
 pub const SUBMITTER: &str = "Submitter";
 

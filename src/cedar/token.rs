@@ -13,7 +13,7 @@ use sha2::Sha256;
 use super::cipher::{Key, derive};
 use super::codec::Fields;
 use super::{Rights, random, unix_time};
-use crate::files;
+use crate::base::files;
 
 /// The key's name in the tokens that we make, whatever its file is called.
 const OWN_KEY_NAME: &str = "supercollector";

@@ -1,7 +1,7 @@
 //! Expressions that people type: parsed once, with mistakes shown where they are.
 
 use super::{Expr, Syntax, functions, parse};
-use crate::spelling::suggestion;
+use crate::base::spelling::suggestion;
 
 const MAX_SOURCE_BYTES: usize = 64 << 10;
 const EXCERPT_BYTES: usize = 24;

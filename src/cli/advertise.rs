@@ -6,10 +6,10 @@ use anyhow::{Context, bail};
 
 use super::options::{ClientOptions, LEAF_GRPC};
 use super::terminal::{self, FormatOption};
-use crate::batch::{Listing, MAX_SKIPPED_ADS};
-use crate::files;
+use crate::base::files;
+use crate::leaf::batch::{Listing, MAX_SKIPPED_ADS};
+use crate::leaf::store::AdKey;
 use crate::rpc::client::{Pusher, Receipt};
-use crate::store::AdKey;
 
 /// How many skipped ads are described.
 const MAX_COMPLAINTS: u64 = 20;
@@ -76,7 +76,7 @@ impl Advertiser {
             if path == Path::new("-") { Box::new(io::stdin()) } else { files::unpacked(path, File::open(path)?) };
         let mut reader = Listing::new(source, jiff::Timestamp::now())?;
         let (read_before, progress) =
-            (self.read, terminal::progress(None).with_prefix(crate::words::text::printable(&path.to_string_lossy())));
+            (self.read, terminal::progress(None).with_prefix(crate::base::text::printable(&path.to_string_lossy())));
         while let Some(item) = reader.next_ad()? {
             match item.and_then(|ad| ad.check().and_then(|()| Ok((ad, AdKey::of(ad)?)))) {
                 Ok((ad, key)) => {

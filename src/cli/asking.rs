@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::Exit;
 use super::options::ClientOptions;
 use super::terminal::{self, FormatOption};
-use crate::answers::Presented;
+use crate::present::answers::Presented;
 use crate::query::DEFAULT_DEADLINE;
 use crate::rpc::client::Client;
 use crate::rpc::questions::Remote;

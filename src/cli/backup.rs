@@ -7,8 +7,8 @@ use indicatif::ProgressBar;
 use tokio::task::block_in_place;
 
 use super::options::ClientOptions;
-use crate::history::{self, HistoryError};
-use crate::{files, os};
+use crate::base::{files, os};
+use crate::top::history::{self, HistoryError};
 
 /// Copy a running supercollector's history into a file on this host
 #[derive(clap::Args)]

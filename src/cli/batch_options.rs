@@ -2,7 +2,7 @@
 
 use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 
-use crate::source::{CommandLine, Program};
+use crate::leaf::source::{CommandLine, Program};
 
 const SQUEUE_COLUMNS: &str =
     "JobArrayID:|,State:|,NumCPUs:|,Partition:|,Reason:|,UserName:|,Account:|,tres-alloc:|,NodeList:";

@@ -4,9 +4,9 @@ use std::time::Duration;
 use rustls::pki_types::ServerName;
 
 use super::terminal;
-use crate::duration::period;
+use crate::base::duration::period;
+use crate::net::trust::{Authority, Order, Role};
 use crate::query::check_pool_name;
-use crate::trust::{Authority, Order, Role};
 
 /// Make a CA, and issue and revoke the certificates of a federation
 #[derive(clap::Args)]

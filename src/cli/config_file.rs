@@ -57,7 +57,7 @@ fn with_variable(flag: Arg) -> Arg {
 }
 
 fn read(path: &Path) -> Result<Table, String> {
-    let text = crate::files::read_text(path, MAX_FILE_BYTES).map_err(|error| error.to_string())?;
+    let text = crate::base::files::read_text(path, MAX_FILE_BYTES).map_err(|error| error.to_string())?;
     text.parse().map_err(|error: toml::de::Error| {
         let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start)];
         format!("line {} is not TOML: {}", before.split(|&byte| byte == b'\n').count(), error.message())

@@ -9,20 +9,20 @@ use tracing::level_filters::LevelFilter;
 use super::options::SUPERCOLLECTOR_GRPC;
 use super::serving::{ListenOptions, LogFormat, run_until_stopped, start_logs};
 use super::{Exit, simulate};
-use crate::answers::Presented;
-use crate::definitions::DefinitionFiles;
+use crate::cli::simulation::{PoolShape, SUBMITTERS, SimulatedPool, invent_past};
 use crate::federation::{DEFAULT_MAX_POOLS, Timing};
+use crate::leaf::Sharing;
+use crate::leaf::definitions::DefinitionFiles;
+use crate::leaf::source::{Origin, Schedule, SourcesConfig};
+use crate::leaf::store::StoreConfig;
+use crate::model::summary::Shard;
 use crate::net::ServerAddress;
-use crate::node::recorder::Recorder;
-use crate::node::sharing::Sharing;
+use crate::net::trust::Credentials;
+use crate::node::shared_history::SharedHistory;
 use crate::node::{Addresses, Node, Place, Process, leaf, supercollector};
+use crate::present::answers::Presented;
 use crate::query::{Desk, PoolState, TotalsQuestion, check_pool_name, summaries};
 use crate::rpc::client::Client;
-use crate::simulation::{PoolShape, SUBMITTERS, SimulatedPool, invent_past};
-use crate::source::{Origin, Schedule, SourcesConfig};
-use crate::store::StoreConfig;
-use crate::summary::Shard;
-use crate::trust::Credentials;
 
 /// Name, machines, slots and the share of Windows.
 const SIMULATED: [(&str, usize, usize, f64); 5] = [
@@ -64,7 +64,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let _logs = start_logs(LevelFilter::WARN, LogFormat::Text)?;
     run_until_stopped(Process::new(None, Credentials::default(), args.listen.access(None))?, async |process| {
         process.is_simulated = args.files.is_empty();
-        let (top, recorder) = supercollector::start(config, process).await?;
+        let (top, shared) = supercollector::start(config, process).await?;
         let mut leaves = Vec::new();
         for (name, path) in names.into_iter().zip(&args.files) {
             leaves.push(start_leaf(name, Some(path), &top, process).await?.desk);
@@ -80,7 +80,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
         if args.files.is_empty() {
-            invent_history(&top, &recorder)?;
+            invent_history(&top, &shared)?;
         }
         introduce(&top, args.files.is_empty()).await
     })
@@ -93,7 +93,7 @@ fn pool_names(files: &[PathBuf]) -> Result<Vec<String>, Exit> {
         [Path::file_stem, |path| path.parent()?.file_name(), Path::file_name, |path| Some(path.as_os_str())];
     let names_by = |kind: &fn(&Path) -> Option<&std::ffi::OsStr>| {
         let names = files.iter().map(|path| check_pool_name(&kind(path)?.to_string_lossy()).ok());
-        names.collect::<Option<Vec<_>>>().filter(|names| crate::first_repeat(names).is_none())
+        names.collect::<Option<Vec<_>>>().filter(|names| crate::base::first_repeat(names).is_none())
     };
     kinds
         .iter()
@@ -148,11 +148,11 @@ fn shape_of(place: usize) -> PoolShape {
     PoolShape { domain: domain(place), machines, slots, windows_share, seed, submitters, visitor, flocked }
 }
 
-fn invent_history(top: &Node, recorder: &Recorder) -> anyhow::Result<()> {
+fn invent_history(top: &Node, shared: &SharedHistory) -> anyhow::Result<()> {
     let pools = top.desk.views();
     let pools: Vec<_> = summaries(&pools).collect();
-    Ok(recorder.with(|keeper, now| {
-        keeper.with_history(now, |history, books, present| Ok(invent_past(history, books, &pools, present.now)?))
+    Ok(shared.with(|writer, now| {
+        writer.with_history(now, |history, books, present| Ok(invent_past(history, books, &pools, present.now)?))
     })?)
 }
 

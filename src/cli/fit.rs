@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::Exit;
 use super::asking::Asking;
-use crate::matching::Job;
+use crate::query::matching::Job;
 use crate::query::{FitQuestion, Question};
 
 #[derive(clap::Args)]

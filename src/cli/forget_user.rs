@@ -2,7 +2,7 @@ use anyhow::Context;
 
 use super::options::ClientOptions;
 use super::terminal;
-use crate::words::caveats::named;
+use crate::query::caveats::named;
 
 /// Remove a user's name from a supercollector's history; the hours stay, under the name "removed"
 #[derive(clap::Args)]

@@ -1,5 +1,5 @@
 use super::asking::Asking;
-use crate::answers::Format;
+use crate::present::answers::Format;
 use crate::query::HistoryQuestion;
 
 /// So that a table fits a screen or two, and its sparklines a line.

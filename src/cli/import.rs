@@ -4,11 +4,11 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 
 use super::options::ClientOptions;
-use crate::condor_view::ViewHistory;
+use crate::base::spelling::nearest;
+use crate::base::units::hours;
+use crate::cli::condor_view::ViewHistory;
 use crate::query::{PoolsQuestion, check_pool_name, time_text};
 use crate::rpc::questions::Remote;
-use crate::spelling::nearest;
-use crate::words::units::hours;
 
 /// Add the history of a CondorView server to a supercollector's
 #[derive(clap::Args)]

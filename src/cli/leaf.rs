@@ -10,17 +10,17 @@ use super::condor_options::CondorOptions;
 use super::options::{LEAF_GRPC, LEAF_HTTP};
 use super::poll_options::PollOptions;
 use super::serving::{LIMITS, ListenOptions, METRICS, ServingOptions};
+use crate::base::duration::{duration, period};
 use crate::classad::{Expr, compile};
-use crate::definitions::DefinitionFiles;
-use crate::duration::{duration, period};
+use crate::leaf::Sharing;
+use crate::leaf::definitions::DefinitionFiles;
+use crate::leaf::source::{CommandLine, MAX_POLLED_SOURCES, Origin, Schedule, SourcesConfig};
+use crate::leaf::store::StoreConfig;
+use crate::model::summary::{BUILT_IN_LABELS, MAX_LABELS, Shard, check_label_name};
 use crate::net::ServerAddress;
 use crate::node::Place;
 use crate::node::leaf::{self, Config};
-use crate::node::sharing::Sharing;
 use crate::query::check_pool_name;
-use crate::source::{CommandLine, MAX_POLLED_SOURCES, Origin, Schedule, SourcesConfig};
-use crate::store::StoreConfig;
-use crate::summary::{BUILT_IN_LABELS, MAX_LABELS, Shard, check_label_name};
 
 const COMMANDS: &str = "Reading a file or a command";
 const POLLING: &str = "When to poll";
@@ -158,7 +158,7 @@ pub async fn run(args: Args, settings: toml::Table) -> anyhow::Result<()> {
     }
     let labels: Vec<_> =
         BUILT_IN_LABELS.into_iter().chain(args.group_by.iter().map(|(name, _)| name.as_str())).collect();
-    if labels.len() > MAX_LABELS || crate::first_repeat(&labels).is_some() {
+    if labels.len() > MAX_LABELS || crate::base::first_repeat(&labels).is_some() {
         let most = MAX_LABELS - BUILT_IN_LABELS.len();
         return Err(Exit::Usage(format!("--group-by takes at most {most} names, each once, and not arch or os")).into());
     }

@@ -8,6 +8,7 @@ mod batch_options;
 mod cert;
 mod completions;
 mod condor_options;
+mod condor_view;
 mod config_file;
 mod demo;
 mod examples;
@@ -25,6 +26,7 @@ mod serve;
 mod service;
 mod serving;
 mod simulate;
+pub mod simulation;
 mod status;
 mod terminal;
 mod tls_options;
@@ -41,7 +43,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::asking::Asking;
 use crate::node::threads;
-use crate::query::{ChangesQuestion, CheckQuestion, HistoryQuestion, StatementQuestion};
+use crate::query::{ChangesQuestion, CheckQuestion, HistoryQuestion, ReportQuestion};
 use crate::rpc::client::ClientError;
 
 /// True, current totals of machines, slots, cores and jobs across HTCondor and other batch pools
@@ -78,7 +80,7 @@ enum Command {
     /// Show totals over time
     History(Asking<HistoryQuestion>),
     /// Show the hours that were delivered in a period, and to whom
-    Report(Asking<StatementQuestion>),
+    Report(Asking<ReportQuestion>),
     Import(import::Args),
     Backup(backup::Args),
     Amend(amend::Args),

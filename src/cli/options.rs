@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::tls_options::{HttpOptions, TlsOptions};
-use crate::duration::period;
+use crate::base::duration::period;
 use crate::net::ServerAddress;
 use crate::rpc::client::Client;
 

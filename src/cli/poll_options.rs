@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use crate::cedar::client::CollectorAddress;
-use crate::source::{CondorPoll, LoginFiles};
-use crate::trust::{KeyFiles, PoolTlsFiles};
+use crate::leaf::source::{CondorPoll, LoginFiles};
+use crate::net::trust::{KeyFiles, PoolTlsFiles};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Polling a collector")]

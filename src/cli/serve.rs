@@ -5,7 +5,7 @@ use jiff::tz::TimeZone;
 use super::Exit;
 use super::condor_options::CondorOptions;
 use super::serving::{LIMITS, ListenOptions, ServingOptions};
-use crate::duration::{duration, period};
+use crate::base::duration::{duration, period};
 use crate::federation::{DEFAULT_MAX_POOLS, Timing};
 use crate::net::ServerAddress;
 use crate::node::Place;

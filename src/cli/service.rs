@@ -7,8 +7,8 @@ use std::path::Path;
 use anyhow::{Context, bail};
 
 use super::terminal;
-use crate::files;
-use crate::os::{self, Service, ServiceFiles};
+use crate::base::files;
+use crate::base::os::{self, Service, ServiceFiles};
 
 const MAX_NAME_BYTES: usize = 128;
 /// A longer log is only pointed to.

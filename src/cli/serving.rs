@@ -14,10 +14,10 @@ use tracing_subscriber::prelude::*;
 use super::Exit;
 use super::options::{SUPERCOLLECTOR_GRPC, SUPERCOLLECTOR_HTTP};
 use super::tls_options::{HttpOptions, TlsOptions};
+use crate::base::os::{self, StopSignals, reload_signals};
+use crate::net::trust::Credentials;
 use crate::net::{Insecure, listen_address};
 use crate::node::{Access, Addresses, Process, Reloading};
-use crate::os::{self, StopSignals, reload_signals};
-use crate::trust::Credentials;
 
 /// Headings in the help, for flags from several places.
 pub const LIMITS: &str = "Limits";

@@ -6,11 +6,11 @@ use indicatif::ProgressBar;
 use super::Exit;
 use super::options::{ClientOptions, LEAF_GRPC};
 use super::terminal::{self, FormatOption};
-use crate::duration::duration;
-use crate::os::StopSignals;
+use crate::base::duration::duration;
+use crate::base::os::StopSignals;
+use crate::cli::simulation::{PoolShape, SimulatedPool};
+use crate::leaf::store::AdKey;
 use crate::rpc::client::Pusher;
-use crate::simulation::{PoolShape, SimulatedPool};
-use crate::store::AdKey;
 
 const SLOTS_PER_MACHINE: usize = 5;
 const MOST_SLOTS_PER_MACHINE: usize = 1000;

@@ -2,9 +2,9 @@ use std::io::{self, Write};
 
 use super::asking::Asking;
 use super::terminal;
-use crate::answers::ads::ListingWriter;
+use crate::present::answers::ads::ListingWriter;
+use crate::query::caveats::problems;
 use crate::query::{AdsQuestion, ListingPart, is_complete};
-use crate::words::caveats::problems;
 
 #[derive(clap::Args)]
 pub struct Args {

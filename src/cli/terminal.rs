@@ -7,10 +7,10 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::answers::columns::csv_bytes;
-use crate::answers::{Format, Presented};
-use crate::words::text::printable;
-use crate::words::units;
+use crate::base::text::printable;
+use crate::base::units;
+use crate::present::answers::columns::csv_bytes;
+use crate::present::answers::{Format, Presented};
 
 #[derive(clap::Args)]
 pub struct FormatOption {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::Exit;
-use crate::trust::{CredentialFiles, Credentials, KeyFiles, MutualFiles};
+use crate::net::trust::{CredentialFiles, Credentials, KeyFiles, MutualFiles};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Securing gRPC with mutual TLS")]

@@ -7,10 +7,10 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use clap::builder::PossibleValuesParser;
 
 use super::terminal;
+use crate::base::duration::period;
+use crate::base::files;
 use crate::cedar::token::SigningKey;
 use crate::cedar::{Rights, random};
-use crate::duration::period;
-use crate::files;
 
 /// Make a token with which a pool's daemons can report to a leaf, and the leaf's key if there is none; or one for HTTP
 #[derive(clap::Args)]

@@ -3,8 +3,8 @@ use std::time::Duration;
 
 use super::asking::Asking;
 use super::terminal;
-use crate::answers::{Format, Presented};
-use crate::duration::period;
+use crate::base::duration::period;
+use crate::present::answers::{Format, Presented};
 use crate::query::{Question, TotalsQuestion};
 use crate::rpc::questions::Remote;
 
@@ -26,7 +26,7 @@ pub async fn run(Args { watch, asking }: Args) -> anyhow::Result<()> {
     let Some(pause) = watch else { return asking.run().await };
     let (question, format) = (asking.question.clone().tidied(), asking.format.format);
     let client = asking.connect(question.deadline()).await?;
-    let start = if crate::os::takes_escapes(io::stdout()) { CLEAR_SCREEN } else { "\n" };
+    let start = if crate::base::os::takes_escapes(io::stdout()) { CLEAR_SCREEN } else { "\n" };
     let mut answer = Ok(question.ask_server(&client).await?);
     loop {
         if format == Format::Table {

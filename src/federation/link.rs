@@ -7,7 +7,7 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use super::{News, Report};
+use super::{LeafReport, News};
 
 /// How much faster than the parent's a child's clock may run, as one part in so many.
 const DRIFT: u32 = 100;
@@ -30,9 +30,9 @@ impl Inflow {
     }
 
     /// Adds the time on the way. If anything, that errs on the old side.
-    pub fn arrived(self, report: Report, stamp: Option<Duration>, now: Instant) -> Report {
+    pub fn arrived(self, report: LeafReport, stamp: Option<Duration>, now: Instant) -> LeafReport {
         let delay = stamp.map(|stamp| self.clock(now).saturating_sub(stamp)).unwrap_or_default();
-        Report { age: report.age.saturating_add(delay), ..report }
+        LeafReport { age: report.age.saturating_add(delay), ..report }
     }
 }
 

@@ -1,5 +1,7 @@
 //! The table of pools. It is handed the time, and knows nothing of sockets or prost.
 
+#[expect(clippy::disallowed_methods)]
+pub mod children;
 mod link;
 mod overlaps;
 mod pool;
@@ -19,11 +21,11 @@ pub use self::link::{Inflow, Outflow};
 pub use self::overlaps::{Checksums, Findings, MAX_ROSTER_KEYS, Rosters, Vouching};
 use self::pool::Pool;
 use self::replicas::{MAX_LEAVES, Moment};
-pub use self::report::{News, Report, SAVED_VERSION};
-use crate::changes::Witness;
-use crate::ledger::Author;
+pub use self::report::{LeafReport, News, SAVED_VERSION};
+use crate::model::changes::ChangeSource;
+use crate::model::journal::JournalSource;
+use crate::model::summary::AdMetrics;
 use crate::query::{PoolView, settle_jobs};
-use crate::summary::AdMetrics;
 
 pub const DEFAULT_MAX_POOLS: usize = 10_000;
 /// How many supercollectors a report may have passed.
@@ -150,7 +152,7 @@ impl PoolTable {
         }
     }
 
-    pub fn receive(&mut self, report: Report, route: Route, now: Instant) -> Result<(), Refusal> {
+    pub fn receive(&mut self, report: LeafReport, route: Route, now: Instant) -> Result<(), Refusal> {
         let has_looped = report.via.contains(&self.identity);
         if has_looped || report.via.len() > MAX_RELAYS {
             self.withdraw(&report.pool, route, |instance| instance == report.instance);
@@ -249,8 +251,8 @@ impl PoolTable {
     }
 
     /// The leaves whose journals can be read now.
-    pub fn authors(&self, now: Instant) -> Vec<Author> {
-        self.pools.iter().flat_map(|(name, pool)| pool.authors(name, self.timing, now)).collect()
+    pub fn journal_sources(&self, now: Instant) -> Vec<JournalSource> {
+        self.pools.iter().flat_map(|(name, pool)| pool.journal_sources(name, self.timing, now)).collect()
     }
 
     /// The marks of each leaf that can be given others now, with its pool and its instance.
@@ -261,8 +263,8 @@ impl PoolTable {
     }
 
     /// The leaves whose changes can be read now.
-    pub fn witnesses(&self, now: Instant) -> Vec<Witness> {
-        self.pools.iter().flat_map(|(name, pool)| pool.witnesses(name, self.timing, now)).collect()
+    pub fn change_sources(&self, now: Instant) -> Vec<ChangeSource> {
+        self.pools.iter().flat_map(|(name, pool)| pool.change_sources(name, self.timing, now)).collect()
     }
 
     /// What has changed since `revision`, to pass on to a parent. Nothing is merged or made fresher.
@@ -279,7 +281,7 @@ impl PoolTable {
     }
 
     /// The present revision, and all that is needed to recall the pools that have changed since `revision`.
-    pub fn last_reports(&self, revision: u64, now: Instant) -> (u64, Vec<(String, Vec<Report>)>) {
+    pub fn last_reports(&self, revision: u64, now: Instant) -> (u64, Vec<(String, Vec<LeafReport>)>) {
         let changed = self.pools.iter().filter(|(_, pool)| pool.runs().any(|(_, run)| run.revision > revision));
         let reports = changed.map(|(name, pool)| {
             let current = pool.runs().filter(|(_, run)| !run.retired);
@@ -289,7 +291,7 @@ impl PoolTable {
     }
 
     /// Takes a pool back from before a restart, unless it has reported since. `downtime` is None if the clock cannot say.
-    pub fn recall(&mut self, pool: &str, reports: Vec<Report>, downtime: Option<Duration>, now: Instant) {
+    pub fn recall(&mut self, pool: &str, reports: Vec<LeafReport>, downtime: Option<Duration>, now: Instant) {
         if self.pools.get(pool).is_some_and(|known| known.runs().next().is_some()) {
             return;
         }
@@ -297,7 +299,7 @@ impl PoolTable {
         for report in reports {
             let age = report.age.saturating_add(downtime.unwrap_or(self.timing.stale_after));
             // Only a lower --max-pools refuses it, and then the pool has no place here.
-            let _ = self.receive(Report { age, connected: false, via: Vec::new(), ..report }, route, now);
+            let _ = self.receive(LeafReport { age, connected: false, via: Vec::new(), ..report }, route, now);
         }
         self.close(route);
         self.pools.get_mut(pool).into_iter().flat_map(Pool::runs_mut).for_each(|run| run.recalled = true);

@@ -5,11 +5,11 @@ use std::time::Instant;
 
 use super::replicas::{Moment, Replicas};
 use super::run::Run;
-use super::{Refusal, Report, Route, Target, Timing};
-use crate::changes::Witness;
-use crate::ledger::Author;
+use super::{LeafReport, Refusal, Route, Target, Timing};
+use crate::model::changes::ChangeSource;
+use crate::model::journal::JournalSource;
+use crate::model::summary::{PoolGaps, Shard, Summary};
 use crate::query::{LeafInfo, PoolState, PoolView, SourceState, SourceStatus};
-use crate::summary::{Lacks, Shard, Summary};
 
 pub struct Pool {
     shards: Vec<Replicas>,
@@ -23,7 +23,7 @@ impl Pool {
     }
 
     /// Another count puts machines on other shards, so two counts are never added together.
-    pub fn receive(&mut self, report: Report, route: Route, moment: Moment) -> Result<(), Refusal> {
+    pub fn receive(&mut self, report: LeafReport, route: Route, moment: Moment) -> Result<(), Refusal> {
         let (theirs, ours) = (report.shard.count, self.shards.len() as u32);
         if theirs != ours {
             let is_outdated = self.runs().any(|(_, run)| run.silence(moment.now) < report.age);
@@ -62,7 +62,7 @@ impl Pool {
         self.shards.iter().map(|part| part.speaker(timing, now).and_then(target)).collect()
     }
 
-    pub fn authors(&self, name: &str, timing: Timing, now: Instant) -> Vec<Author> {
+    pub fn journal_sources(&self, name: &str, timing: Timing, now: Instant) -> Vec<JournalSource> {
         let count = self.shards.len() as u32;
         let of_shard = |(index, part): (u32, &Replicas)| {
             // One that is too old to keep a journal leaves the word to its replica.
@@ -72,7 +72,7 @@ impl Pool {
             runs.sort_by_key(|run| (Some(run.instance) != speaker, run.instance));
             runs.retain(|run| !part.is_outrun(run));
             let origins: Vec<_> = runs.iter().map(|run| run.origin()).collect();
-            let author = |(rank, run): (usize, &&Run)| Author {
+            let journal_source = |(rank, run): (usize, &&Run)| JournalSource {
                 pool: name.to_owned(),
                 shard: Shard { index, count },
                 instance: run.instance,
@@ -82,19 +82,25 @@ impl Pool {
                 seniors: origins[..rank].to_vec(),
                 juniors: origins[rank + 1..].to_vec(),
             };
-            runs.iter().enumerate().map(author).collect::<Vec<_>>()
+            runs.iter().enumerate().map(journal_source).collect::<Vec<_>>()
         };
         (0..).zip(&self.shards).flat_map(of_shard).collect()
     }
 
     /// One for each shard, if it has any.
-    pub fn witnesses(&self, name: &str, timing: Timing, now: Instant) -> Vec<Witness> {
+    pub fn change_sources(&self, name: &str, timing: Timing, now: Instant) -> Vec<ChangeSource> {
         let of_shard = |(shard, part): (u32, &Replicas)| {
             // One that cannot tell of changes leaves the word to its replica.
             let mut reporting =
                 part.speaker(timing, now).into_iter().chain(&part.runs).filter(|run| run.is_reporting(timing, now));
             let (run, mark) = reporting.find_map(|run| Some((run, run.log_mark()?)))?;
-            Some(Witness { pool: name.to_owned(), shard, instance: run.instance, resumption: run.resumption(), mark })
+            Some(ChangeSource {
+                pool: name.to_owned(),
+                shard,
+                instance: run.instance,
+                resumption: run.resumption(),
+                mark,
+            })
         };
         (0..).zip(&self.shards).filter_map(of_shard).collect()
     }
@@ -104,7 +110,7 @@ impl Pool {
             (0..).zip(&self.shards).map(|(index, part)| part.view(name, index, timing, now)).collect();
         let mut view = if views.len() == 1 { views.remove(0) } else { sum_of_shards(&views) };
         if view.status.state == PoolState::Missing {
-            (view.summary, view.metrics, view.status.lacks) = (None, Vec::new(), Lacks::default());
+            (view.summary, view.metrics, view.status.lacks) = (None, Vec::new(), PoolGaps::default());
             view.status.leaves.iter_mut().for_each(|replica| replica.counted = false);
         }
         view

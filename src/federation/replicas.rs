@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use super::run::Run;
-use super::{Refusal, Report, Route, Timing};
+use super::{LeafReport, Refusal, Route, Timing};
 use crate::query::{PoolState, PoolStatus, PoolView};
 
 pub const MAX_LEAVES: usize = 8;
@@ -22,7 +22,7 @@ pub struct Moment {
 }
 
 impl Replicas {
-    pub fn receive(&mut self, report: Report, route: Route, moment: Moment) -> Result<(), Refusal> {
+    pub fn receive(&mut self, report: LeafReport, route: Route, moment: Moment) -> Result<(), Refusal> {
         let known = self.runs.iter().position(|run| run.instance == report.instance);
         let before = known.map(|index| self.runs[index].outline());
         if known.is_none() {

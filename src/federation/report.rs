@@ -3,15 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::model::summary::{AdMetrics, Shard, Summary};
 use crate::query::LeafInfo;
-use crate::summary::{AdMetrics, Shard, Summary};
 
 /// That of a summary which has been saved, without the names of its users. No leaf's has it.
 pub const SAVED_VERSION: u64 = 0;
 
 /// The whole state of one leaf, so that receiving it twice or late changes nothing.
 #[derive(Clone, Debug)]
-pub struct Report {
+pub struct LeafReport {
     pub pool: String,
     pub shard: Shard,
     /// Names one run of the leaf.
@@ -32,7 +32,7 @@ pub struct Report {
 /// What a child has to tell a parent.
 #[derive(Default)]
 pub struct News {
-    pub reports: Vec<Report>,
+    pub reports: Vec<LeafReport>,
     /// Pools that should report, and have not.
     pub expected: Vec<String>,
     /// Each with its pool and its leaf's instance. They follow the reports.

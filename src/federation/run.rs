@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{Refusal, Report, Route, SAVED_VERSION, Timing, state};
-use crate::changes::LogMark;
-use crate::ledger::{Mark, Resumption};
+use super::{LeafReport, Refusal, Route, SAVED_VERSION, Timing, state};
+use crate::model::changes::LogMark;
+use crate::model::journal::{Mark, Resumption};
+use crate::model::summary::{AdMetrics, Shard, Summary};
 use crate::query::{LeafInfo, PoolState, PoolView, Replica, SourceState, SourceStatus};
-use crate::summary::{AdMetrics, Shard, Summary};
 
 pub struct Run {
     pub instance: u64,
@@ -55,7 +55,7 @@ struct Path {
 }
 
 impl Run {
-    pub fn new(report: &Report, now: Instant) -> Result<Self, Refusal> {
+    pub fn new(report: &LeafReport, now: Instant) -> Result<Self, Refusal> {
         let summary = report.summary.clone().ok_or(Refusal::NoSummary)?;
         Ok(Self {
             instance: report.instance,
@@ -76,7 +76,7 @@ impl Run {
     }
 
     /// Only a higher sequence number is news of the leaf. Any report is news of its route.
-    pub fn hear(&mut self, report: Report, route: Route, now: Instant) -> Result<(), Refusal> {
+    pub fn hear(&mut self, report: LeafReport, route: Route, now: Instant) -> Result<(), Refusal> {
         if report.sequence > self.sequence {
             if let Some(summary) = report.summary {
                 self.size = Size::of(&summary);
@@ -142,9 +142,9 @@ impl Run {
     }
 
     /// The last report, as the supercollector `relay` passes it on.
-    pub fn relayed(&self, pool: &str, shard: Shard, relay: u64, now: Instant) -> Report {
+    pub fn relayed(&self, pool: &str, shard: Shard, relay: u64, now: Instant) -> LeafReport {
         let path = self.best_path();
-        Report {
+        LeafReport {
             pool: pool.to_owned(),
             shard,
             instance: self.instance,

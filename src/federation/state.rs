@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Timing;
+use crate::model::summary::Summary;
 use crate::query::{LeafInfo, PoolState, PoolStatus, PoolView, SourceState, SourceStatus};
-use crate::summary::Summary;
 
 /// `silence` is how long ago the leaf said this of its sources.
 pub fn pool_state(sources: &[SourceStatus], silence: Duration, timing: Timing) -> PoolState {

@@ -1,9 +1,9 @@
 use std::sync::Arc;
 
 use super::*;
+use crate::model::summary::{Shard, SlotCounts, Summary};
 use crate::query::PoolState::{self, *};
 use crate::query::{LeafInfo, SourceState, SourceStatus};
-use crate::summary::{Figures, Shard, Summary};
 
 /// One pool, `chem`, which turns stale after 30 s and missing 100 s later.
 struct Bench {
@@ -18,12 +18,12 @@ impl Bench {
         Self { table: PoolTable::new(timing, 2, ["chem".to_owned()]), now: Instant::now(), sequence: 0 }
     }
 
-    fn report(&mut self, instance: u64, source: SourceStatus, cpus: u64) -> Report {
-        let mut figures = Figures::default();
+    fn report(&mut self, instance: u64, source: SourceStatus, cpus: u64) -> LeafReport {
+        let mut figures = SlotCounts::default();
         (figures.machines, figures.by_state[0].cpus) = (cpus.min(1), cpus);
         let summary = Some(Arc::new(Summary { groups: [(Vec::new(), figures)].into(), ..Summary::default() }));
         self.sequence += 1;
-        Report {
+        LeafReport {
             pool: "chem".into(),
             shard: Shard::WHOLE,
             instance,
@@ -101,7 +101,7 @@ fn a_heartbeat_vouches_only_for_the_summary_that_is_held() {
     bench.hear(1, working(), 8);
     bench.after(29);
     for (cpus, outcome) in [(8, Ok(())), (9, Err(Refusal::NoSummary))] {
-        let heartbeat = Report { summary: None, ..bench.report(1, working(), cpus) };
+        let heartbeat = LeafReport { summary: None, ..bench.report(1, working(), cpus) };
         assert_eq!(bench.table.receive(heartbeat, Route(1), bench.now), outcome);
     }
     assert_eq!(bench.after(29), (Live, Some(8)));
@@ -161,7 +161,7 @@ fn only_a_pool_that_has_stopped_can_be_forgotten() {
 fn shards_add_up_a_lost_one_is_stale_and_two_counts_never_mix() {
     let mut bench = Bench::new();
     let hear = |bench: &mut Bench, instance, shard: &str, cpus| {
-        let report = Report { shard: shard.parse().unwrap(), ..bench.report(instance, working(), cpus) };
+        let report = LeafReport { shard: shard.parse().unwrap(), ..bench.report(instance, working(), cpus) };
         bench.table.receive(report, Route(instance), bench.now)
     };
     hear(&mut bench, 1, "0/2", 3).unwrap();
@@ -180,7 +180,7 @@ fn shards_add_up_a_lost_one_is_stale_and_two_counts_never_mix() {
 fn a_lost_shard_stands_for_as_long_as_its_pool_does() {
     let mut bench = Bench::new();
     let hear = |bench: &mut Bench, instance, shard: &str| {
-        let report = Report { shard: shard.parse().unwrap(), ..bench.report(instance, working(), 4) };
+        let report = LeafReport { shard: shard.parse().unwrap(), ..bench.report(instance, working(), 4) };
         bench.table.receive(report, Route(instance), bench.now).unwrap();
     };
     hear(&mut bench, 2, "1/2");

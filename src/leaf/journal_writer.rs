@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use crate::federation::state::mainstays;
-use crate::ledger::{Journal, LONGEST_PAUSE_MS, Quality, levels_of};
+use crate::leaf::source::Pace;
+use crate::model::journal::{Journal, LONGEST_PAUSE_MS, Quality, levels_of};
+use crate::model::summary::{Summary, Usage};
 use crate::query::{SourceState, SourceStatus};
-use crate::source::Pace;
-use crate::summary::{Summary, Usage};
 
 /// After a restart, the sources have at most this long to be whole again, or the break is not bridged.
 const LONGEST_RETURN_MS: u64 = 60_000;

@@ -5,13 +5,13 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
+use super::change_schedule::ChangeSchedule;
 use super::journal_writer::JournalWriter;
-use super::lookout::Lookout;
-use crate::changes::LogMark;
-use crate::ledger::{Journal, Mark, Page, PageRequest, Resumption};
+use crate::leaf::source::Sources;
+use crate::model::changes::LogMark;
+use crate::model::journal::{Journal, Mark, Page, PageRequest, Resumption};
+use crate::model::summary::Summary;
 use crate::query::SourceStatus;
-use crate::source::Sources;
-use crate::summary::Summary;
 
 /// A longer `--batch-window` is stated in reports, as the interval of polls is.
 const NOTABLE_WINDOW: Duration = Duration::from_secs(5);
@@ -42,7 +42,7 @@ pub struct Observer {
     /// None if no one will read it.
     pub(super) writer: Option<Mutex<JournalWriter>>,
     /// Whoever observes holds it.
-    lookout: Mutex<Lookout>,
+    schedule: Mutex<ChangeSchedule>,
     latest: Mutex<Observation>,
 }
 
@@ -58,10 +58,10 @@ impl Observer {
         let (resumption, writer) = resumed.unzip();
         let writer =
             writer.flatten().or_else(|| (config.parents > 0).then(|| JournalWriter::new(Journal::new(config.parents))));
-        let lookout = Mutex::new(Lookout::new(&statuses, now));
+        let schedule = Mutex::new(ChangeSchedule::new(&statuses, now));
         let (shared, log_mark) = (shared(&summary, config), sources.intake.store.log_mark());
         let first = Observation { made: now, sources: statuses, shared, summary, summary_version: 1, log_mark };
-        Self { sources, config, resumption, writer: writer.map(Mutex::new), lookout, latest: Mutex::new(first) }
+        Self { sources, config, resumption, writer: writer.map(Mutex::new), schedule, latest: Mutex::new(first) }
     }
 
     pub fn latest(&self) -> Observation {
@@ -106,11 +106,11 @@ impl Observer {
         let outline = |sources: &[SourceStatus]| -> Vec<_> {
             sources.iter().map(|source| (source.state, source.error.clone(), source.skip_reason.is_some())).collect()
         };
-        let (mut lookout, now, store) = (self.lookout.lock(), clock(), &self.sources.intake.store);
+        let (mut schedule, now, store) = (self.schedule.lock(), clock(), &self.sources.intake.store);
         let Observation { sources: before, mut summary, shared: mut for_parents, mut summary_version, .. } =
             self.latest();
         let sources = self.sources.statuses(now);
-        lookout.look(&self.sources, &sources, clock);
+        schedule.look(&self.sources, &sources, clock);
         let mut is_news = outline(&sources) != outline(&before);
         if let Some(counted) = (recount || is_news).then(|| store.summary())
             && counted != *summary

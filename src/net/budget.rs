@@ -47,7 +47,7 @@ impl Drop for Room {
 impl Budget {
     /// A limit that the descriptors cannot cover is lowered.
     pub fn new(wanted: Option<usize>) -> Arc<Self> {
-        let descriptors = crate::os::descriptor_limit().unwrap_or(u64::MAX);
+        let descriptors = crate::base::os::descriptor_limit().unwrap_or(u64::MAX);
         let affordable = descriptors.saturating_sub(RESERVED_DESCRIPTORS.min(descriptors / 2)).max(FEWEST);
         let limit = wanted.map_or(MOST_BY_DEFAULT, |wanted| wanted as u64).min(affordable) as usize;
         Arc::new(Self { limit, ..Self::default() })

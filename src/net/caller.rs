@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use tokio::sync::{OnceCell, Semaphore};
 
 use super::allowance::Admission;
-use crate::os::{Account, Accounts};
-use crate::trust::Identity;
+use crate::base::os::{Account, Accounts};
+use crate::net::trust::Identity;
 
 pub const MAX_CALLS: usize = 64;
 

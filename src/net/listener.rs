@@ -11,8 +11,8 @@ use tokio::net::TcpListener;
 use super::caller::PortRules;
 use super::sockets::bind_tcp;
 use super::{Budget, Caller, Connection, Door};
-use crate::os::Accounts;
-use crate::throttle::Throttle;
+use crate::base::os::Accounts;
+use crate::base::throttle::Throttle;
 
 /// When the system starts to ask whether a quiet peer is still there.
 const KEEPALIVE: Duration = Duration::from_secs(600);

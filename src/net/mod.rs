@@ -8,6 +8,7 @@ mod connection;
 mod listener;
 mod secured;
 mod sockets;
+pub mod trust;
 
 pub use self::sockets::bind_udp;
 pub use address::{ServerAddress, listen_address};

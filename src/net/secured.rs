@@ -19,9 +19,9 @@ use tokio_rustls::{TlsAcceptor, TlsConnector};
 
 use super::allowance::{Allowances, MAX_PER_CERTIFICATE};
 use super::{Caller, Connection, Door, Listener, ServerAddress};
-use crate::os;
-use crate::refusals::{Reason, Refusals};
-use crate::trust::{Credentials, InForce, in_plain_words};
+use crate::base::os;
+use crate::base::refusals::{Reason, Refusals};
+use crate::net::trust::{Credentials, InForce, in_plain_words};
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long a refused peer gets to read why, before a reset could wipe that out.

@@ -11,8 +11,8 @@ use tokio::task::JoinSet;
 
 use super::threads::OwnThread;
 use super::{Node, Process};
+use crate::base::files;
 use crate::cedar::{self, Collector, Policy, Server, SessionSeal};
-use crate::files;
 use crate::net::{Budget, Door, Insecure, Listener, bind_udp};
 
 const SECRET_FILE: &str = "condor-sessions.key";

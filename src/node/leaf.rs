@@ -11,24 +11,24 @@ use tokio::task::{JoinError, spawn_blocking};
 use super::metering::Metering;
 use super::publisher::Publisher;
 use super::scanner::Scanner;
-use super::sharing::Sharing;
 use super::state_keeping::StateKeeping;
 use super::threads::OwnThread;
 use super::{Addresses, Node, Place, Process, condor};
-use crate::children::{Asked, Children};
-use crate::definitions::DefinitionFiles;
-use crate::federation::{News, PoolTable, Report, Timing, state};
+use crate::federation::children::{Asked, Children};
+use crate::federation::{LeafReport, News, PoolTable, Timing, state};
+use crate::leaf::Sharing;
+use crate::leaf::definitions::DefinitionFiles;
+use crate::leaf::source::{Schedule, Sources, SourcesConfig};
 use crate::leaf::state::{Directory, Owner, Start};
 use crate::leaf::{Observer, ObserverConfig};
+use crate::model::summary::Marks;
 use crate::net::ServerAddress;
+use crate::present::web;
 use crate::query::inquiry::{Answer, Body, Inquiry, Item};
 use crate::query::{Answerer, LeafInfo, PoolView, SourceStatus, settle_jobs};
 use crate::rpc::handoff::ShardService;
 use crate::rpc::server::ServerRole;
 use crate::rpc::uplink::Reporter;
-use crate::source::{Schedule, Sources, SourcesConfig};
-use crate::summary::Marks;
-use crate::web;
 
 const PEER_TIMING: Timing = Timing { stale_after: Duration::from_secs(10), drop_after: Duration::from_secs(15 * 60) };
 
@@ -106,7 +106,7 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<Node
     }
     process.pulse.probe = Some(Arc::new(move || sources.pass_every_lock(Instant::now())));
     for (addresses, sharing) in [(config.shard_peers, Sharing::All), (config.upstreams, config.sharing)] {
-        let spokesman = Arc::new(Spokesman { leaf: leaf.clone(), sharing });
+        let spokesman = Arc::new(LeafReporter { leaf: leaf.clone(), sharing });
         addresses.into_iter().for_each(|address| process.report(&node, address, spokesman.clone()));
     }
     let (thread, publishing) = (OwnThread::start()?, leaf.publisher.clone().run());
@@ -215,16 +215,16 @@ impl Answerer for Leaf {
 }
 
 /// The leaf as one parent or peer sees it.
-struct Spokesman {
+struct LeafReporter {
     leaf: Arc<Leaf>,
     sharing: Sharing,
 }
 
-impl Reporter for Spokesman {
+impl Reporter for LeafReporter {
     fn news(&self, _: u64) -> News {
         let (sequence, published) = self.leaf.publisher.next();
         let log_mark = (self.sharing != Sharing::TotalsOnly).then_some(published.log_mark);
-        let report = Report {
+        let report = LeafReport {
             pool: self.leaf.pool.clone(),
             shard: self.leaf.sources.intake.router.own,
             instance: self.leaf.instance,

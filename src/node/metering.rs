@@ -9,10 +9,10 @@ use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
 use super::publisher::Publisher;
-use super::sharing::Sharing;
-use crate::definitions::{DefinitionFiles, Definitions, Gauge};
-use crate::source::Intake;
-use crate::summary::{AdMetrics, Residence};
+use crate::leaf::Sharing;
+use crate::leaf::definitions::{DefinitionFiles, Definitions, Gauge};
+use crate::leaf::source::Intake;
+use crate::model::summary::{AdMetrics, Residence};
 
 const RESTS: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(60)];
 /// The rest grows with the work, and with what there is to send.

@@ -1,21 +1,20 @@
 //! The two roles, wired together, started and stopped. Knows nothing of argument parsing.
 
-mod archive;
-mod bookkeeper;
-mod change_keeper;
+mod change_fetcher;
 pub mod condor;
+mod history_service;
+mod journal_fetcher;
 pub mod leaf;
 mod metering;
 mod place;
 mod publisher;
 mod pulse;
-pub mod recorder;
 mod relay;
 mod reloading;
 mod scanner;
 mod settler;
-pub mod sharing;
-mod state_keeping;
+pub mod shared_history;
+pub mod state_keeping;
 pub mod supercollector;
 pub mod threads;
 
@@ -30,13 +29,13 @@ use tokio_util::sync::CancellationToken;
 pub use self::place::Place;
 use self::pulse::Pulse;
 pub use self::reloading::Reloading;
+use crate::base::refusals::Refusals;
+use crate::net::trust::Credentials;
 use crate::net::{Budget, Door, Insecure, Listener, ServerAddress, accept};
+use crate::present::web::{self, OwnNames, Site};
 use crate::query::{Answerer, Desk};
-use crate::refusals::Refusals;
 use crate::rpc::server::{self, ServerRole};
 use crate::rpc::uplink::{Reporter, Uplink};
-use crate::trust::Credentials;
-use crate::web::{self, OwnNames, Site};
 
 /// How long open calls get to finish once the process is told to stop.
 const GRACE: Duration = Duration::from_secs(3);

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use crate::os;
+use crate::base::os;
 
 /// Directories that may stand in one of ours. Any other shows that it has further uses, as a home or `/var/lib` has.
 const USUAL_DIRECTORIES: [&str; 4] = ["leaves", "certs", "old", "lost+found"];

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
 
-use crate::children::{Asked, Children};
 use crate::federation::News;
+use crate::federation::children::{Asked, Children};
 use crate::query::Answerer;
 use crate::query::inquiry::Answer;
 use crate::rpc::uplink::Reporter;

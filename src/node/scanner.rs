@@ -10,10 +10,10 @@ use tokio::task::{block_in_place, spawn_blocking};
 use tokio::time::{timeout, timeout_at};
 use tokio_stream::wrappers::ReceiverStream;
 
+use crate::leaf::source::Intake;
+use crate::leaf::store::{Items, Store};
 use crate::query::inquiry::{Answer, Inquiry, Item};
 use crate::query::{Failure, MAX_INQUIRIES, QUEUE_TIME};
-use crate::source::Intake;
-use crate::store::{Items, Store};
 
 const BATCH_BYTES: usize = 32 << 10;
 /// After this, an answer stops keeping the ads as they were when it began.

@@ -10,12 +10,12 @@ use tokio::sync::{Notify, watch};
 use tokio::task::block_in_place;
 use tokio::time::{sleep, timeout};
 
-use crate::children::Children;
+use crate::federation::children::Children;
 use crate::federation::{MAX_ROSTER_KEYS, Rosters, Vouching};
-use crate::ledger::Overlapping;
+use crate::model::journal::Overlapping;
+use crate::model::summary::{Area, Marks, Roster};
 use crate::query::inquiry::{Body, Inquiry};
 use crate::query::{Answerer, PoolView, Settlement};
-use crate::summary::{Area, Marks, Roster};
 
 /// Between two rounds. It grows with what a round costs, unless a question waits.
 const PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(8)];

@@ -13,12 +13,12 @@ use tokio::sync::oneshot;
 use tokio::task::block_in_place;
 
 use super::Process;
+use crate::base::units::age;
 use crate::classad::STACK_BYTES;
 use crate::leaf::Observer;
 use crate::leaf::state::{
     AdsWriter, Directory, HoursWriter, LogWriter, Moment, Resumed, SAVING_INTERVAL, Saver, Start, resume,
 };
-use crate::words::units::age;
 
 /// An ad that is lost in a kill stays wrong until it is sent again, so ads are written sooner than the rest.
 const ADS_INTERVAL: Duration = Duration::from_millis(250);

@@ -7,20 +7,20 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use jiff::tz::TimeZone;
 
-use super::archive::Archivist;
-use super::bookkeeper::Bookkeeper;
-use super::change_keeper::ChangeKeeper;
-use super::recorder::Recorder;
+use super::change_fetcher::ChangeFetcher;
+use super::history_service::HistoryService;
+use super::journal_fetcher::JournalFetcher;
 use super::relay::Relay;
 use super::settler::Settler;
+use super::shared_history::SharedHistory;
 use super::{Addresses, Node, Place, Process, condor};
-use crate::children::Children;
+use crate::federation::children::Children;
 use crate::federation::{PoolTable, Timing};
 use crate::net::ServerAddress;
+use crate::present::web;
 use crate::query::inquiry::{Answer, Inquiry};
 use crate::query::{Answerer, Archive, PoolView};
 use crate::rpc::server::ServerRole;
-use crate::web;
 
 const WATCH_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -38,7 +38,7 @@ pub struct Config {
 
 struct Supercollector {
     children: Arc<Children>,
-    archivist: Archivist,
+    history_service: HistoryService,
     settler: Arc<Settler>,
 }
 
@@ -60,32 +60,34 @@ impl Answerer for Supercollector {
     }
 
     fn archive(&self) -> Option<&dyn Archive> {
-        Some(&self.archivist)
+        Some(&self.history_service)
     }
 }
 
-pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<(Node, Arc<Recorder>)> {
+pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<(Node, Arc<SharedHistory>)> {
     config.history.make_private();
     let children = Arc::new(Children::new(PoolTable::new(config.timing, config.max_pools, config.expected_pools)));
-    let (registry, recorder) =
-        (web::process_registry("supercollector")?, Recorder::new(config.history, config.time_zone, children.clone())?);
-    registry.register(Box::new(recorder.up.clone()))?;
+    let (registry, shared) = (
+        web::process_registry("supercollector")?,
+        SharedHistory::new(config.history, config.time_zone, children.clone())?,
+    );
+    registry.register(Box::new(shared.up.clone()))?;
     let settler = Settler::new(children.clone());
-    let bookkeeper = Bookkeeper::new(children.clone(), recorder.clone(), settler.clone());
-    let change_keeper = Arc::new(ChangeKeeper { children: children.clone(), recorder: recorder.clone() });
-    let archivist = Archivist {
+    let journal_fetcher = JournalFetcher::new(children.clone(), shared.clone(), settler.clone());
+    let change_fetcher = Arc::new(ChangeFetcher { children: children.clone(), shared: shared.clone() });
+    let history_service = HistoryService {
         children: children.clone(),
-        recorder: recorder.clone(),
-        bookkeeper: bookkeeper.clone(),
-        change_keeper: change_keeper.clone(),
+        shared: shared.clone(),
+        journal_fetcher: journal_fetcher.clone(),
+        change_fetcher: change_fetcher.clone(),
     };
-    let answerer = Arc::new(Supercollector { children: children.clone(), archivist, settler: settler.clone() });
+    let answerer = Arc::new(Supercollector { children: children.clone(), history_service, settler: settler.clone() });
     let node =
         process.listen(config.addresses, ServerRole::Supercollector(children.clone()), answerer, registry).await?;
-    process.tasks.spawn(recorder.clone().run(process.stopping.clone()));
-    process.spawn_loop(change_keeper.clone().read_leaves());
-    process.spawn_loop(change_keeper.clone().watch_pools());
-    process.spawn_loop(bookkeeper.run());
+    process.tasks.spawn(shared.clone().run(process.stopping.clone()));
+    process.spawn_loop(change_fetcher.clone().read_leaves());
+    process.spawn_loop(change_fetcher.clone().watch_pools());
+    process.spawn_loop(journal_fetcher.run());
     process.spawn_loop(settler.run());
     if let Some(condor) = config.condor {
         condor::start(condor, &node, None, process).await?;
@@ -95,7 +97,7 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<(Nod
         process.report(&node, address, Arc::new(Relay { children: children.clone(), parent }));
     }
     process.spawn_loop(log_changes_of_state(children));
-    Ok((node, recorder))
+    Ok((node, shared))
 }
 
 async fn log_changes_of_state(children: Arc<Children>) {

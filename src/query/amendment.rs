@@ -1,7 +1,7 @@
 //! What an operator may change in a supercollector's history.
 
-use super::{Measures, PeriodQuestion, QueryError};
-use crate::ledger::Levels;
+use super::{FigureValues, PeriodQuestion, QueryError};
+use crate::model::journal::Levels;
 
 pub enum Amendment {
     /// The user's hours stay, under another name.
@@ -27,7 +27,7 @@ pub enum Correction {
 pub struct CorrectionRequest {
     pub correction: Correction,
     /// Who asks, as `changes` will name them.
-    pub author: String,
+    pub source: String,
     /// Until it is, nothing is changed.
     pub is_confirmed: bool,
 }
@@ -44,6 +44,6 @@ pub struct Backup {
 pub struct Past {
     pub since: i64,
     pub until: i64,
-    pub measures: Measures,
+    pub measures: FigureValues,
     pub levels: Levels,
 }

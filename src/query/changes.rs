@@ -5,7 +5,7 @@ use super::{Desk, QueryError, Question, split_keys};
 use jiff::tz::TimeZone;
 
 use super::{PeriodQuestion, PoolStatus};
-use crate::changes::Change;
+use crate::model::changes::Change;
 
 pub const DEFAULT_CHANGES: u32 = 10_000;
 pub const MAX_CHANGES: u32 = 50_000;

@@ -5,8 +5,8 @@ use std::time::Duration;
 use super::gathering::Gathering;
 use super::inquiry::{Body, CheckInquiry, Finding};
 use super::{Desk, QueryError, Question, Reach, split_keys};
-use super::{Measures, PoolStatus, PoolView};
-use crate::summary::{Figure, schedd_name};
+use super::{FigureValues, PoolStatus, PoolView};
+use crate::model::summary::{Figure, schedd_name};
 
 /// For each of the two lists.
 const MAX_FINDINGS: usize = 10_000;
@@ -124,7 +124,7 @@ fn is_of_visitor(finding: &Finding, pool: &PoolView) -> bool {
 
 /// A few cores are free in any busy pool, between jobs and in fragments, so it takes a tenth of them.
 fn idle_beside_free(pool: &PoolView) -> Option<Finding> {
-    let measures = Measures::of(pool.summary.as_deref()?);
+    let measures = FigureValues::of(pool.summary.as_deref()?);
     let [idle, free, all] = [Figure::JOBS_IDLE, Figure::CPUS_FREE, Figure::CPUS].map(|figure| measures.get(figure));
     let (idle, free, all) = (idle?, free?, all?);
     let detail = format!("jobs are idle ({idle}) while {free} of the {all} cores are free");

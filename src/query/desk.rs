@@ -9,12 +9,12 @@ use super::gathering::Gathering;
 use super::inquiry::{AdsInquiry, CheckInquiry, FitInquiry, Inquiry, LeftOut};
 use super::totals::Plan;
 use super::{
-    Answerer, Archive, CheckReport, Fitting, HARDWARE, HistoryQuestion, ListingPart, MAX_INQUIRIES, Measures,
+    Answerer, Archive, CheckReport, FigureValues, Fitting, HARDWARE, HistoryQuestion, ListingPart, MAX_INQUIRIES,
     PoolStatus, PoolView, QUEUE_TIME, QueryError, Reach, Series, Settlement, Totals, TotalsQuestion,
     count_hardware_once, have_overlaps, listing, may_match_in,
 };
-use crate::refusals::{Reason, Refusals};
-use crate::summary::Relation;
+use crate::base::refusals::{Reason, Refusals};
+use crate::model::summary::Relation;
 
 /// Where all of a process's listeners put their questions.
 #[derive(Clone)]
@@ -87,7 +87,7 @@ impl Desk {
         // Keys that need the ads leave the jobs unknown.
         let jobs = once.total.jobs.filter(|_| totals.total.jobs.is_some());
         totals.total =
-            if jobs.is_some() { once.total } else { Measures::new(once.total.figures, None, once.total.unknown) };
+            if jobs.is_some() { once.total } else { FigureValues::new(once.total.figures, None, once.total.unknown) };
         totals.sums = once.sums;
         add_caveats(&mut totals.pools, once.pools);
         Ok(totals)

@@ -8,8 +8,8 @@ use std::time::Duration;
 use super::gathering::Gathering;
 use super::inquiry::{Body, FitInquiry};
 use super::{PoolStatus, PoolView, QueryError};
-use crate::matching::{Fit, Job, JobRequest, MAX_OBSTACLES};
-use crate::summary::{Figure, JobStatus, OTHER};
+use crate::model::summary::{Figure, JobStatus, OTHER};
+use crate::query::matching::{Fit, Job, JobRequest, MAX_OBSTACLES};
 
 /// The further machines of a pool are taken together.
 const MAX_ROWS: usize = 50_000;

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::{PoolState, PoolView};
-use crate::summary::{Jobs, Queue, Relation, Residence, Summary, count_once};
+use crate::model::summary::{Jobs, Queue, Relation, Residence, Summary, count_once};
 
 /// `pools` must be all that there are, so that a pool's figures do not depend on which are asked for.
 pub fn settle_jobs(pools: &mut [PoolView]) {

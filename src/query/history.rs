@@ -4,7 +4,7 @@ use super::question::not_taken;
 use super::{Desk, QueryError, Question, split_keys};
 use jiff::tz::TimeZone;
 
-use super::{Measures, PeriodQuestion};
+use super::{FigureValues, PeriodQuestion};
 
 pub const DEFAULT_SAMPLES: u32 = 360;
 
@@ -66,7 +66,7 @@ pub struct Sample {
     pub complete: bool,
     /// The share of the step that has data.
     pub coverage: f64,
-    pub measures: Measures,
+    pub measures: FigureValues,
 }
 
 impl Series {

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{Measures, PoolView};
-use crate::summary::{Gaps, Homes, Jobs, Load, Summary, Tags, UNKNOWN, facet, jobs_by_holder};
+use super::{FigureValues, PoolView};
+use crate::model::summary::{Gaps, Homes, Jobs, Load, Summary, Tags, UNKNOWN, facet, jobs_by_holder};
 
 /// The pools that have figures.
 pub fn summaries(pools: &[PoolView]) -> impl Iterator<Item = (&str, &Summary)> {
@@ -26,7 +26,7 @@ impl<'a> Holders<'a> {
     }
 
     /// Each with one value for each facet.
-    pub fn rows(&self, pool: &str, summary: &Summary) -> Vec<(Vec<String>, Measures)> {
+    pub fn rows(&self, pool: &str, summary: &Summary) -> Vec<(Vec<String>, FigureValues)> {
         let homes = self.homes.seen_from(pool);
         let mut rows = HashMap::<Vec<String>, Load>::new();
         let mut add = |tags: &Tags, load| {
@@ -46,13 +46,13 @@ impl<'a> Holders<'a> {
                 }
             }
         }
-        let (whole, unattributed) = (Measures::of(summary), summary.unattributed());
+        let (whole, unattributed) = (FigureValues::of(summary), summary.unattributed());
         let row = |(values, load): (Vec<String>, Load)| {
             let mut keys = self.facets.iter().zip(&values);
             let is_of_rest = keys.all(|(&name, value)| value == UNKNOWN || (name == facet::HOME && value == pool));
-            let own = Measures::new(None, whole.jobs.map(|_| load.jobs), summary.unknown)
+            let own = FigureValues::new(None, whole.jobs.map(|_| load.jobs), summary.unknown)
                 .claiming(load.claimed, summary.unknown | if is_of_rest { Gaps::default() } else { unattributed });
-            (values, Measures { pending_cpus: whole.pending_cpus.map(|_| load.pending_cpus), ..own })
+            (values, FigureValues { pending_cpus: whole.pending_cpus.map(|_| load.pending_cpus), ..own })
         };
         rows.into_iter().map(row).collect()
     }

@@ -7,11 +7,11 @@ use bytes::Bytes;
 use futures_util::stream::BoxStream;
 
 pub use super::finding::Finding;
-use crate::changes::ChangesPage;
 use crate::classad::{Expr, Value, compare_ignoring_case, compile};
-use crate::ledger::{Page, PageRequest};
-use crate::matching::{Fit, Job};
-use crate::summary::{Area, Figures, Marks, Sums};
+use crate::model::changes::ChangesPage;
+use crate::model::journal::{Page, PageRequest};
+use crate::model::summary::{Area, Marks, SlotCounts, Sums};
+use crate::query::matching::{Fit, Job};
 
 /// In a question, every ad has this attribute: the name of its pool.
 pub const POOL_ATTRIBUTE: &str = "SupercollectorPool";
@@ -96,7 +96,7 @@ impl CheckInquiry {
 pub enum Split {
     Label(String),
     Expression(String),
-    /// One of [`crate::summary::facet`].
+    /// One of [`crate::model::summary::facet`].
     Holder(String),
 }
 
@@ -192,7 +192,7 @@ pub struct Item {
 #[derive(Clone, Debug)]
 pub enum Body {
     /// With no keys, it is the pool's total.
-    Row(Vec<String>, Box<Figures>),
+    Row(Vec<String>, Box<SlotCounts>),
     /// The same. The total comes last.
     Sums(Vec<String>, Sums),
     /// `Name = value` lines, or the values asked for.

@@ -1,10 +1,12 @@
 //! Questions and answers, and the merging of partial answers. Knows nothing of who answers.
 
 mod amendment;
+pub mod caveats;
 mod changes;
 mod check;
 mod desk;
 mod failure;
+mod figure_values;
 mod finding;
 mod fit;
 mod flocking;
@@ -14,15 +16,15 @@ mod holders;
 pub mod inquiry;
 mod listing;
 mod lists;
-mod measures;
+pub mod matching;
 mod merge;
 mod once;
 mod period;
 mod pool;
 mod question;
 mod rank;
+mod report;
 mod source;
-mod statement;
 mod totals;
 
 use std::time::Duration;
@@ -35,6 +37,7 @@ pub use self::changes::{ChangeList, ChangesQuestion, DEFAULT_CHANGES, MAX_CHANGE
 pub use self::check::{CheckQuestion, CheckReport};
 pub use self::desk::Desk;
 pub use self::failure::Failure;
+pub use self::figure_values::FigureValues;
 pub use self::fit::{FitQuestion, FitRow, Fitting};
 pub use self::flocking::settle_jobs;
 pub use self::history::{DEFAULT_SAMPLES, HistoryQuestion, Sample, Series};
@@ -42,7 +45,6 @@ pub use self::holders::summaries;
 use self::inquiry::{Answer, Inquiry};
 pub use self::listing::{AdsQuestion, ListedAd, ListingPart};
 pub use self::lists::{split_attributes, split_keys};
-pub use self::measures::Measures;
 pub use self::merge::merge_shards;
 use self::once::{HARDWARE, count_hardware_once, have_overlaps};
 pub use self::once::{may_match_in, overall};
@@ -50,10 +52,10 @@ pub use self::period::{MAX_STEPS, Period, PeriodQuestion, Step, UsualStart, time
 pub use self::pool::{PoolEntry, PoolState, PoolStatus, PoolView, Replica, Settlement, check_pool_name, is_complete};
 pub use self::question::{DEFAULT_DEADLINE, Question, Reach, from_parameters, parameters};
 pub use self::rank::PoolsQuestion;
+pub use self::report::{Delivery, PoolCoverage, ReportQuestion, ReportRow, UsageReport};
 pub use self::source::{LeafInfo, SourceState, SourceStatus};
-pub use self::statement::{Delivery, PoolCoverage, Statement, StatementQuestion, StatementRow};
 pub use self::totals::{MAX_KEYS, Row, Totals, TotalsQuestion};
-use crate::ledger::Counters;
+use crate::model::counters::Counters;
 
 /// Why another account of this host may not read.
 pub const CLOSED: &str = "a pool here is closed to other accounts";
@@ -105,7 +107,7 @@ pub trait Archive: Send + Sync {
     /// Reads the leaves' journals up to now, as far as that is quick, if the period reaches that far.
     fn catch_up(&self, period: &PeriodQuestion) -> BoxFuture<'_, ()>;
     fn history(&self, question: &HistoryQuestion) -> Result<Series, QueryError>;
-    fn statement(&self, question: &StatementQuestion) -> Result<Statement, QueryError>;
+    fn report(&self, question: &ReportQuestion) -> Result<UsageReport, QueryError>;
     /// Reads the leaves' latest changes first, as far as that is quick.
     fn changes<'a>(&'a self, question: &'a ChangesQuestion) -> BoxFuture<'a, Result<ChangeList, QueryError>>;
     fn counters(&self) -> Counters;

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::inquiry::POOL_ATTRIBUTE;
-use super::{Measures, PoolState, PoolView, Settlement};
+use super::{FigureValues, PoolState, PoolView, Settlement};
+use crate::base::units::things;
 use crate::classad::{AdText, Expr, Name, Syntax, could_be_true};
-use crate::summary::{Figures, Gaps, Jobs, Links, Queue, Relation, Residence, Summary, count_once, facet};
-use crate::words::units::things;
+use crate::model::summary::{Gaps, Jobs, Links, Queue, Relation, Residence, SlotCounts, Summary, count_once, facet};
 
 pub const HARDWARE: &[Relation] = &[Relation::Twin, Relation::Pilot];
 
@@ -60,8 +60,8 @@ pub fn count_hardware_once(all: &mut [PoolView], is_chosen: impl Fn(&str) -> boo
 }
 
 /// The total of `all` pools, and those pools as they count in it.
-pub fn overall(all: &[PoolView]) -> (Measures, Vec<PoolView>) {
-    let (mut all, mut total) = (all.to_vec(), Measures::default());
+pub fn overall(all: &[PoolView]) -> (FigureValues, Vec<PoolView>) {
+    let (mut all, mut total) = (all.to_vec(), FigureValues::default());
     count_hardware_once(&mut all, |_| true, HARDWARE);
     all.iter().for_each(|pool| total += pool.measures());
     (total.across_pools(all.len()), all)
@@ -110,7 +110,7 @@ fn take_out_slots(pool: &mut PoolView, own: &Summary, chosen: &Chosen, relations
 fn take_out_queues(pool: &mut PoolView, own: &Summary, chosen: &Chosen) -> bool {
     let shares_most_with = |twin: &String| {
         let shared = own.overlaps.iter().filter(|(links, _)| links.pools(Relation::Twin).any(|other| other == twin));
-        let machines = |figures: Figures| figures.machines + figures.machines_unavailable;
+        let machines = |figures: SlotCounts| figures.machines + figures.machines_unavailable;
         2 * machines(shared.map(|(_, overlap)| overlap.total()).sum())
             >= machines(own.total()).min(machines(chosen[twin].total()))
     };

@@ -5,7 +5,7 @@ use jiff::tz::TimeZone;
 use jiff::{Span, SpanRelativeTo, Timestamp, ToSpan, ZonedDateTime};
 
 use super::QueryError;
-use crate::ledger::{DAY, Days, start_of};
+use crate::model::calendar::{DAY, Days, start_of};
 
 pub const MAX_STEPS: u32 = 10_000;
 

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::inquiry::LeftOut;
-use super::{Failure, LeafInfo, Measures};
-use crate::summary::{AdMetrics, Lacks, MAX_LABEL_BYTES, Relation, Summary};
+use super::{Failure, FigureValues, LeafInfo};
+use crate::model::summary::{AdMetrics, MAX_LABEL_BYTES, PoolGaps, Relation, Summary};
 
 /// From best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -58,7 +58,7 @@ pub struct PoolStatus {
     pub leaf: Option<Arc<LeafInfo>>,
     /// Its machines are current, even if the pool is stale for the sake of another source.
     pub has_fresh_slots: bool,
-    pub lacks: Lacks,
+    pub lacks: PoolGaps,
     /// Why it did not answer this question, or not to the end.
     pub unanswered: Option<Failure>,
     pub notes: Vec<String>,
@@ -80,7 +80,7 @@ impl PoolStatus {
             error: None,
             leaf: None,
             has_fresh_slots: false,
-            lacks: Lacks::default(),
+            lacks: PoolGaps::default(),
             unanswered: None,
             notes: Vec::new(),
             doubts: Vec::new(),
@@ -150,13 +150,13 @@ impl PoolView {
 #[derive(Clone, Debug)]
 pub struct PoolEntry {
     pub status: PoolStatus,
-    pub measures: Measures,
+    pub measures: FigureValues,
     pub rank: Option<f64>,
 }
 
 impl PoolView {
-    pub fn measures(&self) -> Measures {
-        self.summary.as_deref().map(Measures::of).unwrap_or_default()
+    pub fn measures(&self) -> FigureValues {
+        self.summary.as_deref().map(FigureValues::of).unwrap_or_default()
     }
 }
 

@@ -7,7 +7,7 @@ use clap::error::ContextKind;
 use clap::{Arg, ArgAction, Args, Command};
 
 use super::{Desk, QueryError};
-use crate::duration::period;
+use crate::base::duration::period;
 
 pub const DEFAULT_DEADLINE: Duration = Duration::from_secs(5);
 const LONGEST_DEADLINE: Duration = Duration::from_secs(600);

@@ -2,9 +2,9 @@
 
 use super::{Desk, Question};
 use super::{PoolEntry, PoolView, QueryError};
+use crate::base::spelling::suggestion;
 use crate::classad::{Expr, Name, Syntax, compile};
-use crate::spelling::suggestion;
-use crate::summary::{Figure, Jobs, Summary, UNKNOWN, holder_name};
+use crate::model::summary::{Figure, Jobs, Summary, UNKNOWN, holder_name};
 
 /// The cores that would be left if each waiting job took one.
 const DEFAULT_RANK: &str = "CpusFree - (JobsIdle ?: 0) - (JobsIdleVisiting ?: 0)";

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use crate::batch::Oddities;
-use crate::changes::LogMark;
-use crate::ledger::{Mark, Resumption};
+use crate::model::changes::LogMark;
+use crate::model::journal::{Mark, Resumption};
+use crate::model::oddities::Oddities;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum SourceState {

@@ -7,8 +7,10 @@ use std::time::Duration;
 use super::gathering::Gathering;
 use super::holders::{Holders, summaries};
 use super::inquiry::{Body, Inquiry, POOL_ATTRIBUTE, Split, SumsInquiry, TotalsInquiry, ad_types, are_slots};
-use super::{HARDWARE, Measures, PoolStatus, PoolView, QueryError, Reach};
-use crate::summary::{BUILT_IN_LABELS, Gaps, Homes, Lacks, OTHER, Relation, Summary, Sums, Tags, UNKNOWN, facet};
+use super::{FigureValues, HARDWARE, PoolStatus, PoolView, QueryError, Reach};
+use crate::model::summary::{
+    BUILT_IN_LABELS, Gaps, Homes, OTHER, PoolGaps, Relation, Summary, Sums, Tags, UNKNOWN, facet,
+};
 
 pub const MAX_KEYS: usize = 8;
 const MAX_ROWS: usize = 50_000;
@@ -75,13 +77,13 @@ impl TotalsQuestion {
 pub struct Row {
     /// One value for each key of the question.
     pub by: Vec<String>,
-    pub measures: Measures,
+    pub measures: FigureValues,
     /// None if none were asked for, or no ad is in this row.
     pub sums: Option<Sums>,
 }
 
 impl Row {
-    fn add(&mut self, measures: Measures, sums: Option<&Sums>) {
+    fn add(&mut self, measures: FigureValues, sums: Option<&Sums>) {
         self.measures += measures;
         if let Some(sums) = sums {
             self.sums.get_or_insert_default().add(sums.ads, &sums.outcomes);
@@ -92,7 +94,7 @@ impl Row {
 #[derive(Clone, Debug)]
 pub struct Totals {
     pub by: Vec<String>,
-    pub total: Measures,
+    pub total: FigureValues,
     /// None if none were asked for, or no pool has answered.
     pub sums: Option<Sums>,
     pub rows: Vec<Row>,
@@ -202,7 +204,7 @@ impl<'a> Plan<'a> {
     }
 
     fn add_summary(&mut self, index: usize, pool: &str, summary: &Summary, holders: Option<&Holders<'_>>) {
-        self.total.measures += Measures::of(summary);
+        self.total.measures += FigureValues::of(summary);
         let place = |split: &Split| {
             summary.label_names.iter().position(|name| matches!(split, Split::Label(label) if label == name))
         };
@@ -212,13 +214,13 @@ impl<'a> Plan<'a> {
                 self.add_row(pool, values.iter().map(String::as_str), measures, None);
             }
         } else if places.is_empty() {
-            self.add_row(pool, [], Measures::of(summary), None);
+            self.add_row(pool, [], FigureValues::of(summary), None);
         } else {
             for (labels, &figures) in &summary.groups {
                 let values = places
                     .iter()
                     .map(|place| place.and_then(|place| labels.get(place)).map_or(UNKNOWN, String::as_str));
-                self.add_row(pool, values, Measures::new(Some(figures), None, summary.unknown), None);
+                self.add_row(pool, values, FigureValues::new(Some(figures), None, summary.unknown), None);
             }
         }
     }
@@ -232,9 +234,9 @@ impl<'a> Plan<'a> {
             let unknown = pool.summary.as_ref().map(|summary| summary.unknown).unwrap_or_default();
             let (mut values, measures, sums) = match body {
                 Body::Row(values, figures) if !uses_summary => {
-                    (values, Measures::new(Some(*figures), None, unknown), None)
+                    (values, FigureValues::new(Some(*figures), None, unknown), None)
                 }
-                Body::Sums(values, sums) => (values, Measures::default(), Some(sums)),
+                Body::Sums(values, sums) => (values, FigureValues::default(), Some(sums)),
                 _ => continue,
             };
             if let Some((place, homes)) = &homes
@@ -257,7 +259,7 @@ impl<'a> Plan<'a> {
         &mut self,
         pool: &'v str,
         values: impl IntoIterator<Item = &'v str>,
-        measures: Measures,
+        measures: FigureValues,
         sums: Option<&Sums>,
     ) {
         let mut values = values.into_iter();
@@ -288,10 +290,10 @@ impl<'a> Plan<'a> {
         self.add_summaries(&pools);
         if self.parts.iter().any(|part| !part.uses_summary) {
             // No jobs are counted here, so no pool is short of them.
-            self.total.measures = Measures::new(self.total.measures.figures, None, self.total.measures.unknown);
+            self.total.measures = FigureValues::new(self.total.measures.figures, None, self.total.measures.unknown);
             for pool in &mut pools {
                 let figures = if self.question.is_about_slots() { pool.lacks.figures } else { Gaps::default() };
-                pool.lacks = Lacks { figures: figures - Gaps::OF_JOBS, all_jobs: false };
+                pool.lacks = PoolGaps { figures: figures - Gaps::OF_JOBS, all_jobs: false };
             }
         }
         for (pool, part) in pools.iter_mut().zip(self.parts) {
@@ -328,7 +330,7 @@ fn keys(question: &TotalsQuestion, labels: &BTreeSet<&str>) -> Result<Vec<Key>, 
         None => Key::Slots(given.clone()),
     };
     let keys: Vec<_> = question.by.iter().map(key).collect();
-    if let Some(repeat) = crate::first_repeat(&keys) {
+    if let Some(repeat) = crate::base::first_repeat(&keys) {
         return Err(format!("{:?} is named twice", question.by[repeat]));
     }
     // A leaf that can give sums knows the holder of each ad too.

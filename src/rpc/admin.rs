@@ -15,10 +15,10 @@ use super::proto::{
     ForgetUserRequest, ForgetUserResponse, ImportHistoryRequest, ImportHistoryResponse, admin_server,
 };
 use super::who;
-use crate::children::Children;
 use crate::federation::Forgetting;
+use crate::federation::children::Children;
+use crate::model::summary::{Summary, facet, holder_name};
 use crate::query::{Amendment, Backup, CorrectionRequest, Desk, PeriodQuestion, QueryError};
-use crate::summary::{Summary, facet, holder_name};
 
 /// A backup whose reader takes nothing for this long is given up, since the file's log grows meanwhile.
 const BACKUP_STALL: Duration = Duration::from_secs(60);
@@ -76,19 +76,19 @@ impl admin_server::Admin for AdminService {
     }
 
     async fn amend(&self, request: Request<AmendRequest>) -> Result<Response<AmendResponse>, Status> {
-        let (_hold, author) = (super::hold(&request), who(&request));
+        let (_hold, source) = (super::hold(&request), who(&request));
         let AmendRequest { kind, confirmed } = request.into_inner();
         let correction = kind.ok_or("this version knows no such amendment".to_owned()).and_then(TryInto::try_into);
         let request = CorrectionRequest {
             correction: correction.map_err(Status::invalid_argument)?,
-            author,
+            source,
             is_confirmed: confirmed,
         };
         let archive = self.desk.archive()?;
         archive.catch_up(&PeriodQuestion::default()).await;
         let description = archive.correct(&request)?;
         if confirmed {
-            tracing::info!(by = request.author, what = description, "amended the history");
+            tracing::info!(by = request.source, what = description, "amended the history");
         }
         Ok(Response::new(AmendResponse { description }))
     }

@@ -13,10 +13,10 @@ use super::proto::ingest_client::IngestClient;
 use super::proto::query_client::QueryClient;
 use super::{connect, proto, root_cause};
 use crate::classad::AdText;
+use crate::leaf::store::AdKey;
 use crate::net::ServerAddress;
+use crate::net::trust::Credentials;
 use crate::query::{Correction, Past};
-use crate::store::AdKey;
-use crate::trust::Credentials;
 
 const MAX_ANSWER_BYTES: usize = 64 << 20;
 /// A batch is sent once it is this large, which leaves room for one more ad of the largest size.

@@ -12,7 +12,7 @@ use tonic::{Status, Streaming};
 use super::convert::{all_into, cut};
 use super::proto::reply_request::Cause;
 use super::proto::{AttachResponse, Question, ReplyRequest, attach_response};
-use crate::children::{Asked, Downlink, NOT_CONNECTED};
+use crate::federation::children::{Asked, Downlink, NOT_CONNECTED};
 use crate::query::Failure;
 use crate::query::inquiry::{Answer, Body, Item};
 

@@ -18,11 +18,11 @@ use super::proto::{
     federation_server,
 };
 use super::{HEARTBEAT_RANGE, MAX_STREAMS, QUESTION_HEADER};
-use crate::children::Children;
-use crate::federation::{Inflow, Refusal, Report, Route};
+use crate::base::refusals::Reason;
+use crate::federation::children::Children;
+use crate::federation::{Inflow, LeafReport, Refusal, Route};
 use crate::net::Caller;
 use crate::query::check_pool_name;
-use crate::refusals::Reason;
 
 #[derive(Clone)]
 pub struct FederationService {
@@ -151,7 +151,7 @@ impl Child {
             let advice = "the leaf, or a relay on its way, is of version 0.1, which is no longer taken; upgrade it";
             return Err((Reason::Summary, Status::failed_precondition(advice)));
         }
-        let report = Report::try_from(report).map_err(senseless)?;
+        let report = LeafReport::try_from(report).map_err(senseless)?;
         let now = Instant::now();
         let report = self.inflow.arrived(report, stamp.map(Duration::from_millis), now);
         self.service.children.change(|table| table.receive(report, self.route, now)).map_err(refused)

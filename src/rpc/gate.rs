@@ -12,11 +12,11 @@ use tonic::{Code, Status};
 use tonic_health::pb::health_server;
 
 use super::proto::{admin_server, federation_server, ingest_server, query_server, shard_server};
+use crate::base::os::HOW_TO_BE_TRUSTED;
+use crate::base::refusals::{Reason, Refusals};
+use crate::net::trust::Identity;
 use crate::net::{Caller, MAX_CALLS, MAX_PER_CERTIFICATE};
-use crate::os::HOW_TO_BE_TRUSTED;
 use crate::query::{CLOSED, Desk};
-use crate::refusals::{Reason, Refusals};
-use crate::trust::Identity;
 
 #[derive(Clone)]
 pub struct Gate {

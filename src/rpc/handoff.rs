@@ -16,11 +16,11 @@ use super::proto::hand_request::{self, handed};
 use super::proto::{self, HandRequest, HandResponse, shard_client, shard_server};
 use super::{Recipient, Reconnection, connect_and_tell_route, root_cause};
 use crate::classad::{AdText, Syntax, parse};
+use crate::leaf::source::handoff::{Giver, Parcel, PollPart, Taker};
+use crate::leaf::source::{Handed, Outbox, Pushed};
+use crate::leaf::store::AdKey;
 use crate::net::ServerAddress;
-use crate::source::handoff::{Giver, Parcel, PollPart, Taker};
-use crate::source::{Handed, Outbox, Pushed};
-use crate::store::AdKey;
-use crate::trust::Credentials;
+use crate::net::trust::Credentials;
 
 /// Changes wait this long for company.
 const BATCH_WINDOW: Duration = Duration::from_millis(20);

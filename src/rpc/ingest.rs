@@ -13,8 +13,8 @@ use super::proto::change::Kind;
 use super::proto::push_response::Rejection;
 use super::proto::{PushRequest, PushResponse, ingest_server};
 use crate::classad::AdText;
-use crate::source::{Handed, Pushed, Sender};
-use crate::store::AdKey;
+use crate::leaf::source::{Handed, Pushed, Sender};
+use crate::leaf::store::AdKey;
 
 const MAX_REJECTIONS: usize = 10;
 

@@ -27,8 +27,8 @@ use tonic::transport::{Channel, Endpoint};
 
 use self::recipient::Recipient;
 use self::reconnection::Reconnection;
+use crate::net::trust::Credentials;
 use crate::net::{Caller, Hold, PlainRoute, ServerAddress, dial};
-use crate::trust::Credentials;
 
 pub mod proto {
     #![allow(clippy::large_enum_variant)]

@@ -2,8 +2,8 @@
 
 use tonic::Status;
 
+use crate::base::os;
 use crate::net::PlainRoute;
-use crate::os;
 use crate::query::CLOSED;
 
 pub struct Recipient {

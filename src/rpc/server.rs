@@ -18,11 +18,11 @@ use super::ingest::IngestService;
 use super::proto::{admin_server, federation_server, ingest_server, query_server, shard_server};
 use super::questions::QueryService;
 use super::{KEEPALIVE, MAX_STREAMS};
-use crate::children::Children;
+use crate::base::refusals::Refusals;
+use crate::federation::children::Children;
+use crate::leaf::source::Pushed;
 use crate::net::{Caller, Secured};
 use crate::query::Desk;
-use crate::refusals::Refusals;
-use crate::source::Pushed;
 
 const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
 

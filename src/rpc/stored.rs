@@ -4,24 +4,24 @@ use prost::Message;
 
 use super::convert::edition_of;
 use super::proto;
-use crate::federation::{Report, SAVED_VERSION};
-use crate::summary::Gaps;
+use crate::federation::{LeafReport, SAVED_VERSION};
+use crate::model::summary::Gaps;
 
 /// Users' names are kept in one place only, from which they can be removed.
-pub fn encode(reports: Vec<Report>) -> Vec<u8> {
+pub fn encode(reports: Vec<LeafReport>) -> Vec<u8> {
     reports
         .into_iter()
         .flat_map(|report| proto::Report::from(nameless(report)).encode_length_delimited_to_vec())
         .collect()
 }
 
-fn nameless(report: Report) -> Report {
+fn nameless(report: LeafReport) -> LeafReport {
     let summary = report.summary.map(|summary| summary.with_unknown_users().into());
-    Report { summary, summary_version: SAVED_VERSION, ..report }
+    LeafReport { summary, summary_version: SAVED_VERSION, ..report }
 }
 
 /// A file of version 2 has all users as `withheld`.
-pub fn decode(mut bytes: &[u8]) -> Result<Vec<Report>, String> {
+pub fn decode(mut bytes: &[u8]) -> Result<Vec<LeafReport>, String> {
     let mut reports = Vec::new();
     while !bytes.is_empty() {
         let mut stored = proto::Report::decode_length_delimited(&mut bytes).map_err(|error| error.to_string())?;

@@ -22,13 +22,13 @@ use super::reconnection::SETTLED_AFTER;
 use super::{
     HEARTBEAT_RANGE, MAX_STREAMS, QUESTION_HEADER, Recipient, Reconnection, connect_and_tell_route, root_cause,
 };
-use crate::children::Asked;
+use crate::base::throttle::Throttle;
+use crate::federation::children::Asked;
 use crate::federation::{News, Outflow};
 use crate::net::ServerAddress;
+use crate::net::trust::Credentials;
 use crate::query::Failure;
 use crate::query::inquiry::{Answer, Inquiry};
-use crate::throttle::Throttle;
-use crate::trust::Credentials;
 
 const WELCOME_TIMEOUT: Duration = Duration::from_secs(10);
 /// A parent that misses three heartbeats is given up, but not sooner than this.

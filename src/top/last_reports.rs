@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use crate::children::Children;
-use crate::history::{History, HistoryError, SavedReports};
+use crate::federation::children::Children;
 use crate::query::PoolView;
 use crate::rpc::stored;
+use crate::top::history::{History, HistoryError, SavedReports};
 
 /// The pause after saving them grows with their size, which bounds the writing.
 const BYTES_A_SECOND: usize = 16 << 10;

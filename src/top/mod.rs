@@ -1,6 +1,8 @@
 //! What a supercollector keeps, and when: samples, hours, peaks and last reports. It is handed its clock and its storage.
 
-mod keeper;
+pub mod books;
+pub mod history;
+mod history_writer;
 mod last_reports;
 mod sampler;
 #[cfg(test)]
@@ -8,9 +10,9 @@ mod simulation;
 
 use std::time::Instant;
 
-pub use self::keeper::Keeper;
-use crate::history::{History, HistoryError};
-use crate::ledger::ClockReading;
+pub use self::history_writer::HistoryWriter;
+use crate::top::books::ClockReading;
+use crate::top::history::{History, HistoryError};
 
 /// One moment, by all of the host's clocks.
 #[derive(Clone, Copy)]

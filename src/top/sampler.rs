@@ -4,9 +4,9 @@
 use std::collections::BTreeSet;
 
 use crate::federation::{Timing, state};
-use crate::history::{History, HistoryError, Reading};
-use crate::ledger::{MINUTE, start_of};
-use crate::query::{Measures, PoolState, PoolStatus, PoolView, Settlement, is_complete, overall};
+use crate::model::calendar::{MINUTE, start_of};
+use crate::query::{FigureValues, PoolState, PoolStatus, PoolView, Settlement, is_complete, overall};
+use crate::top::history::{History, HistoryError, Reading};
 
 /// A pool that turns stale has been without news for some time already. No more than this is marked afterwards.
 const LONGEST_HINDSIGHT: i64 = 60 * MINUTE;
@@ -85,7 +85,7 @@ impl Sampler {
             pool.status.state.is_up() || pool.status.has_fresh_slots
         };
         is_worth_keeping.then(|| Reading {
-            measures: Measures::of(summary),
+            measures: FigureValues::of(summary),
             complete: is_live && !self.lapsed.contains(&pool.status.name),
             replaces: pool.shares_queues,
         })

@@ -9,10 +9,10 @@ mod slurm;
 
 use std::time::Instant;
 
-use supercollector::batch::Listing;
-use supercollector::query::Measures;
-use supercollector::store::{Store, StoreConfig};
-use supercollector::summary::{Figure, Summary};
+use supercollector::leaf::batch::Listing;
+use supercollector::leaf::store::{Store, StoreConfig};
+use supercollector::model::summary::{Figure, Summary};
+use supercollector::query::FigureValues;
 
 /// Each text is a source of its own. Also returns how many items were not understood.
 fn read(texts: &[&[u8]]) -> Result<(Summary, u64), String> {
@@ -49,7 +49,7 @@ fn check(texts: &[&str], wanted: &str) {
                 Some(group) => summary.jobs_by_group.get(group).map(|jobs| jobs.running),
                 None if name == "odd" => Some(odd),
                 None => in_state.or_else(|| {
-                    Measures::of(&summary).get(Figure::all().find(|figure| figure.name() == name).unwrap())
+                    FigureValues::of(&summary).get(Figure::all().find(|figure| figure.name() == name).unwrap())
                 }),
             };
             format!("{name}={}", value.map_or("-".into(), |value| value.to_string()))

@@ -45,7 +45,8 @@ fn faults_of(case: &Path) -> Vec<String> {
     for (key, value) in expected["no_row"].as_object().into_iter().flatten() {
         faults.extend(row(key, value).map(|_| format!("there is a row {value}")));
     }
-    if let Some(flags) = expected["fit"]["args"].as_str() {
+    // A job asks for the system on which it is described.
+    if let Some(flags) = expected["fit"]["args"].as_str().filter(|_| cfg!(target_os = "linux")) {
         let job = case.join("job/job.ad");
         let flags = flags.split(' ').map(|flag| if flag == "job/job.ad" { job.to_str().unwrap() } else { flag });
         let answer = top.json(&["fit"].into_iter().chain(flags).collect::<Vec<_>>());

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 use supercollector::classad::AdText;
-use supercollector::matching::{Job, Matcher, Slot};
-use supercollector::summary::SlotState;
+use supercollector::model::summary::SlotState;
+use supercollector::query::matching::{Job, Matcher, Slot};
 
 use crate::condor::{Condor, VERSIONS};
 

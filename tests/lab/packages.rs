@@ -64,7 +64,7 @@ fn cargo_finds_one_package_to_install_and_all_that_it_needs() {
     let refusal = cargo(&["install", "--locked", "--git", &url, "--root", &home.path(""), "--bin", "none"]).stderr;
     assert_has(&refusal, &[&format!("Installing supercollector v{VERSION}"), "no bin target named `none`"]);
     let listed = cargo(&["package", "--list", "--allow-dirty"]).success();
-    assert_has(&listed, &["Cargo.lock", "proto/supercollector/v1/query.proto", "src/web/page/assets/page.css"]);
+    assert_has(&listed, &["Cargo.lock", "proto/supercollector/v1/query.proto", "src/present/web/page/assets/page.css"]);
 }
 
 /// A real collector with a captured pool, under the name `cm.POOL.example`.

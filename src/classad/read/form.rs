@@ -1,13 +1,11 @@
 //! Tells from a few bytes which form a listing has, if one starts there at all.
 
-use super::frames::Brackets;
+use super::brackets::{Brackets, Convert};
 use super::{json, new, xml};
-use crate::classad::{AdText, Flaw, split_line};
+use crate::classad::split_line;
 
 /// How much [`Form::at`] wants to see.
 pub const HEAD_BYTES: usize = 512;
-
-pub type Convert = fn(text: &[u8], line: u64, ad: &mut AdText) -> Result<(), Flaw>;
 
 #[derive(Clone, Copy)]
 pub enum Form {

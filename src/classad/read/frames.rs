@@ -4,7 +4,7 @@
 use std::io::Read;
 
 use super::ReadError;
-use super::form::Convert;
+use super::brackets::{Brackets, Convert};
 use super::input::Input;
 use super::quick::QuickReader;
 use crate::classad::{AdText, Flaw, MAX_AD_BYTES};
@@ -12,18 +12,6 @@ use crate::classad::{AdText, Flaw, MAX_AD_BYTES};
 /// Markup and indentation make an ad several times its own size.
 const MAX_FRAME_BYTES: usize = 4 * MAX_AD_BYTES;
 const LONGEST_BRACKET: usize = 16;
-
-pub struct Brackets {
-    pub list: [&'static [u8]; 2],
-    pub ad: [&'static [u8]; 2],
-    /// Brackets between these mean nothing.
-    pub quotes: &'static [u8],
-    /// Starts of declarations, which run to the next `>`.
-    pub declarations: &'static [&'static [u8]],
-    /// Between two attributes.
-    pub separator: &'static [u8],
-    pub copy_plain: fn(member: &[u8], line: &mut Vec<u8>) -> Option<()>,
-}
 
 /// An ad's first line and its text.
 type Frame<'a> = Result<(u64, &'a [u8]), Flaw>;
@@ -35,13 +23,6 @@ pub struct Frames {
     has_ended: bool,
     text: Vec<u8>,
     quick: QuickReader,
-}
-
-impl Brackets {
-    /// `condor_status` puts these at the left margin, and indents all that is inside an ad.
-    fn is_landmark(&self, next: &[u8]) -> bool {
-        next.starts_with(self.ad[0]) || next.starts_with(self.list[1])
-    }
 }
 
 impl Frames {

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::frames::Brackets;
+use super::brackets::Brackets;
 use crate::classad::{AdText, Expr, Flaw, Literal, Name, Syntax, SyntaxError, is_private, parse};
 
 pub const BRACKETS: Brackets = Brackets {

@@ -1,5 +1,6 @@
 //! Reads the four forms that `condor_status` prints, one ad at a time.
 
+mod brackets;
 mod cut;
 mod form;
 mod frames;

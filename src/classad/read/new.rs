@@ -1,6 +1,6 @@
 //! `condor_status -long:new`: a ClassAd list of ads.
 
-use super::frames::Brackets;
+use super::brackets::Brackets;
 use super::line_at;
 use crate::classad::{AdText, Expr, Flaw, Syntax, parse};
 

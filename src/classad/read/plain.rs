@@ -156,7 +156,7 @@ mod tests {
                 ],
                 false => [format!("\"A\": {number}"), format!("A = {number}"), format!("<a n=\"A\"><{tag}>{number}</{tag}></a>")],
             };
-            let forms = [(json::BRACKETS, json::convert as super::super::form::Convert), (new::BRACKETS, new::convert), (xml::BRACKETS, xml::convert)];
+            let forms = [(json::BRACKETS, json::convert as super::super::brackets::Convert), (new::BRACKETS, new::convert), (xml::BRACKETS, xml::convert)];
             for (member, (brackets, convert)) in members.iter().zip(forms) {
                 let (mut line, mut ad) = (Vec::new(), AdText::default());
                 if (brackets.copy_plain)(member.as_bytes(), &mut line).is_some() {

@@ -9,8 +9,8 @@ use std::io::{self, Read};
 use foldhash::fast::RandomState;
 use memchr::{memchr, memchr_iter, memmem};
 
-use super::form::Convert;
-use super::frames::Brackets;
+use super::brackets::Brackets;
+use super::brackets::Convert;
 use super::input::Input;
 use crate::classad::{AdText, MAX_AD_BYTES};
 

@@ -4,7 +4,7 @@ use quick_xml::Reader;
 use quick_xml::escape::unescape as unescape_entities;
 use quick_xml::events::{BytesStart, Event};
 
-use super::frames::Brackets;
+use super::brackets::Brackets;
 use super::line_at;
 use crate::classad::lexer::unescape;
 use crate::classad::{AdText, Expr, Flaw, Literal, Name, Syntax, parse};

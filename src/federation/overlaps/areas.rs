@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use foldhash::fast::RandomState;
 
+use crate::model::summary::{Area, Role, Sketch};
 use crate::query::PoolView;
-use crate::summary::{Area, Role, Sketch};
 
 pub fn sketch_of(pool: &PoolView) -> Option<&Sketch> {
     pool.summary.as_ref()?.sketch.as_ref()

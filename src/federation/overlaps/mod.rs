@@ -13,8 +13,8 @@ use std::time::{Duration, Instant};
 use self::areas::{Tenants, has_area, shared_areas, sketch_of};
 pub use self::rosters::{MAX_ROSTER_KEYS, Rosters};
 pub use self::vouching::Vouching;
+use crate::model::summary::Area;
 use crate::query::{PoolView, Settlement};
-use crate::summary::Area;
 
 /// Where machines come and go all the time, what was found may be this old, as a poll's ads may.
 const TOLERANCE: Duration = Duration::from_secs(20);

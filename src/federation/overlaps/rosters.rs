@@ -7,8 +7,8 @@ use foldhash::fast::RandomState;
 
 use super::areas::{has_area, shared_areas};
 use super::{Checksums, Findings, disagreements, with_sketches};
+use crate::model::summary::{Area, MAX_LINKS, Marks, Role, Roster, checksum};
 use crate::query::PoolView;
-use crate::summary::{Area, MAX_LINKS, Marks, Role, Roster, checksum};
 
 /// Of one pool.
 pub const MAX_ROSTER_KEYS: usize = 8_000_000;

@@ -5,10 +5,10 @@ use fastrand::Rng;
 
 use super::*;
 use crate::classad::AdText;
+use crate::leaf::store::{Store, StoreConfig};
+use crate::model::summary::{Figure, MAX_AREAS, Roster};
 use crate::query::inquiry::{Body, Inquiry};
 use crate::query::{PoolState, PoolStatus, overall};
-use crate::store::{Store, StoreConfig};
-use crate::summary::{Figure, MAX_AREAS, Roster};
 
 /// Real stores under one supercollector, without a network.
 struct Federation {

@@ -4,9 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::time::Instant;
 
 use super::{TOLERANCE, is_recent};
-use crate::ledger::Overlapping;
+use crate::model::journal::Overlapping;
+use crate::model::summary::Relation;
 use crate::query::{PoolView, Settlement};
-use crate::summary::Relation;
 
 /// Journals are read within seconds of their leaves' return, so only the latest matter.
 const MAX_LAPSES: usize = 8;

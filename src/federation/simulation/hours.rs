@@ -5,12 +5,12 @@ use std::collections::HashMap;
 
 use super::world::TOPS;
 use crate::leaf::JournalWriter;
-use crate::ledger::{
-    Author, Book, BookedTime, Bookmark, Books, ClockReading, Journal, Mark, SavedBooks, SentRequest, Span, TICK_MS,
-};
+use crate::leaf::source::Pace;
+use crate::model::counters::TICK_MS;
+use crate::model::journal::{Book, Journal, JournalSource, Mark};
+use crate::model::summary::{Homes, SlotCounts, Summary};
 use crate::query::{SourceState, SourceStatus};
-use crate::source::Pace;
-use crate::summary::{Figures, Homes, Summary};
+use crate::top::books::{BookedTime, Bookmark, Books, ClockReading, SavedBooks, SentRequest, Span};
 
 /// So long that a leaf notices a single step in which it was frozen.
 const STEP_MS: u64 = 4000;
@@ -39,7 +39,7 @@ impl SimulatedJournal {
 
     /// Writes that step. A leaf sees less while it fills, and far too much if its figures only stand in.
     pub fn write(&self, sources: &[SourceStatus], true_cpus: u64, time: u32) {
-        let mut figures = Figures::default();
+        let mut figures = SlotCounts::default();
         figures.claimed.cpus = match sources[0].state {
             SourceState::Fresh => true_cpus,
             SourceState::Filling => 1,
@@ -70,14 +70,14 @@ impl SimulatedBooks {
         books
     }
 
-    /// `journal` is None if no question gets through to the author.
-    pub fn read(&mut self, author: &Author, journal: Option<&SimulatedJournal>, time: u32) {
+    /// `journal` is None if no question gets through to the leaf.
+    pub fn read(&mut self, journal_source: &JournalSource, journal: Option<&SimulatedJournal>, time: u32) {
         let (homes, now) = (Homes::default(), START_MS + STEP_MS as i64 * i64::from(time));
         let now = ClockReading { steady: now - START_MS, wall: now };
-        let homes = homes.seen_from(&author.pool);
-        while let Some((request, journal)) = self.books.plan(author, 0, &homes, now).zip(journal) {
+        let homes = homes.seen_from(&journal_source.pool);
+        while let Some((request, journal)) = self.books.plan(journal_source, 0, &homes, now).zip(journal) {
             let page = journal.writer.borrow_mut().journal.read(request, journal.clock(time));
-            if !self.books.receive(author, SentRequest { request, time: now }, page, &homes, now) {
+            if !self.books.receive(journal_source, SentRequest { request, time: now }, page, &homes, now) {
                 break;
             }
         }

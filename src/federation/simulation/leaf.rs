@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use super::STEP;
 use super::hours::SimulatedJournal;
-use crate::federation::Report;
+use crate::federation::LeafReport;
+use crate::model::summary::{Jobs, Queue, Queues, Residence, Resources, Shard, SlotCounts, Summary, count_once};
 use crate::query::{LeafInfo, SourceState, SourceStatus};
-use crate::summary::{Figures, Jobs, Queue, Queues, Residence, Resources, Shard, Summary, count_once};
 
 /// A shard that has all its ads has at least this many cores, and one that is filling fewer.
 pub const FULL: u64 = 100;
@@ -60,14 +60,14 @@ impl SimulatedLeaf {
         }
     }
 
-    pub fn report(&mut self, truths: &[Truth; 2], time: u32) -> Report {
+    pub fn report(&mut self, truths: &[Truth; 2], time: u32) -> LeafReport {
         let sources = self.sources(time);
         let summary = self.count(truths, sources[0].state);
         self.sequence += 1;
         if self.sequence == 1 || *self.summary.1 != summary {
             self.summary = (self.sequence, Arc::new(summary));
         }
-        Report {
+        LeafReport {
             pool: self.pool.to_string(),
             shard: self.shard,
             instance: self.instance,
@@ -116,7 +116,7 @@ impl SimulatedLeaf {
     /// Each shard has a digit of its own among the GPUs. Figures that have stopped following the pool have memory.
     fn count(&self, truths: &[Truth; 2], state: SourceState) -> Summary {
         let is_filling = state == SourceState::Filling;
-        let mut figures = Figures::default();
+        let mut figures = SlotCounts::default();
         figures.by_state[0] = Resources {
             slots: 1,
             cpus: if is_filling { 1 } else { truths[self.pool].cpus + self.surplus },

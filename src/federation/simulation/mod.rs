@@ -10,8 +10,8 @@ use fastrand::Rng;
 
 use self::leaf::{FULL, JOB_UNITS, JOBS};
 use self::world::{TIMING, World};
+use crate::model::summary::Jobs;
 use crate::query::{PoolState, PoolView};
-use crate::summary::Jobs;
 
 const STEP: Duration = Duration::from_secs(1);
 const SCHEDULES: u64 = 2000;

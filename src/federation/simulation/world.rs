@@ -8,9 +8,9 @@ use fastrand::Rng;
 use super::STEP;
 use super::hours::{SimulatedBooks, SimulatedJournal, TICKS_IN_A_STEP};
 use super::leaf::{FULL, JOBS, SimulatedLeaf, Truth};
-use crate::federation::{Inflow, News, Outflow, PoolTable, Report, Route, Target, Timing};
+use crate::federation::{Inflow, LeafReport, News, Outflow, PoolTable, Route, Target, Timing};
+use crate::model::summary::Shard;
 use crate::query::{PoolState, PoolView};
-use crate::summary::Shard;
 
 pub const TIMING: Timing = Timing { stale_after: Duration::from_secs(6), drop_after: Duration::from_secs(10) };
 pub const TOPS: usize = 2;
@@ -48,10 +48,10 @@ struct Stream {
     route: Route,
     inflow: Inflow,
     outflow: Outflow,
-    up: VecDeque<(Report, Duration)>,
+    up: VecDeque<(LeafReport, Duration)>,
     down: VecDeque<Down>,
     /// Something that was delivered, to be delivered again.
-    echo: Option<(Report, Duration)>,
+    echo: Option<(LeafReport, Duration)>,
 }
 
 pub struct World {
@@ -233,11 +233,11 @@ impl World {
         let mut all = std::mem::take(&mut self.books);
         for (top, books) in all.iter_mut().enumerate().filter(|(top, _)| self.is_running(*top)) {
             let table = self.table(top).unwrap();
-            let authors = table.authors(self.now(top));
+            let sources = table.journal_sources(self.now(top));
             // Replicas wait for each other, so they get a second turn.
-            for author in authors.iter().chain(authors.iter().filter(|author| author.has_replica())) {
-                let leaf = self.leaf_behind(top, &author.pool, table.target(&author.pool, author.instance));
-                books.read(author, leaf.map(|leaf| &leaf.journal), self.time);
+            for source in sources.iter().chain(sources.iter().filter(|source| source.has_replica())) {
+                let leaf = self.leaf_behind(top, &source.pool, table.target(&source.pool, source.instance));
+                books.read(source, leaf.map(|leaf| &leaf.journal), self.time);
             }
             if self.time.is_multiple_of(7) {
                 books.save();

@@ -13,8 +13,8 @@ use super::format::{AdsMark, AdsOpening, Feed, MAX_TIME, Stamp};
 use super::saver::{LogWriter, SAVING_INTERVAL};
 use super::segments::{Kind, Log, ReadError, Segment};
 use super::{Disk, Moment};
-use crate::source::Sources;
-use crate::store::{Replay, Store};
+use crate::leaf::source::Sources;
+use crate::leaf::store::{Replay, Store};
 
 const ADS: Log = Log("ads");
 const LEAST_SEGMENT_BYTES: usize = 1 << 20;

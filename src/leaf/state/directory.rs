@@ -10,8 +10,8 @@ use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 
 use super::{Appendix, Disk};
-use crate::summary::Shard;
-use crate::{files, os};
+use crate::base::{files, os};
+use crate::model::summary::Shard;
 
 /// Of one pool or shard on one host.
 const MAX_LEAVES: usize = 32;

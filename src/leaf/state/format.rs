@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 
 use prost::Message;
 
-use crate::changes::{Change, Condition, KnownDaemon, KnownMachine, Size};
-use crate::ledger::{PackedFrame, PackedLevels, Quality};
-use crate::source::{Break, FeedMemory, Sender};
-use crate::store::Store;
-use crate::summary::Gaps;
+use crate::leaf::source::{Break, FeedMemory, Sender};
+use crate::leaf::store::Store;
+use crate::model::changes::{Change, Condition, KnownDaemon, KnownMachine, Size};
+use crate::model::journal::{PackedFrame, PackedLevels, Quality};
+use crate::model::summary::Gaps;
 
 /// Thousands of years, and so far below overflow that no sum of such times can reach it.
 pub const MAX_TIME: u64 = 1 << 47;

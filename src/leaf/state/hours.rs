@@ -11,9 +11,9 @@ use super::format::{self, Hours, MAX_TIME, Stamp};
 use super::saver::LogWriter;
 use super::segments::{Kind, Log, ReadError, Segment};
 use super::{Disk, Moment};
-use crate::changes::WatchMemory;
 use crate::leaf::Observer;
-use crate::ledger::{PackedFrame, Reader};
+use crate::model::changes::WatchMemory;
+use crate::model::journal::{PackedFrame, Reader};
 
 const HOURS: Log = Log("hours");
 const LEAST_SEGMENT_BYTES: usize = 1 << 20;

@@ -12,10 +12,10 @@ use super::hours::{self, HoursWriter, SavedHours};
 use super::segments::ReadError;
 use super::{Disk, Moment};
 use crate::leaf::journal_writer::JournalWriter;
+use crate::leaf::source::{Sources, SourcesConfig};
+use crate::leaf::store::Store;
 use crate::leaf::{Observer, ObserverConfig};
-use crate::ledger::{Journal, LONGEST_PAUSE_MS, Resumption, withhold_users};
-use crate::source::{Sources, SourcesConfig};
-use crate::store::Store;
+use crate::model::journal::{Journal, LONGEST_PAUSE_MS, Resumption, withhold_users};
 
 /// A wall clock that is further behind its last reading says nothing of how long the break was.
 const CLOCK_SLACK_MS: i64 = 5000;

@@ -8,11 +8,11 @@ use super::segments::{Kind, Log};
 use super::*;
 use crate::classad::AdText;
 use crate::leaf::ObserverConfig;
-use crate::ledger::PageRequest;
+use crate::leaf::source::{Sender, SourcesConfig};
+use crate::leaf::store::StoreConfig;
+use crate::model::journal::PageRequest;
+use crate::model::summary::Shard;
 use crate::query::SourceState;
-use crate::source::{Sender, SourcesConfig};
-use crate::store::StoreConfig;
-use crate::summary::Shard;
 
 /// A few seconds after the leaf of the first format was stopped.
 const AFTER_VERSION_1: i64 = 1_798_596_850_000;

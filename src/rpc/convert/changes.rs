@@ -1,9 +1,9 @@
 //! Changes, from a leaf and to an asker.
 
 use super::all_into;
-use crate::changes::{Change, ChangesPage, MAX_PAGE};
+use crate::model::changes::{Change, ChangesPage, MAX_PAGE};
+use crate::model::summary::label_value;
 use crate::rpc::proto::{self};
-use crate::summary::label_value;
 
 const MAX_DETAIL_BYTES: usize = 512;
 /// No leaf counts nearly so many at a time, and sums of these cannot overflow.

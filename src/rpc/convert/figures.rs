@@ -1,8 +1,8 @@
 //! Figures, and which of them are unknown.
 
-use crate::query::Measures;
+use crate::model::summary::{Gaps, JobStatus, Jobs, Portion, Resources, SlotCounts, SlotState, edition};
+use crate::query::FigureValues;
 use crate::rpc::proto;
-use crate::summary::{Figures, Gaps, JobStatus, Jobs, Portion, Resources, SlotState, edition};
 
 impl From<Resources> for proto::Resources {
     fn from(Resources { slots, cpus, memory_mib, gpus }: Resources) -> Self {
@@ -41,8 +41,8 @@ pub fn names_of(gaps: Gaps) -> Vec<String> {
     gaps.names().map(String::from).collect()
 }
 
-impl From<Figures> for proto::Figures {
-    fn from(figures: Figures) -> Self {
+impl From<SlotCounts> for proto::Figures {
+    fn from(figures: SlotCounts) -> Self {
         let present = |held: Resources| (held != Resources::default()).then(|| held.into());
         Self {
             machines: figures.machines,
@@ -66,7 +66,7 @@ impl From<Figures> for proto::Figures {
     }
 }
 
-impl From<proto::Figures> for Figures {
+impl From<proto::Figures> for SlotCounts {
     fn from(figures: proto::Figures) -> Self {
         let mut by_state = [Resources::default(); SlotState::ALL.len()];
         for (state, held) in figures.by_state {
@@ -95,8 +95,8 @@ impl From<proto::Figures> for Figures {
     }
 }
 
-impl From<Measures> for proto::Measures {
-    fn from(measures: Measures) -> Self {
+impl From<FigureValues> for proto::Measures {
+    fn from(measures: FigureValues) -> Self {
         let [slots_claimed, cpus_claimed, memory_claimed_mib, gpus_claimed] = measures.claimed;
         Self {
             slots_claimed,
@@ -113,7 +113,7 @@ impl From<Measures> for proto::Measures {
     }
 }
 
-impl From<Option<proto::Measures>> for Measures {
+impl From<Option<proto::Measures>> for FigureValues {
     fn from(measures: Option<proto::Measures>) -> Self {
         let measures = measures.unwrap_or_default();
         let unknown = Gaps::named(measures.unknown) | Gaps::beyond(measures.edition);

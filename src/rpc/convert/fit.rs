@@ -1,8 +1,8 @@
 //! Where a job could run.
 
 use super::{all_into, cut};
-use crate::matching::{Blocked, Fit, Job, MAX_OBSTACLES, Nearest, Obstacle, Side};
 use crate::query::inquiry::FitInquiry;
+use crate::query::matching::{Blocked, Fit, Job, MAX_OBSTACLES, Nearest, Obstacle, Side};
 use crate::rpc::proto::{self, fit};
 
 impl From<FitInquiry> for proto::FitInquiry {

@@ -5,13 +5,13 @@ use std::time::Duration;
 use bytes::Bytes;
 
 use super::{MAX_TEXT_BYTES, all_into, cut, millis};
+use crate::model::summary::{Marks, Outcome, Sums};
 use crate::query::check_pool_name;
 use crate::query::inquiry::{
     AdsInquiry, Body, CheckInquiry, Doubt, Finding, Inquiry, Item, LeftOut, MAX_SUMS, SortKey, Split, SumsInquiry,
     TotalsInquiry,
 };
 use crate::rpc::proto::{self, inquiry::Kind, item};
-use crate::summary::{Marks, Outcome, Sums};
 
 const MAX_VALUES: usize = 16;
 

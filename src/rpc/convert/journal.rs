@@ -3,10 +3,11 @@
 use super::MAX_LEAF_TIME_MS;
 use super::figures::names_of;
 use super::tags::{WordList, Words};
-use crate::ledger::{Book, DAY, Frame, Level, Page, PageRequest, Quality, Subject};
-use crate::query::{Amendment, Measures, Past, check_pool_name};
+use crate::model::calendar::DAY;
+use crate::model::journal::{Book, Frame, Level, Page, PageRequest, Quality, Subject};
+use crate::model::summary::{Gaps, Resources};
+use crate::query::{Amendment, FigureValues, Past, check_pool_name};
 use crate::rpc::proto::{self, import_history_request, journal_page};
-use crate::summary::{Gaps, Resources};
 
 const LONGEST_IMPORT: i64 = 31 * DAY;
 
@@ -123,7 +124,7 @@ impl TryFrom<proto::ImportHistoryRequest> for Amendment {
         let past = |sent: import_history_request::Past| -> Result<_, String> {
             let levels =
                 sent.levels.into_iter().map(|level| level_from_wire(level, &words)).collect::<Result<_, _>>()?;
-            Ok(Past { since: sent.since, until: sent.until, measures: Measures::from(sent.measures), levels })
+            Ok(Past { since: sent.since, until: sent.until, measures: FigureValues::from(sent.measures), levels })
         };
         Ok(Self::Import {
             pool: check_pool_name(&sent.pool)?,

@@ -2,8 +2,8 @@
 
 use super::cut;
 use super::tags::{WordList, Words};
+use crate::model::summary::{AdMetric, AdMetrics, Aggregate, MAX_LABEL_BYTES, MAX_SERIES, Partial, Tags, series_tag};
 use crate::rpc::proto::{self, ad_metrics};
-use crate::summary::{AdMetric, AdMetrics, Aggregate, MAX_LABEL_BYTES, MAX_SERIES, Partial, Tags, series_tag};
 
 /// No other metric of ours starts so, and so a child cannot forge one.
 const NAME_STARTS: [&str; 4] = ["custom_", "schedd_", "negotiator_", "collector_"];
@@ -49,7 +49,7 @@ fn is_metric_name(name: &str) -> bool {
 
 fn has_known_labels(tags: &Tags) -> bool {
     let names: Vec<_> = tags.iter().map(|(name, _)| name).collect();
-    names.iter().all(|name| series_tag::ALL.contains(name)) && crate::first_repeat(&names).is_none()
+    names.iter().all(|name| series_tag::ALL.contains(name)) && crate::base::first_repeat(&names).is_none()
 }
 
 /// What cannot be shown, as from a later version, counts as refused.

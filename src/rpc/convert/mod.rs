@@ -21,7 +21,7 @@ use bytes::Bytes;
 
 use super::proto;
 use crate::classad::AdText;
-use crate::store::AdKey;
+use crate::leaf::store::AdKey;
 
 const MAX_TEXT_BYTES: usize = 1024;
 

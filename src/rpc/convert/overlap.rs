@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::summary::checked;
-use crate::rpc::proto::{self, area, overlap, sketch};
-use crate::summary::{
+use crate::model::summary::{
     Area, Links, MAX_AREAS, MAX_LINKS, MAX_MARKING_POOLS, MAX_OVERLAP_GROUPS, MAX_OVERLAP_ROWS, Overlap, Relation,
     Role, Sketch, Summary,
 };
+use crate::rpc::proto::{self, area, overlap, sketch};
 
 impl From<Area> for proto::Area {
     fn from(Area { role, place }: Area) -> Self {

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use super::report::leaf_from_wire;
 use super::{all_into, millis};
+use crate::model::summary::PoolGaps;
 use crate::query::{PoolState, PoolStatus, Replica};
 use crate::rpc::proto;
-use crate::summary::Lacks;
 
 fn to_wire(state: PoolState) -> i32 {
     i32::from(match state {
@@ -50,7 +50,7 @@ impl From<proto::Pool> for PoolStatus {
             error: pool.error,
             leaf: pool.leaf.map(leaf_from_wire).map(Arc::new),
             has_fresh_slots: pool.has_fresh_slots,
-            lacks: Lacks::named(&pool.lacks),
+            lacks: PoolGaps::named(&pool.lacks),
             unanswered: pool.unanswered.map(Into::into),
             notes: pool.notes,
             doubts: Vec::new(),

@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{MAX_LEAF_TIME_MS, cut, millis};
-use crate::batch::Oddities;
-use crate::changes::LogMark;
-use crate::federation::Report;
-use crate::ledger::{Mark, Resumption};
+use crate::federation::LeafReport;
+use crate::model::changes::LogMark;
+use crate::model::journal::{Mark, Resumption};
+use crate::model::oddities::Oddities;
+use crate::model::summary::{Shard, Summary};
 use crate::query::{LeafInfo, SourceState, SourceStatus, check_pool_name};
 use crate::rpc::proto::{self, leaf::Source};
-use crate::summary::{Shard, Summary};
 
 const MAX_SOURCES: usize = 64;
 
@@ -114,8 +114,8 @@ pub fn leaf_from_wire(mut leaf: proto::Leaf) -> LeafInfo {
     }
 }
 
-impl From<Report> for proto::Report {
-    fn from(report: Report) -> Self {
+impl From<LeafReport> for proto::Report {
+    fn from(report: LeafReport) -> Self {
         Self {
             pool: report.pool,
             shard_index: report.shard.index,
@@ -133,7 +133,7 @@ impl From<Report> for proto::Report {
     }
 }
 
-impl TryFrom<proto::Report> for Report {
+impl TryFrom<proto::Report> for LeafReport {
     type Error = String;
 
     fn try_from(report: proto::Report) -> Result<Self, String> {

@@ -2,12 +2,12 @@
 
 use super::figures::names_of;
 use super::overlap::{overlap_limits, overlaps_from_wire, overlaps_to_wire};
-use crate::rpc::proto::{self, queue};
-use crate::summary::{
-    BUILT_IN_LABELS, ByGroup, Figures, Gaps, Jobs, MAX_GROUPS, MAX_JOB_GROUPS, MAX_LABEL_BYTES, MAX_LABELS,
-    MAX_QUEUE_ROWS, MAX_QUEUES, Queue, Queues, Residence, Summary, UNKNOWN, Usage, add_up_to, check_label_name,
-    edition, label_value,
+use crate::model::summary::{
+    BUILT_IN_LABELS, ByGroup, Gaps, Jobs, MAX_GROUPS, MAX_JOB_GROUPS, MAX_LABEL_BYTES, MAX_LABELS, MAX_QUEUE_ROWS,
+    MAX_QUEUES, Queue, Queues, Residence, SlotCounts, Summary, UNKNOWN, Usage, add_up_to, check_label_name, edition,
+    label_value,
 };
+use crate::rpc::proto::{self, queue};
 
 pub fn checked(label: String) -> Result<String, String> {
     match label.len() {
@@ -87,7 +87,7 @@ impl TryFrom<proto::Queues> for Queues {
 
 impl From<&Summary> for proto::Summary {
     fn from(summary: &Summary) -> Self {
-        let group = |(labels, figures): (&Vec<_>, &Figures)| proto::summary::Group {
+        let group = |(labels, figures): (&Vec<_>, &SlotCounts)| proto::summary::Group {
             labels: labels.clone(),
             figures: Some(Box::new((*figures).into())),
         };
@@ -164,7 +164,7 @@ fn check_shape(sent: &proto::Summary) -> Result<(), String> {
         }
     }
     names.iter().try_for_each(|name| check_label_name(name))?;
-    if crate::first_repeat(names).is_some() || names.first_chunk().is_none_or(|first| *first != BUILT_IN_LABELS) {
+    if crate::base::first_repeat(names).is_some() || names.first_chunk().is_none_or(|first| *first != BUILT_IN_LABELS) {
         Err("a summary's labels must be arch, os, then others, each once".into())
     } else if sent.groups.iter().any(|group| group.labels.len() != names.len()) {
         Err("a group must have one value for each label".into())

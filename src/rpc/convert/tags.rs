@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::summary::checked;
-use crate::summary::{MAX_LABELS, MAX_LINKS, Tags};
+use crate::model::summary::{MAX_LABELS, MAX_LINKS, Tags};
 
 const MAX_PAIRS: usize = MAX_LABELS + MAX_LINKS;
 

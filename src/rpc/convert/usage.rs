@@ -2,9 +2,9 @@
 
 use super::summary::checked;
 use super::tags::{WordList, Words};
+use crate::model::summary::table::summed;
+use crate::model::summary::{Jobs, Load, MAX_QUEUES, MAX_USAGE_ROWS, Resources, Usage};
 use crate::rpc::proto::{self, usage::Row};
-use crate::summary::table::summed;
-use crate::summary::{Jobs, Load, MAX_QUEUES, MAX_USAGE_ROWS, Resources, Usage};
 
 impl From<&Usage> for proto::Usage {
     fn from(usage: &Usage) -> Self {

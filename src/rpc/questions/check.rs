@@ -37,7 +37,7 @@ impl From<CheckReport> for proto::CheckResponse {
             undefined: all_into(undefined),
             omitted,
             pools: all_into(pools),
-            edition: crate::summary::edition(),
+            edition: crate::model::summary::edition(),
         }
     }
 }

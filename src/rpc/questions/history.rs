@@ -52,7 +52,7 @@ impl From<Series> for proto::GetHistoryResponse {
             step_seconds: step,
             samples: samples.into_iter().map(sample).collect(),
             notes,
-            edition: crate::summary::edition(),
+            edition: crate::model::summary::edition(),
             time_zone: zone.iana_name().map(String::from),
         }
     }

@@ -20,8 +20,8 @@ use tonic::{Request, Response, Status};
 use super::client::{Client, ClientError};
 use super::proto::{self, query_server};
 use crate::query::{
-    ChangesQuestion, CheckQuestion, Desk, HistoryQuestion, PoolsQuestion, QueryError, Question, Reach,
-    StatementQuestion, TotalsQuestion, zone_named,
+    ChangesQuestion, CheckQuestion, Desk, HistoryQuestion, PoolsQuestion, QueryError, Question, Reach, ReportQuestion,
+    TotalsQuestion, zone_named,
 };
 
 /// A question that a command can put to a server.
@@ -88,7 +88,7 @@ impl query_server::Query for QueryService {
     }
 
     async fn get_report(&self, request: Request<proto::GetReportRequest>) -> Answered<proto::GetReportResponse> {
-        self.answer::<StatementQuestion, _, _>(request).await
+        self.answer::<ReportQuestion, _, _>(request).await
     }
 
     async fn get_fit(&self, request: Request<proto::GetFitRequest>) -> Answered<proto::GetFitResponse> {

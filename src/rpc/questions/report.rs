@@ -5,30 +5,30 @@ use std::time::Duration;
 use jiff::tz::TimeZone;
 
 use super::{Remote, zone_of};
-use crate::query::{Delivery, PeriodQuestion, PoolCoverage, Statement, StatementQuestion, StatementRow};
+use crate::query::{Delivery, PeriodQuestion, PoolCoverage, ReportQuestion, ReportRow, UsageReport};
 use crate::rpc::client::{Client, ClientError, SUPERCOLLECTOR};
 use crate::rpc::convert::millis;
 use crate::rpc::proto;
 use crate::rpc::proto::get_report_response;
 
-impl Remote for StatementQuestion {
-    async fn ask_server(&self, client: &Client) -> Result<Statement, ClientError> {
+impl Remote for ReportQuestion {
+    async fn ask_server(&self, client: &Client) -> Result<UsageReport, ClientError> {
         let asked_zone = zone_of(self.period.time_zone.as_deref(), TimeZone::UTC)?;
         let answer =
             client.call(SUPERCOLLECTOR, client.query().get_report(proto::GetReportRequest::from(self.clone()))).await?;
         let zone = zone_of(answer.time_zone.as_deref(), asked_zone)?;
-        Ok(answer.into_statement(self.clone(), zone))
+        Ok(answer.into_report(self.clone(), zone))
     }
 }
 
-impl From<StatementQuestion> for proto::GetReportRequest {
-    fn from(StatementQuestion { period, by, pools }: StatementQuestion) -> Self {
+impl From<ReportQuestion> for proto::GetReportRequest {
+    fn from(ReportQuestion { period, by, pools }: ReportQuestion) -> Self {
         let PeriodQuestion { since, until, month, step, time_zone } = period;
         Self { since, until, month, step, time_zone, by, pools }
     }
 }
 
-impl From<proto::GetReportRequest> for StatementQuestion {
+impl From<proto::GetReportRequest> for ReportQuestion {
     fn from(
         proto::GetReportRequest { since, until, month, step, time_zone, by, pools }: proto::GetReportRequest,
     ) -> Self {
@@ -64,9 +64,9 @@ impl From<Option<proto::Delivery>> for Delivery {
     }
 }
 
-impl From<Statement> for proto::GetReportResponse {
-    fn from(Statement { since, until, complete, total, rows, pools, notes, zone, .. }: Statement) -> Self {
-        let row = |StatementRow { since, until, by, delivery }| get_report_response::Row {
+impl From<UsageReport> for proto::GetReportResponse {
+    fn from(UsageReport { since, until, complete, total, rows, pools, notes, zone, .. }: UsageReport) -> Self {
+        let row = |ReportRow { since, until, by, delivery }| get_report_response::Row {
             since,
             until,
             by,
@@ -94,14 +94,14 @@ impl From<Statement> for proto::GetReportResponse {
 }
 
 impl proto::GetReportResponse {
-    fn into_statement(self, question: StatementQuestion, zone: TimeZone) -> Statement {
-        let row = |get_report_response::Row { since, until, by, delivery }| StatementRow {
+    fn into_report(self, question: ReportQuestion, zone: TimeZone) -> UsageReport {
+        let row = |get_report_response::Row { since, until, by, delivery }| ReportRow {
             since,
             until,
             by,
             delivery: delivery.into(),
         };
-        Statement {
+        UsageReport {
             by: question.by,
             since: self.since,
             until: self.until,

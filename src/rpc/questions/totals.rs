@@ -57,7 +57,7 @@ impl From<Totals> for proto::GetTotalsResponse {
             rows: totals.rows.into_iter().map(row).collect(),
             pools: all_into(totals.pools),
             sums: totals.sums.map(Into::into),
-            edition: crate::summary::edition(),
+            edition: crate::model::summary::edition(),
         }
     }
 }

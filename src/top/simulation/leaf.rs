@@ -8,13 +8,13 @@ use prometheus::Registry;
 use super::disk::MemoryDisk;
 use super::pool::ROUND;
 use super::world::START_MS;
-use crate::federation::{Report, Route};
+use crate::federation::{LeafReport, Route};
+use crate::leaf::source::SourcesConfig;
 use crate::leaf::state::{AdsWriter, HoursWriter, Moment, Saver, Start, resume};
+use crate::leaf::store::StoreConfig;
 use crate::leaf::{Observer, ObserverConfig};
+use crate::model::summary::Shard;
 use crate::query::LeafInfo;
-use crate::source::SourcesConfig;
-use crate::store::StoreConfig;
-use crate::summary::Shard;
 
 /// With this lifetime, breaks of up to two rounds are covered.
 const AD_LIFETIME: Duration = Duration::from_secs(5 * ROUND as u64);
@@ -120,10 +120,10 @@ impl LeafHost {
 }
 
 impl Run {
-    pub fn report(&mut self, pool: String) -> Report {
+    pub fn report(&mut self, pool: String) -> LeafReport {
         let (seen, resumption) = (self.observer.latest(), self.observer.resumption);
         self.sequence += 1;
-        Report {
+        LeafReport {
             pool,
             shard: Shard::WHOLE,
             instance: self.instance,

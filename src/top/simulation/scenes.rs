@@ -173,11 +173,11 @@ fn the_minutes_in_which_a_pool_was_dead_are_not_complete() {
         let period =
             PeriodQuestion { since: Some(time_text(START_MS / 1000)), step: Some("1m".into()), ..Default::default() };
         let now = world.top.now(world.time);
-        let (keeper, _) = world.top.run.as_mut().unwrap();
+        let (writer, _) = world.top.run.as_mut().unwrap();
         for pools in [vec![], vec!["p0".into()]] {
             let question = HistoryQuestion { period: period.clone(), pools, ..HistoryQuestion::default() };
             let samples =
-                keeper.with_history(now, |history, _, present| history.series(&question, present)).unwrap().samples;
+                writer.with_history(now, |history, _, present| history.series(&question, present)).unwrap().samples;
             let complete =
                 samples.iter().filter(|sample| sample.complete).map(|sample| (sample.time - START_MS / 1000) / MINUTE);
             assert_eq!(complete.collect::<Vec<_>>(), [0, 4, 5, 6]);

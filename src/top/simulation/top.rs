@@ -7,16 +7,16 @@ use std::time::{Duration, Instant};
 use rusqlite::Connection;
 
 use super::world::START_MS;
-use crate::children::Children;
+use crate::federation::children::Children;
 use crate::federation::{PoolTable, Timing};
-use crate::history::{History, HistoryError};
-use crate::ledger::ClockReading;
-use crate::top::{Keeper, Now, Storage};
+use crate::top::books::ClockReading;
+use crate::top::history::{History, HistoryError};
+use crate::top::{HistoryWriter, Now, Storage};
 
 const TIMING: Timing = Timing { stale_after: Duration::from_secs(30), drop_after: Duration::from_secs(900) };
 
 pub struct TopHost {
-    pub run: Option<(Keeper, Arc<Children>)>,
+    pub run: Option<(HistoryWriter, Arc<Children>)>,
     pub clock_error: i64,
     pub down_until: i64,
     pub database: MemoryDatabase,
@@ -62,7 +62,9 @@ impl TopHost {
         self.started = now;
         self.database.fuse.store(i64::MAX, Relaxed);
         let children = Arc::new(Children::new(PoolTable::new(TIMING, 10, [])));
-        self.run =
-            Some((Keeper::new(Box::new(self.database.clone()), None, children.clone(), self.now(now)), children));
+        self.run = Some((
+            HistoryWriter::new(Box::new(self.database.clone()), None, children.clone(), self.now(now)),
+            children,
+        ));
     }
 }

@@ -9,11 +9,11 @@ use fastrand::Rng;
 use super::leaf::LeafHost;
 use super::pool::{Pool, ROUND};
 use super::top::TopHost;
-use crate::history::Present;
-use crate::ledger::{PEAK_DELAY_MS, SentRequest};
-use crate::query::{PeriodQuestion, Statement, StatementQuestion, time_text};
-use crate::source::Sender;
-use crate::summary::{Homes, Resource};
+use crate::leaf::source::Sender;
+use crate::model::summary::{Homes, Resource};
+use crate::query::{PeriodQuestion, ReportQuestion, UsageReport, time_text};
+use crate::top::books::{PEAK_DELAY_MS, SentRequest};
+use crate::top::history::Present;
 
 pub const STEP: i64 = 2;
 pub const MINUTE: i64 = 60;
@@ -68,7 +68,7 @@ impl World {
                 self.read_journals(false);
             }
             let now = self.top.now(self.time);
-            self.top.run.iter_mut().for_each(|(keeper, _)| keeper.tick(now));
+            self.top.run.iter_mut().for_each(|(writer, _)| writer.tick(now));
             self.end_what_is_killed();
         }
     }
@@ -189,7 +189,7 @@ impl World {
 
     pub fn stop_top(&mut self, seconds: i64) {
         let now = self.top.now(self.time);
-        self.top.run.iter_mut().for_each(|(keeper, _)| keeper.stop(now));
+        self.top.run.iter_mut().for_each(|(writer, _)| writer.stop(now));
         self.top.down_until = self.time + seconds;
         self.end_top();
     }
@@ -211,41 +211,41 @@ impl World {
     pub fn ask(&mut self) {
         self.read_journals(true);
         let now = self.top.now(self.time);
-        self.top.run.iter_mut().for_each(|(keeper, _)| keeper.save_books(now));
+        self.top.run.iter_mut().for_each(|(writer, _)| writer.save_books(now));
     }
 
     fn read_journals(&mut self, up_to_now: bool) {
         let (now, homes) = (self.top.now(self.time), Homes::default());
-        let Some((keeper, children)) = &mut self.top.run else { return };
-        let wanted = keeper.time(now) - if up_to_now { 0 } else { PEAK_DELAY_MS };
-        let authors = children.with_table(|table| table.authors(now.instant));
-        for author in authors.iter().chain(&authors) {
+        let Some((writer, children)) = &mut self.top.run else { return };
+        let wanted = writer.time(now) - if up_to_now { 0 } else { PEAK_DELAY_MS };
+        let sources = children.with_table(|table| table.journal_sources(now.instant));
+        for source in sources.iter().chain(&sources) {
             let is_reached = |leaf: &&LeafHost| self.time >= leaf.frozen_until.max(leaf.cut_until);
             let leaf = self.leaves.iter().filter(is_reached).find_map(|leaf| {
-                leaf.run.as_ref().filter(|run| run.instance == author.instance).map(|run| (run, leaf.moment(self.time)))
+                leaf.run.as_ref().filter(|run| run.instance == source.instance).map(|run| (run, leaf.moment(self.time)))
             });
-            let (homes, mut pages) = (homes.seen_from(&author.pool), 0);
-            while let Some(books) = keeper.books_to_fill(now)
-                && let Some((request, (run, moment))) = books.plan(author, wanted, &homes, now.clocks).zip(leaf)
+            let (homes, mut pages) = (homes.seen_from(&source.pool), 0);
+            while let Some(books) = writer.books_to_fill(now)
+                && let Some((request, (run, moment))) = books.plan(source, wanted, &homes, now.clocks).zip(leaf)
                 && let Some(page) = run.observer.read_journal(request, moment.instant)
-                && books.receive(author, SentRequest { request, time: now.clocks }, page, &homes, now.clocks)
+                && books.receive(source, SentRequest { request, time: now.clocks }, page, &homes, now.clocks)
             {
                 pages += 1;
-                assert!(pages < 100, "the reading of {author:?} does not end");
+                assert!(pages < 100, "the reading of {source:?} does not end");
             }
         }
     }
 
     /// `later` moves the present forward, to reach hours that a clock has put in the future.
-    pub fn report(&mut self, times: [i64; 2], by: &[&str], pools: &[&str], later: i64) -> Statement {
+    pub fn report(&mut self, times: [i64; 2], by: &[&str], pools: &[&str], later: i64) -> UsageReport {
         let [since, until] = times.map(|time| Some(time_text(START_MS / 1000 + time)));
         let [by, pools] = [by, pools].map(|words| words.iter().map(|&word| word.to_owned()).collect());
         let question =
-            StatementQuestion { period: PeriodQuestion { since, until, ..PeriodQuestion::default() }, by, pools };
+            ReportQuestion { period: PeriodQuestion { since, until, ..PeriodQuestion::default() }, by, pools };
         let now = self.top.now(self.time);
-        let (keeper, _) = self.top.run.as_mut().unwrap();
-        let answer = keeper.with_history(now, |history, _, present| {
-            history.statement(&question, &Present { now: present.now + later, ..*present })
+        let (writer, _) = self.top.run.as_mut().unwrap();
+        let answer = writer.with_history(now, |history, _, present| {
+            history.report(&question, &Present { now: present.now + later, ..*present })
         });
         answer.unwrap()
     }
@@ -253,8 +253,8 @@ impl World {
     /// Over all time, wherever a clock has put it.
     pub fn check_totals(&mut self, must_be_all: bool, context: &str) {
         for pool in 0..self.pools.len() {
-            let statement = self.report([-7 * DAY / 2, 7 * DAY / 2], &["user"], &[&format!("p{pool}")], 10 * DAY);
-            self.compare(pool, &statement, [-LEAD, self.time], must_be_all, context);
+            let report = self.report([-7 * DAY / 2, 7 * DAY / 2], &["user"], &[&format!("p{pool}")], 10 * DAY);
+            self.compare(pool, &report, [-LEAD, self.time], must_be_all, context);
         }
     }
 
@@ -264,22 +264,22 @@ impl World {
         let is_complete = |minute: &i64| {
             let times = [MINUTE * minute, MINUTE * (minute + 1)];
             let of_pool = |pool| {
-                let statement = self.report(times, &["user"], &[&format!("p{pool}")], 0);
-                if statement.complete {
-                    self.compare(pool, &statement, times, true, context);
+                let report = self.report(times, &["user"], &[&format!("p{pool}")], 0);
+                if report.complete {
+                    self.compare(pool, &report, times, true, context);
                 }
-                statement.complete
+                report.complete
             };
             (0..pools).map(of_pool).filter(|is_complete| !is_complete).count() == 0
         };
         (0..minutes).filter(is_complete).count()
     }
 
-    fn compare(&self, pool: usize, statement: &Statement, times: [i64; 2], must_be_all: bool, context: &str) {
+    fn compare(&self, pool: usize, report: &UsageReport, times: [i64; 2], must_be_all: bool, context: &str) {
         let seconds = |hours: Option<f64>| 3600.0 * hours.unwrap_or_default();
         let booked: HashMap<_, _> =
-            statement.rows.iter().map(|row| (&*row.by[0], seconds(row.delivery.hours_of(Resource::Cpus)))).collect();
-        let of_pool = seconds(statement.total.hours_of(Resource::Cpus));
+            report.rows.iter().map(|row| (&*row.by[0], seconds(row.delivery.hours_of(Resource::Cpus)))).collect();
+        let of_pool = seconds(report.total.hours_of(Resource::Cpus));
         assert!(
             (booked.values().sum::<f64>() - of_pool).abs() < 0.01,
             "{context}: the users do not add up to the pool"
@@ -292,7 +292,7 @@ impl World {
             assert!(
                 booked <= used + allowed && (!must_be_all || booked >= used - allowed),
                 "{context}: u{user} in p{pool} has {booked} core seconds for {used} ± {error} in {times:?}; {:?}",
-                statement.notes
+                report.notes
             );
         }
     }

@@ -5,9 +5,9 @@ use std::process::Command;
 
 use jiff::{Timestamp, ToSpan};
 use serde_json::json;
-use supercollector::history::History;
-use supercollector::query::Measures;
-use supercollector::summary::{Figures, Gaps, Jobs, Resources, SlotState};
+use supercollector::model::summary::{Gaps, Jobs, Resources, SlotCounts, SlotState};
+use supercollector::query::FigureValues;
+use supercollector::top::history::History;
 
 use crate::browser::{Browser, ENTER, HOME, RIGHT};
 use crate::support::{BINARY, Daemon, Scratch, Server, capture};
@@ -18,10 +18,10 @@ const HOUR: i64 = 3600;
 fn with_a_past(state: &Scratch) -> Server {
     let (path, now) = (state.path("history.sqlite"), Timestamp::now().as_second());
     let past = |_, time: i64| {
-        let mut figures = Figures::default();
+        let mut figures = SlotCounts::default();
         figures.claimed.cpus = (time / HOUR % 24) as u64;
         figures.by_state[SlotState::Claimed as usize] = Resources { slots: 1, cpus: 30, memory_mib: 4096, gpus: 2 };
-        Measures::new(Some(figures), Some(Jobs { running: 1, ..Jobs::default() }), Gaps::default())
+        FigureValues::new(Some(figures), Some(Jobs { running: 1, ..Jobs::default() }), Gaps::default())
     };
     History::open(Path::new(&path)).unwrap().invent(now, 32 * 24 * HOUR, &["chem"], past).unwrap();
     let outage = [now - 130 * HOUR, now - 120 * HOUR];

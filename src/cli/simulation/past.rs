@@ -1,0 +1,107 @@
+//! A made-up past for simulated pools.
+
+use std::f64::consts::TAU;
+
+use crate::model::calendar::{DAY, MINUTE};
+use crate::model::journal::{Book, Level, Levels, Quality, levels_of};
+use crate::model::summary::table::{summed, trim};
+use crate::model::summary::{Figure, Homes, Jobs, Resource, Resources, Shard, SlotState, Summary, stable_hash};
+use crate::query::FigureValues;
+use crate::top::books::{Books, Stretch};
+use crate::top::history::{History, HistoryError};
+
+/// Enough for twelve whole months.
+const LENGTH: i64 = 397 * DAY;
+
+/// Fills the history up to `now` with what the pools might have been.
+pub fn invent_past(
+    history: &mut History,
+    books: &mut Books,
+    pools: &[(&str, &Summary)],
+    now: i64,
+) -> Result<(), HistoryError> {
+    let (names, present): (Vec<_>, Vec<_>) =
+        pools.iter().map(|(name, summary)| (*name, FigureValues::of(summary))).unzip();
+    let then = |index: usize, time| past(present[index], now - time, index as u64);
+    history.invent(now, LENGTH, &names, then)?;
+
+    let homes = Homes::new(pools.iter().copied());
+    let levels: Vec<_> = pools.iter().map(|(_, summary)| levels_of(summary)).collect();
+    let [mut time, _] = books.tiers.row_at(now - LENGTH, now);
+    while time < now {
+        let end = books.tiers.row_at(time, now)[1].min(now);
+        for (index, &pool) in names.iter().enumerate() {
+            let mut levels = resized(&levels[index], then(index, time.midpoint(end)), time);
+            let quality = Quality { is_whole: true, ..Quality::default() };
+            books.enter(
+                Stretch { pool, shard: Shard::WHOLE, times: [1000 * time, 1000 * end], quality, changes: &[] },
+                &mut levels,
+                &homes.seen_from(pool),
+                1000 * now,
+            );
+        }
+        books.find_peaks(1000 * end, 1000 * now);
+        time = end;
+    }
+    history.save(books, now).map(drop)
+}
+
+/// Makes each book add up to the `whole`. Each holder has campaigns of its own.
+fn resized(levels: &Levels, whole: FigureValues, time: i64) -> Levels {
+    let (claimed, mut resized) = (whole.figures.unwrap_or_default().claimed, Vec::new());
+    for book in [Book::Machines, Book::Holders] {
+        let own: Vec<_> = levels.iter().filter(|((own, _), _)| *own == book).collect();
+        let zeal = |hash: u64| 1.2 + (TAU * (time / MINUTE) as f64 / (20_000 + hash % 200_000) as f64).sin();
+        let zeals: Vec<_> = own
+            .iter()
+            .map(|((_, tags), _)| if book == Book::Holders { zeal(stable_hash(tags.as_str().as_bytes())) } else { 1.0 })
+            .collect();
+        let shares = |part: &dyn Fn(&Level) -> u64, whole: u64| {
+            let weights: Vec<_> = own.iter().zip(&zeals).map(|((_, level), zeal)| part(level) as f64 * zeal).collect();
+            let sum = weights.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+            let mut shares: Vec<_> = weights.iter().map(|weight| (weight / sum * whole as f64).ceil() as u64).collect();
+            trim(&mut shares, whole);
+            shares
+        };
+        let [slots, cpus, memory, gpus] = Resource::ALL.map(|what| shares(&|level| level.claimed[what], claimed[what]));
+        let capacity = shares(&|level| level.capacity, whole.get(Figure::CPUS).unwrap_or_default());
+        resized.extend(own.iter().enumerate().map(|(at, (subject, _))| {
+            let claimed = Resources { slots: slots[at], cpus: cpus[at], memory_mib: memory[at], gpus: gpus[at] };
+            ((*subject).clone(), Level { claimed, capacity: capacity[at] })
+        }));
+    }
+    summed(resized)
+}
+
+/// What a simulated pool that is like `now` might have been `seconds_ago`: busier by day and in term, and smaller long ago.
+fn past(now: FigureValues, seconds_ago: i64, seed: u64) -> FigureValues {
+    let (days, offset) = (seconds_ago as f64 / 86_400.0, seed as f64 / 7.0);
+    let wave = |(period, height): (f64, f64)| height * ((TAU * (days / period + offset)).sin() - (TAU * offset).sin());
+    let size = 1.0 - (days / 75.0 + offset.fract()).floor() * 0.04;
+    let (Some(mut figures), Some(jobs)) = (now.figures, now.jobs) else { return now };
+    let usable = figures.claimed.cpus + figures.free.cpus;
+    let share = figures.claimed.cpus as f64 / usable.max(1) as f64;
+    let change = [(0.031, 0.02), (0.17, 0.03), (1.0, 0.12), (7.0, 0.07), (122.0, 0.06)].map(wave).iter().sum::<f64>();
+    let (then, scaled) =
+        ((share + change).clamp(0.05, 0.99), |count: u64, factor: f64| (count as f64 * factor * size) as u64);
+    let resized = |held: Resources, factor| Resources {
+        slots: scaled(held.slots, factor),
+        cpus: scaled(held.cpus, factor),
+        memory_mib: scaled(held.memory_mib, factor),
+        gpus: scaled(held.gpus, factor),
+    };
+    let (busier, freer) = (then / share.max(0.01), (1.0 - then) / (1.0 - share).max(0.01));
+    figures.machines = scaled(figures.machines, 1.0);
+    let usable_gpus = scaled(figures.claimed.gpus + figures.free.gpus, 1.0);
+    (figures.claimed, figures.free) = (resized(figures.claimed, busier), resized(figures.free, freer));
+    figures.free.gpus = usable_gpus.saturating_sub(figures.claimed.gpus);
+    figures.by_state = figures.by_state.map(|held| resized(held, 1.0));
+    figures.by_state[SlotState::Claimed as usize] = figures.claimed;
+    figures.by_state[SlotState::Unclaimed as usize] = figures.free;
+    let idle = scaled(jobs.idle, 1.0).saturating_add_signed((jobs.running as f64 * change) as i64);
+    FigureValues {
+        figures: Some(figures),
+        jobs: Some(Jobs { running: scaled(jobs.running, busier), idle, held: scaled(jobs.held, busier), ..jobs }),
+        ..now
+    }
+}

@@ -1,0 +1,212 @@
+//! What Slurm's jobs mean, in whichever form they came.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use super::Lists;
+use super::{SYSTEM, gres};
+use crate::leaf::batch::draft::{Draft, Whereabouts};
+use crate::leaf::batch::harvest::Harvest;
+use crate::leaf::batch::quoted;
+use crate::model::summary::{Gap, Gaps, JobStatus, Jobs, Load, Resources, Tags, facet};
+
+const RUNNING: &str = "RUNNING COMPLETING CONFIGURING RESIZING SIGNALING STAGE_OUT";
+/// Slurm has given the resources of such a job back to its nodes, though `squeue` still shows them.
+const ENDING: &str = "COMPLETING STAGE_OUT";
+const STARTING: &str = "CONFIGURING";
+const IDLE: &str = "PENDING REQUEUED REQUEUE_FED EXPEDITING";
+const HELD: &str = "REQUEUE_HOLD RESV_DEL_HOLD SPECIAL_EXIT";
+/// As in HTCondor's totals, a suspended job is none of the three.
+const UNCOUNTED: &str = "SUSPENDED STOPPED COMPLETED CANCELLED FAILED TIMEOUT NODE_FAIL PREEMPTED BOOT_FAIL DEADLINE \
+                         OUT_OF_MEMORY REVOKED LAUNCH_FAILED";
+pub(super) const QUEUE_NAME: &str = "squeue";
+/// What a job's id, or a partition, costs besides its text.
+const ENTRY_BYTES: usize = 96;
+/// A job with a longer list of nodes is placed by its partition.
+const MAX_LIST_BYTES: usize = 64 << 10;
+const MAX_NAMED_CLUSTERS: usize = 8;
+
+pub struct Job<'a> {
+    pub id: &'a str,
+    /// Empty if it has not been named.
+    pub cluster: &'a str,
+    /// A state, and in JSON its flags after commas.
+    pub states: &'a str,
+    pub partitions: &'a str,
+    /// These are empty if the listing lacks them.
+    pub user: &'a str,
+    pub account: &'a str,
+    pub reason: &'a str,
+    /// Like `cpu=4,mem=8G,gres/gpu=1`.
+    pub tres: &'a str,
+    /// Like `n[1-3]`.
+    pub nodes: &'a str,
+    /// What it has been given or, while it waits, what each task asks for.
+    pub cpus: Option<u64>,
+    /// None if the listing has no reasons.
+    pub is_held: Option<bool>,
+    /// For how many tasks of an array it stands. None is unknown.
+    pub tasks: Option<u64>,
+}
+
+/// Each partition is a group of jobs. One that waits for several counts in the first.
+#[derive(Default)]
+pub struct JobList {
+    groups: BTreeMap<String, Jobs>,
+    holders: BTreeMap<(Tags, Whereabouts), Load>,
+    /// Some job does not say how many cores it has.
+    lacks_cpus: bool,
+    clusters: BTreeSet<String>,
+    seen: HashSet<String>,
+    gaps: Gaps,
+}
+
+impl Job<'_> {
+    /// Slurm has three reasons of its own for a hold, and several sentences.
+    pub fn is_hold(reason: &str) -> bool {
+        let words = reason.split(|letter: char| !letter.is_ascii_alphanumeric());
+        let is_own = |word: &str| word.starts_with("JobHeld") || word.starts_with("JobHold");
+        // This one lists nodes, whose names may be anything.
+        !reason.contains("ReqNodeNotAvail") && { words }.any(|word| is_own(word) || word.eq_ignore_ascii_case("held"))
+    }
+
+    pub fn add_to(self, harvest: &mut Harvest<'_, Lists>) -> Result<(), String> {
+        let list = harvest.lists.jobs.get_or_insert_default();
+        let group = self.partitions.split(',').next().unwrap_or_default();
+        let for_group = if list.groups.contains_key(group) { 0 } else { 8 * ENTRY_BYTES + group.len() };
+        harvest.room.take(ENTRY_BYTES + self.id.len() + self.cluster.len() + for_group)?;
+        let is = |words: &str| {
+            self.states.split(',').any(|state| words.split(' ').any(|word| word.eq_ignore_ascii_case(state)))
+        };
+        if !list.seen.insert(format!("{} {}", self.id, self.cluster)) {
+            // A waiting job may be listed for each of its partitions.
+            if !is(IDLE) {
+                let id = quoted(self.id);
+                harvest.oddities.note(format!("job {id} is listed twice, and counts once; with -M, leave out -h"));
+            }
+            return Ok(());
+        }
+        list.name_cluster(self.cluster);
+        let jobs = list.groups.entry(group.into()).or_default();
+        let status = if is("REVOKED") {
+            None
+        } else if is(RUNNING) {
+            Some((JobStatus::Running, Gap::JobsRunning))
+        } else if is(HELD) || (is(IDLE) && self.is_held == Some(true)) {
+            Some((JobStatus::Held, Gap::JobsHeld))
+        } else if is(IDLE) {
+            Some((JobStatus::Idle, Gap::JobsIdle))
+        } else {
+            if !is(UNCOUNTED) {
+                let (id, state) = (quoted(self.id), quoted(self.states));
+                harvest.oddities.note(format!("job {id} has the unknown state {state}, and is left out"));
+            }
+            None
+        };
+        match (status, self.tasks) {
+            (Some((status, _)), Some(tasks)) => {
+                jobs[status] = jobs[status].saturating_add(tasks);
+                let (tags, load) = self.share(group, status, tasks, is(ENDING));
+                let nodes = Some(self.nodes).filter(|nodes| load.claimed.cpus > 0 && nodes.len() <= MAX_LIST_BYTES);
+                let holder = (tags, Whereabouts { nodes: nodes.unwrap_or_default().into(), is_starting: is(STARTING) });
+                if !list.holders.contains_key(&holder) {
+                    harvest.room.take(8 * ENTRY_BYTES + holder.0.as_str().len() + holder.1.nodes.len())?;
+                }
+                *list.holders.entry(holder).or_default() += load;
+                list.lacks_cpus |= self.cpus.is_none();
+            }
+            (Some((_, gap)), None) => {
+                list.gaps = list.gaps | Gaps::of(&[gap]);
+                let id = quoted(self.id);
+                harvest.oddities.note(format!("Slurm has cut the list of tasks of job {id}; set SLURM_BITSTR_LEN=0"));
+            }
+            (None, _) => {}
+        }
+        if self.is_held.is_none() {
+            list.lacks_reasons();
+        }
+        Ok(())
+    }
+
+    fn share(&self, group: &str, status: JobStatus, tasks: u64, is_ending: bool) -> (Tags, Load) {
+        let (mut load, cpus) = (Load::default(), self.cpus.unwrap_or_default().saturating_mul(tasks));
+        load.jobs[status] = tasks;
+        let amount = |name: &str| self.tres.split(',').find_map(|item| item.strip_prefix(name)?.strip_prefix('='));
+        let reason = if status == JobStatus::Running {
+            let by_model =
+                self.tres.split(',').filter_map(|item| gres::count(item.strip_prefix("gres/gpu:")?.split_once('=')?.1));
+            let gpus = amount("gres/gpu").and_then(gres::count).or_else(|| by_model.reduce(u64::saturating_add));
+            let memory_mib = amount("mem").and_then(mebibytes);
+            let [memory_mib, gpus] = [memory_mib, gpus].map(Option::unwrap_or_default);
+            if !is_ending {
+                load.claimed = Resources { slots: 0, cpus, memory_mib, gpus };
+            }
+            ""
+        } else {
+            load.pending_cpus = cpus;
+            short_reason(self.reason)
+        };
+        let group = group.replace('@', "_");
+        let tags = [
+            (facet::USER, self.user),
+            (facet::GROUP, &group),
+            (facet::ACCOUNT, self.account),
+            (facet::PENDING_REASON, reason),
+        ];
+        (Tags::new(tags.into_iter().filter(|(_, value)| !["", "(null)"].contains(value))), load)
+    }
+}
+
+fn short_reason(text: &str) -> &str {
+    let reason = text.strip_prefix('(').and_then(|inner| inner.strip_suffix(')')).unwrap_or(text);
+    match reason {
+        // It goes on to list nodes.
+        _ if reason.starts_with("ReqNodeNotAvail") => "ReqNodeNotAvail",
+        // This sentence names three possible causes. Slurm's own code for it says what they have in common.
+        _ if reason.starts_with("Nodes required for job are DOWN") => "Resources",
+        _ => reason,
+    }
+}
+
+/// From a text like `500M` or `1.50G`.
+fn mebibytes(text: &str) -> Option<u64> {
+    let power = ['K', 'M', 'G', 'T', 'P'].iter().position(|unit| text.ends_with(*unit));
+    let number: f64 = text[..text.len() - usize::from(power.is_some())].parse().ok()?;
+    Some((number * 1024_f64.powi(power.map_or(0, |power| power as i32 - 1))).round() as u64)
+}
+
+/// In a list like `1-9:2,12%4`. Slurm ends a long one with dots.
+pub fn tasks_in(list: &str) -> Option<u64> {
+    list.split('%').next()?.split(',').try_fold(0_u64, |sum, item| {
+        let (range, step) = item.split_once(':').unwrap_or((item, "1"));
+        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        let [first, last, step] = [first, last, step].map(|number| number.parse::<u32>().ok());
+        sum.checked_add(u64::from(last?.checked_sub(first?)?.checked_div(step?)?) + 1)
+    })
+}
+
+impl JobList {
+    pub(super) fn name_cluster(&mut self, name: &str) {
+        if !name.is_empty() && self.clusters.len() < MAX_NAMED_CLUSTERS {
+            self.clusters.insert(name[..name.floor_char_boundary(64)].into());
+        }
+    }
+
+    pub(super) fn lacks_reasons(&mut self) {
+        self.gaps = self.gaps | Gaps::of(&[Gap::JobsHeld]);
+    }
+
+    /// The clusters are in the queue's name, so that those of two sources both count.
+    pub fn drafts(self) -> impl Iterator<Item = Draft> {
+        let name = self.clusters.iter().fold(QUEUE_NAME.to_owned(), |name, cluster| name + " " + cluster);
+        let whole = Draft::new(SYSTEM).scheduler(&name, self.groups.values().copied().sum(), self.gaps);
+        let pending = self.holders.values().fold(0_u64, |sum, load| sum.saturating_add(load.pending_cpus));
+        let whole = whole.number("PendingCpus", (!self.lacks_cpus).then_some(pending));
+        let queue = name.clone();
+        let groups = self.groups.into_iter().map(move |(group, jobs)| Draft::new(SYSTEM).group(&group, &name, jobs));
+        let holders = self
+            .holders
+            .into_iter()
+            .map(move |((tags, place), load)| Draft::new(SYSTEM).holder(&tags, &place, &queue, load));
+        [whole].into_iter().chain(groups).chain(holders)
+    }
+}

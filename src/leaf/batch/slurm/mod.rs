@@ -1,0 +1,24 @@
+//! Slurm's nodes and jobs.
+
+mod gres;
+mod hostlist;
+mod job_text;
+mod jobs;
+mod node_text;
+mod nodes;
+mod privacy;
+
+pub use self::hostlist::expand as expand_hostlist;
+pub use self::job_text::{read_jobs, starts_jobs};
+pub use self::jobs::{Job, JobList, tasks_in};
+pub use self::node_text::{read_nodes, starts_node};
+pub use self::nodes::{Fields, KEYS, add_node, node_drafts};
+pub use self::privacy::{has_private_data, hides_jobs, unseen_queue};
+
+const SYSTEM: &str = "Slurm";
+
+#[derive(Default)]
+pub struct Lists {
+    pub nodes: super::node::NodeList,
+    pub jobs: Option<JobList>,
+}

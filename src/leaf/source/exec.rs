@@ -1,0 +1,81 @@
+//! Ads from a command's output.
+
+use std::io;
+use std::process::{ExitStatus, Stdio};
+
+use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::process::{ChildStdout, Command};
+use tokio_util::either::Either;
+use tokio_util::io::SyncIoBridge;
+
+use super::command::{CommandLine, Program};
+use super::load::{Attempt, Loaded};
+use crate::base::os::ProcessTree;
+use crate::leaf::batch;
+
+const MAX_COMPLAINT_BYTES: u64 = 300;
+const MAX_OUTPUT_BYTES: u64 = 1 << 20;
+
+pub async fn read(line: &CommandLine, attempt: Attempt) -> Result<Loaded, String> {
+    let intake = attempt.intake.clone();
+    let load = async |stdout: ChildStdout| {
+        let mut supplement = match line {
+            CommandLine::WithSupplement(_, program) => start(program.command(), Stdio::null()).ok(),
+            _ => None,
+        };
+        let more = supplement.as_mut().and_then(|running| running.take_pipes().0);
+        let all = SyncIoBridge::new(stdout.chain(more.map_or(Either::Left(tokio::io::empty()), Either::Right)));
+        attempt.read(|| Ok(all)).await
+    };
+    let (loaded, status, complaint) = run(line.command(), load).await?;
+    match (loaded, batch::of_no_nodes(&complaint)) {
+        // For `pbsnodes`, a cluster without nodes is a failure.
+        (Ok(mut loaded), Some(ad)) if loaded.blank => {
+            loaded.take(&intake, Ok(&ad));
+            Ok(loaded)
+        }
+        // A pipeline succeeds whatever became of its first command.
+        (Ok(loaded), _) if status.success() && loaded.blank && !complaint.is_empty() => {
+            Err(format!("it printed no ads: {complaint}"))
+        }
+        (loaded, _) if status.success() => loaded,
+        // Giving up on its output may be what ended it.
+        (Err(cause), _) if complaint.is_empty() => Err(format!("it failed ({status}); {cause}")),
+        _ if complaint.is_empty() => Err(format!("it failed ({status})")),
+        _ => Err(format!("it failed ({status}): {complaint}")),
+    }
+}
+
+/// What a command that succeeds has printed, which must be short.
+pub async fn output(program: &Program) -> Option<String> {
+    let mut bytes = Vec::new();
+    let read = async |stdout: ChildStdout| stdout.take(MAX_OUTPUT_BYTES).read_to_end(&mut bytes).await;
+    let (outcome, status, _) = run(program.command(), read).await.ok()?;
+    (outcome.is_ok() && status.success()).then(|| String::from_utf8_lossy(&bytes).trim().to_owned())
+}
+
+/// Also returns the start of its complaints. The command is killed, with all that it started, if the future is dropped.
+async fn run<T>(command: Command, read: impl AsyncFnOnce(ChildStdout) -> T) -> Result<(T, ExitStatus, String), String> {
+    let mut running = start(command, Stdio::piped()).map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound => "it is not installed, or not on the leaf's PATH".to_owned(),
+        _ => format!("cannot start it: {error}"),
+    })?;
+    let (Some(stdout), Some(stderr)) = running.take_pipes() else { return Err("cannot read its output".into()) };
+    let (outcome, complaint) = tokio::join!(read(stdout), start_of(stderr));
+    let status = running.wait().await.map_err(|error| format!("cannot wait for it: {error}"))?;
+    Ok((outcome, status, complaint))
+}
+
+fn start(mut command: Command, stderr: Stdio) -> io::Result<ProcessTree> {
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(stderr);
+    ProcessTree::start(command)
+}
+
+/// The first words of `stream`, on one line. The rest is read too, or the command would block.
+async fn start_of(mut stream: impl AsyncRead + Unpin) -> String {
+    let mut start = Vec::new();
+    // A broken pipe only shortens the complaint.
+    let _ = (&mut stream).take(MAX_COMPLAINT_BYTES).read_to_end(&mut start).await;
+    let _ = tokio::io::copy(&mut stream, &mut tokio::io::sink()).await;
+    String::from_utf8_lossy(&start).split_whitespace().collect::<Vec<_>>().join(" ")
+}

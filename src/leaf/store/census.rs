@@ -1,0 +1,250 @@
+//! The ads that count. Slots are kept by machine, since the counting rules need a machine's slots together.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+
+use dashmap::DashMap;
+use foldhash::fast::RandomState;
+use parking_lot::{Mutex, RwLock};
+
+use super::claims::Claims;
+use super::counting::{Claimant, Facts, Node, Shape, Tally, claims_on, concerns_no_other, has_own_labels};
+use super::overlaps::{Markings, Overlaps, has_any_trace};
+use super::record::Record;
+use super::sightings::{Unseen, is_of_daemon};
+use super::{AdKey, MAP_SHARDS};
+use crate::model::summary::{BUILT_IN_LABELS, Marks, Summary};
+
+/// A row is in the last summary, the next, the journal and the message to a parent. Those hold its text about twice.
+const USAGE_ROW_BYTES: usize = 300;
+const COMPARED_SIBLINGS: usize = 10;
+
+/// One ad's part in the totals passing from one record to another.
+pub struct Replacement {
+    pub old: Option<Arc<Record>>,
+    pub new: Option<Arc<Record>>,
+}
+
+/// One machine's slots, sorted by name. It is copied if it changes while a scan holds it.
+pub type Slots = Arc<Vec<Arc<Record>>>;
+
+/// Locks are taken in the order of the fields.
+pub struct Census {
+    last: Mutex<Summary>,
+    /// Most updates change nothing that is counted, and then the last summary stands.
+    is_outdated: AtomicBool,
+    claims: Mutex<Claims>,
+    overlaps: Mutex<Overlaps>,
+    /// Changes share it. A summary takes it for itself, so that its claims and its totals are of one moment.
+    changing: RwLock<()>,
+    machines: DashMap<Box<[u8]>, Slots, RandomState>,
+    /// The ads that are no slots.
+    others: DashMap<AdKey, Arc<Record>, RandomState>,
+    pub tally: Mutex<Tally>,
+    /// The machines whose claims have to be read again.
+    unread: Mutex<HashSet<Box<[u8]>, RandomState>>,
+    unseen: Mutex<Unseen>,
+    /// About how much memory it takes to know who has claimed what, as of the last summary.
+    pub claim_bytes: AtomicUsize,
+}
+
+impl Census {
+    pub fn new(withholds_guessed_groups: bool) -> Self {
+        let mut tally = Tally::default();
+        tally.jobs.withholds_guessed_groups = withholds_guessed_groups;
+        Self {
+            last: Mutex::default(),
+            is_outdated: AtomicBool::new(true),
+            machines: DashMap::with_hasher_and_shard_amount(RandomState::default(), MAP_SHARDS),
+            others: DashMap::with_hasher_and_shard_amount(RandomState::default(), MAP_SHARDS),
+            tally: Mutex::new(tally),
+            claims: Mutex::default(),
+            overlaps: Mutex::default(),
+            changing: RwLock::default(),
+            unread: Mutex::default(),
+            unseen: Mutex::default(),
+            claim_bytes: AtomicUsize::default(),
+        }
+    }
+
+    pub fn machine_count(&self) -> usize {
+        self.machines.len()
+    }
+
+    /// `name` is in lower case.
+    pub fn machine(&self, name: &[u8]) -> Option<Slots> {
+        self.machines.get(name).map(|slots| slots.clone())
+    }
+
+    pub fn slot_count(&self, machine: &[u8]) -> usize {
+        self.machines.get(machine).map_or(0, |slots| slots.len())
+    }
+
+    /// The jobs of one machine are mostly alike to the counting rules, so their slots can share one copy.
+    pub fn facts_like(&self, facts: &Facts) -> Option<Arc<Facts>> {
+        let slots = self.machines.get(&facts.slot().filter(|slot| slot.shape == Shape::Dynamic)?.machine)?;
+        slots
+            .iter()
+            .take(COMPARED_SIBLINGS)
+            .find(|sibling| *sibling.facts == *facts)
+            .map(|sibling| sibling.facts.clone())
+    }
+
+    pub fn machines(&self) -> Vec<Slots> {
+        self.machines.iter().map(|slots| slots.clone()).collect()
+    }
+
+    pub fn others(&self) -> Vec<Arc<Record>> {
+        self.others.iter().map(|record| record.clone()).collect()
+    }
+
+    pub fn summary(&self, label_names: Vec<String>) -> Summary {
+        let (mut last, mut claims, mut overlaps) = (self.last.lock(), self.claims.lock(), self.overlaps.lock());
+        // Most are read here, while changes go on.
+        self.read_claims(&mut claims, &mut overlaps);
+        let (tally, machines) = {
+            let _alone = self.changing.write();
+            if !self.is_outdated.swap(false, Relaxed) {
+                return last.clone();
+            }
+            self.read_claims(&mut claims, &mut overlaps);
+            let tally = self.tally.lock().clone();
+            let machines = if tally.jobs.has_holders() { self.machines() } else { Vec::new() };
+            (tally, machines)
+        };
+        claims.shrink();
+        let mut nodes: Vec<_> = machines.iter().filter_map(|slots| Node::of(slots)).collect();
+        nodes.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        let mut words = String::new();
+        let by_claimant = claims.by_claimant(&mut words);
+        *last = Summary { marks: overlaps.markings.checksums(), ..tally.summary(label_names, &by_claimant, &nodes) };
+        last.set_overlaps(overlaps.each(tally.overlap_counter(&by_claimant, &nodes)));
+        let rows = last.usage_rows().map(|(tags, _)| USAGE_ROW_BYTES + 2 * tags.as_str().len());
+        self.claim_bytes.store(claims.bytes() + rows.sum::<usize>(), Relaxed);
+        last.clone()
+    }
+
+    /// As of the last summary.
+    pub fn claimants(&self) -> Vec<Claimant<'static>> {
+        self.claims
+            .lock()
+            .by_claimant(&mut String::new())
+            .into_iter()
+            .map(|(claimant, _)| claimant.into_owned())
+            .collect()
+    }
+
+    pub fn markings(&self) -> Markings {
+        self.overlaps.lock().markings.clone()
+    }
+
+    pub fn mark(&self, marks: &Marks) {
+        let mut overlaps = self.overlaps.lock();
+        let changed = overlaps.markings.take(marks);
+        for slots in self.machines().iter().filter(|slots| has_any_trace(slots, &changed)) {
+            mark(&mut self.unread.lock(), slots[0].machine().unwrap_or_default());
+        }
+        self.is_outdated.fetch_or(!changed.is_empty(), Relaxed);
+    }
+
+    pub fn take_unseen(&self) -> Unseen {
+        std::mem::take(&mut *self.unseen.lock())
+    }
+
+    pub fn pass_locks(&self) {
+        drop((self.changing.read(), self.tally.lock()));
+    }
+
+    fn read_claims(&self, claims: &mut Claims, overlaps: &mut Overlaps) {
+        let unread = std::mem::take(&mut *self.unread.lock());
+        for machine in unread {
+            let slots = self.machines.get(&machine);
+            let slots = slots.as_ref().map_or(&[][..], |slots| &slots[..]);
+            overlaps.set(&machine, slots);
+            claims.set(machine, claims_on(slots));
+        }
+    }
+
+    pub fn apply(&self, Replacement { old, new }: &Replacement) {
+        let _shared = self.changing.read();
+        let Some(either) = new.as_ref().or(old.as_ref()) else { return };
+        match [old, new].map(|record| record.as_ref().and_then(|record| record.machine())) {
+            [None, None] => {
+                match new {
+                    Some(new) => self.others.insert(new.key.clone(), new.clone()),
+                    None => self.others.remove(&either.key).map(|(_, record)| record),
+                };
+                self.tally.lock().jobs.set(&either.key, new.as_ref().map(|record| &*record.facts));
+                if old.as_ref().map(|record| &record.facts) != new.as_ref().map(|record| &record.facts) {
+                    self.is_outdated.store(true, Relaxed);
+                }
+                if is_of_daemon(&either.key) {
+                    self.unseen.lock().daemons.insert(either.key.clone());
+                }
+            }
+            [Some(before), Some(after)] if before != after => {
+                self.replace(before, old.as_ref(), None);
+                self.replace(after, None, new.as_ref());
+            }
+            [_, Some(machine)] | [Some(machine), _] => self.replace(machine, old.as_ref(), new.as_ref()),
+        }
+    }
+
+    /// Takes the share of what changes out of the totals, and puts the new one in.
+    fn replace(&self, machine: &[u8], old: Option<&Arc<Record>>, new: Option<&Arc<Record>>) {
+        let mut entry =
+            self.machines.get_mut(machine).unwrap_or_else(|| self.machines.entry(machine.into()).or_default());
+        let slots = Arc::make_mut(&mut entry);
+        let found = match (old, new) {
+            // Comparing addresses reads no other slot's memory.
+            (Some(old), _) => slots.iter().position(|slot| Arc::ptr_eq(slot, old)).ok_or(slots.len()),
+            // Slots share a type and have no scope, so their keys sort as their names do.
+            (None, Some(new)) => slots.binary_search_by(|slot| slot.key.cmp(&new.key)),
+            (None, None) => return,
+        };
+        let (Ok(place) | Err(place)) = found;
+        if old.zip(new).is_none_or(|(old, new)| !Arc::ptr_eq(&old.facts, &new.facts) || !old.ad.agrees_with(&new.ad)) {
+            self.is_outdated.store(true, Relaxed);
+            mark(&mut self.unread.lock(), machine);
+            if slots.len() <= 1 || old.into_iter().chain(new).any(|slot| !slot.is_dynamic_slot()) {
+                mark(&mut self.unseen.lock().machines, machine);
+            }
+        }
+        if let Some((old, new)) = old.zip(new)
+            && (Arc::ptr_eq(&old.facts, &new.facts) || old.facts == new.facts)
+        {
+            return slots[place] = new.clone();
+        }
+        let has_operators_labels =
+            |record: &Arc<Record>| record.facts.slot().is_some_and(|slot| slot.labels.len() > BUILT_IN_LABELS.len());
+        // Children with labels of their own share what their parent has given, so they are counted together.
+        let has_labelled_children = || {
+            let is_child = old.into_iter().chain(new).all(|record| record.is_dynamic_slot());
+            !is_child || has_own_labels(old.into_iter().chain(new), slots)
+        };
+        let is_alone = concerns_no_other([old, new])
+            && !(old.or(new).is_some_and(has_operators_labels) && has_labelled_children());
+        let changing = |all: usize, own: bool| if is_alone { place..place + usize::from(own) } else { 0..all };
+        let mut tally = self.tally.lock();
+        tally.remove(slots, &slots[changing(slots.len(), found.is_ok())]);
+        slots.splice(place..place + usize::from(found.is_ok()), new.cloned());
+        tally.add(slots, &slots[changing(slots.len(), new.is_some())]);
+        let is_empty = slots.is_empty();
+        drop((tally, entry));
+        if is_empty {
+            self.machines.remove_if(machine, |_, slots| slots.is_empty());
+        }
+    }
+
+    pub fn shrink(&self) {
+        super::shrink(&self.machines);
+        super::shrink(&self.others);
+    }
+}
+
+fn mark(machines: &mut HashSet<Box<[u8]>, RandomState>, machine: &[u8]) {
+    if !machines.contains(machine) {
+        machines.insert(machine.into());
+    }
+}

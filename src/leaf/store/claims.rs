@@ -1,0 +1,132 @@
+//! A pool's claims, by machine. A busy machine changes many times between two summaries, so it is only marked then.
+
+use std::collections::HashMap;
+
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
+
+use super::counting::Claimant;
+use crate::model::summary::{Resource, Resources};
+
+/// About what an entry of a map takes besides its texts.
+const ENTRY_BYTES: usize = 64;
+
+/// Nearly each claim may have a claimant of its own, but they are made of few words.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Packed {
+    /// The places of its user, schedd, client, stated group and accounting group. The first word is empty, and stands for none.
+    words: [u32; 5],
+    /// Its accounting group is that word and then its user.
+    ends_in_user: bool,
+}
+
+/// All that one claimant has on one machine, indexed by [`Resource`].
+type Holding = (Packed, [u32; 4]);
+
+struct Words(IndexSet<Box<str>, RandomState>);
+
+impl Default for Words {
+    fn default() -> Self {
+        Self([Box::default()].into_iter().collect())
+    }
+}
+
+impl Words {
+    fn place(&mut self, word: &str) -> u32 {
+        self.0.get_index_of(word).unwrap_or_else(|| self.0.insert_full(word.into()).0) as u32
+    }
+
+    fn pack(&mut self, Claimant { user, accounting_group, group, schedd, client }: &Claimant<'_>) -> Packed {
+        let start = accounting_group.strip_suffix(&**user);
+        let words = [user, schedd, client, group, start.unwrap_or(accounting_group)].map(|word| self.place(word));
+        Packed { words, ends_in_user: start.is_some() }
+    }
+
+    fn parts_of_group(&self, Packed { words: [user, .., group], ends_in_user }: Packed) -> [&str; 2] {
+        [&self.0[group as usize], if ends_in_user { &self.0[user as usize] } else { "" }]
+    }
+
+    /// Takes its accounting group off the start of `groups`.
+    fn unpack<'a>(&'a self, packed: Packed, groups: &mut &'a str) -> Claimant<'a> {
+        let [user, schedd, client, stated, _] = packed.words.map(|place| self.0[place as usize].as_ref().into());
+        let group;
+        (group, *groups) = groups.split_at(self.parts_of_group(packed).map(str::len).iter().sum());
+        Claimant { user, accounting_group: group.into(), group: stated, schedd, client }
+    }
+}
+
+#[derive(Default)]
+pub struct Claims {
+    by_machine: HashMap<Box<[u8]>, Box<[Holding]>, RandomState>,
+    words: Words,
+    /// How many words there were when all were last in use.
+    used_words: usize,
+}
+
+impl Claims {
+    pub fn set(&mut self, machine: Box<[u8]>, claims: Vec<(Claimant<'_>, Resources)>) {
+        let amounts = |claimed: &Resources| Resource::ALL.map(|own| claimed[own].try_into().unwrap_or(u32::MAX));
+        let holdings: Box<[_]> =
+            claims.iter().map(|(claimant, claimed)| (self.words.pack(claimant), amounts(claimed))).collect();
+        if holdings.is_empty() {
+            self.by_machine.remove(&machine);
+        } else {
+            self.by_machine.insert(machine, holdings);
+        }
+    }
+
+    /// The accounting groups are spelt out in `groups`, since thousands of small texts would leave gaps in memory.
+    pub fn by_claimant<'a>(&'a self, groups: &'a mut String) -> Vec<(Claimant<'a>, Resources)> {
+        let mut sums = HashMap::<Packed, Resources, RandomState>::default();
+        for (claimant, amounts) in self.by_machine.values().flatten() {
+            let sum = sums.entry(*claimant).or_default();
+            Resource::ALL.into_iter().zip(amounts).for_each(|(resource, &amount)| sum[resource] += u64::from(amount));
+        }
+        *groups = sums.keys().flat_map(|&claimant| self.words.parts_of_group(claimant)).collect();
+        let mut rest = groups.as_str();
+        sums.iter().map(|(&claimant, &claimed)| (self.words.unpack(claimant, &mut rest), claimed)).collect()
+    }
+
+    pub fn bytes(&self) -> usize {
+        let of_machines = self.by_machine.iter().map(|(name, holdings)| name.len() + size_of_val(&**holdings));
+        of_machines.chain(self.words.0.iter().map(|word| word.len())).map(|bytes| ENTRY_BYTES + bytes).sum()
+    }
+
+    /// Gives back the memory of the machines and the words that have gone.
+    pub fn shrink(&mut self) {
+        self.by_machine.shrink_to(2 * self.by_machine.len());
+        if self.words.0.len() > 2 * self.used_words + 1024 {
+            let old = std::mem::take(&mut self.words);
+            for (claimant, _) in self.by_machine.values_mut().flatten() {
+                claimant.words = claimant.words.map(|place| self.words.place(&old.0[place as usize]));
+            }
+            self.used_words = self.words.0.len();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn claimants_come_back_as_they_were_after_their_words_have_moved() {
+        let (mut claims, one) = (Claims::default(), Resources { cpus: 1, ..Resources::default() });
+        for number in 0..3000 {
+            let user = format!("user{number}");
+            let groups = [format!("group.{user}"), user.clone(), "alone".into()];
+            let named = Claimant { user: user.as_str().into(), ..Claimant::default() };
+            let mut own = groups.map(|group| Claimant { accounting_group: group.into(), ..named.clone() }).to_vec();
+            own.push(Claimant { client: "host".into(), ..named });
+            own.push(Claimant { accounting_group: "x".into(), ..Claimant::default() });
+            claims.set(b"machine"[..].into(), own.iter().map(|claimant| (claimant.clone(), one)).collect());
+            claims.shrink();
+            let mut groups = String::new();
+            let mut found: Vec<_> = claims.by_claimant(&mut groups).into_iter().map(|(claimant, _)| claimant).collect();
+            found.sort();
+            own.sort();
+            assert_eq!(found, own);
+        }
+        assert!(claims.words.0.len() < 1100);
+    }
+}

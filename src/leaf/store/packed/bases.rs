@@ -1,0 +1,133 @@
+//! The search for the best base and layer for a new ad.
+
+use std::collections::{HashMap, HashSet};
+use std::hash::BuildHasher;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Weak};
+
+use foldhash::fast::RandomState;
+use parking_lot::Mutex;
+
+use super::base::Base;
+use super::delta::EDIT_BYTES;
+use super::layer::Register;
+use crate::classad::{AdText, Flaw, Name};
+
+/// Bases that ads could do without may take this much, and an eighth of what the ads take.
+const SPARE_BASE_BYTES: usize = 2 << 20;
+const SKETCH_SIZE: usize = 32;
+/// The differences of about a hundred ads.
+const REMEMBERED_EDITS: usize = 1 << 15;
+
+/// The smallest line hash in each of some buckets. Ads agree in as many buckets as they do in lines.
+#[derive(Clone, Copy, Debug)]
+pub struct Sketch([u32; SKETCH_SIZE]);
+
+impl Sketch {
+    const EMPTY_BUCKET: u32 = u32::MAX;
+
+    fn hashes(&self) -> impl Iterator<Item = u32> {
+        self.0.into_iter().filter(|&hash| hash != Self::EMPTY_BUCKET)
+    }
+
+    fn likeness(&self, other: &Self) -> usize {
+        self.0.iter().zip(other.0).filter(|(ours, theirs)| *ours == theirs).count()
+    }
+}
+
+/// Finds bases by likeness. It keeps none alive: a base goes with the last ad that uses it.
+#[derive(Default)]
+pub struct Bases {
+    pub(super) seed: RandomState,
+    /// Hashes of the names whose values an ad's fingerprint covers.
+    watched: HashSet<u64, RandomState>,
+    state: Mutex<State>,
+    pub(super) register: Arc<Register>,
+}
+
+#[derive(Default)]
+struct State {
+    by_line_hash: HashMap<u32, Weak<Base>, RandomState>,
+    /// Bytes spent on poor fits since the last base was made.
+    waste: usize,
+    /// Bits of the hashes of the latest edits of ads that fitted poorly.
+    edits: Vec<u16>,
+}
+
+impl Bases {
+    pub fn watching<'a>(names: impl IntoIterator<Item = &'a Name>) -> Self {
+        Self { watched: names.into_iter().map(Name::hash).collect(), ..Self::default() }
+    }
+
+    /// About how much memory the ads take, those of unfinished polls included.
+    pub fn bytes_in_use(&self) -> usize {
+        self.register.base_bytes.load(Relaxed) + self.register.ad_bytes.load(Relaxed)
+    }
+
+    pub fn shrink(&self) {
+        crate::leaf::store::shrink(&self.register.layers);
+    }
+
+    pub fn watches(&self, name_hash: u64) -> bool {
+        self.watched.contains(&name_hash)
+    }
+
+    /// Ads of different kinds have nothing in common here.
+    pub fn sketch(&self, ad: &AdText, kind: u64) -> Sketch {
+        let mut buckets = [Sketch::EMPTY_BUCKET; SKETCH_SIZE];
+        for line in ad.lines() {
+            let hash = self.seed.hash_one(line) ^ kind;
+            let bucket = &mut buckets[hash as usize % SKETCH_SIZE];
+            *bucket = (*bucket).min((hash >> 32) as u32);
+        }
+        Sketch(buckets)
+    }
+
+    pub fn most_like(&self, sketch: &Sketch) -> Option<Arc<Base>> {
+        let state = self.state.lock();
+        let mut candidates: Vec<_> = sketch.hashes().filter_map(|hash| state.by_line_hash.get(&hash)).collect();
+        candidates.sort_unstable_by_key(|base| base.as_ptr());
+        candidates.dedup_by_key(|base| base.as_ptr());
+        candidates.into_iter().filter_map(Weak::upgrade).max_by_key(|base| base.sketch.likeness(sketch))
+    }
+
+    /// The bytes of those edits that some other ad has needed too. No base would save the others, such as an ad's statistics.
+    pub fn recurring<'a>(&self, edits: impl Iterator<Item = (u16, &'a [u8])>) -> usize {
+        let seen = &mut self.state.lock().edits;
+        seen.resize(REMEMBERED_EDITS, 0);
+        let recurring = edits.filter(|edit| {
+            let hash = self.seed.hash_one(edit);
+            let mark = (hash >> 48) as u16;
+            std::mem::replace(&mut seen[hash as usize % REMEMBERED_EDITS], mark) == mark
+        });
+        recurring.map(|(_, text)| EDIT_BYTES + text.len()).sum()
+    }
+
+    /// Whether poor fits have by now wasted the price of a new base twice over. Waste never
+    /// ends where machines come and go, so bases have a share of the memory too.
+    pub fn worth_another(&self, wasted: usize, price: usize) -> bool {
+        if self.register.base_bytes.load(Relaxed) > SPARE_BASE_BYTES + self.register.ad_bytes.load(Relaxed) / 8 {
+            return false;
+        }
+        let mut state = self.state.lock();
+        state.waste += wasted;
+        let worth_it = state.waste > 2 * price;
+        if worth_it {
+            state.waste = 0;
+        }
+        worth_it
+    }
+
+    pub fn add(&self, ad: &AdText, sketch: Sketch) -> Result<Arc<Base>, Flaw> {
+        let base = Arc::new(Base::new(ad, sketch, self)?);
+        let table = &mut self.state.lock().by_line_hash;
+        if table.len() + SKETCH_SIZE > table.capacity() {
+            table.retain(|_, base| base.strong_count() > 0);
+            // Room for as much again keeps these passes rare.
+            table.shrink_to(2 * table.len());
+            table.reserve(table.len());
+        }
+        table.extend(sketch.hashes().map(|hash| (hash, Arc::downgrade(&base))));
+        Ok(base)
+    }
+}

@@ -1,0 +1,184 @@
+//! Chooses an ad's base and layer, and writes the rest. Only values that the store does not hold yet are checked.
+
+use std::cell::RefCell;
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use super::PackedAd;
+use super::base::Base;
+use super::bases::Bases;
+use super::comparison::{Comparison, Edit, is_own};
+use super::delta::{ADDED, AS_IN_BASE, Delta, DeltaWriter, EDIT_BYTES, split_added};
+use super::layer::Layer;
+use crate::classad::{AdText, Flaw, Name, check_value};
+use crate::leaf::store::{AdKey, AdKind};
+
+/// A value this long is looked for in the ad's last version before it is parsed.
+const COSTLY_VALUE_BYTES: usize = 64;
+/// About what is particular to one slot. More than that is probably shared with some other ads.
+const GOOD_FIT_BYTES: usize = 1600;
+/// A layer that saves an ad less is not worth a place in the register.
+const LEAST_SAVING_BYTES: usize = 32;
+
+thread_local! {
+    static PACKER: RefCell<Packer> = RefCell::default();
+}
+
+pub fn pack(ad: &AdText, key: &AdKey, previous: Option<&PackedAd>, bases: &Bases) -> Result<PackedAd, Flaw> {
+    let (kind, family) = kinship(key, bases);
+    PACKER.with_borrow_mut(|packer| packer.pack(&Incoming { ad, previous, bases, kind, family }))
+}
+
+/// Its kind and its family.
+pub fn kinship(key: &AdKey, bases: &Bases) -> (u64, Option<u64>) {
+    let [my_type, name, _] = key.parts();
+    let (local, startd) = name.split_at(memchr::memchr(b'@', name).unwrap_or(name.len()));
+    // A dynamic slot has other attributes than its parent.
+    let is_slot = key.kind() == AdKind::Slot && !startd.is_empty();
+    let kind = bases.seed.hash_one((my_type, is_slot && local.contains(&b'_')));
+    (kind, is_slot.then(|| bases.seed.hash_one((kind, startd))))
+}
+
+struct Incoming<'a> {
+    ad: &'a AdText,
+    previous: Option<&'a PackedAd>,
+    bases: &'a Bases,
+    /// Ads of one kind may share a base, and those of one family a layer.
+    kind: u64,
+    family: Option<u64>,
+}
+
+/// Scratch space, kept between ads.
+#[derive(Default)]
+struct Packer {
+    comparison: Comparison,
+    writer: DeltaWriter,
+}
+
+impl Packer {
+    fn pack(&mut self, incoming: &Incoming<'_>) -> Result<PackedAd, Flaw> {
+        let Incoming { ad, previous, bases, family, .. } = *incoming;
+        let last = previous.map(|previous| &previous.layer);
+        let newest = || family.and_then(|family| bases.register.layer_of(family));
+        let of_sibling = if last.is_none() { newest() } else { None };
+        let (base, cost) = self.choose_base(incoming, last.or(of_sibling.as_ref()))?;
+        let fingerprint = self.comparison.list_edits(ad, &base, bases)?;
+
+        // A layer that only this ad has is made anew, or it would keep values that no one has any more.
+        if let Some(layer) = last.filter(|layer| Arc::strong_count(layer) > 1)
+            && self.write_over(layer, &base, incoming)?
+        {
+            return Ok(PackedAd::new(layer.clone(), self.writer.finish(), fingerprint));
+        }
+        if let Some(layer) =
+            of_sibling.or_else(newest).filter(|layer| last.is_none_or(|last| !Arc::ptr_eq(last, layer)))
+            && self.write_over(&layer, &base, incoming)?
+        {
+            return Ok(PackedAd::new(layer, self.writer.finish(), fingerprint));
+        }
+        self.writer.clear();
+        for &edit in &self.comparison.edits {
+            incoming.write_checked(edit, &base, &mut self.writer)?;
+        }
+        let delta = self.writer.finish();
+        let layer = last.filter(|last| Arc::ptr_eq(&last.base, &base) && last.delta == delta).cloned();
+        Ok(PackedAd::new(layer.unwrap_or_else(|| Layer::new(base, delta, family, cost)), Box::default(), fingerprint))
+    }
+
+    /// Also returns how poorly it fitted when it was chosen. The comparison is left at that base.
+    fn choose_base(&mut self, incoming: &Incoming<'_>, near: Option<&Arc<Layer>>) -> Result<(Arc<Base>, usize), Flaw> {
+        let Incoming { ad, bases, kind, .. } = *incoming;
+        let good_fit = (ad.size() / 6).min(GOOD_FIT_BYTES);
+        if let Some(near) = near
+            && self.comparison.compare(ad, &near.base, bases).bytes <= good_fit + near.cost as usize
+        {
+            return Ok((near.base.clone(), near.cost as usize));
+        }
+        let sketch = bases.sketch(ad, kind);
+        if let Some(base) = bases.most_like(&sketch) {
+            let misfit = self.comparison.compare(ad, &base, bases);
+            let is_tolerable = misfit.lines <= ad.len() * 3 / 4;
+            if misfit.bytes <= good_fit || (is_tolerable && !self.wants_another(incoming, &base, good_fit)?) {
+                return Ok((base, misfit.bytes));
+            }
+        }
+        let base = bases.add(ad, sketch)?;
+        self.comparison.compare(ad, &base, bases);
+        Ok((base, 0))
+    }
+
+    /// The comparison is at `base`.
+    fn wants_another(&mut self, incoming: &Incoming<'_>, base: &Base, good_fit: usize) -> Result<bool, Flaw> {
+        let Incoming { ad, bases, .. } = *incoming;
+        self.comparison.list_edits(ad, base, bases)?;
+        let edits = self.comparison.edits.iter().map(|edit| (edit.key, edit.text(ad)));
+        let wasted = bases.recurring(edits.filter(|(_, text)| !is_own(text)));
+        // Some recur by chance.
+        let wants_another = bases.worth_another(wasted.saturating_sub(good_fit / 2), ad.size());
+        // Listing them has used the comparison up.
+        self.comparison.compare(ad, base, bases);
+        Ok(wants_another)
+    }
+
+    /// Writes where the ad differs from `layer`, and returns whether that saves enough.
+    fn write_over(&mut self, layer: &Layer, base: &Arc<Base>, incoming: &Incoming<'_>) -> Result<bool, Flaw> {
+        if !Arc::ptr_eq(&layer.base, base) {
+            return Ok(false);
+        }
+        let (Self { comparison, writer }, ad, shared) = (self, incoming.ad, Delta::new(&layer.delta));
+        let (inherited, added) = comparison.edits.split_at(comparison.edits.partition_point(|edit| !edit.is_added()));
+        let (mut beneath, mut whole) = (shared.starting_at(0).take_while(|(key, _)| *key < ADDED).peekable(), 0);
+        writer.clear();
+        for &edit in inherited {
+            while let Some((key, _)) = beneath.next_if(|(key, _)| *key < edit.key) {
+                writer.push(key, AS_IN_BASE);
+            }
+            whole += EDIT_BYTES + edit.text(ad).len();
+            if beneath.next_if(|(key, _)| *key == edit.key).is_none_or(|(_, text)| text != edit.text(ad)) {
+                incoming.write_checked(edit, base, writer)?;
+            }
+        }
+        beneath.for_each(|(key, _)| writer.push(key, AS_IN_BASE));
+
+        let is_held = |key: u16, name: &[u8]| {
+            let from_key = &added[added.partition_point(|edit| edit.key < key)..];
+            let mut same_key = from_key.iter().take_while(|edit| edit.key == key);
+            same_key.any(|edit| split_added(edit.text(ad)).0.eq_ignore_ascii_case(name))
+        };
+        let mut lacking =
+            shared.starting_at(ADDED).filter(|&(key, line)| !is_held(key, split_added(line).0)).peekable();
+        let without_value = |line: &[u8]| [split_added(line).0, b"="].concat();
+        for &edit in added {
+            while let Some((key, line)) = lacking.next_if(|(key, _)| *key < edit.key) {
+                writer.push(key, &without_value(line));
+            }
+            whole += EDIT_BYTES + edit.text(ad).len();
+            if !shared.added(edit.key).any(|attribute| attribute == split_added(edit.text(ad))) {
+                incoming.write_checked(edit, base, writer)?;
+            }
+        }
+        lacking.for_each(|(key, line)| writer.push(key, &without_value(line)));
+        Ok(writer.size() == 0 || writer.size() + LEAST_SAVING_BYTES.max(layer.delta.len() / 5) <= whole)
+    }
+}
+
+impl Incoming<'_> {
+    #[inline]
+    fn write_checked(&self, edit: Edit, base: &Base, writer: &mut DeltaWriter) -> Result<(), Flaw> {
+        let text = edit.text(self.ad);
+        let value = if edit.is_added() { split_added(text).1 } else { text };
+        let is_known = || {
+            let name = if edit.is_added() { split_added(text).0 } else { base.name(edit.key.into()) };
+            self.previous.and_then(|last| last.get(&Name::new(name))) == Some(value)
+        };
+        if value.is_empty() || (value.len() >= COSTLY_VALUE_BYTES && value[0] != b'"' && is_known()) {
+            writer.push(edit.key, text);
+            return Ok(());
+        }
+        match check_value(value).map_err(|error| self.ad.bad_value(edit.line.into(), &error))? {
+            None => writer.push(edit.key, text),
+            Some(mended) => writer.push(edit.key, &[&text[..text.len() - value.len()], &mended].concat()),
+        }
+        Ok(())
+    }
+}

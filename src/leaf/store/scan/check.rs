@@ -1,0 +1,125 @@
+//! Looks at each machine and daemon for trouble, and for what would explain a puzzling total.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::judge::Judge;
+use super::{doubts, machines, rules, troubles};
+use crate::classad::{Name, Value, attribute_value};
+use crate::leaf::store::counting::{CapacityChange, FactReader, Share, address_of};
+use crate::leaf::store::{AdKind, Record, Store};
+use crate::model::summary::{SlotCounts, label_value};
+use crate::query::inquiry::{Body, CheckInquiry, Finding, Item, SortKey, compile_all};
+
+pub fn scan(store: &Store, inquiry: &CheckInquiry, judge: &mut Judge, now: Instant) -> Result<Vec<Item>, String> {
+    let (compiled, types) = (compile_all("a rule", &inquiry.rules)?, inquiry.types.as_deref().unwrap_or_default());
+    let mut view = store.view_of_types(types, None);
+    let (mut items, clock) = (doubts::of_types(types, &view, store), troubles::clock_of(store));
+    let apply_rules = |ads: &[Arc<Record>], judge: &mut Judge| -> Result<Vec<_>, String> {
+        let rules = compiled.iter().zip(&inquiry.rules);
+        rules.filter_map(|(rule, source)| rules::apply(rule, source, ads, judge).transpose()).collect()
+    };
+    let mut add = |name: &[u8], body| items.push(Item { order: vec![SortKey::text(name)], ..Item::unordered(body) });
+    for slots in machines(&view.machines) {
+        let key = slots[0].machine().unwrap_or_default();
+        let (machine, mut findings) = (label_value(key), capacity_changes(slots, now));
+        for slots in startds(slots).into_values() {
+            let figures: SlotCounts = Share::of(&slots).0.into_iter().map(|(_, figures)| figures).sum();
+            findings.extend(unslotted(&slots, &figures).into_iter().chain(stranded(&slots[0], &figures)));
+            findings.extend(troubles::of_startd(&slots, clock, judge)?);
+            if let Some(identity) = identity(&slots[0]) {
+                add(key, Body::Startd { machine: machine.clone(), identity });
+            }
+        }
+        findings.extend(apply_rules(slots, judge)?);
+        findings
+            .into_iter()
+            .for_each(|finding| add(key, Body::Finding(Finding { machine: machine.clone(), ..finding })));
+    }
+    let others = std::mem::take(&mut view.others);
+    for ad in others.iter().filter(|ad| !ad.is_absent()) {
+        let of_rules = if inquiry.types.is_some() { apply_rules(std::slice::from_ref(ad), judge)? } else { Vec::new() };
+        let (name, is_of_schedd) = (ad.key.name(), ad.key.kind() == AdKind::Scheduler);
+        for finding in troubles::of_daemon(ad, clock).into_iter().chain(of_rules) {
+            add(name, Body::Finding(Finding { machine: label_value(name), is_of_schedd, ..finding }));
+        }
+    }
+    for finding in troubles::of_lost_daemons(store, types, &others, now) {
+        add(finding.machine.clone().as_bytes(), Body::Finding(finding));
+    }
+    if inquiry.types.is_none() {
+        items.extend(doubts::of_wrong_type(&compiled, &view, store));
+    }
+    items.sort_by(|a, b| a.order.cmp(&b.order));
+    Ok(items)
+}
+
+/// `slot1@glidein_7@host` belongs to `glidein_7@host`.
+fn startd_name(slot: &Record) -> &[u8] {
+    let name = slot.key.name();
+    memchr::memchr(b'@', name).map_or(name, |sign| &name[sign + 1..])
+}
+
+/// The available slots of each startd.
+fn startds(slots: &[Arc<Record>]) -> BTreeMap<&[u8], Vec<Arc<Record>>> {
+    let mut startds = BTreeMap::<_, Vec<_>>::new();
+    let available = slots.iter().filter(|record| record.facts.slot().is_some_and(|slot| !slot.standing.unavailable));
+    available.for_each(|slot| startds.entry(startd_name(slot)).or_default().push(slot.clone()));
+    startds
+}
+
+fn value_of(slot: &Record, attribute: &str) -> Value {
+    attribute_value(&slot.ad, &Name::new(attribute))
+}
+
+/// Hosts in two pools may share a name, but not a name and an address.
+fn identity(slot: &Record) -> Option<String> {
+    let place = match address_of(FactReader(&slot.ad)) {
+        Some(address) => String::from_utf8_lossy(&address).into_owned(),
+        None => value_of(slot, "DaemonStartTime").number()?.to_string(),
+    };
+    Some(format!("{} {place}", label_value(startd_name(slot))))
+}
+
+fn unslotted(slots: &[Arc<Record>], figures: &SlotCounts) -> Vec<Finding> {
+    let given = figures.whole();
+    // An even split of memory leaves up to a MiB for each slot.
+    let kinds = [
+        ("TotalCpus", given.cpus, 0, "cores"),
+        ("TotalMemory", given.memory_mib, given.slots, "MiB of memory"),
+        ("TotalGPUs", given.gpus, 0, "GPUs"),
+    ];
+    let gap = |(attribute, given, slack, unit): (&str, u64, u64, &str)| {
+        let total = value_of(&slots[0], attribute).number()?.round() as u64;
+        let left = total.checked_sub(given).filter(|&left| left > slack)?;
+        let detail = format!("{left} of the {total} {unit} of {} are in no slot", label_value(startd_name(&slots[0])));
+        Some(Finding::new(
+            Finding::NOT_IN_ANY_SLOT,
+            detail,
+            &[(attribute, total), ("InSlots", given), ("InNoSlot", left)],
+        ))
+    };
+    kinds.into_iter().filter_map(gap).collect()
+}
+
+fn stranded(slot: &Record, figures: &SlotCounts) -> Option<Finding> {
+    let cpus = Some(figures.stranded.cpus).filter(|&cpus| cpus > 0)?;
+    let detail = format!("{} has {cpus} cores left, but no memory to go with them", label_value(startd_name(slot)));
+    Some(Finding::new(Finding::STRANDED, detail, &[("CpusStranded", cpus)]))
+}
+
+fn capacity_changes(slots: &[Arc<Record>], now: Instant) -> Vec<Finding> {
+    // All slots of a machine tell of the same change.
+    let changes = slots.iter().flat_map(|slot| &slot.capacity_changes);
+    let distinct: BTreeMap<_, _> = changes.map(|change| ((change.attribute, change.from, change.to), change)).collect();
+    let described = |&CapacityChange { attribute, from, to, when }: &CapacityChange| Finding {
+        age: Some(now.saturating_duration_since(when)),
+        ..Finding::new(
+            Finding::CAPACITY_CHANGED,
+            format!("{attribute} went from {from} to {to}"),
+            &[("From", from), ("To", to)],
+        )
+    };
+    distinct.into_values().map(described).collect()
+}

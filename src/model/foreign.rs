@@ -1,0 +1,13 @@
+//! The mark of ads that stand for the output of another batch system.
+
+use std::sync::LazyLock;
+
+use crate::classad::{Attributes, Name};
+
+pub const BATCH_SYSTEM: &str = "BatchSystem";
+
+/// Whether an ad was made from another system's output.
+pub fn is_foreign(ad: &dyn Attributes) -> bool {
+    static NAME: LazyLock<Name> = LazyLock::new(|| Name::new(BATCH_SYSTEM));
+    ad.get(&NAME).is_some()
+}

@@ -1,0 +1,113 @@
+//! What is in use at one moment.
+
+use std::collections::BTreeMap;
+use std::ops::AddAssign;
+
+use crate::model::summary::{Gap, Gaps, Resource, Resources, Summary, Tags};
+
+/// Each has all of a pool's use, split in its own way. The numbers are stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Book {
+    /// By the labels of machines.
+    Machines = 0,
+    Holders = 1,
+}
+
+pub type Subject = (Book, Tags);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Level {
+    pub claimed: Resources,
+    /// The cores whose use is known. A holder has none.
+    pub capacity: u64,
+}
+
+impl AddAssign for Level {
+    fn add_assign(&mut self, other: Self) {
+        self.claimed += other.claimed;
+        self.capacity = self.capacity.saturating_add(other.capacity);
+    }
+}
+
+/// A subject that has nothing is left out.
+pub type Levels = BTreeMap<Subject, Level>;
+
+/// How much some levels say.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Quality {
+    /// False while the leaf is filling: the use is real, but there may be more.
+    pub is_whole: bool,
+    /// The resources whose use is unknown, and those whose holders are, each as [`Gap::of_use`].
+    pub unknown: Gaps,
+    pub unattributed: Gaps,
+    /// The time between two looks at the pool. 0 if its changes are seen as they come.
+    pub sampled_ms: u32,
+    /// The leaf was away, for no longer than its sources may take anyway. The levels are those from before.
+    pub is_bridged: bool,
+    /// Some machines have not been heard from since the leaf was away, and may have changed in that time.
+    pub is_unconfirmed: bool,
+}
+
+impl Quality {
+    pub fn of(summary: &Summary, is_whole: bool) -> Self {
+        let is_unknown = |&resource: &Resource| summary.unknown.hides_use(resource);
+        let unknown = Resource::ALL.into_iter().filter(is_unknown).map(Gap::of_use).collect();
+        Self { is_whole, unknown, unattributed: summary.unattributed() - unknown, ..Self::default() }
+    }
+
+    /// Whether a replica may have seen this time better.
+    pub fn is_second_best(self) -> bool {
+        !self.is_whole || self.is_bridged || self.is_unconfirmed
+    }
+}
+
+/// What other pools have too is kept apart, under tags that name them.
+pub fn levels_of(summary: &Summary) -> Levels {
+    if summary.overlaps.is_empty() {
+        return plain_levels(summary);
+    }
+    let mut levels = plain_levels(&summary.without(summary.overlaps.values()));
+    for (links, overlap) in &summary.overlaps {
+        let own = plain_levels(&summary.only(overlap)).into_iter();
+        levels.extend(own.map(|((book, tags), level)| ((book, links.added_to(&tags)), level)));
+    }
+    levels
+}
+
+fn plain_levels(summary: &Summary) -> Levels {
+    let of_machines = summary.groups.iter().map(|(labels, figures)| {
+        let tags = Tags::new(summary.label_names.iter().zip(labels).map(|(name, value)| (&**name, &**value)));
+        let capacity = figures.whole().cpus.saturating_sub(figures.unmeasured.cpus);
+        ((Book::Machines, tags), Level { claimed: figures.claimed, capacity })
+    });
+    let of_holders = summary.claims().map(|(tags, claimed)| ((Book::Holders, tags), Level { claimed, capacity: 0 }));
+    let is_unknown = |resource: &Resource| summary.unknown.hides_use(*resource);
+    let unknown: Vec<_> = Resource::ALL.into_iter().filter(is_unknown).collect();
+    let known = of_machines.chain(of_holders).map(|(subject, mut level)| {
+        unknown.iter().for_each(|&resource| level.claimed[resource] = 0);
+        (subject, level)
+    });
+    known.filter(|(_, level)| *level != Level::default()).collect()
+}
+
+pub fn apply(levels: &mut Levels, changes: &[(Subject, Level)]) {
+    for (subject, level) in changes {
+        match *level == Level::default() {
+            true => levels.remove(subject),
+            false => levels.insert(subject.clone(), *level),
+        };
+    }
+}
+
+/// What makes `after` of `before`.
+pub fn changes(before: impl Iterator<Item = (Subject, Level)>, after: &Levels) -> Levels {
+    let mut changes = after.clone();
+    for (subject, level) in before {
+        match after.get(&subject) {
+            None => drop(changes.insert(subject, Level::default())),
+            Some(&later) if later == level => drop(changes.remove(&subject)),
+            Some(_) => {}
+        }
+    }
+    changes
+}

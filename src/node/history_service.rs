@@ -1,0 +1,130 @@
+//! Answers a supercollector's questions about the past, and makes its amendments.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use futures_util::future::BoxFuture;
+use jiff::tz::TimeZone;
+
+use super::change_fetcher::ChangeFetcher;
+use super::journal_fetcher::JournalFetcher;
+use super::shared_history::SharedHistory;
+use crate::federation::children::Children;
+use crate::model::counters::Counters;
+use crate::model::summary::Homes;
+use crate::query::{
+    Amendment, Archive, Backup, ChangeList, ChangesQuestion, Correction, CorrectionRequest, HistoryQuestion,
+    PeriodQuestion, QueryError, ReportQuestion, Series, UsageReport, summaries,
+};
+use crate::top::books::Books;
+use crate::top::history::{History, Present};
+
+pub struct HistoryService {
+    pub children: Arc<Children>,
+    pub shared: Arc<SharedHistory>,
+    pub journal_fetcher: Arc<JournalFetcher>,
+    pub change_fetcher: Arc<ChangeFetcher>,
+}
+
+impl HistoryService {
+    /// Also returns the notes that go with any answer.
+    fn ask<T>(
+        &self,
+        needs_hours: bool,
+        work: impl FnOnce(&History, &Present<'_>) -> Result<T, QueryError>,
+    ) -> Result<(T, Vec<String>), QueryError> {
+        self.shared.with(|writer, now| {
+            if needs_hours {
+                writer.save_books(now);
+            }
+            Ok((writer.with_history(now, |history, _, present| work(history, present))?, writer.notes()))
+        })
+    }
+
+    /// All that is booked is saved first.
+    fn change<T>(
+        &self,
+        work: impl FnOnce(&mut History, &mut Books, &Present<'_>) -> Result<T, QueryError>,
+    ) -> Result<T, QueryError> {
+        self.shared.with(|writer, now| {
+            writer.save_books(now);
+            writer.with_history(now, |history, books, present| {
+                history.save(books, present.now)?;
+                work(history, books, present)
+            })
+        })
+    }
+}
+
+impl Archive for HistoryService {
+    fn catch_up(&self, period: &PeriodQuestion) -> BoxFuture<'_, ()> {
+        self.journal_fetcher.catch_up(period)
+    }
+
+    fn history(&self, question: &HistoryQuestion) -> Result<Series, QueryError> {
+        let (mut series, notes) =
+            self.ask(!question.by.is_empty(), |history, present| history.series(question, present))?;
+        series.notes.extend(notes);
+        series.failure = self.shared.with(|writer, _| writer.failure_note());
+        Ok(series)
+    }
+
+    fn report(&self, question: &ReportQuestion) -> Result<UsageReport, QueryError> {
+        let (mut report, notes) = self.ask(true, |history, present| history.report(question, present))?;
+        report.notes.extend(notes);
+        Ok(report)
+    }
+
+    fn changes<'a>(&'a self, question: &'a ChangesQuestion) -> BoxFuture<'a, Result<ChangeList, QueryError>> {
+        Box::pin(self.change_fetcher.answer(question))
+    }
+
+    fn counters(&self) -> Counters {
+        self.journal_fetcher.counters.lock().clone()
+    }
+
+    fn time_zone(&self) -> TimeZone {
+        self.shared.time_zone()
+    }
+
+    fn amend(&self, amendment: Amendment) -> Result<u64, QueryError> {
+        self.change(|history, books, present| match amendment {
+            Amendment::ForgetUser(user) => {
+                let count = history.forget_user(&user)?;
+                for counters in books.counters.values_mut() {
+                    Arc::make_mut(counters).users.remove(&user);
+                }
+                self.journal_fetcher.counters.lock().clone_from(&books.counters);
+                Ok(count)
+            }
+            Amendment::Import { pool, past } => {
+                Ok(history.import(books, &pool, past, &Homes::new(summaries(present.pools)), present.now)?)
+            }
+        })
+    }
+
+    fn correct(&self, request: &CorrectionRequest) -> Result<String, QueryError> {
+        let Correction::RenamePool { old, new } = &request.correction else {
+            return self.change(|history, books, present| history.correct(books, request, present));
+        };
+        self.change(|history, books, present| {
+            if self.children.with_table(|table| table.is_reporting(old, Instant::now())) {
+                let advice = format!("pool {old:?} still reports; first start its leaf again with --pool {new:?}");
+                return Err(QueryError::Refused(advice));
+            }
+            let description = history.correct(books, request, present)?;
+            if request.is_confirmed {
+                self.children.change(|table| table.rename(old, new, Instant::now()));
+                books.counters.remove(old);
+            }
+            Ok(description)
+        })
+    }
+
+    fn backup(&self) -> Result<Backup, QueryError> {
+        self.shared.with(|writer, now| {
+            writer.save_books(now);
+            writer.with_history(now, |history, _, _| history.begin_backup())
+        })
+    }
+}

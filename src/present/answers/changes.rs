@@ -1,0 +1,61 @@
+//! The answer of `changes`.
+
+use jiff::tz::TimeZone;
+use serde::Serialize;
+use serde_json::json;
+
+use super::Presented;
+use super::columns::{Cell, Column, Grid, Lines, csv_lines, footnotes, json_rows};
+use super::pools;
+use crate::model::changes::Change;
+use crate::query::caveats::{as_notes, problems};
+use crate::query::{ChangeList, ChangesQuestion};
+
+/// With its pool.
+pub type Row = (String, Change);
+
+pub fn columns(zone: &TimeZone) -> [Column<'_, Row>; 6] {
+    [
+        Column::text("time", "Time", |(_, change): &Row| Cell::Time(change.time.div_euclid(1000), zone.clone())),
+        Column::text("pool", "Pool", |(pool, _): &Row| Cell::text(pool)),
+        Column::text("kind", "Change", |(_, change): &Row| Cell::Kind(change.kind.clone())),
+        Column::text("name", "Name", |(_, change): &Row| Cell::text(&change.name)),
+        Column::text("detail", "Detail", |(_, change): &Row| Cell::text(&change.detail)),
+        Column::new("count", "", |(_, change): &Row| Cell::Count(change.count.unwrap_or(1))),
+    ]
+}
+
+impl Presented for ChangesQuestion {
+    const NAME: &str = "changes";
+
+    fn json(&self, list: &ChangeList) -> impl Serialize {
+        json!({
+            "complete": list.complete,
+            "changes": json_rows(&columns(&list.zone), &list.changes),
+            "omitted": list.omitted,
+            "notes": list.notes,
+            "pools": pools::statuses(&list.pools),
+        })
+    }
+
+    fn csv(&self, list: &ChangeList) -> Lines {
+        csv_lines(columns(&list.zone), &list.changes)
+    }
+
+    fn table(&self, list: &ChangeList) -> String {
+        let body = if list.changes.is_empty() {
+            "No changes.\n".into()
+        } else {
+            Grid::new(columns(&list.zone), &list.changes).print()
+        };
+        body + &footnotes(Self::warnings(list))
+    }
+
+    fn warnings(list: &ChangeList) -> Vec<String> {
+        problems(&list.pools).chain(as_notes(&list.notes)).collect()
+    }
+
+    fn is_complete(list: &ChangeList) -> bool {
+        list.complete
+    }
+}

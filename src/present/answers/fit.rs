@@ -1,0 +1,124 @@
+//! The answer of `fit`.
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::Presented;
+use super::columns::{Cell, Column, Grid, Lines, csv_lines, footnotes, json_members};
+use super::pools;
+use crate::base::units::count;
+use crate::present::words::nearest;
+use crate::query::caveats::problems;
+use crate::query::matching::Fit;
+use crate::query::{FitQuestion, FitRow, Fitting, is_complete};
+
+/// For each row of a table. JSON and CSV have more.
+const SHOWN_OBSTACLES: usize = 5;
+
+type FitColumn = Column<'static, FitRow>;
+
+pub fn keys(by_machine: bool) -> Vec<FitColumn> {
+    let pool = Column::text("pool", "Pool", |row: &FitRow| Cell::text(&row.pool));
+    let machine =
+        Column::text("machine", "Machine", |row: &FitRow| Cell::text(row.machine.as_deref().unwrap_or_default()));
+    [pool].into_iter().chain(by_machine.then_some(machine)).collect()
+}
+
+pub fn figures() -> [FitColumn; 5] {
+    let of_nearest = |fit: Option<&Fit>| {
+        let all = fit.into_iter().flat_map(|fit| &fit.nearest);
+        Cell::Nested(
+            all.map(|(resource, own)| json!({"resource": resource, "amount": own.amount, "now": own.now})).collect(),
+            nearest(fit),
+        )
+    };
+    [
+        Column::new("now", "Now", |row: &FitRow| row.fit.as_ref().map(|fit| Cell::Count(fit.now))),
+        Column::new("when_empty", "When empty", |row: &FitRow| row.fit.as_ref().map(|fit| Cell::Count(fit.when_empty))),
+        Column::new("jobs_waiting", "Jobs waiting", |row: &FitRow| row.waiting.map(Cell::Count)),
+        // Its cells speak for themselves.
+        Column::text("nearest", " ", move |row: &FitRow| of_nearest(row.fit.as_ref())),
+        Column::text("obstacles", "", obstacles),
+    ]
+}
+
+fn obstacles(row: &FitRow) -> Cell {
+    let (mut objects, mut words) = (Vec::new(), Vec::new());
+    for (obstacle, blocked) in row.fit.iter().flat_map(Fit::ranked_obstacles) {
+        let (side, clause) = (obstacle.side.as_str(), &*obstacle.clause);
+        objects.push(json!({"side": side, "clause": clause, "machines": blocked.machines, "machines_when_empty": blocked.when_empty}));
+        words.push(format!("{side} on {}: {clause}", blocked.machines));
+    }
+    Cell::Nested(objects.into(), words.join("; "))
+}
+
+fn total_row(fitting: &Fitting) -> FitRow {
+    FitRow { pool: String::new(), machine: None, fit: fitting.total.clone(), waiting: None }
+}
+
+impl Presented for FitQuestion {
+    const NAME: &str = "fit";
+
+    fn json(&self, fitting: &Fitting) -> impl Serialize {
+        let (keys, figures) = (keys(fitting.by_machine), figures());
+        let row = |row| {
+            Value::from_iter(
+                [("by".to_owned(), json_members(&keys, row).collect())].into_iter().chain(json_members(&figures, row)),
+            )
+        };
+        let total = total_row(fitting);
+        let total =
+            json_members(&figures, &total).filter(|(key, _)| !["jobs_waiting", "obstacles"].contains(&key.as_str()));
+        json!({
+            "complete": Self::is_complete(fitting),
+            "total": Value::from_iter(total),
+            "rows": Value::from_iter(fitting.rows.iter().map(row)),
+            "pools": pools::statuses(&fitting.pools),
+        })
+    }
+
+    fn csv(&self, fitting: &Fitting) -> Lines {
+        csv_lines(
+            keys(fitting.by_machine).into_iter().chain(figures()).chain([Column::complete(Self::is_complete(fitting))]),
+            &fitting.rows,
+        )
+    }
+
+    fn table(&self, fitting: &Fitting) -> String {
+        if fitting.pools.is_empty() {
+            return pools::NONE_YET.into();
+        }
+        let columns = keys(fitting.by_machine).into_iter().chain(figures());
+        let mut grid = Grid::new(columns, fitting.rows.iter().chain([&total_row(fitting)])).with_total(true);
+        // A job may wait for several pools, so those have no total.
+        grid.lines.last_mut().into_iter().flat_map(|total| total.iter_mut().nth_back(1)).for_each(String::clear);
+        grid.print() + &obstacle_table(fitting) + &footnotes(Self::warnings(fitting))
+    }
+
+    fn warnings(fitting: &Fitting) -> Vec<String> {
+        problems(&fitting.pools).collect()
+    }
+
+    fn is_complete(fitting: &Fitting) -> bool {
+        is_complete(&fitting.pools)
+    }
+}
+
+fn obstacle_table(fitting: &Fitting) -> String {
+    let Grid { lines: keys, is_text } = Grid::new(keys(fitting.by_machine), &fitting.rows);
+    let titles = ["MACHINES", "WHEN", "SIDE", "CLAUSE THAT IS NOT MET"].map(String::from);
+    let mut lines = vec![[&keys[0][..], &titles].concat()];
+    for (row, keys) in fitting.rows.iter().zip(&keys[1..]) {
+        for (obstacle, blocked) in row.fit.iter().flat_map(Fit::ranked_obstacles).take(SHOWN_OBSTACLES) {
+            let times = [(blocked.when_empty, "always"), (blocked.machines.saturating_sub(blocked.when_empty), "now")];
+            for (machines, when) in times.into_iter().filter(|(machines, _)| *machines > 0) {
+                let cells = [count(machines), when.into(), obstacle.side.as_str().into(), obstacle.clause.to_string()];
+                lines.push([&keys[..], &cells].concat());
+            }
+        }
+    }
+    if lines.len() == 1 {
+        return String::new();
+    }
+    format!("\n{}", Grid { lines, is_text: [is_text, vec![false, true, true, true]].concat() }.print())
+}

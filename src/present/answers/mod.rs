@@ -1,0 +1,54 @@
+//! Each answer as JSON, as CSV and as a table. The commands, the HTTP routes and the page all take them from here.
+
+pub mod ads;
+pub mod changes;
+mod check;
+pub mod columns;
+mod figures;
+pub mod fit;
+mod history;
+mod pools;
+pub mod report;
+mod sums;
+mod totals;
+
+use serde::Serialize;
+
+use self::columns::Lines;
+use crate::query::{
+    ChangesQuestion, CheckQuestion, HistoryQuestion, PoolsQuestion, Question, ReportQuestion, TotalsQuestion,
+};
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    Table,
+    Json,
+    Csv,
+}
+
+pub trait Presented: Question {
+    /// Of its route, and of a file of CSV.
+    const NAME: &str;
+
+    fn json(&self, answer: &Self::Answer) -> impl Serialize;
+    fn csv(&self, answer: &Self::Answer) -> Lines;
+    /// With its warnings under it.
+    fn table(&self, answer: &Self::Answer) -> String;
+    fn warnings(answer: &Self::Answer) -> Vec<String>;
+    fn is_complete(answer: &Self::Answer) -> bool;
+}
+
+pub trait Routes: Sized {
+    fn with<Q: Presented>(self) -> Self;
+}
+
+/// The questions that need no route of their own.
+pub fn add_routes<R: Routes>(routes: R) -> R {
+    routes
+        .with::<TotalsQuestion>()
+        .with::<PoolsQuestion>()
+        .with::<CheckQuestion>()
+        .with::<ChangesQuestion>()
+        .with::<HistoryQuestion>()
+        .with::<ReportQuestion>()
+}

@@ -1,0 +1,128 @@
+//! The routes that give answers as JSON or CSV.
+
+use std::convert::Infallible;
+
+use axum::body::{Body, Bytes};
+use axum::extract::{ConnectInfo, DefaultBodyLimit, Query, State};
+use axum::http::{HeaderName, StatusCode, header};
+use axum::response::{AppendHeaders, IntoResponse, Response};
+use axum::routing::get;
+use axum::{Json, Router};
+use futures_util::StreamExt;
+use serde_json::json;
+use tokio_stream::wrappers::ReceiverStream;
+
+use super::Site;
+use crate::net::Caller;
+use crate::present::answers::ads::ListingWriter;
+use crate::present::answers::columns::csv_bytes;
+use crate::present::answers::{self, Format, Presented, Routes};
+use crate::query::matching::{Job, JobRequest, MAX_JOB_BYTES};
+use crate::query::{AdsQuestion, FitQuestion, QueryError, from_parameters};
+
+type Pairs = Query<Vec<(String, String)>>;
+
+impl QueryError {
+    pub(super) fn status(&self) -> StatusCode {
+        match self {
+            Self::BadQuestion(_) => StatusCode::BAD_REQUEST,
+            Self::UnknownPool(_) => StatusCode::NOT_FOUND,
+            Self::Refused(_) => StatusCode::CONFLICT,
+            Self::NoHistory(_) => StatusCode::SERVICE_UNAVAILABLE,
+            Self::Busy => StatusCode::TOO_MANY_REQUESTS,
+        }
+    }
+}
+
+impl IntoResponse for QueryError {
+    fn into_response(self) -> Response {
+        (self.status(), Json(json!({ "error": self.to_string() }))).into_response()
+    }
+}
+
+#[derive(clap::Args)]
+struct Request<Q: clap::Args> {
+    #[command(flatten)]
+    question: Q,
+
+    #[arg(long, default_value = "json", value_parser = ["json", "csv"], ignore_case = true)]
+    format: String,
+}
+
+impl<Q: clap::Args> Request<Q> {
+    fn of(Query(pairs): Pairs) -> Result<Self, QueryError> {
+        from_parameters(pairs.iter().map(|(name, value)| (name.as_str(), value.as_str())))
+    }
+
+    fn is_csv(&self) -> bool {
+        self.format.eq_ignore_ascii_case("csv")
+    }
+
+    fn headers(&self, name: &str) -> AppendHeaders<Vec<(HeaderName, String)>> {
+        AppendHeaders(if self.is_csv() {
+            vec![
+                (header::CONTENT_TYPE, "text/csv; charset=utf-8".into()),
+                (header::CONTENT_DISPOSITION, format!("attachment; filename={name}.csv")),
+            ]
+        } else {
+            vec![(header::CONTENT_TYPE, "application/json".into())]
+        })
+    }
+}
+
+impl Routes for Router<Site> {
+    fn with<Q: Presented>(self) -> Self {
+        self.route(&format!("/api/v1/{}", Q::NAME), get(answer::<Q>))
+    }
+}
+
+pub fn routes() -> Router<Site> {
+    answers::add_routes(Router::new())
+        .route("/api/v1/status", get(status))
+        .route("/api/v1/fit", get(answer::<FitQuestion>).post(fit_of_ad).layer(DefaultBodyLimit::max(MAX_JOB_BYTES)))
+}
+
+async fn answer<Q: Presented>(State(site): State<Site>, pairs: Pairs) -> Result<Response, QueryError> {
+    respond(&site, Request::<Q>::of(pairs)?).await
+}
+
+async fn respond<Q: Presented>(site: &Site, request: Request<Q>) -> Result<Response, QueryError> {
+    let question = request.question.clone().tidied();
+    let answer = question.ask(&site.desk).await?;
+    Ok(tokio::task::block_in_place(|| {
+        if request.is_csv() {
+            (request.headers(Q::NAME), Body::from(csv_bytes(question.csv(&answer)))).into_response()
+        } else {
+            Json(question.json(&answer)).into_response()
+        }
+    }))
+}
+
+async fn fit_of_ad(State(site): State<Site>, pairs: Pairs, body: Bytes) -> Result<Response, QueryError> {
+    let mut request = Request::<FitQuestion>::of(pairs)?;
+    let job = if body.is_empty() {
+        Err("the body is empty; POST a job's ad, or GET with parameters".into())
+    } else if request.question.request != JobRequest::default() {
+        Err("give the job either as parameters, or as an ad in the body".into())
+    } else {
+        Job::read(&*body)
+    };
+    request.question.ad = Some(job.map_err(QueryError::BadQuestion)?.into());
+    respond(&site, request).await
+}
+
+async fn status(
+    State(site): State<Site>,
+    ConnectInfo(caller): ConnectInfo<Caller>,
+    pairs: Pairs,
+) -> Result<Response, QueryError> {
+    let request = Request::<AdsQuestion>::of(pairs)?;
+    let mut inquiry = request.question.inquiry();
+    let mut writer = ListingWriter::new(Some(if request.is_csv() { Format::Csv } else { Format::Json }), &mut inquiry);
+    let parts = site.desk.ads(inquiry, &request.question.reach).await?;
+    let hold = caller.hold();
+    let bytes = ReceiverStream::new(parts)
+        .map(move |part| Ok::<_, Infallible>(writer.write(&part)))
+        .inspect(move |_| _ = &hold);
+    Ok((request.headers("status"), Body::from_stream(bytes)).into_response())
+}

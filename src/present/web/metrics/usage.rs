@@ -1,0 +1,63 @@
+//! The metrics of who uses a pool.
+
+use std::sync::Arc;
+
+use super::family::Family;
+use super::pools::{of_summary, resource_terms};
+use crate::model::counters::{Counters, TICK_MS};
+use crate::model::summary::table::summed;
+use crate::model::summary::{Gap, Resource, facet};
+
+const RESOURCES: [(Resource, &str); 3] =
+    [(Resource::Cpus, "cpu"), (Resource::Memory, "memory_byte"), (Resource::Gpus, "gpu")];
+
+pub fn families(counters: Counters, with_users: bool) -> Vec<Family> {
+    let (counters, mut families) = (Arc::new(counters), vec![pending()]);
+    for name in [facet::GROUP].into_iter().chain(with_users.then_some(facet::USER)) {
+        families.extend(RESOURCES.map(|(resource, _)| claimed(name, resource)));
+        families.extend(RESOURCES.map(|resource| used(name, resource, counters.clone())));
+    }
+    families
+}
+
+fn claimed(name: &'static str, resource: Resource) -> Family {
+    let (plural, what, unit) = resource_terms(resource);
+    of_summary(&format!("{name}_claimed_{plural}"), &format!("{what} in use, by {name}."), move |summary, series| {
+        if summary.unknown.hides_use(resource) {
+            return;
+        }
+        let is_unattributed = summary.unattributed().contains(Gap::of_use(resource));
+        let claims: Vec<_> = summary.claims().collect();
+        // A group that only waits has none, which is not the same as having no series.
+        let waiting = summary.jobs_by_group.keys().filter(|_| name == facet::GROUP).map(|group| (&**group, 0));
+        for (value, amount) in
+            summed(claims.iter().map(|(tags, claimed)| (tags.value(name), claimed[resource])).chain(waiting))
+        {
+            series.add([(name, value)], (amount > 0 || !is_unattributed).then_some(amount as f64 * unit));
+        }
+    })
+}
+
+fn used(name: &'static str, (resource, singular): (Resource, &str), counters: Arc<Counters>) -> Family {
+    let (_, what, unit) = resource_terms(resource);
+    let help = format!("{what} in use times seconds, by {name}, as booked since this process started.");
+    Family::counter(&format!("{name}_{singular}_seconds_total"), &help, move |pool, series| {
+        let Some(own) = counters.get(&pool.status.name) else { return };
+        for (value, amounts) in if name == facet::GROUP { &own.groups } else { &own.users } {
+            let is_known = amounts[resource] > 0 || !own.unknown.contains(Gap::of_use(resource));
+            series
+                .add([(name, &**value)], is_known.then_some(amounts[resource] as f64 * unit * TICK_MS as f64 / 1000.0));
+        }
+    })
+}
+
+fn pending() -> Family {
+    of_summary("pending_cpus", "Cores that idle and held jobs ask for, by their reason to wait.", |summary, series| {
+        let is_known = summary.usage.pending_cpus.is_some();
+        let waiting = summary.usage_rows().filter(|(_, load)| is_known && load.pending_cpus > 0);
+        for (reason, cpus) in summed(waiting.map(|(tags, load)| (tags.value(facet::PENDING_REASON), load.pending_cpus)))
+        {
+            series.add([("reason", reason)], cpus as f64);
+        }
+    })
+}

@@ -1,0 +1,88 @@
+//! What stands around every view.
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use super::Visit;
+use super::link::View;
+use super::parts::cores::patterns;
+use crate::base::text::printable_lines;
+
+/// Control characters are escaped here, in one place that no view can forget.
+fn document(title: Markup, head: Markup, body: Markup) -> Markup {
+    let document = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { (title) "supercollector" }
+                link rel="icon" href="data:,";
+                (head)
+            }
+            body { (body) }
+        }
+    };
+    PreEscaped(printable_lines(&document.0))
+}
+
+pub fn frame(Visit { site, link, zone, .. }: &Visit, body: Markup) -> Markup {
+    let (current, pool) = (link.view().unwrap_or(View::Overview), link.get("pool"));
+    let views =
+        View::ALL.into_iter().filter(|(view, ..)| site.keeps_history || ![View::Report, View::Changes].contains(view));
+    let title = html! {
+        @for (_, _, title) in View::ALL.into_iter().skip(1).filter(|(view, ..)| *view == current) { (title) " · " }
+        @for name in link.get("machine").into_iter().chain(pool) { (name) " · " }
+    };
+    let head = html! { link rel="stylesheet" href="page.css"; script type="module" src="page.js" {} };
+    let body = html! {
+        a.skip href="#main" { "Skip to the content" }
+        header {
+            h1 {
+                a href=(link.to(View::Overview).without(&["pool"])) { "supercollector" }
+                @if let Some(pool) = pool { " / " a href=(link.to_pool(pool)) { bdi { (pool) } } }
+                @if let Some(machine) = link.get("machine") { " / " bdi { (machine) } }
+            }
+            nav aria-label="Views" {
+                @for (view, _, title) in views { a href=(link.to(view)) aria-current=[(view == current).then_some("page")] { (title) } }
+                @if pool.is_some() && current != View::Overview { a href=(link.without(&["pool", "page"])) { "All pools" } }
+            }
+        }
+        p #offline .alert role="alert" hidden { "⚠ The server does not answer. What is below is out of date." }
+        p #refused .alert role="alert" hidden {
+            "⚠ The server no longer accepts your token, so what is below is out of date. Reload the page to give a new one."
+        }
+        main #main {
+            @if site.is_simulated { p.note { "This is the demo. Its pools are simulated, and their past is invented." } }
+            (body)
+        }
+        p #held .note role="status" hidden { "The selected figures have changed. They stay as they were while they are selected." }
+        footer.quiet {
+            span {
+                "All times are in " span #zone { (zone.iana_name().unwrap_or("UTC")) } ". "
+                // Only the script knows the reader's own.
+                a #own-zone hidden {}
+            }
+            nav aria-label="For programs" { a href="api/v1/totals?by=pool" { "JSON" } a href="metrics" { "Metrics" } }
+        }
+        (patterns())
+    };
+    document(title, head, body)
+}
+
+/// The style sheet would be refused too.
+pub fn refusal() -> Markup {
+    let body = html! {
+        h1 { "This page needs a token" }
+        p { "Reload it, and give any user name, with the token as the password." }
+        p { "The token is in the file that the server was given as " code { "--http-token" } "." }
+    };
+    document(Markup::default(), Markup::default(), body)
+}
+
+pub fn refusal_because(cause: &str) -> Markup {
+    document(
+        Markup::default(),
+        Markup::default(),
+        html! { h1 { "This page is not served" } p { "The cause: " (cause) "." } },
+    )
+}

@@ -1,0 +1,56 @@
+//! What has changed.
+
+use maud::html;
+
+use crate::base::units::count;
+use crate::model::changes::{Change, kind};
+use crate::present::answers::changes::{Row, columns};
+use crate::present::web::page::parts::form::{Field, choice, form};
+use crate::present::web::page::parts::notices;
+use crate::present::web::page::parts::table::{Column, Table, whole};
+use crate::present::web::page::parts::time::{SECOND, now, stretch, time};
+use crate::present::web::page::{Shown, Visit};
+use crate::query::Question;
+use crate::query::caveats::{as_notes, problems};
+use crate::query::{ChangesQuestion, UsualStart};
+
+const ANCHOR: &str = "changes";
+const RANGES: [(&str, &str); 4] = [("1h", "Hour"), ("24h", "Day"), ("7d", "Week"), ("30d", "Month")];
+
+pub fn table(Visit { link, zone, .. }: &Visit) -> Table<'_, Row> {
+    let names_an_ad =
+        |change: &Change| change.count.is_none() && ![kind::POOL_STATE, kind::CHANGES_LOST].contains(&&*change.kind);
+    let [_, pool, kind, name, detail, _] = columns(zone).map(Column::from);
+    Table::new([
+        Column::number("Time", whole, |(_, change): &Row| Some(change.time as f64))
+            .classed("time")
+            .shown(|(_, change)| time(change.time.div_euclid(1000), zone, SECOND)),
+        pool.shown(|(pool, _)| html! { a href=(link.to_pool(pool)) { (pool) } }),
+        kind,
+        name.shown(move |(pool, change)| {
+            html! { @if names_an_ad(change) { a href=(link.to_machine(pool, &change.name)) { (change.name) } } @else { (change.name) } }
+        }),
+        detail.classed("prose"),
+    ])
+}
+
+pub async fn show(visit: &Visit) -> Shown {
+    let (link, since) = (&visit.link, visit.link.get("since").unwrap_or(RANGES[1].0));
+    let question: ChangesQuestion = link.with("since", since).question()?;
+    let shown = question.period.resolve(UsualStart::DayAgo, now(), visit.zone.clone())?;
+    let list = question.ask(&visit.site.desk).await?;
+    let words = kind::ALL.map(|kind| kind.replace('_', " "));
+    let kinds = [("", "any")].into_iter().chain(kind::ALL.into_iter().zip(words.iter().map(String::as_str)));
+    let fields = [Field::text(link, "find", "Find a name or a reason", ""), Field::select(link, "kind", "Kind", kinds)];
+    let caveats = problems(notices::worst_first(&list.pools)).chain(as_notes(&list.notes));
+    Ok(html! { section id=(ANCHOR) {
+        div.heading { h2 { "What has changed" } (choice(&link.without(&["until"]), "", "since", since, &RANGES)) }
+        (form(link, "", &fields, "Find"))
+        (notices::notice("This list is", list.complete, caveats))
+        p #period { (stretch(shown.since, shown.until.unwrap_or_else(now), &visit.zone)) "." }
+        @if list.changes.is_empty() { p { "No change was seen in that time." } }
+        (table(visit).browsed(link, ANCHOR, "-time", list.changes))
+        @if list.omitted > 0 { p.note { (count(list.omitted)) " older changes are left out. Choose a pool, a kind or a shorter time." } }
+        (notices::asked_at(visit))
+    } })
+}

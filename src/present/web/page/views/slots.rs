@@ -1,0 +1,118 @@
+//! The slots that match a constraint.
+
+use maud::{Markup, html};
+
+use crate::base::units::{count, memory, or_unknown, things};
+use crate::model::summary::{Figure, Portion, Resource};
+use crate::present::web::page::link::{Link, View};
+use crate::present::web::page::parts::form::{Field, form};
+use crate::present::web::page::parts::table::{PAGE_ROWS, page_of, pager};
+use crate::present::web::page::parts::{cores, listing, notices};
+use crate::present::web::page::{Shown, Visit};
+use crate::query::inquiry::{AdsInquiry, compile_all};
+use crate::query::{FigureValues, QueryError, TotalsQuestion, split_attributes};
+
+const ANCHOR: &str = "machines";
+const USUAL_COLUMNS: &str = "Cpus, Memory, GPUs, OpSys, Activity";
+const MAX_COLUMNS: usize = 20;
+/// Each page makes the leaves send all that come before it.
+const MAX_PAGES: usize = 200;
+
+fn constraint(link: &Link) -> Field {
+    Field::text(link, "constraint", "Slots where", "Memory >= 8192 && SupercollectorUse == \"free\"")
+}
+
+/// For other views.
+pub fn way_in(link: &Link) -> Markup {
+    html! { section id=(ANCHOR) { h2 { "Slots" } (form(&link.to(View::Slots), "", &[constraint(link)], "List")) } }
+}
+
+pub async fn show(visit: &Visit) -> Shown {
+    let (link, found) = (&visit.link, list(visit).await.unwrap_or_else(|error| notices::trouble(&error)));
+    let fields =
+        [constraint(link), Field::text(link, "columns", "Columns, as attributes or expressions", USUAL_COLUMNS)];
+    Ok(html! { section id=(ANCHOR) { h2 { "Slots" } (form(link, "", &fields, "List")) (found) } })
+}
+
+async fn list(visit: &Visit) -> Shown {
+    let (link, page) = (&visit.link, page_of(&visit.link));
+    let columns = split_attributes(&[link.get("columns").unwrap_or(USUAL_COLUMNS).to_owned()]);
+    if columns.len() > MAX_COLUMNS || page >= MAX_PAGES {
+        let limits = format!(
+            "the page has at most {MAX_COLUMNS} columns and {MAX_PAGES} pages; `supercollector status` has no such limits"
+        );
+        return Err(QueryError::BadQuestion(limits));
+    }
+    compile_all("a column", &columns).map_err(QueryError::BadQuestion)?;
+    let sort = link.get("sort").unwrap_or("Name");
+    let (sign, key) = sort.strip_prefix('-').map_or(("", sort), |key| ("-", key));
+    let keys = match key {
+        listing::USE => vec![listing::source_of(key)],
+        // A machine's slots stay together, and `slot2` comes before `slot10`.
+        "Name" => [listing::MACHINE, "size(Name)", "Name"].map(String::from).into(),
+        _ => vec![key.to_owned()],
+    };
+    let inquiry = AdsInquiry {
+        constraint: link.owned("constraint"),
+        attributes: columns.clone(),
+        sort: keys.iter().map(|key| format!("{sign}({key})")).collect(),
+        limit: Some(((page + 1) * PAGE_ROWS + 1) as u64),
+        ..AdsInquiry::default()
+    };
+    let (mut slots, pools) = listing::slots(visit, inquiry, page * PAGE_ROWS).await?;
+    let constraint = Some(link.get("constraint").unwrap_or("true").to_owned());
+    let totals = visit
+        .site
+        .desk
+        .totals(&TotalsQuestion { constraint, reach: visit.reach(), ..TotalsQuestion::default() })
+        .await?;
+    let (has_more, all_answered) = (slots.len() > PAGE_ROWS, pools.iter().all(|pool| pool.unanswered.is_none()));
+    slots.truncate(PAGE_ROWS);
+    let unlisted = if all_answered { unlisted(visit, &totals.total).await? } else { None };
+    let columns: Vec<_> = columns.iter().map(|column| [column.as_str(); 2]).collect();
+    Ok(html! {
+        (notices::of_pools("This list is", &pools))
+        @if let Some(cpus) = unlisted { p.note {
+            "Cores in use in dynamic slots that their pools do not forward: " (count(cpus)) ". They are among those cut from "
+            a href=(link.to_slots("NumDynamicSlots > 0")) { "these partitionable slots" } "."
+        } }
+        @if !slots.is_empty() {
+            (total(&totals.total))
+            (listing::table(link, &columns, &slots).sorted_by(link, ANCHOR, sort, &slots))
+            (pager(link, ANCHOR, page, slots.len(), has_more, None))
+            (listing::legend(&slots))
+        } @else if page > 0 {
+            p { "There are not so many slots. " a href=(link.without(&["page"])) { "Go to the first" } }
+        } @else if all_answered && !pools.is_empty() {
+            p { "No slot matches." }
+        } @else if pools.iter().any(|pool| pool.unanswered.is_none()) {
+            p { "The pools that answered have no such slot." }
+        }
+        (notices::asked_at(visit))
+    })
+}
+
+/// The cores that the overview counts as in use, and that its list of them lacks.
+async fn unlisted(visit: &Visit, listed: &FigureValues) -> Result<Option<u64>, QueryError> {
+    if visit.link.owned("constraint") != Some(cores::constraint("in use")) {
+        return Ok(None);
+    }
+    let all =
+        visit.site.desk.totals(&TotalsQuestion { reach: visit.reach(), ..TotalsQuestion::default() }).await?.total;
+    let [all, listed] = [&all, listed].map(|own| own.get(Figure::CPUS_CLAIMED).unwrap_or_default());
+    // The two are of different moments, so a small difference means nothing.
+    Ok(Some(all.saturating_sub(listed)).filter(|&cpus| cpus > all / 20))
+}
+
+fn total(total: &FigureValues) -> Markup {
+    let number = |figure| or_unknown(total.get(figure), count);
+    let unavailable = total.get(Figure::Part(Resource::Slots, Portion::Unavailable)).filter(|&slots| slots > 0);
+    html! { p #total {
+        @if let Some((slots, machines)) = total.get(Figure::SLOTS).zip(total.get(Figure::Machines)) {
+            strong { (things(slots, "slot")) } " on " (things(machines, "machine")) ". "
+        }
+        "Cores: " (number(Figure::CPUS)) ", with " (number(Figure::CPUS_CLAIMED)) " in use and " (number(Figure::CPUS_FREE)) " free. "
+        "Memory: " (or_unknown(total.get(Figure::MEMORY), memory)) ". GPUs: " (number(Figure::GPUS)) "."
+        @if let Some(slots) = unavailable { " Besides those: " strong { (things(slots, "unavailable slot")) } "." }
+    } }
+}

@@ -1,0 +1,115 @@
+//! What becomes of a slot as jobs leave it, and as copies of one fill it.
+
+use std::sync::LazyLock;
+
+use super::clause::{Clause, Pair};
+use super::overlay::Overlay;
+use super::resource::ResourceRequest;
+use super::supply::{BASIC, Supply};
+use super::{Job, Side, Slot};
+use crate::classad::{Limit, Name, attribute_value};
+use crate::model::summary::SlotState;
+
+/// Further copies in one slot go by its resources alone.
+const MAX_JUDGED_COPIES: u64 = 4096;
+/// What a slot has only while it is claimed.
+const OF_A_CLAIM: &str = "RemoteUser RemoteOwner RemoteGroup AccountingGroup ClientMachine JobId JobStart MemoryUsage";
+
+pub static REQUIREMENTS: LazyLock<Name> = LazyLock::new(|| Name::new("Requirements"));
+
+struct Names {
+    of_a_claim: Vec<Name>,
+    /// How a dynamic slot differs from its parent, besides its size.
+    of_a_child: [(Name, Option<&'static str>); 3],
+    basic: [ResourceRequest; 4],
+    state: Name,
+    activity: Name,
+    children: Name,
+}
+
+static NAMES: LazyLock<Names> = LazyLock::new(|| Names {
+    of_a_claim: OF_A_CLAIM.split(' ').map(Name::new).collect(),
+    of_a_child: [("PartitionableSlot", None), ("DynamicSlot", Some("true")), ("SlotType", Some(r#""Dynamic""#))]
+        .map(|(name, value)| (Name::new(name), value)),
+    basic: BASIC.map(ResourceRequest::of),
+    state: Name::new("State"),
+    activity: Name::new("Activity"),
+    children: Name::new("NumDynamicSlots"),
+});
+
+/// As it would be if nothing ran in it.
+pub fn emptied<'a>(slot: Slot<'a>, job: &'a Job) -> Overlay<'a> {
+    let (names, mut empty) = (&*NAMES, Overlay::new(slot.ad));
+    if slot.is_partitionable {
+        names.basic.iter().chain(&job.requests).for_each(|request| Supply::refill(request, &mut empty));
+        empty.set_number(&names.children, 0.0);
+    }
+    if slot.state.holds_a_claim() || slot.state == SlotState::Matched {
+        names.of_a_claim.iter().for_each(|name| empty.set(name, None));
+        empty.set(&names.state, Some(br#""Unclaimed""#.into()));
+        empty.set(&names.activity, Some(br#""Idle""#.into()));
+        // A slot that is between two jobs says that it takes none.
+        if slot.state != SlotState::Claimed
+            && slot.ad.get(&REQUIREMENTS).is_some_and(|text| text.eq_ignore_ascii_case(b"false"))
+        {
+            empty.set(&REQUIREMENTS, None);
+        }
+    }
+    empty
+}
+
+/// A startd asks the slot that it has cut for a job once more, and that has only what the job was given.
+pub fn refusing_dynamic_slot<'c>(
+    pair: Pair<'_>,
+    supplies: &[Supply<'_>],
+    met: &[&'c Clause],
+) -> Result<Option<&'c Clause>, Limit> {
+    let mut child = Overlay::new(pair.slot);
+    supplies
+        .iter()
+        .for_each(|own| child.set_number(&own.request.resource, own.rounded(own.wanted(pair)).min(own.left)));
+    NAMES.of_a_child.iter().for_each(|(name, value)| child.set(name, value.map(Vec::from)));
+    for clause in met.iter().filter(|clause| clause.side == Side::Machine && !clause.is_limit) {
+        if clause.reads.may_include(|name| child.changes(name)) && !clause.holds_anew(Pair { slot: &child, ..pair })? {
+            return Ok(Some(clause));
+        }
+    }
+    Ok(None)
+}
+
+/// In a partitionable slot that is known to take the first. `clauses` are those that it has met.
+pub fn copies<'a>(
+    Pair { job, slot }: Pair<'a>,
+    mut supplies: Vec<Supply<'a>>,
+    mut clauses: Vec<&Clause>,
+) -> Result<u64, Limit> {
+    let children = attribute_value(slot, &NAMES.children).number().unwrap_or_default();
+    let (mut slot, mut copies, mut amounts) = (Overlay::new(slot), 0, Vec::new());
+    loop {
+        amounts.clear();
+        amounts.extend(supplies.iter().map(|supply| supply.wanted(Pair { job, slot: &slot })));
+        let fits = supplies.iter().zip(&amounts).all(|(supply, &wanted)| wanted <= supply.usable());
+        // A startd does not round a request that would then no longer fit.
+        let rounds = supplies.iter().zip(&amounts).all(|(supply, &wanted)| supply.rounded(wanted) <= supply.usable());
+        if !fits || (copies > 0 && !all_hold(&clauses, Pair { job, slot: &slot })?) {
+            return Ok(copies);
+        } else if copies == MAX_JUDGED_COPIES || supplies.is_empty() {
+            let room = supplies.iter().zip(&amounts).map(|(supply, &wanted)| supply.usable() / supply.rounded(wanted));
+            return Ok(
+                copies.saturating_add(room.filter(|room| room.is_finite()).reduce(f64::min).unwrap_or(1.0) as u64)
+            );
+        }
+        for (supply, &wanted) in supplies.iter_mut().zip(&amounts) {
+            supply.take(if rounds { supply.rounded(wanted) } else { wanted }, &mut slot);
+        }
+        copies += 1;
+        slot.set_number(&NAMES.children, children + copies as f64);
+        if copies == 1 {
+            clauses.retain(|clause| clause.reads.may_include(|name| slot.changes(name)));
+        }
+    }
+}
+
+fn all_hold(clauses: &[&Clause], pair: Pair<'_>) -> Result<bool, Limit> {
+    clauses.iter().try_fold(true, |all, clause| Ok(all && clause.holds_anew(pair)?))
+}

@@ -1,0 +1,99 @@
+//! What was delivered in a period, and to whom: the answer of `report`.
+
+use super::{Desk, QueryError, Question, split_keys};
+use std::time::Duration;
+
+use jiff::tz::TimeZone;
+
+use super::PeriodQuestion;
+use crate::model::summary::Resource;
+
+#[derive(clap::Args, Clone, Debug, Default)]
+#[command(mut_arg("since", |flag| flag.help("From this long ago, or from a month, date or time [default: this month's start]")))]
+#[command(mut_arg("step", |flag| flag.help("Rows for each day, week, month, year or length like 6h [default: the whole period]")))]
+pub struct ReportQuestion {
+    #[command(flatten)]
+    pub period: PeriodQuestion,
+
+    /// One row for each pool, user, group, account, schedd, home or label, or each combination
+    #[arg(long, value_name = "KEY,...")]
+    pub by: Vec<String>,
+
+    /// Only this pool; repeatable
+    #[arg(long = "pool", value_name = "NAME")]
+    pub pools: Vec<String>,
+}
+
+impl Question for ReportQuestion {
+    type Answer = UsageReport;
+
+    async fn ask(&self, desk: &Desk) -> Result<UsageReport, QueryError> {
+        let _turn = desk.turn()?;
+        desk.archive()?.catch_up(&self.period).await;
+        desk.archive()?.report(self)
+    }
+
+    fn tidied(self) -> Self {
+        Self { by: split_keys(&self.by), ..self }
+    }
+}
+
+/// What is None is unknown.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Delivery {
+    /// Indexed by [`Resource`]. Memory is in GiB.
+    pub hours: [Option<f64>; 4],
+    /// Of pilots on the machines of another pool of the report. They are among `hours` only in a pool's own row.
+    pub pilot_core_hours: Option<f64>,
+    /// Of the machines on which the row could have run. Holders share them.
+    pub capacity_core_hours: Option<f64>,
+    /// The most cores in use at once.
+    pub peak_cpus: Option<u64>,
+    pub peak_time: Option<i64>,
+    /// The share of the time for which there is data, as a mean over the row's pools.
+    pub coverage: f64,
+}
+
+impl Delivery {
+    pub fn hours_of(&self, resource: Resource) -> Option<f64> {
+        self.hours[resource as usize]
+    }
+
+    pub fn utilisation(&self) -> Option<f64> {
+        Some(self.hours_of(Resource::Cpus)? / self.capacity_core_hours.filter(|&capacity| capacity > 0.0)?)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ReportRow {
+    pub since: i64,
+    pub until: i64,
+    /// One value for each key of the question.
+    pub by: Vec<String>,
+    pub delivery: Delivery,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct PoolCoverage {
+    pub name: String,
+    pub coverage: f64,
+    /// The longest time between two looks at it. None if its changes were seen as they came, or its leaf did not say.
+    pub sampled_every: Option<Duration>,
+}
+
+/// Times are in seconds since 1970.
+#[derive(Clone, Debug, PartialEq)]
+pub struct UsageReport {
+    pub by: Vec<String>,
+    pub since: i64,
+    pub until: i64,
+    pub zone: TimeZone,
+    pub has_steps: bool,
+    /// It is of exactly the period that was asked for, and every pool has given its cores for all of that.
+    pub complete: bool,
+    pub total: Delivery,
+    /// By time, then by their keys.
+    pub rows: Vec<ReportRow>,
+    pub pools: Vec<PoolCoverage>,
+    pub notes: Vec<String>,
+}

@@ -1,0 +1,168 @@
+//! Turns levels that change into amounts and peaks.
+
+use std::collections::HashMap;
+
+use foldhash::fast::RandomState;
+use smallvec::SmallVec;
+
+use super::entries::{Cell, Heading};
+use super::peaks::{Cores, Shift};
+use crate::model::counters::TICK_MS;
+use crate::model::journal::{Book, Level, Levels, Subject};
+use crate::model::summary::{HomesFrom, Links, Relation, Resource, Tags, facet};
+
+/// All the subjects that have one tag or, without any, the whole pool.
+type Class<'a> = (Book, Option<(&'a str, &'a str)>);
+
+/// Those whose peaks are kept.
+fn classes_of<'a>((book, tags): &'a Subject, home: &'a str) -> SmallVec<[Class<'a>; 9]> {
+    let of_holder = |name| (*book, Some((name, if name == facet::HOME { home } else { tags.value(name) })));
+    match book {
+        Book::Machines => tags
+            .iter()
+            .filter(|(name, _)| Relation::of_tag(name).is_none())
+            .map(Some)
+            .chain([None])
+            .map(|tag| (*book, tag))
+            .collect(),
+        Book::Holders => facet::OF_CLAIMS.into_iter().map(of_holder).collect(),
+    }
+}
+
+struct Dial<'a> {
+    level: Level,
+    since: i64,
+    cell: Cell,
+    home: &'a str,
+    /// Across pools, its cores count in another.
+    is_elsewhere: bool,
+    /// Places in [`Meter::totals`].
+    classes: SmallVec<[u32; 6]>,
+}
+
+impl Dial<'_> {
+    fn run(&mut self, until: i64) {
+        let ticks = ((until - self.since) / TICK_MS) as u64;
+        let mut more = Cell { capacity: self.level.capacity.saturating_mul(ticks), ..Cell::default() };
+        for resource in Resource::ALL {
+            more.claimed[resource] = self.level.claimed[resource].saturating_mul(ticks);
+        }
+        self.cell += more;
+        self.since = until;
+    }
+}
+
+struct Total {
+    heading: Heading,
+    cpus: Cores,
+    /// As of its last shift.
+    shown: Cores,
+    cell: Cell,
+}
+
+impl Total {
+    fn shift(&mut self, time: i64) -> Option<(i64, Shift)> {
+        let cpus = [std::mem::replace(&mut self.shown, self.cpus), self.cpus];
+        (cpus[0] != cpus[1]).then(|| (time, Shift { heading: self.heading.clone(), cpus }))
+    }
+}
+
+pub struct Measured {
+    pub cells: Vec<(Heading, Cell)>,
+    pub shifts: Vec<(i64, Shift)>,
+}
+
+pub struct Meter<'a> {
+    homes: &'a HomesFrom<'a>,
+    /// For the subjects that have none of their own.
+    links: &'a Links,
+    dials: HashMap<&'a Subject, Dial<'a>, RandomState>,
+    places: HashMap<Class<'a>, u32, RandomState>,
+    totals: Vec<Total>,
+    shifts: Vec<(i64, Shift)>,
+}
+
+impl<'a> Meter<'a> {
+    pub fn start(time: i64, levels: &'a Levels, homes: &'a HomesFrom<'a>, links: &'a Links) -> Self {
+        let mut meter = Self {
+            homes,
+            links,
+            dials: HashMap::default(),
+            places: HashMap::default(),
+            totals: Vec::new(),
+            shifts: Vec::new(),
+        };
+        meter.set(time, levels.iter().map(|(subject, level)| (subject, *level)));
+        meter
+    }
+
+    /// The changes happen at once, so that a rise before a fall makes no peak.
+    pub fn set(&mut self, time: i64, changes: impl Iterator<Item = (&'a Subject, Level)>) {
+        let mut changed = Vec::new();
+        for (subject, level) in changes {
+            let dial = self.dials.entry(subject).or_insert_with(|| {
+                let home = if subject.0 == Book::Holders { self.homes.of(&subject.1) } else { "" };
+                let place = |class @ (book, tag): Class<'a>| {
+                    *self.places.entry(class).or_insert_with(|| {
+                        let heading = Heading { book, is_peak: true, tags: Tags::new(tag) };
+                        self.totals.push(Total {
+                            heading,
+                            cpus: Cores::default(),
+                            shown: Cores::default(),
+                            cell: Cell::default(),
+                        });
+                        self.totals.len() as u32 - 1
+                    })
+                };
+                let classes = classes_of(subject, home).into_iter().map(place).collect();
+                let own = Links::in_tags(&subject.1);
+                // A pilot's users are not its host's.
+                let counts = |relation| relation == Relation::Twin || subject.0 == Book::Machines;
+                let is_elsewhere = own
+                    .iter()
+                    .chain(self.links.iter())
+                    .any(|(relation, pool)| counts(relation) && self.homes.has_pool(pool));
+                Dial { level: Level::default(), since: time, cell: Cell::default(), home, is_elsewhere, classes }
+            });
+            dial.run(time);
+            for &place in &dial.classes {
+                let cpus = &mut self.totals[place as usize].cpus;
+                cpus.all = cpus.all - dial.level.claimed.cpus + level.claimed.cpus;
+                if !dial.is_elsewhere {
+                    cpus.unshared = cpus.unshared - dial.level.claimed.cpus + level.claimed.cpus;
+                }
+            }
+            changed.extend_from_slice(&dial.classes);
+            dial.level = level;
+            dial.cell.reach(level.claimed.cpus, time);
+        }
+        for place in changed {
+            let total = &mut self.totals[place as usize];
+            total.cell.reach(total.cpus.all, time);
+            self.shifts.extend(total.shift(time));
+        }
+    }
+
+    /// A class has a cell only if its peak is higher than that of any one of its subjects.
+    pub fn stop(mut self, time: i64) -> Measured {
+        let (mut cells, mut highest) = (Vec::new(), vec![0; self.totals.len()]);
+        for ((book, tags), mut dial) in self.dials {
+            dial.run(time);
+            dial.classes
+                .iter()
+                .for_each(|&place| highest[place as usize] = dial.cell.peak.max(highest[place as usize]));
+            let tags = if *book == Book::Holders { tags.with(facet::HOME, dial.home) } else { tags.clone() };
+            let is_unmarked = !self.links.is_empty() && Links::in_tags(&tags).is_empty();
+            let tags = if is_unmarked { self.links.added_to(&tags) } else { tags };
+            cells.extend(
+                (dial.cell != Cell::default()).then_some((Heading { book: *book, is_peak: false, tags }, dial.cell)),
+            );
+        }
+        for (mut total, highest) in self.totals.into_iter().zip(highest) {
+            total.cpus = Cores::default();
+            self.shifts.extend(total.shift(time));
+            cells.extend((total.cell.peak > highest).then_some((total.heading, total.cell)));
+        }
+        Measured { cells, shifts: self.shifts }
+    }
+}

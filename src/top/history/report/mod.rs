@@ -1,0 +1,182 @@
+//! Answers `report`, and `history` by anything but the pool, from the sheets of hours.
+
+mod coverage;
+mod doubts;
+mod keys;
+mod overlaps;
+mod tally;
+#[cfg(test)]
+mod tests;
+
+use self::coverage::Coverage;
+use self::doubts::Doubts;
+use self::keys::Keys;
+use self::overlaps::Presence;
+use self::tally::{Tally, Unit};
+use super::series::{MAX_SAMPLES, too_many};
+use super::steps::{self, Steps};
+use super::{History, Present, sheets, spans};
+use crate::model::journal::Book;
+use crate::model::summary::{Relation, Resource};
+use crate::query::caveats::{in_pools, named};
+use crate::query::{
+    FigureValues, HistoryQuestion, Period, QueryError, ReportQuestion, Sample, Series, Step, UsageReport, UsualStart,
+    time_in,
+};
+use crate::top::books::Tiers;
+
+const MAX_NOTES_OF_OVERLAPS: usize = 10;
+
+/// The steps of a period, and what there is of them.
+struct Layout {
+    tiers: Tiers,
+    steps: Steps,
+    coverage: Coverage,
+    presence: Presence,
+    doubts: Doubts,
+    /// Some rows that it needs have been dropped too soon.
+    lacks_rows: bool,
+    /// How it differs from what was asked for.
+    notes: Vec<String>,
+}
+
+impl History {
+    pub fn report(&self, question: &ReportQuestion, present: &Present<'_>) -> Result<UsageReport, QueryError> {
+        let (period, now) =
+            (question.period.resolve(UsualStart::ThisMonth, present.now, self.time_zone())?, present.now);
+        if period.since > now {
+            return Err(QueryError::BadQuestion("that period has not begun".into()));
+        } else if period.until == Some(period.since) {
+            return Err(QueryError::BadQuestion("that period is empty, since until is not included".into()));
+        }
+        let keys = Keys::new(&self.database, &question.by, present)?;
+        let step = period.step.map(|_| steps::choose(&period, None, &self.hour_tiers(), period.since, now));
+        let layout = self.lay_out(&period, step, period.since, &question.pools, present)?;
+        let (Layout { steps, coverage, doubts, .. }, mut notes) = (&layout, layout.notes.clone());
+        let is_open = period.until.is_some_and(|until| until > now);
+        notes.extend(
+            is_open.then(|| format!("the period has not ended, so this is up to {}", time_in(now, &period.zone))),
+        );
+        let times = [steps.since(), steps.until()].map(|second| 1000 * second);
+        let tally = Tally::read(&self.database, &keys, &layout, Unit::Hours, present)?;
+        let rows = if question.by.is_empty() && step.is_none() { Vec::new() } else { tally.rows() };
+        if !tally.folded.is_empty() {
+            let pools: Vec<_> = tally.folded.iter().map(|&pool| coverage.pools[pool].as_str()).collect();
+            notes.push(in_pools(&pools, "there was too much to keep by name, so some hours are only in the row other"));
+        }
+        let complete = notes.is_empty() && coverage.is_whole() && !doubts.spoil(None, times);
+        notes.extend(coverage.notes(keys.book == Book::Holders));
+        notes.extend(tally.set_apart.iter().take(MAX_NOTES_OF_OVERLAPS).map(|(pool, relation, other)| {
+            let note = match relation {
+                Relation::Twin => format!("some slots were in {other} too, and their hours count once across pools"),
+                Relation::Pilot => format!("some slots were pilots on machines of {other}, and across pools their hours are only in pilot_core_hours"),
+            };
+            in_pools(&[&coverage.pools[*pool]], &note)
+        }));
+        notes.extend(doubts.notes(times, &period));
+        notes.extend(self.note_of_erasures(times, &question.pools)?);
+        Ok(UsageReport {
+            by: question.by.clone(),
+            since: steps.since(),
+            until: steps.until(),
+            zone: period.zone,
+            has_steps: step.is_some(),
+            complete,
+            total: tally.total(),
+            rows,
+            pools: coverage.by_pool(),
+            notes,
+        })
+    }
+
+    pub(super) fn series_of_hours(
+        &self,
+        question: &HistoryQuestion,
+        present: &Present<'_>,
+    ) -> Result<Series, QueryError> {
+        let (period, now) = (question.period.resolve(UsualStart::DayAgo, present.now, self.time_zone())?, present.now);
+        let keys = Keys::new(&self.database, &question.by, present)?;
+        let first = coverage::first_seconds(&self.database)?.into_values().min().unwrap_or(now).max(period.since);
+        let step = steps::choose(&period, question.samples, &self.hour_tiers(), first, now);
+        let layout = self.lay_out(&period, Some(step), first, &question.pools, present)?;
+        let (Layout { steps, coverage, doubts, lacks_rows, .. }, mut notes) = (&layout, layout.notes.clone());
+        let is_across_pools = keys.pool_at.is_none();
+        let may_count_twice: Vec<_> =
+            (0..steps.count()).map(|step| is_across_pools && coverage.may_count_twice(Some(step))).collect();
+        let rows = Tally::read(&self.database, &keys, &layout, Unit::Mean, present)?.rows();
+        if rows.len() > MAX_SAMPLES {
+            return Err(too_many());
+        }
+        notes.extend(doubts.notes([steps.since(), steps.until()].map(|second| 1000 * second), &period));
+        let samples = rows.into_iter().filter(|row| row.delivery.hours != [None; 4]).map(|row| {
+            let whole = |mean: Option<f64>| mean.map(|mean| mean.round() as u64);
+            let capacity = whole(row.delivery.capacity_core_hours).filter(|_| keys.book == Book::Machines);
+            let claimed = Resource::ALL.map(|resource| whole(row.delivery.hours_of(resource)));
+            let (measures, coverage) =
+                (FigureValues { claimed, capacity, ..FigureValues::default() }, row.delivery.coverage);
+            let pool = keys.pool_at.map(|place| row.by[place].as_str());
+            let is_in_doubt = *lacks_rows
+                || may_count_twice[steps.place(row.since.midpoint(row.until))]
+                || doubts.spoil(pool, [row.since, row.until].map(|second| 1000 * second));
+            Sample {
+                time: row.since,
+                until: row.until,
+                by: row.by,
+                complete: coverage == 1.0 && !is_in_doubt,
+                coverage,
+                measures,
+            }
+        });
+        Ok(Series {
+            failure: None,
+            by: question.by.clone(),
+            since: period.since.min(steps.since()),
+            until: steps.until(),
+            step: step.seconds(),
+            zone: period.zone.clone(),
+            samples: samples.collect(),
+            notes,
+        })
+    }
+
+    fn note_of_erasures(&self, times: [i64; 2], asked: &[String]) -> rusqlite::Result<Option<String>> {
+        let erased = spans::erased_within(&self.database, times)?;
+        let meant: Vec<_> =
+            erased.iter().filter(|pool| asked.is_empty() || asked.contains(pool)).map(String::as_str).collect();
+        let note = format!("hours of {} were erased, and peaks across pools in that time with them", named(&meant));
+        Ok((!meant.is_empty()).then_some(note))
+    }
+
+    /// From `first` on.
+    fn lay_out(
+        &self,
+        period: &Period,
+        step: Option<Step>,
+        first: i64,
+        pools: &[String],
+        present: &Present<'_>,
+    ) -> Result<Layout, QueryError> {
+        let (now, end) = (present.now, period.until.unwrap_or(present.now).min(present.now).max(period.since));
+        let tiers = self.hour_tiers();
+        let wanted =
+            step.map_or(Ok(vec![period.since, end]), |step| period.bounds(step, &tiers.days, first.min(end), end))?;
+        let reach = [tiers.row_at(wanted[0], now)[0], tiers.row_at(end, now)[1]].map(|second| 1000 * second);
+        let mut spans = spans::within(&self.database, reach)?;
+        spans.retain(|(pool, _)| pools.is_empty() || pools.contains(pool));
+        let has_data = |[start, end]: [i64; 2]| {
+            start < end && spans.iter().any(|(_, span)| span.start < 1000 * end && span.end > 1000 * start)
+        };
+        let steps = Steps::fit(&wanted, step, &tiers, has_data, now);
+        let coverage = Coverage::new(&self.database, &spans, &steps, pools, present)?;
+        let doubts = Doubts::new(&self.database, &spans, &coverage.pools, reach, present)?;
+        let lacks_rows = sheets::lacks_any(&self.database, &tiers, &steps.rows(&tiers), now)?;
+        let mut notes = steps.notes(period, step, end);
+        if lacks_rows {
+            notes.push(
+                "a clock that was ahead has dropped short rows of this period too soon; ask for whole days".into(),
+            );
+        }
+        let presence = Presence::new(spans, coverage::first_seconds(&self.database)?);
+        Ok(Layout { tiers, steps, coverage, presence, doubts, lacks_rows, notes })
+    }
+}

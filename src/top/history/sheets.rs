@@ -1,0 +1,118 @@
+//! The rows of hours, in tiers. Times are in seconds.
+
+use rusqlite::{Connection, OptionalExtension, params};
+
+use super::{HistoryError, cells};
+use crate::model::calendar::HOUR;
+use crate::model::journal::Book;
+use crate::model::summary::table::summed;
+use crate::top::books::{Cell, Tiers};
+
+/// About what a row costs besides its cells.
+const ROW_BYTES: usize = 256;
+
+/// A book, a step, a time and a pool.
+pub type Place<'a> = (Book, i64, i64, &'a str);
+
+/// Returns the size of the row.
+pub fn add_cells(database: &Connection, place: Place<'_>, mut added: Vec<(i64, Cell)>) -> Result<usize, HistoryError> {
+    let (book, step, time, pool) = place;
+    let mut select =
+        database.prepare_cached("SELECT cells FROM sheets WHERE book = ? AND step = ? AND time = ? AND pool = ?")?;
+    let held: Option<Vec<u8>> =
+        select.query_row(params![book as i64, step, time, pool], |row| row.get(0)).optional()?;
+    added.extend(cells::decode(&held.unwrap_or_default(), time)?);
+    let bytes = cells::encode(summed(added), time);
+    let write = "INSERT INTO sheets VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET cells = excluded.cells";
+    database.prepare_cached(write)?.execute(params![book as i64, step, time, pool, bytes])?;
+    Ok(ROW_BYTES + bytes.len())
+}
+
+/// Those of all rows from `place` up to `until`.
+fn cells_of(database: &Connection, place: Place<'_>, until: i64) -> Result<Vec<(i64, Cell)>, HistoryError> {
+    let (book, step, since, pool) = place;
+    let sql = "SELECT time, cells FROM sheets WHERE book = ? AND step = ? AND time >= ? AND time < ? AND pool = ?";
+    let (mut select, mut all) = (database.prepare_cached(sql)?, Vec::new());
+    let mut rows = select.query(params![book as i64, step, since, until, pool])?;
+    while let Some(row) = rows.next()? {
+        all.extend(cells::decode(&row.get::<_, Vec<u8>>(1)?, row.get(0)?)?);
+    }
+    Ok(all)
+}
+
+/// Both ends must be those of rows that are kept. A longer row that has one within it is added up anew from the shorter.
+pub fn erase(database: &Connection, tiers: &Tiers, pool: &str, [since, until]: [i64; 2]) -> Result<(), HistoryError> {
+    let mut shorter = None;
+    for (step, _) in tiers.steps {
+        let delete = "DELETE FROM sheets WHERE book IN (0, 1) AND step = ? AND time >= ? AND time < ? AND pool = ?";
+        database.execute(delete, params![step, tiers.row(step, since)[0], until, pool])?;
+        let mut cut: Vec<_> = [since, until]
+            .into_iter()
+            .map(|end| (end, tiers.row(step, end)))
+            .filter(|(end, [start, _])| end != start)
+            .map(|(_, row)| row)
+            .collect();
+        cut.dedup();
+        for ([time, end], shorter) in cut.into_iter().filter_map(|row| Some((row, shorter?))) {
+            for book in [Book::Machines, Book::Holders] {
+                let rest = cells_of(database, (book, shorter, time, pool), end)?;
+                if !rest.is_empty() {
+                    add_cells(database, (book, step, time, pool), rest)?;
+                }
+            }
+        }
+        shorter = Some(step);
+    }
+    Ok(())
+}
+
+pub fn rename(database: &Connection, old: &str, new: &str) -> Result<(), HistoryError> {
+    database.execute("UPDATE OR IGNORE sheets SET pool = ? WHERE pool = ?", [new, old])?;
+    let mut select = database.prepare("DELETE FROM sheets WHERE pool = ? RETURNING book, step, time, cells")?;
+    let shared: Vec<(i64, i64, i64, Vec<u8>)> =
+        select.query_map([old], |row| row.try_into())?.collect::<Result<_, _>>()?;
+    for (book, step, time, bytes) in shared {
+        let book = if book == Book::Holders as i64 { Book::Holders } else { Book::Machines };
+        add_cells(database, (book, step, time, new), cells::decode(&bytes, time)?.collect())?;
+    }
+    Ok(())
+}
+
+/// Drops at most four hours or one row of each tier, so a clock that is years wrong for a while costs little.
+pub fn thin(database: &Connection, tiers: &Tiers, now: i64) -> rusqlite::Result<()> {
+    database.execute("UPDATE thinned SET until = ?1 WHERE until > ?1", [now])?;
+    let mut select = database.prepare_cached(
+        "SELECT min((SELECT coalesce(min(time), ?3) FROM sheets WHERE book = 0 AND step = ?1 AND time > ?2),
+            (SELECT coalesce(min(time), ?3) FROM sheets WHERE book = 1 AND step = ?1 AND time > ?2))",
+    )?;
+    for (step, horizon) in tiers.horizons(now) {
+        let (mut after, mut left) = (i64::MIN, (4 * HOUR / step).max(1));
+        while left > 0 {
+            after = select.query_row([step, after, horizon], |row| row.get(0))?;
+            if after >= horizon {
+                break;
+            } else if !tiers.kept_at(after, now).any(|kept| kept == step) {
+                database.execute("DELETE FROM sheets WHERE book IN (0, 1) AND step = ? AND time = ?", [step, after])?;
+                let note =
+                    "INSERT INTO thinned VALUES (?, ?) ON CONFLICT DO UPDATE SET until = max(until, excluded.until)";
+                database.execute(note, [step, tiers.row(step, after)[1]])?;
+                left -= 1;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Whether any of these rows has been dropped before its time, by a clock that was ahead. Each range is a step, a start
+/// and an end.
+pub fn lacks_any(database: &Connection, tiers: &Tiers, ranges: &[[i64; 3]], now: i64) -> rusqlite::Result<bool> {
+    let mut select = database.prepare_cached("SELECT step, until FROM thinned")?;
+    let thinned: Vec<(i64, i64)> = select.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?;
+    let is_lacking = |&[step, start, end]: &[i64; 3]| {
+        let dropped_until = thinned.iter().find(|(own, _)| *own == step).map_or(i64::MIN, |(_, until)| *until);
+        let is_due = |time: &i64| tiers.kept_at(*time, now).any(|kept| kept == step);
+        let mut dropped = (start..end.min(dropped_until)).step_by(step as usize).filter(is_due);
+        dropped.any(|time| !tiers.is_spared(step, time))
+    };
+    Ok(ranges.iter().any(is_lacking))
+}
