@@ -8,34 +8,24 @@
 
 #![cfg_attr(test, allow(clippy::disallowed_methods, reason = "an Instant to start from can be had in no other way"))]
 
-#[doc(hidden)]
 pub mod base;
 #[expect(clippy::disallowed_methods)]
-#[doc(hidden)]
 pub mod cedar;
-#[doc(hidden)]
 pub mod classad;
 #[expect(clippy::disallowed_methods)]
-#[doc(hidden)]
 pub mod cli;
 mod federation;
-#[doc(hidden)]
 pub mod leaf;
-#[doc(hidden)]
 pub mod model;
 #[expect(clippy::disallowed_methods)]
-#[doc(hidden)]
 pub mod net;
 #[expect(clippy::disallowed_methods)]
 mod node;
 #[expect(clippy::disallowed_methods)]
 mod present;
-#[doc(hidden)]
 pub mod query;
 #[expect(clippy::disallowed_methods)]
-#[doc(hidden)]
 pub mod rpc;
-#[doc(hidden)]
 pub mod top;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");

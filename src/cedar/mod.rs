@@ -30,11 +30,14 @@ pub use self::session::SessionSeal;
 const VERSION: &str = "$CondorVersion: 25.0.0 2025-09-01 BuildID: 0 $";
 
 /// Why a connection or a datagram is given up. Never quotes what was sent.
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, thiserror::Error, strum::IntoStaticStr, strum::VariantNames)]
+#[strum(serialize_all = "snake_case")]
 pub enum Fault {
     #[error(transparent)]
+    #[strum(serialize = "broken")]
     Io(#[from] std::io::Error),
     #[error("a message ends too soon")]
+    #[strum(serialize = "malformed")]
     Short,
     #[error("{0}")]
     Malformed(&'static str),
@@ -51,23 +54,12 @@ pub enum Fault {
 }
 
 impl Fault {
-    pub const REASONS: [&str; 7] =
-        ["broken", "malformed", "too_large", "timeout", "denied", "unknown_session", "unanswered"];
-
     fn denied(cause: &str) -> Self {
         Self::Denied(cause.into())
     }
 
     pub fn reason(&self) -> &'static str {
-        Self::REASONS[match self {
-            Self::Io(_) => 0,
-            Self::Short | Self::Malformed(_) => 1,
-            Self::TooLarge => 2,
-            Self::Timeout => 3,
-            Self::Denied(_) => 4,
-            Self::UnknownSession(_) => 5,
-            Self::Unanswered(_) => 6,
-        }]
+        self.into()
     }
 }
 

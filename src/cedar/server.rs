@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use prometheus::{IntCounterVec, Opts};
+use strum::VariantNames;
 use tokio::net::UdpSocket;
 use tokio::task::JoinSet;
 
@@ -54,7 +55,7 @@ impl Server {
     ) -> prometheus::Result<Self> {
         let help = "Connections, commands and datagrams given up on HTCondor's port, by reason.";
         let faults = IntCounterVec::new(Opts::new("supercollector_condor_faults_total", help), &["reason"])?;
-        Fault::REASONS.into_iter().for_each(|reason| drop(faults.with_label_values(&[reason])));
+        Fault::VARIANTS.iter().for_each(|reason| drop(faults.with_label_values(&[reason])));
         Ok(Self { policy, seal, desk, collector, refuse_incomplete, budget, faults, logs: Mutex::default() })
     }
 

@@ -11,7 +11,8 @@ pub const MAX_AD_BYTES: usize = 1 << 20;
 pub const MAX_ATTRIBUTES: usize = 16_384;
 const MAX_NAME_BYTES: usize = 256;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum FlawKind {
     Malformed,
     TooLarge,
@@ -25,12 +26,7 @@ impl FlawKind {
     pub const ALL: [Self; 4] = [Self::Malformed, Self::TooLarge, Self::Unnamed, Self::NoRoom];
 
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Malformed => "malformed",
-            Self::TooLarge => "too_large",
-            Self::Unnamed => "unnamed",
-            Self::NoRoom => "no_room",
-        }
+        self.into()
     }
 }
 

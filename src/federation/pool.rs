@@ -65,7 +65,6 @@ impl Pool {
     pub fn journal_sources(&self, name: &str, timing: Timing, now: Instant) -> Vec<JournalSource> {
         let count = self.shards.len() as u32;
         let of_shard = |(index, part): (u32, &Replicas)| {
-            // One that is too old to keep a journal leaves the word to its replica.
             let mut runs: Vec<_> =
                 part.runs.iter().filter(|run| run.is_reporting(timing, now) && run.mark().is_some()).collect();
             let speaker = part.speaker(timing, now).map(|run| run.instance);

@@ -1,7 +1,6 @@
 //! Figures in the words that tables and the page share.
 
-use crate::base::units::{NO_FIGURE, or_unknown, share};
-use crate::base::units::{count, memory, things};
+use crate::base::units::{NO_FIGURE, count, memory, or_unknown, share, things};
 use crate::model::summary::{Figure, Portion, Resource};
 use crate::query::FigureValues;
 use crate::query::matching::{Fit, Nearest};

@@ -1,10 +1,9 @@
 //! What has changed in a period.
 
 use super::question::not_taken;
-use super::{Desk, QueryError, Question, split_keys};
+use super::{Desk, PeriodQuestion, PoolStatus, QueryError, Question, split_keys};
 use jiff::tz::TimeZone;
 
-use super::{PeriodQuestion, PoolStatus};
 use crate::model::changes::Change;
 
 pub const DEFAULT_CHANGES: u32 = 10_000;

@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use super::gathering::Gathering;
 use super::inquiry::{Body, CheckInquiry, Finding};
-use super::{Desk, QueryError, Question, Reach, split_keys};
-use super::{FigureValues, PoolStatus, PoolView};
+use super::{Desk, FigureValues, PoolStatus, PoolView, QueryError, Question, Reach, split_keys};
 use crate::model::summary::{Figure, schedd_name};
 
 /// For each of the two lists.

@@ -1,13 +1,12 @@
 //! Where a job could run, across pools.
 
-use super::{Desk, Question, Reach, split_keys};
+use super::{Desk, PoolStatus, PoolView, QueryError, Question, Reach, split_keys};
 use std::cmp::Reverse;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::gathering::Gathering;
 use super::inquiry::{Body, FitInquiry};
-use super::{PoolStatus, PoolView, QueryError};
 use crate::model::summary::{Figure, JobStatus, OTHER};
 use crate::query::matching::{Fit, Job, JobRequest, MAX_OBSTACLES};
 

@@ -1,10 +1,8 @@
 //! Totals over time.
 
 use super::question::not_taken;
-use super::{Desk, QueryError, Question, split_keys};
+use super::{Desk, FigureValues, PeriodQuestion, QueryError, Question, split_keys};
 use jiff::tz::TimeZone;
-
-use super::{FigureValues, PeriodQuestion};
 
 pub const DEFAULT_SAMPLES: u32 = 360;
 

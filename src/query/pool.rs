@@ -3,29 +3,28 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use strum::{IntoStaticStr, VariantArray};
+
 use super::inquiry::LeftOut;
 use super::{Failure, FigureValues, LeafInfo};
 use crate::model::summary::{AdMetrics, MAX_LABEL_BYTES, PoolGaps, Relation, Summary};
 
 /// From best to worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Default, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
 pub enum PoolState {
     Live,
     Warming,
     Stale,
+    #[default]
     Missing,
 }
 
 impl PoolState {
-    pub const ALL: [Self; 4] = [Self::Live, Self::Warming, Self::Stale, Self::Missing];
+    pub const ALL: [Self; Self::VARIANTS.len()] = *Self::VARIANTS.first_chunk().unwrap();
 
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Live => "live",
-            Self::Warming => "warming",
-            Self::Stale => "stale",
-            Self::Missing => "missing",
-        }
+        self.into()
     }
 
     pub fn is_up(self) -> bool {
@@ -48,7 +47,7 @@ pub struct Replica {
     pub cpus: u64,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct PoolStatus {
     pub name: String,
     pub state: PoolState,
@@ -73,20 +72,7 @@ pub struct PoolStatus {
 impl PoolStatus {
     /// Of a pool of which nothing is known.
     pub fn missing(name: &str) -> Self {
-        Self {
-            name: name.to_owned(),
-            state: PoolState::Missing,
-            age: None,
-            error: None,
-            leaf: None,
-            has_fresh_slots: false,
-            lacks: PoolGaps::default(),
-            unanswered: None,
-            notes: Vec::new(),
-            doubts: Vec::new(),
-            leaves: Vec::new(),
-            leaves_disagree: false,
-        }
+        Self { name: name.to_owned(), ..Self::default() }
     }
 }
 
@@ -101,7 +87,7 @@ pub enum Settlement {
     Open(String),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct PoolView {
     pub status: PoolStatus,
     /// None if the pool is missing, or has yet to get any ads.
@@ -123,17 +109,7 @@ pub struct PoolView {
 
 impl PoolView {
     pub fn new(status: PoolStatus, summary: Option<Arc<Summary>>) -> Self {
-        Self {
-            status,
-            summary,
-            shares_queues: false,
-            contested: Vec::new(),
-            visitors: Vec::new(),
-            repeats: Vec::new(),
-            metrics: Vec::new(),
-            settlement: Settlement::default(),
-            left_out: LeftOut::default(),
-        }
+        Self { status, summary, ..Self::default() }
     }
 
     /// The pools to which some of its slots have this relation. One may come several times.

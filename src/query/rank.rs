@@ -1,7 +1,6 @@
 //! Pools in order of an expression over their figures. It is advice; nothing is scheduled.
 
-use super::{Desk, Question};
-use super::{PoolEntry, PoolView, QueryError};
+use super::{Desk, PoolEntry, PoolView, QueryError, Question};
 use crate::base::spelling::suggestion;
 use crate::classad::{Expr, Name, Syntax, compile};
 use crate::model::summary::{Figure, Jobs, Summary, UNKNOWN, holder_name};

@@ -1,11 +1,10 @@
 //! What was delivered in a period, and to whom: the answer of `report`.
 
-use super::{Desk, QueryError, Question, split_keys};
+use super::{Desk, PeriodQuestion, QueryError, Question, split_keys};
 use std::time::Duration;
 
 use jiff::tz::TimeZone;
 
-use super::PeriodQuestion;
 use crate::model::summary::Resource;
 
 #[derive(clap::Args, Clone, Debug, Default)]

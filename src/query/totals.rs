@@ -1,13 +1,12 @@
 //! Totals across pools: from their summaries if those suffice, or else from their leaves.
 
-use super::{Desk, Question, split_keys};
+use super::{Desk, FigureValues, HARDWARE, PoolStatus, PoolView, QueryError, Question, Reach, split_keys};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::gathering::Gathering;
 use super::holders::{Holders, summaries};
 use super::inquiry::{Body, Inquiry, POOL_ATTRIBUTE, Split, SumsInquiry, TotalsInquiry, ad_types, are_slots};
-use super::{FigureValues, HARDWARE, PoolStatus, PoolView, QueryError, Reach};
 use crate::model::summary::{
     BUILT_IN_LABELS, Gaps, Homes, OTHER, PoolGaps, Relation, Summary, Sums, Tags, UNKNOWN, facet,
 };

@@ -75,8 +75,8 @@ impl HistoryWriter {
     /// What any answer about the past should say.
     pub fn notes(&self) -> Vec<String> {
         let of_clock = self.books.disagreement_with_host().map(|Disagreement { by, .. }| {
-            let (size, way) =
-                (age(Duration::from_millis(by.unsigned_abs() + 500)), if by > 0 { "ahead of" } else { "behind" });
+            let size = age(Duration::from_millis(by.unsigned_abs() + 500));
+            let way = if by > 0 { "ahead of" } else { "behind" };
             format!(
                 "this host's clock is {size} {way} the history's, which follows it once that has lasted ten minutes"
             )
@@ -103,8 +103,8 @@ impl HistoryWriter {
             let outcome = self.record(now, true);
             self.take_note(outcome, now);
         }
-        (self.history, self.trouble) =
-            (None, Some(("the supercollector is stopping".into(), now.instant + RETRY_AFTER)));
+        self.history = None;
+        self.trouble = Some(("the supercollector is stopping".into(), now.instant + RETRY_AFTER));
     }
 
     /// None while what is booked could not be saved. The leaves keep their journals meanwhile.
@@ -135,8 +135,8 @@ impl HistoryWriter {
         now: Now,
         work: impl FnOnce(&mut History, &mut Books, &Present<'_>) -> Result<T, QueryError>,
     ) -> Result<T, QueryError> {
-        let (pools, doubts) =
-            (self.children.with_table(|table| table.views(now.instant)), self.books.open_doubts(now.clocks));
+        let pools = self.children.with_table(|table| table.views(now.instant));
+        let doubts = self.books.open_doubts(now.clocks);
         let present = Present { now: self.time(now).div_euclid(1000), pools: &pools, doubts: &doubts };
         let Some(history) = &mut self.history else {
             return Err(QueryError::NoHistory(self.trouble().unwrap_or_default().into()));
@@ -178,7 +178,8 @@ impl HistoryWriter {
     }
 
     fn record(&mut self, now: Now, is_last: bool) -> Result<(), HistoryError> {
-        let (time, is_retry) = (self.time(now), self.trouble.is_some());
+        let time = self.time(now);
+        let is_retry = self.trouble.is_some();
         // Dropping old rows cannot be undone, so the clock must have proved itself.
         let is_clock_trusted = !self.is_clock_disputed && self.books.uptime(now.clocks) >= PATIENCE_MS;
         let Self { history: Some(history), sampler, reports, children, .. } = self else { return Ok(()) };

@@ -77,7 +77,8 @@ impl Sampler {
 
     /// Old figures are not sampled, and neither is a zero unless the pool is live.
     fn reading(&self, pool: &PoolView, now: i64) -> Option<Reading> {
-        let (summary, is_live) = (pool.summary.as_deref()?, pool.status.state == PoolState::Live);
+        let summary = pool.summary.as_deref()?;
+        let is_live = pool.status.state == PoolState::Live;
         let is_worth_keeping = if summary.groups.is_empty() {
             // An empty pool may be about to get its first ads, so it has most of the minute to do so.
             is_live && now % MINUTE >= LAST_CALL

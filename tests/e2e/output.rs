@@ -71,3 +71,19 @@ fn the_metrics_page_is_as_agreed() {
     }
     assert_eq!(steady, fs::read_to_string(golden).unwrap());
 }
+
+#[test]
+fn every_route_has_the_csv_of_its_command() {
+    let top = Server::top(&[]);
+    let _leaf = top.leaf("chem", &["--file", &crate::support::capture("rich-25")]);
+    top.live_with_cpus("chem", 101);
+    for name in ["totals", "pools", "status", "check", "fit", "changes", "history", "report"] {
+        let (status, served) = top.get(&format!("/api/v1/{name}?format=csv"));
+        let printed = top.ask(&[name, "--format", "csv"]).success();
+        assert_eq!(status, 200, "{name}: {served}");
+        assert!(printed.contains(','), "{name}: {printed}");
+        // Ages and hours go on between the two.
+        let compared = if ["totals", "status", "fit"].contains(&name) { usize::MAX } else { 1 };
+        assert!(served.lines().take(compared).eq(printed.lines().take(compared)), "{served}\n{printed}");
+    }
+}

@@ -1,4 +1,4 @@
-//! What was written against a released version keeps working. Each is built from git's history, and is the judge.
+//! What was written against the last release keeps working. That is built from git's history, and is the judge.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -8,26 +8,26 @@ use std::sync::LazyLock;
 use serde_json::{Value, json};
 
 use crate::support::{
-    ALLOW_THIS_HOST, BINARY, Outcome, Scratch, Server, capture, eventually, free_port, pick, repository, slot,
+    ALLOW_THIS_HOST, BINARY, Outcome, Scratch, Server, capture, eventually, free_port, repository, slot,
 };
 
-const COMMITS: [&str; 2] = ["0271d9a", "7bfa124"];
+static FIRST: LazyLock<Release> = LazyLock::new(|| build("0271d9a"));
+static RELEASE: LazyLock<Release> = LazyLock::new(|| build("7bfa124"));
 
 struct Release {
     source: PathBuf,
     binary: String,
 }
 
-static RELEASES: LazyLock<[Release; 2]> = LazyLock::new(|| {
-    COMMITS.map(|commit| {
-        let source = Path::new(env!("CARGO_TARGET_TMPDIR")).join("released").join(commit);
-        let build = r#"mkdir -p "$1" && git archive "$0" | tar -x -C "$1" && cd "$1" && CARGO_BUILD_BUILD_DIR="$2" cargo build --locked --target-dir target"#;
-        // Most of the crates that it needs are built there already.
-        let shared = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
-        Outcome::of(Command::new("sh").args(["-c", build, commit]).args([&source, shared]).current_dir(repository(""))).success();
-        Release { binary: source.join("target/debug/supercollector").display().to_string(), source }
-    })
-});
+fn build(commit: &str) -> Release {
+    let source = Path::new(env!("CARGO_TARGET_TMPDIR")).join("released").join(commit);
+    let build = r#"mkdir -p "$1" && git archive "$0" | tar -x -C "$1" && cd "$1" && CARGO_BUILD_BUILD_DIR="$2" cargo build --locked --target-dir target"#;
+    // Most of the crates that it needs are built there already.
+    let shared = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
+    Outcome::of(Command::new("sh").args(["-c", build, commit]).args([&source, shared]).current_dir(repository("")))
+        .success();
+    Release { binary: source.join("target/debug/supercollector").display().to_string(), source }
+}
 
 fn start(binary: &str, arguments: &[&str]) -> Server {
     Server::of(Command::new(binary).args(arguments))
@@ -67,14 +67,13 @@ fn usage(binary: &str, command: &[&str]) -> BTreeSet<String> {
 
 #[test]
 fn commands_flags_and_defaults_are_kept() {
-    for release in &*RELEASES {
-        let mut released = usage(&release.binary, &[]);
-        // The changelog has the step for this.
-        released.retain(|fact| !fact.ends_with("--condor-incomplete [default: answer]"));
-        // It is the site's zone now, which is UTC until one is named.
-        released.retain(|fact| !fact.ends_with("--time-zone [default: UTC]"));
-        assert_kept(&released, &usage(BINARY, &[]), 200);
-    }
+    let release = &*RELEASE;
+    let mut released = usage(&release.binary, &[]);
+    // The changelog has the step for this.
+    released.retain(|fact| !fact.ends_with("--condor-incomplete [default: answer]"));
+    // It is the site's zone now, which is UTC until one is named.
+    released.retain(|fact| !fact.ends_with("--time-zone [default: UTC]"));
+    assert_kept(&released, &usage(BINARY, &[]), 200);
 }
 
 fn protos(source: &Path) -> BTreeSet<String> {
@@ -98,9 +97,8 @@ fn protos(source: &Path) -> BTreeSet<String> {
 
 #[test]
 fn protos_are_kept() {
-    for release in &*RELEASES {
-        assert_kept(&protos(&release.source), &protos(&repository("")), 150);
-    }
+    let release = &*RELEASE;
+    assert_kept(&protos(&release.source), &protos(&repository("")), 150);
 }
 
 /// The path to each value, with the value unless that is a matter of time or chance.
@@ -142,118 +140,100 @@ fn answers(client: &str, top: &Server, questions: &[&str]) -> BTreeSet<String> {
 
 #[test]
 fn every_mix_of_versions_in_a_federation_gives_the_released_answers() {
-    for Release { binary: old, .. } in &*RELEASES {
-        let ask = |mix: u8| {
-            let [client, top, relay, own] = [0, 1, 2, 3].map(|place| if mix >> place & 1 == 1 { BINARY } else { old });
-            let top = start(top, &["serve"]);
-            let relay = start(relay, &["serve", "--upstream", &top.grpc]);
-            let _leaf = leaf(own, &relay, &["--file", &capture("rich-25")]);
-            top.live_with_cpus("chem", 101);
-            top.sample_when("", |_| true);
-            answers(client, &top, &[&QUESTIONS[..], &["history"]].concat())
-        };
-        let released = ask(0);
-        (1..16).for_each(|mix| assert_kept(&released, &ask(mix), 500));
-    }
+    let old = &RELEASE.binary;
+    let ask = |mix: u8| {
+        let [client, top, relay, own] = [0, 1, 2, 3].map(|place| if mix >> place & 1 == 1 { BINARY } else { old });
+        let top = start(top, &["serve"]);
+        let relay = start(relay, &["serve", "--upstream", &top.grpc]);
+        let _leaf = leaf(own, &relay, &["--file", &capture("rich-25")]);
+        top.live_with_cpus("chem", 101);
+        top.sample_when("", |_| true);
+        answers(client, &top, &[&QUESTIONS[..], &["history"]].concat())
+    };
+    let released = ask(0);
+    (1..16).for_each(|mix| assert_kept(&released, &ask(mix), 500));
 }
 
 #[test]
-fn the_first_versions_leaf_cannot_say_where_a_job_fits_but_the_page_lists_its_slots() {
+fn a_leaf_of_the_first_version_is_told_to_upgrade() {
     let top = Server::top(&[]);
-    let _leaf = leaf(&RELEASES[0].binary, &top, &["--file", &capture("absent-offline-25")]);
-    top.pool_in("chem", "live");
-    let answer = top.json(&["fit"]);
-    assert!(answer["complete"] == false && answer["rows"][0]["now"].is_null(), "{answer}");
-    let page = top.get("/?view=slots").1;
-    assert!(page.contains("<td>absent</td>"), "{page}");
-    assert!(!page.contains("did not answer") && !page.contains("no ad has"), "{page}");
+    let mut old = leaf(&FIRST.binary, &top, &["--file", &capture("rich-25")]);
+    old.process.logged_after("version 0.1, which is no longer taken; ");
+    assert_eq!(top.json(&["pools"])["pools"], json!([]));
 }
 
 #[test]
 fn routes_metrics_and_the_columns_of_csv_are_kept() {
-    for release in &*RELEASES {
-        let [(old_facts, old_headers), (facts, headers)] = [&*release.binary, BINARY].map(|binary| {
-            let (top, scratch) = (start(binary, &["serve"]), Scratch::new());
-            let leaf = leaf(
-                binary,
-                &top,
-                &[
-                    "--file",
-                    &capture("rich-25"),
-                    "--condor-listen",
-                    ":0",
-                    ALLOW_THIS_HOST,
-                    "--state-dir",
-                    &scratch.path(""),
-                ],
-            );
-            top.sample_when("", |_| true);
-            let mut facts = BTreeSet::new();
-            for route in
-                ["totals?by=os", "pools", "status?attr=Name&limit=2", "check", "history?step=1m", "totals?by=pool,pool"]
-            {
-                let (status, body) = top.get(&format!("/api/v1/{route}"));
-                json_facts(&format!("{route} {status}"), &serde_json::from_str(&body).unwrap(), &mut facts);
-            }
-            facts.retain(|fact| !fact.contains(".sources[].ads"));
-            let pages = top.get("/metrics").1 + &leaf.get("/metrics").1;
-            let types = pages.lines().filter(|line| line.starts_with("# TYPE"));
-            let series = pages.lines().filter(|line| line.contains("{pool=")).filter_map(|line| line.split(' ').next());
-            facts.extend(types.chain(series).map(String::from));
-            let header = |question: &&str| {
-                let arguments: Vec<_> = question.split(' ').chain(["--server", &top.grpc, "--format", "csv"]).collect();
-                format!("{},", output(binary, &arguments).lines().next().unwrap())
-            };
-            (facts, QUESTIONS.iter().chain(&["history"]).map(header).collect::<Vec<_>>())
-        });
-        assert_kept(&old_facts, &facts, 300);
-        for (old, new) in old_headers.iter().zip(headers) {
-            assert!(new.starts_with(old), "{old}\n{new}");
+    let release = &*RELEASE;
+    let [(old_facts, old_headers), (facts, headers)] = [&*release.binary, BINARY].map(|binary| {
+        let (top, scratch) = (start(binary, &["serve"]), Scratch::new());
+        let leaf = leaf(
+            binary,
+            &top,
+            &[
+                "--file",
+                &capture("rich-25"),
+                "--condor-listen",
+                ":0",
+                ALLOW_THIS_HOST,
+                "--state-dir",
+                &scratch.path(""),
+            ],
+        );
+        top.sample_when("", |_| true);
+        let mut facts = BTreeSet::new();
+        for route in
+            ["totals?by=os", "pools", "status?attr=Name&limit=2", "check", "history?step=1m", "totals?by=pool,pool"]
+        {
+            let (status, body) = top.get(&format!("/api/v1/{route}"));
+            json_facts(&format!("{route} {status}"), &serde_json::from_str(&body).unwrap(), &mut facts);
         }
+        facts.retain(|fact| !fact.contains(".sources[].ads"));
+        let pages = top.get("/metrics").1 + &leaf.get("/metrics").1;
+        let types = pages.lines().filter(|line| line.starts_with("# TYPE"));
+        let series = pages.lines().filter(|line| line.contains("{pool=")).filter_map(|line| line.split(' ').next());
+        facts.extend(types.chain(series).map(String::from));
+        let header = |question: &&str| {
+            let arguments: Vec<_> = question.split(' ').chain(["--server", &top.grpc, "--format", "csv"]).collect();
+            format!("{},", output(binary, &arguments).lines().next().unwrap())
+        };
+        (facts, QUESTIONS.iter().chain(&["history"]).map(header).collect::<Vec<_>>())
+    });
+    assert_kept(&old_facts, &facts, 300);
+    for (old, new) in old_headers.iter().zip(headers) {
+        assert!(new.starts_with(old), "{old}\n{new}");
     }
 }
 
 #[test]
-fn what_a_released_leaf_cannot_say_is_unknown_and_a_released_parent_sees_a_silent_feed() {
-    let (old, scratch) = (&RELEASES[0].binary, Scratch::new());
-    let top = Server::top(&[]);
-    let _old_leaf = leaf(old, &top, &["--file", &scratch.write("ads", std::fs::read(capture("rich-25")).unwrap())]);
-    let pool = top.live_with_cpus("chem", 101);
-    assert_eq!(pick(&pool["total"], &["cpus_refusing", "jobs_unmaterialized"]), json!([null, null]));
-    assert!(pool["notes"].to_string().contains("too old to name queues"), "{pool}");
-    scratch.write("ads", "");
-    assert_eq!(top.pool_in("chem", "stale")["sources"][0]["state"], "failing");
-
-    let top = start(old, &["serve"]);
+fn a_released_parent_sees_a_silent_feed() {
+    let (top, scratch) = (start(&RELEASE.binary, &["serve"]), Scratch::new());
     let new_leaf = leaf(BINARY, &top, &["--silent-after", "1s"]);
     new_leaf.ask(&["advertise", &scratch.write("ads", slot("a", "Cpus = 3"))]).success();
     top.pool_when("chem", |pool| pool["state"] == "stale" && pool["total"]["cpus"] == 3);
-    assert_eq!(top.json(&["totals"])["total"]["cpus_refusing"], Value::Null);
 }
 
 #[test]
 fn shards_of_two_versions_make_one_pool() {
-    for release in &*RELEASES {
-        for binaries in [[&*release.binary, BINARY], [BINARY, &release.binary]] {
-            let (top, peers) = (Server::top(&[]), [(); 2].map(|()| format!("127.0.0.1:{}", free_port())));
-            let shards = [0, 1].map(|index| {
-                let own =
-                    ["--shard", &format!("{index}/2"), "--shard-peers", &peers.join(","), "--listen", &peers[index]];
-                leaf(binaries[index], &top, &own)
-            });
-            shards[1].ask(&["advertise", &capture("rich-25")]).success();
-            assert_eq!(top.live_with_cpus("chem", 101)["total"]["slots"], 18);
-            eventually(|| {
-                Some(top.json(&["status"])).filter(|ads| ads["ads"].as_array().unwrap().len() == 18).ok_or("too few")
-            });
-        }
+    let release = &*RELEASE;
+    for binaries in [[&*release.binary, BINARY], [BINARY, &release.binary]] {
+        let (top, peers) = (Server::top(&[]), [(); 2].map(|()| format!("127.0.0.1:{}", free_port())));
+        let shards = [0, 1].map(|index| {
+            let own = ["--shard", &format!("{index}/2"), "--shard-peers", &peers.join(","), "--listen", &peers[index]];
+            leaf(binaries[index], &top, &own)
+        });
+        shards[1].ask(&["advertise", &capture("rich-25")]).success();
+        assert_eq!(top.live_with_cpus("chem", 101)["total"]["slots"], 18);
+        eventually(|| {
+            Some(top.json(&["status"])).filter(|ads| ads["ads"].as_array().unwrap().len() == 18).ok_or("too few")
+        });
     }
 }
 
 /// The relay passes on nothing that is new, so the top takes each run of the leaf for a stranger.
 #[test]
 fn hours_are_booked_once_through_restarts_in_any_mix_of_versions() {
-    let old = &*RELEASES[1].binary;
+    let old = &*RELEASE.binary;
     for [top, relay, own] in [[old, old, BINARY], [BINARY, old, BINARY], [BINARY, BINARY, old]] {
         let (scratch, top) = (Scratch::new(), start(top, &["serve"]));
         let (relay, began) = (start(relay, &["serve", "--upstream", &top.grpc]), std::time::Instant::now());

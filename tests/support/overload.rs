@@ -74,6 +74,7 @@ pub async fn overload_supercollector(top: &Server, round: usize) {
         (odd(vec![Group::default(); 1_000_000]), "limit of 256 groups"),
         (odd(many_groups(30_000)), "limit is: 2097152 bytes"),
         (odd(vec![group("a".repeat(129), 1)]), "limit of 128 bytes"),
+        (vec![proto::Report { summary: Some(Default::default()), ..report("odd", Vec::new()) }], "version 0.1"),
         (vec![report(&"n".repeat(129), Vec::new())], "1 to 128 bytes"),
         (vec![proto::Report { via: (0..17).collect(), ..report("odd", Vec::new()) }], "limit of 16 relays"),
         (

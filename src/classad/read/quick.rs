@@ -9,8 +9,7 @@ use std::io::{self, Read};
 use foldhash::fast::RandomState;
 use memchr::{memchr, memchr_iter, memmem};
 
-use super::brackets::Brackets;
-use super::brackets::Convert;
+use super::brackets::{Brackets, Convert};
 use super::input::Input;
 use crate::classad::{AdText, MAX_AD_BYTES};
 

@@ -21,7 +21,7 @@ pub enum Sender {
     Forwarder(IpAddr),
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Patience {
     pub silent_after: Option<Duration>,
     pub ad_lifetime: Duration,
@@ -43,17 +43,17 @@ pub struct Break {
 #[derive(Clone, Debug)]
 pub struct Feed {
     pub sender: Sender,
-    patience: Patience,
-    first: Instant,
+    pub patience: Patience,
+    pub first: Instant,
     pub last: Instant,
     pub has_slots: bool,
     /// The longest among its periodic ads.
-    lifetime: Option<Duration>,
+    pub lifetime: Option<Duration>,
     /// Its longest pause of late, and when it last paused about as long.
-    longest_pause: (Duration, Instant),
+    pub longest_pause: (Duration, Instant),
     /// For how much of its present pause the leaf itself was away.
-    excused: Duration,
-    connections: usize,
+    pub excused: Duration,
+    pub connections: usize,
     /// When its last connection closed, unless it has been back since.
     pub closed: Option<Instant>,
     pub last_break: Option<Break>,
@@ -63,86 +63,18 @@ pub struct Feed {
     pub lapsed: Option<Instant>,
 }
 
-/// What a leaf keeps of a [`Feed`] for its next run.
-pub struct FeedMemory {
-    pub sender: Sender,
-    pub first: Instant,
-    pub last: Instant,
-    pub has_slots: bool,
-    pub lifetime: Option<Duration>,
-    pub longest_pause: (Duration, Instant),
-    pub excused: Duration,
-    pub closed: Option<Instant>,
-    pub last_break: Option<Break>,
-    pub last_overflow: Option<Instant>,
-    pub lapsed: Option<Instant>,
-}
-
 impl Feed {
-    /// The leaf's own end closes its connections too, so that counts only once it has made the feed silent.
-    pub fn memory(&self, now: Instant) -> FeedMemory {
-        let Self {
-            sender,
-            first,
-            last,
-            has_slots,
-            lifetime,
-            longest_pause,
-            excused,
-            last_break,
-            last_overflow,
-            lapsed,
-            ..
-        } = *self;
-        let closed = self.closed.filter(|_| now >= self.silent_from());
-        FeedMemory {
-            sender,
-            first,
-            last,
-            has_slots,
-            lifetime,
-            longest_pause,
-            excused,
-            closed,
-            last_break,
-            last_overflow,
-            lapsed,
-        }
+    /// What the leaf keeps for its next run. Its own end closes its connections too, so that counts only once it has made
+    /// the feed silent.
+    pub fn memory(&self, now: Instant) -> Self {
+        Self { closed: self.closed.filter(|_| now >= self.silent_from()), ..self.clone() }
     }
 
     /// For a leaf that has been `away`. No longer than the feed may pause anyway, that is not held against the feed.
-    pub fn restored(memory: FeedMemory, patience: Patience, away: Duration) -> Self {
-        let FeedMemory {
-            sender,
-            first,
-            last,
-            has_slots,
-            lifetime,
-            longest_pause,
-            excused,
-            closed,
-            last_break,
-            last_overflow,
-            lapsed,
-        } = memory;
-        let connections = 0;
-        let mut feed = Self {
-            sender,
-            patience,
-            first,
-            last,
-            has_slots,
-            lifetime,
-            longest_pause,
-            excused,
-            connections,
-            closed,
-            last_break,
-            last_overflow,
-            lapsed,
-        };
+    pub fn restored(self, patience: Patience, away: Duration) -> Self {
+        let mut feed = Self { patience, connections: 0, ..self };
         if away <= feed.usual_pause() {
-            feed.excused = (excused + away).min(feed.usual_pause());
+            feed.excused = (feed.excused + away).min(feed.usual_pause());
         }
         feed
     }

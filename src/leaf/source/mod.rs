@@ -29,8 +29,8 @@ use tokio::sync::Notify;
 
 pub use self::command::{CommandLine, Program};
 pub use self::condor_poll::{CondorPoll, LoginFiles};
-use self::feed::Patience;
-pub use self::feed::{Break, DAEMON_ROUND, FeedMemory, Sender};
+pub use self::feed::Patience;
+pub use self::feed::{Break, DAEMON_ROUND, Feed, Sender};
 use self::feeds::Feeds;
 pub use self::outbox::{Handed, Outbox};
 pub use self::poller::{Origin, Poller, Schedule};

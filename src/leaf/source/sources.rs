@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use prometheus::Registry;
 
-use super::feed::{Feed, FeedMemory};
+use super::feed::Feed;
 use super::feeds::Verdict;
 use super::{DAEMON_ROUND, Intake, Origin, Poller, Pushed, Sender, troubled_for};
 use crate::classad::Syntax;
@@ -105,7 +105,7 @@ impl Sources {
         now >= self.warm_at
     }
 
-    pub fn feed_memories(&self, now: Instant) -> Vec<FeedMemory> {
+    pub fn feed_memories(&self, now: Instant) -> Vec<Feed> {
         self.intake.feeds.all().iter().map(|feed| feed.memory(now)).collect()
     }
 
@@ -113,7 +113,7 @@ impl Sources {
     /// their ads live.
     pub fn restore_feeds(
         &mut self,
-        feeds: Vec<FeedMemory>,
+        feeds: Vec<Feed>,
         away: Duration,
         was_warm: bool,
         since: Instant,

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use prost::Message;
 
-use crate::leaf::source::{Break, FeedMemory, Sender};
+use crate::leaf::source::{self, Break, Patience, Sender};
 use crate::leaf::store::Store;
 use crate::model::changes::{Change, Condition, KnownDaemon, KnownMachine, Size};
 use crate::model::journal::{PackedFrame, PackedLevels, Quality};
@@ -89,7 +89,7 @@ const SENDERS: [(Sender, &str); 3] = [(Sender::Grpc, "grpc"), (Sender::Peers, "p
 
 impl Feed {
     /// `store` has the leaf's own clock.
-    pub fn new(feed: &FeedMemory, store: &Store) -> Self {
+    pub fn new(feed: &source::Feed, store: &Store) -> Self {
         let (time, length) = (|time: Instant| store.tick(time), |length: Duration| length.as_millis() as u64);
         Self {
             sender: match feed.sender {
@@ -111,10 +111,13 @@ impl Feed {
         }
     }
 
-    pub fn read(&self, store: &Store) -> Option<FeedMemory> {
+    pub fn read(&self, store: &Store) -> Option<source::Feed> {
         let (time, length) = (|time: i64| store.instant(time), |ms: u64| Duration::from_millis(ms.min(MAX_TIME)));
         let named = SENDERS.iter().find(|(_, name)| *name == self.sender).map(|(sender, _)| *sender);
-        Some(FeedMemory {
+        let last_break = self.break_from.zip(self.break_until);
+        Some(source::Feed {
+            patience: Patience::default(),
+            connections: 0,
             sender: named.or_else(|| self.sender.parse::<IpAddr>().ok().map(Sender::Forwarder))?,
             first: time(self.first),
             last: time(self.last),
@@ -123,10 +126,7 @@ impl Feed {
             longest_pause: (length(self.longest_pause), time(self.longest_pause_seen)),
             excused: length(self.excused),
             closed: self.closed.map(time),
-            last_break: self
-                .break_from
-                .zip(self.break_until)
-                .map(|(from, until)| Break { from: time(from), until: time(until) }),
+            last_break: last_break.map(|(from, until)| Break { from: time(from), until: time(until) }),
             last_overflow: self.last_overflow.map(time),
             lapsed: self.lapsed.map(time),
         })

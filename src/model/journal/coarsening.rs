@@ -55,7 +55,8 @@ fn held_in(levels: &Levels) -> Resources {
 
 /// For a leaf that has been told to withhold users since it wrote `frames`. Before the first, there are no levels.
 pub fn withhold_users(frames: &mut [PackedFrame]) {
-    let (mut named, mut nameless) = (Levels::new(), Levels::new());
+    let mut named = Levels::new();
+    let mut nameless = Levels::new();
     for frame in frames {
         let mut changed = Vec::<Subject>::new();
         for (subject, level) in frame.changes.unpack() {

@@ -17,7 +17,8 @@ pub struct PackedLevels(Arc<[u8]>);
 
 impl PackedLevels {
     pub fn new<'a>(levels: impl IntoIterator<Item = (&'a Subject, &'a Level)>) -> Self {
-        let (mut bytes, mut last) = (Vec::new(), &[][..]);
+        let mut bytes = Vec::new();
+        let mut last = &[][..];
         for ((book, tags), &Level { claimed: Resources { slots, cpus, memory_mib, gpus }, capacity }) in levels {
             let text = tags.as_str().as_bytes();
             let start = alike(text.iter(), last.iter());
@@ -37,7 +38,8 @@ impl PackedLevels {
 
     /// None if they are not what [`Self::as_bytes`] gives.
     pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        let (mut rest, mut last) = (bytes, Vec::new());
+        let mut rest = bytes;
+        let mut last = Vec::new();
         while !rest.is_empty() {
             take_row(&mut rest, &mut last)?;
         }
@@ -49,7 +51,8 @@ impl PackedLevels {
     }
 
     pub fn unpack(&self) -> impl Iterator<Item = (Subject, Level)> {
-        let (mut rest, mut last) = (&*self.0, Vec::new());
+        let mut rest = &*self.0;
+        let mut last = Vec::new();
         std::iter::from_fn(move || take_row(&mut rest, &mut last))
     }
 }
@@ -58,7 +61,9 @@ impl PackedLevels {
 fn take_row(rest: &mut &[u8], last: &mut Vec<u8>) -> Option<(Subject, Level)> {
     let mut size = || usize::try_from(decode_varint(rest).ok()?).ok();
     let book = *[Book::Machines, Book::Holders].get(size()?)?;
-    let (start, end, length) = (size()?, size()?, size()?);
+    let start = size()?;
+    let end = size()?;
+    let length = size()?;
     let between = rest.split_off(..length)?;
     *last = [last.get(..start)?, between, &last[last.len().checked_sub(end)?..]].concat();
     let mut figure = || decode_varint(rest).ok();

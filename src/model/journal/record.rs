@@ -65,7 +65,9 @@ pub struct Journal {
     pub(crate) max_weight: usize,
     /// The last frame that has lost detail, with all its levels. None if that has gone.
     last_coarse: Option<PackedFrame>,
-    latest: (Option<Quality>, PackedLevels),
+    /// As of the last frame.
+    quality: Option<Quality>,
+    levels: PackedLevels,
     mark: Mark,
     looked: u64,
     resumed: u64,
@@ -82,7 +84,8 @@ impl Journal {
             weight: 0,
             max_weight: MAX_BYTES,
             last_coarse: None,
-            latest: Default::default(),
+            quality: None,
+            levels: PackedLevels::default(),
             mark: Mark::default(),
             looked: 0,
             resumed: 0,
@@ -111,7 +114,8 @@ impl Journal {
             ..Self::new(least_readers)
         };
         let (quality, levels) = journal.after(journal.frames.len());
-        journal.latest = (quality, PackedLevels::new(&levels));
+        journal.quality = quality;
+        journal.levels = PackedLevels::new(&levels);
         journal
     }
 
@@ -147,20 +151,21 @@ impl Journal {
     pub fn record(&mut self, now: u64, quality: Option<Quality>, levels: Option<Levels>) {
         let mut changed = Levels::new();
         if let Some(levels) = levels {
-            changed = changes(self.latest.1.unpack(), &levels);
-            self.latest.1 = PackedLevels::new(&levels);
+            changed = changes(self.levels.unpack(), &levels);
+            self.levels = PackedLevels::new(&levels);
         }
-        if quality != self.latest.0 || !changed.is_empty() {
+        if quality != self.quality || !changed.is_empty() {
             self.push(now, quality, &changed);
         }
-        (self.looked, self.mark.horizon) = (now, self.mark.horizon.max(now));
+        self.looked = now;
+        self.mark.horizon = self.mark.horizon.max(now);
         self.let_go(now);
     }
 
     /// Says what the time since the last look is worth: as much as the moment before it, or nothing.
     pub fn record_break(&mut self, is_bridged: bool) {
-        let quality = self.latest.0.filter(|_| is_bridged).map(|quality| Quality { is_bridged, ..quality });
-        if quality != self.latest.0 {
+        let quality = self.quality.filter(|_| is_bridged).map(|quality| Quality { is_bridged, ..quality });
+        if quality != self.quality {
             self.push(self.looked, quality, &Levels::new());
         }
     }
@@ -168,7 +173,8 @@ impl Journal {
     fn push(&mut self, time: u64, quality: Option<Quality>, changes: &Levels) {
         // What may have been read cannot change.
         let time = time.max(self.mark.horizon + 1);
-        (self.latest.0, self.mark) = (quality, Mark { last_change: time, horizon: time });
+        self.quality = quality;
+        self.mark = Mark { last_change: time, horizon: time };
         let frame = PackedFrame { time, quality, changes: PackedLevels::new(changes) };
         self.weight += frame.weight();
         self.frames.push_back(frame);
@@ -222,7 +228,8 @@ impl Journal {
 
     /// What holds after so many frames.
     fn after(&self, count: usize) -> (Option<Quality>, Levels) {
-        let (mut quality, mut levels) = (self.start.quality, self.start.changes.unpack().collect());
+        let mut quality = self.start.quality;
+        let mut levels = self.start.changes.unpack().collect();
         for frame in self.frames.range(..count) {
             frame.apply_to(&mut levels);
             quality = frame.quality;
@@ -245,7 +252,9 @@ impl Journal {
             let (quality, levels) = self.after(first);
             Frame { time: from, quality, changes: levels.into_iter().collect() }
         });
-        let (mut until, mut frames, mut bytes) = (self.mark.horizon.min(from + PAGE_MS), Vec::new(), 0);
+        let mut until = self.mark.horizon.min(from + PAGE_MS);
+        let mut frames = Vec::new();
+        let mut bytes = 0;
         for frame in self.frames.range(first..).take_while(|frame| frame.time <= from + PAGE_MS) {
             let unpacked = frame.unpack();
             bytes += 64 + unpacked.changes.iter().map(|((_, tags), _)| 32 + tags.as_str().len()).sum::<usize>();

@@ -1,5 +1,7 @@
 //! The single figures that an answer holds, and their names.
 
+use strum::{IntoStaticStr, VariantArray};
+
 use super::{Gap, Gaps};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,7 +37,8 @@ impl Resource {
 }
 
 /// `docs/counting.md` defines each.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
 pub enum Portion {
     Claimed,
     Free,
@@ -47,15 +50,7 @@ pub enum Portion {
 }
 
 impl Portion {
-    pub const ALL: [Self; 7] = [
-        Self::Claimed,
-        Self::Free,
-        Self::Stranded,
-        Self::Unavailable,
-        Self::BackfillClaimed,
-        Self::Refusing,
-        Self::Unmeasured,
-    ];
+    pub const ALL: [Self; Self::VARIANTS.len()] = *Self::VARIANTS.first_chunk().unwrap();
 
     /// Those that have come since version 0.2. They travel by their names.
     pub fn later() -> &'static [Self] {
@@ -77,19 +72,12 @@ impl Portion {
     }
 
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Claimed => "claimed",
-            Self::Free => "free",
-            Self::Stranded => "stranded",
-            Self::Unavailable => "unavailable",
-            Self::BackfillClaimed => "backfill_claimed",
-            Self::Refusing => "refusing",
-            Self::Unmeasured => "unmeasured",
-        }
+        self.into()
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
 pub enum JobStatus {
     Running,
     Idle,
@@ -99,7 +87,7 @@ pub enum JobStatus {
 }
 
 impl JobStatus {
-    pub const ALL: [Self; 5] = [Self::Running, Self::Idle, Self::Held, Self::IdleVisiting, Self::Unmaterialized];
+    pub const ALL: [Self; Self::VARIANTS.len()] = *Self::VARIANTS.first_chunk().unwrap();
     /// Every job in a queue has exactly one of these.
     pub const QUEUED: [Self; 3] = [Self::Running, Self::Idle, Self::Held];
 
@@ -109,13 +97,7 @@ impl JobStatus {
     }
 
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Running => "running",
-            Self::Idle => "idle",
-            Self::Held => "held",
-            Self::IdleVisiting => "idle_visiting",
-            Self::Unmaterialized => "unmaterialized",
-        }
+        self.into()
     }
 }
 

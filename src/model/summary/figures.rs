@@ -2,6 +2,8 @@
 
 use std::ops::{AddAssign, Index, IndexMut, SubAssign};
 
+use strum::{IntoStaticStr, VariantArray};
+
 use super::{Figure, Gaps, JobStatus, Portion, Resource};
 
 /// Far above any real pool, and so far below overflow that no pool can spoil a sum.
@@ -13,7 +15,8 @@ fn check_count(count: u64, what: &str, most: u64) -> Result<(), String> {
 }
 
 /// A slot's state. The set is closed, so that metrics keep a bounded number of series.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
 pub enum SlotState {
     Owner,
     Unclaimed,
@@ -26,28 +29,10 @@ pub enum SlotState {
 }
 
 impl SlotState {
-    pub const ALL: [Self; 8] = [
-        Self::Owner,
-        Self::Unclaimed,
-        Self::Matched,
-        Self::Claimed,
-        Self::Preempting,
-        Self::Backfill,
-        Self::Drained,
-        Self::Unknown,
-    ];
+    pub const ALL: [Self; Self::VARIANTS.len()] = *Self::VARIANTS.first_chunk().unwrap();
 
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Owner => "owner",
-            Self::Unclaimed => "unclaimed",
-            Self::Matched => "matched",
-            Self::Claimed => "claimed",
-            Self::Preempting => "preempting",
-            Self::Backfill => "backfill",
-            Self::Drained => "drained",
-            Self::Unknown => "unknown",
-        }
+        self.into()
     }
 
     pub fn named(name: &[u8]) -> Self {

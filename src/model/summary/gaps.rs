@@ -2,45 +2,37 @@
 
 use std::ops::{BitAnd, BitOr, Sub};
 
+use strum::{IntoStaticStr, VariantArray};
+
 use super::{Figure, Portion, Resource};
 
 /// Each stands for its relatives too: `Machines` for slots, and `CpusClaimed` for free and stranded cores.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
 pub enum Gap {
     Machines,
     Cpus,
     CpusClaimed,
+    #[strum(serialize = "memory_mib")]
     Memory,
+    #[strum(serialize = "memory_claimed_mib")]
     MemoryClaimed,
     Gpus,
     GpusClaimed,
     JobsRunning,
     JobsIdle,
     JobsHeld,
+    #[strum(serialize = "cpus_refusing")]
     Refusing,
     JobsIdleVisiting,
     JobsUnmaterialized,
     /// Slots are known by their states, but not their machines, nor which are free.
+    #[strum(serialize = "slots_free")]
     SlotDetails,
 }
 
 impl Gap {
-    pub const ALL: [Self; 14] = [
-        Self::Machines,
-        Self::Cpus,
-        Self::CpusClaimed,
-        Self::Memory,
-        Self::MemoryClaimed,
-        Self::Gpus,
-        Self::GpusClaimed,
-        Self::JobsRunning,
-        Self::JobsIdle,
-        Self::JobsHeld,
-        Self::Refusing,
-        Self::JobsIdleVisiting,
-        Self::JobsUnmaterialized,
-        Self::SlotDetails,
-    ];
+    pub const ALL: [Self; Self::VARIANTS.len()] = *Self::VARIANTS.first_chunk().unwrap();
 
     /// The one that hides how much of a resource is in use.
     pub fn of_use(resource: Resource) -> Self {
@@ -59,22 +51,7 @@ impl Gap {
 
     /// As in ads, JSON and the protos.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Machines => "machines",
-            Self::Cpus => "cpus",
-            Self::CpusClaimed => "cpus_claimed",
-            Self::Memory => "memory_mib",
-            Self::MemoryClaimed => "memory_claimed_mib",
-            Self::Gpus => "gpus",
-            Self::GpusClaimed => "gpus_claimed",
-            Self::JobsRunning => "jobs_running",
-            Self::JobsIdle => "jobs_idle",
-            Self::JobsHeld => "jobs_held",
-            Self::Refusing => "cpus_refusing",
-            Self::JobsIdleVisiting => "jobs_idle_visiting",
-            Self::JobsUnmaterialized => "jobs_unmaterialized",
-            Self::SlotDetails => "slots_free",
-        }
+        self.into()
     }
 }
 

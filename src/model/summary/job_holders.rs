@@ -19,24 +19,16 @@ fn queues_by_holder(summary: &Summary) -> Vec<Queue<Tags>> {
         let queue = tags.get(facet::SCHEDD).filter(|schedd| named.contains(schedd)).unwrap_or_default();
         holders.entry((queue.into(), tags.value(facet::GROUP).into())).or_default().insert(tags.clone(), load.jobs);
     }
-    let split = |Queue {
-                     schedd,
-                     collector,
-                     residence,
-                     written,
-                     whole,
-                     has_scheduler_ad,
-                     flocked,
-                     groups,
-                     routed,
-                     idle_is_estimate,
-                 }| {
-        let mut by_holder = BTreeMap::new();
-        for (group, jobs) in groups {
-            let known = [(facet::GROUP, String::as_str(&group)), (facet::SCHEDD, String::as_str(&schedd))];
+    let split = |queue: &Queue| {
+        let mut groups = BTreeMap::new();
+        for (group, &jobs) in &queue.groups {
+            let known = [(facet::GROUP, group.as_str()), (facet::SCHEDD, queue.schedd.as_str())];
             let rest = Tags::new(known.into_iter().filter(|(_, value)| !["", UNKNOWN].contains(value)));
-            by_holder.extend(add_up_to(holders.remove(&(schedd.clone(), group)).unwrap_or_default(), jobs, rest));
+            let named = holders.remove(&(queue.schedd.clone(), group.clone())).unwrap_or_default();
+            groups.extend(add_up_to(named, jobs, rest));
         }
+        let Queue { collector, residence, written, whole, has_scheduler_ad, flocked, routed, .. } = *queue;
+        let (schedd, idle_is_estimate) = (queue.schedd.clone(), queue.idle_is_estimate);
         Queue {
             schedd,
             collector,
@@ -45,10 +37,10 @@ fn queues_by_holder(summary: &Summary) -> Vec<Queue<Tags>> {
             whole,
             has_scheduler_ad,
             flocked,
-            groups: by_holder,
+            groups,
             routed,
             idle_is_estimate,
         }
     };
-    summary.queues.copies.iter().cloned().map(split).collect()
+    summary.queues.copies.iter().map(split).collect()
 }

@@ -4,9 +4,8 @@ use jiff::tz::TimeZone;
 use serde::Serialize;
 use serde_json::json;
 
-use super::Presented;
 use super::columns::{Cell, Column, Grid, Lines, csv_lines, footnotes, json_rows};
-use super::pools;
+use super::{Presented, pools};
 use crate::model::changes::Change;
 use crate::query::caveats::{as_notes, problems};
 use crate::query::{ChangeList, ChangesQuestion};

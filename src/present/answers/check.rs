@@ -4,10 +4,9 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::json;
 
-use super::Presented;
 use super::ads::expr;
 use super::columns::{Cell, Column, Grid, Lines, csv_lines, footnotes, json_rows};
-use super::pools;
+use super::{Presented, pools};
 use crate::base::units::things;
 use crate::query::caveats::problems;
 use crate::query::inquiry::Finding;

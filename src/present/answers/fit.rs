@@ -3,9 +3,8 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Presented;
 use super::columns::{Cell, Column, Grid, Lines, csv_lines, footnotes, json_members};
-use super::pools;
+use super::{Presented, pools};
 use crate::base::units::count;
 use crate::present::words::nearest;
 use crate::query::caveats::problems;

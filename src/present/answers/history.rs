@@ -3,9 +3,8 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Presented;
 use super::columns::{Cell, Column, Grid, Lines, csv_lines, footnotes, json_keys, json_members};
-use super::figures;
+use super::{Presented, figures};
 use crate::base::units::count;
 use crate::model::summary::{Figure, Portion, Resource};
 use crate::query::caveats::as_notes;

@@ -4,7 +4,7 @@ pub mod ads;
 pub mod changes;
 mod check;
 pub mod columns;
-mod figures;
+pub mod figures;
 pub mod fit;
 mod history;
 mod pools;

@@ -5,9 +5,8 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Presented;
 use super::columns::{Cell, Column, Grid, Lines, csv_lines, footnotes};
-use super::figures;
+use super::{Presented, figures};
 use crate::base::units::{age, count};
 use crate::model::summary::{Figure, JobStatus, Resource};
 use crate::present::words::share_in_use;

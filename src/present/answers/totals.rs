@@ -3,9 +3,8 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Presented;
 use super::columns::{Column, Grid, Lines, csv_lines, footnotes, json_keys};
-use super::{figures, pools, sums};
+use super::{Presented, figures, pools, sums};
 use crate::base::units::{count, or_unknown};
 use crate::model::summary::{Figure, JobStatus, Resource};
 use crate::present::words::usage;

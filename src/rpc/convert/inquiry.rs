@@ -131,16 +131,9 @@ impl From<proto::Finding> for Finding {
             (cut(name), Bytes::copy_from_slice(&text[..text.len().min(MAX_TEXT_BYTES)]))
         };
         let values = values.into_iter().take(MAX_VALUES).map(value).collect();
-        Self {
-            other_pool: None,
-            pool,
-            machine: cut(machine),
-            is_of_schedd,
-            kind: cut(kind),
-            detail: cut(detail),
-            values,
-            age: age_ms.map(Duration::from_millis),
-        }
+        let [machine, kind, detail] = [machine, kind, detail].map(cut);
+        let age = age_ms.map(Duration::from_millis);
+        Self { pool, other_pool: None, machine, is_of_schedd, kind, detail, values, age }
     }
 }
 

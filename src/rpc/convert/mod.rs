@@ -14,11 +14,11 @@ mod summary;
 mod tags;
 mod usage;
 
-pub use self::summary::edition_of;
 use std::time::Duration;
 
 use bytes::Bytes;
 
+pub use self::summary::edition_of;
 use super::proto;
 use crate::classad::AdText;
 use crate::leaf::store::AdKey;
@@ -32,6 +32,14 @@ pub fn cut(text: String) -> String {
 
 pub fn all_into<A: Into<B>, B>(items: Vec<A>) -> Vec<B> {
     items.into_iter().map(Into::into).collect()
+}
+
+pub fn each<A, B>(items: Vec<A>, convert: impl FnMut(A) -> B) -> Vec<B> {
+    items.into_iter().map(convert).collect()
+}
+
+pub fn maybe<A: Into<B>, B>(item: Option<A>) -> Option<B> {
+    item.map(Into::into)
 }
 
 /// Thousands of years, and so far below overflow that no sum of such times can reach it.

@@ -1,12 +1,13 @@
 //! `status` on the wire.
 
+use tonic::Status;
+
 use crate::query::inquiry::AdsInquiry;
 use crate::query::{ListedAd, ListingPart, Reach, is_complete};
 use crate::rpc::client::{ANY_ROLE, Client};
 use crate::rpc::convert::{all_into, millis};
 use crate::rpc::proto;
 use crate::rpc::proto::list_ads_response;
-use tonic::Status;
 
 impl Client {
     /// Hands over each part as it arrives, the pools last.
@@ -16,16 +17,10 @@ impl Client {
         reach: Reach,
         mut take: impl FnMut(ListingPart) -> std::io::Result<()>,
     ) -> anyhow::Result<()> {
-        let request = proto::ListAdsRequest {
-            inquiry: Some(inquiry.into()),
-            pools: reach.pools,
-            deadline_ms: reach.deadline.map(millis),
-        };
+        let deadline_ms = reach.deadline.map(millis);
+        let request = proto::ListAdsRequest { inquiry: Some(inquiry.into()), pools: reach.pools, deadline_ms };
         let mut messages = self.call(ANY_ROLE, self.query().list_ads(request)).await?;
-        let ad = |entry: proto::list_ads_response::Entry| ListedAd {
-            pool: entry.pool,
-            parts: entry.ad.unwrap_or_default().parts,
-        };
+        let ad = |list_ads_response::Entry { pool, ad }| ListedAd { pool, parts: ad.unwrap_or_default().parts };
         loop {
             let next = async { messages.message().await?.ok_or_else(|| Status::unavailable("the listing broke off")) };
             let message = self.wait(ANY_ROLE, next).await?;

@@ -1,43 +1,32 @@
 //! `check` on the wire.
 
 use super::{Remote, reach};
+use crate::model::summary::edition;
 use crate::query::{CheckQuestion, CheckReport, is_complete};
 use crate::rpc::client::{ANY_ROLE, Client, ClientError};
 use crate::rpc::convert::{all_into, millis};
-use crate::rpc::proto;
+use crate::rpc::proto::{CheckRequest, CheckResponse};
 
 impl Remote for CheckQuestion {
     async fn ask_server(&self, client: &Client) -> Result<CheckReport, ClientError> {
         let Self { rules, types, reach } = self.clone();
-        let request = proto::CheckRequest { rules, types, pools: reach.pools, deadline_ms: reach.deadline.map(millis) };
-        let proto::CheckResponse { findings, undefined, omitted, pools, edition, .. } =
-            client.call(ANY_ROLE, client.query().check(request)).await?;
-        client.check_edition(edition)?;
-        Ok(CheckReport {
-            findings: all_into(findings),
-            undefined: all_into(undefined),
-            omitted,
-            pools: all_into(pools),
-        })
+        let request = CheckRequest { rules, types, pools: reach.pools, deadline_ms: reach.deadline.map(millis) };
+        let answer = client.call(ANY_ROLE, client.query().check(request)).await?;
+        client.check_edition(answer.edition)?;
+        let [findings, undefined] = [answer.findings, answer.undefined].map(all_into);
+        Ok(CheckReport { findings, undefined, omitted: answer.omitted, pools: all_into(answer.pools) })
     }
 }
 
-impl From<proto::CheckRequest> for CheckQuestion {
-    fn from(proto::CheckRequest { rules, pools, deadline_ms, types }: proto::CheckRequest) -> Self {
+impl From<CheckRequest> for CheckQuestion {
+    fn from(CheckRequest { rules, pools, deadline_ms, types }: CheckRequest) -> Self {
         Self { rules, types, reach: reach(pools, deadline_ms) }
     }
 }
 
-impl From<CheckReport> for proto::CheckResponse {
+impl From<CheckReport> for CheckResponse {
     fn from(CheckReport { findings, undefined, omitted, pools }: CheckReport) -> Self {
-        let complete = is_complete(&pools);
-        Self {
-            complete,
-            findings: all_into(findings),
-            undefined: all_into(undefined),
-            omitted,
-            pools: all_into(pools),
-            edition: crate::model::summary::edition(),
-        }
+        let [findings, undefined] = [findings, undefined].map(all_into);
+        Self { complete: is_complete(&pools), findings, undefined, omitted, pools: all_into(pools), edition: edition() }
     }
 }

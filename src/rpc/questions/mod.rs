@@ -20,8 +20,8 @@ use tonic::{Request, Response, Status};
 use super::client::{Client, ClientError};
 use super::proto::{self, query_server};
 use crate::query::{
-    ChangesQuestion, CheckQuestion, Desk, HistoryQuestion, PoolsQuestion, QueryError, Question, Reach, ReportQuestion,
-    TotalsQuestion, zone_named,
+    ChangesQuestion, CheckQuestion, Desk, HistoryQuestion, PeriodQuestion, PoolsQuestion, QueryError, Question, Reach,
+    ReportQuestion, TotalsQuestion, zone_named,
 };
 
 /// A question that a command can put to a server.
@@ -48,8 +48,10 @@ fn reach(pools: Vec<String>, deadline_ms: Option<u64>) -> Reach {
     Reach { pools, deadline: deadline_ms.map(Duration::from_millis) }
 }
 
-fn zone_of(name: Option<&str>, otherwise: TimeZone) -> Result<TimeZone, ClientError> {
-    name.map_or(Ok(otherwise), zone_named).map_err(|error| ClientError::BadQuestion(error.to_string()))
+/// A server of version 0.2 names none, and goes by the question's or by UTC.
+fn zone_of(answered: Option<String>, asked: &PeriodQuestion) -> Result<TimeZone, ClientError> {
+    let name = answered.as_deref().or(asked.time_zone.as_deref());
+    name.map_or(Ok(TimeZone::UTC), zone_named).map_err(|error| ClientError::BadQuestion(error.to_string()))
 }
 
 impl QueryService {

@@ -11,13 +11,9 @@ use super::meter::{Measured, Meter};
 use super::peaks::Peaks;
 use super::placing::{Placement, PoolTime};
 use super::tiers::Tiers;
-use crate::model::calendar::Days;
-use crate::model::calendar::start_of;
-use crate::model::counters::Counters;
-use crate::model::counters::TICK_MS;
-use crate::model::journal::MAX_AGE_MS;
-use crate::model::journal::Overlapping;
-use crate::model::journal::{Level, Levels, Quality, Subject, apply};
+use crate::model::calendar::{Days, start_of};
+use crate::model::counters::{Counters, TICK_MS};
+use crate::model::journal::{Level, Levels, MAX_AGE_MS, Overlapping, Quality, Subject, apply};
 use crate::model::summary::{HomesFrom, Shard};
 
 /// Peaks across pools are worked out this long after their time. A heartbeat comes sooner, so a pool at rest is not asked.
@@ -79,7 +75,9 @@ impl Books {
         };
         for (pool, placement) in saved.placements {
             let pool = books.pools.entry(pool).or_default();
-            (pool.shift, pool.unchecked_since, pool.saved) = (placement.shift, placement.unchecked_since, placement);
+            pool.shift = placement.shift;
+            pool.unchecked_since = placement.unchecked_since;
+            pool.saved = placement;
         }
         for (pool, origin, bookmark) in saved.bookmarks {
             let cursor = Cursor { saved: Some(bookmark), ..Cursor::new(bookmark) };
@@ -99,7 +97,8 @@ impl Books {
 
     /// For books that take the place of `earlier` ones within one process.
     pub fn carry_on_from(&mut self, earlier: Self) {
-        (self.clock, self.counters) = (earlier.clock, earlier.counters);
+        self.clock = earlier.clock;
+        self.counters = earlier.counters;
     }
 
     /// Takes what is saved of one pool in the place of what is known of it, after an amendment.
@@ -216,7 +215,8 @@ impl Books {
         for [mut start, end] in cut_at(parts, unsettled.iter().flatten().chain([&swept])) {
             let is_unsettled = unsettled.iter().any(|&[since, until]| (since..until).contains(&start));
             let own = self.pools.entry(pool.to_owned()).or_default();
-            let (shift, is_late) = (own.shift, start < swept);
+            let shift = own.shift;
+            let is_late = start < swept;
             own.booked.add(BookedTime { shard, start: start - shift, end: end - shift, shift, is_erased: false });
             self.unsaved.add_span(pool, Span { shard, start, end, quality, is_late, is_unsettled, shift });
             while start < end {
@@ -255,7 +255,8 @@ impl Books {
 
     /// The same, as far as every leaf that is likely to bring more has been read.
     pub fn find_settled_peaks(&mut self, reading: ClockReading) {
-        let (now, uptime) = (self.now(reading), self.uptime(reading));
+        let now = self.now(reading);
+        let uptime = self.uptime(reading);
         // After a start, the pools take some time to come back.
         if uptime > PEAK_DELAY_MS {
             let awaited = self.pools.values().filter_map(|pool| awaited_from(pool, uptime, reading));

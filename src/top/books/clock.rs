@@ -59,7 +59,8 @@ impl SteadyClock {
 
     /// Is called about once a second. Returns the step, if this clock has now made one.
     pub fn watch(&mut self, reading: ClockReading) -> Option<Disagreement> {
-        let (now, wall_offset) = (reading.steady, reading.wall - reading.steady);
+        let now = reading.steady;
+        let wall_offset = reading.wall - reading.steady;
         if (wall_offset - self.offset).abs() <= SMALL_STEP_MS {
             *self = Self { offset: wall_offset, dispute: None };
             return None;

@@ -5,10 +5,7 @@
 
 use crate::model::calendar::start_of;
 use crate::model::counters::TICK_MS;
-use crate::model::journal::JournalSource;
-use crate::model::journal::LONGEST_PAUSE_MS;
-use crate::model::journal::Resumption;
-use crate::model::journal::{Levels, Quality};
+use crate::model::journal::{JournalSource, LONGEST_PAUSE_MS, Levels, Quality, Resumption};
 use crate::model::summary::Shard;
 
 /// What is saved of a [`Cursor`].
@@ -103,7 +100,9 @@ impl Cursor {
 
     pub fn move_to(&mut self, time: u64) {
         if time != self.read {
-            (self.read, self.levels, self.shortfall) = (time, None, 0);
+            self.read = time;
+            self.levels = None;
+            self.shortfall = 0;
         }
     }
 
@@ -120,7 +119,8 @@ impl Cursor {
         if let Some(restart) = restart {
             // The run before may have shown us more than it had saved.
             self.passed_over = self.passed_over.filter(|&start| start < restart.resumed);
-            (self.read, self.levels) = (self.read.min(restart.resumed), None);
+            self.read = self.read.min(restart.resumed);
+            self.levels = None;
         } else if self.read > theirs + LONGEST_PAUSE_MS {
             // Only a wrong clock can have put a bookmark in the future. What is booked is not booked again.
             self.move_to(0);
@@ -146,7 +146,8 @@ impl Cursor {
 
     pub fn take_turn_if_reached(&mut self) {
         if let Some(Turn { at, started, instance }) = self.turn.take_if(|turn| self.read >= turn.at) {
-            (self.started, self.instance) = (started, instance);
+            self.started = started;
+            self.instance = instance;
             self.move_to(at);
         }
     }

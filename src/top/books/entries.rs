@@ -32,7 +32,8 @@ pub struct Cell {
 impl Cell {
     pub fn reach(&mut self, cpus: u64, time: i64) {
         if cpus > self.peak || (cpus == self.peak && time < self.peak_time) {
-            (self.peak, self.peak_time) = (cpus, time);
+            self.peak = cpus;
+            self.peak_time = time;
         }
     }
 }
@@ -104,7 +105,9 @@ impl Entries {
         if cells.peek().is_some() {
             let sheet = self.sheets.entry((pool.to_owned(), row)).or_default();
             let before = sheet.len();
-            cells.for_each(|(heading, cell)| *sheet.entry(heading).or_default() += cell);
+            for (heading, cell) in cells {
+                *sheet.entry(heading).or_default() += cell;
+            }
             self.size += sheet.len() - before;
         }
     }

@@ -99,25 +99,21 @@ impl<'a> Meter<'a> {
     /// The changes happen at once, so that a rise before a fall makes no peak.
     pub fn set(&mut self, time: i64, changes: impl Iterator<Item = (&'a Subject, Level)>) {
         let mut changed = Vec::new();
-        for (subject, level) in changes {
+        for (subject @ (book, tags), level) in changes {
             let dial = self.dials.entry(subject).or_insert_with(|| {
-                let home = if subject.0 == Book::Holders { self.homes.of(&subject.1) } else { "" };
+                let home = if *book == Book::Holders { self.homes.of(tags) } else { "" };
                 let place = |class @ (book, tag): Class<'a>| {
                     *self.places.entry(class).or_insert_with(|| {
                         let heading = Heading { book, is_peak: true, tags: Tags::new(tag) };
-                        self.totals.push(Total {
-                            heading,
-                            cpus: Cores::default(),
-                            shown: Cores::default(),
-                            cell: Cell::default(),
-                        });
+                        let none = Cores::default();
+                        self.totals.push(Total { heading, cpus: none, shown: none, cell: Cell::default() });
                         self.totals.len() as u32 - 1
                     })
                 };
                 let classes = classes_of(subject, home).into_iter().map(place).collect();
-                let own = Links::in_tags(&subject.1);
+                let own = Links::in_tags(tags);
                 // A pilot's users are not its host's.
-                let counts = |relation| relation == Relation::Twin || subject.0 == Book::Machines;
+                let counts = |relation| relation == Relation::Twin || *book == Book::Machines;
                 let is_elsewhere = own
                     .iter()
                     .chain(self.links.iter())

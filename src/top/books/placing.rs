@@ -12,8 +12,7 @@ use super::cursor::{Bookmark, Contact, Cursor, Turn};
 use super::entries::Doubt;
 use crate::model::calendar::start_of;
 use crate::model::counters::TICK_MS;
-use crate::model::journal::JournalSource;
-use crate::model::journal::Resumption;
+use crate::model::journal::{JournalSource, Resumption};
 
 /// A slower reply says too little of the leaf's clock to go by.
 const SLOWEST_REPLY_MS: i64 = 3000;
@@ -129,7 +128,8 @@ impl PoolTime {
         });
         let [asked, now] = [seen.asked, seen.answered].map(|reading| clock.now(reading) - self.shift);
         let [earliest, latest] = [asked, now].map(|time| time.saturating_sub_unsigned(seen.theirs));
-        let (started, is_prompt) = (earliest.midpoint(latest), now - asked <= SLOWEST_REPLY_MS);
+        let started = earliest.midpoint(latest);
+        let is_prompt = now - asked <= SLOWEST_REPLY_MS;
         let was_in_use = self.is_in_use;
         let knows_replica =
             source.seniors.iter().chain(&source.juniors).any(|origin| self.cursors.contains_key(origin));
@@ -141,13 +141,17 @@ impl PoolTime {
         // A replica from before our start can tell whether that was by a wrong clock, so it gets the first word.
         let mut gives_way = || !was_in_use && knows_replica && self.gave_way.insert(source.origin());
         let Some(cursor) = self.cursors.get_mut(&source.origin()) else {
-            (is_prompt && !gives_way()).then_some(()).ok_or(NotNow)?;
+            if !is_prompt || gives_way() {
+                return Err(NotNow);
+            }
             self.add_cursor(source, started, now);
             return Ok(None);
         };
         let expected = cursor.latest_start();
         let agrees = (earliest - LEAST_SLIP_MS..=latest + LEAST_SLIP_MS).contains(&expected);
-        (agrees || is_prompt).then_some(()).ok_or(NotNow)?;
+        if !agrees && !is_prompt {
+            return Err(NotNow);
+        }
 
         let restart = source.resumption.filter(|_| source.instance != cursor.latest_instance());
         cursor.go_back_if_ahead(restart, seen.theirs);
@@ -169,13 +173,12 @@ impl PoolTime {
         self.is_in_use = true;
         self.is_borne_out |= !was_in_use && restart.is_none();
 
-        let (mut matched, mut has_turned, mut is_unchecked) = (now, false, false);
+        let mut matched = now;
+        let mut has_turned = false;
+        let mut is_unchecked = false;
         if !matches!(slip.cause(), Cause::Drift) {
-            tracing::warn!(
-                pool = source.pool,
-                seconds = slip.ms / 1000,
-                "our clock has gone further than a leaf's, or less far"
-            );
+            let seconds = slip.ms / 1000;
+            tracing::warn!(pool = source.pool, seconds, "our clock has gone further than a leaf's, or less far");
         }
         match slip.cause() {
             Cause::Drift => cursor.absorb(slip.ms),
@@ -197,7 +200,8 @@ impl PoolTime {
                     cursor.move_to(at);
                 }
                 cursor.turn = Some(Turn { at, started, instance: source.instance });
-                (has_turned, is_unchecked) = (true, true);
+                has_turned = true;
+                is_unchecked = true;
             }
         }
         cursor.note_contact(source, matched);

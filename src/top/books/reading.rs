@@ -8,10 +8,7 @@ use super::cursor::Cursor;
 use super::placing::{PoolTime, Sighting};
 use crate::model::calendar::start_of;
 use crate::model::counters::TICK_MS;
-use crate::model::journal::JournalSource;
-use crate::model::journal::MAX_AGE_MS;
-use crate::model::journal::{Book, Levels, Quality, apply};
-use crate::model::journal::{Frame, Mark, Page, PageRequest};
+use crate::model::journal::{Book, Frame, JournalSource, Levels, MAX_AGE_MS, Mark, Page, PageRequest, Quality, apply};
 use crate::model::summary::{HomesFrom, MAX_GROUPS, MAX_OVERLAP_GROUPS, MAX_OVERLAP_ROWS, MAX_USAGE_ROWS};
 
 /// Even a leaf with nothing new is asked this often, to compare clocks and to learn what it may let go.
@@ -40,7 +37,8 @@ impl Books {
     ) -> Option<PageRequest> {
         let mut request = PageRequest { reader: self.reader, ..PageRequest::default() };
         let Some(pool) = self.pools.get_mut(&source.pool) else { return Some(request) };
-        let (now, replicas) = (pool.now(reading), Replicas::of(source, pool));
+        let now = pool.now(reading);
+        let replicas = Replicas::of(source, pool);
         let Some(cursor) = pool.cursors.get_mut(&source.origin()) else { return Some(request) };
         request.saved = cursor.saved.map_or(0, |saved| saved.read);
         let contact = cursor.contact.filter(|_| cursor.latest_instance() == source.instance);
@@ -132,10 +130,12 @@ impl Books {
         let shortfall = if from == cursor.read { std::mem::take(&mut cursor.shortfall) } else { 0 };
         // No leaf keeps more, so a page that is longer is not worked through.
         let oldest = start_of(times.now - 4 * MAX_AGE_MS as i64, TICK_MS);
-        let (mut start, mut rest) = (from, &frames[..]);
+        let mut start = from;
+        let mut rest = &frames[..];
         loop {
             let alike = rest.iter().take_while(|frame| frame.quality == quality).count();
-            let (own, next) = (&rest[..rest.len().min(alike + 1)], rest.get(alike));
+            let own = &rest[..rest.len().min(alike + 1)];
+            let next = rest.get(alike);
             let end = next.map_or(until, |next| next.time.max(from));
             let mut taken_until = end;
             if quality.is_some_and(Quality::is_second_best) && end > cursor.takes_second_best_until {
@@ -148,7 +148,8 @@ impl Books {
                 Some(quality) => {
                     let changes: Vec<_> =
                         own.iter().map(|frame| (place(frame.time) + times.shift, &frame.changes[..])).collect();
-                    let (pool, shard) = (source.pool.as_str(), source.shard);
+                    let pool = source.pool.as_str();
+                    let shard = source.shard;
                     let stretch =
                         Stretch { pool, shard, times: [first, place(taken_until)], quality, changes: &changes };
                     self.book_stretch(stretch, &mut levels, times, homes);
@@ -156,9 +157,12 @@ impl Books {
                 None => own.iter().for_each(|frame| apply(&mut levels, &frame.changes)),
             }
             let Some(next) = next else { break };
-            (start, quality, rest) = (end, next.quality, &rest[alike + 1..]);
+            start = end;
+            quality = next.quality;
+            rest = &rest[alike + 1..];
         }
-        (cursor.read, cursor.levels) = (until, (levels.len() <= MAX_LEVELS).then_some((quality, levels)));
+        cursor.read = until;
+        cursor.levels = (levels.len() <= MAX_LEVELS).then_some((quality, levels));
     }
 
     /// Its own times are the pool's, and those of its changes the calendar's.

@@ -4,8 +4,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::entries::Row;
-use crate::model::calendar::Days;
-use crate::model::calendar::{DAY, HOUR, MINUTE, start_of};
+use crate::model::calendar::{DAY, Days, HOUR, MINUTE, start_of};
 
 /// Rows of an hour or more are counted from the start of their day, and end with it at the latest.
 #[derive(Clone)]

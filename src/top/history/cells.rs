@@ -15,9 +15,11 @@ struct Stored {
 
 /// `cells` are in the order of their headings' ids. `time` is the second at which their row starts.
 pub fn encode(cells: impl IntoIterator<Item = (i64, Cell)>, time: i64) -> Vec<u8> {
-    let (mut numbers, mut last) = (Vec::new(), 0);
+    let mut numbers = Vec::new();
+    let mut last = 0;
     for (id, Cell { claimed, capacity, peak, peak_time }) in cells {
-        let (skip, after) = (id - std::mem::replace(&mut last, id), (peak_time / 1000 - time).max(0));
+        let skip = id - std::mem::replace(&mut last, id);
+        let after = (peak_time / 1000 - time).max(0);
         let Resources { slots, cpus, memory_mib, gpus } = claimed;
         numbers.extend([skip as u64, slots, cpus, memory_mib, gpus, capacity, peak, after as u64]);
     }

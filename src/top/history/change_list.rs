@@ -30,10 +30,10 @@ impl History {
         let [since, until] =
             [Some(period.since), period.until].map(|time| time.map_or(i64::MAX, |time| time.saturating_mul(1000)));
         let names = self.pools_with_changes(question, present)?;
-        let (pools, unwanted) =
-            (serde_json::json!(names).to_string(), serde_json::json!(unwanted_kinds(question)?).to_string());
-        let (name, limit) =
-            (question.name.as_deref().unwrap_or_default(), question.limit.unwrap_or(DEFAULT_CHANGES).min(MAX_CHANGES));
+        let pools = serde_json::json!(names).to_string();
+        let unwanted = serde_json::json!(unwanted_kinds(question)?).to_string();
+        let name = question.name.as_deref().unwrap_or_default();
+        let limit = question.limit.unwrap_or(DEFAULT_CHANGES).min(MAX_CHANGES);
         let selection = params![pools, since, until, unwanted, name];
 
         let columns = "pool, time_ms, kind, name, detail, count, first_ms";
@@ -85,7 +85,8 @@ impl History {
             "SELECT EXISTS (SELECT * FROM changes WHERE pool = ?1 AND time_ms >= ?2 AND kind = ?3)
                 OR coalesce((SELECT time_ms > ?2 FROM changes WHERE pool = ?1 ORDER BY time_ms DESC LIMIT 1 OFFSET ?4), 0)",
         )?;
-        let (mut unwatched, mut short) = (Vec::new(), Vec::new());
+        let mut unwatched = Vec::new();
+        let mut short = Vec::new();
         for PoolStatus { name, leaves, unanswered, .. } in pools {
             let own: Option<Vec<_>> = leaves.iter().map(|leaf| by_shard.get(&(&**name, leaf.shard))).collect();
             let mut is_watched = true;
@@ -98,8 +99,7 @@ impl History {
                 }
             }
             if own.is_none() {
-                *unanswered =
-                    Some("its leaf is not connected, shares only its totals, or is too old to tell of changes".into());
+                *unanswered = Some("its leaf is not connected, or shares only its totals".into());
             }
             unwatched.extend((!is_watched).then_some(name.as_str()));
             let has_lost_some: bool =

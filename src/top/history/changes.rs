@@ -103,9 +103,11 @@ fn change_bookmark(database: &Connection, source: &ChangeSource) -> rusqlite::Re
 
 fn keep_page(database: &Connection, fetched: &FetchedChanges) -> rusqlite::Result<()> {
     let FetchedChanges { source: source @ ChangeSource { pool, shard, .. }, page, received, .. } = fetched;
-    let (known, started, instance) =
-        (change_bookmark(database, source)?, received.saturating_sub(page.now), source.instance as i64);
-    let (read, origin) = (known.map_or(0, |known| known.last_change), source.origin() as i64);
+    let known = change_bookmark(database, source)?;
+    let started = received.saturating_sub(page.now);
+    let instance = source.instance as i64;
+    let read = known.map_or(0, |known| known.last_change);
+    let origin = source.origin() as i64;
     // A replica that takes over goes on from the last change that another has told of.
     let mut others = database.prepare_cached(
         "SELECT max(last_ms) FROM witnesses WHERE pool = ? AND shard = ? AND coalesce(origin, instance) != ?",
@@ -150,7 +152,8 @@ fn has_the_like(database: &Connection, pool: &str, change: &Change) -> rusqlite:
 }
 
 fn keep_named(database: &Connection, fetched: &FetchedChanges, change: &Change, started: i64) -> rusqlite::Result<()> {
-    let (pool, mark) = (&fetched.source.pool, format!("{:016x} ", fetched.source.instance));
+    let pool = &fetched.source.pool;
+    let mark = format!("{:016x} ", fetched.source.instance);
     if let Some(identity) = change.identity {
         let home = (!fetched.visitors.contains(&change.name.to_ascii_lowercase())).then_some(pool);
         let mut update = database.prepare_cached("UPDATE changes SET pool = coalesce(?, pool) WHERE identity = ?")?;
@@ -195,7 +198,7 @@ pub(super) fn insert(database: &Connection, pool: &str, change: &Change, sources
     let Change { time, kind, name, detail, count, identity } = change;
     let [count, identity] = [count, identity].map(|number| number.map(|number| number as i64));
     let mut insert =
-        database.prepare_cached("INSERT INTO changes VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?2, ?7, ?8)")?;
+        database.prepare_cached("INSERT INTO changes VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?2, ?7, ?8, NULL)")?;
     insert.execute(params![pool, time, kind, name, detail, count, identity, sources]).map(drop)
 }
 

@@ -30,7 +30,8 @@ impl History {
                 Change::new(1000 * present.now, kind::AMENDED, pool.into(), format!("{what}, by {}", request.source));
             changes::insert(database, pool, &change, "")
         };
-        let (tiers, sample_tiers) = (self.hour_tiers(), self.sample_tiers());
+        let tiers = self.hour_tiers();
+        let sample_tiers = self.sample_tiers();
         let (what, pools) = match &request.correction {
             Correction::RenamePool { old, new } => {
                 let what = self.describe_renaming(old, new, present)?;
@@ -101,7 +102,8 @@ impl History {
         }
         self.check_is_known(old)?;
         let [ours, theirs] = [old, new].map(|pool| spans::of_pool(&self.database, pool, ALL_TIME));
-        let (ours, theirs) = (ours?, theirs?);
+        let ours = ours?;
+        let theirs = theirs?;
         if let Some([since, until]) = overlap(&ours, &theirs) {
             return Err(QueryError::Refused(format!(
                 "{old} and {new} both have hours between {} and {}, which would count twice; first take that time out of \
@@ -126,9 +128,11 @@ impl History {
     ) -> Result<([i64; 2], String), QueryError> {
         self.check_is_known(pool)?;
         question.since.as_ref().ok_or_else(|| QueryError::BadQuestion("say since when to erase".into()))?;
-        let (period, now) = (question.resolve(UsualStart::DayAgo, present.now, self.time_zone())?, present.now);
+        let period = question.resolve(UsualStart::DayAgo, present.now, self.time_zone())?;
+        let now = present.now;
         let tiers = self.hour_tiers();
-        let (since, until) = (period.since, period.until.unwrap_or(now).min(now));
+        let since = period.since;
+        let until = period.until.unwrap_or(now).min(now);
         let text = |time| time_in(time, &period.zone);
         let times = [tiers.row_at(since, now)[0], tiers.row_at(until - 1, now)[1]];
         if since >= until || spans::of_pool(&self.database, pool, times.map(|second| 1000 * second))?.is_empty() {

@@ -86,7 +86,8 @@ pub fn open(path: &Path) -> Result<(Connection, OpenFile), HistoryError> {
     database.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")?;
     // The file itself then changes only when we say, so any other change to it is someone else's.
     database.execute_batch(&format!("PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = {LOG_BYTES}"))?;
-    let (database, handle) = (prepare(database)?, File::open(path)?);
+    let database = prepare(database)?;
+    let handle = File::open(path)?;
     let page: i64 =
         database.query_row("SELECT rootpage FROM sqlite_schema WHERE name = 'reader'", [], |row| row.get(0))?;
     let [start, end] = [page - 1, page].map(|page| number(&database, "page_size").map(|size| (page * size) as u64));
@@ -105,7 +106,8 @@ pub fn open(path: &Path) -> Result<(Connection, OpenFile), HistoryError> {
 /// Fails unless the file is a history that this version can open. It is not changed.
 pub fn check(path: &Path, all_pages: bool) -> Result<(), HistoryError> {
     let database = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-    let (application, version) = (number(&database, "application_id")?, number(&database, "user_version")?);
+    let application = number(&database, "application_id")?;
+    let version = number(&database, "user_version")?;
     let is_blank = (application, version, number(&database, "schema_version")?) == (0, 0, 0);
     if version > current_version() && application == APPLICATION_ID {
         return Err(HistoryError::Newer(version));

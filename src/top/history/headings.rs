@@ -37,7 +37,8 @@ impl<'a> Numbering<'a> {
 }
 
 fn find_or_add(database: &Connection, heading: &Heading, most: i64) -> rusqlite::Result<Option<i64>> {
-    let (tags, book) = (heading.tags.as_str().as_bytes(), heading.book as i64);
+    let tags = heading.tags.as_str().as_bytes();
+    let book = heading.book as i64;
     let mut find = database.prepare_cached("SELECT id FROM headings WHERE tags = ? AND book = ? AND is_peak = ?")?;
     if let Some(id) = find.query_row(params![tags, book, heading.is_peak], |row| row.get(0)).optional()? {
         return Ok(Some(id));

@@ -80,7 +80,8 @@ impl History {
 }
 
 fn add_sheets(database: &Connection, entries: &Entries, tiers: &Tiers) -> Result<usize, HistoryError> {
-    let (mut numbering, mut rows) = (Numbering::default(), BTreeMap::<Place, Vec<_>>::new());
+    let mut numbering = Numbering::default();
+    let mut rows = BTreeMap::<Place, Vec<_>>::new();
     for ((pool, shortest), sheet) in &entries.sheets {
         let mut by_book = BTreeMap::<_, Vec<_>>::new();
         for (heading, &cell) in sheet {

@@ -17,7 +17,8 @@ impl History {
         past: impl Fn(usize, i64) -> FigureValues,
     ) -> Result<(), HistoryError> {
         let tiers = self.sample_tiers();
-        let (change, start) = (self.database.transaction()?, now - length);
+        let change = self.database.transaction()?;
+        let start = now - length;
         change.execute_batch("DELETE FROM samples; DELETE FROM recent")?;
         let ids: Vec<_> =
             pools.iter().chain(&[ALL_POOLS]).map(|name| pool_id(&change, name, start)).collect::<Result<_, _>>()?;
@@ -26,7 +27,8 @@ impl History {
                 Some(tiers.row(step, *end))
             });
             for [time, end] in rows.take_while(|[time, _]| *time <= now) {
-                let (mut total, minutes) = (FigureValues::default(), (end.min(now + MINUTE) - time) / MINUTE);
+                let mut total = FigureValues::default();
+                let minutes = (end.min(now + MINUTE) - time) / MINUTE;
                 for (index, &pool) in ids.iter().enumerate() {
                     let measures = if index < pools.len() {
                         past(index, now.min(time + step / 2))

@@ -133,7 +133,8 @@ fn mark_incomplete(database: &Connection, tiers: &Tiers, name: &str, since: i64)
 /// Returns whether anything was written.
 fn put(database: &Connection, name: &str, minute: i64, reading: Reading) -> rusqlite::Result<bool> {
     let pool = pool_id(database, name, minute)?;
-    let (cohort, sums) = (pool / COHORT_POOLS, SampleSums::of(reading.measures, reading.complete));
+    let cohort = pool / COHORT_POOLS;
+    let sums = SampleSums::of(reading.measures, reading.complete);
     // A clock that was put back meets minutes that are in the tiers already.
     let is_moved = !rows(database, &SELECT, [pool, MINUTE, minute, minute])?.is_empty();
     if is_moved || !(reading.replaces || rows(database, &SELECT_RECENT, [cohort, pool, minute, minute])?.is_empty()) {
@@ -169,7 +170,9 @@ fn by_row(rows: &[(i64, SampleSums)], start_of_row: impl Fn(i64) -> i64) -> BTre
 impl History {
     /// A pool keeps its first sample of a minute, unless the reading `replaces` it. The total goes in if any pool did.
     pub fn sample(&mut self, time: i64, pools: &[(&str, Reading)], total: Reading) -> Result<(), HistoryError> {
-        let (change, minute, mut is_new) = (self.database.transaction()?, start_of(time, MINUTE), false);
+        let change = self.database.transaction()?;
+        let minute = start_of(time, MINUTE);
+        let mut is_new = false;
         for &(name, reading) in pools {
             is_new |= put(&change, name, minute, reading)?;
         }
@@ -196,7 +199,8 @@ impl History {
             self.thin_hours(now)?;
         }
         let tiers = self.sample_tiers();
-        let (change, minute) = (self.database.transaction()?, start_of(now, MINUTE));
+        let change = self.database.transaction()?;
+        let minute = start_of(now, MINUTE);
         let ids: Vec<i64> = change
             .prepare("SELECT id FROM pools ORDER BY id")?
             .query_map([], |row| row.get(0))?

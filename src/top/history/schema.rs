@@ -35,10 +35,26 @@ pub fn prepare(mut database: Connection) -> Result<Connection, HistoryError> {
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
+    #[test]
+    fn the_states_of_pools_in_a_file_of_version_2_are_stored_as_such() {
+        let database = Connection::open_in_memory().unwrap();
+        database.execute_batch(&migrations().take(2).collect::<String>()).unwrap();
+        database.pragma_update(None, "user_version", 2).unwrap();
+        let insert = "INSERT INTO changes VALUES (NULL, 'p', 0, ?, 'p', ?, NULL, 0, NULL, '')";
+        for detail in ["stale: no news", "live again, after being stale"] {
+            database.execute(insert, ["pool_state", detail]).unwrap();
+        }
+        database.execute(insert, ["machine_new", "with 8 cores"]).unwrap();
+        let all = "SELECT group_concat(state ORDER BY id) FROM changes";
+        assert_eq!(prepare(database).unwrap().query_row(all, [], |row| row.get::<_, String>(0)).unwrap(), "stale,live");
+    }
+
     /// Files of these versions exist. A change of their SQL would not reach those.
     #[test]
     fn each_version_stays_as_it_was_made() {
-        let checksums = super::migrations().map(|sql| crc32fast::hash(sql.trim().replace('\r', "").as_bytes()));
+        let checksums = migrations().map(|sql| crc32fast::hash(sql.trim().replace('\r', "").as_bytes()));
         assert_eq!(checksums.take(3).collect::<Vec<_>>(), [115546448, 3939995473, 2410145993]);
     }
 }

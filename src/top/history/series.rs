@@ -28,7 +28,8 @@ impl History {
             [key] if key.eq_ignore_ascii_case("pool") => true,
             _ => return self.series_of_hours(question, present),
         };
-        let (period, now) = (question.period.resolve(UsualStart::DayAgo, present.now, self.time_zone())?, present.now);
+        let period = question.period.resolve(UsualStart::DayAgo, present.now, self.time_zone())?;
+        let now = present.now;
         let tiers = self.sample_tiers();
         let pools = self.sampled(&question.pools, is_by_pool, present)?;
         let end = period.until.unwrap_or(now).min(now).max(period.since);
@@ -95,13 +96,16 @@ impl History {
 
     /// Of the pools together.
     fn samples(&self, pools: &[Sampled], steps: &Steps, now: i64) -> rusqlite::Result<impl Iterator<Item = Sample>> {
-        let (ranges, mut joined) = (steps.rows(&self.sample_tiers()), BTreeMap::<usize, (SampleSums, usize)>::new());
+        let ranges = steps.rows(&self.sample_tiers());
+        let mut joined = BTreeMap::<usize, (SampleSums, usize)>::new();
         let reach = ranges.first().zip(ranges.last()).map_or([0; 2], |(first, last)| [first[1], last[2]]);
         for pool in pools {
             let mut own = BTreeMap::<usize, SampleSums>::new();
             let moved = ranges.iter().map(|&range| moved_rows(&self.database, pool.id, range));
             for rows in moved.chain([recent_rows(&self.database, pool.id, reach[0], reach[1])]) {
-                rows?.iter().for_each(|(time, row)| own.entry(steps.place(*time)).or_default().add(row));
+                for (time, row) in rows? {
+                    own.entry(steps.place(time)).or_default().add(&row);
+                }
             }
             for (place, row) in own {
                 let (_, count) = joined.entry(place).and_modify(|(all, _)| all.join(&row)).or_insert((row, 0));
@@ -109,11 +113,13 @@ impl History {
             }
         }
         Ok(joined.into_iter().filter_map(move |(place, (sums, count))| {
-            let (time, until) = (steps.bounds[place], steps.bounds[place + 1]);
+            let time = steps.bounds[place];
+            let until = steps.bounds[place + 1];
             // A sum without one of its pools would show a fall that never was.
             let begun = pools.iter().filter(|pool| pool.first < until).count();
             let coverage = (sums.get(Column::Taken) as f64 / ((until.min(now) - time) / MINUTE).max(1) as f64).min(1.0);
-            let (complete, measures) = (sums.get(Column::Incomplete) == 0 && coverage == 1.0, sums.mean());
+            let complete = sums.get(Column::Incomplete) == 0 && coverage == 1.0;
+            let measures = sums.mean();
             let measures = measures.across_pools(pools.len());
             (count >= begun).then(|| Sample {
                 time: steps.dates[place],

@@ -15,7 +15,8 @@ impl History {
         pairs: impl IntoIterator<Item = (&'a str, &'a str)>,
         now: i64,
     ) -> Result<(), HistoryError> {
-        let (change, minute) = (self.database.transaction()?, start_of(now, MINUTE));
+        let change = self.database.transaction()?;
+        let minute = start_of(now, MINUTE);
         for (pool, other) in pairs {
             let extend = "UPDATE sharing SET until = max(until, ?3) WHERE pool = ?1 AND other = ?2 AND since < ?3 AND until > ?4";
             if change.prepare_cached(extend)?.execute(params![pool, other, minute + MINUTE, minute - DAY])? == 0 {

@@ -32,7 +32,8 @@ pub fn add_cells(database: &Connection, place: Place<'_>, mut added: Vec<(i64, C
 fn cells_of(database: &Connection, place: Place<'_>, until: i64) -> Result<Vec<(i64, Cell)>, HistoryError> {
     let (book, step, since, pool) = place;
     let sql = "SELECT time, cells FROM sheets WHERE book = ? AND step = ? AND time >= ? AND time < ? AND pool = ?";
-    let (mut select, mut all) = (database.prepare_cached(sql)?, Vec::new());
+    let mut select = database.prepare_cached(sql)?;
+    let mut all = Vec::new();
     let mut rows = select.query(params![book as i64, step, since, until, pool])?;
     while let Some(row) = rows.next()? {
         all.extend(cells::decode(&row.get::<_, Vec<u8>>(1)?, row.get(0)?)?);
@@ -86,7 +87,8 @@ pub fn thin(database: &Connection, tiers: &Tiers, now: i64) -> rusqlite::Result<
             (SELECT coalesce(min(time), ?3) FROM sheets WHERE book = 1 AND step = ?1 AND time > ?2))",
     )?;
     for (step, horizon) in tiers.horizons(now) {
-        let (mut after, mut left) = (i64::MIN, (4 * HOUR / step).max(1));
+        let mut after = i64::MIN;
+        let mut left = (4 * HOUR / step).max(1);
         while left > 0 {
             after = select.query_row([step, after, horizon], |row| row.get(0))?;
             if after >= horizon {

@@ -24,7 +24,10 @@ fn span_in(row: &Row<'_>) -> rusqlite::Result<(String, Span)> {
         is_bridged: row.get(10)?,
         is_unconfirmed: row.get(12)?,
     };
-    let (start, end, is_late, shift) = (row.get(3)?, row.get(4)?, row.get(6)?, row.get(11)?);
+    let start = row.get(3)?;
+    let end = row.get(4)?;
+    let is_late = row.get(6)?;
+    let shift = row.get(11)?;
     Ok((row.get(0)?, Span { shard: shard_in(row)?, start, end, quality, is_late, is_unsettled: row.get(13)?, shift }))
 }
 
@@ -99,7 +102,10 @@ pub fn booked_times(database: &Connection) -> rusqlite::Result<Vec<(String, Book
     let columns = "pool, shard, shards, start_ms - shift_ms AS start, end_ms - shift_ms, shift_ms";
     let sql = format!("SELECT {columns}, 0 FROM spans UNION ALL SELECT {columns}, 1 FROM erased ORDER BY start");
     let booked = |row: &Row<'_>| {
-        let (start, end, shift, is_erased) = (row.get(3)?, row.get(4)?, row.get(5)?, row.get(6)?);
+        let start = row.get(3)?;
+        let end = row.get(4)?;
+        let shift = row.get(5)?;
+        let is_erased = row.get(6)?;
         Ok((row.get(0)?, BookedTime { shard: shard_in(row)?, start, end, shift, is_erased }))
     };
     database.prepare(&sql)?.query_map([], booked)?.collect()

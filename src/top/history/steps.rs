@@ -48,7 +48,8 @@ impl Steps {
         has_data: impl Fn([i64; 2]) -> bool,
         now: i64,
     ) -> Self {
-        let (since, until) = (wanted.first().copied().unwrap_or(now), wanted.last().copied().unwrap_or(now));
+        let since = wanted.first().copied().unwrap_or(now);
+        let until = wanted.last().copied().unwrap_or(now);
         let [start, _] = tiers.row_at(since, now);
         let end = match tiers.row_at(until, now) {
             [start, _] if start == until && until < now => until,

@@ -77,7 +77,8 @@ impl SampleSums {
     const MOST: u64 = i64::MAX as u64 / 2000;
 
     pub fn of(measures: FigureValues, complete: bool) -> Self {
-        let (mut figures, jobs) = (measures.figures.unwrap_or_default(), measures.jobs.unwrap_or_default());
+        let mut figures = measures.figures.unwrap_or_default();
+        let jobs = measures.jobs.unwrap_or_default();
         let value = |&column: &Column| match column {
             Column::Taken => 1,
             Column::Incomplete => (!complete).into(),
@@ -143,7 +144,9 @@ impl SampleSums {
     pub fn mean(&self) -> FigureValues {
         let mean = |sum: i64, count: i64| (sum.saturating_add(count / 2) / count.max(1)).max(0) as u64;
         let [taken, with_jobs] = [Column::Taken, Column::TakenWithJobs].map(|column| self.get(column));
-        let (mut figures, mut jobs, mut unknown) = (SlotCounts::default(), Jobs::default(), Gaps::default());
+        let mut figures = SlotCounts::default();
+        let mut jobs = Jobs::default();
+        let mut unknown = Gaps::default();
         for (&column, &sum) in COLUMNS.iter().zip(&self.0) {
             match column {
                 Column::Jobs(status) => jobs[status] = mean(sum, with_jobs),

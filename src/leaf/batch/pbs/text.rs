@@ -3,11 +3,9 @@
 use std::collections::HashSet;
 use std::io::Read;
 
-use super::Lists;
-use super::{Entry, EntryKind};
+use super::{Entry, EntryKind, Lists};
 use crate::leaf::batch::harvest::Harvest;
-use crate::leaf::batch::lines::Kind;
-use crate::leaf::batch::lines::{FreeText, Line, Lines, strip_word};
+use crate::leaf::batch::lines::{FreeText, Kind, Line, Lines, strip_word};
 
 const TITLES: [(&str, EntryKind); 3] =
     [("Queue: ", EntryKind::Queue), ("Server: ", EntryKind::Server), ("Job Id: ", EntryKind::Job)];

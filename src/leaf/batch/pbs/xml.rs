@@ -5,8 +5,7 @@ use std::io::Read;
 use quick_xml::Reader;
 use quick_xml::events::Event;
 
-use super::Lists;
-use super::{Entry, EntryKind};
+use super::{Entry, EntryKind, Lists};
 use crate::classad::read::Input;
 use crate::leaf::batch::document::{Document, ItemSize};
 use crate::leaf::batch::harvest::Harvest;

@@ -3,8 +3,7 @@
 
 use std::io::Read;
 
-use super::Lists;
-use super::{Job, gres, tasks_in};
+use super::{Job, Lists, gres, tasks_in};
 use crate::leaf::batch::harvest::Harvest;
 use crate::leaf::batch::lines::{Lines, has_state, strip_word};
 

@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::Lists;
-use super::{SYSTEM, gres};
+use super::{Lists, SYSTEM, gres};
 use crate::leaf::batch::draft::{Draft, Whereabouts};
 use crate::leaf::batch::harvest::Harvest;
 use crate::leaf::batch::quoted;

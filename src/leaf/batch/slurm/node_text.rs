@@ -3,11 +3,9 @@
 use std::collections::HashSet;
 use std::io::Read;
 
-use super::Lists;
-use super::{Fields, KEYS, add_node};
+use super::{Fields, KEYS, Lists, add_node};
 use crate::leaf::batch::harvest::Harvest;
-use crate::leaf::batch::lines::Kind;
-use crate::leaf::batch::lines::{FreeText, Lines, strip_word};
+use crate::leaf::batch::lines::{FreeText, Kind, Lines, strip_word};
 
 const START: &str = "NodeName=";
 /// People write these, and they come after all that is counted.

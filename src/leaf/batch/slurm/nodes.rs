@@ -2,8 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::Lists;
-use super::{SYSTEM, gres};
+use super::{Lists, SYSTEM, gres};
 use jiff::tz::TimeZone;
 
 use crate::leaf::batch::draft::Draft;

@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 
 use crate::base::spelling::{nearest, suggestion};
 use crate::classad::{BinaryOp, Expr, Literal, Name, Value, attribute_value};
-use crate::leaf::store::USUAL_TYPES;
 use crate::leaf::store::counting::value_label;
 use crate::leaf::store::view::{View, Wanted};
-use crate::leaf::store::{AdKey, AdKind, Store, counting};
+use crate::leaf::store::{AdKey, AdKind, Store, USUAL_TYPES, counting};
 use crate::query::inquiry::{Body, Doubt, Item, POOL_ATTRIBUTE, USE_ATTRIBUTE};
 
 const MAX_NAMES: usize = 32;

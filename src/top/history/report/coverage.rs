@@ -48,8 +48,10 @@ impl Covered {
         self.unconfirmed_ms += part(quality.is_unconfirmed && !quality.is_bridged);
         self.sampled_ms = self.sampled_ms.max(quality.sampled_ms);
         self.booked_ms = self.booked_ms.max(shards_ms);
-        (self.unknown, self.unattributed) = (self.unknown | quality.unknown, self.unattributed | quality.unattributed);
-        (self.is_sharded, self.is_due) = (self.is_sharded || shard.count > 1, true);
+        self.unknown = self.unknown | quality.unknown;
+        self.unattributed = self.unattributed | quality.unattributed;
+        self.is_sharded = self.is_sharded || shard.count > 1;
+        self.is_due = true;
     }
 }
 

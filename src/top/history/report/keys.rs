@@ -64,7 +64,8 @@ impl Keys {
         let (of_machines, of_holders): (Vec<_>, Vec<_>) = names.iter().partition(|name| labels.contains(*name));
         let known = || ["pool"].into_iter().chain(facet::OF_CLAIMS).chain(labels.iter().map(String::as_str));
         if let Some(name) = of_holders.iter().find(|name| !facet::OF_CLAIMS.contains(&name.as_str())) {
-            let (all, advice) = (known().collect::<Vec<_>>().join(", "), suggestion(name, known()));
+            let all = known().collect::<Vec<_>>().join(", ");
+            let advice = suggestion(name, known());
             return bad(format!("hours are kept by {all}, and not by {name}{advice}"));
         } else if let Some((label, holder)) = of_machines.first().zip(of_holders.first()) {
             return bad(format!(
@@ -77,7 +78,8 @@ impl Keys {
 
 impl Filing {
     pub fn new(database: &Connection, book: Book, names: &[String], present: &Present<'_>) -> rusqlite::Result<Self> {
-        let (homes, mut filing) = (Homes::new(summaries(present.pools)), Self::default());
+        let homes = Homes::new(summaries(present.pools));
+        let mut filing = Self::default();
         let mut known = HashMap::<Tags, u32, RandomState>::default();
         headings::visit(database, book, |id, Heading { is_peak, tags, .. }| {
             if is_peak && names.iter().any(|name| tags.get(name).is_none()) {

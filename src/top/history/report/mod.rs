@@ -42,8 +42,8 @@ struct Layout {
 
 impl History {
     pub fn report(&self, question: &ReportQuestion, present: &Present<'_>) -> Result<UsageReport, QueryError> {
-        let (period, now) =
-            (question.period.resolve(UsualStart::ThisMonth, present.now, self.time_zone())?, present.now);
+        let period = question.period.resolve(UsualStart::ThisMonth, present.now, self.time_zone())?;
+        let now = present.now;
         if period.since > now {
             return Err(QueryError::BadQuestion("that period has not begun".into()));
         } else if period.until == Some(period.since) {
@@ -94,7 +94,8 @@ impl History {
         question: &HistoryQuestion,
         present: &Present<'_>,
     ) -> Result<Series, QueryError> {
-        let (period, now) = (question.period.resolve(UsualStart::DayAgo, present.now, self.time_zone())?, present.now);
+        let period = question.period.resolve(UsualStart::DayAgo, present.now, self.time_zone())?;
+        let now = present.now;
         let keys = Keys::new(&self.database, &question.by, present)?;
         let first = coverage::first_seconds(&self.database)?.into_values().min().unwrap_or(now).max(period.since);
         let step = steps::choose(&period, question.samples, &self.hour_tiers(), first, now);
@@ -112,8 +113,8 @@ impl History {
             let whole = |mean: Option<f64>| mean.map(|mean| mean.round() as u64);
             let capacity = whole(row.delivery.capacity_core_hours).filter(|_| keys.book == Book::Machines);
             let claimed = Resource::ALL.map(|resource| whole(row.delivery.hours_of(resource)));
-            let (measures, coverage) =
-                (FigureValues { claimed, capacity, ..FigureValues::default() }, row.delivery.coverage);
+            let measures = FigureValues { claimed, capacity, ..FigureValues::default() };
+            let coverage = row.delivery.coverage;
             let pool = keys.pool_at.map(|place| row.by[place].as_str());
             let is_in_doubt = *lacks_rows
                 || may_count_twice[steps.place(row.since.midpoint(row.until))]
@@ -156,7 +157,8 @@ impl History {
         pools: &[String],
         present: &Present<'_>,
     ) -> Result<Layout, QueryError> {
-        let (now, end) = (present.now, period.until.unwrap_or(present.now).min(present.now).max(period.since));
+        let now = present.now;
+        let end = period.until.unwrap_or(present.now).min(present.now).max(period.since);
         let tiers = self.hour_tiers();
         let wanted =
             step.map_or(Ok(vec![period.since, end]), |step| period.bounds(step, &tiers.days, first.min(end), end))?;

@@ -28,7 +28,9 @@ pub struct Presence {
 impl Presence {
     pub fn new(spans: Vec<(String, Span)>, firsts: HashMap<String, i64>) -> Self {
         let mut by_pool = HashMap::<_, Vec<_>>::new();
-        spans.into_iter().for_each(|(pool, span)| by_pool.entry(pool).or_default().push(span));
+        for (pool, span) in spans {
+            by_pool.entry(pool).or_default().push(span);
+        }
         Self { spans: by_pool, firsts }
     }
 
@@ -36,7 +38,8 @@ impl Presence {
     pub fn shares(&self, pool: &str, links: &Links, row: [i64; 2]) -> Shares {
         let beside =
             |relation| links.pools(relation).map(|other| self.share_beside(pool, other, row)).fold(0.0, f64::max);
-        let (own, on_hosts) = (1.0 - beside(Relation::Twin), beside(Relation::Pilot));
+        let own = 1.0 - beside(Relation::Twin);
+        let on_hosts = beside(Relation::Pilot);
         Shares { counted: own * (1.0 - on_hosts), in_pilots: own * on_hosts }
     }
 
@@ -50,7 +53,10 @@ impl Presence {
                 .map(|span| (span.start.max(start), span.end.min(end), f64::from(span.shard.count)))
                 .collect()
         };
-        let (ours, theirs, mut own_ms, mut shared_ms) = (within(pool), within(other), 0.0, 0.0);
+        let ours = within(pool);
+        let theirs = within(other);
+        let mut own_ms = 0.0;
+        let mut shared_ms = 0.0;
         for &(start, end, shards) in ours.iter().filter(|_| other != pool) {
             own_ms += (end - start) as f64 / shards;
             for &(since, until, their_shards) in &theirs {

@@ -104,8 +104,8 @@ struct Rows {
 }
 
 impl Rows {
-    fn sum(&mut self, key: RowKey) -> &mut Sum {
-        let last = &mut self.last[key.2 as usize];
+    fn sum(&mut self, key @ (_, _, place): RowKey) -> &mut Sum {
+        let last = &mut self.last[place as usize];
         let number = last.map(|last| last as usize).filter(|&last| self.sums[last].0 == key).unwrap_or_else(|| {
             *self.numbers.entry(key).or_insert_with(|| {
                 self.sums.push((key, Sum::default()));
@@ -143,12 +143,13 @@ impl<'a> Tally<'a> {
         present: &Present<'_>,
     ) -> Result<Self, QueryError> {
         let (filing, total, capacities, rows, folded, set_apart) = Default::default();
-        let mut tally =
-            Self { keys, steps, coverage, layout, unit, filing, total, capacities, rows, folded, set_apart };
+        let tally = Self { keys, steps, coverage, layout, unit, filing, total, capacities, rows, folded, set_apart };
         let is_across_pools = keys.pool_at.is_none();
         let scope = |entry: &Entry<'_>| (entry.step as u32, keys.pool_at.and(entry.pool).map(|pool| pool as u32));
 
-        let (mut total, mut capacities, mut set_apart) = (Sum::default(), HashMap::default(), BTreeSet::new());
+        let mut total = Sum::default();
+        let mut capacities = HashMap::default();
+        let mut set_apart = BTreeSet::new();
         tally.visit(database, Book::Machines, &Filing::new(database, Book::Machines, &[], present)?, |_, entry| {
             total.add(entry, true);
             if let Some((pool, links)) = entry.pool.zip(entry.links).filter(|_| entry.shares != Shares::WHOLE) {
@@ -171,8 +172,7 @@ impl<'a> Tally<'a> {
             }
             rows.sums.len() <= MAX_ROWS
         })?;
-        (tally.filing, tally.total, tally.capacities, tally.rows) = (filing, total, capacities, rows);
-        (tally.folded, tally.set_apart) = (folded, set_apart);
+        let tally = Self { filing, total, capacities, rows, folded, set_apart, ..tally };
         if keys.names.is_empty() && tally.scopes().nth(MAX_ROWS).is_some() { Err(too_many_rows()) } else { Ok(tally) }
     }
 
@@ -194,7 +194,8 @@ impl<'a> Tally<'a> {
             let mut sheets = select.query((book as i64, tier, since, until, &wanted))?;
             while let Some(sheet) = sheets.next()? {
                 let (time, name): (i64, String) = (sheet.get(0)?, sheet.get(1)?);
-                let (step, pool) = (self.steps.place(time), self.coverage.pools.binary_search(&name).ok());
+                let step = self.steps.place(time);
+                let pool = self.coverage.pools.binary_search(&name).ok();
                 let over_ms = match (self.unit, pool) {
                     (Unit::Mean, Some(pool)) => self.coverage.covered[pool][step].booked_ms.max(1.0),
                     _ => MS_IN_AN_HOUR,
@@ -212,8 +213,8 @@ impl<'a> Tally<'a> {
                         continue;
                     };
                     let heading = (!is_peak).then_some(id as usize);
-                    let (mut shares, links) =
-                        (links.map_or(Shares::WHOLE, &mut shares_of), links.map(|links| &filing.links[links as usize]));
+                    let mut shares = links.map_or(Shares::WHOLE, &mut shares_of);
+                    let links = links.map(|links| &filing.links[links as usize]);
                     // As in the totals of the moment, a pilot's users have their cores.
                     if self.unit == Unit::Mean && book == Book::Holders {
                         shares = Shares { counted: shares.counted + shares.in_pilots, in_pilots: 0.0 };
@@ -235,7 +236,8 @@ impl<'a> Tally<'a> {
     pub fn rows(&self) -> Vec<ReportRow> {
         let mut scopes = HashMap::<_, _, RandomState>::default();
         let mut row = |(step, pool): (u32, Option<u32>), mut by: Vec<String>, sum: &Sum| {
-            let (at, pool_at) = (step as usize, pool.map(|pool| pool as usize));
+            let at = step as usize;
+            let pool_at = pool.map(|pool| pool as usize);
             let covered = *scopes.entry((step, pool)).or_insert_with(|| self.coverage.of(pool_at, Some(at)));
             let shared = self.capacities.get(&(step, pool)).copied().unwrap_or_default();
             let capacity = if self.keys.book == Book::Machines { sum.capacity } else { shared };
@@ -245,7 +247,8 @@ impl<'a> Tally<'a> {
             let mut delivery = self.delivery(sum, self.keys.names.len(), capacity, covered, Some(at));
             // Users who were forgotten share a name, but no peak.
             if sum.heading == Sole::Several && by.iter().any(|value| value == REMOVED) {
-                (delivery.peak_cpus, delivery.peak_time) = (None, None);
+                delivery.peak_cpus = None;
+                delivery.peak_time = None;
             }
             ReportRow { since: self.steps.dates[at], until: self.steps.dates[at + 1], by, delivery }
         };

@@ -6,8 +6,7 @@ use maud::{Markup, html};
 
 use super::time::{SECOND, now, time};
 use crate::present::web::page::Visit;
-use crate::query::caveats;
-use crate::query::{PoolStatus, QueryError, is_complete};
+use crate::query::{PoolStatus, QueryError, caveats, is_complete};
 
 const OPEN_LINES: usize = 3;
 const MAX_LINES: usize = 30;

@@ -7,8 +7,8 @@ use std::rc::Rc;
 use maud::{Markup, html};
 
 use crate::base::units::{NO_FIGURE, count, memory};
-use crate::model::summary::{Figure, Resource};
-use crate::present::answers::columns;
+use crate::model::summary::Figure;
+use crate::present::answers::{columns, figures};
 use crate::present::web::page::link::Link;
 use crate::query::FigureValues;
 
@@ -53,7 +53,7 @@ impl<'a, R: 'a> From<columns::Column<'a, R>> for Column<'a, R> {
     }
 }
 
-impl<'a, R> Column<'a, R> {
+impl<'a, R: 'a> Column<'a, R> {
     fn new(title: &str, content: Content<'a, R>) -> Self {
         Self { title: title.into(), key: title.to_lowercase().replace(' ', "_"), content, markup: None, class: None }
     }
@@ -71,10 +71,8 @@ impl<'a, R> Column<'a, R> {
     }
 
     /// It is sorted by under the figure's name in JSON.
-    pub fn figure(title: &str, figure: Figure, measures: impl Fn(&R) -> &FigureValues + 'a) -> Self {
-        let is_memory = matches!(figure, Figure::MEMORY | Figure::Part(Resource::Memory, _));
-        let show = if is_memory { |mib| memory(mib as u64) } else { whole as fn(f64) -> String };
-        Self::number(title, show, move |row| measures(row).get(figure).map(|value| value as f64)).keyed(&figure.name())
+    pub fn figure(title: &str, figure: Figure, measures: fn(&R) -> &FigureValues) -> Self {
+        columns::Column::<'a>::within(figures::column(title, figure), measures).into()
     }
 
     pub fn markup(title: &str, markup: impl Fn(&R) -> Markup + 'a) -> Self {

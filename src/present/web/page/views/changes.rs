@@ -10,9 +10,8 @@ use crate::present::web::page::parts::notices;
 use crate::present::web::page::parts::table::{Column, Table, whole};
 use crate::present::web::page::parts::time::{SECOND, now, stretch, time};
 use crate::present::web::page::{Shown, Visit};
-use crate::query::Question;
 use crate::query::caveats::{as_notes, problems};
-use crate::query::{ChangesQuestion, UsualStart};
+use crate::query::{ChangesQuestion, Question, UsualStart};
 
 const ANCHOR: &str = "changes";
 const RANGES: [(&str, &str); 4] = [("1h", "Hour"), ("24h", "Day"), ("7d", "Week"), ("30d", "Month")];

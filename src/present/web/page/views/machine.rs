@@ -10,8 +10,7 @@ use crate::present::web::page::parts::{findings, notices};
 use crate::present::web::page::{Shown, Visit};
 use crate::query::caveats::as_notes;
 use crate::query::inquiry::AdsInquiry;
-use crate::query::{ChangesQuestion, PeriodQuestion, PoolStatus, QueryError, is_complete};
-use crate::query::{Failure, Question};
+use crate::query::{ChangesQuestion, Failure, PeriodQuestion, PoolStatus, QueryError, Question, is_complete};
 
 const COLUMNS: [[&str; 2]; 8] = [
     ["Cores", "Cpus"],

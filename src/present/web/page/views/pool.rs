@@ -9,8 +9,7 @@ use crate::model::summary::{Figure, Summary, UNKNOWN};
 use crate::present::web::page::parts::table::{Column, Table};
 use crate::present::web::page::parts::{findings, history, notices, tiles};
 use crate::present::web::page::{Shown, Visit};
-use crate::query::caveats;
-use crate::query::{FigureValues, PoolStatus, Replica, TotalsQuestion, is_complete};
+use crate::query::{FigureValues, PoolStatus, Replica, TotalsQuestion, caveats, is_complete};
 
 /// Its names, and its figures.
 type Row<'a> = (&'a [String], FigureValues);
