@@ -71,8 +71,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let (tls, servers) = &*SIDES;
     let (near, far) = tokio::io::duplex(1 << 20);
     RUNTIME.block_on(async {
-        let _ = ssl::authenticate(&mut Stream::new(tokio::io::join(bytes, tokio::io::sink())), tls, "cm").await;
-        let client = async { ssl::authenticate(&mut Stream::new(near), tls, "cm").await };
+        let _ = ssl::authenticate(&mut Stream::new(tokio::io::join(bytes, tokio::io::sink())), tls, "cm", None).await;
+        let client = async { ssl::authenticate(&mut Stream::new(near), tls, "cm", Some("token")).await };
         // Damage may leave both sides waiting, which a leaf ends by its timeout.
         let stuck = async {
             for _ in 0..64 {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::base::units::{age, things};
-use crate::model::summary::{Gap, PoolGaps, SlotCounts};
+use crate::model::summary::SlotCounts;
 use crate::query::{PoolState, PoolStatus, SourceStatus};
 
 /// How many pools are named in a note that they share.
@@ -85,7 +85,7 @@ pub fn warnings<'a>(pools: impl IntoIterator<Item = &'a PoolStatus> + Clone) -> 
     let lacking = pools.clone().into_iter().filter(|pool| !pool.lacks.is_empty());
     problems(pools).chain(
         lacking.map(|pool| {
-            format!("Note: totals are short of what {} does not give: {}.", pool.name, in_words(pool.lacks))
+            format!("Note: totals are short of what {} does not give: {}.", pool.name, pool.lacks.in_words())
         }),
     )
 }
@@ -108,25 +108,4 @@ pub fn asides(figures: &SlotCounts) -> impl Iterator<Item = String> {
     ]
     .into_iter()
     .flatten()
-}
-
-fn in_words(PoolGaps { figures, all_jobs }: PoolGaps) -> String {
-    let unless = |whole, words| (!figures.contains(whole)).then_some(words);
-    let words = figures.iter().filter_map(|gap| match gap {
-        Gap::Machines => Some("machines"),
-        Gap::Cpus => Some("cores"),
-        Gap::CpusClaimed => unless(Gap::Cpus, "cores in use"),
-        Gap::Memory => Some("memory"),
-        Gap::MemoryClaimed => unless(Gap::Memory, "memory in use"),
-        Gap::Gpus => Some("GPUs"),
-        Gap::GpusClaimed => unless(Gap::Gpus, "GPUs in use"),
-        Gap::JobsRunning => Some("running jobs"),
-        Gap::JobsIdle => Some("idle jobs"),
-        Gap::JobsHeld => Some("held jobs"),
-        Gap::SlotDetails => unless(Gap::Machines, "machines and free slots"),
-        Gap::Refusing => Some("refusing slots"),
-        Gap::JobsIdleVisiting => Some("visiting jobs"),
-        Gap::JobsUnmaterialized => Some("unmaterialized jobs"),
-    });
-    words.chain(all_jobs.then_some("jobs")).collect::<Vec<_>>().join(", ")
 }

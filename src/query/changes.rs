@@ -10,7 +10,7 @@ pub const DEFAULT_CHANGES: u32 = 10_000;
 pub const MAX_CHANGES: u32 = 50_000;
 
 #[derive(clap::Args, Clone, Debug, Default)]
-#[command(mut_arg("month", not_taken), mut_arg("step", not_taken))]
+#[command(mut_args(|flag| if ["month", "step"].contains(&flag.get_id().as_str()) { not_taken(flag) } else { flag }))]
 pub struct ChangesQuestion {
     #[command(flatten)]
     pub period: PeriodQuestion,

@@ -17,7 +17,7 @@ async fn a_supercollector_refuses_what_is_absurd_or_too_much() {
     top.live_with_cpus("chem", 60);
     overload_supercollector(&top, 0).await;
     assert_eq!(top.json(&["totals"])["total"]["cpus"], 60);
-    assert_eq!(["summary", "message_size", "loop", "leaves"].map(|reason| top.refusals(reason)), [6.0, 2.0, 1.0, 1.0]);
+    assert_eq!(["summary", "message_size", "loop", "leaves"].map(|reason| top.refusals(reason)), [7.0, 2.0, 1.0, 1.0]);
     assert!(top.refusals("pools") > 0.0);
 }
 

@@ -87,3 +87,17 @@ fn every_route_has_the_csv_of_its_command() {
         assert!(served.lines().take(compared).eq(printed.lines().take(compared)), "{served}\n{printed}");
     }
 }
+
+#[test]
+fn csv_and_history_do_not_pass_for_complete_when_they_are_not() {
+    let top = Server::top(&[]);
+    let leaf = top.leaf("chem", &["--file", &crate::support::capture("rich-25"), "--totals-only"]);
+    top.sample_when("", |_| true);
+    let ask = |server: &Server, route: &str| {
+        let mut response = ureq::get(format!("http://{}/api/v1/{route}?format=csv", server.http)).call().ok()?;
+        response.body_mut().read_to_string().ok().map(|_| response.headers()["supercollector-complete"] == "true")
+    };
+    assert_eq!([ask(&leaf, "check"), ask(&top, "check")], [Some(true), Some(false)]);
+    assert_eq!([ask(&leaf, "status"), ask(&top, "status")], [Some(true), None]);
+    assert_eq!(top.ask(&["history", "--since", "1h", "--strict"]).code, Some(3));
+}

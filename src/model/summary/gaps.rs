@@ -152,6 +152,52 @@ impl Sub for Gaps {
     }
 }
 
+/// The figures that a pool cannot give.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct PoolGaps {
+    pub figures: Gaps,
+    /// It says nothing of jobs.
+    pub all_jobs: bool,
+}
+
+impl PoolGaps {
+    const ALL_JOBS: &str = "jobs";
+
+    pub fn named(names: &[String]) -> Self {
+        Self { figures: Gaps::named(names), all_jobs: names.iter().any(|name| name == Self::ALL_JOBS) }
+    }
+
+    pub fn names(self) -> Vec<String> {
+        self.figures.names().chain(self.all_jobs.then_some(Self::ALL_JOBS)).map(String::from).collect()
+    }
+
+    pub fn is_empty(self) -> bool {
+        self == Self::default()
+    }
+
+    pub fn in_words(self) -> String {
+        let Self { figures, all_jobs } = self;
+        let unless = |whole, words| (!figures.contains(whole)).then_some(words);
+        let words = figures.iter().filter_map(|gap| match gap {
+            Gap::Machines => Some("machines"),
+            Gap::Cpus => Some("cores"),
+            Gap::CpusClaimed => unless(Gap::Cpus, "cores in use"),
+            Gap::Memory => Some("memory"),
+            Gap::MemoryClaimed => unless(Gap::Memory, "memory in use"),
+            Gap::Gpus => Some("GPUs"),
+            Gap::GpusClaimed => unless(Gap::Gpus, "GPUs in use"),
+            Gap::JobsRunning => Some("running jobs"),
+            Gap::JobsIdle => Some("idle jobs"),
+            Gap::JobsHeld => Some("held jobs"),
+            Gap::SlotDetails => unless(Gap::Machines, "machines and free slots"),
+            Gap::Refusing => Some("refusing slots"),
+            Gap::JobsIdleVisiting => Some("visiting jobs"),
+            Gap::JobsUnmaterialized => Some("unmaterialized jobs"),
+        });
+        words.chain(all_jobs.then_some("jobs")).collect::<Vec<_>>().join(", ")
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

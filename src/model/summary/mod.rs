@@ -22,7 +22,7 @@ use std::sync::Arc;
 pub use self::ad_metrics::{AdMetric, AdMetrics, Aggregate, MAX_METRIC_BYTES, MAX_SERIES, Partial, series_tag};
 pub use self::figure::{Figure, JobStatus, Portion, Resource};
 pub use self::figures::{Counts, Jobs, Resources, SlotCounts, SlotState};
-pub use self::gaps::{Gap, Gaps, edition};
+pub use self::gaps::{Gap, Gaps, PoolGaps, edition};
 pub use self::homes::{Homes, HomesFrom, OUTSIDE};
 pub use self::job_holders::jobs_by_holder;
 pub use self::overlap::{
@@ -77,30 +77,6 @@ pub struct Summary {
     pub marks: BTreeMap<String, u64>,
     /// The parts that those marks apply to.
     pub overlaps: BTreeMap<Links, Overlap>,
-}
-
-/// The figures that a pool cannot give.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct PoolGaps {
-    pub figures: Gaps,
-    /// It says nothing of jobs.
-    pub all_jobs: bool,
-}
-
-impl PoolGaps {
-    const ALL_JOBS: &str = "jobs";
-
-    pub fn named(names: &[String]) -> Self {
-        Self { figures: Gaps::named(names), all_jobs: names.iter().any(|name| name == Self::ALL_JOBS) }
-    }
-
-    pub fn names(self) -> Vec<String> {
-        self.figures.names().chain(self.all_jobs.then_some(Self::ALL_JOBS)).map(String::from).collect()
-    }
-
-    pub fn is_empty(self) -> bool {
-        self == Self::default()
-    }
 }
 
 impl Summary {

@@ -45,48 +45,31 @@ pub fn shown<'a>(rows: impl Iterator<Item = &'a FigureValues> + Clone) -> Column
     let gpus = |portion| Figure::Part(Resource::Gpus, portion);
     let has_machines = any(|measures| measures.figures.is_some());
     let has_claims = any(|measures| measures.claimed.iter().any(Option::is_some));
-    let mut columns = Columns::new();
-    if has_machines {
-        columns.extend([
-            column("Machines", Figure::Machines),
-            column("Slots", Figure::SLOTS),
-            column("Cores", Figure::CPUS),
-            column("Cores used", Figure::CPUS_CLAIMED),
-            share("Cores %", Resource::Cpus),
-            column("Cores free", Figure::CPUS_FREE),
-            column("Memory", Figure::MEMORY),
-            share("Memory %", Resource::Memory),
-        ]);
-    }
-    if any(|measures| measures.figures.is_some_and(|figures| figures.whole().gpus > 0)) {
-        columns.extend([
-            column("GPUs", Figure::GPUS),
-            column("GPUs used", gpus(Portion::Claimed)),
-            column("GPUs free", gpus(Portion::Free)),
-        ]);
-    }
-    if any(|measures| measures.capacity.is_some()) {
-        columns.push(column("Cores", Figure::CPUS));
-    }
-    if has_claims {
-        let memory = Figure::Part(Resource::Memory, Portion::Claimed);
-        columns.extend([
-            column("Cores in use", Figure::CPUS_CLAIMED),
-            column("Memory", memory),
-            column("GPUs", gpus(Portion::Claimed)),
-        ]);
-    }
-    if any(|measures| measures.jobs.is_some()) || !(has_machines || has_claims) {
-        columns.extend([
-            column("Running", Figure::JOBS_RUNNING),
-            column("Idle", Figure::JOBS_IDLE),
-            column("Held", Figure::JOBS_HELD),
-        ]);
-    }
-    if !has_machines && any(|measures| measures.pending_cpus.is_some()) {
-        columns.push(column("Cores wanted", Figure::CpusPending));
-    }
-    columns
+    let has_gpus = any(|measures| measures.figures.is_some_and(|figures| figures.whole().gpus > 0));
+    let has_jobs = any(|measures| measures.jobs.is_some()) || !(has_machines || has_claims);
+    let has_wishes = !has_machines && any(|measures| measures.pending_cpus.is_some());
+    let columns = [
+        (has_machines, column("Machines", Figure::Machines)),
+        (has_machines, column("Slots", Figure::SLOTS)),
+        (has_machines, column("Cores", Figure::CPUS)),
+        (has_machines, column("Cores used", Figure::CPUS_CLAIMED)),
+        (has_machines, share("Cores %", Resource::Cpus)),
+        (has_machines, column("Cores free", Figure::CPUS_FREE)),
+        (has_machines, column("Memory", Figure::MEMORY)),
+        (has_machines, share("Memory %", Resource::Memory)),
+        (has_gpus, column("GPUs", Figure::GPUS)),
+        (has_gpus, column("GPUs used", gpus(Portion::Claimed))),
+        (has_gpus, column("GPUs free", gpus(Portion::Free))),
+        (any(|measures| measures.capacity.is_some()), column("Cores", Figure::CPUS)),
+        (has_claims, column("Cores in use", Figure::CPUS_CLAIMED)),
+        (has_claims, column("Memory", Figure::Part(Resource::Memory, Portion::Claimed))),
+        (has_claims, column("GPUs", gpus(Portion::Claimed))),
+        (has_jobs, column("Running", Figure::JOBS_RUNNING)),
+        (has_jobs, column("Idle", Figure::JOBS_IDLE)),
+        (has_jobs, column("Held", Figure::JOBS_HELD)),
+        (has_wishes, column("Cores wanted", Figure::CpusPending)),
+    ];
+    columns.into_iter().filter_map(|(is_shown, column)| is_shown.then_some(column)).collect()
 }
 
 pub fn json(measures: &FigureValues) -> Map<String, Value> {

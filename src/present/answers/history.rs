@@ -102,7 +102,10 @@ impl Presented for HistoryQuestion {
     }
 
     fn is_complete(series: &Series) -> bool {
-        series.runs().count() == 1 && series.samples.iter().all(|sample| sample.complete)
+        let starts = series.samples.first().is_some_and(|first| first.time <= series.since);
+        // This minute's sample may be still to come.
+        let ends = series.samples.last().is_some_and(|last| last.until + 60 >= series.until);
+        starts && ends && series.runs().count() == 1 && series.samples.iter().all(|sample| sample.complete)
     }
 }
 

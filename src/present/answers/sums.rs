@@ -9,9 +9,11 @@ use crate::query::TotalsQuestion;
 
 /// Of the expression at one place in [`Sums`].
 type Read = fn(&Sums, usize) -> Option<Cell>;
+/// Expressions, each with that place.
+type Placed = Vec<(usize, String)>;
 
 /// Each kind with its member in JSON, its function in a column's name, and the expressions that it is wanted of.
-fn kinds(question: &TotalsQuestion) -> [(&'static str, &'static str, Read, Vec<(usize, String)>); 3] {
+fn kinds(question: &TotalsQuestion) -> [(&'static str, &'static str, Read, Placed); 3] {
     let all = question.expressions();
     let placed =
         |wanted: &[String]| all.iter().cloned().enumerate().filter(|(_, source)| wanted.contains(source)).collect();

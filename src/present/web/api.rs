@@ -1,7 +1,5 @@
 //! The routes that give answers as JSON or CSV.
 
-use std::convert::Infallible;
-
 use axum::body::{Body, Bytes};
 use axum::extract::{ConnectInfo, DefaultBodyLimit, Query, State};
 use axum::http::{HeaderName, StatusCode, header};
@@ -18,7 +16,7 @@ use crate::present::answers::ads::ListingWriter;
 use crate::present::answers::columns::csv_bytes;
 use crate::present::answers::{self, Format, Presented, Routes};
 use crate::query::matching::{Job, JobRequest, MAX_JOB_BYTES};
-use crate::query::{AdsQuestion, FitQuestion, QueryError, from_parameters};
+use crate::query::{AdsQuestion, FitQuestion, ListingPart, QueryError, from_parameters, is_complete};
 
 type Pairs = Query<Vec<(String, String)>>;
 
@@ -58,11 +56,13 @@ impl<Q: clap::Args> Request<Q> {
         self.format.eq_ignore_ascii_case("csv")
     }
 
-    fn headers(&self, name: &str) -> AppendHeaders<Vec<(HeaderName, String)>> {
+    /// Not all CSV has a place to say whether it is complete.
+    fn headers(&self, name: &str, is_complete: bool) -> AppendHeaders<Vec<(HeaderName, String)>> {
         AppendHeaders(if self.is_csv() {
             vec![
                 (header::CONTENT_TYPE, "text/csv; charset=utf-8".into()),
                 (header::CONTENT_DISPOSITION, format!("attachment; filename={name}.csv")),
+                (HeaderName::from_static("supercollector-complete"), is_complete.to_string()),
             ]
         } else {
             vec![(header::CONTENT_TYPE, "application/json".into())]
@@ -91,7 +91,8 @@ async fn respond<Q: Presented>(site: &Site, request: Request<Q>) -> Result<Respo
     let answer = question.ask(&site.desk).await?;
     Ok(tokio::task::block_in_place(|| {
         if request.is_csv() {
-            (request.headers(Q::NAME), Body::from(csv_bytes(question.csv(&answer)))).into_response()
+            (request.headers(Q::NAME, Q::is_complete(&answer)), Body::from(csv_bytes(question.csv(&answer))))
+                .into_response()
         } else {
             Json(question.json(&answer)).into_response()
         }
@@ -120,9 +121,14 @@ async fn status(
     let mut inquiry = request.question.inquiry();
     let mut writer = ListingWriter::new(Some(if request.is_csv() { Format::Csv } else { Format::Json }), &mut inquiry);
     let parts = site.desk.ads(inquiry, &request.question.reach).await?;
+    let seems_complete =
+        is_complete(site.desk.views_of(&request.question.reach.pools)?.iter().map(|pool| &pool.status));
+    let has_promised = seems_complete && request.is_csv();
     let hold = caller.hold();
-    let bytes = ReceiverStream::new(parts)
-        .map(move |part| Ok::<_, Infallible>(writer.write(&part)))
-        .inspect(move |_| _ = &hold);
-    Ok((request.headers("status"), Body::from_stream(bytes)).into_response())
+    let write = move |part| match &part {
+        ListingPart::Pools(pools) if has_promised && !is_complete(pools) => Err("a pool did not answer to the end"),
+        _ => Ok(writer.write(&part)),
+    };
+    let bytes = ReceiverStream::new(parts).map(write).inspect(move |_| _ = &hold);
+    Ok((request.headers("status", seems_complete), Body::from_stream(bytes)).into_response())
 }

@@ -72,21 +72,11 @@ impl From<proto::Figures> for SlotCounts {
         for (state, held) in figures.by_state {
             by_state[SlotState::named(state.as_bytes()) as usize] += held.into();
         }
-        let mut own = Self {
-            machines: figures.machines,
-            machines_unavailable: figures.machines_unavailable,
-            by_state,
-            ..Self::default()
-        };
-        let fields = [
-            figures.claimed,
-            figures.free,
-            figures.stranded,
-            figures.unavailable,
-            figures.backfill_claimed,
-            figures.refusing,
-            figures.unmeasured,
-        ];
+        let proto::Figures { claimed, free, stranded, unavailable, backfill_claimed, refusing, unmeasured, .. } =
+            figures;
+        let fields = [claimed, free, stranded, unavailable, backfill_claimed, refusing, unmeasured];
+        let proto::Figures { machines, machines_unavailable, .. } = figures;
+        let mut own = Self { machines, machines_unavailable, by_state, ..Self::default() };
         let later = Portion::later().iter().map(|portion| figures.later.get(portion.as_str()).copied());
         for (portion, held) in Portion::ALL.into_iter().zip(fields.into_iter().chain(later)) {
             own[portion] = held.unwrap_or_default().into();

@@ -93,12 +93,9 @@ pub fn leaf_from_wire(mut leaf: proto::Leaf) -> LeafInfo {
     let time = |ms: u64| ms.min(MAX_LEAF_TIME_MS);
     let mark = leaf.journal.map(|mark| Mark { last_change: time(mark.last_change_ms), horizon: time(mark.horizon_ms) });
     let resumption =
-        leaf.resumption.map(|proto::Resumption { origin, previous, stopped_ms, resumed_ms, last_change }| Resumption {
-            origin,
-            previous,
-            stopped: time(stopped_ms),
-            resumed: time(resumed_ms),
-            last_change,
+        leaf.resumption.map(|proto::Resumption { origin, previous, stopped_ms, resumed_ms, last_change }| {
+            let [stopped, resumed] = [stopped_ms, resumed_ms].map(time);
+            Resumption { origin, previous, stopped, resumed, last_change }
         });
     let log_mark = leaf.last_change.map(|last| LogMark { last, watching_since: leaf.watching_since_ms });
     LeafInfo {

@@ -58,19 +58,10 @@ fn segments(measures: &FigureValues) -> Vec<(Segment, u64)> {
     let unknown = own.unmeasured.cpus.saturating_add(in_state(SlotState::Unknown));
     let [matched, backfill, owner, drained] =
         [SlotState::Matched, SlotState::Backfill, SlotState::Owner, SlotState::Drained].map(in_state);
-    let taken = [
-        own.claimed.cpus,
-        reserved,
-        matched,
-        backfill,
-        owner,
-        drained,
-        own.stranded.cpus,
-        own.refusing.cpus,
-        unknown,
-        u64::MAX,
-    ]
-    .map(|cpus| {
+    let [claimed, stranded, refusing] = [own.claimed, own.stranded, own.refusing].map(|portion| portion.cpus);
+    let all_the_rest = u64::MAX;
+    let wanted = [claimed, reserved, matched, backfill, owner, drained, stranded, refusing, unknown, all_the_rest];
+    let taken = wanted.map(|cpus| {
         let cpus = cpus.min(left);
         left -= cpus;
         cpus

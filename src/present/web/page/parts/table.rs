@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use maud::{Markup, html};
 
-use crate::base::units::{NO_FIGURE, count, memory};
+use crate::base::units::{NO_FIGURE, count};
 use crate::model::summary::Figure;
 use crate::present::answers::{columns, figures};
 use crate::present::web::page::link::Link;

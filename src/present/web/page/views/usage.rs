@@ -4,6 +4,7 @@ use maud::html;
 
 use crate::base::units::percent;
 use crate::model::summary::{Figure, Portion, Resource};
+use crate::present::answers::columns;
 use crate::present::web::page::parts::form::{Field, choice, form};
 use crate::present::web::page::parts::notices;
 use crate::present::web::page::parts::table::{Column, Table};
@@ -28,16 +29,12 @@ pub async fn show(visit: &Visit) -> Shown {
         TotalsQuestion { by: split_keys(&[by.to_owned()]), reach: visit.reach(), ..TotalsQuestion::default() };
     let totals = visit.site.desk.totals(&question).await?;
 
-    let keys = question
-        .by
-        .iter()
-        .enumerate()
-        .map(|(at, key)| Column::text(key, move |row: &Row| row.by.get(at).map_or("", String::as_str)));
+    let keys = columns::Column::of_keys(&question.by, |row: &Row| &row.by).map(Column::from);
     let figure = |title, figure| Column::figure(title, figure, |row: &Row| &row.measures);
     let all = totals.total.get(Figure::CPUS_CLAIMED).filter(|&cpus| cpus > 0);
     let numbers = [
         figure("Cores", Figure::CPUS_CLAIMED),
-        Column::number("Share", percent, |row: &Row| {
+        Column::number("Share", percent, move |row: &Row| {
             Some(row.measures.get(Figure::CPUS_CLAIMED)? as f64 / all? as f64)
         }),
         figure("Memory", Figure::Part(Resource::Memory, Portion::Claimed)),
