@@ -144,7 +144,7 @@ impl Server {
         room: &mut u64,
         mut sift: impl FnMut(ListedAd) -> Result<Option<ListedAd>, Fault>,
     ) -> Result<(), Fault> {
-        let parts = self.desk.distinct_ads(inquiry, reach).await;
+        let parts = self.desk.distinct_ads(inquiry, reach).await.map(|listing| listing.parts);
         let mut parts = parts.map_err(|error| Fault::Unanswered(error.to_string()))?;
         let pools = loop {
             let ads = match parts.recv().await.ok_or(Fault::Timeout)? {

@@ -9,7 +9,7 @@ use super::gathering::Gathering;
 use super::inquiry::{AdsInquiry, CheckInquiry, FitInquiry, Inquiry, LeftOut};
 use super::totals::Plan;
 use super::{
-    Answerer, Archive, CheckReport, FigureValues, Fitting, HARDWARE, HistoryQuestion, ListingPart, MAX_INQUIRIES,
+    Answerer, Archive, CheckReport, FigureValues, Fitting, HARDWARE, HistoryQuestion, Listing, MAX_INQUIRIES,
     PoolStatus, PoolView, QUEUE_TIME, QueryError, Reach, Series, Settlement, Totals, TotalsQuestion,
     count_hardware_once, have_overlaps, listing, may_match_in,
 };
@@ -114,30 +114,22 @@ impl Desk {
         Ok(plan.add_answers(gathering).await)
     }
 
-    /// Each pool lists all that it has. Dropping the receiver stops the work.
-    pub async fn ads(&self, inquiry: AdsInquiry, reach: &Reach) -> Result<mpsc::Receiver<ListingPart>, QueryError> {
+    /// Each pool lists all that it has.
+    pub async fn ads(&self, inquiry: AdsInquiry, reach: &Reach) -> Result<Listing, QueryError> {
         self.ads_of(inquiry, self.views_of(&reach.pools)?, reach).await
     }
 
     /// The same for those who add ads up. What several pools have is listed once.
-    pub async fn distinct_ads(
-        &self,
-        inquiry: AdsInquiry,
-        reach: &Reach,
-    ) -> Result<mpsc::Receiver<ListingPart>, QueryError> {
+    pub async fn distinct_ads(&self, inquiry: AdsInquiry, reach: &Reach) -> Result<Listing, QueryError> {
         let mut all = self.settled_views(reach).await;
         count_hardware_once(&mut all, |pool| reach.has(pool), &[Relation::Twin]);
         self.ads_of(inquiry, select(all, &reach.pools)?, reach).await
     }
 
-    async fn ads_of(
-        &self,
-        inquiry: AdsInquiry,
-        pools: Vec<PoolView>,
-        reach: &Reach,
-    ) -> Result<mpsc::Receiver<ListingPart>, QueryError> {
+    async fn ads_of(&self, inquiry: AdsInquiry, pools: Vec<PoolView>, reach: &Reach) -> Result<Listing, QueryError> {
         let limit = inquiry.limit;
         let (turn, gathering) = self.put(Inquiry::Ads(inquiry), pools, reach).await?;
+        let is_complete_so_far = gathering.is_complete_so_far();
         let (reader, parts) = mpsc::channel(1);
         tokio::spawn(async move {
             tokio::select! {
@@ -146,7 +138,7 @@ impl Desk {
             }
             drop(turn);
         });
-        Ok(parts)
+        Ok(Listing { parts, is_complete_so_far })
     }
 
     pub async fn check(&self, inquiry: CheckInquiry, reach: &Reach) -> Result<CheckReport, QueryError> {

@@ -101,6 +101,10 @@ impl Gathering {
         Some((index, self.respondents[index].head.take()?))
     }
 
+    pub fn is_complete_so_far(&self) -> bool {
+        super::is_complete(self.respondents.iter().map(|respondent| &respondent.status))
+    }
+
     pub fn has_met_busy_leaf(&self) -> bool {
         self.respondents.iter().any(|respondent| respondent.status.unanswered == Some(Failure::Busy))
     }

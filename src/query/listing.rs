@@ -60,6 +60,13 @@ pub struct ListedAd {
     pub parts: Vec<Bytes>,
 }
 
+/// Dropping it stops the work.
+pub struct Listing {
+    pub parts: mpsc::Receiver<ListingPart>,
+    /// As of its start. A pool may still fail.
+    pub is_complete_so_far: bool,
+}
+
 /// A listing that ends without `Pools` was broken off.
 #[derive(Debug)]
 pub enum ListingPart {

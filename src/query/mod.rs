@@ -43,7 +43,7 @@ pub use self::flocking::settle_jobs;
 pub use self::history::{DEFAULT_SAMPLES, HistoryQuestion, Sample, Series};
 pub use self::holders::summaries;
 use self::inquiry::{Answer, Inquiry};
-pub use self::listing::{AdsQuestion, ListedAd, ListingPart};
+pub use self::listing::{AdsQuestion, ListedAd, Listing, ListingPart};
 pub use self::lists::{split_attributes, split_keys};
 pub use self::merge::merge_shards;
 use self::once::{HARDWARE, count_hardware_once, have_overlaps};

@@ -3,7 +3,7 @@
 use prost::Message;
 
 use super::convert::edition_of;
-use super::proto;
+use super::proto::{self, SourceState};
 use crate::federation::{LeafReport, SAVED_VERSION};
 use crate::model::summary::Gaps;
 
@@ -35,9 +35,15 @@ pub fn decode(mut bytes: &[u8]) -> Result<Vec<LeafReport>, String> {
 
 /// In a file of version 1, sources have no states, and jobs have no queues.
 fn migrate(report: &mut proto::Report) {
-    let state = if report.warming { proto::SourceState::Filling } else { proto::SourceState::Fresh };
-    report.leaf.iter_mut().flat_map(|leaf| &mut leaf.sources).for_each(|source| source.set_state(state));
-    report.age_ms = report.age_ms.saturating_add(report.trouble.map_or(0, |trouble| trouble.since_good_ms));
+    let sources = report.leaf.iter_mut().flat_map(|leaf| &mut leaf.sources);
+    for source in sources.filter(|source| source.state() == SourceState::Unspecified) {
+        source.set_state(if report.warming { SourceState::Filling } else { SourceState::Fresh });
+        if let Some(trouble) = report.trouble.filter(|_| source.error.is_some()) {
+            source.set_state(SourceState::Failing);
+            source.age_ms = (!report.warming).then_some(trouble.since_good_ms);
+            (source.troubled_ms, source.has_slots) = (trouble.lasted_ms, true);
+        }
+    }
     let Some(summary) = &mut report.summary else { return };
     let groups = summary.jobs_by_group.clone();
     let queue = proto::Queue { whole: summary.jobs.clone(), groups, has_scheduler_ad: true, ..proto::Queue::default() };

@@ -98,6 +98,6 @@ fn csv_and_history_do_not_pass_for_complete_when_they_are_not() {
         response.body_mut().read_to_string().ok().map(|_| response.headers()["supercollector-complete"] == "true")
     };
     assert_eq!([ask(&leaf, "check"), ask(&top, "check")], [Some(true), Some(false)]);
-    assert_eq!([ask(&leaf, "status"), ask(&top, "status")], [Some(true), None]);
+    assert_eq!([ask(&leaf, "status"), ask(&top, "status")], [Some(true), Some(false)]);
     assert_eq!(top.ask(&["history", "--since", "1h", "--strict"]).code, Some(3));
 }

@@ -18,13 +18,21 @@ use crate::model::oddities::Oddities;
 /// How many skipped ads of one poll are described.
 const MAX_FLAWS: usize = 10;
 
+/// What the polls of a source have found out so far.
+#[derive(Default)]
+pub struct Privacy {
+    /// To other accounts. None until that is known.
+    pub is_closed: Option<bool>,
+    /// From the leaf itself.
+    pub hides_jobs: bool,
+}
+
 /// One attempt to read a source.
 pub struct Attempt {
     pub intake: Arc<Intake>,
     /// How many ads the last good poll brought.
     pub replacing: usize,
-    /// Whether the source is closed to other accounts. None until that is known.
-    pub is_closed: Arc<Mutex<Option<bool>>>,
+    pub privacy: Arc<Mutex<Privacy>>,
     /// A read that hangs keeps this, so that threads do not pile up behind it.
     pub _turn: OwnedMutexGuard<()>,
 }

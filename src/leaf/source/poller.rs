@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 use prometheus::IntCounter;
 
-use super::load::{Attempt, Loaded};
+use super::load::{Attempt, Loaded, Privacy};
 use super::restart::RestartWatch;
 use super::{CommandLine, CondorPoll, Intake, feed, file, slurm, troubled_for};
 use crate::query::{SourceState, SourceStatus};
@@ -47,10 +47,10 @@ impl Origin {
         }
     }
 
-    async fn read(&self, last_note: Option<String>, attempt: Attempt) -> Result<Loaded, String> {
+    async fn read(&self, attempt: Attempt) -> Result<Loaded, String> {
         match self {
             Self::File(path) => file::read(path, attempt).await,
-            Self::Exec(line) => slurm::read(line, last_note, attempt).await,
+            Self::Exec(line) => slurm::read(line, attempt).await,
             Self::Condor(poll) => poll.read(attempt).await,
         }
     }
@@ -68,7 +68,7 @@ pub struct Poller {
     intake: Arc<Intake>,
     received: IntCounter,
     turn: Arc<tokio::sync::Mutex<()>>,
-    is_closed: Arc<Mutex<Option<bool>>>,
+    privacy: Arc<Mutex<Privacy>>,
     restarts: Mutex<RestartWatch>,
     health: Mutex<Health>,
 }
@@ -97,13 +97,13 @@ impl Poller {
         let refill_time = feed::refill_time(intake.feeds.patience.ad_lifetime);
         let restarts = Mutex::new(RestartWatch::new(origin.asks_collector(), refill_time, wary));
         let logs_in = matches!(&origin, Origin::Condor(poll) if poll.login.has_credentials());
-        let is_closed = Arc::new(Mutex::new(logs_in.then_some(true)));
-        Self { id, origin, intake, received, turn: Arc::default(), is_closed, restarts, health }
+        let privacy = Arc::new(Mutex::new(Privacy { is_closed: logs_in.then_some(true), ..Privacy::default() }));
+        Self { id, origin, intake, received, turn: Arc::default(), privacy, restarts, health }
     }
 
     /// Whether it reads what not every account may.
     pub fn is_closed(&self) -> bool {
-        *self.is_closed.lock() == Some(true)
+        self.privacy.lock().is_closed == Some(true)
     }
 
     pub fn status(&self, now: Instant) -> SourceStatus {
@@ -157,10 +157,8 @@ impl Poller {
     async fn read(&self) -> Result<Loaded, String> {
         let turn = self.turn.clone().lock_owned().await;
         let replacing = self.health.lock().held;
-        let last_note = self.health.lock().status.note.clone();
-        let attempt =
-            Attempt { intake: self.intake.clone(), replacing, is_closed: self.is_closed.clone(), _turn: turn };
-        self.origin.read(last_note, attempt).await
+        let attempt = Attempt { intake: self.intake.clone(), replacing, privacy: self.privacy.clone(), _turn: turn };
+        self.origin.read(attempt).await
     }
 
     fn accept(&self, Loaded { mut poll, ads, skipped, flaws, oddities, note, fallbacks, .. }: Loaded) {

@@ -28,23 +28,25 @@ impl Tool {
     }
 }
 
-/// Runs `line`, unless it is a `squeue` that would hide jobs. `last_note` is that of the poll before.
-pub async fn read(line: &CommandLine, last_note: Option<String>, attempt: Attempt) -> Result<Loaded, String> {
+/// Runs `line`, unless it is a `squeue` that would hide jobs.
+pub async fn read(line: &CommandLine, attempt: Attempt) -> Result<Loaded, String> {
     let Some(tool) = tool_in(line) else { return exec::read(line, attempt).await };
-    let (config, is_closed) =
-        (tool.output_of_sibling("scontrol", &["show", "config"]).await, attempt.is_closed.clone());
+    let config = tool.output_of_sibling("scontrol", &["show", "config"]).await;
+    let privacy = attempt.privacy.clone();
+    let hid_jobs = privacy.lock().hides_jobs;
     let hides_jobs = if tool.name == "squeue" { hides_jobs(&tool, config.as_deref()).await } else { Some(false) };
     let loaded = match hides_jobs {
         Some(false) => exec::read(line, attempt).await?,
-        None if last_note.as_deref() != Some(REMEDY) => exec::read(line, attempt).await?.noting(UNCHECKED),
+        None if !hid_jobs => exec::read(line, attempt).await?.noting(UNCHECKED),
         Some(true) | None => {
             let mut loaded = attempt.begin(LINE);
             loaded.take(&attempt.intake, batch::unseen_queue().as_ref().map_err(Clone::clone));
             loaded.noting(REMEDY)
         }
     };
-    let mut is_closed = is_closed.lock();
-    *is_closed = config.as_deref().map(batch::has_private_data).or(*is_closed).or(Some(true));
+    let mut privacy = privacy.lock();
+    privacy.is_closed = config.as_deref().map(batch::has_private_data).or(privacy.is_closed).or(Some(true));
+    privacy.hides_jobs = hides_jobs.unwrap_or(hid_jobs);
     Ok(loaded)
 }
 

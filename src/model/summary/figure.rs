@@ -57,6 +57,15 @@ impl Portion {
         &Self::ALL[Self::Unmeasured as usize + 1..]
     }
 
+    /// Each that has come since edition 0 has one of its own.
+    fn gap(self) -> Option<Gap> {
+        match self {
+            Self::Claimed | Self::Free | Self::Stranded | Self::Unavailable | Self::BackfillClaimed => None,
+            Self::Unmeasured => None,
+            Self::Refusing => Some(Gap::Refusing),
+        }
+    }
+
     /// For the help of its metric. None where the figure is nothing by definition.
     pub fn meaning(self, resource: Resource) -> Option<&'static str> {
         Some(match (self, resource) {
@@ -204,24 +213,22 @@ impl Figure {
 
     /// Any one of these makes the figure unknown.
     pub(super) fn hidden_by(self) -> Gaps {
-        match self {
+        let of_portion = if let Self::Part(_, portion) = self { portion.gap() } else { None };
+        let of_resource = match self {
             Self::Part(Resource::Slots, Portion::Claimed) => Gaps::of(&[Gap::Machines]),
-            Self::Part(Resource::Slots, Portion::Refusing) => {
-                Gaps::of(&[Gap::Machines, Gap::SlotDetails, Gap::Refusing])
-            }
             Self::Machines | Self::MachinesUnavailable | Self::Part(Resource::Slots, _) => {
                 Gaps::of(&[Gap::Machines, Gap::SlotDetails])
             }
             Self::Whole(resource) | Self::Part(resource, Portion::Unavailable | Portion::Unmeasured) => {
                 Gaps::of(&resource.gaps()[..1])
             }
-            Self::Part(resource, Portion::Refusing) => Gaps::of(&resource.gaps()) | Gaps::of(&[Gap::Refusing]),
             Self::Part(resource, _) => Gaps::of(&resource.gaps()),
             Self::Jobs(JobStatus::Running) => Gaps::of(&[Gap::JobsRunning]),
             Self::Jobs(JobStatus::Idle) | Self::CpusPending => Gaps::of(&[Gap::JobsIdle]),
             Self::Jobs(JobStatus::Held) => Gaps::of(&[Gap::JobsHeld]),
             Self::Jobs(JobStatus::IdleVisiting) => Gaps::of(&[Gap::JobsIdleVisiting]),
             Self::Jobs(JobStatus::Unmaterialized) => Gaps::of(&[Gap::JobsUnmaterialized]),
-        }
+        };
+        of_resource | Gaps::from_iter(of_portion)
     }
 }

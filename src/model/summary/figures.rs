@@ -169,7 +169,8 @@ impl SlotCounts {
     pub fn blank_use(&mut self, unknown: Gaps) {
         for resource in [Resource::Cpus, Resource::Memory, Resource::Gpus] {
             if unknown.hides_use(resource) {
-                for portion in [Portion::Claimed, Portion::Free, Portion::Stranded, Portion::Refusing] {
+                let apart = [Portion::Unavailable, Portion::BackfillClaimed];
+                for portion in Portion::ALL.into_iter().filter(|portion| !apart.contains(portion)) {
                     self[portion][resource] = 0;
                 }
                 self.unmeasured[resource] = self.whole()[resource];

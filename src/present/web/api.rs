@@ -2,11 +2,11 @@
 
 use axum::body::{Body, Bytes};
 use axum::extract::{ConnectInfo, DefaultBodyLimit, Query, State};
-use axum::http::{HeaderName, StatusCode, header};
+use axum::http::{HeaderName, Method, StatusCode, header};
 use axum::response::{AppendHeaders, IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router};
-use futures_util::StreamExt;
+use futures_util::{StreamExt, stream};
 use serde_json::json;
 use tokio_stream::wrappers::ReceiverStream;
 
@@ -16,7 +16,7 @@ use crate::present::answers::ads::ListingWriter;
 use crate::present::answers::columns::csv_bytes;
 use crate::present::answers::{self, Format, Presented, Routes};
 use crate::query::matching::{Job, JobRequest, MAX_JOB_BYTES};
-use crate::query::{AdsQuestion, FitQuestion, ListingPart, QueryError, from_parameters, is_complete};
+use crate::query::{AdsQuestion, FitQuestion, Listing, ListingPart, QueryError, from_parameters, is_complete};
 
 type Pairs = Query<Vec<(String, String)>>;
 
@@ -79,7 +79,7 @@ impl Routes for Router<Site> {
 pub fn routes() -> Router<Site> {
     answers::add_routes(Router::new())
         .route("/api/v1/status", get(status))
-        .route("/api/v1/fit", get(answer::<FitQuestion>).post(fit_of_ad).layer(DefaultBodyLimit::max(MAX_JOB_BYTES)))
+        .route("/api/v1/fit", get(fit).post(fit).layer(DefaultBodyLimit::max(MAX_JOB_BYTES)))
 }
 
 async fn answer<Q: Presented>(State(site): State<Site>, pairs: Pairs) -> Result<Response, QueryError> {
@@ -99,16 +99,15 @@ async fn respond<Q: Presented>(site: &Site, request: Request<Q>) -> Result<Respo
     }))
 }
 
-async fn fit_of_ad(State(site): State<Site>, pairs: Pairs, body: Bytes) -> Result<Response, QueryError> {
+async fn fit(State(site): State<Site>, method: Method, pairs: Pairs, body: Bytes) -> Result<Response, QueryError> {
     let mut request = Request::<FitQuestion>::of(pairs)?;
-    let job = if body.is_empty() {
-        Err("the body is empty; POST a job's ad, or GET with parameters".into())
-    } else if request.question.request != JobRequest::default() {
-        Err("give the job either as parameters, or as an ad in the body".into())
-    } else {
-        Job::read(&*body)
+    let job = match body.is_empty() {
+        true if method != Method::POST => Ok(None),
+        true => Err("the body is empty; POST a job's ad, or GET with parameters".into()),
+        false if request.question.request == JobRequest::default() => Job::read(&*body).map(Some),
+        false => Err("give the job either as parameters, or as an ad in the body".into()),
     };
-    request.question.ad = Some(job.map_err(QueryError::BadQuestion)?.into());
+    request.question.ad = job.map_err(QueryError::BadQuestion)?.map(Into::into);
     respond(&site, request).await
 }
 
@@ -120,15 +119,18 @@ async fn status(
     let request = Request::<AdsQuestion>::of(pairs)?;
     let mut inquiry = request.question.inquiry();
     let mut writer = ListingWriter::new(Some(if request.is_csv() { Format::Csv } else { Format::Json }), &mut inquiry);
-    let parts = site.desk.ads(inquiry, &request.question.reach).await?;
-    let seems_complete =
-        is_complete(site.desk.views_of(&request.question.reach.pools)?.iter().map(|pool| &pool.status));
-    let has_promised = seems_complete && request.is_csv();
+    let Listing { parts, is_complete_so_far } = site.desk.ads(inquiry, &request.question.reach).await?;
+    let has_promised = is_complete_so_far && request.is_csv();
     let hold = caller.hold();
-    let write = move |part| match &part {
-        ListingPart::Pools(pools) if has_promised && !is_complete(pools) => Err("a pool did not answer to the end"),
-        _ => Ok(writer.write(&part)),
+    let mut has_ended = false;
+    let write = move |part: Option<ListingPart>| match &part {
+        Some(ListingPart::Pools(pools)) if has_promised && !is_complete(pools) => Err("a pool has stopped answering"),
+        Some(part) => {
+            has_ended = matches!(part, ListingPart::Pools(_));
+            Ok(writer.write(part))
+        }
+        None => has_ended.then(Vec::new).ok_or("the listing broke off"),
     };
-    let bytes = ReceiverStream::new(parts).map(write).inspect(move |_| _ = &hold);
-    Ok((request.headers("status", seems_complete), Body::from_stream(bytes)).into_response())
+    let bytes = ReceiverStream::new(parts).map(Some).chain(stream::iter([None])).map(write).inspect(move |_| _ = &hold);
+    Ok((request.headers("status", is_complete_so_far), Body::from_stream(bytes)).into_response())
 }

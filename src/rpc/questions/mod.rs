@@ -103,7 +103,7 @@ impl query_server::Query for QueryService {
     async fn list_ads(&self, request: Request<proto::ListAdsRequest>) -> Answered<Self::ListAdsStream> {
         let hold = super::hold(&request);
         let proto::ListAdsRequest { inquiry, pools, deadline_ms } = request.into_inner();
-        let parts = self.0.ads(inquiry.unwrap_or_default().into(), &reach(pools, deadline_ms)).await?;
+        let parts = self.0.ads(inquiry.unwrap_or_default().into(), &reach(pools, deadline_ms)).await?.parts;
         Ok(Response::new(super::holding(hold, ReceiverStream::new(parts).map(|part| Ok(part.into()))).boxed()))
     }
 }

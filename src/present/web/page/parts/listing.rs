@@ -73,7 +73,7 @@ pub async fn ads(
     inquiry: AdsInquiry,
     first: usize,
 ) -> Result<(Vec<ListedAd>, Vec<PoolStatus>), QueryError> {
-    let (mut parts, mut kept, mut skipped) = (visit.site.desk.ads(inquiry, &visit.reach()).await?, Vec::new(), 0);
+    let (mut parts, mut kept, mut skipped) = (visit.site.desk.ads(inquiry, &visit.reach()).await?.parts, Vec::new(), 0);
     while let Some(part) = parts.recv().await {
         match part {
             ListingPart::Ads(ads) => {
