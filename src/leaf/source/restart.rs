@@ -23,6 +23,7 @@ const OTHER_IS_YOUNG: &str =
     "the collector that answers now has started lately, and lacks machines; they count as they were";
 const YOUNG: &str = "its collector has just started, and may not have all machines yet";
 
+#[derive(Default)]
 pub struct RestartWatch {
     /// The source is known to ask a collector, even if it brings no Collector ad.
     asks_collector: bool,
@@ -44,18 +45,7 @@ pub struct RestartWatch {
 impl RestartWatch {
     /// Unless it is `wary`, the first poll is believed whatever the collector's age.
     pub fn new(asks_collector: bool, refill_time: Duration, wary: bool) -> Self {
-        Self {
-            asks_collector,
-            refill_time,
-            last: Vec::new(),
-            start: None,
-            refill: None,
-            is_cold: wary,
-            is_first: true,
-            has_had_slots: false,
-            collector: 0,
-            is_other: false,
-        }
+        Self { asks_collector, refill_time, is_cold: wary, is_first: true, ..Self::default() }
     }
 
     /// Comes before each review.

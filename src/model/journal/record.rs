@@ -56,6 +56,7 @@ pub struct Reader {
     pub seen: u64,
 }
 
+#[derive(Default)]
 pub struct Journal {
     /// The oldest moment that is kept, with all its levels.
     start: PackedFrame,
@@ -78,20 +79,7 @@ pub struct Journal {
 
 impl Journal {
     pub fn new(least_readers: usize) -> Self {
-        Self {
-            start: PackedFrame::default(),
-            frames: VecDeque::new(),
-            weight: 0,
-            max_weight: MAX_BYTES,
-            last_coarse: None,
-            quality: None,
-            levels: PackedLevels::default(),
-            mark: Mark::default(),
-            looked: 0,
-            resumed: 0,
-            readers: BTreeMap::new(),
-            least_readers,
-        }
+        Self { max_weight: MAX_BYTES, least_readers, ..Self::default() }
     }
 
     /// Goes on from `frames`, which are in order and hold up to `horizon`.

@@ -27,6 +27,7 @@ pub(super) struct Turn {
     pub instance: u64,
 }
 
+#[derive(Default)]
 pub(super) struct Cursor {
     pub started: i64,
     pub instance: u64,
@@ -54,18 +55,7 @@ pub(super) struct Contact {
 
 impl Cursor {
     pub fn new(Bookmark { started, read, instance }: Bookmark) -> Self {
-        Self {
-            started,
-            instance,
-            read,
-            levels: None,
-            takes_second_best_until: 0,
-            passed_over: None,
-            turn: None,
-            shortfall: 0,
-            saved: None,
-            contact: None,
-        }
+        Self { started, instance, read, ..Self::default() }
     }
 
     pub fn bookmark(&self) -> Bookmark {
