@@ -37,11 +37,14 @@ fn files_of_the_product(folder: &Path) -> Vec<PathBuf> {
 }
 
 /// The rooms that a file names, which is `depth` modules below the crate's root. A way round `crate::NAME` gives "".
-fn rooms_named(code: &str, depth: usize) -> BTreeSet<&str> {
-    let code = code.split("#[cfg(test)]\nmod tests {").next().unwrap();
+fn rooms_named(code: &str, depth: usize) -> Vec<String> {
+    let (before, tests) = code.split_once("#[cfg(test)]\nmod tests {").unwrap_or((code, ""));
+    let after = tests.split_once("\n}\n").map_or("", |(_, after)| after);
+    let code = [before, after].concat();
     let name = |rest| str::split(rest, |letter: char| !letter.is_ascii_alphanumeric()).next().unwrap();
     let climbs_out = code.contains(&"super::".repeat(depth));
-    code.split("crate::").skip(1).map(name).filter(|name| *name != "VERSION").chain(climbs_out.then_some("")).collect()
+    let named = code.split("crate::").skip(1).map(name).filter(|name| *name != "VERSION");
+    named.chain(climbs_out.then_some("")).map(String::from).collect()
 }
 
 #[test]
@@ -57,7 +60,7 @@ fn imports_run_one_way() {
         let depth = path.iter().filter(|part| *part != "mod.rs").count();
         let code = fs::read_to_string(&file).unwrap().replace('\r', "");
         for other in rooms_named(&code, depth) {
-            if other != room && !allowed.get(&room).is_some_and(|uses| uses.contains(other)) {
+            if other != room && !allowed.get(&room).is_some_and(|uses| uses.contains(&other)) {
                 wrong.push(format!("{} may not use crate::{other}", path.display()));
             }
         }
@@ -69,8 +72,8 @@ fn imports_run_one_way() {
 
 #[test]
 fn every_way_into_another_room_is_seen() {
-    assert_eq!(rooms_named("use crate::top::Now; fn f() { crate::leaf::g() }", 2), ["leaf", "top"].into());
-    assert_eq!(rooms_named("use crate::{top, leaf};", 2), [""].into());
-    assert_eq!(rooms_named("use super::super::top;", 2), [""].into());
-    assert_eq!(rooms_named("use super::sibling;\n#[cfg(test)]\nmod tests { use crate::cli; }", 2), [].into());
+    assert_eq!(rooms_named("use crate::top::Now; fn f() { crate::leaf::g() }", 2), ["top", "leaf"]);
+    assert_eq!(rooms_named("use crate::{top, leaf};", 2), [""]);
+    assert_eq!(rooms_named("use super::super::top;", 2), [""]);
+    assert_eq!(rooms_named("#[cfg(test)]\nmod tests {\n    use crate::cli;\n}\nuse crate::top;", 2), ["top"]);
 }
