@@ -14,7 +14,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
-use load::process::reading;
+use load::process::{added_mib, reading};
 use supercollector::model::calendar::DAY;
 use supercollector::model::journal::{Book, Level, Levels, Quality};
 use supercollector::model::summary::{Homes, Resources, Shard, Tags};
@@ -121,6 +121,40 @@ fn report() {
     }
 }
 
+/// The largest that the limits allow, and what other questions notice of a slow one.
+fn answers() {
+    let state = Scratch::new();
+    let mut ledger = Ledger::open(&state);
+    ledger.book(4, USERS, [ledger.now - 365 * DAY, ledger.now - 3 * DAY]);
+    drop(ledger);
+    let top = Server::top(&["--state-dir", &state.path("")]);
+    let process = top.process.id();
+    for (name, since) in [("history", "15d"), ("report", "52d")] {
+        let path = format!("/api/v1/{name}?since={since}&step=day&by=user");
+        let [json, csv] = ["json", "csv"]
+            .map(|format| added_mib(process, || assert_eq!(top.get(&format!("{path}&format={format}")).0, 200)));
+        let mut rows = 0;
+        let words = [name, "--since", since, "--step", "day", "--by", "user", "--format", "csv"];
+        let command = added_mib(process, || rows = top.ask(&words).success().lines().count() - 1);
+        println!(
+            "A {name} of {rows} rows adds {json:.0} MiB as JSON, {csv:.0} as CSV, and {command:.0} for the command"
+        );
+    }
+    std::thread::scope(|scope| {
+        let start = Instant::now();
+        let report = scope.spawn(|| top.get("/api/v1/report?since=360d&step=day&by=pool,group").0);
+        let mut longest = Duration::ZERO;
+        while !report.is_finished() {
+            let asked = Instant::now();
+            assert_eq!(top.get("/api/v1/history?since=1h").0, 200);
+            longest = longest.max(asked.elapsed());
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        assert_eq!(report.join().unwrap(), 200);
+        println!("During a report of {:.1?}, the slowest other question takes {longest:.0?}", start.elapsed());
+    });
+}
+
 fn writes() {
     let state = Scratch::new();
     let (mut ledger, written) = (Ledger::open(&state), || reading(std::process::id(), "io", "wchar"));
@@ -167,7 +201,9 @@ fn uplink() {
 
 fn main() {
     let filter = std::env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
-    for (name, part) in [("size", size as fn()), ("report", report), ("writes", writes), ("uplink", uplink)] {
+    for (name, part) in
+        [("size", size as fn()), ("report", report), ("answers", answers), ("writes", writes), ("uplink", uplink)]
+    {
         if name.contains(&filter) {
             part();
         }

@@ -4,6 +4,7 @@
 #![allow(dead_code, reason = "each benchmark uses its own part")]
 
 pub mod churn;
+pub mod federation;
 pub mod process;
 pub mod sending;
 

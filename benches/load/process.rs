@@ -3,9 +3,10 @@
 use std::fs;
 use std::time::Duration;
 
+/// With that of its children that have ended, as the workers of a collector do.
 pub fn cpu_time(process: u32) -> Duration {
     let stat = fs::read_to_string(format!("/proc/{process}/stat")).unwrap();
-    let ticks = stat.rsplit(')').next().unwrap().split(' ').skip(12).take(2).map(|ticks| ticks.parse::<u64>().unwrap());
+    let ticks = stat.rsplit(')').next().unwrap().split(' ').skip(12).take(4).map(|ticks| ticks.parse::<u64>().unwrap());
     Duration::from_millis(10 * ticks.sum::<u64>())
 }
 
@@ -34,4 +35,14 @@ pub fn heap_bytes(process: u32) -> f64 {
 
 pub fn resident_bytes(process: u32) -> f64 {
     1024.0 * reading(process, "status", "VmRSS")
+}
+
+/// By how many MiB the process grows at most during `work`.
+pub fn added_mib(process: u32, work: impl FnOnce()) -> f64 {
+    // What it has freed goes back to the system within some seconds.
+    std::thread::sleep(Duration::from_secs(3));
+    fs::write(format!("/proc/{process}/clear_refs"), "5").unwrap();
+    let before = resident_bytes(process);
+    work();
+    (1024.0 * reading(process, "status", "VmHWM") - before) / 1_048_576.0
 }

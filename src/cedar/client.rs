@@ -1,4 +1,4 @@
-//! Reads all the ads of a real collector.
+//! Puts queries to a real collector.
 
 use std::fmt;
 use std::str::FromStr;
@@ -8,7 +8,7 @@ use tokio::net::TcpStream;
 use tokio::time::timeout;
 
 use super::Fault;
-use super::commands::{MAX_MESSAGE_BYTES, QUERY_ANY, SHARED_PORT};
+use super::commands::{MAX_MESSAGE_BYTES, QUERY_ANY, QUERY_COLLECTORS, SHARED_PORT};
 use super::login::Login;
 use super::stream::{Socket, Stream};
 use crate::classad::{AdText, Flaw};
@@ -49,15 +49,44 @@ impl fmt::Display for CollectorAddress {
     }
 }
 
+pub struct Query {
+    command: i64,
+    pub lines: Vec<String>,
+}
+
+impl Query {
+    /// For ads of all types, the absent ones too.
+    pub fn of_all() -> Self {
+        Self::new(QUERY_ANY, "Any", "Absent =?= true || Absent =!= true")
+    }
+
+    /// Only such a query has the collector's own ad brought up to date.
+    pub fn of_collectors(requirements: &str) -> Self {
+        Self::new(QUERY_COLLECTORS, "Collector", requirements)
+    }
+
+    fn new(command: i64, target_type: &str, requirements: &str) -> Self {
+        Self { command, lines: Vec::new() }
+            .with("MyType", r#""Query""#)
+            .with("TargetType", &format!(r#""{target_type}""#))
+            .with("Requirements", requirements)
+    }
+
+    pub fn with(mut self, name: &str, expression: &str) -> Self {
+        self.lines.push(format!("{name} = {expression}"));
+        self
+    }
+}
+
 /// A reply that is being read.
 pub struct QueryReply<S> {
     stream: Stream<S>,
     ad: AdText,
 }
 
-/// Asks for ads of all types, the absent ones too. If it is refused in every way, the first refusal is returned.
-pub async fn ask(address: &CollectorAddress, login: &Login) -> Result<QueryReply<TcpStream>, Fault> {
-    let attempt = async |choice| timeout(HANDSHAKE_TIMEOUT, ask_once(address, login, choice)).await?;
+/// If it is refused in every way, the first refusal is returned.
+pub async fn ask(address: &CollectorAddress, login: &Login, query: &Query) -> Result<QueryReply<TcpStream>, Fault> {
+    let attempt = async |choice| timeout(HANDSHAKE_TIMEOUT, ask_once(address, login, query, choice)).await?;
     let outcome = attempt(0).await;
     if matches!(outcome, Err(Fault::Denied(_))) {
         for choice in 1..login.choices() {
@@ -69,7 +98,12 @@ pub async fn ask(address: &CollectorAddress, login: &Login) -> Result<QueryReply
     outcome
 }
 
-async fn ask_once(address: &CollectorAddress, login: &Login, choice: usize) -> Result<QueryReply<TcpStream>, Fault> {
+async fn ask_once(
+    address: &CollectorAddress,
+    login: &Login,
+    query: &Query,
+    choice: usize,
+) -> Result<QueryReply<TcpStream>, Fault> {
     let socket = TcpStream::connect(address.server.to_string()).await?;
     socket.set_nodelay(true)?;
     let mut stream = Stream::new(socket);
@@ -79,9 +113,10 @@ async fn ask_once(address: &CollectorAddress, login: &Login, choice: usize) -> R
             .await?;
         stream.restart_digests();
     }
-    login.negotiate(&mut stream, QUERY_ANY, address.alias.as_deref().unwrap_or(address.server.host()), choice).await?;
-    let query = [r#"MyType = "Query""#, r#"TargetType = "Any""#, "Requirements = Absent =?= true || Absent =!= true"];
-    stream.send(|writer| writer.ad(&query)).await.map(|()| QueryReply::new(stream))
+    login
+        .negotiate(&mut stream, query.command, address.alias.as_deref().unwrap_or(address.server.host()), choice)
+        .await?;
+    stream.send(|writer| writer.ad(&query.lines)).await.map(|()| QueryReply::new(stream))
 }
 
 impl<S: Socket> QueryReply<S> {

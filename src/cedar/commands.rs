@@ -8,6 +8,7 @@ pub const NOTHING: i64 = 60011;
 /// What `condor_ping` sends, to ask whether another command would be allowed.
 pub const PING: i64 = 60040;
 pub const QUERY_ANY: i64 = 48;
+pub const QUERY_COLLECTORS: i64 = 20;
 
 /// Room for the largest ad, and the private one that follows it.
 pub const MAX_MESSAGE_BYTES: usize = 2 << 20;
@@ -41,7 +42,7 @@ const TYPES: [(Option<&str>, Rights, [i64; 3]); 12] = [
     (Some("Scheduler"), Rights::SCHEDD, [1, 6, 14]),
     (Some("Submitter"), Rights::SCHEDD, [11, 12, 18]),
     (Some("DaemonMaster"), Rights::MASTER, [2, 7, 15]),
-    (Some("Collector"), Rights::DAEMON, [19, 20, 21]),
+    (Some("Collector"), Rights::DAEMON, [19, QUERY_COLLECTORS, 21]),
     (Some("Negotiator"), Rights::NEGOTIATOR, [49, 50, 51]),
     (Some("Accounting"), Rights::NEGOTIATOR, [77, 78, 79]),
     (Some("Grid"), Rights::DAEMON, [70, 71, 72]),

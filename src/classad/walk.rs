@@ -1,6 +1,9 @@
 //! Looking through an expression.
 
-use super::{Expr, Name};
+use super::{Attributes, Expr, Name, is_plain_literal};
+
+/// The functions that may give another value for the same arguments.
+const RESTLESS: &str = "time random eval absTime formatTime currentTime timeZoneOffset";
 
 impl Expr {
     /// Shows `visitor` this expression and every part of it.
@@ -27,6 +30,19 @@ impl Expr {
     /// Whether it is the `MY` of `MY.name`.
     pub fn is_my(&self) -> bool {
         matches!(self, Self::Attribute(scope) if scope.matches("MY"))
+    }
+
+    /// Whether it is sure to have the same value in `ad` at any time.
+    pub fn is_timeless_in(&self, ad: &dyn Attributes) -> bool {
+        let mut is_timeless = true;
+        self.visit(&mut |part| match part {
+            Self::Call(name, _) => is_timeless &= !RESTLESS.split(' ').any(|own| name.matches(own)),
+            Self::Attribute(name) | Self::Root(name) | Self::Select(_, name) => {
+                is_timeless &= ad.get(name).map_or(!name.matches("CurrentTime"), is_plain_literal);
+            }
+            _ => {}
+        });
+        is_timeless
     }
 
     /// The attributes that it names in its own ad, in order, some perhaps twice.

@@ -64,7 +64,7 @@ pub fn answer<Q: Presented>(question: &Q, answer: &Q::Answer, format: Format) ->
         Format::Table => write!(io::stdout(), "{}", question.table(answer)),
         Format::Json => json(&question.json(answer)),
         Format::Csv => {
-            io::stdout().write_all(&csv_bytes(question.csv(answer)))?;
+            question.csv(answer, io::stdout().lock())?;
             Q::warnings(answer).iter().for_each(note);
             Ok(())
         }

@@ -11,7 +11,7 @@ use tokio::time::timeout;
 
 use crate::federation::{Findings, MAX_RELAYS, PoolTable, Route, Target};
 use crate::query::inquiry::{Answer, Body, Inquiry};
-use crate::query::{Answerer, PoolView, merge_shards};
+use crate::query::{Answerer, JobCounter, PoolView, merge_shards};
 
 const CLOSING_TIME: Duration = Duration::from_secs(2);
 
@@ -33,6 +33,8 @@ pub trait Downlink: Send + Sync {
 
 pub struct Children {
     table: Mutex<PoolTable>,
+    /// Counting may take long, and the table is not locked meanwhile.
+    jobs: Mutex<JobCounter>,
     downlinks: Mutex<HashMap<Route, Arc<dyn Downlink>>>,
     /// Rung when the table may have changed.
     changes: watch::Sender<()>,
@@ -44,6 +46,7 @@ impl Children {
     pub fn new(table: PoolTable) -> Self {
         Self {
             table: Mutex::new(table),
+            jobs: Mutex::default(),
             downlinks: Mutex::default(),
             changes: watch::Sender::default(),
             wanted_heartbeats: watch::Sender::default(),
@@ -58,6 +61,16 @@ impl Children {
         let outcome = change(&mut self.table.lock());
         self.changes.send_replace(());
         outcome
+    }
+
+    /// For those who need no figures of jobs, which are costly where pools flock.
+    pub fn views(&self) -> Vec<PoolView> {
+        self.table.lock().views(Instant::now())
+    }
+
+    /// `views` must be all that there are.
+    pub fn settle_jobs(&self, views: &mut [PoolView]) {
+        self.jobs.lock().settle(views);
     }
 
     /// That is no news to a parent.
@@ -121,7 +134,11 @@ impl Children {
 
 impl Answerer for Children {
     fn pools(&self) -> Vec<PoolView> {
-        self.table.lock().views(Instant::now())
+        // Those who have waited for a count take their views after it, and so do not each start another.
+        let mut jobs = self.jobs.lock();
+        let mut views = self.views();
+        jobs.settle(&mut views);
+        views
     }
 
     fn is_closed(&self) -> bool {

@@ -25,7 +25,7 @@ pub use self::report::{LeafReport, News, SAVED_VERSION};
 use crate::model::changes::ChangeSource;
 use crate::model::journal::JournalSource;
 use crate::model::summary::AdMetrics;
-use crate::query::{PoolView, settle_jobs};
+use crate::query::PoolView;
 
 pub const DEFAULT_MAX_POOLS: usize = 10_000;
 /// How many supercollectors a report may have passed.
@@ -145,11 +145,13 @@ impl PoolTable {
 
     fn withdraw(&mut self, pool: &str, route: Route, is_meant: impl Fn(u64) -> bool) {
         self.revision += 1;
-        for run in self.pools.get_mut(pool).into_iter().flat_map(Pool::runs_mut) {
+        let Some(pool) = self.pools.get_mut(pool) else { return };
+        for run in pool.runs_mut() {
             if is_meant(run.instance) && run.close(route) {
                 run.revision = self.revision;
             }
         }
+        pool.doubt_soundness();
     }
 
     pub fn receive(&mut self, report: LeafReport, route: Route, now: Instant) -> Result<(), Refusal> {
@@ -305,10 +307,24 @@ impl PoolTable {
         self.pools.get_mut(pool).into_iter().flat_map(Pool::runs_mut).for_each(|run| run.recalled = true);
     }
 
-    /// Sorted by name.
+    pub fn lists(&self, pool: &str) -> bool {
+        self.pools.contains_key(pool)
+    }
+
+    pub fn pool_count(&self) -> usize {
+        self.pools.len()
+    }
+
+    /// For those who watch the pools' states. It leaves out the pools that have been live, with machines, ever since
+    /// `revision`, and gives the present one. Each view is as if its pool were the only one.
+    pub fn notable_views(&self, revision: u64, now: Instant) -> (u64, Vec<PoolView>) {
+        let notable = self.pools.iter().filter(|(_, pool)| !pool.has_been_sound_since(revision, now));
+        (self.revision, notable.map(|(name, pool)| pool.view(name, self.timing, now)).collect())
+    }
+
+    /// Sorted by name. Each pool's jobs are as its leaf has counted them.
     pub fn views(&self, now: Instant) -> Vec<PoolView> {
         let mut views: Vec<_> = self.pools.iter().map(|(name, pool)| pool.view(name, self.timing, now)).collect();
-        settle_jobs(&mut views);
         self.findings.judge(&mut views, now);
         views
     }

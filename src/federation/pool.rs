@@ -15,11 +15,20 @@ pub struct Pool {
     shards: Vec<Replicas>,
     /// The table's revision when the pool was first listed.
     pub revision: u64,
+    /// A pool is sound while it is live and has cores. This spares its watchers a closer look.
+    soundness: Option<Soundness>,
+}
+
+#[derive(Clone, Copy)]
+struct Soundness {
+    since_revision: u64,
+    /// Unless there is news before.
+    until: Instant,
 }
 
 impl Pool {
     pub fn new(count: u32, revision: u64) -> Self {
-        Self { shards: (0..count).map(|_| Replicas::default()).collect(), revision }
+        Self { shards: (0..count).map(|_| Replicas::default()).collect(), revision, soundness: None }
     }
 
     /// Another count puts machines on other shards, so two counts are never added together.
@@ -33,7 +42,31 @@ impl Pool {
             report.summary.as_ref().ok_or(Refusal::NoSummary)?;
             *self = Self::new(theirs, self.revision);
         }
-        self.shards[report.shard.index as usize].receive(report, route, moment)
+        let before = self.soundness.take().filter(|own| moment.now < own.until);
+        self.shards[report.shard.index as usize].receive(report, route, moment)?;
+        let since_revision = before.map_or(moment.revision, |own| own.since_revision);
+        self.soundness = self.sound_until(moment).map(|until| Soundness { since_revision, until });
+        Ok(())
+    }
+
+    /// Time alone can end that only by making one of its leaves stale.
+    fn sound_until(&self, Moment { timing, now, .. }: Moment) -> Option<Instant> {
+        let mut has_cores = false;
+        for part in &self.shards {
+            has_cores |=
+                part.speaker(timing, now).filter(|run| run.state(timing, now) == PoolState::Live)?.size.cpus > 0;
+        }
+        let left = self.runs().filter_map(|(_, run)| timing.stale_after.checked_sub(run.silence(now))).min()?;
+        now.checked_add(left).filter(|_| has_cores)
+    }
+
+    /// For any change but a report.
+    pub fn doubt_soundness(&mut self) {
+        self.soundness = None;
+    }
+
+    pub fn has_been_sound_since(&self, revision: u64, now: Instant) -> bool {
+        self.soundness.is_some_and(|own| own.since_revision <= revision && now < own.until)
     }
 
     pub fn runs(&self) -> impl Iterator<Item = (Shard, &Run)> {

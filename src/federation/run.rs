@@ -78,7 +78,11 @@ impl Run {
     /// Only a higher sequence number is news of the leaf. Any report is news of its route.
     pub fn hear(&mut self, report: LeafReport, route: Route, now: Instant) -> Result<(), Refusal> {
         if report.sequence > self.sequence {
-            if let Some(summary) = report.summary {
+            if let Some(mut summary) = report.summary {
+                // Jobs are counted again only if a pool's queues are no longer the very same.
+                if summary.queues == self.summary.queues {
+                    Arc::make_mut(&mut summary).queues = self.summary.queues.clone();
+                }
                 self.size = Size::of(&summary);
                 (self.summary, self.summary_version) = (summary, report.summary_version);
             } else if report.summary_version != self.summary_version {

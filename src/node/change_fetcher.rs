@@ -1,13 +1,14 @@
 //! Reads the leaves' logs of changes into a supercollector's history, and adds the changes of whole pools.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, stream};
+use tokio::task::block_in_place;
 use tokio::time::{sleep, timeout};
 
-use super::shared_history::SharedHistory;
+use super::shared_history::{Hours, SharedHistory};
 use crate::federation::children::Children;
 use crate::model::changes::{Change, ChangeSource, MAX_PAGE, kind};
 use crate::model::summary::Residence;
@@ -15,8 +16,9 @@ use crate::query::inquiry::{Body, Inquiry};
 use crate::query::{Answerer, ChangeList, ChangesQuestion, PoolState, PoolStatus, PoolView, QueryError};
 use crate::top::history::{FetchedChanges, History, HistoryError};
 
-/// The pause between rounds grows with the number of pools that had news, which bounds the writing.
-const PAUSE_FOR_A_POOL: Duration = Duration::from_millis(250);
+/// The pause between rounds grows with the number of pools, and far more with those that had news, which bounds the writing.
+const PAUSE_FOR_A_POOL: Duration = Duration::from_millis(2);
+const PAUSE_FOR_NEWS: Duration = Duration::from_millis(250);
 const PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(300)];
 const PAGE_DEADLINE: Duration = Duration::from_secs(5);
 const CATCH_UP_TIME: Duration = Duration::from_secs(2);
@@ -41,8 +43,9 @@ impl ChangeFetcher {
 
     pub async fn read_leaves(self: Arc<Self>) {
         loop {
-            let pools = self.round(&self.change_sources()).await;
-            sleep((PAUSE_FOR_A_POOL * pools as u32).clamp(PAUSES[0], PAUSES[1])).await;
+            let sources = self.change_sources();
+            let pause = PAUSE_FOR_A_POOL * sources.len() as u32 + PAUSE_FOR_NEWS * self.round(&sources).await as u32;
+            sleep(pause.clamp(PAUSES[0], PAUSES[1])).await;
         }
     }
 
@@ -55,7 +58,7 @@ impl ChangeFetcher {
             |source: &ChangeSource| read.get(&(source.pool.clone(), source.instance)).map(|read| read.last_change);
         let behind = sources.iter().map(|source| (source.clone(), read_to(source)));
         let behind: Vec<_> = behind.filter(|(source, read)| *read < Some(source.mark.last)).collect();
-        let views = if behind.is_empty() { Vec::new() } else { self.children.pools() };
+        let views = OnceLock::new();
         let logs =
             behind.into_iter().map(|(source, read)| self.pages(source, read.unwrap_or_default(), &views).boxed());
         let logs: Vec<_> = logs.collect();
@@ -73,7 +76,7 @@ impl ChangeFetcher {
         &'a self,
         source: ChangeSource,
         after: u64,
-        views: &'a [PoolView],
+        views: &'a OnceLock<Vec<PoolView>>,
     ) -> impl stream::Stream<Item = FetchedChanges> + 'a {
         stream::unfold(Some((source, after)), move |next| async move {
             let (source, after) = next?;
@@ -83,7 +86,12 @@ impl ChangeFetcher {
             };
             let (received, last) = (self.shared.time(), page.after.saturating_add(page.changes.len() as u64));
             let has_more = page.changes.len() == MAX_PAGE && after < last && last < source.mark.last;
-            let (next, visitors) = (has_more.then(|| (source.clone(), last)), visitors_of(&source.pool, views));
+            let next = has_more.then(|| (source.clone(), last));
+            // Only a change that several pools may tell of needs a home.
+            let visitors = match page.changes.iter().any(|change| change.identity.is_some()) {
+                true => visitors_of(&source.pool, views.get_or_init(|| block_in_place(|| self.children.pools()))),
+                false => Vec::new(),
+            };
             Some((FetchedChanges { source, page, received, visitors }, next))
         })
     }
@@ -92,10 +100,13 @@ impl ChangeFetcher {
     pub async fn watch_pools(self: Arc<Self>) {
         let grace_ends = Instant::now() + self.children.with_table(|table| table.timing().stale_after).max(LEAST_GRACE);
         let (mut noted, mut have_reported) = (None::<HashMap<String, PoolState>>, HashSet::new());
+        let mut revision = 0;
         loop {
             sleep(WATCH_INTERVAL).await;
             noted = noted.or_else(|| self.write(|history| history.last_pool_states()));
-            let (Some(states), pools) = (&mut noted, self.children.pools()) else { continue };
+            let Some(states) = &mut noted else { continue };
+            let pools;
+            (revision, pools) = self.children.with_table(|table| table.notable_views(revision, Instant::now()));
             let in_grace = Instant::now() < grace_ends;
             let mut changes = Vec::new();
             for PoolView { status, .. } in &pools {
@@ -111,7 +122,7 @@ impl ChangeFetcher {
                 }
             }
             if !changes.is_empty() && self.write(|history| history.keep_pool_states(&changes)).is_none() {
-                noted = None;
+                (noted, revision) = (None, 0);
             }
         }
     }
@@ -119,13 +130,11 @@ impl ChangeFetcher {
     pub async fn answer(&self, question: &ChangesQuestion) -> Result<ChangeList, QueryError> {
         let sources = self.change_sources();
         let _ = timeout(CATCH_UP_TIME, self.round(&sources)).await;
-        self.shared.with(|writer, now| {
-            let mut list =
-                writer.with_history(now, |history, _, present| history.changes(question, present, &sources))?;
-            list.notes.extend(writer.notes());
-            list.complete &= writer.trouble().is_none();
-            Ok(list)
-        })
+        let (mut list, notice) =
+            self.shared.read(Hours::Unneeded, |history, present| history.changes(question, present, &sources))?;
+        list.notes.extend(notice.notes);
+        list.complete &= notice.failure.is_none();
+        Ok(list)
     }
 }
 
@@ -144,6 +153,6 @@ fn visitors_of(pool: &str, views: &[PoolView]) -> Vec<String> {
     copies
         .filter(|copy| copy.residence == Residence::Visited)
         .map(|copy| copy.schedd.clone())
-        .chain(view.visitors.clone())
+        .chain(view.visitors.iter().cloned())
         .collect()
 }

@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 
 use super::change_fetcher::ChangeFetcher;
 use super::journal_fetcher::JournalFetcher;
-use super::shared_history::SharedHistory;
+use super::shared_history::{Hours, SharedHistory};
 use crate::federation::children::Children;
 use crate::model::counters::Counters;
 use crate::model::summary::Homes;
@@ -27,20 +27,6 @@ pub struct HistoryService {
 }
 
 impl HistoryService {
-    /// Also returns the notes that go with any answer.
-    fn ask<T>(
-        &self,
-        needs_hours: bool,
-        work: impl FnOnce(&History, &Present<'_>) -> Result<T, QueryError>,
-    ) -> Result<(T, Vec<String>), QueryError> {
-        self.shared.with(|writer, now| {
-            if needs_hours {
-                writer.save_books(now);
-            }
-            Ok((writer.with_history(now, |history, _, present| work(history, present))?, writer.notes()))
-        })
-    }
-
     /// All that is booked is saved first.
     fn change<T>(
         &self,
@@ -62,16 +48,17 @@ impl Archive for HistoryService {
     }
 
     fn history(&self, question: &HistoryQuestion) -> Result<Series, QueryError> {
-        let (mut series, notes) =
-            self.ask(!question.by.is_empty(), |history, present| history.series(question, present))?;
-        series.notes.extend(notes);
-        series.failure = self.shared.with(|writer, _| writer.failure_note());
+        let hours = if question.is_of_samples() { Hours::Unneeded } else { Hours::Needed };
+        let (mut series, notice) = self.shared.read(hours, |history, present| history.series(question, present))?;
+        series.notes.extend(notice.notes);
+        series.failure = notice.failure;
         Ok(series)
     }
 
     fn report(&self, question: &ReportQuestion) -> Result<UsageReport, QueryError> {
-        let (mut report, notes) = self.ask(true, |history, present| history.report(question, present))?;
-        report.notes.extend(notes);
+        let (mut report, notice) =
+            self.shared.read(Hours::Needed, |history, present| history.report(question, present))?;
+        report.notes.extend(notice.notes);
         Ok(report)
     }
 

@@ -23,6 +23,8 @@ const ROUND: Duration = Duration::from_secs(5);
 const PAGE_DEADLINE: Duration = Duration::from_secs(20);
 /// How long a report waits for the latest moments.
 const CATCH_UP_TIME: Duration = Duration::from_secs(3);
+/// The history is locked meanwhile.
+const PLANS_AT_ONCE: usize = 500;
 const PAGES_AT_ONCE: usize = 32;
 /// A long journal is read over several rounds, so that it holds up no other.
 const PAGES_IN_A_ROUND: usize = 16;
@@ -54,6 +56,7 @@ impl JournalFetcher {
         let (views, overlapping) = self.settler.for_books(|| self.shared.time()).await;
         self.shared.with(|writer, now| writer.books_to_fill(now).map(|books| books.overlapping = overlapping));
         let homes = Homes::new(summaries(&views));
+        sources = sources.chunks(PLANS_AT_ONCE).flat_map(|some| self.those_to_ask(some, wanted, &homes)).collect();
         // Replicas wait for each other, so they get a second turn.
         for _ in 0..2 {
             let read = |source| self.read(source, wanted, &homes).map(drop);
@@ -63,6 +66,16 @@ impl JournalFetcher {
         if let Some(counters) = self.shared.with(|writer, now| Some(writer.books_to_fill(now)?.counters.clone())) {
             *self.counters.lock() = counters;
         }
+    }
+
+    /// The others are at rest, and their marks have been booked.
+    fn those_to_ask(&self, sources: &[JournalSource], wanted: i64, homes: &Homes<'_>) -> Vec<JournalSource> {
+        self.shared.with(|writer, now| {
+            let mut plan = |source: &JournalSource| {
+                writer.books_to_fill(now)?.plan(source, wanted, &homes.seen_from(&source.pool), now.clocks)
+            };
+            sources.iter().filter(|source| source.has_replica() || plan(source).is_some()).cloned().collect()
+        })
     }
 
     async fn read(&self, source: &JournalSource, wanted: i64, homes: &Homes<'_>) -> Option<()> {

@@ -24,7 +24,7 @@ use crate::model::summary::Marks;
 use crate::net::ServerAddress;
 use crate::present::web;
 use crate::query::inquiry::{Answer, Body, Inquiry, Item};
-use crate::query::{Answerer, LeafInfo, PoolView, SourceStatus, settle_jobs};
+use crate::query::{Answerer, JobCounter, LeafInfo, PoolView, SourceStatus};
 use crate::rpc::handoff::ShardService;
 use crate::rpc::server::ServerRole;
 use crate::rpc::uplink::Reporter;
@@ -208,7 +208,7 @@ impl Answerer for Leaf {
         let summary = Arc::new(self.sources.intake.store.summary());
         let mut views = vec![state::view(&self.pool, leaf, summary, Duration::ZERO, Timing::PATIENT)];
         views[0].metrics.push(self.metering.latest(Sharing::All));
-        settle_jobs(&mut views);
+        JobCounter::default().settle(&mut views);
         views
     }
 }

@@ -19,6 +19,9 @@ use crate::query::{Answerer, PoolView, Settlement};
 
 /// Between two rounds. It grows with what a round costs, unless a question waits.
 const PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(8)];
+/// In times the length of a round. One that has asked leaves has mostly waited.
+const PAUSE_AFTER_WORK: u32 = 20;
+const PAUSE_AFTER_A_LOOK: u32 = 400;
 const DEADLINE: Duration = Duration::from_secs(8);
 /// How long a question waits for a round, and a round for the summaries that have its marks.
 const CATCH_UP_TIME: Duration = Duration::from_secs(2);
@@ -47,11 +50,12 @@ impl Settler {
         let mut rosters = Rosters::default();
         loop {
             let began = Instant::now();
-            self.round(&mut rosters).await;
+            let was_busy = self.round(&mut rosters).await;
             self.done.send_replace(began);
             let cost = began.elapsed();
             sleep(cost.min(PAUSES[0])).await;
-            let _ = timeout((20 * cost).clamp(PAUSES[0], PAUSES[1]), self.wanted.notified()).await;
+            let pause = cost * if was_busy { PAUSE_AFTER_WORK } else { PAUSE_AFTER_A_LOOK };
+            let _ = timeout(pause.clamp(PAUSES[0], PAUSES[1]), self.wanted.notified()).await;
         }
     }
 
@@ -64,18 +68,19 @@ impl Settler {
 
     /// The pools, and what the books should know of those that share machines. `clock` gives the books' time.
     pub async fn for_books(&self, clock: impl Fn() -> i64) -> (Vec<PoolView>, HashMap<String, Overlapping>) {
-        let mut pools = self.children.pools();
+        let mut pools = self.children.views();
         if pools.iter().any(|pool| pool.settlement != Settlement::Settled) {
             self.catch_up().await;
-            pools = self.children.pools();
+            pools = self.children.views();
         }
         let overlapping = self.vouching.lock().of(&pools, Instant::now(), clock());
         (pools, overlapping)
     }
 
-    async fn round(&self, rosters: &mut Rosters) {
+    /// Returns whether it has asked or told any leaf anything.
+    async fn round(&self, rosters: &mut Rosters) -> bool {
         let (mut pools, held) =
-            (self.children.pools(), || self.children.with_table(|table| table.marks_held(Instant::now())));
+            (self.children.views(), || self.children.with_table(|table| table.marks_held(Instant::now())));
         let reporting: HashSet<_> = held().into_iter().map(|(pool, ..)| pool).collect();
         let outdated = rosters.outdated(&pools).into_iter().filter(|(pool, _)| reporting.contains(pool));
         let read = |(pool, areas): (String, Vec<Area>)| async {
@@ -102,12 +107,13 @@ impl Settler {
             sleep(GLANCE).await;
         }
         if has_read || !marked.is_empty() {
-            pools = self.children.pools();
+            pools = self.children.views();
         }
         let findings = rosters.findings(&pools, Instant::now());
         findings.judge(&mut pools, Instant::now());
         self.vouching.lock().look(&pools, &marked, Instant::now());
         self.children.set_findings(findings);
+        has_read || !marked.is_empty()
     }
 
     /// What does not come is asked for again in the next round.

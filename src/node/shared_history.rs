@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
@@ -14,12 +13,15 @@ use tokio_util::sync::CancellationToken;
 
 use super::Place;
 use crate::federation::children::Children;
+use crate::query::QueryError;
 use crate::top::books::ClockReading;
-use crate::top::history::{History, HistoryError};
+use crate::top::history::{Door, History, HistoryError, Present};
 use crate::top::{HistoryWriter, Now, Storage};
 
 const FILE: &str = "history.sqlite";
-const TICK: Duration = Duration::from_millis(250);
+/// Between two ticks of the writer, each of which glances at every pool's clock.
+const PAUSES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
+const PAUSE_FOR_A_POOL: Duration = Duration::from_micros(250);
 
 impl Storage for Place {
     fn open(&mut self) -> Result<History, HistoryError> {
@@ -39,11 +41,40 @@ impl Storage for Place {
 pub struct SharedHistory {
     writer: Mutex<HistoryWriter>,
     started: Instant,
-    /// What to add to a steady reading to get the writer's time of day. It can be had without waiting for the file.
-    offset: AtomicI64,
-    /// So can this.
-    time_zone: Mutex<TimeZone>,
+    /// As the writer was last left. It can be had without waiting for the file.
+    notice: Mutex<Notice>,
+    children: Arc<Children>,
     pub up: IntGauge,
+}
+
+#[derive(Clone)]
+pub struct Notice {
+    /// What to add to a steady reading to get the writer's time of day.
+    offset: i64,
+    time_zone: TimeZone,
+    door: Option<Door>,
+    /// What any answer about the past should say, and the one among them that says why nothing is being written.
+    pub notes: Vec<String>,
+    pub failure: Option<String>,
+}
+
+impl Notice {
+    fn of(writer: &mut HistoryWriter, now: Now) -> Self {
+        Self {
+            offset: writer.time(now) - now.clocks.steady,
+            time_zone: writer.time_zone(),
+            door: writer.door(),
+            notes: writer.notes(),
+            failure: writer.failure_note(),
+        }
+    }
+}
+
+/// Whether a question reads the sheets of hours, which must then be saved first.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Hours {
+    Needed,
+    Unneeded,
 }
 
 fn read_clocks(started: Instant) -> Now {
@@ -55,17 +86,20 @@ impl SharedHistory {
     pub fn new(place: Place, time_zone: Option<TimeZone>, children: Arc<Children>) -> prometheus::Result<Arc<Self>> {
         let (up, started) =
             (IntGauge::new("supercollector_history_up", "1 while history is being written.")?, Instant::now());
-        let writer = Mutex::new(block_in_place(|| {
-            HistoryWriter::new(Box::new(place), time_zone, children, read_clocks(started))
-        }));
-        let shared = Self { writer, started, offset: AtomicI64::default(), time_zone: Mutex::new(TimeZone::UTC), up };
+        let mut writer =
+            block_in_place(|| HistoryWriter::new(Box::new(place), time_zone, children.clone(), read_clocks(started)));
+        let notice = Mutex::new(Notice::of(&mut writer, read_clocks(started)));
+        let shared = Self { writer: Mutex::new(writer), started, notice, children, up };
         shared.with(HistoryWriter::tick);
         Ok(Arc::new(shared))
     }
 
     pub async fn run(self: Arc<Self>, stopping: CancellationToken) -> anyhow::Result<()> {
-        while stopping.run_until_cancelled(tokio::time::sleep(TICK)).await.is_some() {
+        let mut pause = PAUSES[0];
+        while stopping.run_until_cancelled(tokio::time::sleep(pause)).await.is_some() {
             self.with(HistoryWriter::tick);
+            let pools = self.children.with_table(|table| table.pool_count());
+            pause = (PAUSE_FOR_A_POOL * pools as u32).clamp(PAUSES[0], PAUSES[1]);
         }
         self.with(HistoryWriter::stop);
         Ok(())
@@ -77,11 +111,34 @@ impl SharedHistory {
 
     /// The writer's time of day, in milliseconds.
     pub fn time(&self) -> i64 {
-        self.clocks().steady + self.offset.load(Relaxed)
+        self.clocks().steady + self.notice.lock().offset
     }
 
     pub fn time_zone(&self) -> TimeZone {
-        self.time_zone.lock().clone()
+        self.notice.lock().time_zone.clone()
+    }
+
+    /// Answers a question beside the writer and all other questions, as far as the file allows.
+    pub fn read<T>(
+        &self,
+        hours: Hours,
+        work: impl Fn(&History, &Present<'_>) -> Result<T, QueryError>,
+    ) -> Result<(T, Notice), QueryError> {
+        let (time, doubts) = match hours {
+            Hours::Unneeded => (self.time(), Vec::new()),
+            Hours::Needed => self.with(|writer, now| {
+                writer.save_books(now);
+                (writer.time(now), writer.open_doubts(now))
+            }),
+        };
+        let door = self.notice.lock().door.clone();
+        let beside = block_in_place(|| {
+            let pools = self.children.views();
+            door?.read(|history| work(history, &Present { now: time.div_euclid(1000), pools: &pools, doubts: &doubts }))
+        });
+        let in_turn =
+            || self.with(|writer, now| writer.with_history(now, |history, _, present| work(history, present)));
+        Ok((beside.unwrap_or_else(in_turn)?, self.notice.lock().clone()))
     }
 
     /// Waits for the file. The clocks are read after that.
@@ -89,8 +146,7 @@ impl SharedHistory {
         block_in_place(|| {
             let (writer, now) = (&mut *self.writer.lock(), read_clocks(self.started));
             let outcome = work(writer, now);
-            self.offset.store(writer.time(now) - now.clocks.steady, Relaxed);
-            *self.time_zone.lock() = writer.time_zone();
+            *self.notice.lock() = Notice::of(writer, now);
             self.up.set(writer.trouble().is_none().into());
             outcome
         })

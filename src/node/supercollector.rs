@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::future::BoxFuture;
 use jiff::tz::TimeZone;
+use tokio::task::block_in_place;
 
 use super::change_fetcher::ChangeFetcher;
 use super::history_service::HistoryService;
@@ -44,7 +45,7 @@ struct Supercollector {
 
 impl Answerer for Supercollector {
     fn pools(&self) -> Vec<PoolView> {
-        self.children.pools()
+        block_in_place(|| self.children.pools())
     }
 
     fn ask(&self, pool: &str, inquiry: &Inquiry) -> Answer {
@@ -101,19 +102,24 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<(Nod
 }
 
 async fn log_changes_of_state(children: Arc<Children>) {
-    let mut known = HashMap::new();
+    let (mut known, mut revision) = (HashMap::new(), 0);
     loop {
-        let pools = children.pools().into_iter().map(|pool| pool.status);
-        let states = pools.map(|status| {
+        let pools;
+        (revision, pools) = children.with_table(|table| {
+            if known.len() > table.pool_count() {
+                known.retain(|pool: &String, _| table.lists(pool));
+            }
+            table.notable_views(revision, Instant::now())
+        });
+        for PoolView { status, .. } in pools {
             let (pool, state) = (status.name.as_str(), status.state.as_str());
             match known.get(pool) {
-                Some(&before) if before == status.state => {}
+                Some(&before) if before == status.state => continue,
                 _ if status.state.is_up() => tracing::info!(pool, state, "a pool changed state"),
                 _ => tracing::warn!(pool, state, cause = status.error, "a pool changed state"),
             }
-            (status.name, status.state)
-        });
-        known = states.collect();
+            known.insert(status.name, status.state);
+        }
         tokio::time::sleep(WATCH_INTERVAL).await;
     }
 }

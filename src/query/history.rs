@@ -37,6 +37,13 @@ impl Question for HistoryQuestion {
     }
 }
 
+impl HistoryQuestion {
+    /// Samples are kept only by pool. Any other key is answered from the hours.
+    pub fn is_of_samples(&self) -> bool {
+        self.by.len() <= 1 && self.by.iter().all(|key| key.eq_ignore_ascii_case("pool"))
+    }
+}
+
 /// Times are in seconds since 1970.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Series {

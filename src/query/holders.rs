@@ -1,59 +1,97 @@
 //! What each user, group, schedd or home has in each pool, from the summaries alone.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
+
+use foldhash::fast::RandomState;
+use smallvec::SmallVec;
 
 use super::{FigureValues, PoolView};
-use crate::model::summary::{Gaps, Homes, Jobs, Load, Summary, Tags, UNKNOWN, facet, jobs_by_holder};
+use crate::model::summary::{Gaps, Homes, HomesFrom, Jobs, Load, Summary, Tags, UNKNOWN, count_by_holder, facet};
 
 /// The pools that have figures.
 pub fn summaries(pools: &[PoolView]) -> impl Iterator<Item = (&str, &Summary)> {
     pools.iter().filter_map(|pool| Some((pool.status.name.as_str(), pool.summary.as_deref()?)))
 }
 
-pub struct Holders<'a> {
-    facets: Vec<&'static str>,
-    homes: Homes<'a>,
-    /// By pool. Empty if the jobs by group will do, which are counted already.
-    jobs: HashMap<&'a str, BTreeMap<Tags, Jobs>>,
-}
-
-impl<'a> Holders<'a> {
-    /// `pools` must be all that there are, so that a pool's rows do not depend on which are asked for.
-    pub fn new(facets: Vec<&'static str>, pools: &'a [PoolView]) -> Self {
-        let (names, all): (Vec<_>, Vec<_>) = summaries(pools).unzip();
-        let jobs = if facets == [facet::GROUP] { Vec::new() } else { jobs_by_holder(&all) };
-        Self { facets, homes: Homes::new(summaries(pools)), jobs: names.into_iter().zip(jobs).collect() }
-    }
-
-    /// Each with one value for each facet.
-    pub fn rows(&self, pool: &str, summary: &Summary) -> Vec<(Vec<String>, FigureValues)> {
-        let homes = self.homes.seen_from(pool);
-        let mut rows = HashMap::<Vec<String>, Load>::new();
-        let mut add = |tags: &Tags, load| {
-            let value = |&name: &&str| if name == facet::HOME { homes.of(tags) } else { tags.value(name) }.to_owned();
-            *rows.entry(self.facets.iter().map(value).collect()).or_default() += load;
-        };
-        summary.claims().for_each(|(tags, claimed)| add(&tags, Load { claimed, ..Load::default() }));
-        for (tags, load) in summary.usage_rows().filter(|(_, load)| load.pending_cpus > 0) {
-            add(tags, Load { pending_cpus: load.pending_cpus, ..Load::default() });
-        }
-        let of_jobs = |&jobs| Load { jobs, ..Load::default() };
-        match self.jobs.get(pool) {
-            Some(by_holder) => by_holder.iter().for_each(|(tags, jobs)| add(tags, of_jobs(jobs))),
-            None => {
+/// Gives `add` the rows of the pools that are `wanted`, each with its pool and one value for each facet, and perhaps in
+/// several parts. `all` must be all that there are, so that a pool's rows do not depend on which are asked for.
+pub fn visit_holders(
+    facets: &[&'static str],
+    all: &[PoolView],
+    is_wanted: impl Fn(&str) -> bool,
+    mut add: impl FnMut(&str, &[&str], FigureValues),
+) {
+    let homes = if facets.contains(&facet::HOME) { Homes::new(summaries(all)) } else { Homes::default() };
+    // The jobs by group are counted already.
+    let is_by_group = facets == [facet::GROUP];
+    let mut sharing = Vec::new();
+    for (view, summary) in all.iter().filter_map(|view| Some((view, view.summary.as_deref()?))) {
+        let name = view.status.name.as_str();
+        let pool = is_wanted(name).then(|| Pool::new(name, summary, facets, &homes));
+        let waits_for_others = view.shares_queues && !is_by_group;
+        if let Some(pool) = &pool {
+            let mut rows = pool.rows_without_jobs();
+            let mut add_jobs = |tags: &Tags, jobs: Jobs| rows.entry(pool.key_of(tags)).or_default().jobs += jobs;
+            if is_by_group {
                 for (group, jobs) in &summary.jobs_by_group {
-                    add(&Tags::new([(facet::GROUP, &**group)]), of_jobs(jobs));
+                    add_jobs(&Tags::new([(facet::GROUP, &**group)]), *jobs);
                 }
+            } else if !waits_for_others {
+                count_by_holder(&[summary], |_, tags, jobs| add_jobs(tags, jobs));
+            }
+            for (key, load) in &rows {
+                let values: SmallVec<[_; 8]> = key.iter().map(String::as_str).collect();
+                add(name, &values, pool.figures(&values, *load));
             }
         }
-        let (whole, unattributed) = (FigureValues::of(summary), summary.unattributed());
-        let row = |(values, load): (Vec<String>, Load)| {
-            let mut keys = self.facets.iter().zip(&values);
-            let is_of_rest = keys.all(|(&name, value)| value == UNKNOWN || (name == facet::HOME && value == pool));
-            let own = FigureValues::new(None, whole.jobs.map(|_| load.jobs), summary.unknown)
-                .claiming(load.claimed, summary.unknown | if is_of_rest { Gaps::default() } else { unattributed });
-            (values, FigureValues { pending_cpus: whole.pending_cpus.map(|_| load.pending_cpus), ..own })
-        };
-        rows.into_iter().map(row).collect()
+        sharing.extend(waits_for_others.then_some((summary, pool)));
+    }
+    count_by_holder(&sharing.iter().map(|(summary, _)| *summary).collect::<Vec<_>>(), |place, tags, jobs| {
+        if let Some(pool) = &sharing[place].1 {
+            let values: SmallVec<[_; 8]> = pool.values_of(tags).collect();
+            add(pool.name, &values, pool.figures(&values, Load { jobs, ..Load::default() }));
+        }
+    });
+}
+
+struct Pool<'a> {
+    name: &'a str,
+    summary: &'a Summary,
+    facets: &'a [&'static str],
+    homes: HomesFrom<'a>,
+    unattributed: Gaps,
+}
+
+impl<'a> Pool<'a> {
+    fn new(name: &'a str, summary: &'a Summary, facets: &'a [&'static str], homes: &'a Homes<'a>) -> Self {
+        Self { name, summary, facets, homes: homes.seen_from(name), unattributed: summary.unattributed() }
+    }
+
+    fn values_of<'t>(&'t self, tags: &'t Tags) -> impl Iterator<Item = &'t str> {
+        self.facets.iter().map(|&name| if name == facet::HOME { self.homes.of(tags) } else { tags.value(name) })
+    }
+
+    fn key_of(&self, tags: &Tags) -> Vec<String> {
+        self.values_of(tags).map(String::from).collect()
+    }
+
+    fn rows_without_jobs(&self) -> HashMap<Vec<String>, Load, RandomState> {
+        let mut rows = HashMap::<_, Load, _>::default();
+        for (tags, claimed) in self.summary.claims() {
+            rows.entry(self.key_of(&tags)).or_default().claimed += claimed;
+        }
+        for (tags, load) in self.summary.usage_rows().filter(|(_, load)| load.pending_cpus > 0) {
+            *rows.entry(self.key_of(tags)).or_default() += Load { pending_cpus: load.pending_cpus, ..Load::default() };
+        }
+        rows
+    }
+
+    fn figures(&self, values: &[&str], load: Load) -> FigureValues {
+        let Summary { jobs, unknown, usage, .. } = self.summary;
+        let mut keys = self.facets.iter().zip(values);
+        let is_of_rest = keys.all(|(&name, &value)| value == UNKNOWN || (name == facet::HOME && value == self.name));
+        let own = FigureValues::new(None, jobs.map(|_| load.jobs), *unknown)
+            .claiming(load.claimed, *unknown | if is_of_rest { Gaps::default() } else { self.unattributed });
+        FigureValues { pending_cpus: usage.pending_cpus.map(|_| load.pending_cpus), ..own }
     }
 }

@@ -24,6 +24,8 @@ mod pool;
 mod question;
 mod rank;
 mod report;
+mod rows;
+mod sheet;
 mod source;
 mod totals;
 
@@ -39,7 +41,7 @@ pub use self::desk::Desk;
 pub use self::failure::Failure;
 pub use self::figure_values::FigureValues;
 pub use self::fit::{FitQuestion, FitRow, Fitting};
-pub use self::flocking::settle_jobs;
+pub use self::flocking::JobCounter;
 pub use self::history::{DEFAULT_SAMPLES, HistoryQuestion, Sample, Series};
 pub use self::holders::summaries;
 use self::inquiry::{Answer, Inquiry};
@@ -53,8 +55,10 @@ pub use self::pool::{PoolEntry, PoolState, PoolStatus, PoolView, Replica, Settle
 pub use self::question::{DEFAULT_DEADLINE, Question, Reach, from_parameters, parameters};
 pub use self::rank::PoolsQuestion;
 pub use self::report::{Delivery, PoolCoverage, ReportQuestion, ReportRow, UsageReport};
+pub use self::rows::Rows;
+pub use self::sheet::Row;
 pub use self::source::{LeafInfo, SourceState, SourceStatus};
-pub use self::totals::{MAX_KEYS, Row, Totals, TotalsQuestion};
+pub use self::totals::{MAX_KEYS, Totals, TotalsQuestion};
 use crate::model::counters::Counters;
 
 /// Why another account of this host may not read.

@@ -127,7 +127,7 @@ fn take_out_queues(pool: &mut PoolView, own: &Summary, chosen: &Chosen) -> bool 
     let gone: BTreeSet<_> =
         own.queues.copies.iter().filter(|copy| is_elsewhere(copy)).map(|copy| copy.schedd.as_str()).collect();
     let Some(summary) = pool.summary.as_mut().filter(|_| !gone.is_empty()).map(Arc::make_mut) else { return false };
-    summary.queues.copies.retain(|copy| !gone.contains(&*copy.schedd));
+    Arc::make_mut(&mut summary.queues).copies.retain(|copy| !gone.contains(&*copy.schedd));
     pool.left_out.schedds = gone.iter().map(|&name| name.to_owned()).collect();
     let usage = Arc::make_mut(&mut summary.usage);
     let named: HashSet<_> = own.queues.copies.iter().map(|copy| copy.schedd.as_str()).collect();
@@ -149,6 +149,6 @@ fn count_jobs_again(mut pools: Vec<&mut PoolView>) {
     let counts = count_once(&copies);
     for (pool, count) in pools.iter_mut().zip(counts) {
         pool.summary.iter_mut().for_each(|summary| Arc::make_mut(summary).set_jobs(count.by_group.clone()));
-        (pool.visitors, pool.repeats) = (count.visitors, count.repeats);
+        (pool.visitors, pool.repeats) = (count.visitors.into(), count.repeats.into());
     }
 }

@@ -96,10 +96,10 @@ pub struct PoolView {
     pub shares_queues: bool,
     /// Schedds whose home another pool claims to be too, each with that pool.
     pub contested: Vec<(String, String)>,
-    /// Schedds that flock here, and that another pool speaks for. In lower case.
-    pub visitors: Vec<String>,
+    /// Schedds that flock here, and that another pool speaks for. In lower case, and sorted.
+    pub visitors: Arc<[String]>,
     /// The schedds whose waiting jobs are to be read from another pool's Submitter ads.
-    pub repeats: Vec<String>,
+    pub repeats: Arc<[String]>,
     /// One for each shard.
     pub metrics: Vec<Arc<AdMetrics>>,
     pub settlement: Settlement,
@@ -118,7 +118,7 @@ impl PoolView {
     }
 
     pub fn has_visitor(&self, schedd: &str) -> bool {
-        self.visitors.iter().any(|visitor| visitor == schedd)
+        self.visitors.binary_search_by(|visitor| visitor.as_str().cmp(schedd)).is_ok()
     }
 }
 

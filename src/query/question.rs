@@ -13,7 +13,7 @@ pub const DEFAULT_DEADLINE: Duration = Duration::from_secs(5);
 const LONGEST_DEADLINE: Duration = Duration::from_secs(600);
 
 pub trait Question: Args + Clone + Send + Sync + 'static {
-    type Answer: Send;
+    type Answer: Send + 'static;
 
     fn ask(&self, desk: &Desk) -> impl Future<Output = Result<Self::Answer, QueryError>> + Send;
 

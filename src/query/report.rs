@@ -1,10 +1,10 @@
 //! What was delivered in a period, and to whom: the answer of `report`.
 
-use super::{Desk, PeriodQuestion, QueryError, Question, split_keys};
 use std::time::Duration;
 
 use jiff::tz::TimeZone;
 
+use super::{Desk, PeriodQuestion, QueryError, Question, Rows, split_keys};
 use crate::model::summary::Resource;
 
 #[derive(clap::Args, Clone, Debug, Default)]
@@ -92,7 +92,7 @@ pub struct UsageReport {
     pub complete: bool,
     pub total: Delivery,
     /// By time, then by their keys.
-    pub rows: Vec<ReportRow>,
+    pub rows: Rows<ReportRow>,
     pub pools: Vec<PoolCoverage>,
     pub notes: Vec<String>,
 }

@@ -1,18 +1,18 @@
 //! Totals across pools: from their summaries if those suffice, or else from their leaves.
 
-use super::{Desk, FigureValues, HARDWARE, PoolStatus, PoolView, QueryError, Question, Reach, split_keys};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeSet, HashSet};
 use std::time::Duration;
 
+use smallvec::SmallVec;
+
 use super::gathering::Gathering;
-use super::holders::{Holders, summaries};
+use super::holders::{summaries, visit_holders};
 use super::inquiry::{Body, Inquiry, POOL_ATTRIBUTE, Split, SumsInquiry, TotalsInquiry, ad_types, are_slots};
-use crate::model::summary::{
-    BUILT_IN_LABELS, Gaps, Homes, OTHER, PoolGaps, Relation, Summary, Sums, Tags, UNKNOWN, facet,
-};
+use super::sheet::{Row, Sheet};
+use super::{Desk, FigureValues, HARDWARE, PoolStatus, PoolView, QueryError, Question, Reach, split_keys};
+use crate::model::summary::{BUILT_IN_LABELS, Gaps, Homes, PoolGaps, Relation, Summary, Sums, Tags, UNKNOWN, facet};
 
 pub const MAX_KEYS: usize = 8;
-const MAX_ROWS: usize = 50_000;
 
 #[derive(clap::Args, Clone, Debug, Default)]
 pub struct TotalsQuestion {
@@ -72,24 +72,6 @@ impl TotalsQuestion {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Row {
-    /// One value for each key of the question.
-    pub by: Vec<String>,
-    pub measures: FigureValues,
-    /// None if none were asked for, or no ad is in this row.
-    pub sums: Option<Sums>,
-}
-
-impl Row {
-    fn add(&mut self, measures: FigureValues, sums: Option<&Sums>) {
-        self.measures += measures;
-        if let Some(sums) = sums {
-            self.sums.get_or_insert_default().add(sums.ads, &sums.outcomes);
-        }
-    }
-}
-
 #[derive(Clone, Debug)]
 pub struct Totals {
     pub by: Vec<String>,
@@ -127,7 +109,7 @@ pub(super) struct Plan<'a> {
     /// One for each pool.
     parts: Vec<Part<'a>>,
     total: Row,
-    rows: BTreeMap<Vec<String>, Row>,
+    rows: Sheet,
 }
 
 impl<'a> Plan<'a> {
@@ -136,7 +118,7 @@ impl<'a> Plan<'a> {
         let labels = pools.iter().flat_map(labels_of).chain(BUILT_IN_LABELS);
         let labels: BTreeSet<_> = if question.is_about_slots() { labels.collect() } else { BTreeSet::new() };
         let keys = keys(question, &labels).map_err(QueryError::BadQuestion)?;
-        let mut plan = Self { question, keys, all, parts: Vec::new(), total: Row::default(), rows: BTreeMap::new() };
+        let mut plan = Self { question, keys, all, parts: Vec::new(), total: Row::default(), rows: Sheet::default() };
         plan.parts = pools.iter().map(|pool| plan.part(pool, &labels)).collect();
         Ok(plan)
     }
@@ -190,8 +172,8 @@ impl<'a> Plan<'a> {
             let sums = has_sums.then(|| SumsInquiry {
                 types: ad_types(question.types.clone()),
                 expressions: question.expressions(),
-                visitors: part.pool.visitors.clone(),
-                repeats: part.pool.repeats.clone(),
+                visitors: part.pool.visitors.to_vec(),
+                repeats: part.pool.repeats.to_vec(),
             });
             part.pool.left_out.of(Inquiry::Totals(TotalsInquiry {
                 constraint: question.constraint.clone(),
@@ -202,17 +184,12 @@ impl<'a> Plan<'a> {
         self.parts.iter().map(|part| (has_sums || !part.uses_summary).then(|| inquiry(part))).collect()
     }
 
-    fn add_summary(&mut self, index: usize, pool: &str, summary: &Summary, holders: Option<&Holders<'_>>) {
-        self.total.measures += FigureValues::of(summary);
+    fn add_summary(&mut self, index: usize, pool: &str, summary: &Summary) {
         let place = |split: &Split| {
             summary.label_names.iter().position(|name| matches!(split, Split::Label(label) if label == name))
         };
         let places: Vec<_> = self.parts[index].splits.iter().map(place).collect();
-        if let Some(holders) = holders {
-            for (values, measures) in holders.rows(pool, summary) {
-                self.add_row(pool, values.iter().map(String::as_str), measures, None);
-            }
-        } else if places.is_empty() {
+        if places.is_empty() {
             self.add_row(pool, [], FigureValues::of(summary), None);
         } else {
             for (labels, &figures) in &summary.groups {
@@ -262,13 +239,10 @@ impl<'a> Plan<'a> {
         sums: Option<&Sums>,
     ) {
         let mut values = values.into_iter();
-        let value = |key: &Key| if *key == Key::Pool { pool } else { values.next().unwrap_or(UNKNOWN) }.to_owned();
-        let mut by: Vec<_> = self.keys.iter().map(value).collect();
-        if self.rows.len() >= MAX_ROWS && !self.rows.contains_key(&by) {
-            by.fill(OTHER.into());
-        }
+        let value = |key: &Key| if *key == Key::Pool { pool } else { values.next().unwrap_or(UNKNOWN) };
+        let by: SmallVec<[_; MAX_KEYS]> = self.keys.iter().map(value).collect();
         if !by.is_empty() {
-            self.rows.entry(by).or_default().add(measures, sums);
+            self.rows.row(&by).add(measures, sums);
         }
     }
 
@@ -276,12 +250,22 @@ impl<'a> Plan<'a> {
     fn add_summaries(&mut self, statuses: &[PoolStatus]) {
         let facets: Vec<_> =
             self.keys.iter().filter_map(|key| if let Key::Holder(name) = key { Some(*name) } else { None }).collect();
-        let holders = (!facets.is_empty()).then(|| Holders::new(facets, self.all));
+        let mut by_holder = HashSet::new();
         for (index, status) in statuses.iter().enumerate() {
             let Part { pool, uses_summary, .. } = self.parts[index];
             if let Some(summary) = pool.summary.as_deref().filter(|_| uses_summary && status.unanswered.is_none()) {
-                self.add_summary(index, &status.name, summary, holders.as_ref());
+                self.total.measures += FigureValues::of(summary);
+                if facets.is_empty() {
+                    self.add_summary(index, &status.name, summary);
+                } else {
+                    by_holder.insert(status.name.as_str());
+                }
             }
+        }
+        if !by_holder.is_empty() {
+            let all = self.all;
+            let add = |pool: &str, values: &[&str], own| self.add_row(pool, values.iter().copied(), own, None);
+            visit_holders(&facets, all, |pool| by_holder.contains(pool), add);
         }
     }
 
@@ -299,13 +283,8 @@ impl<'a> Plan<'a> {
             pool.notes.extend(part.lacking_label.map(|name| format!("there is no label {name}, so it is {UNKNOWN}")));
         }
         let pools_in_row = if self.keys.contains(&Key::Pool) { 1 } else { pools.len() };
-        let row = |(by, row): (_, Row)| Row { by, measures: row.measures.across_pools(pools_in_row), ..row };
-        let mut rows: Vec<_> = self.rows.into_iter().map(row).collect();
-        // Sizes such as memory read best in order of value.
-        let number = |value: &String| value.parse::<i64>().ok();
-        rows.sort_by_cached_key(|row| {
-            row.by.iter().map(|value| (number(value).unwrap_or(i64::MAX), value.clone())).collect::<Vec<_>>()
-        });
+        let mut rows = self.rows.into_sorted();
+        rows.iter_mut().for_each(|row| row.measures = row.measures.across_pools(pools_in_row));
         let total = self.total.measures.across_pools(pools.len());
         Totals { by: self.question.by.clone(), total, sums: self.total.sums, rows, pools }
     }

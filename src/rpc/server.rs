@@ -16,7 +16,7 @@ use super::gate::{self, Gate};
 use super::handoff::ShardService;
 use super::ingest::IngestService;
 use super::proto::{admin_server, federation_server, ingest_server, query_server, shard_server};
-use super::questions::QueryService;
+use super::questions::{QueryService, add_parts};
 use super::{KEEPALIVE, MAX_STREAMS};
 use crate::base::refusals::Refusals;
 use crate::federation::children::Children;
@@ -106,6 +106,7 @@ pub async fn serve(
         .add_service(reflection().build_v1()?)
         .add_service(reflection().build_v1alpha()?)
         .into_axum_router()
+        .layer(axum::middleware::map_response(add_parts))
         .layer(axum::middleware::from_fn_with_state(gate, gate::guard));
     let announce = async |status| {
         for name in services.iter().chain(&[""]) {

@@ -12,8 +12,8 @@ use super::{Now, Storage};
 use crate::base::units::age;
 use crate::federation::children::Children;
 use crate::query::QueryError;
-use crate::top::books::{Books, Disagreement, PATIENCE_MS};
-use crate::top::history::{History, HistoryError, Present};
+use crate::top::books::{Books, Disagreement, Doubt, PATIENCE_MS};
+use crate::top::history::{Door, History, HistoryError, Present};
 
 const RETRY_AFTER: Duration = Duration::from_secs(10);
 /// The pause after saving hours grows with their size, which bounds the writing. Until then, the leaves keep them too.
@@ -97,13 +97,12 @@ impl HistoryWriter {
         }
     }
 
-    /// Closing folds the log into the file, which can then be copied alone.
     pub fn stop(&mut self, now: Now) {
         if self.history.is_some() {
             let outcome = self.record(now, true);
             self.take_note(outcome, now);
         }
-        self.history = None;
+        self.history.take().into_iter().for_each(History::close);
         self.trouble = Some(("the supercollector is stopping".into(), now.instant + RETRY_AFTER));
     }
 
@@ -129,14 +128,23 @@ impl HistoryWriter {
         history.guarded(work).map_err(|error| self.take_note(Err(error), now)).ok()
     }
 
-    /// For questions and amendments.
+    pub fn door(&self) -> Option<Door> {
+        self.history.as_ref()?.door()
+    }
+
+    /// Those that are not settled yet, each with its pool.
+    pub fn open_doubts(&self, now: Now) -> Vec<(String, Doubt)> {
+        self.books.open_doubts(now.clocks)
+    }
+
+    /// For amendments, and for questions where there is no door.
     pub fn with_history<T>(
         &mut self,
         now: Now,
         work: impl FnOnce(&mut History, &mut Books, &Present<'_>) -> Result<T, QueryError>,
     ) -> Result<T, QueryError> {
         let pools = self.children.with_table(|table| table.views(now.instant));
-        let doubts = self.books.open_doubts(now.clocks);
+        let doubts = self.open_doubts(now);
         let present = Present { now: self.time(now).div_euclid(1000), pools: &pools, doubts: &doubts };
         let Some(history) = &mut self.history else {
             return Err(QueryError::NoHistory(self.trouble().unwrap_or_default().into()));
@@ -183,27 +191,38 @@ impl HistoryWriter {
         // Dropping old rows cannot be undone, so the clock must have proved itself.
         let is_clock_trusted = !self.is_clock_disputed && self.books.uptime(now.clocks) >= PATIENCE_MS;
         let Self { history: Some(history), sampler, reports, children, .. } = self else { return Ok(()) };
-        let (views, timing) = children.with_table(|table| (table.views(now.instant), table.timing()));
         let second = time.div_euclid(1000);
         history.guarded(|history| {
             reports.save_closed_pools(history, children)?;
             if sampler.enter_minute(second) && is_clock_trusted {
                 history.tidy(second)?;
             }
-            sampler.mark_lapses(history, &views, timing, second)?;
+            let ((revision, notable), timing) =
+                children.with_table(|table| (table.notable_views(sampler.revision, now.instant), table.timing()));
+            sampler.mark_lapses(history, &notable, timing, second)?;
+            let is_wanted = sampler.wants_any(&notable, second);
+            let mut views = if is_wanted { children.with_table(|table| table.views(now.instant)) } else { Vec::new() };
+            let is_put_off = Sampler::puts_off(&views, second);
+            if is_put_off {
+                views.clear();
+            } else if is_wanted {
+                children.settle_jobs(&mut views);
+            }
             let readings = sampler.readings(&views, second);
             // A pool's first sample saves its reports too, since those saved so far may be from before it had any ads.
             let newcomers: BTreeSet<_> =
                 readings.iter().map(|(pool, _)| *pool).filter(|pool| !sampler.established.contains(*pool)).collect();
             let is_due = is_last || is_retry || reports.is_due(now.instant);
             if is_due || !newcomers.is_empty() {
-                for pool in
-                    reports.save(history, children, &views, (!is_due).then_some(&newcomers), (time, now.instant))?
-                {
+                for pool in reports.save(history, children, (!is_due).then_some(&newcomers), (time, now.instant))? {
                     sampler.established.remove(&pool);
                 }
             }
-            sampler.write(history, &readings, &views, second)
+            sampler.write(history, &readings, &views, second)?;
+            if !is_put_off {
+                sampler.revision = revision;
+            }
+            Ok::<_, HistoryError>(())
         })?;
         self.books.find_settled_peaks(now.clocks);
         let is_due = is_last || is_retry || self.books_due.is_none_or(|due| now.instant >= due);

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use crate::federation::children::Children;
-use crate::query::PoolView;
 use crate::rpc::stored;
 use crate::top::history::{History, HistoryError, SavedReports};
 
@@ -63,7 +62,6 @@ impl LastReports {
         &mut self,
         history: &mut History,
         children: &Children,
-        views: &[PoolView],
         only: Option<&BTreeSet<&str>>,
         (now, instant): (i64, Instant),
     ) -> Result<Vec<String>, HistoryError> {
@@ -71,8 +69,8 @@ impl LastReports {
         changed.retain(|(pool, _)| only.is_none_or(|only| only.contains(pool.as_str())));
         let encoded = |(pool, reports)| SavedReports { pool, saved: now, reports: stored::encode(reports) };
         let changed: Vec<_> = changed.into_iter().map(encoded).collect();
-        let is_listed = |name: &&String| views.binary_search_by(|pool| pool.status.name.cmp(name)).is_ok();
-        let forgotten: Vec<_> = self.saved.iter().filter(|name| !is_listed(name)).cloned().collect();
+        let forgotten: Vec<_> =
+            children.with_table(|table| self.saved.iter().filter(|name| !table.lists(name)).cloned().collect());
         history.remember(&changed, &forgotten)?;
         if only.is_none() {
             let seconds = changed.iter().map(|pool| pool.reports.len()).sum::<usize>() / BYTES_A_SECOND;

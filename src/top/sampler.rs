@@ -17,6 +17,8 @@ const LAST_CALL: i64 = 50;
 #[derive(Default)]
 pub struct Sampler {
     minute: i64,
+    /// Of the table of pools. Those that have been sound ever since have their sample.
+    pub revision: u64,
     /// The pools that have a sample in that minute, and those that were not live at some time in it.
     sampled: BTreeSet<String>,
     lapsed: BTreeSet<String>,
@@ -31,14 +33,14 @@ impl Sampler {
     pub fn enter_minute(&mut self, now: i64) -> bool {
         let is_new = self.minute != start_of(now, MINUTE);
         if is_new {
-            self.minute = start_of(now, MINUTE);
+            (self.minute, self.revision) = (start_of(now, MINUTE), 0);
             self.sampled.clear();
             self.lapsed.clear();
         }
         is_new
     }
 
-    /// A sample is taken at one moment, but stands for its whole minute.
+    /// A sample is taken at one moment, but stands for its whole minute. `views` must have all pools that are not live.
     pub fn mark_lapses(
         &mut self,
         history: &mut History,
@@ -60,12 +62,18 @@ impl Sampler {
         Ok(())
     }
 
+    /// Whether one of them is due for a sample.
+    pub fn wants_any(&self, views: &[PoolView], now: i64) -> bool {
+        views.iter().any(|pool| !self.sampled.contains(&pool.status.name) && self.reading(pool, now).is_some())
+    }
+
+    /// A total that may count machines twice is put off, as an empty pool is.
+    pub fn puts_off(views: &[PoolView], now: i64) -> bool {
+        now % MINUTE < LAST_CALL && views.iter().any(|pool| matches!(pool.settlement, Settlement::Open(_)))
+    }
+
     /// Of the pools that have no sample in this minute yet and, if there are any, of those that share jobs with others.
     pub fn readings<'a>(&self, views: &'a [PoolView], now: i64) -> Vec<(&'a str, Reading)> {
-        // A total that may count machines twice is put off, as an empty pool is.
-        if now % MINUTE < LAST_CALL && views.iter().any(|pool| matches!(pool.settlement, Settlement::Open(_))) {
-            return Vec::new();
-        }
         let named = |pool: &'a PoolView| Some((pool.status.name.as_str(), self.reading(pool, now)?));
         let (done, due): (Vec<_>, Vec<_>) = views.iter().partition(|pool| self.sampled.contains(&pool.status.name));
         let mut readings: Vec<_> = due.into_iter().filter_map(named).collect();

@@ -66,8 +66,12 @@ fn a_captured_reply_is_read_and_a_cut_one_keeps_the_last_good_ads() {
     let leaf = Server::start(&["leaf", "--pool", "a", "--condor-poll", &collector.local_addr().unwrap().to_string()]);
     let reply = captured("reply-23");
     for (bytes, state) in [(&reply[..], "live"), (&reply[..reply.len() - 20], "stale")] {
-        let mut stream = collector.accept().unwrap().0;
-        stream.write_all(bytes).and_then(|()| stream.shutdown(Shutdown::Write)).unwrap();
+        // The first query of a poll is for the collector's own ad.
+        let _open = [&reply[..], bytes].map(|bytes| {
+            let mut stream = collector.accept().unwrap().0;
+            stream.write_all(bytes).and_then(|()| stream.shutdown(Shutdown::Write)).unwrap();
+            stream
+        });
         assert_eq!(leaf.pool_in("a", state)["total"]["cpus"], CAPTURED_CPUS);
     }
 }

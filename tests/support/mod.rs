@@ -181,8 +181,9 @@ pub struct Server {
 
 impl Server {
     /// Flags among `arguments` beat the quick settings here, which are in the environment.
+    /// `BINARY_UNDER_TEST` names another build, for a benchmark to compare with.
     pub fn start(arguments: &[&str]) -> Self {
-        Self::of(Command::new(BINARY).args(arguments))
+        Self::of(Command::new(std::env::var_os("BINARY_UNDER_TEST").unwrap_or(BINARY.into())).args(arguments))
     }
 
     pub fn of(command: &mut Command) -> Self {

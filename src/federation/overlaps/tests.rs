@@ -27,7 +27,7 @@ impl Federation {
 
     fn fill(&self, pool: usize, ads: impl Iterator<Item = String>) {
         let (store, mut poll) = (&self.stores[pool], self.stores[pool].begin_poll(0, self.now));
-        ads.for_each(|ad| store.stage(&mut poll, &AdText::from_lines(ad.split(';')).unwrap()).unwrap());
+        ads.for_each(|ad| drop(store.stage(&mut poll, &AdText::from_lines(ad.split(';')).unwrap()).unwrap()));
         store.commit(0, poll);
     }
 

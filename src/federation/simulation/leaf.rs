@@ -128,7 +128,7 @@ impl SimulatedLeaf {
         let copies: Vec<_> = known.map(|home| self.copy(home, truths[home].flocked)).collect();
         let mut summary = Summary { groups: [(Vec::new(), figures)].into(), ..Summary::default() };
         summary.set_jobs(count_once(&[&copies]).remove(0).by_group);
-        Summary { queues: Queues { copies, folded: 0 }, ..summary }
+        Summary { queues: Queues { copies, folded: 0 }.into(), ..summary }
     }
 
     fn copy(&self, home: usize, flocked: u64) -> Queue {

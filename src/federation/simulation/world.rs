@@ -1,5 +1,6 @@
 //! Leaves, relays and tops, each with a clock of its own, joined by streams that misbehave.
 
+use std::cell::RefCell;
 use std::collections::{HashMap, VecDeque};
 use std::time::{Duration, Instant};
 
@@ -10,7 +11,7 @@ use super::hours::{SimulatedBooks, SimulatedJournal, TICKS_IN_A_STEP};
 use super::leaf::{FULL, JOBS, SimulatedLeaf, Truth};
 use crate::federation::{Inflow, LeafReport, News, Outflow, PoolTable, Route, Target, Timing};
 use crate::model::summary::Shard;
-use crate::query::{PoolState, PoolView};
+use crate::query::{JobCounter, PoolState, PoolView};
 
 pub const TIMING: Timing = Timing { stale_after: Duration::from_secs(6), drop_after: Duration::from_secs(10) };
 pub const TOPS: usize = 2;
@@ -65,6 +66,8 @@ pub struct World {
     pub books: [SimulatedBooks; TOPS],
     /// What each pool has really used.
     pub core_ticks: [u64; 2],
+    /// All nodes share it, so it often has to tell that its last count is of other queues.
+    job_counter: RefCell<JobCounter>,
 }
 
 impl World {
@@ -73,6 +76,7 @@ impl World {
     pub fn new(rng: Rng) -> Self {
         let mut world = Self {
             rng,
+            job_counter: RefCell::default(),
             time: 0,
             nodes: Vec::new(),
             links: Vec::new(),
@@ -310,7 +314,13 @@ impl World {
     }
 
     pub fn views(&self, node: usize) -> Vec<PoolView> {
-        self.table(node).unwrap().views(self.now(node))
+        let mut views = self.table(node).unwrap().views(self.now(node));
+        let (_, notable) = self.table(node).unwrap().notable_views(u64::MAX, self.now(node));
+        for PoolView { status, .. } in views.iter().filter(|view| view.status.state != PoolState::Live) {
+            assert!(notable.iter().any(|own| own.status.name == status.name), "its watchers miss {status:?}");
+        }
+        self.job_counter.borrow_mut().settle(&mut views);
+        views
     }
 
     /// How long the quietest shard of a pool has really said nothing.

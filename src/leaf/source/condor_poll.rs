@@ -1,13 +1,17 @@
 //! Ads from a real collector, over its own protocol.
 
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
+use super::listings::{self, Collector, LastListing};
 use super::load::{Attempt, Loaded};
 use crate::base::files;
 use crate::cedar::Fault;
-use crate::cedar::client::{self, CollectorAddress};
+use crate::cedar::client::{self, CollectorAddress, Query};
 use crate::cedar::login::Login;
 use crate::cedar::token::Token;
+use crate::classad::{AdText, Flaw};
 use crate::net::trust::{PoolTls, PoolTlsFiles};
 
 const MAX_SCITOKEN_BYTES: u64 = 32 << 10;
@@ -50,12 +54,25 @@ fn load_scitoken(path: &Path) -> Result<String, String> {
     token.filter(is_token).map(String::from).ok_or_else(|| format!("{}: it holds no SciToken", path.display()))
 }
 
+/// The last listing, and the number of the collector that gave it.
+#[derive(Default)]
+pub struct Memory {
+    collector: usize,
+    listing: Option<LastListing>,
+}
+
 impl CondorPoll {
-    pub async fn read(&self, attempt: Attempt) -> Result<Loaded, String> {
+    pub async fn read(&self, attempt: Attempt, memory: &mut Memory, now: Instant) -> Result<Loaded, String> {
         let login = tokio::task::block_in_place(|| self.login.load())?;
         let mut failures = Vec::new();
-        for address in &self.addresses {
-            match fetch(address, &login, &attempt).await {
+        for (number, address) in self.addresses.iter().enumerate() {
+            let is_the_last = memory.collector == number;
+            let mut listing = memory.listing.take_if(|_| is_the_last);
+            let outcome = listings::list(&Remote { address, login: &login }, &mut listing, &attempt, now).await;
+            if outcome.is_ok() || listing.is_some() {
+                *memory = Memory { collector: number, listing };
+            }
+            match outcome {
                 Ok(loaded) if failures.is_empty() => return loaded.finish(),
                 Ok(mut loaded) => {
                     loaded.fallbacks = failures.len();
@@ -71,16 +88,26 @@ impl CondorPoll {
     }
 }
 
-async fn fetch(address: &CollectorAddress, login: &Login, attempt: &Attempt) -> Result<Loaded, Fault> {
-    let mut listing = client::ask(address, login).await?;
-    let mut loaded = attempt.begin("ad");
-    loop {
-        let ended = listing.receive().await?;
-        let take = |ad: Result<&_, _>| loaded.take(&attempt.intake, ad);
-        match tokio::task::block_in_place(|| listing.drain(take))? {
-            closed if closed || loaded.is_full() => return Ok(loaded),
-            _ if ended => return Err(Fault::Short),
-            _ => {}
+struct Remote<'a> {
+    address: &'a CollectorAddress,
+    login: &'a Login,
+}
+
+impl Collector for Remote<'_> {
+    async fn ask(
+        &self,
+        query: &Query,
+        mut take: impl FnMut(Result<&AdText, Flaw>) -> ControlFlow<()> + Send,
+    ) -> Result<(), Fault> {
+        let (mut reply, mut has_enough) = (client::ask(self.address, self.login, query).await?, false);
+        loop {
+            let ended = reply.receive().await?;
+            let take = |ad: Result<&_, _>| has_enough |= take(ad).is_break();
+            match tokio::task::block_in_place(|| reply.drain(take))? {
+                closed if closed || has_enough => return Ok(()),
+                _ if ended => return Err(Fault::Short),
+                _ => {}
+            }
         }
     }
 }

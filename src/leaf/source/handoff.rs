@@ -177,7 +177,7 @@ impl Taker {
                 match text.refill(lines).and_then(|text| store.stage(&mut poll, text)) {
                     Err(flaw) if flaw.kind == FlawKind::NoRoom => return Err(format!("its poll does not fit: {flaw}")),
                     Err(flaw) => self.pushed.skip(&flaw, Some(&text), now),
-                    Ok(()) => {}
+                    Ok(_) => {}
                 }
             }
             Ok(poll)

@@ -12,7 +12,7 @@ use super::{Intake, skip_reason};
 use crate::classad::read::ReadError;
 use crate::classad::{AdText, Flaw, FlawKind};
 use crate::leaf::batch::{Listing, MAX_SKIPPED_ADS};
-use crate::leaf::store::Poll;
+use crate::leaf::store::{Poll, Record};
 use crate::model::oddities::Oddities;
 
 /// How many skipped ads of one poll are described.
@@ -37,6 +37,15 @@ pub struct Attempt {
     pub _turn: OwnedMutexGuard<()>,
 }
 
+/// What has become of an ad.
+#[derive(Clone)]
+pub enum Fate {
+    Kept(Arc<Record>),
+    LeftOut,
+    /// The message names the ad too.
+    Skipped(Box<Flaw>),
+}
+
 /// A poll as it is read.
 pub struct Loaded {
     pub poll: Poll,
@@ -58,16 +67,40 @@ pub struct Loaded {
 }
 
 impl Loaded {
-    pub fn take(&mut self, intake: &Intake, ad: Result<&AdText, Flaw>) {
+    pub fn take(&mut self, intake: &Intake, ad: Result<&AdText, Flaw>) -> Fate {
         let text = ad.as_ref().ok().copied();
-        let Err(flaw) = ad.and_then(|ad| intake.store.stage(&mut self.poll, ad)) else {
-            return self.ads += 1;
+        match ad.and_then(|ad| intake.store.stage(&mut self.poll, ad)) {
+            Ok(record) => {
+                self.ads += 1;
+                record.map_or(Fate::LeftOut, Fate::Kept)
+            }
+            Err(flaw) => {
+                let named = Flaw { message: skip_reason(&flaw, text), ..flaw.clone() };
+                self.skip(intake, &flaw, &named.message);
+                Fate::Skipped(named.into())
+            }
+        }
+    }
+
+    /// For an ad that is as it was in the last poll.
+    pub fn take_again(&mut self, intake: &Intake, fate: &Fate) {
+        let outcome = match fate {
+            Fate::Kept(record) => intake.store.stage_again(&mut self.poll, record.clone()),
+            Fate::LeftOut => Ok(()),
+            Fate::Skipped(flaw) => Err(Flaw::clone(flaw)),
         };
+        match outcome {
+            Ok(()) => self.ads += 1,
+            Err(flaw) => self.skip(intake, &flaw, &flaw.message),
+        }
+    }
+
+    fn skip(&mut self, intake: &Intake, flaw: &Flaw, reason: &str) {
         intake.count_rejection(flaw.kind);
         self.skipped += 1;
         if self.flaws.len() < MAX_FLAWS {
             let place = if self.unit == LINE { flaw.line } else { self.ads + self.skipped };
-            self.flaws.push(format!("{} {place}: {}", self.unit, skip_reason(&flaw, text)));
+            self.flaws.push(format!("{} {place}: {reason}", self.unit));
         }
         if flaw.kind == FlawKind::NoRoom {
             self.excess = Some(flaw.to_string());

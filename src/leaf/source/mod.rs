@@ -9,6 +9,7 @@ mod feed;
 mod feeds;
 mod file;
 pub mod handoff;
+mod listings;
 #[expect(clippy::disallowed_methods, reason = "it reads files and pipes as they come")]
 mod load;
 mod outbox;

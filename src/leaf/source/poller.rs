@@ -8,6 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 use prometheus::IntCounter;
 
+use super::condor_poll::Memory;
 use super::load::{Attempt, Loaded, Privacy};
 use super::restart::RestartWatch;
 use super::{CommandLine, CondorPoll, Intake, feed, file, slurm, troubled_for};
@@ -47,11 +48,11 @@ impl Origin {
         }
     }
 
-    async fn read(&self, attempt: Attempt) -> Result<Loaded, String> {
+    async fn read(&self, attempt: Attempt, memory: &mut Memory) -> Result<Loaded, String> {
         match self {
             Self::File(path) => file::read(path, attempt).await,
             Self::Exec(line) => slurm::read(line, attempt).await,
-            Self::Condor(poll) => poll.read(attempt).await,
+            Self::Condor(poll) => poll.read(attempt, memory, Instant::now()).await,
         }
     }
 }
@@ -136,9 +137,10 @@ impl Poller {
         let mut random = fastrand::Rng::with_seed(*SEED);
         let mut pause = schedule.interval.mul_f64(0.5 + random.f64() / 2.0);
         self.health.lock().interval = schedule.interval;
+        let mut memory = Memory::default();
         loop {
             let (next, start) = (tokio::time::sleep(pause), Instant::now());
-            match tokio::time::timeout(schedule.time_limit, self.read()).await {
+            match tokio::time::timeout(schedule.time_limit, self.read(&mut memory)).await {
                 Ok(Ok(loaded)) => tokio::task::block_in_place(|| self.accept(loaded)),
                 Ok(Err(error)) => self.fail(error),
                 Err(_) => {
@@ -154,11 +156,11 @@ impl Poller {
         }
     }
 
-    async fn read(&self) -> Result<Loaded, String> {
+    async fn read(&self, memory: &mut Memory) -> Result<Loaded, String> {
         let turn = self.turn.clone().lock_owned().await;
         let replacing = self.health.lock().held;
         let attempt = Attempt { intake: self.intake.clone(), replacing, privacy: self.privacy.clone(), _turn: turn };
-        self.origin.read(attempt).await
+        self.origin.read(attempt, memory).await
     }
 
     fn accept(&self, Loaded { mut poll, ads, skipped, flaws, oddities, note, fallbacks, .. }: Loaded) {

@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use super::counting::{self, Facts};
 use super::observed::Observed;
+use super::profile::Profile;
 use super::{AdKey, PackedAd, Record, Store, packed};
 use crate::classad::{AdText, Flaw, FlawKind};
 use crate::model::summary::BUILT_IN_LABELS;
@@ -24,6 +25,11 @@ impl Store {
         is_kept
     }
 
+    /// Whether `--keep` will always judge this very ad as it does now.
+    pub fn judges_for_good(&self, ad: &AdText) -> bool {
+        self.config.keep.as_ref().is_none_or(|keep| keep.is_timeless_in(ad))
+    }
+
     /// A sign that one of the leaf's own expressions is misspelt.
     pub fn doubt_of_settings(&self) -> Option<String> {
         if self.has_left_out_slots.load(Relaxed) && self.machine_count() == 0 {
@@ -34,9 +40,9 @@ impl Store {
         undefined.next().map(|(_, (name, _))| format!("--group-by {name} is undefined in every slot"))
     }
 
-    pub(super) fn full(&self, ad: &AdText) -> Flaw {
+    pub(super) fn full(&self, line: u64) -> Flaw {
         let message = format!("the leaf is at its limit of {} ads (--max-ads)", self.config.max_ads);
-        Flaw::new(FlawKind::NoRoom, ad.first_line(), message)
+        Flaw::new(FlawKind::NoRoom, line, message)
     }
 
     /// Checks and packs an ad.
@@ -44,7 +50,7 @@ impl Store {
         let key = AdKey::of(text)?;
         let previous = self.get(&key);
         if previous.is_none() && !room_for_new {
-            return Err(self.full(text));
+            return Err(self.full(text.first_line()));
         }
         let ad = packed::pack(text, &key, previous.as_ref().map(|record| &record.ad), &self.bases)?;
         if self.bytes_in_use() as u64 > self.config.max_memory.as_u64()
@@ -64,7 +70,14 @@ impl Store {
                     && previous.facts.policy_is_as_judged(&ad) =>
             {
                 let (facts, capacity_changes) = (previous.facts.clone(), previous.capacity_changes.clone());
-                return Ok(Arc::new(Record { key, ad, facts, facts_are_watched: true, capacity_changes }));
+                return Ok(Arc::new(Record {
+                    key,
+                    ad,
+                    facts,
+                    facts_are_watched: true,
+                    profile: previous.profile,
+                    capacity_changes,
+                }));
             }
             _ => self
                 .read_facts(key, ad, previous.as_deref(), now)
@@ -95,6 +108,7 @@ impl Store {
         let facts_are_watched = !observed.has_strayed() && !self.labeller.calls_functions();
         let facts =
             previous.is_none().then(|| self.census.facts_like(&facts)).flatten().unwrap_or_else(|| facts.into());
-        Ok(Record { key, ad, facts, facts_are_watched, capacity_changes: changes.unwrap_or_default() })
+        let (profile, capacity_changes) = (Profile::of(&ad), changes.unwrap_or_default());
+        Ok(Record { key, ad, facts, facts_are_watched, profile, capacity_changes })
     }
 }

@@ -11,6 +11,7 @@ mod observed;
 mod overlaps;
 mod packed;
 mod polling;
+mod profile;
 mod pushing;
 mod record;
 mod scan;
@@ -100,7 +101,8 @@ pub struct Store {
 
 impl Store {
     pub fn new(config: StoreConfig, now: Instant) -> Self {
-        let counted: Vec<_> = counting::names_read().chain(sightings::READ.split(' ')).map(Name::new).collect();
+        let counted: Vec<_> =
+            counting::names_read().chain(sightings::READ.split(' ')).chain(profile::READ).map(Name::new).collect();
         Self {
             polls: Mutex::default(),
             watch: Mutex::default(),

@@ -26,15 +26,22 @@ impl Store {
         Poll { records: Vec::new(), room: self.config.max_ads.saturating_sub(others), started: now }
     }
 
-    /// Adds an ad to a poll, without any effect on the totals yet.
-    pub fn stage(&self, poll: &mut Poll, ad: &AdText) -> Result<(), Flaw> {
+    /// Adds an ad to a poll, without any effect on the totals yet. None if `--keep` leaves it out.
+    pub fn stage(&self, poll: &mut Poll, ad: &AdText) -> Result<Option<Arc<Record>>, Flaw> {
         let record = self.prepare(ad, true, poll.started)?;
-        if self.keeps(&record) {
-            if poll.records.len() >= poll.room {
-                return Err(self.full(ad));
-            }
-            poll.records.push(record);
+        if !self.keeps(&record) {
+            return Ok(None);
         }
+        self.stage_again(poll, record.clone()).map_err(|flaw| Flaw { line: ad.first_line(), ..flaw })?;
+        Ok(Some(record))
+    }
+
+    /// The same for an ad of an earlier poll, which has not changed.
+    pub fn stage_again(&self, poll: &mut Poll, record: Arc<Record>) -> Result<(), Flaw> {
+        if poll.records.len() >= poll.room {
+            return Err(self.full(1));
+        }
+        poll.records.push(record);
         Ok(())
     }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::counting::{self, CapacityChange, Facts, Shape};
 use super::key::AdKey;
 use super::packed::PackedAd;
+use super::profile::Profile;
 use crate::classad::Name;
 
 /// Never changed once made, so a reader needs no lock while it holds one.
@@ -15,6 +16,7 @@ pub struct Record {
     pub(super) facts: Arc<Facts>,
     /// The facts rest on watched attributes alone, so they hold for a version that agrees in those.
     pub(super) facts_are_watched: bool,
+    pub(super) profile: Profile,
     pub(super) capacity_changes: Box<[CapacityChange]>,
 }
 

@@ -28,7 +28,7 @@ fn summary_of<'a>(ads: impl IntoIterator<Item = &'a AdText>) -> Summary {
 
 fn replace<'a>(store: &Store, source: u16, ads: impl IntoIterator<Item = &'a AdText>) {
     let mut poll = store.begin_poll(0, Instant::now());
-    ads.into_iter().for_each(|ad| store.stage(&mut poll, ad).unwrap());
+    ads.into_iter().for_each(|ad| drop(store.stage(&mut poll, ad).unwrap()));
     store.commit(source, poll);
 }
 

@@ -5,6 +5,7 @@ mod figure;
 mod figures;
 mod gaps;
 mod homes;
+mod job_counting;
 mod job_holders;
 mod overlap;
 mod queues;
@@ -24,13 +25,13 @@ pub use self::figure::{Figure, JobStatus, Portion, Resource};
 pub use self::figures::{Counts, Jobs, Resources, SlotCounts, SlotState};
 pub use self::gaps::{Gap, Gaps, PoolGaps, edition};
 pub use self::homes::{Homes, HomesFrom, OUTSIDE};
-pub use self::job_holders::jobs_by_holder;
+pub use self::job_counting::{PoolJobs, add_up_to, count_once};
+pub use self::job_holders::count_by_holder;
 pub use self::overlap::{
     Links, MAX_LINKS, MAX_MARKING_POOLS, MAX_OVERLAP_GROUPS, MAX_OVERLAP_ROWS, Marks, Overlap, Relation,
 };
 pub use self::queues::{
-    ByGroup, MAX_QUEUE_ROWS, MAX_QUEUES, PoolJobs, Queue, Queues, REPEATED_AWAY_FROM_HOME, ROUND_SECONDS, Residence,
-    add_up_to, count_once,
+    ByGroup, MAX_QUEUE_ROWS, MAX_QUEUES, Queue, Queues, REPEATED_AWAY_FROM_HOME, ROUND_SECONDS, Residence,
 };
 pub use self::shard::Shard;
 pub use self::sketch::{Area, MAX_AREAS, Role, Roster, Sketch, Trace, checksum};
@@ -64,7 +65,7 @@ pub struct Summary {
     /// Adds up to `jobs`.
     pub jobs_by_group: ByGroup,
     /// What it takes to count the jobs again beside other pools.
-    pub queues: Queues,
+    pub queues: Arc<Queues>,
     pub usage: Arc<Usage>,
     /// How many queues the jobs are from. It tells when a restarted leaf has heard from all.
     pub schedulers: u64,

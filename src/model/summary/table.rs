@@ -4,6 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::AddAssign;
 
+use smallvec::SmallVec;
+
 /// Rows with one key are added together.
 pub fn summed<K: Ord, V: AddAssign + Default>(rows: impl IntoIterator<Item = (K, V)>) -> BTreeMap<K, V> {
     let mut table = BTreeMap::<K, V>::new();
@@ -39,7 +41,7 @@ pub fn coarsen<K: Ord, V: AddAssign + Default>(
 
 /// Takes what is over `most` from the largest amounts, and returns what they then add up to.
 pub fn trim<'a>(amounts: impl IntoIterator<Item = &'a mut u64>, most: u64) -> u64 {
-    let mut amounts: Vec<_> = amounts.into_iter().collect();
+    let mut amounts: SmallVec<[_; 8]> = amounts.into_iter().collect();
     let sum = amounts.iter().fold(0_u64, |sum, amount| sum.saturating_add(**amount));
     let mut excess = sum.saturating_sub(most);
     if excess > 0 {

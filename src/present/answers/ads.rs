@@ -108,7 +108,11 @@ impl ListingWriter {
 
     fn json_end(&self, pools: &[PoolStatus]) -> String {
         let start = if self.has_started { "\n" } else { "{\"ads\": [" };
-        format!("{start}],\n\"complete\": {},\n\"pools\": {}}}\n", is_complete(pools), pools::statuses(pools))
+        format!(
+            "{start}],\n\"complete\": {},\n\"pools\": {}}}\n",
+            is_complete(pools),
+            Value::from_iter(pools::statuses(pools))
+        )
     }
 }
 

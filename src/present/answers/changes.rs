@@ -1,10 +1,11 @@
 //! The answer of `changes`.
 
-use jiff::tz::TimeZone;
-use serde::Serialize;
-use serde_json::json;
+use std::io::{self, Write};
 
-use super::columns::{Cell, Column, Grid, Lines, csv_lines, footnotes, json_rows};
+use jiff::tz::TimeZone;
+
+use super::columns::{Cell, Column, Grid, footnotes, json_rows, write_csv};
+use super::document::Document;
 use super::{Presented, pools};
 use crate::model::changes::Change;
 use crate::query::caveats::{as_notes, problems};
@@ -27,18 +28,17 @@ pub fn columns(zone: &TimeZone) -> [Column<'_, Row>; 6] {
 impl Presented for ChangesQuestion {
     const NAME: &str = "changes";
 
-    fn json(&self, list: &ChangeList) -> impl Serialize {
-        json!({
-            "complete": list.complete,
-            "changes": json_rows(&columns(&list.zone), &list.changes),
-            "omitted": list.omitted,
-            "notes": list.notes,
-            "pools": pools::statuses(&list.pools),
-        })
+    fn json<'a>(&'a self, list: &'a ChangeList) -> Document<'a> {
+        Document::default()
+            .with("complete", list.complete)
+            .with_list("changes", json_rows(columns(&list.zone), &list.changes))
+            .with("omitted", list.omitted)
+            .with("notes", &list.notes[..])
+            .with_list("pools", pools::statuses(&list.pools))
     }
 
-    fn csv(&self, list: &ChangeList) -> Lines {
-        csv_lines(columns(&list.zone), &list.changes)
+    fn csv(&self, list: &ChangeList, out: impl Write) -> io::Result<()> {
+        write_csv(columns(&list.zone), &list.changes, out)
     }
 
     fn table(&self, list: &ChangeList) -> String {

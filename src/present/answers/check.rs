@@ -1,11 +1,12 @@
 //! The answer of `check`.
 
+use std::io::{self, Write};
+
 use jiff::Timestamp;
-use serde::Serialize;
-use serde_json::json;
 
 use super::ads::expr;
-use super::columns::{Cell, Column, Grid, Lines, csv_lines, footnotes, json_rows};
+use super::columns::{Cell, Column, Grid, footnotes, json_rows, write_csv};
+use super::document::Document;
 use super::{Presented, pools};
 use crate::base::units::things;
 use crate::query::caveats::problems;
@@ -48,18 +49,17 @@ fn columns() -> [Column<'static, Finding>; 7] {
 impl Presented for CheckQuestion {
     const NAME: &str = "check";
 
-    fn json(&self, report: &CheckReport) -> impl Serialize {
-        json!({
-            "complete": Self::is_complete(report),
-            "findings": json_rows(&columns(), &report.findings),
-            "undefined": json_rows(&columns(), &report.undefined),
-            "omitted": report.omitted,
-            "pools": pools::statuses(&report.pools),
-        })
+    fn json<'a>(&'a self, report: &'a CheckReport) -> Document<'a> {
+        Document::default()
+            .with("complete", Self::is_complete(report))
+            .with_list("findings", json_rows(columns(), &report.findings))
+            .with_list("undefined", json_rows(columns(), &report.undefined))
+            .with("omitted", report.omitted)
+            .with_list("pools", pools::statuses(&report.pools))
     }
 
-    fn csv(&self, report: &CheckReport) -> Lines {
-        csv_lines(columns(), report.findings.iter().chain(&report.undefined))
+    fn csv(&self, report: &CheckReport, out: impl Write) -> io::Result<()> {
+        write_csv(columns(), report.findings.iter().chain(&report.undefined), out)
     }
 
     fn table(&self, report: &CheckReport) -> String {

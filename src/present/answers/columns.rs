@@ -1,5 +1,8 @@
 //! An answer's columns, declared once for JSON, CSV, tables and the page.
 
+use std::borrow::Borrow;
+use std::io::{self, Write};
+
 use comfy_table::{CellAlignment, Table, presets};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -154,8 +157,11 @@ pub fn json_members<R>(columns: &[Column<'_, R>], row: &R) -> impl Iterator<Item
     columns.iter().filter(|column| !column.key.is_empty()).map(|column| (column.key.clone(), (column.cell)(row).json()))
 }
 
-pub fn json_rows<'r, R: 'r>(columns: &[Column<'_, R>], rows: impl IntoIterator<Item = &'r R>) -> Value {
-    rows.into_iter().map(|row| Value::from_iter(json_members(columns, row))).collect()
+pub fn json_rows<'a, R: 'a>(
+    columns: impl AsRef<[Column<'a, R>]> + 'a,
+    rows: &'a [R],
+) -> impl Iterator<Item = Value> + 'a {
+    rows.iter().map(move |row| Value::from_iter(json_members(columns.as_ref(), row)))
 }
 
 /// The member `by` of a row.
@@ -164,21 +170,32 @@ pub fn json_keys(keys: &[String], values: &[String]) -> Value {
 }
 
 /// With their header.
-pub fn csv_lines<'a, 'r, R: 'r>(
+pub fn write_csv<'a, R>(
     columns: impl IntoIterator<Item = Column<'a, R>>,
-    rows: impl IntoIterator<Item = &'r R>,
-) -> Lines {
+    rows: impl IntoIterator<Item = impl Borrow<R>>,
+    out: impl Write,
+) -> io::Result<()> {
     let columns: Vec<_> = columns.into_iter().filter(|column| !column.key.is_empty()).collect();
     let header = columns.iter().map(|column| csv_text(&column.key)).collect();
-    let lines = rows.into_iter().map(|row| columns.iter().map(|column| (column.cell)(row).csv()).collect());
-    [header].into_iter().chain(lines).collect()
+    let lines = rows.into_iter().map(|row| columns.iter().map(|column| (column.cell)(row.borrow()).csv()).collect());
+    write_lines([header].into_iter().chain(lines), out)
+}
+
+fn write_lines(mut lines: impl Iterator<Item = Vec<String>>, out: impl Write) -> io::Result<()> {
+    let mut writer = csv::WriterBuilder::new().flexible(true).from_writer(out);
+    // A closed pipe must keep its kind.
+    lines.try_for_each(|line| writer.write_record(line)).map_err(|error| match error.into_kind() {
+        csv::ErrorKind::Io(error) => error,
+        other => io::Error::other(format!("{other:?}")),
+    })?;
+    writer.flush()
 }
 
 pub fn csv_bytes(lines: Lines) -> Vec<u8> {
-    let mut writer = csv::WriterBuilder::new().flexible(true).from_writer(Vec::new());
+    let mut bytes = Vec::new();
     // Writing to memory cannot fail.
-    let _ = lines.into_iter().try_for_each(|line| writer.write_record(line));
-    writer.into_inner().unwrap_or_default()
+    let _ = write_lines(lines.into_iter(), &mut bytes);
+    bytes
 }
 
 /// A spreadsheet would run a cell that starts like a formula.

@@ -1,9 +1,11 @@
 //! The answer of `fit`.
 
-use serde::Serialize;
+use std::io::{self, Write};
+
 use serde_json::{Value, json};
 
-use super::columns::{Cell, Column, Grid, Lines, csv_lines, footnotes, json_members};
+use super::columns::{Cell, Column, Grid, footnotes, json_members, write_csv};
+use super::document::Document;
 use super::{Presented, pools};
 use crate::base::units::count;
 use crate::present::words::nearest;
@@ -58,29 +60,26 @@ fn total_row(fitting: &Fitting) -> FitRow {
 impl Presented for FitQuestion {
     const NAME: &str = "fit";
 
-    fn json(&self, fitting: &Fitting) -> impl Serialize {
-        let (keys, figures) = (keys(fitting.by_machine), figures());
-        let row = |row| {
+    fn json<'a>(&'a self, fitting: &'a Fitting) -> Document<'a> {
+        let (keys, figures, total) = (keys(fitting.by_machine), figures(), total_row(fitting));
+        let total =
+            json_members(&figures, &total).filter(|(key, _)| !["jobs_waiting", "obstacles"].contains(&key.as_str()));
+        let total = Value::from_iter(total);
+        let row = move |row| {
             Value::from_iter(
                 [("by".to_owned(), json_members(&keys, row).collect())].into_iter().chain(json_members(&figures, row)),
             )
         };
-        let total = total_row(fitting);
-        let total =
-            json_members(&figures, &total).filter(|(key, _)| !["jobs_waiting", "obstacles"].contains(&key.as_str()));
-        json!({
-            "complete": Self::is_complete(fitting),
-            "total": Value::from_iter(total),
-            "rows": Value::from_iter(fitting.rows.iter().map(row)),
-            "pools": pools::statuses(&fitting.pools),
-        })
+        Document::default()
+            .with("complete", Self::is_complete(fitting))
+            .with("total", total)
+            .with_list("rows", fitting.rows.iter().map(row))
+            .with_list("pools", pools::statuses(&fitting.pools))
     }
 
-    fn csv(&self, fitting: &Fitting) -> Lines {
-        csv_lines(
-            keys(fitting.by_machine).into_iter().chain(figures()).chain([Column::complete(Self::is_complete(fitting))]),
-            &fitting.rows,
-        )
+    fn csv(&self, fitting: &Fitting, out: impl Write) -> io::Result<()> {
+        let complete = Column::complete(Self::is_complete(fitting));
+        write_csv(keys(fitting.by_machine).into_iter().chain(figures()).chain([complete]), &fitting.rows, out)
     }
 
     fn table(&self, fitting: &Fitting) -> String {

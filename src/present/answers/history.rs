@@ -1,9 +1,11 @@
 //! The answer of `history`.
 
-use serde::Serialize;
-use serde_json::{Value, json};
+use std::io::{self, Write};
 
-use super::columns::{Cell, Column, Grid, Lines, csv_lines, footnotes, json_keys, json_members};
+use serde_json::Value;
+
+use super::columns::{Cell, Column, Grid, footnotes, json_keys, json_members, write_csv};
+use super::document::Document;
 use super::{Presented, figures};
 use crate::base::units::count;
 use crate::model::summary::{Figure, Portion, Resource};
@@ -49,22 +51,21 @@ fn columns(series: &Series) -> [Column<'_, Sample>; 3] {
 impl Presented for HistoryQuestion {
     const NAME: &str = "history";
 
-    fn json(&self, series: &Series) -> impl Serialize {
+    fn json<'a>(&'a self, series: &'a Series) -> Document<'a> {
         let columns = columns(series);
-        let sample = |sample: &Sample| {
+        let sample = move |sample: &Sample| {
             let by = (!series.by.is_empty()).then(|| ("by".to_owned(), json_keys(&series.by, &sample.by)));
             Value::from_iter(json_members(&columns, sample).chain(by).chain(figures::json(&sample.measures)))
         };
-        json!({
-            "since": time_in(series.since, &series.zone),
-            "until": time_in(series.until, &series.zone),
-            "step_seconds": series.step,
-            "samples": Value::from_iter(series.samples.iter().map(sample)),
-            "notes": series.notes,
-        })
+        Document::default()
+            .with("since", time_in(series.since, &series.zone))
+            .with("until", time_in(series.until, &series.zone))
+            .with("step_seconds", series.step)
+            .with_list("samples", series.samples.iter().map(sample))
+            .with("notes", &series.notes[..])
     }
 
-    fn csv(&self, series: &Series) -> Lines {
+    fn csv(&self, series: &Series, out: impl Write) -> io::Result<()> {
         let [time, complete, coverage] = columns(series);
         let figures = |figures: Vec<Figure>| figures::columns(figures, |sample: &Sample| &sample.measures);
         let columns = [time]
@@ -76,7 +77,7 @@ impl Presented for HistoryQuestion {
             .chain(figures(Figure::TRAILING.into()))
             .chain([coverage, Column::notes(Self::warnings(series))])
             .chain(figures(Figure::later().collect()));
-        csv_lines(columns, &series.samples)
+        write_csv(columns, &series.samples, out)
     }
 
     fn table(&self, series: &Series) -> String {

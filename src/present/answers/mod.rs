@@ -4,6 +4,7 @@ pub mod ads;
 pub mod changes;
 mod check;
 pub mod columns;
+mod document;
 pub mod figures;
 pub mod fit;
 mod history;
@@ -12,9 +13,9 @@ pub mod report;
 mod sums;
 mod totals;
 
-use serde::Serialize;
+use std::io::{self, Write};
 
-use self::columns::Lines;
+use self::document::Document;
 use crate::query::{
     ChangesQuestion, CheckQuestion, HistoryQuestion, PoolsQuestion, Question, ReportQuestion, TotalsQuestion,
 };
@@ -30,8 +31,8 @@ pub trait Presented: Question {
     /// Of its route, and of a file of CSV.
     const NAME: &str;
 
-    fn json(&self, answer: &Self::Answer) -> impl Serialize;
-    fn csv(&self, answer: &Self::Answer) -> Lines;
+    fn json<'a>(&'a self, answer: &'a Self::Answer) -> Document<'a>;
+    fn csv(&self, answer: &Self::Answer, out: impl Write) -> io::Result<()>;
     /// With its warnings under it.
     fn table(&self, answer: &Self::Answer) -> String;
     fn warnings(answer: &Self::Answer) -> Vec<String>;

@@ -1,11 +1,12 @@
 //! The answer of `pools`, and what every other answer says of its pools.
 
+use std::io::{self, Write};
 use std::time::Duration;
 
-use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::columns::{Cell, Column, Grid, Lines, csv_lines, footnotes};
+use super::columns::{Cell, Column, Grid, footnotes, write_csv};
+use super::document::Document;
 use super::{Presented, figures};
 use crate::base::units::{age, count};
 use crate::model::summary::{Figure, JobStatus, Resource};
@@ -19,11 +20,11 @@ pub const NONE_YET: &str =
 impl Presented for PoolsQuestion {
     const NAME: &str = "pools";
 
-    fn json(&self, pools: &Vec<PoolEntry>) -> impl Serialize {
-        json!({"complete": Self::is_complete(pools), "pools": Value::from_iter(pools.iter().map(entry))})
+    fn json<'a>(&'a self, pools: &'a Vec<PoolEntry>) -> Document<'a> {
+        Document::default().with("complete", Self::is_complete(pools)).with_list("pools", pools.iter().map(entry))
     }
 
-    fn csv(&self, pools: &Vec<PoolEntry>) -> Lines {
+    fn csv(&self, pools: &Vec<PoolEntry>, out: impl Write) -> io::Result<()> {
         let [name, state] = names();
         let age = Column::new("age_seconds", "", |pool: &PoolEntry| {
             pool.status.age.map(|age| Cell::Number(age.as_secs_f64()))
@@ -43,7 +44,7 @@ impl Presented for PoolsQuestion {
             .chain(figures(Figure::TRAILING.into()))
             .chain([notes])
             .chain(figures(Figure::later().collect()));
-        csv_lines(columns, pools)
+        write_csv(columns, pools, out)
     }
 
     fn table(&self, pools: &Vec<PoolEntry>) -> String {
@@ -154,8 +155,8 @@ fn entry(entry: &PoolEntry) -> Value {
 }
 
 /// The member `pools` of an answer.
-pub fn statuses(pools: &[PoolStatus]) -> Value {
-    pools.iter().map(status).collect()
+pub fn statuses(pools: &[PoolStatus]) -> impl Iterator<Item = Value> {
+    pools.iter().map(status)
 }
 
 fn status(status: &PoolStatus) -> Value {

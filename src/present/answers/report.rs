@@ -1,14 +1,15 @@
 //! The answer of `report`.
 
+use std::io::{self, Write};
+
 use jiff::Timestamp;
 use jiff::civil::Time;
 use jiff::tz::TimeZone;
-use serde::Serialize;
-use serde::ser::{SerializeMap, Serializer};
 use serde_json::{Value, json};
 
 use super::Presented;
-use super::columns::{Cell, Column, Grid, Lines, csv_lines, footnotes, json_keys, json_members, rounded_share};
+use super::columns::{Cell, Column, Grid, footnotes, json_keys, json_members, rounded_share, write_csv};
+use super::document::Document;
 use crate::model::summary::Resource;
 use crate::query::caveats::as_notes;
 use crate::query::{Delivery, ReportQuestion, ReportRow, UsageReport, time_in};
@@ -41,7 +42,9 @@ fn row_figures(zone: &TimeZone) -> impl Iterator<Item = Column<'_, ReportRow>> {
 
 /// For people: the keys, and the figures that have something to show.
 pub fn shown(report: &UsageReport) -> Vec<Column<'_, ReportRow>> {
-    let any = |has: fn(&Delivery) -> bool| report.rows.iter().map(|row| &row.delivery).chain([&report.total]).any(has);
+    let any = |has: fn(&Delivery) -> bool| {
+        report.rows.iter().map(|row| row.delivery).chain([report.total]).any(|own| has(&own))
+    };
     let has_something = |column: &Column<'_, ReportRow>| match column.key.as_str() {
         "gpu_hours" => any(|own| own.hours_of(Resource::Gpus) > Some(0.0)),
         "coverage" => any(|own| own.coverage < 1.0),
@@ -80,17 +83,35 @@ fn local(time: i64, zone: &TimeZone) -> String {
 impl Presented for ReportQuestion {
     const NAME: &str = "report";
 
-    fn json(&self, report: &UsageReport) -> impl Serialize {
-        Document(report)
+    fn json<'a>(&'a self, report: &'a UsageReport) -> Document<'a> {
+        let pools = report.pools.iter().map(|pool| {
+            let sampled = pool.sampled_every.map(|every| every.as_secs_f64());
+            json!({"name": pool.name, "coverage": rounded_share(pool.coverage), "sampled_every_seconds": sampled})
+        });
+        let times = times(&report.zone).into_iter().filter(|_| report.has_steps);
+        let columns: Vec<_> = times.chain(row_figures(&report.zone)).collect();
+        let row = move |row: ReportRow| {
+            let by = ("by".to_owned(), json_keys(&report.by, &row.by));
+            Value::from_iter([by].into_iter().chain(json_members(&columns, &row)))
+        };
+        Document::default()
+            .with("complete", report.complete)
+            .with("since", time_in(report.since, &report.zone))
+            .with("until", time_in(report.until, &report.zone))
+            .with("time_zone", report.zone.iana_name())
+            .with("total", Value::from_iter(json_members(&figures(&report.zone), &report.total)))
+            .with_list("rows", report.rows.iter().map(row))
+            .with_list("pools", pools)
+            .with("notes", &report.notes[..])
     }
 
     /// One line for each row, or for the total if there are none to be had, so that a column can be summed.
-    fn csv(&self, report: &UsageReport) -> Lines {
+    fn csv(&self, report: &UsageReport, out: impl Write) -> io::Result<()> {
         let mut figures: Vec<_> = row_figures(&report.zone).collect();
         figures.splice(LEADING..LEADING, [Column::complete(report.complete), Column::notes(Self::warnings(report))]);
         let columns = Column::of_keys(&report.by, |row: &ReportRow| &row.by).chain(times(&report.zone)).chain(figures);
         let total = (report.by.is_empty() && !report.has_steps).then(|| total_row(report));
-        csv_lines(columns, report.rows.iter().chain(&total))
+        write_csv(columns, report.rows.iter().chain(total), out)
     }
 
     /// Within each step, the largest rows come first.
@@ -116,7 +137,7 @@ impl Presented for ReportQuestion {
         };
         let mut rows: Vec<_> = report.rows.iter().collect();
         rows.sort_by(|a, b| a.since.cmp(&b.since).then(size(b).total_cmp(&size(a))));
-        let grid = Grid::new(columns, rows.into_iter().chain([&total_row(report)]));
+        let grid = Grid::new(columns, rows.iter().chain([&total_row(report)]));
         format!(
             "Use from {} to {}, {}\n\n{}{}",
             local(report.since, zone),
@@ -133,42 +154,5 @@ impl Presented for ReportQuestion {
 
     fn is_complete(report: &UsageReport) -> bool {
         report.complete
-    }
-}
-
-/// A report may have 200,000 rows, so they are written as they are made.
-struct Document<'a>(&'a UsageReport);
-struct Rows<'a>(&'a UsageReport);
-
-impl Serialize for Document<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Self(report) = *self;
-        let pools = report.pools.iter().map(|pool| {
-            let sampled = pool.sampled_every.map(|every| every.as_secs_f64());
-            json!({"name": pool.name, "coverage": rounded_share(pool.coverage), "sampled_every_seconds": sampled})
-        });
-        let mut document = serializer.serialize_map(None)?;
-        document.serialize_entry("complete", &report.complete)?;
-        document.serialize_entry("since", &time_in(report.since, &report.zone))?;
-        document.serialize_entry("until", &time_in(report.until, &report.zone))?;
-        document.serialize_entry("time_zone", &report.zone.iana_name())?;
-        document.serialize_entry("total", &Value::from_iter(json_members(&figures(&report.zone), &report.total)))?;
-        document.serialize_entry("rows", &Rows(report))?;
-        document.serialize_entry("pools", &Value::from_iter(pools))?;
-        document.serialize_entry("notes", &report.notes)?;
-        document.end()
-    }
-}
-
-impl Serialize for Rows<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Self(report) = *self;
-        let times = times(&report.zone).into_iter().filter(|_| report.has_steps);
-        let columns: Vec<_> = times.chain(row_figures(&report.zone)).collect();
-        serializer.collect_seq(report.rows.iter().map(|row| {
-            Value::from_iter(
-                [("by".to_owned(), json_keys(&report.by, &row.by))].into_iter().chain(json_members(&columns, row)),
-            )
-        }))
     }
 }

@@ -1,9 +1,11 @@
 //! The answer of `totals`.
 
-use serde::Serialize;
-use serde_json::{Value, json};
+use std::io::{self, Write};
 
-use super::columns::{Column, Grid, Lines, csv_lines, footnotes, json_keys};
+use serde_json::Value;
+
+use super::columns::{Column, Grid, footnotes, json_keys, write_csv};
+use super::document::Document;
 use super::{Presented, figures, pools, sums};
 use crate::base::units::{count, or_unknown};
 use crate::model::summary::{Figure, JobStatus, Resource};
@@ -14,22 +16,22 @@ use crate::query::{PoolState, PoolStatus, Row, Totals, TotalsQuestion, is_comple
 impl Presented for TotalsQuestion {
     const NAME: &str = "totals";
 
-    fn json(&self, totals: &Totals) -> impl Serialize {
+    fn json<'a>(&'a self, totals: &'a Totals) -> Document<'a> {
         let sums = sums::json(self);
-        let figures = |row: &Row| figures::json(&row.measures).into_iter().chain(sums(row.sums.as_ref()));
-        let row = |row: &Row| {
+        let figures = move |row: &Row| figures::json(&row.measures).into_iter().chain(sums(row.sums.as_ref()));
+        let total = Value::from_iter(figures(&total_row(totals)));
+        let row = move |row: &Row| {
             Value::from_iter([("by".to_owned(), json_keys(&totals.by, &row.by))].into_iter().chain(figures(row)))
         };
-        json!({
-            "complete": Self::is_complete(totals),
-            "total": Value::from_iter(figures(&total_row(totals))),
-            "rows": Value::from_iter(totals.rows.iter().map(row)),
-            "pools": pools::statuses(&totals.pools),
-        })
+        Document::default()
+            .with("complete", Self::is_complete(totals))
+            .with("total", total)
+            .with_list("rows", totals.rows.iter().map(row))
+            .with_list("pools", pools::statuses(&totals.pools))
     }
 
     /// One line for each row, or for the total if there are no keys, so that a column can be summed.
-    fn csv(&self, totals: &Totals) -> Lines {
+    fn csv(&self, totals: &Totals, out: impl Write) -> io::Result<()> {
         let columns = Column::of_keys(&totals.by, |row: &Row| &row.by)
             .chain(figures::columns(Figure::LEADING, |row: &Row| &row.measures))
             .chain(figures::state_columns(|row: &Row| &row.measures))
@@ -38,7 +40,7 @@ impl Presented for TotalsQuestion {
             .chain([Column::notes(Self::warnings(totals))])
             .chain(sum_columns(self))
             .chain(figures::columns(Figure::later(), |row: &Row| &row.measures));
-        csv_lines(columns, totals.by.is_empty().then(|| total_row(totals)).iter().chain(&totals.rows))
+        write_csv(columns, totals.by.is_empty().then(|| total_row(totals)).iter().chain(&totals.rows), out)
     }
 
     fn table(&self, totals: &Totals) -> String {

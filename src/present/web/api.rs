@@ -10,10 +10,9 @@ use futures_util::{StreamExt, stream};
 use serde_json::json;
 use tokio_stream::wrappers::ReceiverStream;
 
-use super::Site;
+use super::{Site, writing};
 use crate::net::Caller;
 use crate::present::answers::ads::ListingWriter;
-use crate::present::answers::columns::csv_bytes;
 use crate::present::answers::{self, Format, Presented, Routes};
 use crate::query::matching::{Job, JobRequest, MAX_JOB_BYTES};
 use crate::query::{AdsQuestion, FitQuestion, Listing, ListingPart, QueryError, from_parameters, is_complete};
@@ -82,24 +81,32 @@ pub fn routes() -> Router<Site> {
         .route("/api/v1/fit", get(fit).post(fit).layer(DefaultBodyLimit::max(MAX_JOB_BYTES)))
 }
 
-async fn answer<Q: Presented>(State(site): State<Site>, pairs: Pairs) -> Result<Response, QueryError> {
-    respond(&site, Request::<Q>::of(pairs)?).await
+async fn answer<Q: Presented>(
+    State(site): State<Site>,
+    ConnectInfo(caller): ConnectInfo<Caller>,
+    pairs: Pairs,
+) -> Result<Response, QueryError> {
+    respond(&site, &caller, Request::<Q>::of(pairs)?).await
 }
 
-async fn respond<Q: Presented>(site: &Site, request: Request<Q>) -> Result<Response, QueryError> {
+async fn respond<Q: Presented>(site: &Site, caller: &Caller, request: Request<Q>) -> Result<Response, QueryError> {
     let question = request.question.clone().tidied();
     let answer = question.ask(&site.desk).await?;
-    Ok(tokio::task::block_in_place(|| {
-        if request.is_csv() {
-            (request.headers(Q::NAME, Q::is_complete(&answer)), Body::from(csv_bytes(question.csv(&answer))))
-                .into_response()
-        } else {
-            Json(question.json(&answer)).into_response()
-        }
-    }))
+    let (headers, is_csv) = (request.headers(Q::NAME, Q::is_complete(&answer)), request.is_csv());
+    let body = writing::body(caller, move |out| match is_csv {
+        true => question.csv(&answer, out),
+        false => Ok(serde_json::to_writer(out, &question.json(&answer))?),
+    });
+    Ok((headers, body).into_response())
 }
 
-async fn fit(State(site): State<Site>, method: Method, pairs: Pairs, body: Bytes) -> Result<Response, QueryError> {
+async fn fit(
+    State(site): State<Site>,
+    ConnectInfo(caller): ConnectInfo<Caller>,
+    method: Method,
+    pairs: Pairs,
+    body: Bytes,
+) -> Result<Response, QueryError> {
     let mut request = Request::<FitQuestion>::of(pairs)?;
     let job = match body.is_empty() {
         true if method != Method::POST => Ok(None),
@@ -108,7 +115,7 @@ async fn fit(State(site): State<Site>, method: Method, pairs: Pairs, body: Bytes
         false => Err("give the job either as parameters, or as an ad in the body".into()),
     };
     request.question.ad = job.map_err(QueryError::BadQuestion)?.map(Into::into);
-    respond(&site, request).await
+    respond(&site, &caller, request).await
 }
 
 async fn status(

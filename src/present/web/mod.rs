@@ -5,6 +5,7 @@ mod auth;
 mod hosts;
 mod metrics;
 mod page;
+mod writing;
 
 use std::io;
 use std::sync::Arc;

@@ -5,19 +5,19 @@ use super::overlap::{overlap_limits, overlaps_from_wire, overlaps_to_wire};
 use crate::model::summary::{
     BUILT_IN_LABELS, ByGroup, Gaps, Jobs, MAX_GROUPS, MAX_JOB_GROUPS, MAX_LABEL_BYTES, MAX_LABELS, MAX_QUEUE_ROWS,
     MAX_QUEUES, Queue, Queues, Residence, SlotCounts, Summary, UNKNOWN, Usage, add_up_to, check_label_name, edition,
-    label_value,
 };
 use crate::rpc::proto::{self, queue};
 
 pub fn checked(label: String) -> Result<String, String> {
     match label.len() {
-        0..=MAX_LABEL_BYTES => Ok(label_value(label.as_bytes())),
+        1..=MAX_LABEL_BYTES => Ok(label),
+        0 => Ok(UNKNOWN.into()),
         _ => Err(format!("a label is over the limit of {MAX_LABEL_BYTES} bytes")),
     }
 }
 
-fn groups_to_wire<T: FromIterator<(String, proto::Jobs)>>(groups: &ByGroup) -> T {
-    groups.iter().map(|(name, jobs)| (name.clone(), (*jobs).into())).collect()
+fn group_to_wire(name: &str, jobs: Jobs) -> (String, proto::Jobs) {
+    (name.to_owned(), jobs.into())
 }
 
 fn groups_from_wire(sent: impl IntoIterator<Item = (String, proto::Jobs)>) -> Result<ByGroup, String> {
@@ -44,7 +44,7 @@ impl From<&Queue> for proto::Queue {
             whole: Some(copy.whole.into()),
             has_scheduler_ad: copy.has_scheduler_ad,
             flocked: copy.flocked,
-            groups: groups_to_wire(&copy.groups),
+            groups: copy.groups.iter().map(|(name, jobs)| group_to_wire(name, *jobs)).collect(),
             routed: (copy.routed != Jobs::default()).then(|| copy.routed.into()),
             idle_is_estimate: copy.idle_is_estimate,
         }
@@ -68,7 +68,7 @@ impl TryFrom<proto::Queue> for Queue {
             whole: sent.whole.unwrap_or_default().into(),
             has_scheduler_ad: sent.has_scheduler_ad,
             flocked: sent.flocked,
-            groups: groups_from_wire(sent.groups)?,
+            groups: groups_from_wire(sent.groups)?.into_iter().collect::<Box<_>>().into(),
             routed: sent.routed.unwrap_or_default().into(),
             idle_is_estimate: sent.idle_is_estimate,
         })
@@ -96,7 +96,7 @@ impl From<&Summary> for proto::Summary {
             label_names: summary.label_names.clone(),
             groups: summary.groups.iter().map(group).collect(),
             jobs: summary.jobs.map(Into::into),
-            jobs_by_group: groups_to_wire(&summary.jobs_by_group),
+            jobs_by_group: summary.jobs_by_group.iter().map(|(name, jobs)| group_to_wire(name, *jobs)).collect(),
             queues: Some(proto::Queues { copies, folded: summary.queues.folded }),
             usage: Some((&*summary.usage).into()),
             schedulers: summary.schedulers,
@@ -118,7 +118,7 @@ impl TryFrom<proto::Summary> for Summary {
         let too_new = Gaps::beyond(edition_of(&sent));
         let mut summary = Self {
             label_names: sent.label_names,
-            queues: sent.queues.unwrap_or_default().try_into()?,
+            queues: Queues::try_from(sent.queues.unwrap_or_default())?.into(),
             usage: Usage::try_from(sent.usage.unwrap_or_default())?.into(),
             schedulers: sent.schedulers,
             short: Gaps::named(sent.short) | too_new,

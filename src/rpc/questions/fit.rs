@@ -1,6 +1,9 @@
 //! `fit` on the wire.
 
+use tonic::Response;
+
 use super::Remote;
+use super::parts::in_parts;
 use crate::query::{FitQuestion, FitRow, Fitting, is_complete};
 use crate::rpc::client::{ANY_ROLE, Client, ClientError};
 use crate::rpc::convert::{all_into, each, maybe, millis};
@@ -19,10 +22,12 @@ impl Remote for FitQuestion {
     }
 }
 
-impl From<Fitting> for GetFitResponse {
-    fn from(Fitting { total, rows, pools, .. }: Fitting) -> Self {
-        let row =
-            |FitRow { pool, machine, fit, waiting }| Row { pool, machine, fit: maybe(fit), jobs_waiting: waiting };
-        Self { complete: is_complete(&pools), total: maybe(total), rows: each(rows, row), pools: all_into(pools) }
-    }
+pub fn respond(Fitting { total, rows, pools, .. }: Fitting) -> Response<GetFitResponse> {
+    let row = |FitRow { pool, machine, fit, waiting }| Row { pool, machine, fit: maybe(fit), jobs_waiting: waiting };
+    let head =
+        GetFitResponse { complete: is_complete(&pools), total: maybe(total), rows: Vec::new(), pools: all_into(pools) };
+    in_parts(head, rows.len(), move |some| GetFitResponse {
+        rows: each(rows[some].to_vec(), row),
+        ..GetFitResponse::default()
+    })
 }

@@ -1,5 +1,8 @@
 //! `history` on the wire.
 
+use tonic::Response;
+
+use super::parts::in_parts;
 use super::{Remote, zone_of};
 use crate::model::summary::edition;
 use crate::query::{HistoryQuestion, PeriodQuestion, Sample, Series};
@@ -28,11 +31,13 @@ impl From<GetHistoryRequest> for HistoryQuestion {
     }
 }
 
-impl From<Series> for GetHistoryResponse {
-    fn from(Series { since, until, step, samples, notes, zone, .. }: Series) -> Self {
-        let time_zone = zone.iana_name().map(String::from);
-        Self { since, until, step_seconds: step, samples: all_into(samples), notes, edition: edition(), time_zone }
-    }
+pub fn respond(Series { since, until, step, samples, notes, zone, .. }: Series) -> Response<GetHistoryResponse> {
+    let (time_zone, edition) = (zone.iana_name().map(String::from), edition());
+    let head = GetHistoryResponse { since, until, step_seconds: step, samples: Vec::new(), notes, edition, time_zone };
+    in_parts(head, samples.len(), move |some| GetHistoryResponse {
+        samples: all_into(samples[some].to_vec()),
+        ..GetHistoryResponse::default()
+    })
 }
 
 impl From<Sample> for get_history_response::Sample {

@@ -5,6 +5,7 @@ mod changes;
 mod check;
 mod fit;
 mod history;
+mod parts;
 mod pools;
 mod report;
 mod totals;
@@ -17,6 +18,7 @@ use jiff::tz::TimeZone;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Request, Response, Status};
 
+pub use self::parts::add_parts;
 use super::client::{Client, ClientError};
 use super::proto::{self, query_server};
 use crate::query::{
@@ -54,14 +56,20 @@ fn zone_of(answered: Option<String>, asked: &PeriodQuestion) -> Result<TimeZone,
     name.map_or(Ok(TimeZone::UTC), zone_named).map_err(|error| ClientError::BadQuestion(error.to_string()))
 }
 
+/// For an answer that is never large. The others go [in parts](parts).
+fn whole<Answer, Reply: From<Answer>>(answer: Answer) -> Response<Reply> {
+    Response::new(answer.into())
+}
+
 impl QueryService {
-    async fn answer<Q: Question + From<Sent>, Sent, Reply: From<Q::Answer>>(
+    async fn answer<Q: Question + From<Sent>, Sent, Reply>(
         &self,
         request: Request<Sent>,
+        respond: fn(Q::Answer) -> Response<Reply>,
     ) -> Answered<Reply> {
         let _hold = super::hold(&request);
         let question = Q::from(request.into_inner());
-        Ok(Response::new(question.ask(&self.0).await?.into()))
+        Ok(respond(question.ask(&self.0).await?))
     }
 }
 
@@ -70,34 +78,34 @@ impl query_server::Query for QueryService {
     type ListAdsStream = BoxStream<'static, Result<proto::ListAdsResponse, Status>>;
 
     async fn get_totals(&self, request: Request<proto::GetTotalsRequest>) -> Answered<proto::GetTotalsResponse> {
-        self.answer::<TotalsQuestion, _, _>(request).await
+        self.answer::<TotalsQuestion, _, _>(request, totals::respond).await
     }
 
     async fn list_pools(&self, request: Request<proto::ListPoolsRequest>) -> Answered<proto::ListPoolsResponse> {
-        self.answer::<PoolsQuestion, _, _>(request).await
+        self.answer::<PoolsQuestion, _, _>(request, whole).await
     }
 
     async fn check(&self, request: Request<proto::CheckRequest>) -> Answered<proto::CheckResponse> {
-        self.answer::<CheckQuestion, _, _>(request).await
+        self.answer::<CheckQuestion, _, _>(request, whole).await
     }
 
     async fn list_changes(&self, request: Request<proto::ListChangesRequest>) -> Answered<proto::ListChangesResponse> {
-        self.answer::<ChangesQuestion, _, _>(request).await
+        self.answer::<ChangesQuestion, _, _>(request, whole).await
     }
 
     async fn get_history(&self, request: Request<proto::GetHistoryRequest>) -> Answered<proto::GetHistoryResponse> {
-        self.answer::<HistoryQuestion, _, _>(request).await
+        self.answer::<HistoryQuestion, _, _>(request, history::respond).await
     }
 
     async fn get_report(&self, request: Request<proto::GetReportRequest>) -> Answered<proto::GetReportResponse> {
-        self.answer::<ReportQuestion, _, _>(request).await
+        self.answer::<ReportQuestion, _, _>(request, report::respond).await
     }
 
     async fn get_fit(&self, request: Request<proto::GetFitRequest>) -> Answered<proto::GetFitResponse> {
         let _hold = super::hold(&request);
         let proto::GetFitRequest { inquiry, pools, deadline_ms } = request.into_inner();
         let inquiry = inquiry.unwrap_or_default().try_into().map_err(QueryError::BadQuestion)?;
-        Ok(Response::new(self.0.fit(inquiry, &reach(pools, deadline_ms)).await?.into()))
+        Ok(fit::respond(self.0.fit(inquiry, &reach(pools, deadline_ms)).await?))
     }
 
     async fn list_ads(&self, request: Request<proto::ListAdsRequest>) -> Answered<Self::ListAdsStream> {

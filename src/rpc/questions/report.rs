@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+use tonic::Response;
+
+use super::parts::in_parts;
 use super::{Remote, zone_of};
 use crate::query::{Delivery, PeriodQuestion, PoolCoverage, ReportQuestion, ReportRow, UsageReport};
 use crate::rpc::client::{Client, ClientError, SUPERCOLLECTOR};
@@ -18,7 +21,7 @@ impl Remote for ReportQuestion {
             client.call(SUPERCOLLECTOR, client.query().get_report(request)).await?;
         let zone = zone_of(time_zone, &self.period)?;
         let row = |Row { since, until, by, delivery }| ReportRow { since, until, by, delivery: delivery.into() };
-        let rows = each(rows, row);
+        let rows = each(rows, row).into();
         let pools = each(pools, |Pool { name, coverage, sampled_every_ms }| {
             let sampled_every = sampled_every_ms.map(Duration::from_millis);
             PoolCoverage { name, coverage, sampled_every }
@@ -33,16 +36,19 @@ impl From<GetReportRequest> for ReportQuestion {
     }
 }
 
-impl From<UsageReport> for GetReportResponse {
-    fn from(UsageReport { since, until, complete, total, rows, pools, notes, zone, .. }: UsageReport) -> Self {
-        let row = |ReportRow { since, until, by, delivery }| Row { since, until, by, delivery: Some(delivery.into()) };
-        let pools = each(pools, |PoolCoverage { name, coverage, sampled_every }| {
-            let sampled_every_ms = sampled_every.map(millis);
-            Pool { name, coverage, sampled_every_ms }
-        });
-        let time_zone = zone.iana_name().map(String::from);
-        Self { since, until, complete, total: Some(total.into()), rows: each(rows, row), pools, notes, time_zone }
-    }
+pub fn respond(report: UsageReport) -> Response<GetReportResponse> {
+    let UsageReport { since, until, complete, total, rows, pools, notes, zone, .. } = report;
+    let row = |ReportRow { since, until, by, delivery }| Row { since, until, by, delivery: Some(delivery.into()) };
+    let pools = each(pools, |PoolCoverage { name, coverage, sampled_every }| {
+        let sampled_every_ms = sampled_every.map(millis);
+        Pool { name, coverage, sampled_every_ms }
+    });
+    let (total, time_zone) = (Some(total.into()), zone.iana_name().map(String::from));
+    let head = GetReportResponse { since, until, complete, total, rows: Vec::new(), pools, notes, time_zone };
+    in_parts(head, rows.len(), move |some| GetReportResponse {
+        rows: some.map(|place| row(rows.at(place))).collect(),
+        ..GetReportResponse::default()
+    })
 }
 
 impl From<Delivery> for proto::Delivery {

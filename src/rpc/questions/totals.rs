@@ -1,5 +1,8 @@
 //! `totals` on the wire.
 
+use tonic::Response;
+
+use super::parts::in_parts;
 use super::{Remote, reach};
 use crate::model::summary::edition;
 use crate::query::{Reach, Row, Totals, TotalsQuestion, is_complete};
@@ -27,18 +30,18 @@ impl From<GetTotalsRequest> for TotalsQuestion {
     }
 }
 
-impl From<Totals> for GetTotalsResponse {
-    fn from(Totals { total, sums, rows, pools, .. }: Totals) -> Self {
-        let row = |Row { by, measures, sums }| SentRow { by, measures: Some(measures.into()), sums: maybe(sums) };
-        let rows = each(rows, row);
-        let complete = is_complete(&pools);
-        Self {
-            complete,
-            total: Some(total.into()),
-            rows,
-            pools: all_into(pools),
-            sums: maybe(sums),
-            edition: edition(),
-        }
-    }
+pub fn respond(Totals { total, sums, rows, pools, .. }: Totals) -> Response<GetTotalsResponse> {
+    let row = |Row { by, measures, sums }| SentRow { by, measures: Some(measures.into()), sums: maybe(sums) };
+    let head = GetTotalsResponse {
+        complete: is_complete(&pools),
+        total: Some(total.into()),
+        rows: Vec::new(),
+        pools: all_into(pools),
+        sums: maybe(sums),
+        edition: edition(),
+    };
+    in_parts(head, rows.len(), move |some| GetTotalsResponse {
+        rows: each(rows[some].to_vec(), row),
+        ..GetTotalsResponse::default()
+    })
 }

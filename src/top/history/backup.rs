@@ -33,12 +33,12 @@ impl History {
         } else if !file.fold_log_in(&self.database)? {
             return Err(refused("another program is reading the history's file; end it, and try again"));
         }
-        let reader = Connection::open_with_flags(&file.path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+        let reader = Connection::open_with_flags(&file.identity.path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
         reader.execute_batch("BEGIN")?;
         let length = (number(&reader, "page_count")? * number(&reader, "page_size")?) as u64;
         Ok(Backup {
             length,
-            parts: Box::new(Parts { _reader: reader, file: file.handle.clone(), position: 0, length }),
+            parts: Box::new(Parts { _reader: reader, file: file.identity.handle.clone(), position: 0, length }),
         })
     }
 

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 
@@ -18,6 +18,8 @@ use crate::base::{files, os};
 const MAX_CHECKED_BYTES: u64 = 32 << 20;
 /// Past this, the log is written into the file.
 const LOG_BYTES: u64 = 4 << 20;
+/// Readers that overlap keep it from starting anew. Past this, they are waited for.
+const MAX_LOG_BYTES: u64 = 256 << 20;
 const HEADER: Range<u64> = 0..100;
 /// Where SQLite's header says whether the file goes with a log, and what it says if not.
 pub const MODE_BYTES: [usize; 2] = [18, 19];
@@ -27,14 +29,21 @@ const APPLICATION_BYTES: Range<usize> = 68..72;
 /// The file that a connection has open. It must outlive the connection, since closing any handle to a file ends all of this
 /// process's locks on it.
 pub struct OpenFile {
+    pub identity: Arc<Identity>,
+    /// Each reader holds it. It says whether they may come.
+    pub welcome: Arc<RwLock<bool>>,
+    log: File,
+    _lock: File,
+}
+
+/// What tells the file from any that is put in its place.
+pub struct Identity {
     pub path: PathBuf,
     /// A backup shares it.
     pub handle: Arc<Mutex<File>>,
-    log: File,
     /// Where the page lies that counts the saves, and the file's stamp as our last write has left it.
     telltale: Range<u64>,
-    stamp: Vec<u8>,
-    _lock: File,
+    stamp: Mutex<Vec<u8>>,
 }
 
 fn log_of(path: &Path) -> PathBuf {
@@ -92,11 +101,10 @@ pub fn open(path: &Path) -> Result<(Connection, OpenFile), HistoryError> {
         database.query_row("SELECT rootpage FROM sqlite_schema WHERE name = 'reader'", [], |row| row.get(0))?;
     let [start, end] = [page - 1, page].map(|page| number(&database, "page_size").map(|size| (page * size) as u64));
     let telltale = start?..end?;
+    let stamp = Mutex::new(stamp_of(&handle, &telltale)?);
     let file = OpenFile {
-        path: path.to_owned(),
-        stamp: stamp_of(&handle, &telltale)?,
-        telltale,
-        handle: Arc::new(Mutex::new(handle)),
+        identity: Arc::new(Identity { path: path.to_owned(), handle: Arc::new(Mutex::new(handle)), telltale, stamp }),
+        welcome: Arc::new(RwLock::new(true)),
         log: File::options().write(true).open(log_of(path))?,
         _lock: lock,
     };
@@ -131,46 +139,60 @@ fn checkpoint(database: &Connection, mode: &str) -> rusqlite::Result<bool> {
     database.query_row(&format!("PRAGMA wal_checkpoint({mode})"), [], |row| row.get(0)).map(|is_busy: bool| !is_busy)
 }
 
-impl OpenFile {
+impl Identity {
     /// Fails if the file at our path is no longer the one that we have written.
     pub fn check_is_ours(&self) -> Result<(), HistoryError> {
-        let handle = self.handle.lock();
+        let (written, handle) = (self.stamp.lock(), self.handle.lock());
         if !self.path.exists() {
             return Err(HistoryError::Removed);
         } else if !os::is_same_file(&handle, &self.path)? {
             return Err(HistoryError::Replaced);
         }
         let stamp = stamp_of(&handle, &self.telltale)?;
-        if stamp == self.stamp && !stands_alone(&stamp) { Ok(()) } else { Err(HistoryError::Overwritten) }
+        if stamp == *written && !stands_alone(&stamp) { Ok(()) } else { Err(HistoryError::Overwritten) }
     }
 
-    /// Writes all of the log into the file, and empties it. Returns false if a reader is in the way.
-    pub fn fold_log_in(&mut self, database: &Connection) -> Result<bool, HistoryError> {
-        self.write_from_log(database, "TRUNCATE")
-    }
-
-    /// This waits for no reader.
-    pub fn keep_log_short(&mut self, database: &Connection) -> Result<(), HistoryError> {
-        if self.log.metadata()?.len() > LOG_BYTES {
-            self.write_from_log(database, "PASSIVE")?;
-        }
-        Ok(())
-    }
-
-    fn write_from_log(&mut self, database: &Connection, mode: &str) -> Result<bool, HistoryError> {
+    fn write_from_log(&self, database: &Connection, mode: &str) -> Result<bool, HistoryError> {
         self.check_is_ours()?;
+        let mut stamp = self.stamp.lock();
         let outcome = checkpoint(database, mode);
-        self.stamp = stamp_of(&self.handle.lock(), &self.telltale)?;
+        *stamp = stamp_of(&self.handle.lock(), &self.telltale)?;
         Ok(outcome?)
+    }
+}
+
+impl OpenFile {
+    /// Waits for our own readers, writes all of the log into the file, and empties it. Returns false if another reader is
+    /// in the way.
+    pub fn fold_log_in(&mut self, database: &Connection) -> Result<bool, HistoryError> {
+        let _alone = self.welcome.write();
+        self.identity.write_from_log(database, "TRUNCATE")
+    }
+
+    pub fn keep_log_short(&mut self, database: &Connection) -> Result<(), HistoryError> {
+        match self.log.metadata()?.len() {
+            ..=LOG_BYTES => Ok(()),
+            MAX_LOG_BYTES.. if self.welcome.is_locked() && !self.is_being_copied() => {
+                self.fold_log_in(database).map(drop)
+            }
+            _ => self.identity.write_from_log(database, "PASSIVE").map(drop),
+        }
     }
 
     pub fn is_being_copied(&self) -> bool {
-        Arc::strong_count(&self.handle) > 1
+        Arc::strong_count(&self.identity.handle) > 1
+    }
+
+    /// Comes before the connection is closed, and waits for those that are there.
+    pub fn turn_readers_away(&self) {
+        *self.welcome.write() = false;
     }
 
     /// Closes it so that neither it nor a file that has taken its place comes to harm. Returns where it has been put, if it
     /// would otherwise be lost.
     pub fn abandon(self, database: Connection, cause: &HistoryError, now: i64) -> io::Result<Option<PathBuf>> {
+        self.turn_readers_away();
+        let Identity { path, handle, .. } = &*self.identity;
         let _ = database.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
         if matches!(cause, HistoryError::Removed | HistoryError::Replaced) {
             // Wherever it is now, its log has not gone with it.
@@ -181,12 +203,12 @@ impl OpenFile {
             return Ok(None);
         }
         self.log.set_len(0)?;
-        let mut handle = self.handle.lock();
+        let mut handle = handle.lock();
         if !matches!(cause, HistoryError::Replaced) || os::has_a_name(&handle)? {
             return Ok(None);
         }
-        let rescued = self.path.with_extension(format!("replaced-{now}.sqlite"));
-        let mut copy = os::private_file_in(files::directory_of(&self.path))?;
+        let rescued = path.with_extension(format!("replaced-{now}.sqlite"));
+        let mut copy = os::private_file_in(files::directory_of(path))?;
         handle.seek(SeekFrom::Start(0))?;
         io::copy(&mut *handle, copy.as_file_mut())?;
         copy.as_file().sync_all()?;

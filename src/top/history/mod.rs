@@ -5,6 +5,7 @@ mod cells;
 mod change_list;
 mod changes;
 mod correcting;
+mod door;
 mod file;
 mod headings;
 mod hours;
@@ -29,6 +30,7 @@ use std::path::{Path, PathBuf};
 use rusqlite::{Connection, ErrorCode, params};
 
 pub use self::changes::{ChangeBookmark, FetchedChanges};
+pub use self::door::Door;
 use self::file::OpenFile;
 pub use self::file::{check as check_file, is_backup};
 pub use self::samples::Reading;
@@ -145,7 +147,7 @@ impl History {
 
     /// Does `work`, unless the file has been replaced. A write would then spoil both files.
     pub fn guarded<T, E: From<HistoryError>>(&mut self, work: impl FnOnce(&mut Self) -> Result<T, E>) -> Result<T, E> {
-        self.file.iter().try_for_each(OpenFile::check_is_ours)?;
+        self.file.iter().try_for_each(|file| file.identity.check_is_ours())?;
         let outcome = work(self);
         // What has been committed stands. A fault that lasts is met by the next call.
         let _ = self.file.as_mut().map(|file| file.keep_log_short(&self.database));

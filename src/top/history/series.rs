@@ -23,11 +23,10 @@ struct Sampled {
 
 impl History {
     pub fn series(&self, question: &HistoryQuestion, present: &Present<'_>) -> Result<Series, QueryError> {
-        let is_by_pool = match &question.by[..] {
-            [] => false,
-            [key] if key.eq_ignore_ascii_case("pool") => true,
-            _ => return self.series_of_hours(question, present),
-        };
+        if !question.is_of_samples() {
+            return self.series_of_hours(question, present);
+        }
+        let is_by_pool = !question.by.is_empty();
         let period = question.period.resolve(UsualStart::DayAgo, present.now, self.time_zone())?;
         let now = present.now;
         let tiers = self.sample_tiers();
@@ -45,7 +44,9 @@ impl History {
             now,
         );
 
-        let mut samples = Vec::new();
+        // Samples are large, so they are never copied.
+        let most = steps.count() * if is_by_pool { pools.len() } else { 1 };
+        let mut samples = Vec::with_capacity(most.min(MAX_SAMPLES + steps.count()));
         for together in pools.chunks(if is_by_pool { 1 } else { pools.len().max(1) }) {
             let by: Vec<_> = together.iter().filter(|_| is_by_pool).map(|pool| pool.name.clone()).collect();
             samples.extend(self.samples(together, &steps, now)?.map(|sample| Sample { by: by.clone(), ..sample }));
@@ -53,7 +54,7 @@ impl History {
                 return Err(too_many());
             }
         }
-        samples.sort_by_key(|sample| sample.time);
+        samples.sort_unstable_by(|a, b| (a.time, &a.by).cmp(&(b.time, &b.by)));
         let mut notes = steps.notes(&period, Some(step), last);
         let added_up = if is_by_pool { &[] } else { &question.pools[..] };
         let shared = sharing::among(&self.database, added_up, [steps.since(), steps.until()])?;

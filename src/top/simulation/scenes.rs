@@ -198,8 +198,9 @@ fn a_journal_that_is_full_names_fewer_users_but_keeps_the_pools_hours() {
     }
     world.ask();
     let [by_user, by_pool] = ["user", "pool"].map(|key| world.report([5 * MINUTE, 45 * MINUTE], &[key], &[], 0));
+    let rows: Vec<_> = by_user.rows.iter().collect();
     let seconds: Vec<_> =
-        by_user.rows.iter().map(|row| (&*row.by[0], (3600.0 * row.delivery.hours[1].unwrap()).round())).collect();
+        rows.iter().map(|row| (&*row.by[0], (3600.0 * row.delivery.hours[1].unwrap()).round())).collect();
     assert!(matches!(seconds[..], [("other", 100.0..), ("u0", 7200.0), ("u1", 2400.0..3600.0), ..]), "{seconds:?}");
     assert_eq!(seconds.iter().map(|(_, seconds)| seconds).sum::<f64>(), (3.0 + 19.0 * 1.5) * 2400.0);
     assert_eq!([by_user.complete, by_pool.complete], [false, true]);

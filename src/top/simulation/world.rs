@@ -277,8 +277,9 @@ impl World {
 
     fn compare(&self, pool: usize, report: &UsageReport, times: [i64; 2], must_be_all: bool, context: &str) {
         let seconds = |hours: Option<f64>| 3600.0 * hours.unwrap_or_default();
+        let rows: Vec<_> = report.rows.iter().collect();
         let booked: HashMap<_, _> =
-            report.rows.iter().map(|row| (&*row.by[0], seconds(row.delivery.hours_of(Resource::Cpus)))).collect();
+            rows.iter().map(|row| (&*row.by[0], seconds(row.delivery.hours_of(Resource::Cpus)))).collect();
         let of_pool = seconds(report.total.hours_of(Resource::Cpus));
         assert!(
             (booked.values().sum::<f64>() - of_pool).abs() < 0.01,

@@ -252,7 +252,7 @@ impl JobTally {
             whole,
             has_scheduler_ad,
             flocked: flocked.min(whole.running.saturating_sub(running_here)),
-            groups,
+            groups: groups.into_iter().collect(),
             routed,
             idle_is_estimate: has_parallel_jobs && whole.idle > seen.idle,
         }

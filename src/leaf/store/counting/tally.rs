@@ -118,7 +118,7 @@ impl Tally {
         if !queues.copies.is_empty() || self.groups.is_empty() {
             summary.set_jobs(count_once(&[&queues.copies]).remove(0).by_group);
         }
-        Summary { queues, usage: usage.finish().into(), ..summary }.capped()
+        Summary { queues: queues.into(), usage: usage.finish().into(), ..summary }.capped()
     }
 
     /// Returns what counts each overlap. `claims` and `nodes` are those of the whole pool.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::judge::Judge;
-use super::{doubts, machines, rules, troubles};
+use super::{doubts, in_parts, machines, rules, troubles};
 use crate::classad::{Name, Value, attribute_value};
 use crate::leaf::store::counting::{CapacityChange, FactReader, Share, address_of};
 use crate::leaf::store::{AdKind, Record, Store};
@@ -20,23 +20,28 @@ pub fn scan(store: &Store, inquiry: &CheckInquiry, judge: &mut Judge, now: Insta
         let rules = compiled.iter().zip(&inquiry.rules);
         rules.filter_map(|(rule, source)| rules::apply(rule, source, ads, judge).transpose()).collect()
     };
-    let mut add = |name: &[u8], body| items.push(Item { order: vec![SortKey::text(name)], ..Item::unordered(body) });
-    for slots in machines(&view.machines) {
-        let key = slots[0].machine().unwrap_or_default();
-        let (machine, mut findings) = (label_value(key), capacity_changes(slots, now));
-        for slots in startds(slots).into_values() {
-            let figures: SlotCounts = Share::of(&slots).0.into_iter().map(|(_, figures)| figures).sum();
-            findings.extend(unslotted(&slots, &figures).into_iter().chain(stranded(&slots[0], &figures)));
-            findings.extend(troubles::of_startd(&slots, clock, judge)?);
-            if let Some(identity) = identity(&slots[0]) {
-                add(key, Body::Startd { machine: machine.clone(), identity });
+    let item = |name: &[u8], body| Item { order: vec![SortKey::text(name)], ..Item::unordered(body) };
+    let parts = in_parts(&view.machines, judge, |part, judge| {
+        let mut items = Vec::new();
+        for slots in machines(part, |slot| !compiled.is_empty() || !slot.is_dynamic_slot()) {
+            judge.go_on()?;
+            let key = slots[0].machine().unwrap_or_default();
+            let (machine, mut findings) = (label_value(key), capacity_changes(slots, now));
+            for slots in startds(slots).into_values() {
+                let figures: SlotCounts = Share::of(&slots).0.into_iter().map(|(_, figures)| figures).sum();
+                findings.extend(unslotted(&slots, &figures).into_iter().chain(stranded(&slots[0], &figures)));
+                findings.extend(troubles::of_startd(&slots, clock, judge)?);
+                let startd = identity(&slots[0]).map(|identity| Body::Startd { machine: machine.clone(), identity });
+                items.extend(startd.map(|body| item(key, body)));
             }
+            findings.extend(apply_rules(slots, judge)?);
+            let named = |finding| item(key, Body::Finding(Finding { machine: machine.clone(), ..finding }));
+            items.extend(findings.into_iter().map(named));
         }
-        findings.extend(apply_rules(slots, judge)?);
-        findings
-            .into_iter()
-            .for_each(|finding| add(key, Body::Finding(Finding { machine: machine.clone(), ..finding })));
-    }
+        Ok(items)
+    })?;
+    items.extend(parts.into_iter().flatten());
+    let mut add = |name: &[u8], body| items.push(item(name, body));
     let others = std::mem::take(&mut view.others);
     for ad in others.iter().filter(|ad| !ad.is_absent()) {
         let of_rules = if inquiry.types.is_some() { apply_rules(std::slice::from_ref(ad), judge)? } else { Vec::new() };

@@ -30,7 +30,7 @@ struct Survey {
 impl Survey {
     fn of(part: &[Slots], inquiry: &FitInquiry, judge: &mut Judge) -> Result<Self, String> {
         let (mut survey, mut matcher) = (Self::default(), Matcher::new(&inquiry.job));
-        for slots in machines(part) {
+        for slots in machines(part, |slot| !slot.is_dynamic_slot()) {
             judge.go_on()?;
             if let Some(cause) = why_unsure(slots, &inquiry.job) {
                 survey.unsure.get_or_insert((0, cause)).0 += 1;

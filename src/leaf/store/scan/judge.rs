@@ -3,37 +3,16 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use super::constraint::Constraint;
 use super::doubts::Outcomes;
-use crate::classad::{Attributes, Expr, Filter, Limit, Name, Syntax, Value};
+use crate::classad::{Attributes, Expr, Limit, Name, Syntax, Value};
 use crate::leaf::store::counting::use_of;
-use crate::leaf::store::packed::BoundName;
 use crate::leaf::store::{AdKind, Record};
 use crate::model::summary::{REPEATED_AWAY_FROM_HOME, schedd_name};
-use crate::query::inquiry::{Item, POOL_ATTRIBUTE, USE_ATTRIBUTE, compile_all};
+use crate::query::inquiry::{Item, POOL_ATTRIBUTE, USE_ATTRIBUTE};
 
 /// After this many ads have run into a costly limit, the fault is taken to be the question's.
 const MAX_COSTLY_FAILURES: usize = 20;
-/// A constraint that reads more is left to the evaluator.
-const MAX_BOUND_NAMES: usize = 64;
-
-pub struct Constraint {
-    pub expr: Expr,
-    pub filter: Filter,
-    /// None for an attribute that no stored ad has.
-    names: Vec<Option<BoundName>>,
-}
-
-impl Constraint {
-    pub fn new(source: Option<&String>) -> Result<Option<Self>, String> {
-        Ok(compile_all("the constraint", source)?.pop().map(|expr| {
-            let filter = Filter::new(&expr);
-            let bind = |name: &Name| {
-                (!name.matches(POOL_ATTRIBUTE) && !name.matches(USE_ATTRIBUTE)).then(|| BoundName::new(name.clone()))
-            };
-            Self { names: filter.names.iter().take(MAX_BOUND_NAMES).map(bind).collect(), filter, expr }
-        }))
-    }
-}
 
 /// An ad with the attributes that it has only in a question.
 struct InPool<'a> {
@@ -143,10 +122,10 @@ impl Judge {
 
     #[inline]
     pub fn accepts(&mut self, constraint: &mut Option<Constraint>, record: &Record) -> Result<bool, String> {
-        let Some(Constraint { expr, filter, names }) = constraint else { return Ok(true) };
-        let value = match filter.decide(|place| names.get_mut(place)?.as_mut()?.value_in(&record.ad)) {
-            Some(truth) if !self.is_repeat(record) => Value::Bool(truth),
-            _ => self.value(expr, record)?,
+        let Some(constraint) = constraint else { return Ok(true) };
+        let value = match self.is_repeat(record) {
+            true => self.value(&constraint.expr, record)?,
+            false => constraint.value_in(record, |expr| self.value(expr, record))?,
         };
         self.outcomes.add(&value);
         Ok(value.truth() == Some(true))

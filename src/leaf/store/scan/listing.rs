@@ -6,9 +6,10 @@ use std::sync::Arc;
 use bytes::Bytes;
 use smallvec::SmallVec;
 
+use super::constraint::Constraint;
 use super::doubts::{self, Use};
-use super::judge::{Constraint, Judge};
-use super::{machines, overlaps};
+use super::judge::Judge;
+use super::{in_parts, machines, overlaps};
 use crate::classad::{
     Expr, MAX_AD_BYTES, MAX_ATTRIBUTES, Name, Syntax, UnaryOp, Value, compare_ignoring_case, is_plain_literal, parse,
 };
@@ -47,18 +48,19 @@ pub fn scan(
     overlaps::leave_out(store, &mut view, left_out, constraint.as_ref().map(|own| &own.expr), &judge);
     let limit = inquiry.limit.map_or(usize::MAX, |limit| limit.try_into().unwrap_or(usize::MAX));
 
-    let (mut best, mut unsortable) = (Best { limit, kept: Vec::new(), is_cut: false }, false);
-    for record in machines(&view.machines).flatten().chain(&view.others) {
-        if judge.accepts(&mut constraint, record)? {
-            let mut order = Order::new();
-            for key in &sort {
-                let key = sort_key(key, record, &mut judge)?;
-                unsortable |= key.is_none();
-                order.push(key.unwrap_or(SortKey::Other));
-            }
-            best.offer((order, record));
-        }
+    let new_best = || Best { limit, keys: &sort, kept: Vec::new(), is_cut: false, has_unsortable: false };
+    let parts = in_parts(&view.machines, &mut judge, |part, judge| {
+        let (mut best, mut constraint) = (new_best(), Constraint::new(inquiry.constraint.as_ref())?);
+        let reads_ads = !sort.is_empty() || constraint.as_ref().is_some_and(|own| !own.is_of_profile);
+        best.look_through(machines(part, |_| reads_ads).flatten(), &mut constraint, judge).map(|()| best)
+    })?;
+    let mut best = new_best();
+    best.look_through(view.others.iter(), &mut constraint, &mut judge)?;
+    for part in parts {
+        best.has_unsortable |= part.has_unsortable;
+        part.kept.into_iter().for_each(|candidate| best.offer(candidate));
     }
+    let unsortable = best.has_unsortable;
     let matches = best.finish().into_iter().rev().map(|(order, record)| (order, Match::Held(record.clone()))).collect();
 
     let values_used = attributes.iter().chain(&sort).map(|expr| (expr, Use::Value));
@@ -87,9 +89,11 @@ type Candidate<'a> = (Order, &'a Arc<Record>);
 /// The first few of many, without sorting the rest.
 struct Best<'a> {
     limit: usize,
+    keys: &'a [Expr],
     kept: Vec<Candidate<'a>>,
     /// The one at `limit` is then known to be too late.
     is_cut: bool,
+    has_unsortable: bool,
 }
 
 fn compare(a: &Candidate<'_>, b: &Candidate<'_>) -> std::cmp::Ordering {
@@ -97,6 +101,36 @@ fn compare(a: &Candidate<'_>, b: &Candidate<'_>) -> std::cmp::Ordering {
 }
 
 impl<'a> Best<'a> {
+    fn look_through(
+        &mut self,
+        records: impl Iterator<Item = &'a Arc<Record>>,
+        constraint: &mut Option<Constraint>,
+        judge: &mut Judge,
+    ) -> Result<(), String> {
+        for record in records {
+            if judge.accepts(constraint, record)?
+                && let Some(order) = self.order_of(record, judge)?
+            {
+                self.offer((order, record));
+            }
+        }
+        Ok(())
+    }
+
+    /// None as soon as its first keys show that it comes too late.
+    fn order_of(&mut self, record: &Record, judge: &mut Judge) -> Result<Option<Order>, String> {
+        let mut order = Order::new();
+        for key in self.keys {
+            let key = sort_key(key, record, judge)?;
+            self.has_unsortable |= key.is_none();
+            order.push(key.unwrap_or(SortKey::Other));
+            if self.is_cut && order[..] > self.kept[self.limit].0[..order.len()] {
+                return Ok(None);
+            }
+        }
+        Ok(Some(order))
+    }
+
     fn offer(&mut self, candidate: Candidate<'a>) {
         if self.is_cut && compare(&candidate, &self.kept[self.limit]).is_gt() {
             return;

@@ -1,6 +1,7 @@
 //! Answers inquiries from a view of the store. It holds no lock while it works.
 
 mod check;
+mod constraint;
 mod doubts;
 mod fit;
 mod judge;
@@ -82,10 +83,10 @@ impl Store {
 }
 
 /// Shares the machines of a large pool among the cores.
-fn in_parts<T: Send>(
-    all: &[Slots],
+fn in_parts<'a, T: Send>(
+    all: &'a [Slots],
     judge: &mut Judge,
-    work: impl Fn(&[Slots], &mut Judge) -> Result<T, String> + Sync,
+    work: impl Fn(&'a [Slots], &mut Judge) -> Result<T, String> + Sync,
 ) -> Result<Vec<T>, String> {
     static THREADS: LazyLock<usize> =
         LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS));
@@ -108,8 +109,9 @@ fn in_parts<T: Send>(
     })
 }
 
-/// A scan spends most of its time waiting for memory, so the ads of several machines are fetched at once.
-fn machines(all: &[Slots]) -> impl Iterator<Item = &[Arc<Record>]> {
+/// A scan spends most of its time waiting for memory, so the ads of several machines are fetched at once. That is
+/// done only for the slots whose ad `is_read`.
+fn machines(all: &[Slots], is_read: impl Fn(&Record) -> bool) -> impl Iterator<Item = &[Arc<Record>]> {
     const AHEAD: usize = 128;
     let mut fetched = 0;
     all.iter().enumerate().map(move |(at, slots)| {
@@ -121,7 +123,8 @@ fn machines(all: &[Slots]) -> impl Iterator<Item = &[Arc<Record>]> {
             }
             let next = || all[from..fetched].iter().flat_map(|slots| slots.iter());
             black_box(next().fold(false, |all, slot| all ^ slot.facts_are_watched));
-            black_box(next().fold(0, |all, slot| all ^ slot.ad.prefetch()));
+            black_box(next().fold(false, |all, slot| all ^ slot.is_dynamic_slot()));
+            black_box(next().filter(|slot| is_read(slot)).fold(0, |all, slot| all ^ slot.ad.prefetch()));
         }
         &slots[..]
     })

@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::constraint::Constraint;
 use super::doubts::{self, Use};
-use super::judge::{Constraint, Judge};
+use super::judge::Judge;
 use super::rows::{Key, PARTITION, Splitter};
 use super::{in_parts, machines, overlaps};
 use crate::classad::{Expr, Name};
@@ -152,7 +153,8 @@ pub fn scan(
     judge.repeats = inquiry.sums.as_ref().map(|sums| sums.repeats.clone()).unwrap_or_default();
     let has_repeats = view.others.iter().any(|record| judge.is_repeat(record));
 
-    let parts = in_parts(&view.machines, judge, |part, judge| counter.count(machines(part), judge))?;
+    let reads_ads = counter.uses().next().is_some() || constraint.as_ref().is_some_and(|own| !own.is_of_profile);
+    let parts = in_parts(&view.machines, judge, |part, judge| counter.count(machines(part, |_| reads_ads), judge))?;
     let of_others = counter.count([&view.others[..]].into_iter(), judge)?;
     let Table { total, rows, rows_overlap, absent } =
         parts.into_iter().rev().fold(of_others, |all, own| own.joined(all));

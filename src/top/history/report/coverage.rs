@@ -19,7 +19,7 @@ const SLACK_SHARE: f64 = 0.0001;
 const MAX_CELLS: usize = 2_000_000;
 
 /// What there is of one pool in one step. A shard's time counts for its share.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct Covered {
     pub whole_ms: f64,
     /// Of the shard that has most, with the time in which it was filling.
@@ -73,11 +73,25 @@ impl std::iter::Sum for Covered {
     }
 }
 
+/// What there is of one pool in each step. Most steps are like the one before, so only the others are kept.
+pub struct Timeline(Box<[(usize, Covered)]>);
+
+impl Timeline {
+    fn new(steps: Vec<Covered>) -> Self {
+        let mut firsts: Vec<_> = steps.into_iter().enumerate().collect();
+        firsts.dedup_by_key(|(_, covered)| *covered);
+        Self(firsts[..].into())
+    }
+
+    pub fn at(&self, step: usize) -> Covered {
+        self.0[self.0.partition_point(|(first, _)| *first <= step) - 1].1
+    }
+}
+
 pub struct Coverage {
     /// In the order of their names.
     pub pools: Vec<String>,
-    /// For each pool, each step.
-    pub covered: Vec<Vec<Covered>>,
+    pub covered: Vec<Timeline>,
     /// Of each step.
     lengths_ms: Vec<f64>,
     /// No pool with data was left out by the question.
@@ -126,24 +140,24 @@ impl Coverage {
                 "pools times steps is over the limit of {MAX_CELLS}; take a longer step"
             )));
         }
-        let row = |name: &String| {
+        let mut by_pool = HashMap::<_, Vec<_>>::new();
+        spans.iter().for_each(|(pool, span)| by_pool.entry(pool).or_default().push(span));
+        let timeline = |name: &String| {
             let is_due = |end: i64| {
                 due.contains(name) && (!asked.is_empty() || firsts.get(name).is_none_or(|&first| first < end))
             };
-            steps.bounds[1..].iter().map(|&end| Covered { is_due: is_due(end), ..Covered::default() }).collect()
-        };
-        let mut covered: BTreeMap<_, Vec<_>> = names.into_iter().map(|name| (name.clone(), row(name))).collect();
-        let mut by_shard = HashMap::new();
-        for (pool, span) in spans {
-            let Some(covered) = covered.get_mut(pool) else { continue };
-            for (place, ms) in overlaps(span, steps, present.now) {
-                let booked_ms = by_shard.entry((pool, span.shard.index, place)).or_default();
-                *booked_ms += ms;
-                covered[place].add(span, ms, *booked_ms);
+            let blank = |&end: &i64| Covered { is_due: is_due(end), ..Covered::default() };
+            let (mut covered, mut by_shard) = (steps.bounds[1..].iter().map(blank).collect::<Vec<_>>(), HashMap::new());
+            for span in by_pool.get(name).into_iter().flatten() {
+                for (place, ms) in overlaps(span, steps, present.now) {
+                    let booked_ms = by_shard.entry((span.shard.index, place)).or_default();
+                    *booked_ms += ms;
+                    covered[place].add(span, ms, *booked_ms);
+                }
             }
-        }
-        covered.retain(|_, covered| covered.iter().any(|step| step.is_due));
-        let (pools, covered) = covered.into_iter().unzip();
+            covered.iter().any(|step| step.is_due).then(|| (name.clone(), Timeline::new(covered)))
+        };
+        let (pools, covered) = names.into_iter().filter_map(timeline).unzip();
         let lengths_ms = steps.bounds.array_windows().map(|[start, end]| 1000.0 * (end - start) as f64).collect();
         Ok(Self { pools, covered, lengths_ms, has_all_pools })
     }
@@ -153,7 +167,7 @@ impl Coverage {
         let steps = step.map_or(0..self.lengths_ms.len(), |step| step..step + 1);
         let length_ms = self.lengths_ms[steps.clone()].iter().sum();
         let pools = &self.covered[pool.map_or(0..self.pools.len(), |pool| pool..pool + 1)];
-        let each = pools.iter().map(|own| own[steps.clone()].iter().copied().sum::<Covered>());
+        let each = pools.iter().map(|own| steps.clone().map(|step| own.at(step)).sum::<Covered>());
         let due: Vec<_> = each.filter(|covered| covered.is_due).collect();
         let shares: f64 = due.iter().map(|covered| share(covered.whole_ms, length_ms)).sum();
         (due.iter().copied().sum(), shares.abs() / due.len().max(1) as f64)

@@ -4,9 +4,12 @@ mod coverage;
 mod doubts;
 mod keys;
 mod overlaps;
+mod rows;
 mod tally;
 #[cfg(test)]
 mod tests;
+
+use std::sync::Arc;
 
 use self::coverage::Coverage;
 use self::doubts::Doubts;
@@ -28,7 +31,7 @@ use crate::top::books::Tiers;
 const MAX_NOTES_OF_OVERLAPS: usize = 10;
 
 /// The steps of a period, and what there is of them.
-struct Layout {
+pub struct Layout {
     tiers: Tiers,
     steps: Steps,
     coverage: Coverage,
@@ -52,20 +55,19 @@ impl History {
         let keys = Keys::new(&self.database, &question.by, present)?;
         let step = period.step.map(|_| steps::choose(&period, None, &self.hour_tiers(), period.since, now));
         let layout = self.lay_out(&period, step, period.since, &question.pools, present)?;
-        let (Layout { steps, coverage, doubts, .. }, mut notes) = (&layout, layout.notes.clone());
+        let (Layout { steps, coverage, doubts, .. }, mut notes) = (&*layout, layout.notes.clone());
         let is_open = period.until.is_some_and(|until| until > now);
         notes.extend(
             is_open.then(|| format!("the period has not ended, so this is up to {}", time_in(now, &period.zone))),
         );
         let times = [steps.since(), steps.until()].map(|second| 1000 * second);
-        let tally = Tally::read(&self.database, &keys, &layout, Unit::Hours, present)?;
-        let rows = if question.by.is_empty() && step.is_none() { Vec::new() } else { tally.rows() };
+        let tally = Tally::read(&self.database, keys, layout.clone(), Unit::Hours, present)?;
         if !tally.folded.is_empty() {
             let pools: Vec<_> = tally.folded.iter().map(|&pool| coverage.pools[pool].as_str()).collect();
             notes.push(in_pools(&pools, "there was too much to keep by name, so some hours are only in the row other"));
         }
         let complete = notes.is_empty() && coverage.is_whole() && !doubts.spoil(None, times);
-        notes.extend(coverage.notes(keys.book == Book::Holders));
+        notes.extend(coverage.notes(tally.keys.book == Book::Holders));
         notes.extend(tally.set_apart.iter().take(MAX_NOTES_OF_OVERLAPS).map(|(pool, relation, other)| {
             let note = match relation {
                 Relation::Twin => format!("some slots were in {other} too, and their hours count once across pools"),
@@ -83,7 +85,7 @@ impl History {
             has_steps: step.is_some(),
             complete,
             total: tally.total(),
-            rows,
+            rows: if question.by.is_empty() && step.is_none() { Vec::new().into() } else { rows::of(tally) },
             pools: coverage.by_pool(),
             notes,
         })
@@ -100,22 +102,24 @@ impl History {
         let first = coverage::first_seconds(&self.database)?.into_values().min().unwrap_or(now).max(period.since);
         let step = steps::choose(&period, question.samples, &self.hour_tiers(), first, now);
         let layout = self.lay_out(&period, Some(step), first, &question.pools, present)?;
-        let (Layout { steps, coverage, doubts, lacks_rows, .. }, mut notes) = (&layout, layout.notes.clone());
-        let is_across_pools = keys.pool_at.is_none();
+        let (Layout { steps, coverage, doubts, lacks_rows, .. }, mut notes) = (&*layout, layout.notes.clone());
+        let Keys { book, pool_at, .. } = keys;
+        let is_across_pools = pool_at.is_none();
         let may_count_twice: Vec<_> =
             (0..steps.count()).map(|step| is_across_pools && coverage.may_count_twice(Some(step))).collect();
-        let rows = Tally::read(&self.database, &keys, &layout, Unit::Mean, present)?.rows();
+        let rows = rows::of(Tally::read(&self.database, keys, layout.clone(), Unit::Mean, present)?);
         if rows.len() > MAX_SAMPLES {
             return Err(too_many());
         }
         notes.extend(doubts.notes([steps.since(), steps.until()].map(|second| 1000 * second), &period));
-        let samples = rows.into_iter().filter(|row| row.delivery.hours != [None; 4]).map(|row| {
+        let mut samples = Vec::with_capacity(rows.len());
+        samples.extend(rows.iter().filter(|row| row.delivery.hours != [None; 4]).map(|row| {
             let whole = |mean: Option<f64>| mean.map(|mean| mean.round() as u64);
-            let capacity = whole(row.delivery.capacity_core_hours).filter(|_| keys.book == Book::Machines);
+            let capacity = whole(row.delivery.capacity_core_hours).filter(|_| book == Book::Machines);
             let claimed = Resource::ALL.map(|resource| whole(row.delivery.hours_of(resource)));
             let measures = FigureValues { claimed, capacity, ..FigureValues::default() };
             let coverage = row.delivery.coverage;
-            let pool = keys.pool_at.map(|place| row.by[place].as_str());
+            let pool = pool_at.map(|place| row.by[place].as_str());
             let is_in_doubt = *lacks_rows
                 || may_count_twice[steps.place(row.since.midpoint(row.until))]
                 || doubts.spoil(pool, [row.since, row.until].map(|second| 1000 * second));
@@ -127,7 +131,7 @@ impl History {
                 coverage,
                 measures,
             }
-        });
+        }));
         Ok(Series {
             failure: None,
             by: question.by.clone(),
@@ -135,7 +139,7 @@ impl History {
             until: steps.until(),
             step: step.seconds(),
             zone: period.zone.clone(),
-            samples: samples.collect(),
+            samples,
             notes,
         })
     }
@@ -156,7 +160,7 @@ impl History {
         first: i64,
         pools: &[String],
         present: &Present<'_>,
-    ) -> Result<Layout, QueryError> {
+    ) -> Result<Arc<Layout>, QueryError> {
         let now = present.now;
         let end = period.until.unwrap_or(present.now).min(present.now).max(period.since);
         let tiers = self.hour_tiers();
@@ -179,6 +183,6 @@ impl History {
             );
         }
         let presence = Presence::new(spans, coverage::first_seconds(&self.database)?);
-        Ok(Layout { tiers, steps, coverage, presence, doubts, lacks_rows, notes })
+        Ok(Arc::new(Layout { tiers, steps, coverage, presence, doubts, lacks_rows, notes }))
     }
 }

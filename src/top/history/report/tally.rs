@@ -1,20 +1,22 @@
 //! Adds up sheets into the rows of a report.
 
 use std::collections::{BTreeSet, HashMap};
+use std::hash::BuildHasher;
+use std::sync::Arc;
 
 use foldhash::fast::RandomState;
+use hashbrown::HashTable;
 use rusqlite::Connection;
 
 use super::Layout;
-use super::coverage::{Coverage, Covered};
+use super::coverage::Covered;
 use super::keys::{Filed, Filing, Keys};
 use super::overlaps::Shares;
 use crate::model::counters::TICK_MS;
 use crate::model::journal::Book;
 use crate::model::summary::{Gap, Links, REMOVED, Relation, Resource};
-use crate::query::{Delivery, QueryError, ReportRow};
+use crate::query::{Delivery, QueryError};
 use crate::top::books::{ALL_POOLS, Cell};
-use crate::top::history::steps::Steps;
 use crate::top::history::{Present, cells};
 
 const MAX_ROWS: usize = 200_000;
@@ -49,8 +51,8 @@ struct Sum {
     claimed: [f64; 4],
     capacity: f64,
     cores_in_pilots: f64,
-    /// Only for its peak.
-    highest: Cell,
+    peak: u64,
+    peak_time: i64,
     pool: Sole,
     heading: Sole,
 }
@@ -78,7 +80,9 @@ impl Entry<'_> {
 
 impl Sum {
     fn add(&mut self, entry @ Entry { pool, heading, cell, shares, .. }: &Entry<'_>, is_across_pools: bool) {
-        self.highest.reach(cell.peak, cell.peak_time);
+        let mut highest = Cell { peak: self.peak, peak_time: self.peak_time, ..Cell::default() };
+        highest.reach(cell.peak, cell.peak_time);
+        (self.peak, self.peak_time) = (highest.peak, highest.peak_time);
         let weight = entry.weight(is_across_pools);
         if let Some((pool, heading)) = pool.zip(*heading).filter(|_| weight > 0.0 || shares.in_pilots > 0.0) {
             self.cores_in_pilots += entry.weight * shares.in_pilots * cell.claimed.cpus as f64;
@@ -93,62 +97,70 @@ impl Sum {
 }
 
 /// A step, a pool if rows are by pool, and a place among the values of a [`Filing`].
-type RowKey = (u32, Option<u32>, u32);
+pub type RowKey = (u32, Option<u32>, u32);
 
 #[derive(Default)]
-struct Rows {
-    sums: Vec<(RowKey, Sum)>,
-    numbers: HashMap<RowKey, usize, RandomState>,
+struct Sums {
+    all: Vec<(RowKey, Sum)>,
+    numbers: HashTable<u32>,
+    seed: RandomState,
     /// For each place among the values, the row that was added to last. As a rule it is the next too.
     last: Vec<Option<u32>>,
 }
 
-impl Rows {
+impl Sums {
+    fn number_of(&self, key: RowKey) -> Option<u32> {
+        self.numbers.find(self.seed.hash_one(key), |&number| self.all[number as usize].0 == key).copied()
+    }
+
     fn sum(&mut self, key @ (_, _, place): RowKey) -> &mut Sum {
-        let last = &mut self.last[place as usize];
-        let number = last.map(|last| last as usize).filter(|&last| self.sums[last].0 == key).unwrap_or_else(|| {
-            *self.numbers.entry(key).or_insert_with(|| {
-                self.sums.push((key, Sum::default()));
-                self.sums.len() - 1
-            })
+        let last = self.last[place as usize].filter(|&last| self.all[last as usize].0 == key);
+        let number = last.or_else(|| self.number_of(key)).unwrap_or_else(|| {
+            let (number, Self { all, numbers, seed, .. }) = (self.all.len() as u32, &mut *self);
+            all.push((key, Sum::default()));
+            let hash_of = |own: &u32| seed.hash_one(all[*own as usize].0);
+            numbers.insert_unique(hash_of(&number), number, hash_of);
+            number
         });
-        *last = Some(number as u32);
-        &mut self.sums[number].1
+        self.last[place as usize] = Some(number);
+        &mut self.all[number as usize].1
     }
 }
 
-pub struct Tally<'a> {
-    keys: &'a Keys,
-    steps: &'a Steps,
-    coverage: &'a Coverage,
-    layout: &'a Layout,
+pub struct Tally {
+    pub keys: Keys,
+    pub layout: Arc<Layout>,
     unit: Unit,
-    filing: Filing,
+    pub filing: Filing,
     total: Sum,
-    /// By step and by pool, as in a [`RowKey`].
-    capacities: HashMap<(u32, Option<u32>), f64, RandomState>,
-    rows: Rows,
+    /// For each pool, or for all together, each step.
+    capacities: Vec<f64>,
+    sums: Sums,
     /// The pools in which some hours are of holders that were too many to name.
     pub folded: BTreeSet<usize>,
     /// The pools in which some hours count in another, each with that.
     pub set_apart: BTreeSet<(usize, Relation, String)>,
 }
 
-impl<'a> Tally<'a> {
+impl Tally {
     pub fn read(
         database: &Connection,
-        keys: &'a Keys,
-        layout @ Layout { steps, coverage, .. }: &'a Layout,
+        keys: Keys,
+        layout: Arc<Layout>,
         unit: Unit,
         present: &Present<'_>,
     ) -> Result<Self, QueryError> {
-        let (filing, total, capacities, rows, folded, set_apart) = Default::default();
-        let tally = Self { keys, steps, coverage, layout, unit, filing, total, capacities, rows, folded, set_apart };
+        let (filing, total, capacities, sums, folded, set_apart) = Default::default();
+        let tally = Self { keys, layout, unit, filing, total, capacities, sums, folded, set_apart };
+        let (keys, Layout { steps, coverage, .. }) = (&tally.keys, &*tally.layout);
+        if keys.names.is_empty() && tally.scopes().nth(MAX_ROWS).is_some() {
+            return Err(too_many_rows());
+        }
         let is_across_pools = keys.pool_at.is_none();
         let scope = |entry: &Entry<'_>| (entry.step as u32, keys.pool_at.and(entry.pool).map(|pool| pool as u32));
 
         let mut total = Sum::default();
-        let mut capacities = HashMap::default();
+        let mut capacities = vec![0.0; steps.count() * if is_across_pools { 1 } else { coverage.pools.len().max(1) }];
         let mut set_apart = BTreeSet::new();
         tally.visit(database, Book::Machines, &Filing::new(database, Book::Machines, &[], present)?, |_, entry| {
             total.add(entry, true);
@@ -157,23 +169,29 @@ impl<'a> Tally<'a> {
                 set_apart
                     .extend(links.iter().find(is_here).map(|(relation, other)| (pool, relation, other.to_owned())));
             }
-            *capacities.entry(scope(entry)).or_default() += entry.weight(is_across_pools) * entry.cell.capacity as f64;
+            if entry.pool.is_some() {
+                capacities[tally.place_of(scope(entry))] += entry.weight(is_across_pools) * entry.cell.capacity as f64;
+            }
             true
         })?;
 
         let filing = Filing::new(database, keys.book, &keys.names, present)?;
-        let mut rows = Rows { last: vec![None; filing.values.len()], ..Rows::default() };
+        let mut sums = Sums { last: vec![None; filing.values.len()], ..Sums::default() };
         let mut folded = BTreeSet::new();
         tally.visit(database, keys.book, &filing, |place, entry| {
             folded.extend(entry.pool.filter(|_| entry.is_folded));
             if entry.pool.is_some() || keys.pool_at.is_none() {
                 let (step, pool) = scope(entry);
-                rows.sum((step, pool, place)).add(entry, is_across_pools);
+                sums.sum((step, pool, place)).add(entry, is_across_pools);
             }
-            rows.sums.len() <= MAX_ROWS
+            sums.all.len() <= MAX_ROWS
         })?;
-        let tally = Self { filing, total, capacities, rows, folded, set_apart, ..tally };
-        if keys.names.is_empty() && tally.scopes().nth(MAX_ROWS).is_some() { Err(too_many_rows()) } else { Ok(tally) }
+        Ok(Self { filing, total, capacities, sums, folded, set_apart, ..tally })
+    }
+
+    /// Among the capacities.
+    fn place_of(&self, (step, pool): (u32, Option<u32>)) -> usize {
+        pool.unwrap_or_default() as usize * self.layout.steps.count() + step as usize
     }
 
     /// `take` is given the place of each cell's values, and returns whether there is room for more.
@@ -186,18 +204,18 @@ impl<'a> Tally<'a> {
     ) -> Result<(), QueryError> {
         let sql = "SELECT time, pool, cells FROM sheets WHERE book = ? AND step = ? AND time >= ? AND time < ?
             AND pool IN (SELECT value FROM json_each(?)) IS TRUE";
-        let across = self.coverage.has_all_pools.then_some(ALL_POOLS);
-        let wanted =
-            serde_json::Value::from_iter(self.coverage.pools.iter().map(String::as_str).chain(across)).to_string();
+        let across = self.layout.coverage.has_all_pools.then_some(ALL_POOLS);
+        let wanted = serde_json::Value::from_iter(self.layout.coverage.pools.iter().map(String::as_str).chain(across))
+            .to_string();
         let mut select = database.prepare_cached(sql)?;
-        for [tier, since, until] in self.steps.rows(&self.layout.tiers) {
+        for [tier, since, until] in self.layout.steps.rows(&self.layout.tiers) {
             let mut sheets = select.query((book as i64, tier, since, until, &wanted))?;
             while let Some(sheet) = sheets.next()? {
                 let (time, name): (i64, String) = (sheet.get(0)?, sheet.get(1)?);
-                let step = self.steps.place(time);
-                let pool = self.coverage.pools.binary_search(&name).ok();
+                let step = self.layout.steps.place(time);
+                let pool = self.layout.coverage.pools.binary_search(&name).ok();
                 let over_ms = match (self.unit, pool) {
-                    (Unit::Mean, Some(pool)) => self.coverage.covered[pool][step].booked_ms.max(1.0),
+                    (Unit::Mean, Some(pool)) => self.layout.coverage.covered[pool].at(step).booked_ms.max(1.0),
                     _ => MS_IN_AN_HOUR,
                 };
                 let weight = TICK_MS as f64 / over_ms;
@@ -229,56 +247,43 @@ impl<'a> Tally<'a> {
     }
 
     pub fn total(&self) -> Delivery {
-        self.delivery(&self.total, 0, self.total.capacity, self.coverage.of(None, None), None)
+        self.delivery(&self.total, 0, self.total.capacity, self.layout.coverage.of(None, None), None)
     }
 
-    /// Where the keys are known beforehand, a time without data has a row too.
-    pub fn rows(&self) -> Vec<ReportRow> {
-        let mut scopes = HashMap::<_, _, RandomState>::default();
-        let mut row = |(step, pool): (u32, Option<u32>), mut by: Vec<String>, sum: &Sum| {
-            let at = step as usize;
-            let pool_at = pool.map(|pool| pool as usize);
-            let covered = *scopes.entry((step, pool)).or_insert_with(|| self.coverage.of(pool_at, Some(at)));
-            let shared = self.capacities.get(&(step, pool)).copied().unwrap_or_default();
-            let capacity = if self.keys.book == Book::Machines { sum.capacity } else { shared };
-            if let Some((place, pool)) = self.keys.pool_at.zip(pool_at) {
-                by.insert(place, self.coverage.pools[pool].clone());
-            }
-            let mut delivery = self.delivery(sum, self.keys.names.len(), capacity, covered, Some(at));
-            // Users who were forgotten share a name, but no peak.
-            if sum.heading == Sole::Several && by.iter().any(|value| value == REMOVED) {
-                delivery.peak_cpus = None;
-                delivery.peak_time = None;
-            }
-            ReportRow { since: self.steps.dates[at], until: self.steps.dates[at + 1], by, delivery }
-        };
-        let values =
-            |place: u32| self.keys.names.iter().map(move |name| self.filing.values[place as usize].value(name).into());
-        let mut rows: Vec<_> = match self.keys.names.is_empty() {
-            true => {
-                let sum = |(step, pool)| {
-                    self.rows.numbers.get(&(step, pool, 0)).map(|&number| self.rows.sums[number].1).unwrap_or_default()
-                };
-                self.scopes().map(|scope| row(scope, Vec::new(), &sum(scope))).collect()
-            }
-            false => {
-                // A peak without hours is no row.
-                let used = self.rows.sums.iter().filter(|(_, sum)| sum.pool != Sole::None);
-                used.map(|&((step, pool, place), ref sum)| row((step, pool), values(place).collect(), sum)).collect()
-            }
-        };
-        rows.sort_unstable_by(|a, b| (a.since, &a.by).cmp(&(b.since, &b.by)));
-        rows
+    /// `scope` is what there is of the pools that the row could be in.
+    pub fn delivery_of(&self, key @ (step, pool, place): RowKey, scope: (Covered, f64)) -> Delivery {
+        let sum = self.sums.number_of(key).map(|number| self.sums.all[number as usize].1).unwrap_or_default();
+        let shared = self.capacities[self.place_of((step, pool))];
+        let capacity = if self.keys.book == Book::Machines { sum.capacity } else { shared };
+        let delivery = self.delivery(&sum, self.keys.names.len(), capacity, scope, Some(step as usize));
+        // Users who were forgotten share a name, but no peak.
+        match sum.heading == Sole::Several && self.values_of(place).any(|value| value == REMOVED) {
+            true => Delivery { peak_cpus: None, peak_time: None, ..delivery },
+            false => delivery,
+        }
+    }
+
+    /// One for each key but the pool.
+    pub fn values_of(&self, place: u32) -> impl Iterator<Item = &str> {
+        self.keys.names.iter().map(move |name| self.filing.values[place as usize].value(name))
+    }
+
+    /// Where the keys are known beforehand, a time without data has a row too. A peak without hours is no row.
+    pub fn row_keys(&self) -> Vec<RowKey> {
+        match self.keys.names.is_empty() {
+            true => self.scopes().map(|(step, pool)| (step, pool, 0)).collect(),
+            false => self.sums.all.iter().filter(|(_, sum)| sum.pool != Sole::None).map(|(key, _)| *key).collect(),
+        }
     }
 
     fn scopes(&self) -> impl Iterator<Item = (u32, Option<u32>)> {
         let of_step = |step: usize| {
-            let due = (0..).zip(&self.coverage.covered).filter(move |(_, own)| own[step].is_due);
+            let due = (0..).zip(&self.layout.coverage.covered).filter(move |(_, own)| own.at(step).is_due);
             let pools: Vec<_> =
                 if self.keys.pool_at.is_some() { due.map(|(pool, _)| Some(pool)).collect() } else { vec![None] };
             pools.into_iter().map(move |pool| (step as u32, pool))
         };
-        (0..self.steps.count()).flat_map(of_step)
+        (0..self.layout.steps.count()).flat_map(of_step)
     }
 
     /// `scope` is what there is of the pools that the row could be in, and `tags` the number of its keys but the pool.
@@ -288,7 +293,7 @@ impl<'a> Tally<'a> {
             return Delivery::default();
         }
         let own = match (sum.pool, step) {
-            (Sole::One(pool), Some(step)) => self.coverage.covered[pool as usize][step],
+            (Sole::One(pool), Some(step)) => self.layout.coverage.covered[pool as usize].at(step),
             _ => covered,
         };
         let is_by_holder = tags > 0 && self.keys.book == Book::Holders;
@@ -301,14 +306,14 @@ impl<'a> Tally<'a> {
         // Peaks are kept for single tags, in each pool and in all of them together.
         let is_in_one_pool = sum.pool != Sole::Several;
         let is_one_heading = is_in_one_pool && sum.heading != Sole::Several && !own.is_sharded;
-        let is_kept = is_one_heading || (tags <= 1 && (is_in_one_pool || self.coverage.has_all_pools));
-        let peak_cpus = (is_kept && hours[Resource::Cpus as usize].is_some()).then_some(sum.highest.peak);
+        let is_kept = is_one_heading || (tags <= 1 && (is_in_one_pool || self.layout.coverage.has_all_pools));
+        let peak_cpus = (is_kept && hours[Resource::Cpus as usize].is_some()).then_some(sum.peak);
         Delivery {
             hours,
             pilot_core_hours: hours[Resource::Cpus as usize].map(|_| sum.cores_in_pilots),
             capacity_core_hours: (capacity > 0.0 || !covered.unknown.contains(Gap::CpusClaimed)).then_some(capacity),
             peak_cpus,
-            peak_time: peak_cpus.filter(|&peak| peak > 0).map(|_| sum.highest.peak_time / 1000),
+            peak_time: peak_cpus.filter(|&peak| peak > 0).map(|_| sum.peak_time / 1000),
             coverage,
         }
     }

@@ -1,6 +1,6 @@
 //! Tables, which the parameters `find`, `sort` and `page` steer.
 
-use std::borrow::Cow;
+use std::borrow::{Borrow, Cow};
 use std::cmp::Ordering;
 use std::rc::Rc;
 
@@ -24,6 +24,25 @@ enum Content<'a, R> {
     Number(Read<'a, R, Option<f64>>, fn(f64) -> String),
     /// It has only its markup.
     Opaque,
+}
+
+/// What a row is sorted by.
+enum SortKey {
+    Text(Box<str>),
+    Number(f64),
+    Unknown,
+}
+
+impl SortKey {
+    /// What is unknown comes last either way, and `pool2` before `pool10`.
+    fn compare(&self, other: &Self, is_downwards: bool) -> Ordering {
+        let turned = |order: Ordering| if is_downwards { order.reverse() } else { order };
+        match (self, other) {
+            (Self::Text(a), Self::Text(b)) => turned(alphanumeric_sort::compare_str(a, b)),
+            (Self::Number(a), Self::Number(b)) => turned(a.total_cmp(b)),
+            (a, b) => matches!(a, Self::Unknown).cmp(&matches!(b, Self::Unknown)),
+        }
+    }
 }
 
 pub struct Column<'a, R> {
@@ -105,18 +124,11 @@ impl<'a, R: 'a> Column<'a, R> {
         html! { td class=[self.class] data-label=[self.is_number().then(|| self.title.to_lowercase())] { (content) } }
     }
 
-    /// What is unknown comes last either way, and `pool2` before `pool10`.
-    fn compare(&self, [a, b]: [&R; 2], is_downwards: bool) -> Ordering {
-        let turned = |order: Ordering| if is_downwards { order.reverse() } else { order };
+    fn key_of(&self, row: &R) -> SortKey {
         match &self.content {
-            Content::Text(read) => {
-                turned(alphanumeric_sort::compare_str(read(a).to_lowercase(), read(b).to_lowercase()))
-            }
-            Content::Number(read, _) => match (read(a), read(b)) {
-                (Some(a), Some(b)) => turned(a.total_cmp(&b)),
-                (a, b) => b.is_some().cmp(&a.is_some()),
-            },
-            Content::Opaque => Ordering::Equal,
+            Content::Text(read) => SortKey::Text(read(row).to_lowercase().into()),
+            Content::Number(read, _) => read(row).map_or(SortKey::Unknown, SortKey::Number),
+            Content::Opaque => SortKey::Unknown,
         }
     }
 
@@ -187,25 +199,42 @@ impl<'a, R> Table<'a, R> {
     }
 
     /// The page of the rows that the link asks for. Those that it does not tell apart stay in their order.
-    pub fn browsed(&self, link: &Link, anchor: &str, usual_sort: &str, mut rows: Vec<R>) -> Markup {
+    pub fn browsed(&self, link: &Link, anchor: &str, usual_sort: &str, rows: Vec<R>) -> Markup {
+        self.browsed_by_place(link, anchor, usual_sort, rows.len(), |place| &rows[place])
+    }
+
+    /// The same for `all` rows that are made when they are read. Only those of the page are held together.
+    pub fn browsed_by_place<Made: Borrow<R>>(
+        &self,
+        link: &Link,
+        anchor: &str,
+        usual_sort: &str,
+        all: usize,
+        row_at: impl Fn(usize) -> Made,
+    ) -> Markup {
+        let mut rows: Vec<_> = (0..all).collect();
         let (sort, find) = (link.get("sort").unwrap_or(usual_sort), link.get("find").map(str::trim));
         if let Some(find) = find.map(as_found) {
-            rows.retain(|row| self.texts(row).any(|text| as_found(&text).contains(&find)));
+            rows.retain(|&place| self.texts(row_at(place).borrow()).any(|text| as_found(&text).contains(&find)));
         }
         let is_meant = |column: &&Column<'_, R>| {
             [&column.key, &column.title].iter().any(|own| own.eq_ignore_ascii_case(sort.trim_start_matches('-')))
         };
         let column = self.columns.iter().filter(|column| !column.key.is_empty()).find(is_meant);
         if let Some(column) = column {
-            rows.sort_by(|a, b| column.compare([a, b], sort.starts_with('-')));
+            let mut keyed: Vec<_> = rows.iter().map(|&place| (column.key_of(row_at(place).borrow()), place)).collect();
+            keyed.sort_unstable_by(|(a, first), (b, second)| {
+                a.compare(b, sort.starts_with('-')).then(first.cmp(second))
+            });
+            rows = keyed.into_iter().map(|(_, place)| place).collect();
         }
         let page = page_of(link).min(rows.len().saturating_sub(1) / PAGE_ROWS);
-        let shown = rows.chunks(PAGE_ROWS).nth(page).unwrap_or_default();
+        let shown: Vec<_> = rows.iter().skip(page * PAGE_ROWS).take(PAGE_ROWS).map(|&place| row_at(place)).collect();
         let has_more = rows.len() > (page + 1) * PAGE_ROWS;
         html! {
             @if column.is_none() && !sort.is_empty() { p.note { "There is no column “" (sort) "” to sort by." } }
             @if let Some(find) = find { p.quiet { "Rows with “" (find) "” in them: " (count(rows.len() as u64)) "." @if self.total.is_some() { " The total is of all rows." } } }
-            @if !rows.is_empty() || self.total.is_some() { (self.draw(shown, Some((link, anchor, sort)))) }
+            @if !rows.is_empty() || self.total.is_some() { (self.draw(&shown, Some((link, anchor, sort)))) }
             (pager(link, anchor, page, shown.len(), has_more, Some(rows.len())))
         }
     }
@@ -217,10 +246,10 @@ impl<'a, R> Table<'a, R> {
     }
 
     /// The script tells rows apart by their first text.
-    fn draw(&self, rows: &[R], sorting: Option<(&Link, &str, &str)>) -> Markup {
+    fn draw(&self, rows: &[impl Borrow<R>], sorting: Option<(&Link, &str, &str)>) -> Markup {
         let table = html! { table class=[self.classes.map(|(class, _)| class)] {
             thead { tr { @for column in &self.columns { (column.header(sorting)) } } }
-            tbody { @for row in rows {
+            tbody { @for row in rows.iter().map(Borrow::borrow) {
                 tr class=[self.classes.map(|(_, of_row)| of_row(row))] data-key=[self.texts(row).next()] {
                     @for column in &self.columns { (column.cell(row)) }
                 }

@@ -75,7 +75,7 @@ fn figures(link: &Link, report: UsageReport) -> Markup {
             (tile("Peak", &or_unknown(total.peak_cpus, count), &peak_time.unwrap_or_default()))
             (tile("Data", &percent(total.coverage), "of the time"))
         }
-        (table.browsed(link, ANCHOR, "-core_hours", report.rows.clone()))
+        (table.browsed_by_place(link, ANCHOR, "-core_hours", report.rows.len(), |place| report.rows.at(place)))
         p.quiet { "“Used” is the share of all core hours that there were, and “Data” the share of the time that has data." }
     }
 }
