@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use condor::Condor;
 use load::process::{cpu_time, settled_cpu_time};
-use load::sending::{connect, write};
+use load::sending::{connect, update, write};
 use supercollector::cedar::codec::Writer;
 use support::{Daemon, Server, eventually};
 
@@ -24,7 +24,6 @@ const MACHINES: usize = 6000;
 const POLLS_FOR_AN_UPDATE: usize = 5;
 const ROUNDS: usize = 3;
 const INTERVAL: Duration = Duration::from_secs(4);
-const UPDATE: i64 = 0;
 const MERGE: i64 = 73;
 
 struct Polling {
@@ -32,17 +31,6 @@ struct Polling {
     collector: Daemon,
     leaf: Server,
     polls: f64,
-}
-
-async fn update(address: &str, machines: impl Iterator<Item = usize>, round: u64) {
-    let mut stream = connect(address, false).await;
-    for lines in machines.flat_map(|number| load::machine(number, round)) {
-        let private: Vec<_> =
-            lines.iter().filter(|line| line.starts_with("Name =") || line.starts_with("MyAddress =")).collect();
-        let mut writer = Writer::new(false);
-        writer.int(UPDATE).ad(&lines).ad(&private);
-        write(&mut stream, false, &[writer.bytes]).await;
-    }
 }
 
 impl Polling {

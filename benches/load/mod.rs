@@ -8,6 +8,8 @@ pub mod federation;
 pub mod process;
 pub mod sending;
 
+use std::sync::LazyLock;
+
 use fastrand::Rng;
 
 pub const SLOTS_PER_MACHINE: usize = 5;
@@ -32,10 +34,22 @@ fn drifts(name: &str, value: &str) -> bool {
     DRIFTING.iter().any(|part| name.contains(part)) && value.parse::<f64>().is_ok()
 }
 
-fn drifted(name: &str, value: &str, drift: &mut Rng) -> Option<String> {
-    drifts(name, value)
-        .then(|| if value.contains('.') { drift.f64().to_string() } else { drift.u32(..1_000_000).to_string() })
+struct TemplateLine {
+    name: &'static str,
+    value: &'static str,
+    drifts: bool,
+    names_the_host: bool,
 }
+
+/// Of a partitionable slot, and of a dynamic one.
+static TEMPLATE_LINES: LazyLock<[Vec<TemplateLine>; 2]> = LazyLock::new(|| {
+    let line = |line: &'static str| {
+        let (name, value) = line.split_once(" = ").expect("an attribute");
+        let names_the_host = value.contains(TEMPLATE_HOST) || value.contains("127.0.0.1");
+        TemplateLine { name, value, drifts: drifts(name, value), names_the_host }
+    };
+    <[_; 2]>::from(TEMPLATES.trim().split_once("\n\n").expect("two templates")).map(|ad| ad.lines().map(line).collect())
+});
 
 /// The lines of one machine's ads in one round: a partitionable slot, then its claimed children.
 pub fn machine(number: usize, round: u64) -> Vec<Vec<String>> {
@@ -48,12 +62,11 @@ pub fn machine(number: usize, round: u64) -> Vec<Vec<String>> {
     let list = |item: &dyn Fn(u64) -> String| {
         format!("{{ {} }}", sizes.iter().map(|&cpus| item(cpus)).collect::<Vec<_>>().join(","))
     };
-    let (parent, child) = TEMPLATES.trim().split_once("\n\n").expect("two templates");
+    let ([parent, child], disk) = (&*TEMPLATE_LINES, steady.u64(50_000_000..900_000_000));
     let slot = |index: usize| {
         let (template, cpus, total) =
             if index == 0 { (parent, left, used + left) } else { (child, sizes[index - 1], sizes[index - 1]) };
-        let line = |line: &str| {
-            let (name, value) = line.split_once(" = ").expect("an attribute");
+        let line = |&TemplateLine { name, value, drifts, names_the_host }: &TemplateLine| {
             let value = match name {
                 "Name" if index > 0 => format!("\"slot1_{index}@{host}\""),
                 "OpSys" if number.is_multiple_of(5) => "\"WINDOWS\"".into(),
@@ -67,12 +80,16 @@ pub fn machine(number: usize, round: u64) -> Vec<Vec<String>> {
                 "ChildMemory" => list(&|cpus| (4096 * cpus).to_string()),
                 "UpdateSequenceNumber" => (round + 1).to_string(),
                 "JobId" => format!("\"{}.0\"", steady.u32(..10_000_000)),
-                _ => drifted(name, value, &mut drift)
-                    .unwrap_or_else(|| value.replace(TEMPLATE_HOST, &host).replace("127.0.0.1", &address)),
+                "Disk" if index == 0 => (disk - drift.u64(..10_000_000)).to_string(),
+                "TotalSlotDisk" if index == 0 => format!("{disk}.0"),
+                _ if drifts && value.contains('.') => drift.f64().to_string(),
+                _ if drifts => drift.u32(..1_000_000).to_string(),
+                _ if names_the_host => value.replace(TEMPLATE_HOST, &host).replace("127.0.0.1", &address),
+                _ => return [name, " = ", value].concat(),
             };
-            format!("{name} = {value}")
+            [name, " = ", &value].concat()
         };
-        template.lines().map(line).collect()
+        template.iter().map(line).collect()
     };
     (0..SLOTS_PER_MACHINE).map(slot).collect()
 }

@@ -6,8 +6,10 @@ use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use compact_str::{CompactString, ToCompactString};
 use parking_lot::Mutex;
 use prometheus::{IntCounterVec, Opts};
+use smallvec::SmallVec;
 use strum::VariantNames;
 use tokio::net::UdpSocket;
 use tokio::task::JoinSet;
@@ -180,22 +182,26 @@ const NOT_ALLOWED: &str = "its address is not in --condor-allow";
 
 /// Adds what a collector adds, and returns the type that the command is about. The command decides
 /// that, or the right to send one type would be the right to send all.
-fn complete(command: Command, ad: &mut AdText) -> Result<String, Flaw> {
-    let named = match ad.literal(if command.action == Action::Invalidate { "TargetType" } else { "MyType" }) {
-        Some(Literal::String(named)) => Some(String::from_utf8_lossy(&named).into_owned()),
-        _ => None,
-    };
+fn complete(command: Command, ad: &mut AdText) -> Result<CompactString, Flaw> {
+    let named = ad.string(if command.action == Action::Invalidate { "TargetType" } else { "MyType" });
+    let named = named.map(|named| CompactString::from_utf8_lossy(&named));
     let my_type = command.ad_type(named.as_deref()).unwrap_or_default();
     if named.as_deref() != Some(my_type) || command.action == Action::Invalidate {
         ad.push_line(&text_line("MyType", my_type), 0)?;
     }
-    if ad.get("LastHeardFrom").is_none() {
-        ad.push_line(format!("LastHeardFrom = {}", unix_time()).as_bytes(), 0)?;
+    if command.action != Action::Invalidate && ad.get("LastHeardFrom").is_none() {
+        ad.push_line(&heard_now(), 0)?;
     }
-    let says_whether_offline = matches!(ad.literal("Offline"), Some(Literal::Bool(_) | Literal::Integer(_)));
-    if command.action == Action::UpdateOffline && !says_whether_offline {
+    let says_whether_offline = || matches!(ad.literal("Offline"), Some(Literal::Bool(_) | Literal::Integer(_)));
+    if command.action == Action::UpdateOffline && !says_whether_offline() {
         ad.push_line(b"Offline = true", 0)?;
         ad.push_line(format!("ClassAdLifetime = {}", i32::MAX).as_bytes(), 0)?;
     }
-    Ok(my_type.to_owned())
+    Ok(my_type.into())
+}
+
+fn heard_now() -> SmallVec<[u8; 40]> {
+    let mut line = SmallVec::from_slice(b"LastHeardFrom = ");
+    line.extend_from_slice(unix_time().to_compact_string().as_bytes());
+    line
 }

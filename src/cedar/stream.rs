@@ -1,14 +1,14 @@
 //! Messages over TCP: each is one or more packets, in the clear or sealed.
 
-use std::cell::RefCell;
+use std::cell::Cell;
 use std::io;
 use std::pin::Pin;
-use std::task::Poll;
 use std::time::Duration;
 
 use sha2::{Digest, Sha256};
-use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, ReadBuf};
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::time::timeout;
+use tokio_util::io::poll_read_buf;
 
 use super::cipher::{Channel, Key};
 use super::codec::{Reader, Writer};
@@ -17,6 +17,8 @@ use super::{Fault, random};
 const HEADER_BYTES: usize = 5;
 const MAX_PACKET_BYTES: usize = 1 << 20;
 const CHUNK_BYTES: usize = 64 << 10;
+const LEAST_READ_BYTES: usize = 16 << 10;
+const MAX_SPARE_BYTES: usize = 256 << 10;
 /// How long a peer may leave what we write unread.
 const WRITE_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -72,22 +74,26 @@ impl<S: Socket> Stream<S> {
         Writer::new(self.is_sealed())
     }
 
-    /// Returns false at the end of the stream. A connection that waits holds no buffer.
+    /// Returns false at the end of the stream. A connection that waits for a message holds no buffer.
     async fn fill(&mut self, between_messages: bool) -> io::Result<bool> {
         thread_local! {
-            static SCRATCH: RefCell<Vec<u8>> = RefCell::new(vec![0; CHUNK_BYTES]);
+            /// New memory would have to come from the system page by page.
+            static SPARE: Cell<[Vec<u8>; 2]> = const { Cell::new([Vec::new(), Vec::new()]) };
         }
         self.inbox.drain(..std::mem::take(&mut self.used));
         std::future::poll_fn(|context| {
-            SCRATCH.with_borrow_mut(|scratch| {
-                let mut buffer = ReadBuf::new(scratch);
-                let outcome = Pin::new(&mut self.socket).poll_read(context, &mut buffer);
-                self.inbox.extend_from_slice(buffer.filled());
-                if outcome.is_pending() && between_messages {
-                    (self.inbox, self.message) = (Vec::new(), Vec::new());
-                }
-                outcome.map_ok(|()| !buffer.filled().is_empty()) as Poll<_>
-            })
+            if between_messages && self.inbox.capacity() == 0 {
+                [self.inbox, self.message] = SPARE.take();
+            }
+            // Only a peer that sends much gets much room.
+            self.inbox.reserve((2 * self.inbox.len()).max(self.message.len()).clamp(LEAST_READ_BYTES, CHUNK_BYTES));
+            let outcome = poll_read_buf(Pin::new(&mut self.socket), context, &mut self.inbox);
+            if outcome.is_pending() && between_messages {
+                self.message.clear();
+                let buffers = [&mut self.inbox, &mut self.message].map(std::mem::take);
+                SPARE.set(buffers.map(|own| if own.capacity() > MAX_SPARE_BYTES { Vec::new() } else { own }));
+            }
+            outcome.map_ok(|length| length > 0)
         })
         .await
     }

@@ -1,11 +1,12 @@
 //! An ad as it arrives: `Name = value` lines in the old syntax, not yet parsed.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 
 use wide::u8x16;
 
-use super::{Attributes, Expr, Literal, Name, Syntax, SyntaxError, check_value, parse};
+use super::{Attributes, Expr, Literal, Name, Syntax, SyntaxError, check_value, parse, plain_string};
 
 pub const MAX_AD_BYTES: usize = 1 << 20;
 pub const MAX_ATTRIBUTES: usize = 16_384;
@@ -65,6 +66,8 @@ impl Flaw {
 pub struct AdText {
     bytes: Vec<u8>,
     spans: Vec<Span>,
+    /// One for each line. A name is searched for among these, many at a time.
+    initials: Vec<u8>,
     framing: Framing,
 }
 
@@ -84,7 +87,6 @@ pub enum Framing {
 pub struct Span {
     pub start: u32,
     pub end: u32,
-    head: u32,
     line: u32,
 }
 
@@ -94,6 +96,11 @@ const fn head(text: &[u8]) -> u32 {
         Some(start) => u32::from_le_bytes(*start) | 0x2020_2020,
         None => 0,
     }
+}
+
+#[inline(always)]
+fn initial(text: &[u8]) -> u8 {
+    (head(text).wrapping_mul(0x9e37_79b1) >> 24) as u8
 }
 
 /// A bit for each zero byte.
@@ -120,6 +127,7 @@ impl AdText {
     pub fn clear(&mut self) {
         self.bytes.clear();
         self.spans.clear();
+        self.initials.clear();
         self.framing = Framing::Bare;
     }
 
@@ -147,12 +155,8 @@ impl AdText {
         if start + text.len() > MAX_AD_BYTES || self.spans.len() == MAX_ATTRIBUTES {
             return Err(Flaw::too_large(line));
         }
-        self.spans.push(Span {
-            start: start as u32,
-            end: (start + text.len()) as u32,
-            head: head(text),
-            line: line as u32,
-        });
+        self.spans.push(Span { start: start as u32, end: (start + text.len()) as u32, line: line as u32 });
+        self.initials.push(initial(text));
         Ok(true)
     }
 
@@ -163,17 +167,19 @@ impl AdText {
         let (blocks, rest) = bytes.as_chunks::<64>();
         let mut last_block = [u8::MAX; 64];
         last_block[..rest.len()].copy_from_slice(rest);
-        let (mut start, mut is_usual) = (0, (1..=MAX_ATTRIBUTES).contains(&count));
-        self.spans.reserve(count.min(MAX_ATTRIBUTES));
+        (1..=MAX_ATTRIBUTES).contains(&count).then_some(())?;
+        self.spans.resize(count, Span { start: 0, end: 0, line: 0 });
+        self.initials.resize(count, 0);
+        let mut lines = self.spans.iter_mut().zip(&mut self.initials).zip(1..);
+        let (mut start, mut is_usual) = (0, true);
         for (block, offset) in blocks.iter().chain([&last_block]).zip((0..).step_by(64)) {
             let mut zeros = zeros_in(block);
-            while zeros != 0 && is_usual {
-                let end = offset + zeros.trailing_zeros() as usize;
-                let text = &bytes[start..end];
-                is_usual = matches!(text, [b'!'..=u8::MAX, _, _, .., b'!'..=u8::MAX]) && !is_private(text);
-                let line = self.spans.len() as u32 + 1;
-                self.spans.push(Span { start: start as u32, end: end as u32, head: head(text), line });
-                if self.spans.len() == count {
+            while zeros != 0 {
+                let (end, ((span, own_initial), line)) = (offset + zeros.trailing_zeros() as usize, lines.next()?);
+                let text @ [first, _, _, .., last] = &bytes[start..end] else { return None };
+                is_usual &= (*first > b' ') & (*last > b' ') & !is_private(text);
+                (*span, *own_initial) = (Span { start: start as u32, end: end as u32, line }, initial(text));
+                if line as usize == count {
                     return is_usual.then_some(end + 1);
                 }
                 (start, zeros) = (end + 1, zeros & (zeros - 1));
@@ -208,7 +214,12 @@ impl AdText {
         let mut spans = self.spans.split_off(at);
         let start = spans.first().map_or(self.bytes.len() as u32, |span| span.start);
         spans.iter_mut().for_each(|span| (span.start, span.end) = (span.start - start, span.end - start));
-        Self { bytes: self.bytes.split_off(start as usize), spans, framing: self.framing }
+        Self {
+            bytes: self.bytes.split_off(start as usize),
+            spans,
+            initials: self.initials.split_off(at),
+            framing: self.framing,
+        }
     }
 
     /// Joins `text` to the last line, if that stopped inside a string.
@@ -278,12 +289,23 @@ impl AdText {
     /// The text of an attribute's value. Of two with one name, the later counts.
     pub fn get(&self, name: &str) -> Option<&[u8]> {
         let name = name.as_bytes();
-        let wanted = head(name);
-        let candidates = self.spans.iter().rev().filter(|span| wanted == 0 || span.head == wanted);
-        candidates.map(|span| self.text_of(span)).find_map(|line| {
+        let value_at = |index: usize| {
+            let line = self.line(index);
             let starts_alike = matches!(line.get(name.len()), Some(b' ' | b'\t' | b'='))
                 && line[..name.len()].eq_ignore_ascii_case(name);
             starts_alike.then(|| split_line(line))?.map(|(_, value)| value)
+        };
+        match head(name) {
+            0 => (0..self.len()).rev().find_map(value_at),
+            _ => memchr::memrchr_iter(initial(name), &self.initials).find_map(value_at),
+        }
+    }
+
+    /// As a rule it is borrowed from the ad.
+    pub fn string(&self, name: &str) -> Option<Cow<'_, [u8]>> {
+        plain_string(self.get(name)?).map(Cow::Borrowed).or_else(|| match self.literal(name)? {
+            Literal::String(text) => Some(text.to_vec().into()),
+            _ => None,
         })
     }
 

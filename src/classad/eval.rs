@@ -58,9 +58,10 @@ impl Expr {
 }
 
 /// The value of one attribute of `ad`; `error` at a limit.
+#[inline]
 pub fn attribute_value(ad: &dyn Attributes, name: &Name) -> Value {
-    ad.get(name)
-        .map_or(Value::Undefined, |text| Evaluator::new(ad).eval_text(text, &Scope::Own).unwrap_or(Value::Error))
+    let Some(text) = ad.get(name) else { return Value::Undefined };
+    plain_value(text).unwrap_or_else(|| Evaluator::new(ad).eval_text(text, &Scope::Own).unwrap_or(Value::Error))
 }
 
 fn or_undefined(value: Option<Value>) -> Value {

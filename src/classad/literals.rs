@@ -40,6 +40,7 @@ pub fn plain_value(text: &[u8]) -> Option<Value> {
         b"true" => Some(Value::Bool(true)),
         b"false" => Some(Value::Bool(false)),
         [b'"', ..] => plain_string(text).map(Value::string),
+        [whole @ .., b'.', b'0'] => plain_integer(whole).map(|whole| Value::Real(whole as f64)),
         _ => plain_integer(text).map(Value::Integer),
     }
 }

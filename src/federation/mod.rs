@@ -163,19 +163,23 @@ impl PoolTable {
         if let Some(ours) = self.fixed_shards.filter(|&ours| ours != report.shard.count) {
             return Err(Refusal::ShardCount { theirs: report.shard.count, ours });
         }
-        if report.summary.is_none() && !self.pools.contains_key(&report.pool) {
-            return Err(Refusal::NoSummary);
-        }
         self.revision += 1;
         let (moment, name) = (Moment { timing: self.timing, now, revision: self.revision }, report.pool.clone());
-        let pool = self.entry(&name)?;
+        let pool = match self.pools.get_mut(&name) {
+            Some(pool) => pool,
+            None if report.summary.is_none() => return Err(Refusal::NoSummary),
+            None => self.entry(&name)?,
+        };
+        let is_known_route = pool.runs().any(|(_, run)| run.has_route(route));
         pool.receive(report, route, moment)?;
         match pool.is_closed() {
             Some(true) => self.mark_as_closed(&name),
             Some(false) => self.mark_as_open(&name),
             None => {}
         }
-        self.routes.entry(route.0).or_default().insert(name);
+        if !is_known_route {
+            self.routes.entry(route.0).or_default().insert(name);
+        }
         Ok(())
     }
 
@@ -215,7 +219,7 @@ impl PoolTable {
     }
 
     fn entry(&mut self, pool: &str) -> Result<&mut Pool, Refusal> {
-        if !self.pools.contains_key(pool) && self.pools.len() >= self.max_pools {
+        if self.pools.len() >= self.max_pools && !self.pools.contains_key(pool) {
             return Err(if self.fixed_shards.is_some() {
                 Refusal::OtherPool
             } else {

@@ -136,6 +136,10 @@ impl Run {
         self.paths.iter().max_by_key(|path| (path.sequence, std::cmp::Reverse(path.via.len())))
     }
 
+    pub fn has_route(&self, route: Route) -> bool {
+        self.paths.iter().any(|path| path.route == route)
+    }
+
     pub fn route(&self) -> Option<Route> {
         self.best_path().map(|path| path.route)
     }

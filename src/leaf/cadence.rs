@@ -8,7 +8,7 @@ const LONGEST_REST_FOR_WORK: Duration = Duration::from_millis(500);
 /// Each summary counts and sends all of them again, so with thousands that would cost more than the ads do.
 const REST_FOR_A_HOLDER: Duration = Duration::from_millis(1);
 /// So much of that rest may be owed, which lets a burst in a calm pool be followed closely.
-const CREDIT: Duration = Duration::from_secs(30);
+const CREDIT: Duration = Duration::from_secs(10);
 
 pub struct Cadence {
     batch_window: Duration,
@@ -43,6 +43,6 @@ mod tests {
             cadence.note_count(start, Duration::from_millis(10), 4000);
             (cadence.due - start).as_secs()
         };
-        assert_eq!((0..13).map(&mut pause).collect::<Vec<_>>(), [1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 4, 4, 4]);
+        assert_eq!((0..6).map(&mut pause).collect::<Vec<_>>(), [1, 1, 1, 3, 4, 4]);
     }
 }

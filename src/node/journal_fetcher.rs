@@ -18,8 +18,11 @@ use crate::query::inquiry::{Body, Inquiry};
 use crate::query::{PeriodQuestion, UsualStart, summaries};
 use crate::top::books::{PEAK_DELAY_MS, SentRequest};
 
-/// A leaf that is lost for good takes at most this much of its journal with it, besides what it had not marked in a heartbeat.
-const ROUND: Duration = Duration::from_secs(5);
+/// Between two rounds. A leaf that is lost for good takes at most this much of its journal with it, besides what it had not
+/// marked in a heartbeat.
+const PAUSES: [Duration; 2] = [Duration::from_secs(5), Duration::from_secs(60)];
+/// Booking costs the same for a short time as for a long one, so in a large federation it is done less often.
+const PAUSE_FOR_A_POOL: Duration = Duration::from_millis(6);
 const PAGE_DEADLINE: Duration = Duration::from_secs(20);
 /// How long a report waits for the latest moments.
 const CATCH_UP_TIME: Duration = Duration::from_secs(3);
@@ -44,7 +47,8 @@ impl JournalFetcher {
 
     pub async fn run(self: Arc<Self>) {
         loop {
-            sleep(ROUND).await;
+            let pools = self.children.with_table(|table| table.pool_count());
+            sleep((PAUSE_FOR_A_POOL * pools as u32).clamp(PAUSES[0], PAUSES[1])).await;
             self.round(self.shared.time() - PEAK_DELAY_MS).await;
         }
     }

@@ -81,6 +81,10 @@ impl Settler {
     async fn round(&self, rosters: &mut Rosters) -> bool {
         let (mut pools, held) =
             (self.children.views(), || self.children.with_table(|table| table.marks_held(Instant::now())));
+        if rosters.have_nothing_to_do(&pools) {
+            self.vouching.lock().look(&pools, &[], Instant::now());
+            return false;
+        }
         let reporting: HashSet<_> = held().into_iter().map(|(pool, ..)| pool).collect();
         let outdated = rosters.outdated(&pools).into_iter().filter(|(pool, _)| reporting.contains(pool));
         let read = |(pool, areas): (String, Vec<Area>)| async {

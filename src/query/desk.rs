@@ -1,5 +1,6 @@
 //! Admits questions, and has each answered.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use jiff::tz::TimeZone;
@@ -75,7 +76,7 @@ impl Desk {
     pub async fn totals(&self, question: &TotalsQuestion) -> Result<Totals, QueryError> {
         let all = self.settled_views(&question.reach).await;
         let in_rows = if have_overlaps(&all) {
-            Plan::new(question, &select(all.clone(), &question.reach.pools)?, &all)?.relations_in_rows()
+            Plan::new(question, &some_of(&all, &question.reach.pools)?, &all)?.relations_in_rows()
         } else {
             HARDWARE
         };
@@ -101,7 +102,7 @@ impl Desk {
     ) -> Result<Totals, QueryError> {
         let is_chosen = |pool: &str| question.reach.has(pool) && may_match_in(question.constraint.as_deref(), pool);
         count_hardware_once(&mut all, is_chosen, relations);
-        let pools = select(all.clone(), &question.reach.pools)?;
+        let pools = some_of(&all, &question.reach.pools)?;
         let plan = Plan::new(question, &pools, &all)?;
         let inquiries = plan.inquiries();
         let statuses = pools.iter().map(|pool| pool.status.clone());
@@ -207,6 +208,11 @@ fn add_caveats(of_rows: &mut [PoolStatus], of_total: Vec<PoolStatus>) {
             own.extend(further);
         }
     }
+}
+
+fn some_of<'a>(all: &'a [PoolView], names: &[String]) -> Result<Cow<'a, [PoolView]>, QueryError> {
+    let named = || all.iter().filter(|pool| names.contains(&pool.status.name)).cloned().collect();
+    if names.is_empty() { Ok(all.into()) } else { select(named(), names).map(Cow::Owned) }
 }
 
 /// No names mean all.

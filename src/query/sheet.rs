@@ -46,7 +46,8 @@ impl Sheet {
             return self.row(&vec![OTHER; by.len()]);
         } else if self.rows.len() == self.rows.capacity() {
             // Rows are large, so they are copied seldom, and never when they are many.
-            self.rows.reserve_exact((7 * self.rows.len() + 1).min(MAX_ROWS + 1 - self.rows.len()));
+            let room = if self.rows.len() < MAX_ROWS / 12 { 8 * self.rows.len() + 1 } else { MAX_ROWS + 1 };
+            self.rows.reserve_exact(room - self.rows.len());
         }
         self.places.insert_unique(hash, (hash, self.rows.len()), |(own, _)| *own);
         self.rows.push_mut(Row { by: by.iter().copied().map(String::from).collect(), ..Row::default() })

@@ -19,6 +19,8 @@ const RETRY_AFTER: Duration = Duration::from_secs(10);
 /// The pause after saving hours grows with their size, which bounds the writing. Until then, the leaves keep them too.
 const BOOKED_BYTES_A_SECOND: usize = 4 << 10;
 const BOOK_PAUSES: [Duration; 2] = [Duration::from_secs(10), Duration::from_secs(300)];
+/// To find how far peaks are settled takes a look at every pool.
+const PEAK_PAUSE_FOR_A_POOL: Duration = Duration::from_millis(1);
 const MAX_UNSAVED_CELLS: usize = 500_000;
 
 pub struct HistoryWriter {
@@ -32,6 +34,7 @@ pub struct HistoryWriter {
     sampler: Sampler,
     reports: LastReports,
     books_due: Option<Instant>,
+    peaks_due: Option<Instant>,
     /// Why the history cannot be written, and when to try again.
     trouble: Option<(String, Instant)>,
     is_clock_disputed: bool,
@@ -49,6 +52,7 @@ impl HistoryWriter {
             sampler,
             reports,
             books_due,
+            peaks_due: None,
             trouble,
             is_clock_disputed,
         };
@@ -224,7 +228,11 @@ impl HistoryWriter {
             }
             Ok::<_, HistoryError>(())
         })?;
-        self.books.find_settled_peaks(now.clocks);
+        if self.peaks_due.is_none_or(|due| now.instant >= due) {
+            self.books.find_settled_peaks(now.clocks);
+            let pools = self.children.with_table(|table| table.pool_count());
+            self.peaks_due = Some(now.instant + PEAK_PAUSE_FOR_A_POOL * pools as u32);
+        }
         let is_due = is_last || is_retry || self.books_due.is_none_or(|due| now.instant >= due);
         if is_due { self.try_saving_books(now) } else { Ok(()) }
     }

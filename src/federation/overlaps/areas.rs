@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use foldhash::fast::RandomState;
+use smallvec::SmallVec;
 
 use crate::model::summary::{Area, Role, Sketch};
 use crate::query::PoolView;
@@ -11,11 +12,13 @@ pub fn sketch_of(pool: &PoolView) -> Option<&Sketch> {
     pool.summary.as_ref()?.sketch.as_ref()
 }
 
+type Two = SmallVec<[usize; 2]>;
+
 /// Two of the pools that have traces in each area, which is enough to find one that is another.
 #[derive(Default)]
 pub struct Tenants {
-    by_area: HashMap<Area, Vec<usize>, RandomState>,
-    by_role: [Vec<usize>; Role::ALL.len()],
+    by_area: HashMap<Area, Two, RandomState>,
+    by_role: [Two; Role::ALL.len()],
 }
 
 impl Tenants {

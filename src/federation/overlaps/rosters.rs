@@ -8,7 +8,7 @@ use foldhash::fast::RandomState;
 use super::areas::{has_area, shared_areas};
 use super::{Checksums, Findings, disagreements, with_sketches};
 use crate::model::summary::{Area, MAX_LINKS, Marks, Role, Roster, checksum};
-use crate::query::PoolView;
+use crate::query::{PoolView, Settlement};
 
 /// Of one pool.
 pub const MAX_ROSTER_KEYS: usize = 8_000_000;
@@ -25,6 +25,14 @@ pub struct Rosters {
 }
 
 impl Rosters {
+    /// Whether no two pools may share machines, or have lately. `pools` must be all that there are, and judged.
+    pub fn have_nothing_to_do(&self, pools: &[PoolView]) -> bool {
+        let is_apart = |pool: &PoolView| {
+            pool.settlement == Settlement::Settled && pool.summary.as_ref().is_none_or(|own| own.marks.is_empty())
+        };
+        self.rosters.is_empty() && pools.iter().all(is_apart)
+    }
+
     /// The pools to read, each with its areas. Forgets those that no longer share any. `pools` must be all that there are.
     pub fn outdated(&mut self, pools: &[PoolView]) -> Vec<(String, Vec<Area>)> {
         let shared = pools.iter().zip(shared_areas(pools)).filter(|(_, areas)| !areas.is_empty());

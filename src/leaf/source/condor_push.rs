@@ -23,10 +23,12 @@ impl Collector for Pushed {
     }
 
     fn invalidate(&self, my_type: &str, request: &AdText, forwarder: Option<IpAddr>, now: Instant) {
-        let change = match (AdKey::of(request), request.get("Requirements").map(|text| parse(text, Syntax::Old))) {
-            (Ok(key), _) => Handed::Invalidate(key),
-            (_, Some(Ok(requirements))) => Handed::InvalidateWhere(my_type.to_owned(), requirements),
-            (Err(flaw), _) => return self.skip(&flaw, None, now),
+        let change = match AdKey::of(request) {
+            Ok(key) => Handed::Invalidate(key),
+            Err(flaw) => match request.get("Requirements").map(|text| parse(text, Syntax::Old)) {
+                Some(Ok(requirements)) => Handed::InvalidateWhere(my_type.to_owned(), requirements),
+                _ => return self.skip(&flaw, None, now),
+            },
         };
         self.apply(&change, sender(forwarder), now);
     }

@@ -1,6 +1,7 @@
 //! The ads that count. Slots are kept by machine, since the counting rules need a machine's slots together.
 
 use std::collections::HashSet;
+use std::hint::black_box;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
@@ -161,6 +162,8 @@ impl Census {
         for machine in unread {
             let slots = self.machines.get(&machine);
             let slots = slots.as_ref().map_or(&[][..], |slots| &slots[..]);
+            // The ads are long out of the caches, and are fetched far faster together than one by one.
+            black_box(slots.iter().fold(0, |all, slot| all ^ slot.ad.prefetch() ^ slot.key.as_bytes()[0]));
             overlaps.set(&machine, slots);
             claims.set(machine, claims_on(slots));
         }

@@ -1,5 +1,6 @@
 //! What makes two ads the same ad.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -123,15 +124,12 @@ fn kind(my_type: &[u8]) -> AdKind {
     found.map_or(AdKind::Other, |(_, kind)| kind)
 }
 
-fn string(ad: &AdText, name: &str) -> Option<Arc<[u8]>> {
-    match ad.literal(name)? {
-        Literal::String(text) if !text.is_empty() => Some(text),
-        _ => None,
-    }
+fn string<'a>(ad: &'a AdText, name: &str) -> Option<Cow<'a, [u8]>> {
+    ad.string(name).filter(|text| !text.is_empty())
 }
 
 /// HTCondor's name for an ad that has none.
-fn old_style_name(ad: &AdText) -> Option<Arc<[u8]>> {
+fn old_style_name(ad: &AdText) -> Option<Cow<'_, [u8]>> {
     let machine = string(ad, "Machine")?;
     Some(match ad.literal("SlotID").or_else(|| ad.literal("VirtualMachineID")) {
         Some(Literal::Integer(slot)) => [&*machine, format!(":{slot}").as_bytes()].concat().into(),

@@ -173,8 +173,15 @@ fn usage_of_shards(shards: &[&Summary], first: Option<&Summary>) -> Arc<Usage> {
 
 /// FNV-1a of the text in lower case. Shards and pools of all versions must agree on it, so it is spelled out.
 pub fn stable_hash(text: &[u8]) -> u64 {
+    stable_hash_of_words(&[text])
+}
+
+/// The same of several texts with zeros between them.
+pub fn stable_hash_of_words(words: &[&[u8]]) -> u64 {
     let step = |hash: u64, byte: &u8| (hash ^ u64::from(byte.to_ascii_lowercase())).wrapping_mul(0x100_0000_01b3);
-    text.iter().fold(0xcbf2_9ce4_8422_2325, step)
+    let add =
+        |hash, (place, word): (usize, &&[u8])| word.iter().fold(if place > 0 { step(hash, &0) } else { hash }, step);
+    words.iter().enumerate().fold(0xcbf2_9ce4_8422_2325, add)
 }
 
 /// Text from an ad as a label's value: valid UTF-8, bounded, and never empty.

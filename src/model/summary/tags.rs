@@ -11,17 +11,37 @@ const SEPARATOR: char = '\0';
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Tags(Substr);
 
+/// Words are too short for the standard library's search to pay.
+#[inline]
+fn separator_in(text: &str) -> Option<usize> {
+    text.bytes().position(|byte| byte == SEPARATOR as u8)
+}
+
 impl Tags {
     /// Each name is given once.
     pub fn new<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
+        let mut text = String::with_capacity(128);
+        Self::write(pairs, &mut text);
+        Self(text.into())
+    }
+
+    /// Adds what [`Self::as_str`] would give.
+    pub fn write<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>, text: &mut String) {
         let mut pairs: SmallVec<[_; 8]> = pairs.into_iter().collect();
         pairs.sort_unstable();
-        let mut text = String::with_capacity(128);
         for word in pairs.into_iter().flat_map(<[_; 2]>::from) {
-            text.extend(word.split(SEPARATOR));
+            match separator_in(word) {
+                Some(_) => text.extend(word.split(SEPARATOR)),
+                None => text.push_str(word),
+            }
             text.push(SEPARATOR);
         }
-        Self(text.into())
+    }
+
+    /// Cuts a text that [`Self::write`] has made at the `ends` of its tags. They all share one copy of it.
+    pub fn of_block(text: &str, ends: impl IntoIterator<Item = usize>) -> impl Iterator<Item = Self> {
+        let (block, mut start) = (ArcStr::from(text), 0);
+        ends.into_iter().map(move |end| Self(block.substr(std::mem::replace(&mut start, end)..end)))
     }
 
     /// Moves the tags of all `rows` into one text, which stays for as long as any of them does. Thousands of small texts that
@@ -34,10 +54,7 @@ impl Tags {
             row
         };
         let mut rows: Vec<_> = rows.into_iter().map(take_text).collect();
-        let (block, mut start) = (ArcStr::from(text), 0);
-        for (row, end) in rows.iter_mut().zip(ends) {
-            (*tags_of(row), start) = (Self(block.substr(start..end)), end);
-        }
+        rows.iter_mut().zip(Self::of_block(&text, ends)).for_each(|(row, tags)| *tags_of(row) = tags);
         rows
     }
 
@@ -51,8 +68,13 @@ impl Tags {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        let mut words = self.0.split(SEPARATOR);
-        std::iter::from_fn(move || words.next().zip(words.next()))
+        let mut rest = self.as_str();
+        let mut next_word = move || {
+            let (word, after) = rest.split_at(separator_in(rest)?);
+            rest = &after[1..];
+            Some(word)
+        };
+        std::iter::from_fn(move || next_word().zip(next_word()))
     }
 
     pub fn get(&self, wanted: &str) -> Option<&str> {

@@ -1,94 +1,17 @@
 //! One of the conditions that `&&` joins in a job's or a slot's `Requirements`. Slots are much alike, so each remembers
 //! what it has read last, and is evaluated again only if that differs.
 
-use std::cell::RefCell;
-use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use foldhash::fast::FixedState;
-
 use super::Side;
+use super::reads::{Pair, Reads};
+use super::threshold::Threshold;
 use crate::classad::{Attributes, Expr, Limit, Name, Syntax, parse};
 
 /// What is over either limit stays one clause.
 const MAX_CLAUSES: usize = 256;
 const MAX_DEPTH: usize = 32;
-const MAX_READS: usize = 1024;
 const MAX_TEXT_BYTES: usize = 512;
-
-#[derive(Clone, Copy)]
-pub struct Pair<'a> {
-    pub job: &'a dyn Attributes,
-    pub slot: &'a dyn Attributes,
-}
-
-impl<'a> Pair<'a> {
-    fn ad(self, side: Side) -> &'a dyn Attributes {
-        if side == Side::Job { self.job } else { self.slot }
-    }
-}
-
-/// The attributes that some work has read, each with a hash of its value.
-#[derive(Default)]
-pub struct Reads {
-    all: Vec<(Side, Name, Option<u64>)>,
-    /// It has read more than is noted.
-    is_partial: bool,
-}
-
-fn digest(value: Option<&[u8]>) -> Option<u64> {
-    value.map(|text| FixedState::default().hash_one(text))
-}
-
-struct Watched<'a> {
-    pair: Pair<'a>,
-    side: Side,
-    reads: &'a RefCell<Reads>,
-}
-
-impl Attributes for Watched<'_> {
-    fn get(&self, name: &Name) -> Option<&[u8]> {
-        let (value, reads) = (self.pair.ad(self.side).get(name), &mut *self.reads.borrow_mut());
-        // Of a job only the requests are ever changed. What it lacks may explain a refusal.
-        if self.side == Side::Machine || value.is_none() || super::resource::resource_of(name).is_some() {
-            reads.is_partial |= reads.all.len() >= MAX_READS;
-            reads.all.extend((!reads.is_partial).then(|| (self.side, name.clone(), digest(value))));
-        }
-        value
-    }
-
-    fn count(&self) -> usize {
-        self.reads.borrow_mut().is_partial = true;
-        self.pair.ad(self.side).count()
-    }
-}
-
-impl Reads {
-    /// Replaces them with those of `work`.
-    pub fn note<T>(&mut self, pair: Pair<'_>, work: impl FnOnce(Pair<'_>) -> T) -> T {
-        self.all.clear();
-        let reads = RefCell::new(Self { all: std::mem::take(&mut self.all), is_partial: false });
-        let [job, slot] = [Side::Job, Side::Machine].map(|side| Watched { pair, side, reads: &reads });
-        let outcome = work(Pair { job: &job, slot: &slot });
-        *self = reads.into_inner();
-        outcome
-    }
-
-    pub fn hold_for(&self, pair: Pair<'_>) -> bool {
-        !self.is_partial && self.all.iter().all(|(side, name, value)| digest(pair.ad(*side).get(name)) == *value)
-    }
-
-    pub fn may_include(&self, is_meant: impl Fn(&Name) -> bool) -> bool {
-        self.is_partial || self.all.iter().any(|(side, name, _)| *side == Side::Machine && is_meant(name))
-    }
-
-    /// Of one ad, each with whether it has it. The words for the ads themselves are left out.
-    pub fn of(&self, wanted: Side) -> impl Iterator<Item = (&Name, bool)> {
-        let is_scope = |name: &Name| name.matches("MY") || name.matches("TARGET");
-        let own = self.all.iter().filter(move |(side, name, _)| *side == wanted && !is_scope(name));
-        own.map(|(_, name, value)| (name, value.is_some()))
-    }
-}
 
 pub struct Clause {
     pub side: Side,
@@ -98,6 +21,7 @@ pub struct Clause {
     expr: Expr,
     pub reads: Reads,
     last: Option<bool>,
+    threshold: Option<Threshold>,
 }
 
 impl Clause {
@@ -109,16 +33,25 @@ impl Clause {
     }
 
     pub fn holds(&mut self, pair: Pair<'_>) -> Result<bool, Limit> {
-        if self.last.is_none() || !self.reads.hold_for(pair) {
-            self.last = None;
-            self.last = Some(self.reads.note(pair, |pair| evaluate(&self.expr, self.side, pair))?);
+        let level = self.threshold.as_ref().and_then(|own| Some((own, own.number_in(pair.slot)?)));
+        if let Some(last) = self.last.filter(|_| self.reads.hold_for(pair, level.map(|(own, _)| &own.name))) {
+            return level.map_or(Ok(last), |(own, number)| own.outcome(number, || self.holds_anew(pair)));
         }
-        Ok(self.last == Some(true))
+        (self.last, self.threshold) = (None, None);
+        let outcome = self.reads.note(pair, |pair| evaluate(&self.expr, self.side, pair))?;
+        let threshold = Threshold::of(&self.expr, &self.reads, pair);
+        (self.last, self.threshold) = (Some(outcome), threshold.filter(|own| own.number_in(pair.slot).is_some()));
+        Ok(outcome)
     }
 
     /// For a pair that is known to differ from the last.
     pub fn holds_anew(&self, pair: Pair<'_>) -> Result<bool, Limit> {
         evaluate(&self.expr, self.side, pair)
+    }
+
+    /// If nothing but that can change the outcome, among the slot's attributes that are `changing`.
+    pub fn threshold_among(&self, changing: impl Fn(&Name) -> bool) -> Option<&Threshold> {
+        self.threshold.as_ref().filter(|own| !self.reads.may_include(|name| *name != own.name && changing(name)))
     }
 }
 
@@ -169,6 +102,7 @@ impl Splitter<'_> {
                     expr,
                     reads: Reads::default(),
                     last: None,
+                    threshold: None,
                 });
             }
         }

@@ -2,10 +2,11 @@
 
 use std::sync::LazyLock;
 
-use super::clause::{Clause, Pair};
+use super::clause::Clause;
 use super::overlay::Overlay;
+use super::reads::Pair;
 use super::resource::ResourceRequest;
-use super::supply::{BASIC, Supply};
+use super::supply::{BASIC, Supply, amount_wanted};
 use super::{Job, Side, Slot};
 use crate::classad::{Limit, Name, attribute_value};
 use crate::model::summary::SlotState;
@@ -41,7 +42,8 @@ static NAMES: LazyLock<Names> = LazyLock::new(|| Names {
 pub fn emptied<'a>(slot: Slot<'a>, job: &'a Job) -> Overlay<'a> {
     let (names, mut empty) = (&*NAMES, Overlay::new(slot.ad));
     if slot.is_partitionable {
-        names.basic.iter().chain(&job.requests).for_each(|request| Supply::refill(request, &mut empty));
+        let others = job.requests.iter().filter(|own| names.basic.iter().all(|basic| basic.resource != own.resource));
+        names.basic.iter().chain(others).for_each(|request| Supply::refill(request, &mut empty));
         empty.set_number(&names.children, 0.0);
     }
     if slot.state.holds_a_claim() || slot.state == SlotState::Matched {
@@ -65,9 +67,7 @@ pub fn refusing_dynamic_slot<'c>(
     met: &[&'c Clause],
 ) -> Result<Option<&'c Clause>, Limit> {
     let mut child = Overlay::new(pair.slot);
-    supplies
-        .iter()
-        .for_each(|own| child.set_number(&own.request.resource, own.rounded(own.wanted(pair)).min(own.left)));
+    supplies.iter().for_each(|own| child.set_number(&own.request.resource, own.rounded(own.wanted).min(own.left)));
     NAMES.of_a_child.iter().for_each(|(name, value)| child.set(name, value.map(Vec::from)));
     for clause in met.iter().filter(|clause| clause.side == Side::Machine && !clause.is_limit) {
         if clause.reads.may_include(|name| child.changes(name)) && !clause.holds_anew(Pair { slot: &child, ..pair })? {
@@ -78,20 +78,67 @@ pub fn refusing_dynamic_slot<'c>(
 }
 
 /// In a partitionable slot that is known to take the first. `clauses` are those that it has met.
-pub fn copies<'a>(
-    Pair { job, slot }: Pair<'a>,
+pub fn copies<'a>(pair: Pair<'a>, supplies: Vec<Supply<'a>>, clauses: Vec<&Clause>) -> Result<u64, Limit> {
+    let children = attribute_value(pair.slot, &NAMES.children).number().unwrap_or_default();
+    match copies_by_arithmetic(pair, children, &supplies, &clauses)? {
+        Some(copies) => Ok(copies),
+        None => copies_one_by_one(pair, children, supplies, clauses),
+    }
+}
+
+/// For the usual case: each copy wants the same, and the clauses that it touches are thresholds that the last copy meets.
+fn copies_by_arithmetic(
+    pair: Pair<'_>,
+    children: f64,
+    supplies: &[Supply<'_>],
+    clauses: &[&Clause],
+) -> Result<Option<u64>, Limit> {
+    let is_changing = |name: &Name| *name == NAMES.children || supplies.iter().any(|own| own.request.resource == *name);
+    if supplies.iter().any(|own| own.has_devices() || own.reads.may_include(is_changing)) {
+        return Ok(None);
+    }
+    // What each supply has left for the last copy that fits, and after it.
+    let (mut left, mut copies): (Vec<_>, _) = (supplies.iter().map(|own| [own.left; 2]).collect(), 0);
+    while supplies.iter().zip(&left).all(|(own, [_, after])| own.wanted <= *after) {
+        if copies == MAX_JUDGED_COPIES {
+            return Ok(None);
+        }
+        let rounds = supplies.iter().zip(&left).all(|(own, [_, after])| own.rounded(own.wanted) <= *after);
+        for (own, [before, after]) in supplies.iter().zip(&mut left) {
+            (*before, *after) = (*after, *after - if rounds { own.rounded(own.wanted) } else { own.wanted });
+        }
+        copies += 1;
+    }
+    if copies <= 1 {
+        return Ok(Some(copies));
+    }
+    let mut last = Overlay::new(pair.slot);
+    supplies.iter().zip(&left).for_each(|(own, [before, _])| last.set_number(&own.request.resource, *before));
+    last.set_number(&NAMES.children, children + (copies - 1) as f64);
+    for clause in clauses.iter().filter(|clause| clause.reads.may_include(is_changing)) {
+        let level = clause.threshold_among(is_changing).and_then(|own| Some((own, own.number_in(&last)?)));
+        match level {
+            Some((own, number)) if own.outcome(number, || clause.holds_anew(Pair { slot: &last, ..pair }))? => {}
+            _ => return Ok(None),
+        }
+    }
+    Ok(Some(copies))
+}
+
+fn copies_one_by_one<'a>(
+    pair: Pair<'a>,
+    children: f64,
     mut supplies: Vec<Supply<'a>>,
     mut clauses: Vec<&Clause>,
 ) -> Result<u64, Limit> {
-    let children = attribute_value(slot, &NAMES.children).number().unwrap_or_default();
-    let (mut slot, mut copies, mut amounts) = (Overlay::new(slot), 0, Vec::new());
+    let (mut slot, mut copies, mut amounts) = (Overlay::new(pair.slot), 0, Vec::new());
     loop {
         amounts.clear();
-        amounts.extend(supplies.iter().map(|supply| supply.wanted(Pair { job, slot: &slot })));
+        amounts.extend(supplies.iter().map(|supply| amount_wanted(supply.request, Pair { slot: &slot, ..pair })));
         let fits = supplies.iter().zip(&amounts).all(|(supply, &wanted)| wanted <= supply.usable());
         // A startd does not round a request that would then no longer fit.
         let rounds = supplies.iter().zip(&amounts).all(|(supply, &wanted)| supply.rounded(wanted) <= supply.usable());
-        if !fits || (copies > 0 && !all_hold(&clauses, Pair { job, slot: &slot })?) {
+        if !fits || (copies > 0 && !all_hold(&clauses, Pair { slot: &slot, ..pair })?) {
             return Ok(copies);
         } else if copies == MAX_JUDGED_COPIES || supplies.is_empty() {
             let room = supplies.iter().zip(&amounts).map(|(supply, &wanted)| supply.usable() / supply.rounded(wanted));

@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use super::clause::{Clause, Pair};
+use super::clause::Clause;
 use super::filling::{REQUIREMENTS, copies, emptied, refusing_dynamic_slot};
 use super::overlay::Overlay;
 use super::policies::Policies;
+use super::reads::Pair;
 use super::resource::resource_of;
-use super::supply::Supply;
+use super::supply::{Demand, Supply};
 use super::{Blocked, Fit, Job, Nearest, Obstacle, Side};
 use crate::classad::{Attributes, Limit, Name, attribute_value};
 use crate::model::foreign;
@@ -52,6 +53,8 @@ pub struct Matcher<'a> {
     job: &'a Job,
     clauses: Vec<Clause>,
     policies: Policies,
+    /// One for each of the job's requests.
+    demands: Vec<Demand>,
     /// The attributes that nodes of another batch system were taken to have as the job wants them.
     pub assumed: BTreeSet<String>,
     /// Those that a clause of the job has looked for in vain, where it was not met.
@@ -67,6 +70,7 @@ impl<'a> Matcher<'a> {
             job,
             clauses,
             policies: Policies::default(),
+            demands: job.requests.iter().map(|_| Demand::default()).collect(),
             assumed: BTreeSet::new(),
             lacking: BTreeSet::new(),
             unstated: BTreeSet::new(),
@@ -120,26 +124,26 @@ impl<'a> Matcher<'a> {
         let now = match slot.state {
             _ if let Some(clause) = closed => Outcome::blocked(clause),
             SlotState::Unclaimed | SlotState::Owner | SlotState::Backfill | SlotState::Drained => {
-                self.fill(self.job, slot)?
+                self.fill(None, slot)?
             }
             _ => Outcome::blocked(r#"State == "Unclaimed""#),
         };
-        let job = self.job;
-        Ok([now, self.fill(job, Slot { ad: &emptied(slot, job), ..slot })?])
+        Ok([now, self.fill(None, Slot { ad: &emptied(slot, self.job), ..slot })?])
     }
 
     fn nearest(&mut self, slot: Slot<'_>, (place, amount): (usize, f64)) -> Result<Option<(String, Nearest)>, Limit> {
         let (request, mut smaller) = (&self.job.requests[place], Overlay::new(self.job));
         smaller.set_number(&request.attribute, amount);
-        let now = self.fill(&smaller, slot)?.copies;
+        let now = self.fill(Some(&smaller), slot)?.copies;
         Ok((now > 0).then(|| (request.resource.to_string(), Nearest { amount: amount as u64, now })))
     }
 
-    /// `job` is ours, or ours with a smaller request.
-    fn fill(&mut self, job: &dyn Attributes, slot: Slot<'_>) -> Result<Outcome, Limit> {
-        let (pair, is_foreign) = (Pair { job, slot: slot.ad }, foreign::is_foreign(slot.ad));
-        let (mut met, mut unmet) = (Vec::new(), Vec::new());
-        for clause in self.clauses.iter_mut().chain(self.policies.of(pair)) {
+    /// `reduced` is our job with a smaller request.
+    fn fill(&mut self, reduced: Option<&dyn Attributes>, slot: Slot<'_>) -> Result<Outcome, Limit> {
+        let pair = Pair { job: reduced.unwrap_or(self.job), slot: slot.ad, is_reduced: reduced.is_some() };
+        let (policy, is_foreign) = (self.policies.of(pair), foreign::is_foreign(slot.ad));
+        let (mut met, mut unmet) = (Vec::with_capacity(self.clauses.len() + policy.len()), Vec::new());
+        for clause in self.clauses.iter_mut().chain(policy) {
             if clause.holds(pair)? {
                 met.push(&*clause);
             } else if is_foreign && is_taken_for_granted(clause) {
@@ -150,10 +154,10 @@ impl<'a> Matcher<'a> {
                 unmet.push(&*clause);
             }
         }
-        let supplies =
-            self.job.requests.iter().enumerate().filter_map(|(place, own)| Some((place, Supply::of(own, pair)?)));
-        let supplies: Vec<_> = supplies.collect();
-        let short: Vec<_> = supplies.iter().filter(|(_, supply)| supply.wanted(pair) > supply.usable()).collect();
+        let requests = self.job.requests.iter().zip(&mut self.demands).enumerate();
+        let supplies: Vec<_> =
+            requests.filter_map(|(place, (own, demand))| Some((place, Supply::of(own, demand, pair)?))).collect();
+        let short: Vec<_> = supplies.iter().filter(|(_, supply)| supply.wanted > supply.usable()).collect();
         if unmet.is_empty() && (short.is_empty() || !slot.is_partitionable) {
             let supplies: Vec<_> = supplies.into_iter().map(|(_, supply)| supply).collect();
             if slot.is_partitionable

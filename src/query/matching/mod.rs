@@ -8,11 +8,13 @@ mod job;
 mod matcher;
 mod overlay;
 mod policies;
+mod reads;
 mod resource;
 mod submit;
 mod supply;
 #[cfg(test)]
 mod tests;
+mod threshold;
 
 pub use self::fit::{Blocked, Fit, MAX_OBSTACLES, Nearest, Obstacle, Side};
 pub use self::job::{Job, MAX_JOB_BYTES};

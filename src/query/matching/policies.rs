@@ -6,7 +6,8 @@ use std::hash::BuildHasher;
 use foldhash::fast::RandomState;
 
 use super::Side;
-use super::clause::{Clause, Pair, Reads};
+use super::clause::Clause;
+use super::reads::{Pair, Reads};
 use crate::classad::Name;
 
 const MAX_POLICIES: usize = 512;
@@ -34,7 +35,7 @@ impl Policies {
         }
         let key = self.known.hasher().hash_one(self.names.each_ref().map(|name| pair.slot.get(name)));
         let (reads, clauses) = self.known.entry(key).or_default();
-        if clauses.is_empty() || !reads.hold_for(pair) {
+        if clauses.is_empty() || !reads.hold_for(pair, None) {
             *clauses = reads.note(pair, |Pair { slot, .. }| {
                 let policy = self.names[..3].iter().find(|name| slot.get(name).is_some());
                 policy.map(|name| Clause::all_of(Side::Machine, slot, name)).unwrap_or_default()

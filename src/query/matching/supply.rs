@@ -1,7 +1,7 @@
 //! What a slot has left of one resource that a job asks for.
 
-use super::clause::Pair;
 use super::overlay::Overlay;
+use super::reads::{Pair, Reads};
 use super::resource::ResourceRequest;
 use crate::classad::{Attributes, Expr, Name, Syntax, attribute_value, parse};
 use crate::model::foreign::is_foreign;
@@ -10,9 +10,20 @@ use crate::model::foreign::is_foreign;
 const QUANTA: [(&str, f64); 2] = [("Memory", 128.0), ("Disk", 1024.0)];
 pub const BASIC: [&str; 4] = ["Cpus", "Memory", "Disk", "GPUs"];
 
+/// How much of one resource the job wanted in the last slot.
+#[derive(Default)]
+pub struct Demand {
+    amount: Option<f64>,
+    reads: Reads,
+}
+
 pub struct Supply<'a> {
     pub request: &'a ResourceRequest,
     pub left: f64,
+    /// By the first copy.
+    pub wanted: f64,
+    /// What that amount rests on.
+    pub reads: &'a Reads,
     /// Its multiples are what is given. None where requests are not rounded.
     quantum: Option<f64>,
     /// Of devices with properties: those that the job may have, and the others.
@@ -29,7 +40,7 @@ fn list_text(items: Vec<Expr>) -> Vec<u8> {
 
 impl<'a> Supply<'a> {
     /// None if the slot does not have it as a resource. Its clauses then decide alone.
-    pub fn of(request: &'a ResourceRequest, pair: Pair<'_>) -> Option<Self> {
+    pub fn of(request: &'a ResourceRequest, demand: &'a mut Demand, pair: Pair<'_>) -> Option<Self> {
         let left = number(pair.slot, &request.resource)?;
         if !BASIC.iter().any(|basic| request.resource.matches(basic)) {
             let listed = attribute_value(pair.slot, &Name::new("MachineResources"));
@@ -48,19 +59,25 @@ impl<'a> Supply<'a> {
             QUANTA.iter().find(|(name, _)| is_stock && request.resource.matches(name)).map(|(_, quantum)| *quantum);
         let quantum =
             request.quantum.as_ref().and_then(|name| number(pair.slot, name)).filter(|&own| own >= 1.0).or(usual);
-        Some(Self { request, left, quantum, devices })
+        let known = demand.amount.filter(|_| demand.reads.hold_for(pair, None));
+        let wanted = known.unwrap_or_else(|| demand.reads.note(pair, |pair| amount_wanted(request, pair)));
+        demand.amount = Some(wanted);
+        Some(Self { request, left, wanted, reads: &demand.reads, quantum, devices })
     }
 
     /// Makes `slot` have all of it.
     pub fn refill(request: &'a ResourceRequest, slot: &mut Overlay<'a>) {
         let Some(total) = number(slot, &request.total) else { return };
         slot.set_number(&request.resource, total);
+        if slot.get(&request.available).is_none() {
+            return;
+        }
         // The properties of the device `GPU-1a` are in `GPUs_GPU_1a`.
         let ids = attribute_value(slot, &request.assigned);
         let ids = String::from_utf8_lossy(ids.bytes().unwrap_or_default());
         let names = ids.split(',').map(|id| Name::new(format!("{}_{}", request.resource, id.trim().replace('-', "_"))));
         let names: Vec<_> = names.collect();
-        if slot.get(&request.available).is_some() && names.iter().all(|name| slot.get(name).is_some()) {
+        if names.iter().all(|name| slot.get(name).is_some()) {
             slot.set(&request.available, Some(list_text(names.into_iter().map(Expr::Attribute).collect())));
         }
     }
@@ -73,19 +90,8 @@ impl<'a> Supply<'a> {
         }
     }
 
-    /// Infinite if the request is no amount in this slot, which then cannot be cut for it.
-    pub fn wanted(&self, pair: Pair<'_>) -> f64 {
-        let ResourceRequest { amount, consumption, resource, .. } = self.request;
-        let amount = match pair.slot.get(consumption) {
-            Some(_) => Expr::Attribute(consumption.clone()).evaluate_against(pair.slot, pair.job),
-            None => amount.evaluate_against(pair.job, pair.slot),
-        };
-        match amount.ok().and_then(|value| value.number()).filter(|amount| *amount >= 0.0) {
-            None => f64::INFINITY,
-            Some(amount) if resource.matches("Cpus") => amount.ceil().max(1.0),
-            Some(amount) if BASIC.iter().any(|basic| resource.matches(basic)) => amount.ceil(),
-            Some(amount) => amount,
-        }
+    pub fn has_devices(&self) -> bool {
+        self.devices.is_some()
     }
 
     pub fn rounded(&self, wanted: f64) -> f64 {
@@ -99,6 +105,21 @@ impl<'a> Supply<'a> {
             suitable.drain(..suitable.len().min(amount as usize));
             slot.set(&self.request.available, Some(list_text([&**suitable, others].concat())));
         }
+    }
+}
+
+/// Infinite if the request is no amount in this slot, which then cannot be cut for it.
+pub fn amount_wanted(request: &ResourceRequest, pair: Pair<'_>) -> f64 {
+    let ResourceRequest { amount, consumption, resource, .. } = request;
+    let amount = match pair.slot.get(consumption) {
+        Some(_) => Expr::Attribute(consumption.clone()).evaluate_against(pair.slot, pair.job),
+        None => amount.evaluate_against(pair.job, pair.slot),
+    };
+    match amount.ok().and_then(|value| value.number()).filter(|amount| *amount >= 0.0) {
+        None => f64::INFINITY,
+        Some(amount) if resource.matches("Cpus") => amount.ceil().max(1.0),
+        Some(amount) if BASIC.iter().any(|basic| resource.matches(basic)) => amount.ceil(),
+        Some(amount) => amount,
     }
 }
 

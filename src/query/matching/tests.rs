@@ -1,3 +1,7 @@
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::RngSeed;
+
 use super::*;
 use crate::classad::{AdText, Attributes, Name, compile};
 use crate::model::summary::SlotState;
@@ -115,4 +119,52 @@ fn the_clauses_that_last_are_named_with_the_nearest_that_would_fit() {
 fn attributes_that_refer_to_each_other_match_nothing() {
     assert_eq!(fit("Requirements = A && A; A = Requirements && Requirements", &["Cpus = 1"]).when_empty, 0);
     assert_eq!(fit("Requirements = TARGET.Start", &["Cpus = 1; Start = TARGET.Requirements"]).when_empty, 0);
+}
+
+const CLAUSES: [&str; 12] = [
+    "true",
+    "Cpus > 2",
+    "Disk >= TARGET.RequestDisk",
+    "TARGET.RequestDisk * 2 <= MY.Disk",
+    "Memory < 2000",
+    "Cpus < Memory / 200",
+    "Cpus > Cpus % 3 * 3",
+    "Disk > Half",
+    "NumDynamicSlots < 6",
+    "NumDynamicSlots <= Cpus",
+    "Cpus % 4 > 0",
+    "Memory != 896",
+];
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(3), ..ProptestConfig::default() })]
+
+    #[test]
+    fn short_cuts_change_no_outcome(
+        clauses in [select(&CLAUSES[..]), select(&CLAUSES[..])],
+        requests in (1..4, select(&["100", "256", "TARGET.Memory / 3 + 1"][..]), 1..3000),
+        slots in prop::collection::vec((0..12, 0..20, 0..20_000, select(&["", "", ".5"][..]), 0..4), 1..12),
+    ) {
+        let (cpus, memory, disk) = requests;
+        let job = format!("Requirements = true; RequestCpus = {cpus}; RequestMemory = {memory}; RequestDisk = {disk}");
+        let job = Job::from_lines(ad(&job).lines()).unwrap();
+        let mut matcher = Matcher::new(&job);
+        for (cpus, memory, disk, fraction, children) in slots {
+            let judge = |matcher: &mut Matcher, start: String| {
+                let ad = ad(&format!(
+                    "Cpus = {cpus}; TotalSlotCpus = 12; Memory = {}; Disk = {disk}{fraction}; TotalSlotDisk = {}.0; \
+                     NumDynamicSlots = {children}; Half = Disk / 2 + Disk % 2 * 9000; Start = {start}",
+                    128 * memory,
+                    2 * disk,
+                ));
+                let (state, is_backfill, is_unavailable) = (SlotState::Unclaimed, false, false);
+                let slot = Slot { ad: &ad, state, is_partitionable: true, is_backfill, is_unavailable };
+                let fit = matcher.machine([slot].into_iter()).unwrap();
+                (fit.now, fit.when_empty, fit.nearest)
+            };
+            // Within a call, no clause is seen to be a threshold. The last one makes each copy be judged.
+            let hidden = format!("bool({}) && bool({}) && bool(NumDynamicSlots >= 0)", clauses[0], clauses[1]);
+            prop_assert_eq!(judge(&mut matcher, clauses.join(" && ")), judge(&mut Matcher::new(&job), hidden));
+        }
+    }
 }

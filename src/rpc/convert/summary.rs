@@ -1,10 +1,13 @@
 //! A pool's summary, with its queues.
 
+use std::collections::BTreeMap;
+
 use super::figures::names_of;
 use super::overlap::{overlap_limits, overlaps_from_wire, overlaps_to_wire};
+use crate::model::summary::table::summed;
 use crate::model::summary::{
-    BUILT_IN_LABELS, ByGroup, Gaps, Jobs, MAX_GROUPS, MAX_JOB_GROUPS, MAX_LABEL_BYTES, MAX_LABELS, MAX_QUEUE_ROWS,
-    MAX_QUEUES, Queue, Queues, Residence, SlotCounts, Summary, UNKNOWN, Usage, add_up_to, check_label_name, edition,
+    BUILT_IN_LABELS, Gaps, Jobs, MAX_GROUPS, MAX_JOB_GROUPS, MAX_LABEL_BYTES, MAX_LABELS, MAX_QUEUE_ROWS, MAX_QUEUES,
+    Queue, Queues, Residence, SlotCounts, Summary, UNKNOWN, Usage, add_up_to, check_label_name, edition,
 };
 use crate::rpc::proto::{self, queue};
 
@@ -20,13 +23,15 @@ fn group_to_wire(name: &str, jobs: Jobs) -> (String, proto::Jobs) {
     (name.to_owned(), jobs.into())
 }
 
-fn groups_from_wire(sent: impl IntoIterator<Item = (String, proto::Jobs)>) -> Result<ByGroup, String> {
-    let mut groups = ByGroup::new();
+/// In the order of their names.
+fn groups_from_wire(sent: BTreeMap<String, proto::Jobs>) -> Result<Vec<(String, Jobs)>, String> {
+    let mut groups = Vec::with_capacity(sent.len());
     for (group, jobs) in sent {
-        *groups.entry(checked(group)?).or_default() += jobs.into();
+        groups.push((checked(group)?, Jobs::from(jobs)));
     }
-    groups.values().copied().sum::<Jobs>().check_size()?;
-    Ok(groups)
+    groups.iter().map(|(_, jobs)| *jobs).sum::<Jobs>().check_size()?;
+    // An empty name has become another.
+    Ok(if groups.is_sorted_by(|(a, _), (b, _)| a < b) { groups } else { summed(groups).into_iter().collect() })
 }
 
 impl From<&Queue> for proto::Queue {
@@ -68,7 +73,7 @@ impl TryFrom<proto::Queue> for Queue {
             whole: sent.whole.unwrap_or_default().into(),
             has_scheduler_ad: sent.has_scheduler_ad,
             flocked: sent.flocked,
-            groups: groups_from_wire(sent.groups)?.into_iter().collect::<Box<_>>().into(),
+            groups: groups_from_wire(sent.groups)?,
             routed: sent.routed.unwrap_or_default().into(),
             idle_is_estimate: sent.idle_is_estimate,
         })
@@ -79,7 +84,10 @@ impl TryFrom<proto::Queues> for Queues {
     type Error = String;
 
     fn try_from(sent: proto::Queues) -> Result<Self, String> {
-        let copies: Vec<Queue> = sent.copies.into_iter().map(Queue::try_from).collect::<Result<_, _>>()?;
+        let mut copies = Vec::with_capacity(sent.copies.len());
+        for copy in sent.copies {
+            copies.push(Queue::try_from(copy)?);
+        }
         copies.iter().map(|copy| copy.whole).sum::<Jobs>().check_size()?;
         Ok(Self { copies, folded: sent.folded })
     }
@@ -139,7 +147,11 @@ impl TryFrom<proto::Summary> for Summary {
         summary.overlaps = overlaps_from_wire(sent.overlaps, &summary)?;
         if let Some(jobs) = sent.jobs.map(Jobs::from) {
             jobs.check_size()?;
-            summary.set_jobs(add_up_to(groups_from_wire(sent.jobs_by_group)?, jobs, UNKNOWN.into()));
+            summary.set_jobs(add_up_to(
+                groups_from_wire(sent.jobs_by_group)?.into_iter().collect(),
+                jobs,
+                UNKNOWN.into(),
+            ));
         }
         Ok(summary)
     }

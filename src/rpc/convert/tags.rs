@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use smallvec::SmallVec;
+
 use super::summary::checked;
 use crate::model::summary::{MAX_LABELS, MAX_LINKS, Tags};
 
@@ -33,11 +35,26 @@ impl Words {
         sent.into_iter().map(checked).collect::<Result<_, _>>().map(Self)
     }
 
-    pub fn tags(&self, places: &[u32]) -> Result<Tags, String> {
+    fn pairs(&self, places: &[u32]) -> Result<SmallVec<[(&str, &str); 8]>, String> {
         let (pairs, odd) = places.as_chunks();
         let word = |place: u32| self.0.get(place as usize).map(String::as_str);
         let pairs = (odd.is_empty() && pairs.len() <= MAX_PAIRS)
-            .then(|| pairs.iter().map(|&[name, value]| word(name).zip(word(value))).collect::<Option<Vec<_>>>());
-        pairs.flatten().map(Tags::new).ok_or_else(|| format!("a row must have up to {MAX_PAIRS} pairs of known words"))
+            .then(|| pairs.iter().map(|&[name, value]| word(name).zip(word(value))).collect::<Option<_>>());
+        pairs.flatten().ok_or_else(|| format!("a row must have up to {MAX_PAIRS} pairs of known words"))
+    }
+
+    pub fn tags(&self, places: &[u32]) -> Result<Tags, String> {
+        self.pairs(places).map(Tags::new)
+    }
+
+    /// For the rows of a table that is kept and dropped as a whole.
+    pub fn tags_in_one_block<'a>(&self, rows: impl Iterator<Item = &'a [u32]>) -> Result<Vec<Tags>, String> {
+        let mut text = String::with_capacity(64 * rows.size_hint().0);
+        let write = |places| {
+            Tags::write(self.pairs(places)?, &mut text);
+            Ok(text.len())
+        };
+        let ends: Vec<_> = rows.map(write).collect::<Result<_, String>>()?;
+        Ok(Tags::of_block(&text, ends).collect())
     }
 }

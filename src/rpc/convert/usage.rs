@@ -33,15 +33,18 @@ impl TryFrom<proto::Usage> for Usage {
                 "a summary is over the limit of {MAX_USAGE_ROWS} rows of users or {MAX_QUEUES} queues"
             ));
         }
-        let words = Words::new(sent.words)?;
-        let row = |Row { tags, claimed, jobs, pending_cpus }| {
-            let (claimed, jobs) = ((*claimed.unwrap_or_default()).into(), (*jobs.unwrap_or_default()).into());
-            Ok((words.tags(&tags)?, Load { claimed, jobs, pending_cpus }))
+        let tags = Words::new(sent.words)?.tags_in_one_block(sent.rows.iter().map(|row| &row.tags[..]))?;
+        let load = |Row { claimed, jobs, pending_cpus, .. }| {
+            let claimed = claimed.map(|own| (*own).into()).unwrap_or_default();
+            Load { claimed, jobs: jobs.map(|own| (*own).into()).unwrap_or_default(), pending_cpus }
         };
-        let rows = summed(sent.rows.into_iter().map(row).collect::<Result<Vec<_>, String>>()?);
-        rows.values().map(|load| load.claimed).sum::<Resources>().check_size()?;
-        rows.values().map(|load| load.jobs).sum::<Jobs>().check_size()?;
+        let mut rows: Vec<_> = tags.into_iter().zip(sent.rows.into_iter().map(load)).collect();
+        if !rows.is_sorted_by(|(a, _), (b, _)| a < b) {
+            rows = summed(rows).into_iter().collect();
+        }
+        rows.iter().map(|(_, load)| load.claimed).sum::<Resources>().check_size()?;
+        rows.iter().map(|(_, load)| load.jobs).sum::<Jobs>().check_size()?;
         let local_schedds = sent.local_schedds.into_iter().map(checked).collect::<Result<_, _>>()?;
-        Ok(Self { rows: rows.into_iter().collect(), local_schedds, pending_cpus: sent.pending_cpus })
+        Ok(Self { rows, local_schedds, pending_cpus: sent.pending_cpus })
     }
 }

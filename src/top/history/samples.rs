@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use rusqlite::{Connection, OptionalExtension, params, params_from_iter};
+use rusqlite::{Connection, OptionalExtension, Statement, params, params_from_iter};
 
 use super::sums::{COLUMN_LIST, COLUMNS, SampleSums};
 use super::{History, HistoryError};
@@ -130,18 +130,24 @@ fn mark_incomplete(database: &Connection, tiers: &Tiers, name: &str, since: i64)
     Ok(())
 }
 
-/// Returns whether anything was written.
-fn put(database: &Connection, name: &str, minute: i64, reading: Reading) -> rusqlite::Result<bool> {
+/// Returns whether anything was written. `insert` is [`PUT_RECENT`], which is too long to look up for each pool.
+fn put(
+    database: &Connection,
+    insert: &mut Statement<'_>,
+    name: &str,
+    minute: i64,
+    reading: Reading,
+) -> rusqlite::Result<bool> {
     let pool = pool_id(database, name, minute)?;
     let cohort = pool / COHORT_POOLS;
-    let sums = SampleSums::of(reading.measures, reading.complete);
     // A clock that was put back meets minutes that are in the tiers already.
-    let is_moved = !rows(database, &SELECT, [pool, MINUTE, minute, minute])?.is_empty();
-    if is_moved || !(reading.replaces || rows(database, &SELECT_RECENT, [cohort, pool, minute, minute])?.is_empty()) {
+    let taken = "SELECT 1 FROM samples WHERE pool = ?1 AND step = ?2 AND time = ?3
+        UNION ALL SELECT 1 FROM recent WHERE cohort = ?4 AND pool = ?1 AND time = ?3 AND NOT ?5";
+    if database.prepare_cached(taken)?.exists([pool, MINUTE, minute, cohort, reading.replaces.into()])? {
         return Ok(false);
     }
-    let values = [cohort, minute, pool].into_iter().chain(sums.0);
-    database.prepare_cached(&PUT_RECENT)?.execute(params_from_iter(values)).map(|_| true)
+    let values = [cohort, minute, pool].into_iter().chain(SampleSums::of(reading.measures, reading.complete).0);
+    insert.execute(params_from_iter(values)).map(|_| true)
 }
 
 /// Moves a pool's recent samples from before `until` to the tiers, and drops what each has kept long enough. That is at
@@ -172,13 +178,14 @@ impl History {
     pub fn sample(&mut self, time: i64, pools: &[(&str, Reading)], total: Reading) -> Result<(), HistoryError> {
         let change = self.database.transaction()?;
         let minute = start_of(time, MINUTE);
-        let mut is_new = false;
+        let (mut insert, mut is_new) = (change.prepare_cached(&PUT_RECENT)?, false);
         for &(name, reading) in pools {
-            is_new |= put(&change, name, minute, reading)?;
+            is_new |= put(&change, &mut insert, name, minute, reading)?;
         }
         if is_new {
-            put(&change, ALL_POOLS, minute, total)?;
+            put(&change, &mut insert, ALL_POOLS, minute, total)?;
         }
+        drop(insert);
         Ok(change.commit()?)
     }
 

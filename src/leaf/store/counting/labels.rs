@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::classad::{Attributes, Expr, Name, Value};
+use crate::classad::{Attributes, Expr, Name, Value, plain_string};
 use crate::model::summary::{BUILT_IN_LABELS, UNKNOWN, label_value};
 
 /// One value for each label, shared by all slots of the group.
@@ -14,6 +14,7 @@ pub type Labels = Arc<[String]>;
 pub struct Labeller {
     definitions: Vec<(String, Expr)>,
     known: Mutex<HashSet<Labels>>,
+    last: Mutex<Option<Labels>>,
 }
 
 pub fn value_label(value: &Value) -> String {
@@ -28,7 +29,11 @@ impl Labeller {
     pub fn new(own: &[(String, Expr)]) -> Self {
         let built_in = BUILT_IN_LABELS.into_iter().zip(["Arch", "OpSys"]);
         let built_in = built_in.map(|(label, attribute)| (label.to_owned(), Expr::Attribute(Name::new(attribute))));
-        Self { definitions: built_in.chain(own.iter().cloned()).collect(), known: Mutex::default() }
+        Self {
+            definitions: built_in.chain(own.iter().cloned()).collect(),
+            known: Mutex::default(),
+            last: Mutex::default(),
+        }
     }
 
     pub fn names(&self) -> Vec<String> {
@@ -43,11 +48,24 @@ impl Labeller {
     }
 
     pub fn labels(&self, ad: &dyn Attributes, previous: Option<&Labels>) -> Labels {
+        // Most labels are an attribute's plain text, and a slot's are those of its last version or of the last slot.
+        let plain = |(_, expr): &(String, Expr)| match expr {
+            Expr::Attribute(name) => ad.get(name).and_then(plain_string),
+            _ => None,
+        };
+        let likeliest = previous.cloned().or_else(|| self.last.lock().clone());
+        if let Some(likeliest) = likeliest
+            && self.definitions.iter().map(plain).eq(likeliest.iter().map(|label| Some(label.as_bytes())))
+        {
+            return likeliest;
+        }
         let values: Vec<_> =
             self.definitions.iter().map(|(_, expr)| value_label(&expr.evaluate(ad).unwrap_or(Value::Error))).collect();
-        if let Some(unchanged) = previous.filter(|previous| ***previous == *values) {
-            return unchanged.clone();
-        }
+        let labels = previous.filter(|previous| ***previous == *values).cloned().unwrap_or_else(|| self.shared(values));
+        self.last.lock().insert(labels).clone()
+    }
+
+    fn shared(&self, values: Vec<String>) -> Labels {
         let mut known = self.known.lock();
         if let Some(shared) = known.get(values.as_slice()) {
             return shared.clone();

@@ -112,7 +112,7 @@ impl<'a> FactReader<'a> {
 
     /// A hash of a `COLLECTOR_HOST`, which is only ever compared.
     pub fn collector(self, name: &Name) -> Option<u64> {
-        self.string(name).filter(|host| !host.is_empty()).map(|host| stable_hash(&host))
+        self.text(name).map(|host| stable_hash(&host))
     }
 
     /// When the ad was made, in seconds since 1970, by its daemon's clock or else its collector's.

@@ -6,7 +6,7 @@ use super::traces::traces_of;
 use crate::classad::{Expr, Name, closed_clause, could_be_true};
 use crate::leaf::store::key::AdKey;
 use crate::leaf::store::packed::PackedAd;
-use crate::model::summary::{Counts, Gaps, Resources, SlotState, Trace};
+use crate::model::summary::{Counts, Gaps, Resources, SlotState, Trace, stable_hash};
 
 #[derive(Debug, PartialEq)]
 pub struct Slot {
@@ -81,7 +81,7 @@ impl FactReader<'_> {
     pub(super) fn slot(self, key: &AdKey, labels: Labels) -> Result<Slot, String> {
         let holds = self.sizes([name!("Cpus"), name!("Memory"), name!("GPUs")])?;
         let standing = Standing {
-            state: SlotState::named(&self.string(name!("State")).unwrap_or_default()),
+            state: SlotState::named(&self.text(name!("State")).unwrap_or_default()),
             unavailable: self.flag(name!("Absent")) || self.flag(name!("Offline")),
             backfill: self.flag(name!("BackfillSlot")),
             refuses_jobs: false,
@@ -91,7 +91,7 @@ impl FactReader<'_> {
         let holds = holds.map(Option::unwrap_or_default);
         let totals =
             || [name!("TotalSlotCpus"), name!("TotalSlotMemory"), name!("TotalSlotGPUs")].map(|name| self.amount(name));
-        let slot_type = self.string(name!("SlotType")).unwrap_or_default();
+        let slot_type = self.text(name!("SlotType")).unwrap_or_default();
         let (shape, own) = if slot_type.eq_ignore_ascii_case(b"Dynamic") || self.flag(name!("DynamicSlot")) {
             (Shape::Dynamic, resources(1, holds))
         } else if slot_type.eq_ignore_ascii_case(b"Partitionable") || self.flag(name!("PartitionableSlot")) {
@@ -100,12 +100,11 @@ impl FactReader<'_> {
         } else {
             (Shape::Static, resources(1, or_else(totals(), holds)))
         };
-        let machine = self.string(name!("Machine")).filter(|machine| !machine.is_empty());
+        let machine = self.text(name!("Machine"));
         let machine = machine.as_deref().unwrap_or(key.host()).to_ascii_lowercase().into();
-        let (collector, suspended) = (self.collector(name!("COLLECTOR_HOST_STRING")), self.suspended_submitter());
-        let has_spare_collector = self
-            .text(name!("COLLECTOR_HOST_STRING"))
-            .is_some_and(|hosts| hosts.iter().any(|byte| b", ".contains(byte)));
+        let (hosts, suspended) = (self.text(name!("COLLECTOR_HOST_STRING")), self.suspended_submitter());
+        let collector = hosts.as_deref().map(stable_hash);
+        let has_spare_collector = hosts.is_some_and(|hosts| hosts.iter().any(|byte| matches!(byte, b',' | b' ')));
         let (holds, traces) = (resources(1, holds), Box::default());
         let slot =
             Slot { machine, labels, shape, standing, collector, has_spare_collector, traces, suspended, holds, own };

@@ -1,16 +1,19 @@
 //! How a slot is known in another pool. Leaves of all versions must agree on these hashes.
 
+use smallvec::SmallVec;
+
 use super::reader::{FactReader, name};
 use super::slot_ads::{Offspring, Shape, Slot};
 use crate::leaf::store::key::AdKey;
-use crate::model::summary::{Area, Role, Trace, stable_hash};
+use crate::model::summary::{Area, Role, Trace, stable_hash_of_words};
 
-const PRIVATE_ENDINGS: &str = "localdomain localhost cluster internal intranet lan private home corp hpc arpa";
+const PRIVATE_ENDINGS: [&str; 11] =
+    ["localdomain", "localhost", "cluster", "internal", "intranet", "lan", "private", "home", "corp", "hpc", "arpa"];
 
 /// The host and port of a daemon and, behind a shared port, its socket. The rest of an address may change as it runs.
 pub fn address_of(ad: FactReader<'_>) -> Option<Vec<u8>> {
     let address = ad.text(name!("MyAddress"))?;
-    let mut parts = address.split(|byte| b"<?&>".contains(byte)).filter(|part| !part.is_empty());
+    let mut parts = address.split(|byte| matches!(byte, b'<' | b'?' | b'&' | b'>')).filter(|part| !part.is_empty());
     let port = parts.next()?;
     Some(
         parts
@@ -32,7 +35,7 @@ fn is_full_name(host: &[u8]) -> bool {
     let is_shared = |last: &[u8]| {
         last.iter().all(u8::is_ascii_digit)
             || last.ends_with(b"local")
-            || PRIVATE_ENDINGS.split(' ').any(|own| own.as_bytes() == last)
+            || PRIVATE_ENDINGS.iter().any(|own| own.as_bytes() == last)
     };
     labels.next().is_some() && labels.next_back().is_some_and(|last| !is_shared(last))
 }
@@ -50,9 +53,9 @@ fn network_of(address: &[u8]) -> &[u8] {
 /// `place` must follow from `words`.
 fn trace(role: Role, words: &[&[u8]], place: &[&[u8]]) -> Trace {
     // Checksums add keys up, and the last bytes of an FNV hash would cancel out.
-    let hash = stable_hash(&words.join(&0));
+    let hash = stable_hash_of_words(words);
     let key = (hash ^ (hash >> 29)).wrapping_mul(0xbf58_476d_1ce4_e5b9).rotate_left(32) ^ hash;
-    Trace { area: Area { role, place: (stable_hash(&place.join(&0)) as u32).max(Area::ANYWHERE + 1) }, key }
+    Trace { area: Area { role, place: (stable_hash_of_words(place) as u32).max(Area::ANYWHERE + 1) }, key }
 }
 
 /// None if the ad has nothing that tells it from a namesake.
@@ -95,7 +98,7 @@ pub(super) fn traces_of(ad: FactReader<'_>, key: &AdKey, slot: &Slot) -> Box<[Tr
     let host_name =
         ad.text(name!("NodeHostName")).map(|name| name.to_ascii_lowercase()).filter(|name| is_full_name(name));
     let host = host_name.as_deref().unwrap_or(&slot.machine);
-    let mut traces = Vec::from_iter(twin_trace(ad, key, slot, host));
+    let mut traces = SmallVec::<[_; 4]>::from_iter(twin_trace(ad, key, slot, host));
     if is_full_name(host) && !slot.standing.unavailable {
         let on_host = |role, kind: &[u8]| trace(role, &[kind, host], &[kind, domain_of(host)]);
         let (is_node, is_pilot) = (ad.0.get(name!("BatchSystem")).is_some(), is_pilot(ad, key));
@@ -104,5 +107,5 @@ pub(super) fn traces_of(ad: FactReader<'_>, key: &AdKey, slot: &Slot) -> Box<[Tr
         traces.extend(hosts.then(|| on_host(Role::Host, b"machine")));
         traces.extend((hosts && is_node).then(|| on_host(Role::Host, b"node")));
     }
-    traces.into()
+    traces[..].into()
 }
