@@ -23,12 +23,21 @@ fn main() -> Result<(), Box<dyn Error>> {
         "shard",
     ]
     .map(|name| format!("supercollector/v1/{name}.proto"));
-    let descriptors = protox::compile(protos, ["proto"])?;
+    let mut descriptors = protox::compile(protos, ["proto"])?;
     fs::write(PathBuf::from(env::var("OUT_DIR")?).join("descriptors.bin"), descriptors.encode_to_vec())?;
+    // A report has a thousand of these maps, most with one entry. As lists they are the same on the wire, and far cheaper.
+    for file in &mut descriptors.file {
+        for queue in file.message_type.iter_mut().filter(|message| message.name() == "Queue") {
+            queue.nested_type.iter_mut().for_each(|entry| entry.options = None);
+            // prost would look in vain for the entry's comments.
+            file.source_code_info = None;
+        }
+    }
     // Unboxed, these would make a message of many empty parts take hundreds of times its size.
     let large = [
         "Summary.Group.figures",
         "Overlap.Group.figures",
+        "Queue.GroupsEntry.value",
         "Usage.Row.claimed",
         "Usage.Row.jobs",
         "Item.Row.figures",

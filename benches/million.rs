@@ -46,8 +46,7 @@ async fn main() {
         });
         answers.sort();
         let [_, (time, (status, text)), _] = answers;
-        let is_complete =
-            status == 200 && !text.contains(" incomplete<") && !text.contains("\"complete\":false");
+        let is_complete = status == 200 && !text.contains(" incomplete<") && !text.contains("\"complete\":false");
         println!("{path:<50} {time:>8.0?} {}", if is_complete { "" } else { "INCOMPLETE" });
     }
     for path in ["/api/v1/fit?cpus=1&by=machine", "/?view=slots&sort=-Memory&page=200", "/api/v1/totals?by=Machine"] {

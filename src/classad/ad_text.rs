@@ -168,24 +168,36 @@ impl AdText {
         let mut last_block = [u8::MAX; 64];
         last_block[..rest.len()].copy_from_slice(rest);
         (1..=MAX_ATTRIBUTES).contains(&count).then_some(())?;
-        self.spans.resize(count, Span { start: 0, end: 0, line: 0 });
-        self.initials.resize(count, 0);
-        let mut lines = self.spans.iter_mut().zip(&mut self.initials).zip(1..);
-        let (mut start, mut is_usual) = (0, true);
+        self.spans.resize(count + 64, Span { start: 0, end: 0, line: 0 });
+        let mut found = 0;
         for (block, offset) in blocks.iter().chain([&last_block]).zip((0..).step_by(64)) {
             let mut zeros = zeros_in(block);
-            while zeros != 0 {
-                let (end, ((span, own_initial), line)) = (offset + zeros.trailing_zeros() as usize, lines.next()?);
-                let text @ [first, _, _, .., last] = &bytes[start..end] else { return None };
-                is_usual &= (*first > b' ') & (*last > b' ') & !is_private(text);
-                (*span, *own_initial) = (Span { start: start as u32, end: end as u32, line }, initial(text));
-                if line as usize == count {
-                    return is_usual.then_some(end + 1);
+            // Four at a time, though there may be fewer, since no processor can foresee how many lines end in a block.
+            loop {
+                for _ in 0..4 {
+                    self.spans[found].end = offset + zeros.trailing_zeros();
+                    found += usize::from(zeros != 0);
+                    zeros &= zeros.wrapping_sub(1);
                 }
-                (start, zeros) = (end + 1, zeros & (zeros - 1));
+                if zeros == 0 {
+                    break;
+                }
+            }
+            if found >= count {
+                break;
             }
         }
-        None
+        self.spans.truncate(count);
+        self.initials.resize(count, 0);
+        (found >= count).then_some(())?;
+        let (mut start, mut is_usual) = (0, true);
+        for ((span, own_initial), line) in self.spans.iter_mut().zip(&mut self.initials).zip(1..) {
+            let text @ [first, _, _, .., last] = &bytes[start as usize..span.end as usize] else { return None };
+            is_usual &= (*first > b' ') & (*last > b' ') & !is_private(text);
+            (span.start, span.line, *own_initial) = (start, line, initial(text));
+            start = span.end + 1;
+        }
+        is_usual.then_some(start as usize)
     }
 
     /// Takes the bytes of all marked lines at once, and wipes the `private` ones among them.

@@ -50,6 +50,8 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, settings: toml::Table) -> anyhow::Result<()> {
+    // Each report is unpacked into memory that the next can use. Giving it back in between costs more than the report.
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 50);
     let credentials = args.serving.credentials()?;
     if args.upstream.is_empty() && credentials.in_force().grpc.as_ref().is_some_and(|own| !own.identity.can_serve) {
         let advice = "the certificate in --tls-cert or SUPERCOLLECTOR_TLS_CERT names no host, so no client could check \

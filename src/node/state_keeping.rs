@@ -89,6 +89,8 @@ impl StateKeeping {
 
         let (observer, (stop, stopped)) = (self.observer.clone(), mpsc::channel::<()>());
         let rest = move || {
+            // A thread keeps what it has freed, and a busy pool's levels are large.
+            mimalloc::collect(true);
             let is_last = stopped.recv_timeout(SAVING_INTERVAL) != Err(RecvTimeoutError::Timeout);
             if is_last {
                 observer.observe_last(Instant::now);

@@ -1,17 +1,14 @@
 //! Where a job could run, across pools.
 
-use super::{Desk, PoolStatus, PoolView, QueryError, Question, Reach, split_keys};
 use std::cmp::Reverse;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::gathering::Gathering;
-use super::inquiry::{Body, FitInquiry};
+use super::inquiry::{Body, FitInquiry, MAX_MACHINE_ROWS};
+use super::{Desk, PoolStatus, PoolView, QueryError, Question, Reach, split_keys};
 use crate::model::summary::{Figure, JobStatus, OTHER};
 use crate::query::matching::{Fit, Job, JobRequest, MAX_OBSTACLES};
-
-/// The further machines of a pool are taken together.
-const MAX_ROWS: usize = 50_000;
 
 #[derive(clap::Args, Clone, Debug, Default)]
 pub struct FitQuestion {
@@ -112,7 +109,7 @@ impl Fitting {
         while let Some((pool, body)) = gathering.next().await {
             match (body, machines[pool].last_mut()) {
                 (Body::Fit(None, fit), _) => totals[pool].add(fit),
-                (Body::Fit(_, fit), Some((name, rest))) if count >= MAX_ROWS => {
+                (Body::Fit(_, fit), Some((name, rest))) if count >= MAX_MACHINE_ROWS => {
                     Fit::add(rest, fit);
                     *name = OTHER.to_owned();
                 }

@@ -18,6 +18,8 @@ pub const POOL_ATTRIBUTE: &str = "SupercollectorPool";
 /// And every slot has this one: a word for what it counts as.
 pub const USE_ATTRIBUTE: &str = "SupercollectorUse";
 pub const MAX_EXPRESSIONS: usize = 256;
+/// Of `fit`. Further machines are added up.
+pub const MAX_MACHINE_ROWS: usize = 50_000;
 pub const MAX_SUMS: usize = 32;
 const MAX_KEY_BYTES: usize = 256;
 

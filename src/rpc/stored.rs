@@ -45,7 +45,8 @@ fn migrate(report: &mut proto::Report) {
         }
     }
     let Some(summary) = &mut report.summary else { return };
-    let groups = summary.jobs_by_group.clone();
+    let entry = |(key, jobs)| proto::queue::GroupsEntry { key, value: Some(Box::new(jobs)) };
+    let groups = summary.jobs_by_group.clone().into_iter().map(entry).collect();
     let queue = proto::Queue { whole: summary.jobs.clone(), groups, has_scheduler_ad: true, ..proto::Queue::default() };
     summary.queues = Some(proto::Queues { copies: vec![queue], folded: 0 });
     for gaps in [&mut summary.short, &mut summary.unknown] {

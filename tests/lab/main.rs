@@ -17,6 +17,7 @@ mod fit;
 mod flocking;
 mod joining;
 mod kubernetes;
+mod listings;
 mod logins;
 mod matching;
 mod metricd;

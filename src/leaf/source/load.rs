@@ -84,6 +84,7 @@ impl Loaded {
 
     /// For an ad that is as it was in the last poll.
     pub fn take_again(&mut self, intake: &Intake, fate: &Fate) {
+        intake.unchanged.inc();
         let outcome = match fate {
             Fate::Kept(record) => intake.store.stage_again(&mut self.poll, record.clone()),
             Fate::LeftOut => Ok(()),

@@ -53,6 +53,7 @@ pub struct Intake {
     feeds: Feeds,
     received: IntCounterVec,
     rejected: IntCounterVec,
+    unchanged: IntCounter,
 }
 
 impl Intake {
@@ -69,6 +70,9 @@ impl Intake {
         let help = "Changes dropped because their shard was away and the queue for it was full.";
         let dropped = IntCounter::new("supercollector_shard_changes_dropped_total", help)?;
         registry.register(Box::new(dropped.clone()))?;
+        let help = "Ads that a poll did not have to fetch again.";
+        let unchanged = IntCounter::new("supercollector_ads_unchanged_total", help)?;
+        registry.register(Box::new(unchanged.clone()))?;
         let ad_lifetime = config.store.ad_lifetime;
         Ok(Self {
             store,
@@ -77,6 +81,7 @@ impl Intake {
             feeds: Feeds::new(Patience { silent_after: config.silent_after, ad_lifetime }),
             received,
             rejected,
+            unchanged,
         })
     }
 

@@ -22,8 +22,6 @@ const LEAST_SEGMENT_BYTES: usize = 1 << 20;
 const LONGEST_SEGMENT: Duration = Duration::from_secs(30 * 60);
 /// How long the latest version of a large ad that keeps changing may wait.
 const LONGEST_HOLD: Duration = Duration::from_secs(3);
-/// So many are written at a time.
-const HELD_BATCH: usize = 16;
 /// Each start adds one.
 const MAX_SEGMENTS: usize = 4;
 
@@ -109,11 +107,16 @@ impl AdsWriter {
         }
     }
 
+    /// So that few entries wait in memory.
+    fn write_batch(&mut self) -> io::Result<()> {
+        if self.store().log.has_batch() { self.write_entries(false) } else { Ok(()) }
+    }
+
     fn write_held_back(&mut self, now: Instant) -> io::Result<()> {
         self.released = Some(now);
-        for keys in self.store().take_held_back().chunks(HELD_BATCH) {
-            keys.iter().for_each(|key| self.store().log_now(key));
-            self.write_entries(false)?;
+        for key in self.store().take_held_back() {
+            self.store().log_now(&key);
+            self.write_batch()?;
         }
         Ok(())
     }
@@ -135,9 +138,7 @@ impl AdsWriter {
     fn turn_over(&mut self, disk: &dyn Disk, opened: Instant, clock: &dyn Fn() -> Moment) -> io::Result<()> {
         for part in 0..Store::PARTS {
             self.store().log_again(part, opened);
-            if part % 4 == 3 {
-                self.write_entries(false)?;
-            }
+            self.write_batch()?;
         }
         let before = clock();
         self.write_held_back(before.instant)?;

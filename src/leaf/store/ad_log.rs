@@ -15,7 +15,7 @@ use super::versions::{Tick, Versions};
 use super::{AdKey, FeedId, MAP_SHARDS, MAX_FEEDS, Store};
 
 /// Whoever takes the entries is woken when there are so many.
-const BATCH_BYTES: usize = 128 << 10;
+const BATCH_BYTES: usize = 48 << 10;
 /// Past this, the disk does not keep up, and the log stops.
 const MAX_WAITING_BYTES: usize = 32 << 20;
 /// The ad of a large machine lists all its jobs, and changes with each. So its versions are not all entered.
@@ -92,6 +92,10 @@ impl AdLog {
         (waiting.bytes, waiting.is_on) = (Vec::new(), false);
     }
 
+    pub fn has_batch(&self) -> bool {
+        self.waiting.lock().bytes.len() >= BATCH_BYTES
+    }
+
     /// Blocks until a batch is waiting, for at most `limit`.
     pub fn wait(&self, limit: Duration) {
         let mut waiting = self.waiting.lock();
@@ -114,7 +118,7 @@ impl AdLog {
 impl Waiting {
     fn swap(&mut self, spent: &mut Vec<u8>) -> bool {
         spent.clear();
-        spent.shrink_to(4 * BATCH_BYTES);
+        spent.shrink_to(2 * BATCH_BYTES);
         std::mem::swap(&mut self.bytes, spent);
         self.is_on
     }

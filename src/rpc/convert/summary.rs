@@ -1,7 +1,5 @@
 //! A pool's summary, with its queues.
 
-use std::collections::BTreeMap;
-
 use super::figures::names_of;
 use super::overlap::{overlap_limits, overlaps_from_wire, overlaps_to_wire};
 use crate::model::summary::table::summed;
@@ -19,18 +17,13 @@ pub fn checked(label: String) -> Result<String, String> {
     }
 }
 
-fn group_to_wire(name: &str, jobs: Jobs) -> (String, proto::Jobs) {
-    (name.to_owned(), jobs.into())
-}
-
 /// In the order of their names.
-fn groups_from_wire(sent: BTreeMap<String, proto::Jobs>) -> Result<Vec<(String, Jobs)>, String> {
+fn groups_from_wire(sent: impl ExactSizeIterator<Item = (String, proto::Jobs)>) -> Result<Vec<(String, Jobs)>, String> {
     let mut groups = Vec::with_capacity(sent.len());
     for (group, jobs) in sent {
         groups.push((checked(group)?, Jobs::from(jobs)));
     }
     groups.iter().map(|(_, jobs)| *jobs).sum::<Jobs>().check_size()?;
-    // An empty name has become another.
     Ok(if groups.is_sorted_by(|(a, _), (b, _)| a < b) { groups } else { summed(groups).into_iter().collect() })
 }
 
@@ -41,6 +34,10 @@ impl From<&Queue> for proto::Queue {
             Residence::Unsure => queue::Claim::Unspecified,
             Residence::Visited => queue::Claim::Visited,
         };
+        let entry = |(name, jobs): &(String, Jobs)| queue::GroupsEntry {
+            key: name.clone(),
+            value: Some(Box::new((*jobs).into())),
+        };
         Self {
             schedd: copy.schedd.clone(),
             collector: copy.collector,
@@ -49,7 +46,7 @@ impl From<&Queue> for proto::Queue {
             whole: Some(copy.whole.into()),
             has_scheduler_ad: copy.has_scheduler_ad,
             flocked: copy.flocked,
-            groups: copy.groups.iter().map(|(name, jobs)| group_to_wire(name, *jobs)).collect(),
+            groups: copy.groups.iter().map(entry).collect(),
             routed: (copy.routed != Jobs::default()).then(|| copy.routed.into()),
             idle_is_estimate: copy.idle_is_estimate,
         }
@@ -73,7 +70,9 @@ impl TryFrom<proto::Queue> for Queue {
             whole: sent.whole.unwrap_or_default().into(),
             has_scheduler_ad: sent.has_scheduler_ad,
             flocked: sent.flocked,
-            groups: groups_from_wire(sent.groups)?,
+            groups: groups_from_wire(
+                sent.groups.into_iter().map(|entry| (entry.key, *entry.value.unwrap_or_default())),
+            )?,
             routed: sent.routed.unwrap_or_default().into(),
             idle_is_estimate: sent.idle_is_estimate,
         })
@@ -104,7 +103,7 @@ impl From<&Summary> for proto::Summary {
             label_names: summary.label_names.clone(),
             groups: summary.groups.iter().map(group).collect(),
             jobs: summary.jobs.map(Into::into),
-            jobs_by_group: summary.jobs_by_group.iter().map(|(name, jobs)| group_to_wire(name, *jobs)).collect(),
+            jobs_by_group: summary.jobs_by_group.iter().map(|(name, jobs)| (name.clone(), (*jobs).into())).collect(),
             queues: Some(proto::Queues { copies, folded: summary.queues.folded }),
             usage: Some((&*summary.usage).into()),
             schedulers: summary.schedulers,
@@ -148,7 +147,7 @@ impl TryFrom<proto::Summary> for Summary {
         if let Some(jobs) = sent.jobs.map(Jobs::from) {
             jobs.check_size()?;
             summary.set_jobs(add_up_to(
-                groups_from_wire(sent.jobs_by_group)?.into_iter().collect(),
+                groups_from_wire(sent.jobs_by_group.into_iter())?.into_iter().collect(),
                 jobs,
                 UNKNOWN.into(),
             ));

@@ -21,6 +21,9 @@ const INDEX_BYTES: usize = 512;
 pub struct Base {
     text: Box<[u8]>,
     lines: Box<[Line]>,
+    framing: Framing,
+    /// Empty unless the text shows where its lines end, and has them in order.
+    ends: LineEnds,
     by_name: HashTable<u16>,
     /// For ads that come in another order.
     by_text: HashTable<u16>,
@@ -42,6 +45,27 @@ struct Line {
     name_end: u32,
     end: u32,
     watched: bool,
+}
+
+/// For each 32 bytes of a text: how many lines end before them, and a bit for each end among them.
+#[derive(Debug, Default)]
+struct LineEnds(Box<[(u32, u32)]>);
+
+impl LineEnds {
+    fn new(lines: &[Line], bytes: usize) -> Self {
+        let (mut blocks, mut count) = (vec![(0, 0_u32); bytes / 32 + 1], 0);
+        lines.iter().for_each(|line| blocks[line.end as usize / 32].1 |= 1 << (line.end % 32));
+        for (before, ends) in &mut blocks {
+            (*before, count) = (count, count + ends.count_ones());
+        }
+        Self(blocks.into())
+    }
+
+    #[inline]
+    fn count_before(&self, offset: u32) -> usize {
+        let count = |&(before, ends): &(u32, u32)| before + (ends & ((1 << (offset % 32)) - 1)).count_ones();
+        self.0.get(offset as usize / 32).map_or(0, count) as usize
+    }
 }
 
 impl Base {
@@ -83,7 +107,10 @@ impl Base {
         for index in 0..lines.len() as u16 {
             by_text.insert_unique(hash_of(&index), index, hash_of);
         }
+        let is_regular = framing != Framing::Bare && lines.len() == ad.len();
         let base = Self {
+            framing,
+            ends: if is_regular { LineEnds::new(&lines, text.len()) } else { LineEnds::default() },
             text: text.into(),
             lines: lines.into(),
             by_name,
@@ -98,10 +125,18 @@ impl Base {
 
     fn weight(&self) -> usize {
         let tables = self.by_name.allocation_size();
-        [size_of::<Self>(), self.text.len(), size_of_val(&*self.lines), tables, tables, INDEX_BYTES]
-            .map(allocated)
-            .iter()
-            .sum()
+        [
+            size_of::<Self>(),
+            self.text.len(),
+            size_of_val(&*self.lines),
+            size_of_val(&*self.ends.0),
+            tables,
+            tables,
+            INDEX_BYTES,
+        ]
+        .map(allocated)
+        .iter()
+        .sum()
     }
 
     pub fn len(&self) -> usize {
@@ -112,13 +147,19 @@ impl Base {
     /// many lines are the same and, if the next differs only in its value, where that starts.
     #[inline]
     pub fn shared_run(&self, index: usize, ad: &AdText, from: usize) -> (usize, Option<usize>) {
-        let (bytes, spans, _) = ad.layout();
+        let (bytes, spans, framing) = ad.layout();
         let (Some(ours), theirs) = (self.lines.get(index), spans[from]) else { return (0, None) };
         let same_until =
             ours.start + common_prefix(&self.text[ours.start as usize..], &bytes[theirs.start as usize..]) as u32;
         let shift = ours.start.wrapping_sub(theirs.start);
-        let mut count = 0;
-        for (line, span) in self.lines[index..].iter().zip(&spans[from..]) {
+        // Where the bytes themselves show the ends of lines, equal bytes are equal lines, and need no closer look.
+        let skipped = self.ends.count_before(same_until).saturating_sub(index);
+        let next = self.lines.get(index + skipped).zip(spans.get(from + skipped));
+        let is_in_step = (framing == self.framing)
+            & (skipped == 0 || ours.end == theirs.end.wrapping_add(shift))
+            & next.is_some_and(|(line, span)| line.start == span.start.wrapping_add(shift));
+        let mut count = if is_in_step { skipped } else { 0 };
+        for (line, span) in self.lines[index + count..].iter().zip(&spans[from + count..]) {
             if line.start != span.start.wrapping_add(shift) || line.start < ours.start {
                 break;
             } else if line.end != span.end.wrapping_add(shift) || line.end > same_until {
@@ -182,12 +223,14 @@ impl Base {
 #[inline]
 fn common_prefix(a: &[u8], b: &[u8]) -> usize {
     let mut same = 0;
-    for (a, b) in a.as_chunks::<16>().0.iter().zip(b.as_chunks::<16>().0) {
-        let equal = u8x16::from_array(*a).simd_eq(u8x16::from_array(*b)).to_bitmask().trailing_ones() as usize;
-        if equal < 16 {
-            return same + equal;
+    for (a, b) in a.as_chunks::<64>().0.iter().zip(b.as_chunks::<64>().0) {
+        let equal = |(a, b): (&[u8; 16], &[u8; 16])| u8x16::from_array(*a).simd_eq(u8x16::from_array(*b)).to_bitmask();
+        let parts = a.as_chunks().0.iter().zip(b.as_chunks().0);
+        let mask = parts.rfold(0, |mask, pair| mask << 16 | u64::from(equal(pair)));
+        if mask != u64::MAX {
+            return same + mask.trailing_ones() as usize;
         }
-        same += 16;
+        same += 64;
     }
     same + a[same..].iter().zip(&b[same..]).take_while(|(a, b)| a == b).count()
 }

@@ -14,10 +14,9 @@ pub fn is_own(value: &[u8]) -> bool {
     value.len() > MAX_SHARED_VALUE_BYTES || value.first() == Some(&b'{')
 }
 
-/// What became of a line of the base. Numbers are those of the incoming ad's lines.
+/// What became of a line of the base that is not the same. Numbers are those of the incoming ad's lines.
 #[derive(Clone, Copy, PartialEq)]
 enum Fate {
-    Same,
     Missing,
     Changed { line: u16, value_start: u32 },
     Respelled { line: u16 },
@@ -52,9 +51,10 @@ impl Edit {
 #[derive(Default)]
 pub struct Comparison {
     fates: Vec<Fate>,
-    changed: Vec<u16>,
-    /// Key and line number of attributes that the base lacks.
-    added: Vec<(u16, u16)>,
+    /// A bit for each line of the base that is not the same.
+    unequal: Vec<u64>,
+    /// Key and line number of attributes that the base lacks, and whether they are watched.
+    added: Vec<(u16, u16, bool)>,
     /// In the order of their keys.
     pub edits: Vec<Edit>,
 }
@@ -80,12 +80,14 @@ impl Comparison {
         self.fates.clear();
         self.fates.resize(base.len(), Fate::Missing);
         self.added.clear();
+        self.unequal.clear();
+        self.unequal.resize(base.len().div_ceil(64), u64::MAX);
         let (mut index, mut expected, mut matched, mut misfit, mut in_order) = (0, 0, 0, Misfit::default(), true);
         while index < ad.len() {
             // Ads from one kind of sender come in one order, so the next line is the best guess.
             let (same, value_start) = if in_order { base.shared_run(expected, ad, index) } else { (0, None) };
             if same > 0 {
-                self.fates[expected..expected + same].fill(Fate::Same);
+                self.note_same(expected, expected + same);
                 (index, expected, matched) = (index + same, expected + same, matched + same);
                 if value_start.is_none() {
                     continue;
@@ -95,27 +97,27 @@ impl Comparison {
             index += 1;
             let (found, fate) = if let Some(start) = value_start {
                 misfit.add(&line[start..]);
-                (expected, Fate::Changed { line: number, value_start: start as u32 })
-            } else if let Some(found) = base.find_same(line, bases) {
-                (found, Fate::Same)
+                (expected, Some(Fate::Changed { line: number, value_start: start as u32 }))
+            } else if !in_order && let Some(found) = base.find_same(line, bases) {
+                (found, None)
             } else {
                 // A name that the base has is well formed, so only a new one needs a closer look.
                 let (name, rest) = line.split_at(memchr::memchr(b'=', line).unwrap_or_default());
                 let (name, value) = (name.trim_ascii_end(), rest.get(1..).unwrap_or_default().trim_ascii_start());
                 let hash = name_hash(name);
                 let Some(found) = base.find(name, hash) else {
-                    self.added.push((delta::added_key(hash), number));
+                    self.added.push((delta::added_key(hash), number, bases.watches(hash)));
                     misfit.add(line);
                     continue;
                 };
                 if base.name(found) != name {
                     misfit.add(line);
-                    (found, Fate::Respelled { line: number })
+                    (found, Some(Fate::Respelled { line: number }))
                 } else if base.value(found) != value {
                     misfit.add(value);
-                    (found, Fate::Changed { line: number, value_start: (line.len() - value.len()) as u32 })
+                    (found, Some(Fate::Changed { line: number, value_start: (line.len() - value.len()) as u32 }))
                 } else {
-                    (found, Fate::Same)
+                    (found, None)
                 }
             };
             // A few lines may be missing; a jump means another order.
@@ -123,11 +125,26 @@ impl Comparison {
             if number == 0 && !in_order {
                 base.prefetch();
             }
-            self.fates[found] = fate;
+            match fate {
+                None => self.note_same(found, found + 1),
+                Some(fate) => {
+                    self.fates[found] = fate;
+                    self.unequal[found / 64] |= 1 << (found % 64);
+                }
+            }
             matched += 1;
             expected = found + 1;
         }
         Misfit { bytes: misfit.bytes + EDIT_BYTES * base.len().saturating_sub(matched), ..misfit }
+    }
+
+    #[inline]
+    fn note_same(&mut self, mut from: usize, until: usize) {
+        while from < until {
+            let count = (64 - from % 64).min(until - from);
+            self.unequal[from / 64] &= !(u64::MAX >> (64 - count) << (from % 64));
+            from += count;
+        }
     }
 
     /// Lists what [`Self::compare`] found, and returns a hash of the edits to watched attributes.
@@ -136,17 +153,14 @@ impl Comparison {
         let mut vouch =
             |key: u16, text: &[u8]| fingerprint = fingerprint.wrapping_add(bases.seed.hash_one((key, text)));
         self.edits.clear();
-        // Without a branch, since no processor can foresee which lines have changed.
-        let mut count = 0;
-        self.changed.resize(self.fates.len(), 0);
-        for (key, fate) in (0..).zip(&self.fates) {
-            self.changed[count] = key;
-            count += usize::from(!matches!(fate, Fate::Same));
-        }
-        for &key in &self.changed[..count] {
+        let keys = self
+            .unequal
+            .iter()
+            .zip((0..).step_by(64))
+            .flat_map(|(&bits, first)| places_of(bits).map(move |place| first + place));
+        for key in keys.take_while(|&key| usize::from(key) < base.len()) {
             let lacking = Edit { key, line: 0, start: 0, end: 0 };
             let edit = match self.fates[usize::from(key)] {
-                Fate::Same => continue,
                 Fate::Missing => lacking,
                 Fate::Changed { line, value_start } => {
                     let text = ad.line(line.into());
@@ -157,7 +171,11 @@ impl Comparison {
                     Edit::new(key, ad, line, text.len() - value.len())
                 }
                 Fate::Respelled { line } => {
-                    self.added.push((delta::added_key(name_hash(base.name(key.into()))), line));
+                    self.added.push((
+                        delta::added_key(name_hash(base.name(key.into()))),
+                        line,
+                        base.is_watched(key.into()),
+                    ));
                     lacking
                 }
             };
@@ -167,21 +185,31 @@ impl Comparison {
             self.edits.push(edit);
         }
         self.added.sort_unstable();
-        for (position, &(key, line)) in self.added.iter().enumerate() {
+        for (position, &(key, line, is_watched)) in self.added.iter().enumerate() {
             let (name, value) = ad.attribute(line.into())?;
             if value.is_empty() {
                 ad.check()?;
             }
-            let mut same_key = self.added[position + 1..].iter().take_while(|(later, _)| *later == key);
-            let is_overridden = same_key
-                .any(|&(_, later)| ad.attribute(later.into()).is_ok_and(|(other, _)| other.eq_ignore_ascii_case(name)));
+            let mut same_key = self.added[position + 1..].iter().take_while(|(later, ..)| *later == key);
+            let is_overridden = same_key.any(|&(_, later, _)| {
+                ad.attribute(later.into()).is_ok_and(|(other, _)| other.eq_ignore_ascii_case(name))
+            });
             if !is_overridden {
                 self.edits.push(Edit::new(key, ad, line, 0));
-                if bases.watches(name_hash(name)) {
+                if is_watched {
                     vouch(key, ad.line(line.into()));
                 }
             }
         }
         Ok(fingerprint)
     }
+}
+
+/// Of the bits that are set.
+fn places_of(mut bits: u64) -> impl Iterator<Item = u16> {
+    std::iter::from_fn(move || {
+        let place = (bits != 0).then(|| bits.trailing_zeros() as u16);
+        bits &= bits.wrapping_sub(1);
+        place
+    })
 }

@@ -22,6 +22,11 @@ pub fn split_added(line: &[u8]) -> (&[u8], &[u8]) {
     (name.trim_ascii_end(), value[1..].trim_ascii_start())
 }
 
+#[inline]
+pub fn has_added(bytes: &[u8]) -> bool {
+    Delta::new(bytes).keys.last().is_some_and(|key| u16::from_le_bytes(*key) >= ADDED)
+}
+
 fn is_long(bytes: usize) -> bool {
     bytes > usize::from(u16::MAX)
 }

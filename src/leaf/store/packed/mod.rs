@@ -113,7 +113,12 @@ impl PackedAd {
         }
     }
 
+    #[inline]
     fn added(&self, name: &Name) -> Option<(&[u8], &[u8])> {
+        (delta::has_added(&self.own) || delta::has_added(&self.layer.delta)).then(|| self.find_added(name))?
+    }
+
+    fn find_added(&self, name: &Name) -> Option<(&[u8], &[u8])> {
         let key = delta::added_key(name.hash());
         let find = |delta| Delta::new(delta).added(key).find(|(own, _)| name.matches(own));
         find(&self.own).or_else(|| find(&self.layer.delta)).filter(|(_, value)| !value.is_empty())
@@ -128,7 +133,7 @@ impl PackedAd {
     #[inline]
     pub fn prefetch(&self) -> u8 {
         let edits = if self.own.is_empty() { &self.layer.delta } else { &self.own };
-        edits.iter().step_by(64).take(6).fold(0, |all, byte| all ^ byte)
+        edits.iter().step_by(64).take(6).chain(self.layer.delta.first()).fold(0, |all, byte| all ^ byte)
     }
 
     pub fn lines(&self) -> impl Iterator<Item = Vec<u8>> {

@@ -145,19 +145,23 @@ impl Packer {
             let mut same_key = from_key.iter().take_while(|edit| edit.key == key);
             same_key.any(|edit| split_added(edit.text(ad)).0.eq_ignore_ascii_case(name))
         };
-        let mut lacking =
-            shared.starting_at(ADDED).filter(|&(key, line)| !is_held(key, split_added(line).0)).peekable();
-        let without_value = |line: &[u8]| [split_added(line).0, b"="].concat();
+        let hide_unless_held = |(key, line): (u16, &[u8]), writer: &mut DeltaWriter| {
+            let (name, _) = split_added(line);
+            if !is_held(key, name) {
+                writer.push(key, &[name, b"="].concat());
+            }
+        };
+        let mut beneath = shared.starting_at(ADDED).peekable();
         for &edit in added {
-            while let Some((key, line)) = lacking.next_if(|(key, _)| *key < edit.key) {
-                writer.push(key, &without_value(line));
+            while let Some(other) = beneath.next_if(|(key, _)| *key < edit.key) {
+                hide_unless_held(other, writer);
             }
             whole += EDIT_BYTES + edit.text(ad).len();
-            if !shared.added(edit.key).any(|attribute| attribute == split_added(edit.text(ad))) {
+            if beneath.next_if_eq(&(edit.key, edit.text(ad))).is_none() {
                 incoming.write_checked(edit, base, writer)?;
             }
         }
-        lacking.for_each(|(key, line)| writer.push(key, &without_value(line)));
+        beneath.for_each(|other| hide_unless_held(other, writer));
         Ok(writer.size() == 0 || writer.size() + LEAST_SAVING_BYTES.max(layer.delta.len() / 5) <= whole)
     }
 }

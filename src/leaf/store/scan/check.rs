@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
 
+use itertools::Itertools;
+
 use super::judge::Judge;
 use super::{doubts, in_parts, machines, rules, troubles};
 use crate::classad::{Name, Value, attribute_value};
@@ -12,7 +14,19 @@ use crate::leaf::store::{AdKind, Record, Store};
 use crate::model::summary::{SlotCounts, label_value};
 use crate::query::inquiry::{Body, CheckInquiry, Finding, Item, SortKey, compile_all};
 
-pub fn scan(store: &Store, inquiry: &CheckInquiry, judge: &mut Judge, now: Instant) -> Result<Vec<Item>, String> {
+/// Its machine and its identity. A large pool has so many that they become items only as they are sent.
+type Startd = (Box<[u8]>, Box<str>);
+
+fn item(name: &[u8], body: Body) -> Item {
+    Item { order: vec![SortKey::text(name)], ..Item::unordered(body) }
+}
+
+pub fn scan(
+    store: &Store,
+    inquiry: &CheckInquiry,
+    judge: &mut Judge,
+    now: Instant,
+) -> Result<impl Iterator<Item = Item> + use<>, String> {
     let (compiled, types) = (compile_all("a rule", &inquiry.rules)?, inquiry.types.as_deref().unwrap_or_default());
     let mut view = store.view_of_types(types, None);
     let (mut items, clock) = (doubts::of_types(types, &view, store), troubles::clock_of(store));
@@ -20,9 +34,8 @@ pub fn scan(store: &Store, inquiry: &CheckInquiry, judge: &mut Judge, now: Insta
         let rules = compiled.iter().zip(&inquiry.rules);
         rules.filter_map(|(rule, source)| rules::apply(rule, source, ads, judge).transpose()).collect()
     };
-    let item = |name: &[u8], body| Item { order: vec![SortKey::text(name)], ..Item::unordered(body) };
     let parts = in_parts(&view.machines, judge, |part, judge| {
-        let mut items = Vec::new();
+        let (mut items, mut found) = (Vec::new(), Vec::<Startd>::new());
         for slots in machines(part, |slot| !compiled.is_empty() || !slot.is_dynamic_slot()) {
             judge.go_on()?;
             let key = slots[0].machine().unwrap_or_default();
@@ -31,16 +44,19 @@ pub fn scan(store: &Store, inquiry: &CheckInquiry, judge: &mut Judge, now: Insta
                 let figures: SlotCounts = Share::of(&slots).0.into_iter().map(|(_, figures)| figures).sum();
                 findings.extend(unslotted(&slots, &figures).into_iter().chain(stranded(&slots[0], &figures)));
                 findings.extend(troubles::of_startd(&slots, clock, judge)?);
-                let startd = identity(&slots[0]).map(|identity| Body::Startd { machine: machine.clone(), identity });
-                items.extend(startd.map(|body| item(key, body)));
+                found.extend(identity(&slots[0]).map(|identity| (key.into(), identity.into())));
             }
             findings.extend(apply_rules(slots, judge)?);
             let named = |finding| item(key, Body::Finding(Finding { machine: machine.clone(), ..finding }));
             items.extend(findings.into_iter().map(named));
         }
-        Ok(items)
+        Ok((items, found))
     })?;
-    items.extend(parts.into_iter().flatten());
+    let mut found = Vec::new();
+    for (own_items, own_startds) in parts {
+        items.extend(own_items);
+        found.extend(own_startds);
+    }
     let mut add = |name: &[u8], body| items.push(item(name, body));
     let others = std::mem::take(&mut view.others);
     for ad in others.iter().filter(|ad| !ad.is_absent()) {
@@ -57,7 +73,11 @@ pub fn scan(store: &Store, inquiry: &CheckInquiry, judge: &mut Judge, now: Insta
         items.extend(doubts::of_wrong_type(&compiled, &view, store));
     }
     items.sort_by(|a, b| a.order.cmp(&b.order));
-    Ok(items)
+    found.sort_unstable();
+    let startd = |(machine, identity): Startd| {
+        item(&machine, Body::Startd { machine: label_value(&machine), identity: identity.into() })
+    };
+    Ok(found.into_iter().map(startd).merge_by(items, |a, b| a.order <= b.order))
 }
 
 /// `slot1@glidein_7@host` belongs to `glidein_7@host`.

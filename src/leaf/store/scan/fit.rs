@@ -11,14 +11,16 @@ use crate::leaf::store::census::Slots;
 use crate::leaf::store::counting::{Shape, name, with_facts};
 use crate::leaf::store::view::Wanted;
 use crate::leaf::store::{Record, Store};
-use crate::model::summary::{Gap, Relation, label_value};
-use crate::query::inquiry::{Body, FitInquiry, Item, LeftOut};
+use crate::model::summary::{Gap, OTHER, Relation, label_value};
+use crate::query::inquiry::{Body, FitInquiry, Item, LeftOut, MAX_MACHINE_ROWS};
 use crate::query::matching::{Fit, Job, MAX_OBSTACLES, Matcher, Slot};
 
 #[derive(Default)]
 struct Survey {
     total: Fit,
     by_machine: Vec<(String, Fit)>,
+    /// The machines that are over the limit of rows.
+    rest: Option<Fit>,
     /// How many machines do not say enough to tell, and why the first does not.
     unsure: Option<(usize, &'static str)>,
     has_unknown_memory_use: bool,
@@ -28,7 +30,7 @@ struct Survey {
 }
 
 impl Survey {
-    fn of(part: &[Slots], inquiry: &FitInquiry, judge: &mut Judge) -> Result<Self, String> {
+    fn of(part: &[Slots], most_rows: usize, inquiry: &FitInquiry, judge: &mut Judge) -> Result<Self, String> {
         let (mut survey, mut matcher) = (Self::default(), Matcher::new(&inquiry.job));
         for slots in machines(part, |slot| !slot.is_dynamic_slot()) {
             judge.go_on()?;
@@ -51,7 +53,9 @@ impl Survey {
                 Ok(fit) => fit,
                 Err(limit) => judge.bear(limit).map(|()| Fit::default())?,
             };
-            if inquiry.by_machine {
+            if inquiry.by_machine && survey.by_machine.len() == most_rows {
+                survey.rest.get_or_insert_default().add(fit.clone());
+            } else if inquiry.by_machine {
                 fit.keep_obstacles(MAX_OBSTACLES);
                 survey.by_machine.push((label_value(slots[0].machine().unwrap_or_default()), fit.clone()));
             }
@@ -63,6 +67,9 @@ impl Survey {
     fn joined(mut self, other: Self) -> Self {
         self.total.add(other.total);
         self.by_machine.extend(other.by_machine);
+        if let Some(rest) = other.rest {
+            self.rest.get_or_insert_default().add(rest);
+        }
         if let Some((count, cause)) = other.unsure {
             self.unsure.get_or_insert((0, cause)).0 += count;
         }
@@ -102,10 +109,11 @@ pub fn scan(store: &Store, inquiry: &FitInquiry, left_out: &LeftOut, judge: &mut
     let mut view = store.view(Wanted::SLOTS);
     overlaps::extract(store, &mut view, Relation::Twin, &left_out.twins);
     let pilots = overlaps::extract(store, &mut view, Relation::Pilot, &left_out.hosts);
-    let parts = in_parts(&view.machines, judge, |part, judge| Survey::of(part, inquiry, judge))?;
+    let share = |part: &[Slots]| (MAX_MACHINE_ROWS * part.len()).div_ceil(view.machines.len().max(1));
+    let parts = in_parts(&view.machines, judge, |part, judge| Survey::of(part, share(part), inquiry, judge))?;
     let mut survey = parts.into_iter().reduce(Survey::joined).unwrap_or_default();
     // Room in a pilot is room, but on an empty host there would be no pilot.
-    survey.total.now += Survey::of(&pilots, inquiry, judge)?.total.now;
+    survey.total.now += Survey::of(&pilots, 0, inquiry, judge)?.total.now;
     // The rest may well not fit, but none is then not the answer.
     if let Some((_, cause)) = survey.unsure.filter(|_| survey.total.when_empty == 0) {
         return Err(cause.into());
@@ -133,6 +141,10 @@ pub fn scan(store: &Store, inquiry: &FitInquiry, left_out: &LeftOut, judge: &mut
     ];
     items.extend(notes.iter().flatten().map(|note| Item::note(note)));
     survey.total.keep_obstacles(MAX_OBSTACLES);
+    survey.by_machine.extend(survey.rest.map(|mut rest| {
+        rest.keep_obstacles(MAX_OBSTACLES);
+        (OTHER.to_owned(), rest)
+    }));
     let rows = survey.by_machine.into_iter().map(|(machine, fit)| (Some(machine), fit)).chain([(None, survey.total)]);
     items.extend(rows.map(|(machine, fit)| Item::unordered(Body::Fit(machine, fit))));
     Ok(items)
