@@ -89,8 +89,6 @@ impl StateKeeping {
 
         let (observer, (stop, stopped)) = (self.observer.clone(), mpsc::channel::<()>());
         let rest = move || {
-            // A thread keeps what it has freed, and a busy pool's levels are large.
-            mimalloc::collect(true);
             let is_last = stopped.recv_timeout(SAVING_INTERVAL) != Err(RecvTimeoutError::Timeout);
             if is_last {
                 observer.observe_last(Instant::now);
@@ -125,6 +123,7 @@ fn spawn_saver(
             if is_last {
                 return;
             }
+            super::threads::tidy_heap();
             is_last = rest();
         }
     })?;

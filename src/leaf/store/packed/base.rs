@@ -186,7 +186,8 @@ impl Base {
     pub fn prefetch(&self) {
         let text = self.text.iter().step_by(64).fold(0, |all, byte| all ^ byte);
         let lines = self.lines.iter().step_by(4).fold(0, |all, line| all ^ line.end);
-        std::hint::black_box((text, lines));
+        let ends = self.ends.0.iter().step_by(8).fold(0, |all, (before, _)| all ^ before);
+        std::hint::black_box((text, lines, ends));
     }
 
     pub fn is_watched(&self, index: usize) -> bool {

@@ -77,6 +77,7 @@ impl Misfit {
 
 impl Comparison {
     pub fn compare(&mut self, ad: &AdText, base: &Base, bases: &Bases) -> Misfit {
+        base.prefetch();
         self.fates.clear();
         self.fates.resize(base.len(), Fate::Missing);
         self.added.clear();
@@ -122,9 +123,6 @@ impl Comparison {
             };
             // A few lines may be missing; a jump means another order.
             in_order = found.wrapping_sub(expected) < 4;
-            if number == 0 && !in_order {
-                base.prefetch();
-            }
             match fate {
                 None => self.note_same(found, found + 1),
                 Some(fate) => {

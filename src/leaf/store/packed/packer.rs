@@ -61,7 +61,10 @@ impl Packer {
         let last = previous.map(|previous| &previous.layer);
         let newest = || family.and_then(|family| bases.register.layer_of(family));
         let of_sibling = if last.is_none() { newest() } else { None };
-        let (base, cost) = self.choose_base(incoming, last.or(of_sibling.as_ref()))?;
+        let near = last.or(of_sibling.as_ref());
+        // It is long out of the caches, and comes far faster at once than edit by edit.
+        std::hint::black_box(near.map(|layer| layer.delta.iter().step_by(64).take(64).fold(0, |all, byte| all ^ byte)));
+        let (base, cost) = self.choose_base(incoming, near)?;
         let fingerprint = self.comparison.list_edits(ad, &base, bases)?;
 
         // A layer that only this ad has is made anew, or it would keep values that no one has any more.
