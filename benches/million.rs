@@ -47,9 +47,14 @@ async fn main() {
         answers.sort();
         let [_, (time, (status, text)), _] = answers;
         let is_complete = status == 200 && !text.contains(" incomplete<") && !text.contains("\"complete\":false");
-        println!("{path:<50} {time:>8.0?} {}", if is_complete { "" } else { "INCOMPLETE" });
+        println!("{path:<50} {:>5} ms {}", time.as_millis(), if is_complete { "" } else { "incomplete" });
     }
-    for path in ["/api/v1/fit?cpus=1&by=machine", "/?view=slots&sort=-Memory&page=200", "/api/v1/totals?by=Machine"] {
+    for path in [
+        "/api/v1/fit?cpus=1&by=machine",
+        "/?view=troubles",
+        "/?view=slots&sort=-Memory&page=200",
+        "/api/v1/totals?by=Machine",
+    ] {
         let added = [&top, &leaf].map(|server| added_mib(server.process.id(), || drop(top.get(path))));
         println!("{path:<50} adds {:.0} MiB to the supercollector, and {:.0} MiB to the leaf", added[0], added[1]);
     }

@@ -30,7 +30,7 @@ struct Polling {
     address: String,
     collector: Daemon,
     leaf: Server,
-    polls: f64,
+    received: f64,
 }
 
 impl Polling {
@@ -40,14 +40,16 @@ impl Polling {
         sleep(INTERVAL);
         let before = processes.map(settled_cpu_time);
         self.leaf.process.signal("CONT");
-        self.polls += 1.0;
+        let count = || self.leaf.metric("supercollector_ads_received_total").unwrap_or_default();
         eventually(|| {
-            sleep(Duration::from_millis(100));
-            let ads = self.leaf.metric("supercollector_ads_received_total").unwrap_or_default();
-            (ads >= self.polls * (MACHINES * load::SLOTS_PER_MACHINE) as f64).then_some(()).ok_or(ads)
+            sleep(Duration::from_millis(200));
+            (count() > self.received).then_some(()).ok_or("no poll yet")
         });
         sleep(Duration::from_millis(300));
+        self.received = count();
         self.leaf.process.signal("STOP");
+        // The collector's worker counts once it has been reaped.
+        sleep(Duration::from_secs(1));
         [0, 1].map(|side| (cpu_time(processes[side]) - before[side]).as_secs_f64())
     }
 
@@ -78,7 +80,8 @@ async fn main() {
     let flags = ["--condor-poll", &address, "--interval", &interval, "--poll-timeout", "10m", "--batch-window", "1s"];
     let leaf = Server::start(&[&["leaf", "--pool", "a"], &flags[..]].concat());
     leaf.process.signal("STOP");
-    let mut polling = Polling { address, collector, leaf, polls: 0.0 };
+    let mut polling = Polling { address, collector, leaf, received: 0.0 };
+    polling.poll();
     polling.poll();
 
     let mut spent = [[0.0; 2]; 3];

@@ -6,7 +6,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use fastrand::Rng;
 use supercollector::cedar::codec::Writer;
 
-use super::{TEMPLATE_HOST, TEMPLATES, drifts};
+use super::{TEMPLATE_HOST, TEMPLATES, drifts, is_sent};
 
 const UPDATE: i64 = 0;
 const INVALIDATE: i64 = 13;
@@ -82,7 +82,7 @@ impl BusyPool {
         let grid: Vec<_> = grid_attributes(site, &mut self.rng).filter(|_| self.is_large).collect();
         let (parent, child) = TEMPLATES.trim().split_once("\n\n").expect("two templates");
         let layouts = [parent, child].map(|template| {
-            let own = template.lines().filter_map(|line| line.split_once(" = "));
+            let own = template.lines().filter(|line| is_sent(line)).filter_map(|line| line.split_once(" = "));
             let own = own.map(|(name, value)| {
                 (name.to_owned(), value.replace(TEMPLATE_HOST, &host).replace("127.0.0.1", &address))
             });
@@ -91,8 +91,11 @@ impl BusyPool {
             lines.sort_by_cached_key(|(name, ..)| BuildHasherDefault::<DefaultHasher>::new().hash_one(name));
             Layout(lines)
         });
-        let own =
+        let mut own =
             values([("TotalCpus", format!("{}.0", self.cores)), ("TotalMemory", (4096 * self.cores).to_string())]);
+        for name in ["DaemonStartTime", "KFlops", "Mips", "TotalDisk", "TotalSlotDisk"] {
+            own.insert(name.into(), self.rng.u32(100_000_000..1_700_000_000).to_string());
+        }
         let startd = format!("glidein_{}@{host}", self.rng.u32(..1_000_000));
         self.machines.push(Machine { startd, own, layouts, jobs: Vec::new(), started: 0 });
         let at = self.machines.len() - 1;
@@ -134,6 +137,8 @@ impl BusyPool {
             ("TotalSlotMemory", memory),
             ("Disk", rng.u32(..10_000_000).to_string()),
             ("EnteredCurrentState", rng.u32(1_798_000_000..1_798_100_000).to_string()),
+            ("JobId", format!("\"{}.0\"", rng.u32(..10_000_000))),
+            ("JobStart", rng.u32(1_798_000_000..1_798_100_000).to_string()),
             ("CurrentRank", "0.0".into()),
             ("RetirementTimeRemaining", "0".into()),
             ("GlobalJobId", format!("\"submit.example#{}.0#{}\"", rng.u32(..10_000_000), rng.u32(..))),

@@ -34,6 +34,11 @@ fn drifts(name: &str, value: &str) -> bool {
     DRIFTING.iter().any(|part| name.contains(part)) && value.parse::<f64>().is_ok()
 }
 
+/// The templates are from a collector, which has added these.
+fn is_sent(line: &str) -> bool {
+    !["LastHeardFrom", "Updates", "Authenticat"].iter().any(|start| line.starts_with(start))
+}
+
 struct TemplateLine {
     name: &'static str,
     value: &'static str,
@@ -48,7 +53,8 @@ static TEMPLATE_LINES: LazyLock<[Vec<TemplateLine>; 2]> = LazyLock::new(|| {
         let names_the_host = value.contains(TEMPLATE_HOST) || value.contains("127.0.0.1");
         TemplateLine { name, value, drifts: drifts(name, value), names_the_host }
     };
-    <[_; 2]>::from(TEMPLATES.trim().split_once("\n\n").expect("two templates")).map(|ad| ad.lines().map(line).collect())
+    <[_; 2]>::from(TEMPLATES.trim().split_once("\n\n").expect("two templates"))
+        .map(|ad| ad.lines().filter(|line| is_sent(line)).map(line).collect())
 });
 
 /// The lines of one machine's ads in one round: a partitionable slot, then its claimed children.

@@ -57,7 +57,8 @@ pub struct Query {
 impl Query {
     /// For ads of all types, the absent ones too.
     pub fn of_all() -> Self {
-        Self::new(QUERY_ANY, "Any", "Absent =?= true || Absent =!= true")
+        // A collector gives those to any query that names the attribute, and this one spares it looking that up.
+        Self::new(QUERY_ANY, "Any", "true || Absent")
     }
 
     /// Only such a query has the collector's own ad brought up to date.

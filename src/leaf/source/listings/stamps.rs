@@ -55,7 +55,7 @@ impl Stamps {
 /// Of which ads one query wants only the stamp.
 pub struct Brevity<'a> {
     pub known: &'a Stamps,
-    /// It is about `TARGET`. The collector evaluates it for every ad, so it is as short as it can be.
+    /// The collector evaluates it for every ad, so it is as short as it can be.
     condition: String,
     compiled: Expr,
     heard: Name,
@@ -64,7 +64,7 @@ pub struct Brevity<'a> {
 impl<'a> Brevity<'a> {
     /// None if all must come whole.
     pub fn new(known: &'a Stamps, since: i64) -> Option<Self> {
-        let mut condition = format!("TARGET.{HEARD} < {since}");
+        let mut condition = format!("{HEARD} < {since}");
         for my_type in &known.whole_types {
             let text = String::from_utf8(Expr::string(my_type).to_text(Syntax::Old)).ok()?;
             condition += &format!(" && TARGET.MyType != {text}");
