@@ -14,6 +14,7 @@ mod fit;
 mod flocking;
 mod grpc;
 mod history;
+mod large;
 mod limits;
 mod manual;
 mod mending;

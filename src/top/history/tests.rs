@@ -150,3 +150,23 @@ fn an_old_month_bears_its_own_date_and_a_sum_of_pools_that_shared_machines_says_
     };
     assert_eq!([warns(&["a", "b"]), warns(&["a", "c"]), warns(&[])], [true, false, false]);
 }
+
+#[test]
+fn a_reader_sees_one_moment_while_the_writer_goes_on() {
+    let directory = tempfile::tempdir().unwrap();
+    let mut history = History::open(&directory.path().join("history.sqlite")).unwrap();
+    let door = history.door().unwrap();
+    let read = |history: &History| machines(history, &["a"], 1, START + 102 * 60);
+    sample(&mut history, 100, &[("a", 1)]);
+    let [before, after] = door
+        .read(|own| {
+            let before = read(own);
+            sample(&mut history, 101, &[("a", 2)]);
+            [before, read(own)]
+        })
+        .unwrap();
+    assert_eq!((before.len(), &before), (1, &after));
+    assert_eq!(door.read(read).unwrap().len(), 2);
+    history.close();
+    assert_eq!(door.read(read), None);
+}
