@@ -56,9 +56,9 @@ pub struct Query {
 
 impl Query {
     /// For ads of all types, the absent ones too.
-    pub fn of_all() -> Self {
-        // A collector gives those to any query that names the attribute, and this one spares it looking that up.
-        Self::new(QUERY_ANY, "Any", "true || Absent")
+    pub fn of_all(requirements: &str) -> Self {
+        // A collector gives those to any query that names the attribute.
+        Self::new(QUERY_ANY, "Any", &format!("(false && Absent) || {requirements}"))
     }
 
     /// Only such a query has the collector's own ad brought up to date.

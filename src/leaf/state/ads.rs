@@ -17,7 +17,8 @@ use crate::leaf::source::Sources;
 use crate::leaf::store::{Replay, Store};
 
 const ADS: Log = Log("ads");
-const LEAST_SEGMENT_BYTES: usize = 1 << 20;
+/// Each new one takes all bases and layers again, and a sync.
+const LEAST_SEGMENT_BYTES: usize = if cfg!(test) { 1 << 20 } else { 32 << 20 };
 /// So an ad that has gone is off the disk within twice this time.
 const LONGEST_SEGMENT: Duration = Duration::from_secs(30 * 60);
 /// How long the latest version of a large ad that keeps changing may wait.

@@ -1,9 +1,10 @@
 //! Reads all of a collector's ads again and again, but fetches whole only those that may have changed.
 //!
-//! The collector works out a query's projection for each ad. So one query, of one moment, brings the new ads whole, and
-//! of the others only a stamp. Each stamp must be that of an ad of the last listing.
+//! One query brings the stamp of every ad, and a second the ads whose stamps are new. So each ad is as a full query would
+//! have brought it at the time of the one or of the other.
 
 mod gauges;
+mod roll;
 mod stamps;
 #[cfg(test)]
 mod tests;
@@ -12,7 +13,8 @@ use std::ops::ControlFlow;
 use std::time::Instant;
 
 use self::gauges::Gauges;
-use self::stamps::{Brevity, Stamps};
+use self::roll::Roll;
+use self::stamps::Stamps;
 use super::load::{Attempt, Loaded};
 use crate::cedar::Fault;
 use crate::cedar::client::Query;
@@ -34,66 +36,57 @@ pub struct LastListing {
     stamps: Stamps,
 }
 
-struct Listing {
-    loaded: Loaded,
-    stamps: Stamps,
-    /// Among the stamps that were of no known ad, the earliest time.
-    unknown_since: Option<i64>,
-}
-
-/// Gives just what a query for all ads would, and leaves in `last` what the next listing needs.
+/// Leaves in `last` what the next listing needs.
 pub async fn list(
     collector: &impl Collector,
     last: &mut Option<LastListing>,
     attempt: &Attempt,
     now: Instant,
 ) -> Result<Loaded, Fault> {
-    let gauges = Gauges::read(collector, last.as_ref().map(|last| &last.gauges), now).await?;
-    let usable = last.as_ref().filter(|last| gauges.is_some_and(|gauges| gauges.go_on_from(&last.gauges)));
-    let known = usable.map(|last| &last.stamps);
-    let mut listing = fetch(collector, known.zip(usable.map(|last| last.gauges.settled_before())), attempt).await?;
-    // An ad may bring its own time, as a forwarded one does, and a clock may be put back.
-    let was_misled = listing.unknown_since.is_some();
-    if was_misled {
-        listing = fetch(collector, known.zip(listing.unknown_since), attempt).await?;
+    let mut gauges = Gauges::read(collector, last.as_ref().map(|last| &last.gauges), now).await?;
+    let mut listing = None;
+    if let Some((first, last)) = gauges.zip(last.as_ref()).filter(|(first, last)| first.go_on_from(&last.gauges))
+        && let Some(roll) = Roll::call(collector, &last.stamps, last.gauges.settled_before()).await?
+    {
+        let was_misled = roll.since < last.gauges.settled_before();
+        let fetched = fetch(collector, Some(roll), Stamps::after(&last.stamps), attempt).await?;
+        // A collector that has restarted between the two queries has answered the second with too few.
+        let is_same = Gauges::read(collector, None, now).await?.is_some_and(|second| second.go_on_from(&first));
+        (listing, gauges) = (is_same.then_some(fetched), Some(if was_misled { first.as_read() } else { first }));
     }
-    if listing.unknown_since.is_some() {
-        listing = fetch(collector, None, attempt).await?;
-    }
-    let gauges = gauges.filter(|_| !listing.loaded.is_full());
-    let gauges = gauges.map(|gauges| if was_misled { gauges.as_read() } else { gauges });
-    *last = gauges.map(|gauges| LastListing { gauges, stamps: listing.stamps });
-    Ok(listing.loaded)
+    let (loaded, stamps) = match listing {
+        Some(listing) => listing,
+        None => fetch(collector, None, Stamps::default(), attempt).await?,
+    };
+    *last = gauges.filter(|_| !loaded.is_full()).map(|gauges| LastListing { gauges, stamps });
+    Ok(loaded)
 }
 
-/// `known` comes with the time from which on ads are fetched whole.
-async fn fetch(collector: &impl Collector, known: Option<(&Stamps, i64)>, attempt: &Attempt) -> Result<Listing, Fault> {
-    let brevity = known.and_then(|(known, since)| Brevity::new(known, since));
-    let query = brevity.as_ref().map_or_else(Query::of_all, Brevity::query);
-    let stamps = Stamps::after(known.map(|(known, _)| known));
-    let mut listing = Listing { loaded: attempt.begin("ad"), stamps, unknown_since: None };
+/// Without a roll, all ads come whole.
+async fn fetch(
+    collector: &impl Collector,
+    mut roll: Option<Roll<'_>>,
+    mut stamps: Stamps,
+    attempt: &Attempt,
+) -> Result<(Loaded, Stamps), Fault> {
+    let (intake, mut loaded) = (&attempt.intake, attempt.begin("ad"));
+    let query = roll.as_ref().map_or_else(|| Query::of_all("true"), Roll::query);
     collector
         .ask(&query, |ad| {
-            listing.take(ad, brevity.as_ref(), attempt);
-            if listing.loaded.is_full() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            let text = ad.as_ref().ok().copied();
+            let fate = loaded.take(intake, ad);
+            let stamp = text.and_then(|ad| stamps.note(ad, intake.store.judges_for_good(ad).then_some(fate)));
+            if let (Some(roll), Some(ad), Some(stamp)) = (&mut roll, text, stamp) {
+                roll.note_whole(ad, stamp);
+            }
+            if loaded.is_full() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         })
         .await?;
-    Ok(listing)
-}
-
-impl Listing {
-    fn take(&mut self, ad: Result<&AdText, Flaw>, brevity: Option<&Brevity<'_>>, Attempt { intake, .. }: &Attempt) {
-        let Ok(ad) = ad else { return drop(self.loaded.take(intake, ad)) };
-        let Some((brevity, heard)) = brevity.and_then(|brevity| Some((brevity, brevity.time_if_stamp(ad)?))) else {
-            let fate = self.loaded.take(intake, Ok(ad));
-            return self.stamps.note(ad, intake.store.judges_for_good(ad).then_some(fate));
-        };
-        match brevity.known.fate_of(ad) {
-            Some(fate) => {
-                self.loaded.take_again(intake, fate);
-                self.stamps.note(ad, Some(fate.clone()));
-            }
-            None => self.unknown_since = Some(self.unknown_since.map_or(heard, |earliest| earliest.min(heard))),
+    for (stamp, fate) in roll.iter().flat_map(Roll::unchanged) {
+        if !loaded.is_full() {
+            loaded.take_again(intake, fate);
+            stamps.note_again(stamp, fate.clone());
         }
     }
+    Ok((loaded, stamps))
 }

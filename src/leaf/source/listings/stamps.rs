@@ -5,81 +5,72 @@ use std::hash::BuildHasher;
 
 use foldhash::{fast, quality};
 
-use crate::cedar::client::Query;
-use crate::classad::{AdText, Expr, Name, Syntax, attribute_value, compile, is_plain_literal, plain_string};
+use crate::classad::{AdText, is_plain_literal, plain_integer, plain_string};
 use crate::leaf::source::load::Fate;
 
-const HEARD: &str = "LastHeardFrom";
+pub const HEARD: &str = "LastHeardFrom";
 /// The count tells apart the updates of one second, and those that bring their own time.
-const STAMP: [&str; 4] = ["MyType", "Name", HEARD, "UpdatesTotal"];
-/// Past this many types that must come whole, all do.
-const MAX_WHOLE_TYPES: usize = 32;
+pub const STAMP: [&str; 4] = ["MyType", "Name", HEARD, "UpdatesTotal"];
+/// Past this many types, all ads come whole.
+pub const MAX_TYPES: usize = 64;
+
+#[derive(Clone, Copy)]
+pub struct Stamp {
+    /// A hash of the ad's type and name.
+    pub identity: u64,
+    /// A hash of all of it.
+    version: u64,
+    pub heard: i64,
+}
 
 /// Those of one listing.
 #[derive(Default)]
 pub struct Stamps {
     seed: quality::RandomState,
-    /// By the hash of a stamp. None where that does not say what will become of the ad.
+    /// By version. None where that does not say what will become of the ad.
     fates: HashMap<u64, Option<Fate>, fast::RandomState>,
-    /// The types of those ads.
-    whole_types: BTreeSet<Vec<u8>>,
+    /// The types of those ads, in lower case.
+    pub whole_types: BTreeSet<Vec<u8>>,
+}
+
+pub fn type_of(ad: &AdText) -> Option<&[u8]> {
+    ad.get("MyType").and_then(plain_string)
 }
 
 impl Stamps {
-    pub fn after(last: Option<&Self>) -> Self {
-        let mut stamps = Self::default();
-        stamps.fates.reserve(last.map_or(0, |last| last.fates.len()));
-        stamps
+    pub fn after(last: &Self) -> Self {
+        let fates = HashMap::with_capacity_and_hasher(last.count(), fast::RandomState::default());
+        Self { seed: last.seed.clone(), fates, whole_types: BTreeSet::new() }
     }
 
-    /// None unless the ad has all of a stamp.
-    fn hash_of(&self, ad: &AdText) -> Option<u64> {
+    pub fn count(&self) -> usize {
+        self.fates.len()
+    }
+
+    /// None unless the ad has all of it.
+    pub fn stamp_of(&self, ad: &AdText) -> Option<Stamp> {
         let values = STAMP.map(|name| ad.get(name).filter(|value| is_plain_literal(value)));
-        values.iter().all(Option::is_some).then(|| self.seed.hash_one(values))
+        let [Some(my_type), Some(name), Some(heard), Some(_)] = values else { return None };
+        let (identity, version) = (self.seed.hash_one((my_type, name)), self.seed.hash_one(values));
+        Some(Stamp { identity, version, heard: plain_integer(heard)? })
     }
 
     /// `fate` is None if the same ad may meet another next time.
-    pub fn note(&mut self, ad: &AdText, fate: Option<Fate>) {
+    pub fn note(&mut self, ad: &AdText, fate: Option<Fate>) -> Option<Stamp> {
+        let stamp = self.stamp_of(ad);
         // Two ads may have one stamp, as a user's at two schedds do.
-        let noted = self.hash_of(ad).map(|hash| self.fates.entry(hash).and_modify(|own| *own = None).or_insert(fate));
-        if noted.is_none_or(|fate| fate.is_none()) && self.whole_types.len() <= MAX_WHOLE_TYPES {
-            self.whole_types.extend(ad.get("MyType").and_then(plain_string).map(Vec::from));
+        let noted = stamp.map(|stamp| self.fates.entry(stamp.version).and_modify(|own| *own = None).or_insert(fate));
+        if noted.is_none_or(|fate| fate.is_none()) && self.whole_types.len() <= MAX_TYPES {
+            self.whole_types.extend(type_of(ad).map(<[u8]>::to_ascii_lowercase));
         }
+        stamp
     }
 
-    pub fn fate_of(&self, stamp: &AdText) -> Option<&Fate> {
-        self.fates.get(&self.hash_of(stamp)?)?.as_ref()
-    }
-}
-
-/// Of which ads one query wants only the stamp.
-pub struct Brevity<'a> {
-    pub known: &'a Stamps,
-    /// The collector evaluates it for every ad, so it is as short as it can be.
-    condition: String,
-    compiled: Expr,
-    heard: Name,
-}
-
-impl<'a> Brevity<'a> {
-    /// None if all must come whole.
-    pub fn new(known: &'a Stamps, since: i64) -> Option<Self> {
-        let mut condition = format!("{HEARD} < {since}");
-        for my_type in &known.whole_types {
-            let text = String::from_utf8(Expr::string(my_type).to_text(Syntax::Old)).ok()?;
-            condition += &format!(" && TARGET.MyType != {text}");
-        }
-        let compiled = compile(&condition).ok().filter(|_| known.whole_types.len() <= MAX_WHOLE_TYPES)?;
-        Some(Self { known, condition, compiled, heard: Name::new(HEARD) })
+    pub fn note_again(&mut self, stamp: Stamp, fate: Fate) {
+        self.fates.insert(stamp.version, Some(fate));
     }
 
-    pub fn query(&self) -> Query {
-        Query::of_all().with("Projection", &format!(r#"{} ? "{}" : """#, self.condition, STAMP.join(" ")))
-    }
-
-    /// When the collector last heard of it, unless the ad has come whole.
-    pub fn time_if_stamp(&self, ad: &AdText) -> Option<i64> {
-        let is_stamp = self.compiled.evaluate_against(&Vec::new(), ad).is_ok_and(|value| value.truth() == Some(true));
-        is_stamp.then(|| attribute_value(ad, &self.heard).number().map_or(0, |time| time.floor() as i64))
+    pub fn fate_of(&self, stamp: Stamp) -> Option<&Fate> {
+        self.fates.get(&stamp.version)?.as_ref()
     }
 }

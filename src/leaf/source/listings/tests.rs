@@ -1,6 +1,6 @@
 //! Listings of a model collector, which does to its ads what `condor_collector` does.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
@@ -15,9 +15,11 @@ use crate::leaf::source::{Sources, SourcesConfig};
 use crate::leaf::store::StoreConfig;
 use crate::model::summary::Shard;
 
+const COUNTS: &str = "counts:";
+
 type Ad = BTreeMap<&'static str, String>;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Model {
     ads: BTreeMap<usize, Ad>,
     updates: BTreeMap<usize, u64>,
@@ -27,7 +29,7 @@ struct Model {
     merges: u64,
     counts_updates: bool,
     counts_merges: bool,
-    sent_whole: AtomicUsize,
+    sent_whole: Arc<AtomicUsize>,
 }
 
 fn text_of<'a>(ad: impl IntoIterator<Item = (&'a &'static str, &'a String)>) -> AdText {
@@ -48,9 +50,13 @@ impl Collector for Model {
             let _ = take(Ok(&AdText::from_lines(lines.chain(self.counts_merges.then_some(merges))).unwrap()));
             return Ok(());
         }
-        for ad in self.ads.values() {
-            let projection = Expr::Attribute(Name::new("Projection")).evaluate_against(&query, &text_of(ad)).unwrap();
-            let names = String::from_utf8_lossy(projection.bytes().unwrap_or_default());
+        let names = query.string("Projection").unwrap_or_default();
+        let (names, requirements) = (String::from_utf8_lossy(&names), Expr::Attribute(Name::new("Requirements")));
+        let matches = |ad: &&Ad| {
+            let own = AdText::from_lines(query.lines().filter(|line| line.starts_with(b"Requirements"))).unwrap();
+            requirements.evaluate_against(&own, &text_of(*ad)).unwrap().truth() == Some(true)
+        };
+        for ad in self.ads.values().filter(matches) {
             self.sent_whole.fetch_add(names.is_empty().into(), Relaxed);
             let is_wanted = |name: &str| names.is_empty() || names.split(' ').any(|own| own == name);
             let _ = take(Ok(&text_of(ad.iter().filter(|(name, _)| is_wanted(name)))));
@@ -125,16 +131,60 @@ fn attempt(keep: Option<&str>) -> Attempt {
 }
 
 /// All that a poll tells: its ads, its counts and its complaints.
-fn poll(model: &Model, last: &mut Option<LastListing>, attempt: &Attempt, now: Instant) -> String {
-    let Loaded { poll, ads, skipped, flaws, .. } = list(model, last, attempt, now).now_or_never().unwrap().unwrap();
-    let mut text = format!("{ads} {skipped} {flaws:?}");
+fn poll(
+    collector: &impl Collector,
+    last: &mut Option<LastListing>,
+    attempt: &Attempt,
+    now: Instant,
+) -> BTreeSet<String> {
+    let Loaded { poll, ads, skipped, flaws, .. } = list(collector, last, attempt, now).now_or_never().unwrap().unwrap();
+    let mut told = BTreeSet::from([format!("{COUNTS} {ads} {skipped} {}", poll.records().len())]);
+    told.extend(flaws.iter().map(|flaw| format!("{COUNTS} {}", flaw.split_once(": ").unwrap().1)));
     for record in poll.records() {
-        let mut lines: Vec<_> = record.ad.lines().map(|line| String::from_utf8(line).unwrap()).collect();
-        lines.sort();
-        text += &format!("\n{lines:?}");
+        let lines: BTreeSet<_> = record.ad.lines().map(|line| String::from_utf8(line).unwrap()).collect();
+        told.insert(format!("{lines:?}"));
     }
     attempt.intake.store.commit(0, poll);
-    text
+    told
+}
+
+/// It goes from one state to the other after so many queries.
+struct Changing<'a> {
+    states: [&'a Model; 2],
+    after: usize,
+    asked: AtomicUsize,
+}
+
+impl Collector for Changing<'_> {
+    async fn ask(
+        &self,
+        query: &Query,
+        take: impl FnMut(Result<&AdText, Flaw>) -> ControlFlow<()> + Send,
+    ) -> Result<(), Fault> {
+        self.states[usize::from(self.asked.fetch_add(1, Relaxed) >= self.after)].ask(query, take).await
+    }
+}
+
+#[test]
+fn what_changes_during_a_listing_is_in_it_as_before_or_as_after_and_in_the_next_as_after() {
+    for seed in 0..60 {
+        let (mut rng, mut now, mut last) = (Rng::with_seed(seed), Instant::now(), None);
+        let (mut model, ours, full) = (Model::new(true, true), attempt(None), attempt(None));
+        for round in 0..30 {
+            now += (0..4).map(|_| model.change(&mut rng)).sum::<Duration>();
+            let (before, start) = (model.clone(), now);
+            now += (0..2).map(|_| model.change(&mut rng)).sum::<Duration>();
+            let changing = Changing { states: [&before, &model], after: rng.usize(1..4), asked: 0.into() };
+            let mut found = poll(&changing, &mut last, &ours, start);
+            let [mut old, new] = [&before, &model].map(|model| poll(model, &mut None, &full, now));
+            [&mut found, &mut old].into_iter().for_each(|told| told.retain(|line| !line.starts_with(COUNTS)));
+            assert!(found.is_superset(&(&old & &new)) && found.is_subset(&(&old | &new)), "{seed}, {round}");
+            if before.started != model.started {
+                assert!(found == old || found.is_subset(&new), "{seed}, {round}");
+            }
+            assert_eq!(poll(&model, &mut last, &ours, now), new, "{seed}, {round}");
+        }
+    }
 }
 
 #[test]

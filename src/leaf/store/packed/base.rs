@@ -215,7 +215,7 @@ impl Base {
     pub fn find(&self, name: &[u8], hash: u64) -> Option<usize> {
         let found = self.by_name.find(hash, |&index| {
             let known = self.name(index.into());
-            known == name || known.eq_ignore_ascii_case(name)
+            is_same(known, name) || known.eq_ignore_ascii_case(name)
         });
         found.map(|&index| index.into())
     }
@@ -238,12 +238,17 @@ fn common_prefix(a: &[u8], b: &[u8]) -> usize {
 
 /// Most lines are too short to repay a call, and their lengths too varied for a loop to be foreseen.
 #[inline(always)]
-fn is_same(a: &[u8], b: &[u8]) -> bool {
+pub fn is_same(a: &[u8], b: &[u8]) -> bool {
     let block = |text: &[u8], at: usize| text[at..].first_chunk().map_or(0, |block| u128::from_ne_bytes(*block));
     match a.len() {
         length @ 16..=64 if length == b.len() => {
             let starts = [0, 16, 32, 48].map(|start: usize| start.min(length - 16));
             starts.into_iter().fold(0, |differences, at| differences | (block(a, at) ^ block(b, at))) == 0
+        }
+        length @ 4..16 if length == b.len() => {
+            let word = |text: &[u8], at: usize| text[at..].first_chunk().map_or(0, |word| u32::from_ne_bytes(*word));
+            let starts = [0, 4, 8, 12].map(|start: usize| start.min(length - 4));
+            starts.into_iter().fold(0, |differences, at| differences | (word(a, at) ^ word(b, at))) == 0
         }
         _ => a == b,
     }

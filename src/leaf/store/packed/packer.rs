@@ -5,12 +5,12 @@ use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use super::PackedAd;
-use super::base::Base;
+use super::base::{Base, is_same};
 use super::bases::Bases;
 use super::comparison::{Comparison, Edit, is_own};
 use super::delta::{ADDED, AS_IN_BASE, Delta, DeltaWriter, EDIT_BYTES, split_added};
 use super::layer::Layer;
-use crate::classad::{AdText, Flaw, Name, check_value};
+use crate::classad::{AdText, Flaw, Name, check_value, is_plain_literal};
 use crate::leaf::store::{AdKey, AdKind};
 
 /// A value this long is looked for in the ad's last version before it is parsed.
@@ -137,7 +137,7 @@ impl Packer {
                 writer.push(key, AS_IN_BASE);
             }
             whole += EDIT_BYTES + edit.text(ad).len();
-            if beneath.next_if(|(key, _)| *key == edit.key).is_none_or(|(_, text)| text != edit.text(ad)) {
+            if beneath.next_if(|(key, _)| *key == edit.key).is_none_or(|(_, text)| !is_same(text, edit.text(ad))) {
                 incoming.write_checked(edit, base, writer)?;
             }
         }
@@ -178,7 +178,10 @@ impl Incoming<'_> {
             let name = if edit.is_added() { split_added(text).0 } else { base.name(edit.key.into()) };
             self.previous.and_then(|last| last.get(&Name::new(name))) == Some(value)
         };
-        if value.is_empty() || (value.len() >= COSTLY_VALUE_BYTES && value[0] != b'"' && is_known()) {
+        if value.is_empty()
+            || is_plain_literal(value)
+            || (value.len() >= COSTLY_VALUE_BYTES && value[0] != b'"' && is_known())
+        {
             writer.push(edit.key, text);
             return Ok(());
         }
