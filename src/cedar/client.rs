@@ -56,9 +56,13 @@ pub struct Query {
 
 impl Query {
     /// For ads of all types, the absent ones too.
-    pub fn of_all(requirements: &str) -> Self {
-        // A collector gives those to any query that names the attribute.
-        Self::new(QUERY_ANY, "Any", &format!("(false && Absent) || {requirements}"))
+    pub fn of_all() -> Self {
+        Self::of_any_type("true || Absent")
+    }
+
+    /// A collector gives absent ads only if `requirements` name that attribute.
+    pub fn of_any_type(requirements: &str) -> Self {
+        Self::new(QUERY_ANY, "Any", requirements)
     }
 
     /// Only such a query has the collector's own ad brought up to date.

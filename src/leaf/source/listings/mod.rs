@@ -70,7 +70,7 @@ async fn fetch(
     attempt: &Attempt,
 ) -> Result<(Loaded, Stamps), Fault> {
     let (intake, mut loaded) = (&attempt.intake, attempt.begin("ad"));
-    let query = roll.as_ref().map_or_else(|| Query::of_all("true"), Roll::query);
+    let query = roll.as_ref().map_or_else(Query::of_all, Roll::query);
     collector
         .ask(&query, |ad| {
             let text = ad.as_ref().ok().copied();

@@ -37,7 +37,7 @@ impl<'a> Roll<'a> {
     pub async fn call(collector: &impl Collector, known: &'a Stamps, settled: i64) -> Result<Option<Self>, Fault> {
         let entries = IndexMap::with_capacity_and_hasher(known.count(), RandomState::default());
         let (mut roll, mut count, mut is_sound) = (Self { known, entries, types: Vec::new(), since: settled }, 0, true);
-        let query = Query::of_all("true").with("Projection", &format!(r#""{}""#, STAMP.join(" ")));
+        let query = Query::of_all().with("Projection", &format!(r#""{}""#, STAMP.join(" ")));
         collector
             .ask(&query, |ad| {
                 count += 1;
@@ -71,12 +71,13 @@ impl<'a> Roll<'a> {
 
     /// For the ads that must come whole.
     pub fn query(&self) -> Query {
-        let mut constraint = format!("{HEARD} >= {}", self.since);
+        // This names `Absent` at the least cost, since every ad has the other.
+        let mut constraint = format!("({HEARD} ?: Absent) >= {}", self.since);
         for (my_type, _) in self.types.iter().filter(|(_, is_whole)| *is_whole) {
             constraint +=
                 &format!(" || MyType == {}", String::from_utf8_lossy(&Expr::string(my_type).to_text(Syntax::Old)));
         }
-        Query::of_all(&constraint)
+        Query::of_any_type(&constraint)
     }
 
     /// Since the roll was called, an old ad may have changed, or got a namesake.
