@@ -129,7 +129,7 @@ fn answers() {
     drop(ledger);
     let top = Server::top(&["--state-dir", &state.path("")]);
     let process = top.process.id();
-    for (name, since) in [("history", "15d"), ("report", "52d")] {
+    for (name, since) in [("history", "11d"), ("report", "48d")] {
         let path = format!("/api/v1/{name}?since={since}&step=day&by=user");
         let [json, csv] = ["json", "csv"]
             .map(|format| added_mib(process, || assert_eq!(top.get(&format!("{path}&format={format}")).0, 200)));
