@@ -15,8 +15,8 @@ use load::federation::Federation;
 use load::process::{added_mib, cpu_time, heap_bytes};
 use support::Server;
 
-/// Samples are taken once a minute.
-const PERIOD: Duration = Duration::from_secs(60);
+/// The longest time between two bookings of hours.
+const PERIOD: Duration = Duration::from_secs(120);
 /// In which all journals are opened, and peaks begin to be found.
 const SETTLING: Duration = Duration::from_secs(30);
 

@@ -17,6 +17,9 @@ mod tests;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+
 pub use self::link::{Inflow, Outflow};
 pub use self::overlaps::{Checksums, Findings, MAX_ROSTER_KEYS, Rosters, Vouching};
 use self::pool::Pool;
@@ -90,7 +93,8 @@ pub struct PoolTable {
     identity: u64,
     timing: Timing,
     max_pools: usize,
-    pools: BTreeMap<String, Pool>,
+    /// In the order of their names.
+    pools: IndexMap<String, Pool, RandomState>,
     expected: BTreeSet<String>,
     /// The pools that not every account may read. One that is forgotten stays here, as its hours stay in the history.
     closed: BTreeSet<String>,
@@ -99,6 +103,8 @@ pub struct PoolTable {
     routes_opened: u64,
     /// Grows with every change.
     revision: u64,
+    /// When a summary last came.
+    summary_revision: u64,
     /// In a shard's table of its peers, their number. No other pool or number is let in.
     fixed_shards: Option<u32>,
     /// Of the slots that several pools have.
@@ -118,13 +124,14 @@ impl PoolTable {
             routes: BTreeMap::new(),
             routes_opened: 0,
             revision: 1,
+            summary_revision: 1,
             fixed_shards: None,
             findings: Findings::default(),
         }
     }
 
     pub fn of_peers(timing: Timing, pool: &str, count: u32) -> Self {
-        let pools = [(pool.to_owned(), Pool::new(count, 1))].into();
+        let pools = IndexMap::from_iter([(pool.to_owned(), Pool::new(count, 1))]);
         Self { pools, fixed_shards: Some(count), ..Self::new(timing, 1, []) }
     }
 
@@ -164,6 +171,9 @@ impl PoolTable {
             return Err(Refusal::ShardCount { theirs: report.shard.count, ours });
         }
         self.revision += 1;
+        if report.summary.is_some() {
+            self.summary_revision = self.revision;
+        }
         let (moment, name) = (Moment { timing: self.timing, now, revision: self.revision }, report.pool.clone());
         let pool = match self.pools.get_mut(&name) {
             Some(pool) => pool,
@@ -226,7 +236,9 @@ impl PoolTable {
                 Refusal::TooManyPools(self.max_pools)
             });
         }
-        Ok(self.pools.entry(pool.to_owned()).or_insert_with(|| Pool::new(1, self.revision)))
+        let known = self.pools.get_index_of(pool);
+        let place = known.unwrap_or_else(|| self.pools.insert_sorted(pool.to_owned(), Pool::new(1, self.revision)).0);
+        Ok(&mut self.pools[place])
     }
 
     pub fn is_reporting(&self, name: &str, now: Instant) -> bool {
@@ -238,7 +250,7 @@ impl PoolTable {
             None => Forgetting::Unknown,
             Some(pool) if pool.is_reporting(self.timing, now) => Forgetting::StillReporting,
             Some(_) => {
-                self.pools.remove(name);
+                self.pools.shift_remove(name);
                 self.routes.values_mut().for_each(|pools| _ = pools.remove(name));
                 Forgetting::Forgotten { expected: self.expected.contains(name) }
             }
@@ -324,6 +336,15 @@ impl PoolTable {
     pub fn notable_views(&self, revision: u64, now: Instant) -> (u64, Vec<PoolView>) {
         let notable = self.pools.iter().filter(|(_, pool)| !pool.has_been_sound_since(revision, now));
         (self.revision, notable.map(|(name, pool)| pool.view(name, self.timing, now)).collect())
+    }
+
+    pub fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    /// Whether nothing but heartbeats has come, and all of those in time.
+    pub fn has_rested_since(&self, revision: u64, now: Instant) -> bool {
+        self.summary_revision <= revision && self.pools.values().all(|pool| pool.has_been_sound_since(revision, now))
     }
 
     /// Sorted by name. Each pool's jobs are as its leaf has counted them.

@@ -20,9 +20,9 @@ use crate::top::books::{PEAK_DELAY_MS, SentRequest};
 
 /// Between two rounds. A leaf that is lost for good takes at most this much of its journal with it, besides what it had not
 /// marked in a heartbeat.
-const PAUSES: [Duration; 2] = [Duration::from_secs(5), Duration::from_secs(60)];
+const PAUSES: [Duration; 2] = [Duration::from_secs(5), Duration::from_secs(120)];
 /// Booking costs the same for a short time as for a long one, so in a large federation it is done less often.
-const PAUSE_FOR_A_POOL: Duration = Duration::from_millis(6);
+const PAUSE_FOR_A_POOL: Duration = Duration::from_millis(12);
 const PAGE_DEADLINE: Duration = Duration::from_secs(20);
 /// How long a report waits for the latest moments.
 const CATCH_UP_TIME: Duration = Duration::from_secs(3);

@@ -65,8 +65,6 @@ impl Publisher {
             }
             if is_news {
                 cadence.note_count(now, now.elapsed(), latest.summary.usage_rows().count());
-                // The tables that a summary is made with are megabytes large, and are not needed for a while.
-                mimalloc::collect(true);
             }
             has_changed &= !is_due;
         }

@@ -48,9 +48,10 @@ impl Settler {
 
     pub async fn run(self: Arc<Self>) {
         let mut rosters = Rosters::default();
+        let mut apart_at = None;
         loop {
             let began = Instant::now();
-            let was_busy = self.round(&mut rosters).await;
+            let was_busy = self.round(&mut rosters, &mut apart_at).await;
             self.done.send_replace(began);
             let cost = began.elapsed();
             sleep(cost.min(PAUSES[0])).await;
@@ -77,14 +78,21 @@ impl Settler {
         (pools, overlapping)
     }
 
-    /// Returns whether it has asked or told any leaf anything.
-    async fn round(&self, rosters: &mut Rosters) -> bool {
-        let (mut pools, held) =
-            (self.children.views(), || self.children.with_table(|table| table.marks_held(Instant::now())));
-        if rosters.have_nothing_to_do(&pools) {
+    /// Returns whether it has asked or told any leaf anything. `apart_at` is the table's revision in the last round, if
+    /// no pools shared anything then.
+    async fn round(&self, rosters: &mut Rosters, apart_at: &mut Option<u64>) -> bool {
+        if apart_at.is_some_and(|then| self.children.with_table(|table| table.has_rested_since(then, Instant::now()))) {
+            self.vouching.lock().renew(Instant::now());
+            return false;
+        }
+        let (revision, mut pools) = self.children.with_table(|table| (table.revision(), table.views(Instant::now())));
+        let are_apart = rosters.have_nothing_to_do(&pools);
+        *apart_at = are_apart.then_some(revision);
+        if are_apart {
             self.vouching.lock().look(&pools, &[], Instant::now());
             return false;
         }
+        let held = || self.children.with_table(|table| table.marks_held(Instant::now()));
         let reporting: HashSet<_> = held().into_iter().map(|(pool, ..)| pool).collect();
         let outdated = rosters.outdated(&pools).into_iter().filter(|(pool, _)| reporting.contains(pool));
         let read = |(pool, areas): (String, Vec<Area>)| async {

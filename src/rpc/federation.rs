@@ -1,6 +1,5 @@
 //! The service by which children attach to a supercollector's table of pools.
 
-use std::collections::HashSet;
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -99,7 +98,7 @@ impl Child {
 
     /// Returns when the child has left, or with the reason to send it away.
     async fn listen(&self, mut requests: Streaming<AttachRequest>) -> Result<(), Status> {
-        let mut pools = HashSet::new();
+        let mut pools = foldhash::HashSet::default();
         loop {
             let AttachRequest { kind, parent_clock_ms } = match requests.message().await {
                 Ok(Some(request)) => request,
@@ -127,7 +126,8 @@ impl Child {
                 }
                 None => continue,
             };
-            if outcome.is_ok() && pools.insert(pool.clone()) {
+            if outcome.is_ok() && !pools.contains(&pool) {
+                pools.insert(pool.clone());
                 tracing::info!(by = self.caller.name(), from = %self.caller.address, pool, "a pool is reported");
             }
             if let Err((reason, status)) = outcome {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use fastrand::Rng;
 use supercollector::classad::AdText;
 use supercollector::model::summary::SlotState;
-use supercollector::query::matching::{Job, Matcher, Slot};
+use supercollector::query::matching::{Fit, Job, Matcher, Slot};
 
 use crate::condor::{Condor, VERSIONS};
 
@@ -60,7 +60,7 @@ fn random_pairs_match_as_they_do_in_both_versions() {
             is_backfill: false,
             is_unavailable: false,
         };
-        Matcher::new(&job).machine([slot].into_iter()).unwrap().now == 1
+        Matcher::new(&job).machine([slot].into_iter(), &Fit::default()).unwrap().now == 1
     };
     let ours: Vec<_> = pairs.iter().map(matches).collect();
     assert!(ours.iter().filter(|&&matches| matches).count() > PAIRS / 10);

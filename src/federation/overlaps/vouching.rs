@@ -63,6 +63,13 @@ impl Vouching {
         }
     }
 
+    /// Stands for a look that would find all as the last one did.
+    pub fn renew(&mut self, now: Instant) {
+        for own in self.0.values_mut().filter(|own| !own.is_lapsing) {
+            own.vouched = Some(now);
+        }
+    }
+
     /// For the books. `time` is what they call `now`.
     pub fn of(&self, pools: &[PoolView], now: Instant, time: i64) -> HashMap<String, Overlapping> {
         let place = |then: Option<Instant>| {

@@ -86,6 +86,11 @@ pub fn copies<'a>(pair: Pair<'a>, supplies: Vec<Supply<'a>>, clauses: Vec<&Claus
     }
 }
 
+/// A startd does not round a request that would then no longer fit. Each supply is with what is wanted of it, and is left.
+fn is_rounded<'a>(mut requests: impl Iterator<Item = (&'a Supply<'a>, f64, f64)>) -> bool {
+    requests.all(|(supply, wanted, left)| supply.rounded(wanted) <= left)
+}
+
 /// For the usual case: each copy wants the same, and the clauses that it touches are thresholds that the last copy meets.
 fn copies_by_arithmetic(
     pair: Pair<'_>,
@@ -103,7 +108,7 @@ fn copies_by_arithmetic(
         if copies == MAX_JUDGED_COPIES {
             return Ok(None);
         }
-        let rounds = supplies.iter().zip(&left).all(|(own, [_, after])| own.rounded(own.wanted) <= *after);
+        let rounds = is_rounded(supplies.iter().zip(&left).map(|(own, [_, after])| (own, own.wanted, *after)));
         for (own, [before, after]) in supplies.iter().zip(&mut left) {
             (*before, *after) = (*after, *after - if rounds { own.rounded(own.wanted) } else { own.wanted });
         }
@@ -136,8 +141,7 @@ fn copies_one_by_one<'a>(
         amounts.clear();
         amounts.extend(supplies.iter().map(|supply| amount_wanted(supply.request, Pair { slot: &slot, ..pair })));
         let fits = supplies.iter().zip(&amounts).all(|(supply, &wanted)| wanted <= supply.usable());
-        // A startd does not round a request that would then no longer fit.
-        let rounds = supplies.iter().zip(&amounts).all(|(supply, &wanted)| supply.rounded(wanted) <= supply.usable());
+        let rounds = is_rounded(supplies.iter().zip(&amounts).map(|(own, &wanted)| (own, wanted, own.usable())));
         if !fits || (copies > 0 && !all_hold(&clauses, Pair { slot: &slot, ..pair })?) {
             return Ok(copies);
         } else if copies == MAX_JUDGED_COPIES || supplies.is_empty() {

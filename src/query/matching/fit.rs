@@ -76,6 +76,11 @@ impl Fit {
         }
     }
 
+    /// Whether a nearest request for so much would change it.
+    pub(super) fn would_tell(&self, resource: &str, amount: u64) -> bool {
+        self.now == 0 && self.nearest.get(resource).is_none_or(|known| amount >= known.amount)
+    }
+
     /// Of a job whose copies each need so many of the slots that were counted.
     pub fn in_sets_of(mut self, nodes: u64) -> Self {
         self.nearest.values_mut().for_each(|nearest| nearest.now /= nodes);

@@ -77,13 +77,16 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    pub fn machine<'s>(&mut self, slots: impl Iterator<Item = Slot<'s>>) -> Result<Fit, Limit> {
+    /// The result is to be added to `so_far`, so it lacks a nearest request that would make no difference there.
+    pub fn machine<'s>(&mut self, slots: impl Iterator<Item = Slot<'s>>, so_far: &Fit) -> Result<Fit, Limit> {
         // Backfill slots share the hardware of the others, which take it from them.
         let (mut fits, mut closest) = (<[Fit; 2]>::default(), None::<(bool, Vec<Obstacle>)>);
         for slot in slots {
             let ([now, empty], fit) = (self.slot(slot)?, &mut fits[usize::from(slot.is_backfill)]);
-            let nearest =
-                now.shortage.filter(|_| fit.now == 0).map(|shortage| self.nearest(slot, shortage)).transpose()?;
+            let shortage = now.shortage.filter(|&(place, amount)| {
+                fit.now == 0 && so_far.would_tell(self.job.requests[place].resource.as_str(), amount as u64)
+            });
+            let nearest = shortage.map(|shortage| self.nearest(slot, shortage)).transpose()?;
             let (when_empty, nearest) = (empty.copies.max(now.copies), nearest.into_iter().flatten().collect());
             fit.add(Fit { now: now.copies, when_empty, nearest, ..Fit::default() });
             // What would be in the way even of an empty slot says more than that it is busy.

@@ -25,7 +25,7 @@ fn fit(job: &str, slots: &[&str]) -> Fit {
             is_unavailable: has("Absent"),
         }
     });
-    Matcher::new(&job).machine(slots).unwrap()
+    Matcher::new(&job).machine(slots, &Fit::default()).unwrap()
 }
 
 #[test]
@@ -159,7 +159,7 @@ proptest! {
                 ));
                 let (state, is_backfill, is_unavailable) = (SlotState::Unclaimed, false, false);
                 let slot = Slot { ad: &ad, state, is_partitionable: true, is_backfill, is_unavailable };
-                let fit = matcher.machine([slot].into_iter()).unwrap();
+                let fit = matcher.machine([slot].into_iter(), &Fit::default()).unwrap();
                 (fit.now, fit.when_empty, fit.nearest)
             };
             // Within a call, no clause is seen to be a threshold. The last one makes each copy be judged.

@@ -3,18 +3,20 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use foldhash::fast::RandomState;
+
 use super::booked::BookedTime;
 use super::clock::{ClockReading, Disagreement, SteadyClock};
 use super::cursor::{Bookmark, Cursor};
-use super::entries::{Doubt, Entries, Sheet, Span};
+use super::entries::{Doubt, Entries, Span};
 use super::meter::{Measured, Meter};
 use super::peaks::Peaks;
 use super::placing::{Placement, PoolTime};
 use super::tiers::Tiers;
 use crate::model::calendar::{Days, start_of};
 use crate::model::counters::{Counters, TICK_MS};
-use crate::model::journal::{Level, Levels, MAX_AGE_MS, Overlapping, Quality, Subject, apply};
-use crate::model::summary::{HomesFrom, Shard};
+use crate::model::journal::{Book, Level, Levels, MAX_AGE_MS, Overlapping, Quality, Subject, apply};
+use crate::model::summary::{HomesFrom, Resources, Shard, Tags};
 
 /// Peaks across pools are worked out this long after their time. A heartbeat comes sooner, so a pool at rest is not asked.
 pub const PEAK_DELAY_MS: i64 = 20_000;
@@ -54,7 +56,7 @@ pub struct Books {
     saved_at: i64,
     /// With its first reading. None until then.
     clock: Option<(SteadyClock, ClockReading)>,
-    pub(super) pools: HashMap<String, PoolTime>,
+    pub(super) pools: HashMap<String, PoolTime, RandomState>,
     pub tiers: Tiers,
     peaks: Peaks,
     /// By pool, for the journals that are read next.
@@ -194,7 +196,7 @@ impl Books {
         self.enter_parts(stretch, free, levels, (homes, &Overlapping::default()), now);
     }
 
-    /// Books the `parts` of a stretch, and returns their sums.
+    /// Books the `parts` of a stretch, and returns what each holder has claimed in each of their rows.
     pub(super) fn enter_parts(
         &mut self,
         stretch: Stretch<'_>,
@@ -202,9 +204,9 @@ impl Books {
         levels: &mut Levels,
         (homes, overlapping): (&HomesFrom<'_>, &Overlapping),
         now: i64,
-    ) -> Sheet {
+    ) -> Vec<(Tags, Resources)> {
         let Stretch { pool, shard, quality, mut changes, .. } = stretch;
-        let mut sums = Sheet::default();
+        let mut claims = Vec::new();
         self.peaks.make_room(now, &mut self.unsaved);
         let swept = start_of(self.peaks.swept.max(i64::MIN / 2) + TICK_MS - 1, TICK_MS);
         let unsettled: Vec<_> = overlapping
@@ -235,9 +237,8 @@ impl Books {
                 if !is_late {
                     self.peaks.add((shard.count > 1).then_some(pool), shifts);
                 }
-                for (heading, cell) in &cells {
-                    *sums.entry(heading.clone()).or_default() += *cell;
-                }
+                let of_holders = cells.iter().filter(|(heading, _)| heading.book == Book::Holders && !heading.is_peak);
+                claims.extend(of_holders.map(|(heading, cell)| (heading.tags.clone(), cell.claimed)));
                 self.unsaved.add(pool, row, cells);
                 start = stop;
             }
@@ -245,7 +246,7 @@ impl Books {
         for (_, changed) in changes {
             apply(levels, changed);
         }
-        sums
+        claims
     }
 
     /// Finds the peaks across pools and shards up to then. What is booked of that time later is in none of them.

@@ -105,6 +105,7 @@ impl Entries {
         if cells.peek().is_some() {
             let sheet = self.sheets.entry((pool.to_owned(), row)).or_default();
             let before = sheet.len();
+            sheet.reserve(cells.size_hint().0.saturating_sub(before));
             for (heading, cell) in cells {
                 *sheet.entry(heading).or_default() += cell;
             }

@@ -84,13 +84,15 @@ pub struct Meter<'a> {
 
 impl<'a> Meter<'a> {
     pub fn start(time: i64, levels: &'a Levels, homes: &'a HomesFrom<'a>, links: &'a Links) -> Self {
+        // Most subjects have one class of their own, and share a few others.
+        let classes = levels.len() + 8;
         let mut meter = Self {
             homes,
             links,
-            dials: HashMap::default(),
-            places: HashMap::default(),
-            totals: Vec::new(),
-            shifts: Vec::new(),
+            dials: HashMap::with_capacity_and_hasher(levels.len(), RandomState::default()),
+            places: HashMap::with_capacity_and_hasher(classes, RandomState::default()),
+            totals: Vec::with_capacity(classes),
+            shifts: Vec::with_capacity(2 * classes),
         };
         meter.set(time, levels.iter().map(|(subject, level)| (subject, *level)));
         meter
@@ -98,7 +100,7 @@ impl<'a> Meter<'a> {
 
     /// The changes happen at once, so that a rise before a fall makes no peak.
     pub fn set(&mut self, time: i64, changes: impl Iterator<Item = (&'a Subject, Level)>) {
-        let mut changed = Vec::new();
+        let mut changed = Vec::with_capacity(4 * changes.size_hint().0);
         for (subject @ (book, tags), level) in changes {
             let dial = self.dials.entry(subject).or_insert_with(|| {
                 let home = if *book == Book::Holders { self.homes.of(tags) } else { "" };
@@ -141,7 +143,8 @@ impl<'a> Meter<'a> {
 
     /// A class has a cell only if its peak is higher than that of any one of its subjects.
     pub fn stop(mut self, time: i64) -> Measured {
-        let (mut cells, mut highest) = (Vec::new(), vec![0; self.totals.len()]);
+        let (mut cells, mut highest) =
+            (Vec::with_capacity(self.dials.len() + self.totals.len()), vec![0; self.totals.len()]);
         for ((book, tags), mut dial) in self.dials {
             dial.run(time);
             dial.classes

@@ -8,7 +8,7 @@ use super::cursor::Cursor;
 use super::placing::{PoolTime, Sighting};
 use crate::model::calendar::start_of;
 use crate::model::counters::TICK_MS;
-use crate::model::journal::{Book, Frame, JournalSource, Levels, MAX_AGE_MS, Mark, Page, PageRequest, Quality, apply};
+use crate::model::journal::{Frame, JournalSource, Levels, MAX_AGE_MS, Mark, Page, PageRequest, Quality, apply};
 use crate::model::summary::{HomesFrom, MAX_GROUPS, MAX_OVERLAP_GROUPS, MAX_OVERLAP_ROWS, MAX_USAGE_ROWS};
 
 /// Even a leaf with nothing new is asked this often, to compare clocks and to learn what it may let go.
@@ -171,10 +171,10 @@ impl Books {
         let free = self.pools.get(pool).map(|own| own.booked.free(shard, stretch.times)).unwrap_or_default();
         let on_calendar = free.into_iter().map(|part| part.map(|time| time + times.shift)).collect();
         let overlapping = self.overlapping.get(pool).cloned().unwrap_or_default();
-        let sums = self.enter_parts(stretch, on_calendar, levels, (homes, &overlapping), times.for_rows);
+        let claims = self.enter_parts(stretch, on_calendar, levels, (homes, &overlapping), times.for_rows);
         let counters = Arc::make_mut(self.counters.entry(pool.to_owned()).or_default());
-        for (heading, cell) in sums.iter().filter(|(heading, _)| heading.book == Book::Holders && !heading.is_peak) {
-            counters.add(&heading.tags, cell.claimed);
+        for (holder, claimed) in claims {
+            counters.add(&holder, claimed);
         }
         counters.unknown = quality.unknown | quality.unattributed;
     }

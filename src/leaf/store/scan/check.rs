@@ -8,76 +8,101 @@ use itertools::Itertools;
 
 use super::judge::Judge;
 use super::{doubts, in_parts, machines, rules, troubles};
-use crate::classad::{Name, Value, attribute_value};
+use crate::classad::{Expr, Name, Value, attribute_value};
+use crate::leaf::store::census::Slots;
 use crate::leaf::store::counting::{CapacityChange, FactReader, Share, address_of};
 use crate::leaf::store::{AdKind, Record, Store};
 use crate::model::summary::{SlotCounts, label_value};
 use crate::query::inquiry::{Body, CheckInquiry, Finding, Item, SortKey, compile_all};
 
-/// Its machine and its identity. A large pool has so many that they become items only as they are sent.
-type Startd = (Box<[u8]>, Box<str>);
+/// Every machine of a large pool may have findings, so only those of so many are held at a time.
+const MACHINES_AT_ONCE: usize = 8192;
 
 fn item(name: &[u8], body: Body) -> Item {
     Item { order: vec![SortKey::text(name)], ..Item::unordered(body) }
 }
 
-pub fn scan(
-    store: &Store,
-    inquiry: &CheckInquiry,
-    judge: &mut Judge,
+struct Checker {
+    /// Each with its text.
+    rules: Vec<(Expr, String)>,
+    /// The time in the pool.
+    clock: Option<i64>,
     now: Instant,
-) -> Result<impl Iterator<Item = Item> + use<>, String> {
-    let (compiled, types) = (compile_all("a rule", &inquiry.rules)?, inquiry.types.as_deref().unwrap_or_default());
-    let mut view = store.view_of_types(types, None);
-    let (mut items, clock) = (doubts::of_types(types, &view, store), troubles::clock_of(store));
-    let apply_rules = |ads: &[Arc<Record>], judge: &mut Judge| -> Result<Vec<_>, String> {
-        let rules = compiled.iter().zip(&inquiry.rules);
-        rules.filter_map(|(rule, source)| rules::apply(rule, source, ads, judge).transpose()).collect()
-    };
-    let parts = in_parts(&view.machines, judge, |part, judge| {
-        let (mut items, mut found) = (Vec::new(), Vec::<Startd>::new());
-        for slots in machines(part, |slot| !compiled.is_empty() || !slot.is_dynamic_slot()) {
+}
+
+impl Checker {
+    fn apply_rules(&self, ads: &[Arc<Record>], judge: &mut Judge) -> Result<Vec<Finding>, String> {
+        self.rules.iter().filter_map(|(rule, source)| rules::apply(rule, source, ads, judge).transpose()).collect()
+    }
+
+    fn of_machines(&self, part: &[Slots], judge: &mut Judge) -> Result<Vec<Item>, String> {
+        let mut items = Vec::new();
+        for slots in machines(part, |slot| !self.rules.is_empty() || !slot.is_dynamic_slot()) {
             judge.go_on()?;
             let key = slots[0].machine().unwrap_or_default();
-            let (machine, mut findings) = (label_value(key), capacity_changes(slots, now));
+            let (machine, mut findings) = (label_value(key), capacity_changes(slots, self.now));
             for slots in startds(slots).into_values() {
                 let figures: SlotCounts = Share::of(&slots).0.into_iter().map(|(_, figures)| figures).sum();
                 findings.extend(unslotted(&slots, &figures).into_iter().chain(stranded(&slots[0], &figures)));
-                findings.extend(troubles::of_startd(&slots, clock, judge)?);
-                found.extend(identity(&slots[0]).map(|identity| (key.into(), identity.into())));
+                findings.extend(troubles::of_startd(&slots, self.clock, judge)?);
+                let startd = |identity| item(key, Body::Startd { machine: machine.clone(), identity });
+                items.extend(identity(&slots[0]).map(startd));
             }
-            findings.extend(apply_rules(slots, judge)?);
+            findings.extend(self.apply_rules(slots, judge)?);
             let named = |finding| item(key, Body::Finding(Finding { machine: machine.clone(), ..finding }));
             items.extend(findings.into_iter().map(named));
         }
-        Ok((items, found))
-    })?;
-    let mut found = Vec::new();
-    for (own_items, own_startds) in parts {
-        items.extend(own_items);
-        found.extend(own_startds);
+        Ok(items)
     }
-    let mut add = |name: &[u8], body| items.push(item(name, body));
+
+    /// In the order of the machines' names, and worked out as they are asked for.
+    fn of_all_machines(self, mut all: Vec<Slots>, mut judge: Judge) -> impl Iterator<Item = Result<Item, String>> {
+        all.sort_by_cached_key(|slots| Box::<[u8]>::from(slots[0].machine().unwrap_or_default()));
+        let mut left = all.into_iter();
+        let next_parts = move || {
+            let some: Vec<_> = left.by_ref().take(MACHINES_AT_ONCE).collect();
+            if some.is_empty() {
+                return judge.note().map(|note| Ok(vec![vec![note]]));
+            }
+            Some(in_parts(&some, &mut judge, |part, judge| self.of_machines(part, judge)))
+        };
+        std::iter::from_fn(next_parts).flatten_ok().flatten_ok()
+    }
+}
+
+pub fn scan(
+    store: &Store,
+    inquiry: &CheckInquiry,
+    mut judge: Judge,
+    now: Instant,
+) -> Result<impl Iterator<Item = Result<Item, String>> + use<>, String> {
+    let (compiled, types) = (compile_all("a rule", &inquiry.rules)?, inquiry.types.as_deref().unwrap_or_default());
+    let mut view = store.view_of_types(types, None);
+    let mut items = doubts::of_types(types, &view, store);
     let others = std::mem::take(&mut view.others);
-    for ad in others.iter().filter(|ad| !ad.is_absent()) {
-        let of_rules = if inquiry.types.is_some() { apply_rules(std::slice::from_ref(ad), judge)? } else { Vec::new() };
-        let (name, is_of_schedd) = (ad.key.name(), ad.key.kind() == AdKind::Scheduler);
-        for finding in troubles::of_daemon(ad, clock).into_iter().chain(of_rules) {
-            add(name, Body::Finding(Finding { machine: label_value(name), is_of_schedd, ..finding }));
-        }
-    }
-    for finding in troubles::of_lost_daemons(store, types, &others, now) {
-        add(finding.machine.clone().as_bytes(), Body::Finding(finding));
-    }
     if inquiry.types.is_none() {
         items.extend(doubts::of_wrong_type(&compiled, &view, store));
     }
+    let rules = compiled.into_iter().zip(inquiry.rules.iter().cloned()).collect();
+    let checker = Checker { rules, clock: troubles::clock_of(store), now };
+    for ad in others.iter().filter(|ad| !ad.is_absent()) {
+        let mut findings = Vec::from_iter(troubles::of_daemon(ad, checker.clock));
+        if inquiry.types.is_some() {
+            findings.extend(checker.apply_rules(std::slice::from_ref(ad), &mut judge)?);
+        }
+        let (name, is_of_schedd) = (ad.key.name(), ad.key.kind() == AdKind::Scheduler);
+        let named = |own| item(name, Body::Finding(Finding { machine: label_value(name), is_of_schedd, ..own }));
+        items.extend(findings.into_iter().map(named));
+    }
+    for finding in troubles::of_lost_daemons(store, types, &others, now) {
+        items.push(item(finding.machine.clone().as_bytes(), Body::Finding(finding)));
+    }
     items.sort_by(|a, b| a.order.cmp(&b.order));
-    found.sort_unstable();
-    let startd = |(machine, identity): Startd| {
-        item(&machine, Body::Startd { machine: label_value(&machine), identity: identity.into() })
+    let comes_first = |ours: &Result<Item, String>, theirs: &Result<Item, String>| match (ours, theirs) {
+        (Ok(ours), Ok(theirs)) => !theirs.order.is_empty() && ours.order <= theirs.order,
+        _ => true,
     };
-    Ok(found.into_iter().map(startd).merge_by(items, |a, b| a.order <= b.order))
+    Ok(checker.of_all_machines(view.machines, judge).merge_by(items.into_iter().map(Ok), comes_first))
 }
 
 /// `slot1@glidein_7@host` belongs to `glidein_7@host`.

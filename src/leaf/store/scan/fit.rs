@@ -49,7 +49,8 @@ impl Survey {
                     is_unavailable: slot.standing.unavailable,
                 }
             });
-            let mut fit = match matcher.machine(own) {
+            let so_far = if inquiry.by_machine { &Fit::default() } else { &survey.total };
+            let mut fit = match matcher.machine(own, so_far) {
                 Ok(fit) => fit,
                 Err(limit) => judge.bear(limit).map(|()| Fit::default())?,
             };

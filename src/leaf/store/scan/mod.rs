@@ -30,7 +30,7 @@ const SLOTS_WORTH_A_THREAD: usize = 5000;
 
 /// An answer. The ads of a listing are put into words only as they are asked for.
 pub struct Items {
-    ready: Box<dyn Iterator<Item = Item> + Send>,
+    ready: Box<dyn Iterator<Item = Result<Item, String>> + Send>,
     listing: Option<Box<Matches>>,
 }
 
@@ -38,7 +38,7 @@ impl Items {
     pub fn next(&mut self, store: &Store) -> Result<Option<Item>, String> {
         match (self.ready.next(), &mut self.listing) {
             (None, Some(listing)) => listing.next(store),
-            (item, _) => Ok(item),
+            (item, _) => item.transpose(),
         }
     }
 
@@ -64,20 +64,22 @@ impl Store {
             Inquiry::Without(left_out, inner) => (&**inner, left_out),
             _ => (inquiry, &LeftOut::default()),
         };
-        let ready: Box<dyn Iterator<Item = Item> + Send> = match inquiry {
-            Inquiry::Totals(totals) => Box::new(totals::scan(self, totals, left_out, &mut judge)?.into_iter()),
-            Inquiry::Check(check) => Box::new(check::scan(self, check, &mut judge, now)?),
-            Inquiry::Fit(fit) => Box::new(fit::scan(self, fit, left_out, &mut judge)?.into_iter()),
-            Inquiry::Roster(areas) => Box::new(overlaps::roster(self, areas).into_iter()),
+        let ready = match inquiry {
+            Inquiry::Totals(totals) => totals::scan(self, totals, left_out, &mut judge)?,
+            Inquiry::Fit(fit) => fit::scan(self, fit, left_out, &mut judge)?,
+            Inquiry::Roster(areas) => overlaps::roster(self, areas),
+            Inquiry::Check(check) => {
+                return Ok(Items { ready: Box::new(check::scan(self, check, judge, now)?), listing: None });
+            }
             Inquiry::Journal(_) | Inquiry::Changes(_) | Inquiry::Marks(_) | Inquiry::Without(..) => {
                 return Err("only a parent may ask that".into());
             }
             Inquiry::Ads(ads) => {
                 let (notes, listing) = listing::scan(self, ads, left_out, judge)?;
-                return Ok(Items { ready: Box::new(notes.into_iter()), listing: Some(Box::new(listing)) });
+                return Ok(Items { ready: Box::new(notes.into_iter().map(Ok)), listing: Some(Box::new(listing)) });
             }
         };
-        Ok(Items { ready: Box::new(judge.note().into_iter().chain(ready)), listing: None })
+        Ok(Items { ready: Box::new(judge.note().into_iter().chain(ready).map(Ok)), listing: None })
     }
 }
 
