@@ -16,6 +16,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         "journal",
         "changes",
         "fit",
+        "waiting",
         "inquiry",
         "report",
         "federation",
@@ -43,6 +44,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         "Item.Row.figures",
         "Item.body.finding",
         "Item.body.page",
+        "Item.body.waiting",
+        "Item.body.prospect",
+        "Item.body.share",
         "JournalPage.Frame.quality",
     ];
     let builder = tonic_prost_build::configure().bytes(".supercollector.v1").btree_map(".");

@@ -21,6 +21,10 @@ pub fn number(value: f64) -> String {
     }
 }
 
+pub fn hundredths(value: f64) -> f64 {
+    (value * 100.0).round() / 100.0
+}
+
 pub fn or_unknown(value: Option<u64>, show: fn(u64) -> String) -> String {
     value.map_or_else(|| NO_FIGURE.into(), show)
 }

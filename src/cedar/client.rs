@@ -1,4 +1,4 @@
-//! Puts queries to a real collector.
+//! Puts queries to a real collector or schedd.
 
 use std::fmt;
 use std::str::FromStr;
@@ -8,10 +8,11 @@ use tokio::net::TcpStream;
 use tokio::time::timeout;
 
 use super::Fault;
-use super::commands::{MAX_MESSAGE_BYTES, QUERY_ANY, QUERY_COLLECTORS, SHARED_PORT};
+use super::codec::Fields;
+use super::commands::{MAX_MESSAGE_BYTES, QUERY_ANY, QUERY_COLLECTORS, QUERY_JOB_HISTORY, QUERY_JOBS, SHARED_PORT};
 use super::login::Login;
 use super::stream::{Socket, Stream};
-use crate::classad::{AdText, Flaw};
+use crate::classad::{AdText, Flaw, Literal};
 use crate::net::ServerAddress;
 
 const DEFAULT_PORT: u16 = 9618;
@@ -22,14 +23,14 @@ const BATCH_BYTES: usize = 256 << 10;
 
 /// `HOST`, `HOST:PORT`, or HTCondor's own `<HOST:PORT?sock=ID&alias=NAME>`.
 #[derive(Clone, Debug)]
-pub struct CollectorAddress {
+pub struct DaemonAddress {
     server: ServerAddress,
     shared_port_id: Option<String>,
     /// The name in its certificate, if that is not the host's.
     alias: Option<String>,
 }
 
-impl FromStr for CollectorAddress {
+impl FromStr for DaemonAddress {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
@@ -43,7 +44,7 @@ impl FromStr for CollectorAddress {
 
 const ADVICE: &str = "write it as HOST or HOST:PORT, with fallbacks after commas";
 
-impl fmt::Display for CollectorAddress {
+impl fmt::Display for DaemonAddress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.server.fmt(f)
     }
@@ -70,6 +71,16 @@ impl Query {
         Self::new(QUERY_COLLECTORS, "Collector", requirements)
     }
 
+    /// For a schedd. It also gives the attributes that those in `projection` refer to.
+    pub fn of_jobs(requirements: &str, projection: &str) -> Self {
+        Self::new(QUERY_JOBS, "Job", requirements).with("Projection", &format!(r#""{projection}""#))
+    }
+
+    /// The same for the jobs that have left its queue, of which it gives the newest first.
+    pub fn of_finished_jobs(requirements: &str, projection: &str) -> Self {
+        Self { command: QUERY_JOB_HISTORY, ..Self::of_jobs(requirements, projection) }.with("StreamResults", "true")
+    }
+
     fn new(command: i64, target_type: &str, requirements: &str) -> Self {
         Self { command, lines: Vec::new() }
             .with("MyType", r#""Query""#)
@@ -90,7 +101,7 @@ pub struct QueryReply<S> {
 }
 
 /// If it is refused in every way, the first refusal is returned.
-pub async fn ask(address: &CollectorAddress, login: &Login, query: &Query) -> Result<QueryReply<TcpStream>, Fault> {
+pub async fn ask(address: &DaemonAddress, login: &Login, query: &Query) -> Result<QueryReply<TcpStream>, Fault> {
     let attempt = async |choice| timeout(HANDSHAKE_TIMEOUT, ask_once(address, login, query, choice)).await?;
     let outcome = attempt(0).await;
     if matches!(outcome, Err(Fault::Denied(_))) {
@@ -104,7 +115,7 @@ pub async fn ask(address: &CollectorAddress, login: &Login, query: &Query) -> Re
 }
 
 async fn ask_once(
-    address: &CollectorAddress,
+    address: &DaemonAddress,
     login: &Login,
     query: &Query,
     choice: usize,
@@ -138,6 +149,24 @@ impl<S: Socket> QueryReply<S> {
             }
         }
         Ok(false)
+    }
+
+    /// Reads all of a schedd's reply, which has a message for each ad. Returns the ad that closes it.
+    pub async fn of_schedd(mut self, mut take: impl FnMut(Result<&AdText, Flaw>)) -> Result<Fields, Fault> {
+        loop {
+            let outcome = self.stream.read(MAX_MESSAGE_BYTES).await?.ad(&mut self.ad)?;
+            // A job's owner is a name, so a number there marks the start or the end.
+            match self.ad.literal("Owner") {
+                Some(Literal::Integer(0)) => break,
+                Some(Literal::Integer(_)) => {}
+                _ => take(outcome.map(|()| &self.ad)),
+            }
+        }
+        let last = Fields(self.ad);
+        match last.int("ErrorCode").unwrap_or_default() {
+            0 => Ok(last),
+            _ => Err(Fault::Unanswered(format!("it says: {:.200}", last.text("ErrorString").unwrap_or_default()))),
+        }
     }
 
     /// Hands over the ads that have come whole, and says if the closing mark followed them.

@@ -9,6 +9,9 @@ pub const NOTHING: i64 = 60011;
 pub const PING: i64 = 60040;
 pub const QUERY_ANY: i64 = 48;
 pub const QUERY_COLLECTORS: i64 = 20;
+/// These two are a schedd's.
+pub const QUERY_JOB_HISTORY: i64 = 515;
+pub const QUERY_JOBS: i64 = 516;
 
 /// Room for the largest ad, and the private one that follows it.
 pub const MAX_MESSAGE_BYTES: usize = 2 << 20;

@@ -2,7 +2,7 @@
 
 use super::cipher::KeyPair;
 use super::codec::{Fields, text_line};
-use super::commands::{AUTHENTICATE, MAX_HANDSHAKE_BYTES};
+use super::commands::{AUTHENTICATE, MAX_HANDSHAKE_BYTES, QUERY_JOB_HISTORY, QUERY_JOBS};
 use super::proof::TOKEN;
 use super::stream::{Socket, Stream};
 use super::token::Token;
@@ -72,7 +72,7 @@ impl Login {
             ));
         }
         if authenticates {
-            self.authenticate(stream, &decision, host, choice).await?;
+            self.authenticate(stream, &decision, (command, host), choice).await?;
         }
         stream.settle(key.as_ref())?;
         let outcome = stream.read(MAX_HANDSHAKE_BYTES).await?.fields()?;
@@ -107,14 +107,14 @@ impl Login {
         &self,
         stream: &mut Stream<impl Socket>,
         decision: &Fields,
-        host: &str,
+        (command, host): (i64, &str),
         choice: usize,
     ) -> Result<(), Fault> {
         let has = |bit, name| if decision.says("AuthMethodsList", name) { bit } else { 0 };
         let shared = self.offer()
             & (has(TOKEN, "TOKEN") | has(SSL, "SSL") | has(SCITOKENS, "SCITOKENS") | has(ANONYMOUS, "ANONYMOUS"));
         if shared == 0 {
-            return Err(self.no_shared_method(decision));
+            return Err(self.no_shared_method(decision, command));
         }
         stream.send(|writer| writer.int(shared)).await?;
         let chosen = stream.read(MAX_HANDSHAKE_BYTES).await?.int()?;
@@ -123,13 +123,13 @@ impl Login {
             (TOKEN, Some(token), _) => proof::present(stream, token, decision).await?,
             (SSL | SCITOKENS, _, Some(tls)) => ssl::authenticate(stream, tls, host, self.scitoken.as_deref()).await?,
             (ANONYMOUS, ..) => drop(stream.read(MAX_HANDSHAKE_BYTES).await?),
-            _ => return Err(self.no_shared_method(decision)),
+            _ => return Err(self.no_shared_method(decision, command)),
         }
         // It says that no key follows: that comes from the key exchange.
         stream.read(MAX_HANDSHAKE_BYTES).await.map(drop)
     }
 
-    fn no_shared_method(&self, decision: &Fields) -> Fault {
+    fn no_shared_method(&self, decision: &Fields, command: i64) -> Fault {
         let theirs: Vec<_> = ALL_METHODS.split(',').filter(|name| decision.says("AuthMethodsList", name)).collect();
         let ours = match (self.tokens.is_empty(), self.tls.is_none()) {
             _ if self.scitoken.is_some() => "was told to use SCITOKENS",
@@ -145,8 +145,10 @@ impl Login {
             ("ANONYMOUS", "give no credentials, or ", !self.is_anonymous()),
         ];
         let remedies = remedies.iter().filter(|(method, _, is_untried)| *is_untried && theirs.contains(method));
+        let is_of_jobs = [QUERY_JOBS, QUERY_JOB_HISTORY].contains(&command);
+        let tool = if is_of_jobs { "condor_q -global -allusers -long" } else { "condor_status -any -long" };
         Fault::Denied(format!(
-            "it offers {}, and the leaf {ours}; {}use --exec 'condor_status -any -long', which always works",
+            "it offers {}, and the leaf {ours}; {}use --exec '{tool}', which always works",
             if theirs.is_empty() { "no method that we know".into() } else { theirs.join(", ") },
             remedies.map(|(_, remedy, _)| *remedy).collect::<String>(),
         ))

@@ -32,8 +32,8 @@ impl Submitters {
         for pool in pools {
             let copies = pool.summary.iter().flat_map(|summary| &summary.queues.copies);
             for copy in copies.filter(|copy| copy.residence != Residence::Home) {
-                let visit =
-                    Visit { written: copy.written as i64, counts_elsewhere: pool.repeats.contains(&copy.schedd) };
+                let counts_elsewhere = pool.summary.iter().any(|summary| summary.repeats.contains(&copy.schedd));
+                let visit = Visit { written: copy.written as i64, counts_elsewhere };
                 visits.insert((pool.status.name.clone(), copy.schedd.clone()), visit);
             }
         }

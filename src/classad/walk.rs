@@ -32,6 +32,10 @@ impl Expr {
         matches!(self, Self::Attribute(scope) if scope.matches("MY"))
     }
 
+    pub fn is_target(&self) -> bool {
+        matches!(self, Self::Attribute(scope) if scope.matches("TARGET"))
+    }
+
     /// Whether it is sure to have the same value in `ad` at any time.
     pub fn is_timeless_in(&self, ad: &dyn Attributes) -> bool {
         let mut is_timeless = true;

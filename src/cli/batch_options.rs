@@ -5,7 +5,7 @@ use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 use crate::leaf::source::{CommandLine, Program};
 
 const SQUEUE_COLUMNS: &str =
-    "JobArrayID:|,State:|,NumCPUs:|,Partition:|,Reason:|,UserName:|,Account:|,tres-alloc:|,NodeList:";
+    "JobArrayID:|,State:|,NumCPUs:|,Partition:|,Reason:|,UserName:|,Account:|,tres-alloc:|,SubmitTime:|,NodeList:";
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Other batch systems")]
@@ -18,7 +18,7 @@ pub struct BatchOptions {
     #[arg(long, value_parser = BoolishValueParser::new())]
     pbs: bool,
 
-    /// Read Slurm, with scontrol and squeue
+    /// Read Slurm, with scontrol, squeue and sshare
     #[arg(long, value_parser = BoolishValueParser::new())]
     slurm: bool,
 
@@ -46,13 +46,16 @@ impl BatchOptions {
             commands.extend([plain("pbsnodes", &["-x"]), plain("qstat", &["-Qf"])]);
         }
         if self.pbs {
-            // Its JSON is not valid where a comment has a quote. Without the arrays, only what is left of them is unknown.
-            let (queues, arrays) = (Program::new("qstat", &["-Qf"]), Program::new("qstat", &["-Jf"]));
-            commands.extend([plain("pbsnodes", &["-av"]), CommandLine::WithSupplement(queues, arrays)]);
+            // Its JSON is not valid where a comment has a quote. Without the list of jobs, the queues still count them.
+            let (queues, jobs) = (Program::new("qstat", &["-Qf"]), Program::new("qstat", &["-f"]));
+            commands.extend([plain("pbsnodes", &["-av"]), CommandLine::WithSupplement(queues, jobs)]);
         }
         if self.slurm {
             commands.push(plain("scontrol", &["--all", "--local", "--details", "--oneliner", "show", "nodes"]));
-            commands.push(plain("squeue", &["--all", "--local", "--array", "-O", SQUEUE_COLUMNS]));
+            let mut jobs = Program::new("squeue", &["--all", "--local", "--array", "-O", SQUEUE_COLUMNS]);
+            jobs.variables.push(("SLURM_TIME_FORMAT".into(), "%s".into()));
+            // It fails where Slurm keeps no accounts.
+            commands.push(CommandLine::WithSupplement(jobs, Program::new("sshare", &["--all", "--parsable2"])));
         }
         if let Some(host) = &self.bdii {
             commands.push(plain("ldapsearch", &["-x", "-LLL", "-H", &format!("ldap://{host}"), "-b", &self.bdii_base]));

@@ -1,9 +1,11 @@
 use std::io::{self, Write};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use indicatif::ProgressBar;
+use jiff::Timestamp;
 use tracing::level_filters::LevelFilter;
 
 use super::options::SUPERCOLLECTOR_GRPC;
@@ -13,7 +15,8 @@ use crate::cli::simulation::{PoolShape, SUBMITTERS, SimulatedPool, invent_past};
 use crate::federation::{DEFAULT_MAX_POOLS, Timing};
 use crate::leaf::Sharing;
 use crate::leaf::definitions::DefinitionFiles;
-use crate::leaf::source::{Origin, Schedule, SourcesConfig};
+use crate::leaf::jobs::JobListing;
+use crate::leaf::source::{Intake, Origin, Schedule, SourcesConfig};
 use crate::leaf::store::StoreConfig;
 use crate::model::summary::Shard;
 use crate::net::ServerAddress;
@@ -22,7 +25,7 @@ use crate::node::shared_history::SharedHistory;
 use crate::node::{Addresses, Node, Place, Process, leaf, supercollector};
 use crate::present::answers::Presented;
 use crate::query::{Desk, PoolState, TotalsQuestion, check_pool_name, summaries};
-use crate::rpc::client::Client;
+use crate::rpc::client::{Client, Pusher};
 
 /// Name, machines, slots and the share of Windows.
 const SIMULATED: [(&str, usize, usize, f64); 5] = [
@@ -34,6 +37,8 @@ const SIMULATED: [(&str, usize, usize, f64); 5] = [
 ];
 /// From which of those, to which, and how many jobs.
 const FLOCKING: [(usize, usize, usize); 3] = [(4, 0, 400), (4, 1, 250), (3, 2, 150)];
+/// The pool whose schedd runs all the jobs that it may.
+const FULL_SCHEDD: usize = 1;
 const ROUND: Duration = Duration::from_secs(5);
 const PATIENCE: Duration = Duration::from_secs(600);
 
@@ -67,12 +72,12 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         let (top, shared) = supercollector::start(config, process).await?;
         let mut leaves = Vec::new();
         for (name, path) in names.into_iter().zip(&args.files) {
-            leaves.push(start_leaf(name, Some(path), &top, process).await?.desk);
+            leaves.push(start_leaf(name, Some(path), &top, process).await?.0.desk);
         }
         if args.files.is_empty() {
             for (place, (name, ..)) in SIMULATED.into_iter().enumerate() {
-                let leaf = start_leaf(name.into(), None, &top, process).await?;
-                start_simulation(&shape_of(place), &leaf, process).await?;
+                let (leaf, intake) = start_leaf(name.into(), None, &top, process).await?;
+                start_simulation(&shape_of(place), &leaf, intake, process).await?;
                 leaves.push(leaf.desk);
             }
         }
@@ -101,7 +106,12 @@ fn pool_names(files: &[PathBuf]) -> Result<Vec<String>, Exit> {
         .ok_or_else(|| Exit::Usage("each file needs a name of its own, to name its pool".into()))
 }
 
-async fn start_leaf(pool: String, file: Option<&PathBuf>, top: &Node, process: &mut Process) -> anyhow::Result<Node> {
+async fn start_leaf(
+    pool: String,
+    file: Option<&PathBuf>,
+    top: &Node,
+    process: &mut Process,
+) -> anyhow::Result<(Node, Arc<Intake>)> {
     let any_port = SocketAddr::from((Ipv4Addr::LOCALHOST, 0));
     let config = leaf::Config {
         pool,
@@ -118,6 +128,7 @@ async fn start_leaf(pool: String, file: Option<&PathBuf>, top: &Node, process: &
             warmup: Some(Duration::ZERO),
             silent_after: None,
         },
+        schedd_login: None,
         schedule: Schedule { interval: Duration::from_secs(60), time_limit: PATIENCE },
         batch_window: Duration::from_millis(200),
         sharing: Sharing::All,
@@ -128,14 +139,34 @@ async fn start_leaf(pool: String, file: Option<&PathBuf>, top: &Node, process: &
 }
 
 /// Returns once the leaf has the first round.
-async fn start_simulation(shape: &PoolShape, leaf: &Node, process: &mut Process) -> anyhow::Result<()> {
+async fn start_simulation(
+    shape: &PoolShape,
+    leaf: &Node,
+    intake: Arc<Intake>,
+    process: &mut Process,
+) -> anyhow::Result<()> {
     let mut pool = SimulatedPool::new(shape);
     let mut pusher =
         Client::connect(&reachable(leaf.addresses.grpc)?, &process.credentials, PATIENCE).await?.pusher().await?;
-    simulate::play(&mut pool, &mut pusher, ROUND, Some(1), ProgressBar::hidden()).await?;
-    process.spawn(
-        async move { simulate::play(&mut pool, &mut pusher, ROUND, None, ProgressBar::hidden()).await.map(drop) },
-    );
+    play_round(&mut pool, &mut pusher, &intake).await?;
+    process.spawn(async move {
+        loop {
+            tokio::time::sleep(ROUND).await;
+            pool.step();
+            play_round(&mut pool, &mut pusher, &intake).await?;
+        }
+    });
+    Ok(())
+}
+
+async fn play_round(pool: &mut SimulatedPool, pusher: &mut Pusher, intake: &Intake) -> anyhow::Result<()> {
+    simulate::play(pool, pusher, ROUND, Some(1), ProgressBar::hidden()).await?;
+    let now = Timestamp::now().as_second();
+    let mut listing = JobListing::new(intake.jobs.wanted(), Instant::now(), now);
+    for job in pool.waiting_jobs(now) {
+        listing.add(&job?).map_err(anyhow::Error::msg)?;
+    }
+    intake.jobs.put_listing(0, listing.queues);
     Ok(())
 }
 
@@ -145,7 +176,17 @@ fn shape_of(place: usize) -> PoolShape {
     let visitor = FLOCKING.iter().find(|(_, to, _)| *to == place).map(|&(from, _, jobs)| (domain(from), jobs));
     let flocked = FLOCKING.iter().filter(|(from, ..)| *from == place).map(|(.., jobs)| jobs).sum();
     let (seed, submitters) = (1 + place as u64, SUBMITTERS.len());
-    PoolShape { domain: domain(place), machines, slots, windows_share, seed, submitters, visitor, flocked }
+    PoolShape {
+        domain: domain(place),
+        machines,
+        slots,
+        windows_share,
+        seed,
+        submitters,
+        visitor,
+        flocked,
+        is_schedd_full: place == FULL_SCHEDD,
+    }
 }
 
 fn invent_history(top: &Node, shared: &SharedHistory) -> anyhow::Result<()> {
@@ -162,8 +203,9 @@ fn has_heard_all(top: &Node, leaves: &[Desk]) -> bool {
         own.status.state != PoolState::Warming
             && heard.iter().any(|pool| {
                 // The jobs themselves are counted anew at the top.
-                let [theirs, ours] =
-                    [pool, &own].map(|view| view.summary.as_ref().map(|summary| (&summary.groups, &summary.queues)));
+                let [theirs, ours] = [pool, &own].map(|view| {
+                    view.summary.as_ref().map(|summary| (&summary.groups, &summary.queues, &summary.waiting))
+                });
                 (&pool.status.name, pool.status.state, theirs) == (&own.status.name, own.status.state, ours)
             })
     })
@@ -193,7 +235,7 @@ gRPC     {grpc}
 JSON     http://{http}/api/v1/totals?by=pool
 Metrics  http://{http}/metrics
 
-In another terminal, try `supercollector totals --by home,pool{server}`
+In another terminal, try `supercollector totals --by home,pool{server}`, `supercollector why{server}`
 or `supercollector report{period} --by group{server}`. Ctrl-C stops the demo.
 ",
         question.table(&totals)

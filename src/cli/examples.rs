@@ -12,6 +12,7 @@ leaf --pool chem --condor-poll cm.example.org
 leaf --pool chem --upstream 127.0.0.1:9630 --condor-poll cm.example.org
 leaf --pool chem --exec 'condor_status -any -long' --group-by site=GLIDEIN_Site
 leaf --pool chem --condor-poll cm.example.org --metrics-dir /etc/condor/ganglia.d
+leaf --pool chem --upstream 127.0.0.1:9630 --condor-poll cm.example.org --condor-jobs
 leaf --pool hpc --upstream 127.0.0.1:9630 --slurm
 totals --by pool --watch
 totals --by home,pool
@@ -22,6 +23,11 @@ pools --rank --group group_chem
 status --constraint 'GPUs > 0' --attr Machine --attr GPUs --sort -GPUs --limit 10
 fit --cpus 16 --memory 64GiB --gpus 1 --require-gpus 'Capability >= 8' --set 'AcctGroup=\"group_ml\"'
 fit --job-ad job.ad --by machine
+why
+why --user dave@example.org
+why submit.example.org#3.1
+shares
+shares --by user --pool chem
 check --pool chem
 check --type Scheduler --rule 'TotalHeldJobs < 1000'
 changes --since 12h

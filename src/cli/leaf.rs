@@ -182,6 +182,7 @@ pub async fn run(args: Args, settings: toml::Table) -> anyhow::Result<()> {
         group_by: args.group_by,
         keep: args.keep,
         withholds_guessed_groups: args.withhold_users || args.totals_only,
+        is_whole_pool: args.shard.is_none_or(|shard| shard.count == 1),
     };
     let config = Config {
         pool: args.pool,
@@ -199,6 +200,7 @@ pub async fn run(args: Args, settings: toml::Table) -> anyhow::Result<()> {
         },
         condor,
         definitions,
+        schedd_login: args.poll.schedd_login(),
         schedule: Schedule { interval: args.interval, time_limit },
         batch_window: args.batch_window,
         is_closed: args.closed,

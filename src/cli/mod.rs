@@ -32,6 +32,7 @@ mod terminal;
 mod tls_options;
 mod token;
 mod totals;
+mod why;
 
 use std::ffi::OsString;
 use std::io;
@@ -43,7 +44,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::asking::Asking;
 use crate::node::threads;
-use crate::query::{ChangesQuestion, CheckQuestion, HistoryQuestion, ReportQuestion};
+use crate::query::{ChangesQuestion, CheckQuestion, HistoryQuestion, ReportQuestion, SharesQuestion};
 use crate::rpc::client::ClientError;
 
 /// True, current totals of machines, slots, cores and jobs across HTCondor and other batch pools
@@ -68,12 +69,19 @@ enum Command {
     Status(status::Args),
     /// Show where a job could run, how many copies at once, and what stands in the way
     ///
-    /// It is advice: nothing is submitted or claimed, and quotas and priorities are not known.
+    /// It is advice: nothing is submitted or claimed, and priorities are not looked at.
     Fit(Box<fit::Args>),
+    /// Show why jobs wait, how many and since when, and what would help
+    ///
+    /// It is advice: no job is touched. For HTCondor, a pool's leaf needs --condor-jobs or a listing of condor_q.
+    Why(why::Args),
+    /// Show each group's quota, use and demand, or each user's use and priority
+    Shares(Asking<SharesQuestion>),
     /// Find machines and daemons that are in trouble, and explain puzzling totals
     ///
     /// Finds machines long in Owner or Drained, slots that refuse every job, saturated schedds, daemons that have gone, idle
-    /// jobs beside free cores, cores that are stranded or in no slot, changed capacities, and what is in two pools.
+    /// jobs beside free cores, jobs that can never run, users with many held jobs, cores that are stranded or in no slot,
+    /// changed capacities, and what is in two pools.
     Check(Asking<CheckQuestion>),
     /// List the machines that came, went or were drained, the daemons that restarted, and the pools that changed state
     Changes(Asking<ChangesQuestion>),
@@ -139,6 +147,8 @@ fn run(arguments: Vec<OsString>) -> anyhow::Result<()> {
             Command::Pools(args) => pools::run(args).await,
             Command::Status(args) => status::run(args).await,
             Command::Fit(args) => fit::run(*args).await,
+            Command::Why(args) => why::run(args).await,
+            Command::Shares(asking) => asking.run().await,
             Command::Check(asking) => asking.run().await,
             Command::Changes(asking) => asking.run().await,
             Command::History(args) => history::run(args).await,

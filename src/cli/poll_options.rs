@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use crate::cedar::client::CollectorAddress;
+use clap::builder::BoolishValueParser;
+
+use crate::cedar::client::DaemonAddress;
 use crate::leaf::source::{CondorPoll, LoginFiles};
 use crate::net::trust::{KeyFiles, PoolTlsFiles};
 
@@ -12,6 +14,10 @@ pub struct PollOptions {
     /// Read ads from a real collector; others of the same pool, after commas, are tried when it fails
     #[arg(long, value_name = "HOST[:PORT],...", value_parser = collectors)]
     condor_poll: Vec<Collectors>,
+
+    /// Also ask the pool's own schedds about their jobs, with the same credentials
+    #[arg(long, value_parser = BoolishValueParser::new())]
+    condor_jobs: bool,
 
     /// A file with a token for that collector, or a directory of such files [default: read anonymously]
     #[arg(long, value_name = "PATH")]
@@ -35,18 +41,27 @@ pub struct PollOptions {
 }
 
 #[derive(Clone)]
-struct Collectors(Vec<CollectorAddress>);
+struct Collectors(Vec<DaemonAddress>);
 
 fn collectors(text: &str) -> Result<Collectors, &'static str> {
     text.split(',').map(str::parse).collect::<Result<_, _>>().map(Collectors)
 }
 
 impl PollOptions {
-    pub fn polls(self) -> impl Iterator<Item = CondorPoll> {
-        let key = self.condor_cert_key.or(self.condor_cert.clone());
-        let own = self.condor_cert.zip(key).map(|(certificate, key)| KeyFiles { certificate, key });
-        let tls = self.condor_ca.map(|authorities| PoolTlsFiles { authorities, own });
-        let login = LoginFiles { tokens: self.condor_token, tls, scitoken: self.condor_scitoken };
-        self.condor_poll.into_iter().map(move |Collectors(addresses)| CondorPoll { addresses, login: login.clone() })
+    fn login(&self) -> LoginFiles {
+        let key = self.condor_cert_key.clone().or(self.condor_cert.clone());
+        let own = self.condor_cert.clone().zip(key).map(|(certificate, key)| KeyFiles { certificate, key });
+        let tls = self.condor_ca.clone().map(|authorities| PoolTlsFiles { authorities, own });
+        LoginFiles { tokens: self.condor_token.clone(), tls, scitoken: self.condor_scitoken.clone() }
+    }
+
+    pub fn polls(&self) -> impl Iterator<Item = CondorPoll> {
+        self.condor_poll
+            .iter()
+            .map(|Collectors(addresses)| CondorPoll { addresses: addresses.clone(), login: self.login() })
+    }
+
+    pub fn schedd_login(&self) -> Option<LoginFiles> {
+        self.condor_jobs.then(|| self.login())
     }
 }

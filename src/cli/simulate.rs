@@ -69,6 +69,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         submitters: 3,
         visitor: None,
         flocked: 0,
+        is_schedd_full: false,
     });
     let client = args.client.connect().await?;
     let mut pusher = client.pusher().await?;

@@ -342,6 +342,15 @@ impl PoolTable {
         self.revision
     }
 
+    pub fn summary_revision(&self) -> u64 {
+        self.summary_revision
+    }
+
+    /// Whether any leaf has waiting jobs that another pool might start.
+    pub fn has_jobs_to_judge(&self) -> bool {
+        self.pools.values().flat_map(Pool::runs).any(|(_, run)| run.summary.waiting.digest != 0)
+    }
+
     /// Whether nothing but heartbeats has come, and all of those in time.
     pub fn has_rested_since(&self, revision: u64, now: Instant) -> bool {
         self.summary_revision <= revision && self.pools.values().all(|pool| pool.has_been_sound_since(revision, now))

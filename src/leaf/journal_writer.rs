@@ -75,6 +75,7 @@ impl JournalWriter {
 fn with_only_slots_claims(summary: &Summary) -> Summary {
     let rows = summary.usage_rows().filter(|(_, load)| load.claimed.slots > 0).cloned();
     let mut rest = Summary { usage: Arc::new(Usage { rows: rows.collect(), ..Usage::default() }), ..summary.clone() };
+    rest.waiting = Arc::default();
     rest.overlaps.values_mut().for_each(|overlap| overlap.claims.retain(|_, claimed| claimed.slots > 0));
     rest
 }

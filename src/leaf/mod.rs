@@ -5,6 +5,7 @@ pub mod batch;
 mod cadence;
 mod change_schedule;
 pub(crate) mod definitions;
+pub(crate) mod jobs;
 mod journal_writer;
 mod observer;
 pub(crate) mod source;

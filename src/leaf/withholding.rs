@@ -3,9 +3,10 @@
 use futures_util::{StreamExt, TryStreamExt};
 
 use crate::model::personal::may_name_users;
-use crate::model::summary::{AdMetrics, facet};
+use crate::model::summary::{AdMetrics, WITHHELD, facet};
 use crate::query::Failure;
 use crate::query::inquiry::{Answer, Body, Finding, Inquiry, Item, Split, are_slots, compile_all};
+use crate::query::waiting::WaitingJobs;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Sharing {
@@ -25,8 +26,11 @@ impl Sharing {
         }
         match self {
             Self::All => None,
-            Self::NoUsers if matches!(inquiry, Inquiry::Fit(_)) => {
+            Self::NoUsers if matches!(inquiry, Inquiry::Fit(_) | Inquiry::Prospects(_)) => {
                 Some(Failure::Withheld("it withholds its users, whom a policy may name".into()))
+            }
+            Self::NoUsers if matches!(inquiry, Inquiry::Waiting(_) | Inquiry::Shares { .. }) => {
+                is_about_users(inquiry).then(|| Failure::Withheld("it withholds its users".into()))
             }
             Self::NoUsers => is_about_users(inquiry).then(|| {
                 Failure::Withheld("it withholds its users, so it gives only other attributes of slots".into())
@@ -40,11 +44,14 @@ impl Sharing {
     pub fn censor(self, answer: Answer) -> Answer {
         let censor_all = move |mut items: Vec<Item>| {
             for item in items.iter_mut().filter(|_| self != Self::All) {
-                if let Body::Finding(finding) = &mut item.body
-                    && finding.kind == Finding::REFUSING
-                {
-                    finding.detail = "a slot takes no job; its leaf withholds the clause, which may name users".into();
-                    finding.values.truncate(1);
+                match &mut item.body {
+                    Body::Finding(finding) if finding.kind == Finding::REFUSING => {
+                        finding.detail =
+                            "a slot takes no job; its leaf withholds the clause, which may name users".into();
+                        finding.values.truncate(1);
+                    }
+                    Body::Waiting(jobs) => withhold_user(jobs),
+                    _ => {}
                 }
             }
             items
@@ -63,6 +70,14 @@ impl Sharing {
     }
 }
 
+/// A job's ad, the reason for its hold and even the hash of its kind may tell whose it is.
+fn withhold_user(jobs: &mut WaitingJobs) {
+    (jobs.kind, jobs.example, jobs.candidate) = (fastrand::u64(..), None, None);
+    let doubt = if jobs.is_unsure { ", as far as could be judged" } else { "" };
+    jobs.detail = format!("{}{doubt}; its leaf withholds the rest, which may name users", jobs.cause.meaning());
+    jobs.user = WITHHELD.into();
+}
+
 fn is_about_users(inquiry: &Inquiry) -> bool {
     let sources: Vec<_> = match inquiry {
         Inquiry::Totals(totals)
@@ -76,6 +91,8 @@ fn is_about_users(inquiry: &Inquiry) -> bool {
             ads.attributes.iter().chain(&ads.sort).chain(&ads.constraint).collect()
         }
         Inquiry::Changes(_) => return false,
+        Inquiry::Waiting(waiting) => return waiting.user.is_some(),
+        Inquiry::Shares { by_user } => return *by_user,
         _ => return true,
     };
     compile_all("the question", sources).map_or(true, |exprs| exprs.iter().any(may_name_users))

@@ -1,6 +1,7 @@
 //! What leaves and supercollectors tell each other, as plain data. Knows nothing of the wire.
 
 pub mod calendar;
+pub mod cause;
 pub mod changes;
 pub mod counters;
 pub mod foreign;

@@ -8,16 +8,18 @@ use prometheus::{PullingGauge, Registry};
 use tokio::sync::watch;
 use tokio::task::{JoinError, spawn_blocking};
 
+use super::job_watcher::JobWatcher;
 use super::metering::Metering;
 use super::publisher::Publisher;
 use super::scanner::Scanner;
+use super::schedd_reader::ScheddReader;
 use super::state_keeping::StateKeeping;
 use super::threads::OwnThread;
 use super::{Addresses, Node, Place, Process, condor};
 use crate::federation::children::{Asked, Children};
 use crate::federation::{LeafReport, News, PoolTable, Timing, state};
 use crate::leaf::definitions::DefinitionFiles;
-use crate::leaf::source::{Schedule, Sources, SourcesConfig};
+use crate::leaf::source::{Intake, LoginFiles, Schedule, Sources, SourcesConfig};
 use crate::leaf::state::{Directory, Owner, Start};
 use crate::leaf::{Observer, ObserverConfig, Sharing};
 use crate::model::summary::Marks;
@@ -43,6 +45,8 @@ pub struct Config {
     pub shard_peers: Vec<ServerAddress>,
     pub upstreams: Vec<ServerAddress>,
     pub sources: SourcesConfig,
+    /// With these, the pool's own schedds are asked about their jobs.
+    pub schedd_login: Option<LoginFiles>,
     pub schedule: Schedule,
     pub batch_window: Duration,
     pub sharing: Sharing,
@@ -60,9 +64,10 @@ struct Leaf {
     publisher: Arc<Publisher>,
     metering: Arc<Metering>,
     scanner: Scanner,
+    jobs: Arc<JobWatcher>,
 }
 
-pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<Node> {
+pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<(Node, Arc<Intake>)> {
     let registry = web::process_registry("leaf")?;
     config.state.make_private();
     let instance = new_instance();
@@ -73,12 +78,14 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<Node
     registry.register(Box::new(PullingGauge::new("supercollector_ad_memory_bytes", help, Box::new(memory))?))?;
     let has_definitions = config.definitions.directory.is_some();
     let metering = Arc::new(Metering::new(config.definitions, config.sharing)?);
+    let reader = config.schedd_login.map(|login| ScheddReader::new(sources.intake.clone(), login, config.schedule));
     let leaf = Arc::new(Leaf {
+        jobs: JobWatcher::new(config.pool.clone(), sources.intake.clone(), reader.clone()),
         metering: metering.clone(),
         pool: config.pool,
         host: gethostname::gethostname().to_string_lossy().into_owned(),
         instance,
-        is_said_to_be_closed: config.is_closed,
+        is_said_to_be_closed: config.is_closed || reader.as_ref().is_some_and(|own| own.has_credentials()),
         scanner: Scanner::new(sources.intake.clone()),
         publisher: Arc::new(Publisher::new(observer)),
         sources: sources.clone(),
@@ -99,6 +106,10 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<Node
     for poller in &sources.pollers {
         process.spawn_loop(poller.clone().run(config.schedule));
     }
+    if let Some(reader) = reader {
+        process.spawn_loop(reader.run());
+    }
+    process.spawn_loop(leaf.jobs.clone().run(config.schedule.interval));
     process.spawn(metering.clone().run(sources.intake.clone(), leaf.publisher.clone()));
     if has_definitions {
         process.reloading.add("metric definitions", move || metering.reload());
@@ -110,7 +121,7 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<Node
     }
     let (thread, publishing) = (OwnThread::start()?, leaf.publisher.clone().run());
     process.spawn(async move { Ok(thread.handle.spawn(publishing).await?) });
-    Ok(node)
+    Ok((node, leaf.sources.intake.clone()))
 }
 
 /// Goes on from the leaf's last run, if it keeps a state.
@@ -195,7 +206,10 @@ impl Leaf {
 
 impl Answerer for Leaf {
     fn ask(&self, _: &str, inquiry: &Inquiry) -> Answer {
-        self.scanner.answer(&self.pool, inquiry)
+        match inquiry {
+            Inquiry::Waiting(waiting) => self.jobs.clone().answer(waiting.clone()),
+            _ => self.scanner.answer(&self.pool, inquiry),
+        }
     }
 
     fn is_closed(&self) -> bool {
@@ -262,12 +276,16 @@ impl Reporter for LeafReporter {
                 };
                 return stream::once(taken).map(reply).boxed();
             }
+            Inquiry::Verdicts(verdicts) => {
+                self.leaf.sources.intake.jobs.hear(verdicts, Instant::now());
+                Ok(vec![Item::note("heard")])
+            }
             inquiry if let Some(refusal) = self.sharing.refusal(inquiry) => Err(refusal),
             Inquiry::Changes(after) => {
                 let page = self.leaf.sources.intake.store.changes(*after, Instant::now());
                 Ok(vec![Item::unordered(Body::Changes(page))])
             }
-            inquiry => return self.sharing.censor(self.leaf.scanner.answer(&self.leaf.pool, inquiry)),
+            inquiry => return self.sharing.censor(self.leaf.ask(&self.leaf.pool, inquiry)),
         };
         stream::iter([outcome]).boxed()
     }

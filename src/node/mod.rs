@@ -3,6 +3,7 @@
 mod change_fetcher;
 pub mod condor;
 mod history_service;
+mod job_watcher;
 mod journal_fetcher;
 pub mod leaf;
 mod metering;
@@ -11,7 +12,9 @@ mod publisher;
 mod pulse;
 mod relay;
 mod reloading;
+mod reviewer;
 mod scanner;
+mod schedd_reader;
 mod settler;
 pub mod shared_history;
 pub mod state_keeping;

@@ -16,6 +16,8 @@ use crate::query::inquiry::{Answer, Inquiry, Item};
 use crate::query::{Failure, MAX_INQUIRIES, QUEUE_TIME};
 
 const BATCH_BYTES: usize = 32 << 10;
+/// An asker's deadline starts anew with each batch.
+const LONGEST_BATCH: Duration = Duration::from_millis(500);
 /// After this, an answer stops keeping the ads as they were when it began.
 const HOLDING_TIME: Duration = Duration::from_secs(3);
 const STOPPED: &str = "the scan stopped unexpectedly";
@@ -97,8 +99,8 @@ impl Scanner {
 
 /// Also returns the rest, if there may be any.
 fn next_batch(mut items: Items, store: &Store) -> Result<(Vec<Item>, Option<Items>), String> {
-    let (mut batch, mut bytes) = (Vec::new(), 0);
-    while bytes < BATCH_BYTES {
+    let (mut batch, mut bytes, start) = (Vec::new(), 0, Instant::now());
+    while bytes < BATCH_BYTES && (batch.is_empty() || start.elapsed() < LONGEST_BATCH) {
         let Some(item) = items.next(store)? else { return Ok((batch, None)) };
         bytes += item.size();
         batch.push(item);

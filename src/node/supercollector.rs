@@ -14,7 +14,7 @@ use super::journal_fetcher::JournalFetcher;
 use super::relay::Relay;
 use super::settler::Settler;
 use super::shared_history::SharedHistory;
-use super::{Addresses, Node, Place, Process, condor};
+use super::{Addresses, Node, Place, Process, condor, reviewer};
 use crate::federation::children::Children;
 use crate::federation::{PoolTable, Timing};
 use crate::net::ServerAddress;
@@ -90,6 +90,7 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<(Nod
     process.spawn_loop(change_fetcher.clone().watch_pools());
     process.spawn_loop(journal_fetcher.run());
     process.spawn_loop(settler.run());
+    process.spawn_loop(reviewer::run(children.clone(), node.desk.clone()));
     if let Some(condor) = config.condor {
         condor::start(condor, &node, None, process).await?;
     }

@@ -1,22 +1,13 @@
 //! Figures in the words that tables and the page share.
 
-use crate::base::units::{NO_FIGURE, count, memory, or_unknown, share, things};
+use crate::base::units::{NO_FIGURE, count, memory, or_unknown, share};
 use crate::model::summary::{Figure, Portion, Resource};
 use crate::query::FigureValues;
-use crate::query::matching::{Fit, Nearest};
+use crate::query::matching::Fit;
 
 pub fn nearest(fit: Option<&Fit>) -> String {
-    let words = fit.into_iter().flat_map(|fit| &fit.nearest).map(|(resource, &Nearest { amount, now })| {
-        let amount = match &*resource.to_lowercase() {
-            "cpus" => things(amount, "core"),
-            "gpus" => things(amount, "GPU"),
-            "memory" if amount % 1024 == 0 => format!("{} GiB", amount / 1024),
-            "memory" => format!("{amount} MiB"),
-            "disk" => format!("{} of disk", memory(amount / 1024)),
-            _ => format!("{amount} {resource}"),
-        };
-        format!("with {amount}, {} would start", count(now))
-    });
+    let words = fit.into_iter().flat_map(Fit::nearest_in_words);
+    let words = words.map(|(request, now)| format!("{request}, {} would start", count(now)));
     words.collect::<Vec<_>>().join("; ")
 }
 

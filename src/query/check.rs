@@ -5,10 +5,14 @@ use std::time::Duration;
 use super::gathering::Gathering;
 use super::inquiry::{Body, CheckInquiry, Finding};
 use super::{Desk, FigureValues, PoolStatus, PoolView, QueryError, Question, Reach, split_keys};
-use crate::model::summary::{Figure, schedd_name};
+use crate::base::units::things;
+use crate::model::cause::Cause;
+use crate::model::summary::table::summed;
+use crate::model::summary::{Figure, WaitingRow, facet, schedd_name};
 
 /// For each of the two lists.
 const MAX_FINDINGS: usize = 10_000;
+const MANY_HELD_JOBS: u64 = 100;
 const MAX_STARTDS_PER_MACHINE: usize = 16_384;
 
 #[derive(clap::Args, Clone, Debug, Default)]
@@ -60,6 +64,7 @@ impl CheckReport {
             if let Some(finding) = idle_beside_free(pool) {
                 report.add(finding);
             }
+            of_waiting_jobs(pool).into_iter().for_each(|finding| report.add(finding));
             for (schedd, other) in &pool.contested {
                 report.add(Finding {
                     pool: pool.status.name.clone(),
@@ -119,6 +124,30 @@ impl CheckReport {
 /// What is found of a schedd that flocks is found in its home too.
 fn is_of_visitor(finding: &Finding, pool: &PoolView) -> bool {
     finding.is_of_schedd && pool.has_visitor(&schedd_name(finding.machine.as_bytes()))
+}
+
+/// Jobs that can never run, and users with many held ones.
+fn of_waiting_jobs(pool: &PoolView) -> Vec<Finding> {
+    let rows = pool.summary.iter().flat_map(|summary| summary.waiting_rows());
+    let by_user = rows.filter_map(|WaitingRow { tags, jobs, .. }| {
+        let cause = Cause::named(tags.get(facet::CAUSE)?)?;
+        let [schedd, user] = [tags.get(facet::SCHEDD).unwrap_or_default(), tags.value(facet::USER)].map(String::from);
+        Some(((cause, schedd, user), jobs.queued()))
+    });
+    let finding = |((cause, schedd, user), jobs): ((Cause, String, String), u64)| {
+        let (kind, what) = match cause {
+            Cause::NoMachineFits => (Finding::NEVER_RUNS, "that no machine would take, even when empty"),
+            Cause::Held if jobs >= MANY_HELD_JOBS => (Finding::MANY_HELD, "on hold"),
+            _ => return None,
+        };
+        let detail = format!("{user} has {} {what}; `why` tells more", things(jobs, "job"));
+        Some(Finding {
+            pool: pool.status.name.clone(),
+            machine: schedd,
+            ..Finding::new(kind, detail, &[("Jobs", jobs)])
+        })
+    };
+    summed(by_user).into_iter().filter_map(finding).collect()
 }
 
 /// A few cores are free in any busy pool, between jobs and in fragments, so it takes a tenth of them.

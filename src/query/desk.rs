@@ -187,7 +187,11 @@ impl Desk {
     }
 
     /// A question that one leaf has no time for is refused whole, so that the asker knows to try again.
-    async fn gather(&self, asked: Vec<(PoolStatus, Option<&Inquiry>)>, reach: &Reach) -> Result<Admitted, QueryError> {
+    pub(super) async fn gather(
+        &self,
+        asked: Vec<(PoolStatus, Option<&Inquiry>)>,
+        reach: &Reach,
+    ) -> Result<Admitted, QueryError> {
         let Ok(Ok(turn)) = tokio::time::timeout(QUEUE_TIME, self.turns.clone().acquire_owned()).await else {
             return Err(self.busy());
         };

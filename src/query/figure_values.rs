@@ -28,8 +28,13 @@ impl FigureValues {
     }
 
     pub fn of(summary: &Summary) -> Self {
-        let pending_cpus = summary.usage.pending_cpus;
-        Self { pending_cpus, ..Self::new(Some(summary.total()), summary.jobs, summary.unknown) }
+        Self { pending_cpus: summary.pending_cpus(), ..Self::new(Some(summary.total()), summary.jobs, summary.unknown) }
+    }
+
+    /// Of idle and held `jobs` that wait for one cause.
+    pub fn waiting(jobs: Jobs, pending_cpus: Option<u64>) -> Self {
+        let others = Gaps::of(&[Gap::JobsRunning, Gap::JobsIdleVisiting, Gap::JobsUnmaterialized]);
+        Self { pending_cpus, ..Self::new(None, Some(jobs), others) }
     }
 
     /// Makes it that of a holder who has `claimed` this.

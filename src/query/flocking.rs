@@ -70,10 +70,11 @@ impl Shared {
             let note = visitors.find_map(|copy| lagging.get(&copy.schedd)).cloned();
             view.status.notes.extend(note);
         }
-        if let Some(summary) = &mut view.summary {
-            Arc::make_mut(summary).set_jobs(self.by_group.clone());
+        if let Some(summary) = view.summary.as_mut().map(Arc::make_mut) {
+            summary.set_jobs(self.by_group.clone());
+            summary.repeats = self.repeats.clone();
         }
-        (view.shares_queues, view.visitors, view.repeats) = (true, self.visitors.clone(), self.repeats.clone());
+        (view.shares_queues, view.visitors) = (true, self.visitors.clone());
         let is_rival = |(_, other): &&(String, String)| !twins.contains(&(view.status.name.clone(), other.clone()));
         view.contested = self.contested.iter().filter(is_rival).cloned().collect();
     }

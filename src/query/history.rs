@@ -16,7 +16,7 @@ pub struct HistoryQuestion {
     #[arg(skip)]
     pub samples: Option<u32>,
 
-    /// One series for each pool, user, group, account, schedd, home or label
+    /// One series for each pool, user, group, account, schedd, home, cause or label
     #[arg(long, value_name = "KEY,...")]
     pub by: Vec<String>,
 

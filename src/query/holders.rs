@@ -6,11 +6,25 @@ use foldhash::fast::RandomState;
 use smallvec::SmallVec;
 
 use super::{FigureValues, PoolView};
+use crate::base::spelling::suggestion;
 use crate::model::summary::{Gaps, Homes, HomesFrom, Jobs, Load, Summary, Tags, UNKNOWN, count_by_holder, facet};
 
 /// The pools that have figures.
 pub fn summaries(pools: &[PoolView]) -> impl Iterator<Item = (&str, &Summary)> {
     pools.iter().filter_map(|pool| Some((pool.status.name.as_str(), pool.summary.as_deref()?)))
+}
+
+/// The domain may be left out.
+pub fn is_user_called(user: &str, name: &str) -> bool {
+    user == name || user.split('@').next() == Some(name)
+}
+
+/// The end of a sentence about a `name` that has found nothing, if no holder has that as its `facet`.
+pub fn suggested_holder(pools: &[PoolView], facet: &str, name: &str) -> String {
+    let rows = summaries(pools).flat_map(|(_, summary)| summary.usage_rows().chain(&summary.waiting.rows));
+    let known = rows.filter_map(|(tags, _)| tags.get(facet));
+    let known: Vec<_> = known.flat_map(|own| [own, own.split('@').next().unwrap_or(own)]).collect();
+    if known.contains(&name) { String::new() } else { suggestion(name, known) }
 }
 
 /// Gives `add` the rows of the pools that are `wanted`, each with its pool and one value for each facet, and perhaps in
@@ -28,6 +42,13 @@ pub fn visit_holders(
     for (view, summary) in all.iter().filter_map(|view| Some((view, view.summary.as_deref()?))) {
         let name = view.status.name.as_str();
         let pool = is_wanted(name).then(|| Pool::new(name, summary, facets, &homes));
+        if facets.contains(&facet::CAUSE) {
+            for (pool, row) in pool.iter().flat_map(|pool| summary.waiting_rows().map(move |row| (pool, row))) {
+                let values: SmallVec<[_; 8]> = pool.values_of(&row.tags).collect();
+                add(name, &values, FigureValues::waiting(row.jobs, row.cpus));
+            }
+            continue;
+        }
         let waits_for_others = view.shares_queues && !is_by_group;
         if let Some(pool) = &pool {
             let mut rows = pool.rows_without_jobs();
@@ -80,8 +101,8 @@ impl<'a> Pool<'a> {
         for (tags, claimed) in self.summary.claims() {
             rows.entry(self.key_of(&tags)).or_default().claimed += claimed;
         }
-        for (tags, load) in self.summary.usage_rows().filter(|(_, load)| load.pending_cpus > 0) {
-            *rows.entry(self.key_of(tags)).or_default() += Load { pending_cpus: load.pending_cpus, ..Load::default() };
+        for (tags, pending_cpus) in self.summary.pending_rows() {
+            *rows.entry(self.key_of(tags)).or_default() += Load { pending_cpus, ..Load::default() };
         }
         rows
     }

@@ -11,7 +11,9 @@ use crate::classad::{Expr, Value, compare_ignoring_case, compile};
 use crate::model::changes::ChangesPage;
 use crate::model::journal::{Page, PageRequest};
 use crate::model::summary::{Area, Marks, SlotCounts, Sums};
+use crate::query::Share;
 use crate::query::matching::{Fit, Job};
+use crate::query::waiting::{JobText, Prospect, QueueNews, Verdicts, WaitingInquiry, WaitingJobs};
 
 /// In a question, every ad has this attribute: the name of its pool.
 pub const POOL_ATTRIBUTE: &str = "SupercollectorPool";
@@ -35,6 +37,13 @@ pub enum Inquiry {
     /// The keys of the traces in these areas.
     Roster(Vec<Area>),
     Marks(Marks),
+    Waiting(WaitingInquiry),
+    /// What the pool would do with each of these jobs.
+    Prospects(Vec<JobText>),
+    Verdicts(Verdicts),
+    Shares {
+        by_user: bool,
+    },
     /// Totals, ads or a fit, without what counts in other pools.
     Without(LeftOut, Box<Inquiry>),
 }
@@ -173,7 +182,7 @@ impl Inquiry {
             }
             Self::Check(check) => compile_all("a rule", &check.rules),
             Self::Without(_, inner) => return inner.check(),
-            Self::Fit(_) | Self::Journal(_) | Self::Changes(_) | Self::Roster(_) | Self::Marks(_) => return Ok(()),
+            _ => return Ok(()),
         }
         .map(drop)
     }
@@ -213,6 +222,11 @@ pub enum Body {
     Changes(ChangesPage),
     /// A part of a roster.
     Traces(Area, Vec<u64>),
+    Waiting(Box<WaitingJobs>),
+    Queue(QueueNews),
+    /// With the place of its job in the inquiry.
+    Prospect(usize, Box<Prospect>),
+    Share(Box<Share>),
 }
 
 /// A sign that the question has a mistake in it. It comes first in an answer, and is shown only if every leaf raises it.
@@ -226,6 +240,11 @@ pub struct Doubt {
 impl Item {
     pub fn unordered(body: Body) -> Self {
         Self { order: Vec::new(), tie_break: Bytes::new(), body }
+    }
+
+    /// So that answers are merged with the largest first.
+    pub fn of_size(size: f64, body: Body) -> Self {
+        Self { order: vec![SortKey::Number(-size)], ..Self::unordered(body) }
     }
 
     pub fn note(text: &str) -> Self {
@@ -247,6 +266,10 @@ impl Item {
             Body::Fit(_, fit) => fit.obstacles.keys().map(|obstacle| obstacle.clause.len() + 32).sum(),
             Body::Sums(_, sums) => size_of_val(&sums.outcomes[..]),
             Body::Traces(_, keys) => size_of_val(&keys[..]),
+            Body::Waiting(kind) => {
+                kind.detail.len() + kind.candidate.iter().flat_map(|own| &*own.job).map(Bytes::len).sum::<usize>()
+            }
+            Body::Prospect(_, own) => own.fit.obstacles.keys().map(|obstacle| obstacle.clause.len() + 32).sum(),
             _ => 0,
         };
         body + self.tie_break.len() + MAX_KEY_BYTES / 2 * (1 + self.order.len())

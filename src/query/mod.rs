@@ -25,9 +25,11 @@ mod question;
 mod rank;
 mod report;
 mod rows;
+mod shares;
 mod sheet;
 mod source;
 mod totals;
+pub mod waiting;
 
 use std::time::Duration;
 
@@ -56,6 +58,7 @@ pub use self::question::{DEFAULT_DEADLINE, Question, Reach, from_parameters, par
 pub use self::rank::PoolsQuestion;
 pub use self::report::{Delivery, PoolCoverage, ReportQuestion, ReportRow, UsageReport};
 pub use self::rows::Rows;
+pub use self::shares::{Share, ShareKey, Shares, SharesQuestion};
 pub use self::sheet::Row;
 pub use self::source::{LeafInfo, SourceState, SourceStatus};
 pub use self::totals::{MAX_KEYS, Totals, TotalsQuestion};

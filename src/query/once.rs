@@ -7,7 +7,9 @@ use super::inquiry::POOL_ATTRIBUTE;
 use super::{FigureValues, PoolState, PoolView, Settlement};
 use crate::base::units::things;
 use crate::classad::{AdText, Expr, Name, Syntax, could_be_true};
-use crate::model::summary::{Gaps, Jobs, Links, Queue, Relation, Residence, SlotCounts, Summary, count_once, facet};
+use crate::model::summary::{
+    Gaps, Jobs, Links, Queue, Relation, Residence, SlotCounts, Summary, Tags, count_once, facet,
+};
 
 pub const HARDWARE: &[Relation] = &[Relation::Twin, Relation::Pilot];
 
@@ -136,10 +138,12 @@ fn take_out_queues(pool: &mut PoolView, own: &Summary, chosen: &Chosen) -> bool 
             (load.jobs, load.pending_cpus) = (Jobs::default(), 0);
         }
     }
+    usage.pending_cpus = usage.pending_cpus.map(|_| usage.rows.iter().map(|(_, load)| load.pending_cpus).sum());
     if gone.contains("") {
-        usage.pending_cpus = usage.pending_cpus.map(|_| 0);
         pool.left_out.schedds.extend(std::mem::take(&mut usage.local_schedds));
     }
+    let is_gone = |tags: &Tags| pool.left_out.schedds.iter().any(|schedd| schedd == tags.value(facet::SCHEDD));
+    Arc::make_mut(&mut summary.waiting).rows.retain(|(tags, _)| !is_gone(tags));
     true
 }
 
@@ -148,7 +152,10 @@ fn count_jobs_again(mut pools: Vec<&mut PoolView>) {
         pools.iter().map(|pool| pool.summary.as_deref().map_or(&[][..], |summary| &summary.queues.copies)).collect();
     let counts = count_once(&copies);
     for (pool, count) in pools.iter_mut().zip(counts) {
-        pool.summary.iter_mut().for_each(|summary| Arc::make_mut(summary).set_jobs(count.by_group.clone()));
-        (pool.visitors, pool.repeats) = (count.visitors.into(), count.repeats.into());
+        if let Some(summary) = pool.summary.as_mut().map(Arc::make_mut) {
+            summary.set_jobs(count.by_group);
+            summary.repeats = count.repeats.into();
+        }
+        pool.visitors = count.visitors.into();
     }
 }

@@ -98,8 +98,6 @@ pub struct PoolView {
     pub contested: Vec<(String, String)>,
     /// Schedds that flock here, and that another pool speaks for. In lower case, and sorted.
     pub visitors: Arc<[String]>,
-    /// The schedds whose waiting jobs are to be read from another pool's Submitter ads.
-    pub repeats: Arc<[String]>,
     /// One for each shard.
     pub metrics: Vec<Arc<AdMetrics>>,
     pub settlement: Settlement,

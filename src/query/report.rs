@@ -14,7 +14,7 @@ pub struct ReportQuestion {
     #[command(flatten)]
     pub period: PeriodQuestion,
 
-    /// One row for each pool, user, group, account, schedd, home or label, or each combination
+    /// One row for each pool, user, group, account, schedd, home, cause or label, or each combination
     #[arg(long, value_name = "KEY,...")]
     pub by: Vec<String>,
 
@@ -51,6 +51,12 @@ pub struct Delivery {
     pub peak_time: Option<i64>,
     /// The share of the time for which there is data, as a mean over the row's pools.
     pub coverage: f64,
+    /// Of the cores that idle jobs asked for.
+    pub waiting_core_hours: Option<f64>,
+    /// Without those of subgroups.
+    pub quota_core_hours: Option<f64>,
+    /// For how long a group was below its quota while it had idle jobs.
+    pub starved_hours: Option<f64>,
 }
 
 impl Delivery {

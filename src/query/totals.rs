@@ -16,7 +16,7 @@ pub const MAX_KEYS: usize = 8;
 
 #[derive(clap::Args, Clone, Debug, Default)]
 pub struct TotalsQuestion {
-    /// One row for each pool, user, group, account, schedd, home, pending_reason, label or value of an attribute
+    /// One row for each pool, user, group, account, schedd, home, cause, pending_reason, label or value of an attribute
     #[arg(long, value_name = "KEY,...")]
     pub by: Vec<String>,
 
@@ -173,7 +173,7 @@ impl<'a> Plan<'a> {
                 types: ad_types(question.types.clone()),
                 expressions: question.expressions(),
                 visitors: part.pool.visitors.to_vec(),
-                repeats: part.pool.repeats.to_vec(),
+                repeats: part.pool.summary.iter().flat_map(|summary| summary.repeats.to_vec()).collect(),
             });
             part.pool.left_out.of(Inquiry::Totals(TotalsInquiry {
                 constraint: question.constraint.clone(),

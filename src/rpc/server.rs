@@ -28,7 +28,7 @@ const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors
 
 const MAX_ADS_BYTES: usize = 4 << 20;
 /// Above the largest summary, and above the largest ad in a reply.
-const MAX_CHILD_BYTES: usize = 2 << 20;
+const MAX_CHILD_BYTES: usize = 3 << 20;
 const MAX_IMPORT_BYTES: usize = 64 << 20;
 const MAX_QUESTION_BYTES: usize = 256 << 10;
 

@@ -37,4 +37,5 @@ mod sums;
 #[path = "../support/mod.rs"]
 mod support;
 mod tools;
+mod waiting;
 mod windows;

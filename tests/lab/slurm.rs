@@ -10,6 +10,7 @@ use crate::accounts::Account;
 use crate::condor::Condor;
 use crate::setups::{await_total, polled};
 use crate::support::{BINARY, Daemon, Outcome, Scratch, Server, eventually, free_port, pick};
+use crate::waiting::await_cause;
 
 struct Slurm {
     daemons: Vec<Daemon>,
@@ -218,4 +219,31 @@ fn a_startd_inside_a_job_adds_no_hardware() {
         (is_apart && hours("root", 0) > 0.0).then_some(()).ok_or(rows.to_string())
     });
     overlay.run(&["condor_rm", "-all"]).success();
+}
+
+#[test]
+fn the_commonest_reasons_have_their_causes() {
+    let slurm = Slurm::start("Licenses=toy:1\nSchedulerParameters=sched_interval=1,batch_sched_delay=0");
+    let leaf = Server::of(&mut slurm.command(&format!("{BINARY} leaf --pool hpc --slurm --interval 500ms")));
+    let submit = |flags: &str| slurm.run(&format!("sbatch --parsable -o /dev/null {flags} --wrap 'sleep 300'"));
+    let first = submit("-w n1 -c 4 -L toy");
+    slurm.awaits("squeue -h -o %t", "R");
+    slurm.run("scontrol update PartitionName=some MaxTime=10");
+    for (flags, cause, reason, remedy) in [
+        ("--hold", "held", "JobHeldUser", "scontrol release JOB"),
+        ("--begin now+1day", "not_due", "BeginTime", "scontrol update JobId=JOB StartTime=now"),
+        (&format!("-d afterany:{first}"), "not_due", "Dependency", "scontrol update JobId=JOB Dependency="),
+        ("-p some -t 20", "no_machine_fits", "PartitionTimeLimit", "scontrol update JobId=JOB TimeLimit=5"),
+        ("-L toy", "concurrency_limit", "Licenses", "scontrol update JobId=JOB Licenses="),
+        ("-w n1", "machines_busy", "Resources", &format!("scancel {first}")),
+    ] {
+        let job = submit(&format!("-c 2 --mem 300 {flags}"));
+        let row = await_cause(&leaf, cause, 1, reason);
+        assert_eq!(pick(&row, &["example", "user", "cpus", "memory_mib", "gpus"]), json!([job, "root", 2, 300, 0]));
+        assert!(row["oldest_seconds"].as_f64().is_some_and(|seconds| seconds < 1000.0), "{row}");
+        slurm.run(&remedy.replace("JOB", &job));
+        slurm.awaits(&format!("squeue -h -j {job} -o %t"), "R");
+        eventually(|| Some(leaf.ask(&["why", "--job", &job]).stdout).filter(|own| !own.contains("is running")).map_or(Ok(()), Err));
+        slurm.run(&format!("scancel {job}"));
+    }
 }

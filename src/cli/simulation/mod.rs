@@ -1,12 +1,14 @@
 //! A made-up pool that keeps its size while its use rises and falls.
 
 mod past;
+mod queue;
 
 use std::f64::consts::TAU;
 
 use fastrand::Rng;
 
 pub use self::past::invent_past;
+use self::queue::LICENSED;
 use crate::classad::{AdText, Flaw};
 use crate::model::summary::SlotState;
 
@@ -38,6 +40,8 @@ pub struct PoolShape {
     pub visitor: Option<(String, usize)>,
     /// How many of its own jobs run elsewhere.
     pub flocked: usize,
+    /// Its schedd runs as many jobs as it may.
+    pub is_schedd_full: bool,
 }
 
 pub struct SimulatedPool {
@@ -187,6 +191,9 @@ impl SimulatedPool {
                 extra += &format!(
                     "RemoteUser = {user}\nAccountingGroup = {charged}\nRemoteScheddName = \"submit.{domain}\"\n"
                 );
+                if submitter == LICENSED {
+                    extra += "ConcurrencyLimits = \"solver\"\n";
+                }
                 ("Claimed", "Busy")
             }
             SlotState::Owner => ("Owner", "Idle"),
@@ -200,54 +207,5 @@ impl SimulatedPool {
             cpus * MIB_PER_CORE,
             total_cpus * MIB_PER_CORE,
         )
-    }
-
-    fn running(&self, are_visitors: bool) -> Vec<u64> {
-        let mut running = vec![0; self.shape.submitters];
-        let slots =
-            self.machines.iter().filter(|machine| machine.is_lent == are_visitors).flat_map(|machine| &machine.slots);
-        slots.filter(|slot| slot.state == SlotState::Claimed).for_each(|slot| running[slot.submitter] += 1);
-        running
-    }
-
-    fn job_texts(&self) -> Vec<String> {
-        let (PoolShape { domain, visitor, flocked, .. }, running) = (&self.shape, self.running(false));
-        // A queue builds up as the pool fills.
-        let waiting = |running: u64| [(running as f64 * (self.load() - 0.5).max(0.0)) as u64, running / 100];
-        let [all_idle, all_held] = [0, 1].map(|status| running.iter().map(|&jobs| waiting(jobs)[status]).sum::<u64>());
-        let all_running = running.iter().sum::<u64>() + *flocked as u64;
-        let scheduler = |domain: &str, jobs: String| {
-            format!("MyType = \"Scheduler\"\nName = \"submit.{domain}\"\nCollectorHost = \"cm.{domain}\"\n{jobs}")
-        };
-        let submitter = |domain: &str, tag: &str, at: usize, running: u64, [idle, held]: [u64; 2]| {
-            let (group, user) = SUBMITTERS[at];
-            format!(
-                "MyType = \"Submitter\"\nName = \"{group}.{user}@{domain}\"\nScheddName = \"submit.{domain}\"\n\
-                 SubmitterTag = \"{tag}\"\nRunningJobs = {running}\nIdleJobs = {idle}\nHeldJobs = {held}\n"
-            )
-        };
-        let mut texts: Vec<_> =
-            running.iter().enumerate().map(|(at, &jobs)| submitter(domain, "", at, jobs, waiting(jobs))).collect();
-        let own = format!(
-            "TotalRunningJobs = {all_running}\nTotalIdleJobs = {all_idle}\nTotalHeldJobs = {all_held}\nTotalFlockedJobs = {flocked}\n"
-        );
-        let (duty_cycle, waiting_transfers) = (0.6 * self.load(), all_idle / 100);
-        let health = format!(
-            "MaxJobsRunning = 10000\nRecentDaemonCoreDutyCycle = {duty_cycle:.3}\n\
-             TransferQueueNumWaitingToUpload = {waiting_transfers}\nTransferQueueNumWaitingToDownload = 0\n"
-        );
-        texts.push(scheduler(domain, own + &health));
-        texts.push(format!(
-            "MyType = \"Negotiator\"\nName = \"cm.{domain}\"\nLastNegotiationCycleEnd0 = time() - time() % 60\n\
-             LastNegotiationCycleDuration0 = {}\n",
-            1 + all_idle / 50
-        ));
-        if let Some((home, jobs)) = visitor {
-            texts.extend(
-                self.running(true).into_iter().enumerate().map(|(at, jobs)| submitter(home, domain, at, jobs, [0; 2])),
-            );
-            texts.push(scheduler(home, format!("TotalRunningJobs = {jobs}\n")));
-        }
-        texts
     }
 }

@@ -70,6 +70,8 @@ fn resized(levels: &Levels, whole: FigureValues, time: i64) -> Levels {
             ((*subject).clone(), Level { claimed, capacity: capacity[at] })
         }));
     }
+    let of_demand = levels.iter().filter(|((book, _), _)| [Book::Waiting, Book::Quotas].contains(book));
+    resized.extend(of_demand.map(|(subject, level)| (subject.clone(), *level)));
     summed(resized)
 }
 

@@ -1,10 +1,8 @@
 //! Writes the ads that stand for a listing.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-
 use crate::classad::{Expr, Syntax};
 use crate::model::foreign::BATCH_SYSTEM;
-use crate::model::summary::{Gaps, Jobs, Load, Tags, facet};
+use crate::model::summary::{Gaps, Jobs};
 
 /// A count of jobs that is used only where the leaf has no better one. The best comes first.
 #[derive(Clone, Copy)]
@@ -12,15 +10,6 @@ pub enum Fallback {
     Server = 1,
     JobList,
     OnNodes,
-}
-
-/// Where the jobs of a holder run.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Whereabouts {
-    /// Like `n[1-3]`. Empty if the listing does not say.
-    pub nodes: String,
-    /// They wait for their nodes to boot.
-    pub is_starting: bool,
 }
 
 /// An ad as it is written, a line at a time. What is None is left out.
@@ -96,39 +85,6 @@ impl Draft {
         let draft = self.text("MyType", "Submitter").text("Name", &*name).text("ScheddName", scheduler);
         let draft = draft.number("RunningJobs", jobs.running).number("IdleJobs", jobs.idle);
         draft.number("HeldJobs", jobs.held).unmaterialized(jobs)
-    }
-
-    pub fn holder(
-        self,
-        tags: &Tags,
-        place: &Whereabouts,
-        scheduler: &str,
-        Load { claimed, jobs, pending_cpus }: Load,
-    ) -> Self {
-        // The whole of its tags may be too long for a name.
-        let name = format!("{:016x}", BuildHasherDefault::<DefaultHasher>::new().hash_one((tags, place)));
-        let draft = self.text("MyType", "Holder").text("Name", &*name).text("ScheddName", scheduler);
-        let draft = draft.text("NodeList", &*place.nodes).flag("Starting", place.is_starting);
-        let texts = [
-            ("User", facet::USER),
-            ("Group", facet::GROUP),
-            ("Account", facet::ACCOUNT),
-            ("PendingReason", facet::PENDING_REASON),
-        ];
-        let numbers = [
-            ("RunningJobs", jobs.running),
-            ("IdleJobs", jobs.idle),
-            ("HeldJobs", jobs.held),
-            ("PendingCpus", pending_cpus),
-            ("RunningCpus", claimed.cpus),
-            ("RunningMemory", claimed.memory_mib),
-            ("RunningGPUs", claimed.gpus),
-        ];
-        let draft = texts.into_iter().fold(draft, |draft, (name, tag)| draft.text(name, tags.get(tag)));
-        numbers
-            .into_iter()
-            .filter(|(_, number)| *number > 0)
-            .fold(draft, |draft, (name, number)| draft.number(name, number))
     }
 
     fn unmaterialized(self, jobs: Jobs) -> Self {

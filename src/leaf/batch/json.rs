@@ -167,7 +167,7 @@ fn add_slurm_job(job: &Value, systems: &mut Systems) -> Result<(), String> {
     let (id, states) =
         field("job_id").zip(field("job_state")).ok_or("a job has no job_id or job_state; is it from squeue?")?;
     let reasons = [field("state_reason"), field("state_description")];
-    let is_held = job["hold"] == true || reasons.iter().flatten().any(|reason| slurm::Job::is_hold(reason));
+    let is_held = job["hold"] == true || reasons.iter().flatten().any(|reason| slurm::is_hold(reason));
     let job = slurm::Job {
         id: &id,
         cluster: &field("cluster").unwrap_or_default(),
@@ -176,11 +176,12 @@ fn add_slurm_job(job: &Value, systems: &mut Systems) -> Result<(), String> {
         user: &field("user_name").or_else(|| field("user_id")).unwrap_or_default(),
         account: &field("account").unwrap_or_default(),
         reason: reasons[0].as_deref().unwrap_or_default(),
-        tres: &field("tres_alloc_str").unwrap_or_default(),
+        tres: &field("tres_alloc_str").or_else(|| field("tres_req_str")).unwrap_or_default(),
         nodes: &field("nodes").unwrap_or_default(),
         cpus: field("cpus").and_then(|cpus| cpus.parse().ok()),
         is_held: Some(is_held).filter(|&is_held| is_held || job.get("state_reason").is_some()),
         tasks: field("array_task_string").map_or(Some(1), |list| slurm::tasks_in(&list)),
+        submitted: field("submit_time").and_then(|seconds| seconds.parse().ok()),
     };
     job.add_to(&mut systems.harvest(|lists| &mut lists.slurm))
 }

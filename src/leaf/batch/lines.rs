@@ -12,6 +12,7 @@ pub enum Kind {
     TorqueXml,
     SlurmNodes,
     SlurmJobs,
+    SlurmShares,
     Pbs,
     Ldif,
     NoNodes,

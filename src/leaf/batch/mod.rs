@@ -4,6 +4,7 @@ mod document;
 mod draft;
 mod glue;
 mod harvest;
+mod holders;
 mod json;
 mod lines;
 mod node;
@@ -14,7 +15,7 @@ mod systems;
 
 use std::io::Read;
 
-pub use self::draft::Whereabouts;
+pub use self::holders::Whereabouts;
 use self::lines::Kind;
 use self::lines::Lines;
 use self::recognise::kind_at;
@@ -86,6 +87,7 @@ impl<R: Read> Listing<R> {
             Some(Kind::TorqueXml) => return pbs::read_xml(input, &mut systems.harvest(|lists| &mut lists.pbs)),
             Some(Kind::SlurmNodes) => slurm::read_nodes(&mut lines, &mut systems.harvest(|lists| &mut lists.slurm))?,
             Some(Kind::SlurmJobs) => slurm::read_jobs(&mut lines, &mut systems.harvest(|lists| &mut lists.slurm))?,
+            Some(Kind::SlurmShares) => slurm::read_shares(&mut lines, &mut systems.harvest(|lists| &mut lists.slurm))?,
             Some(Kind::Pbs) => pbs::read_text(&mut lines, &mut systems.harvest(|lists| &mut lists.pbs))?,
             Some(Kind::Ldif) => glue::read_ldif(&mut lines, &mut systems.harvest(|lists| &mut lists.ldif))?,
             Some(Kind::NoNodes) => {

@@ -27,6 +27,8 @@ pub fn kind_at(head: &[u8]) -> Option<Kind> {
         Kind::Ldif
     } else if slurm::starts_jobs(first) {
         Kind::SlurmJobs
+    } else if slurm::starts_shares(first) {
+        Kind::SlurmShares
     } else if pbs::starts_entry(head) {
         Kind::Pbs
     } else {

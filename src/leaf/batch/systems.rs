@@ -39,6 +39,7 @@ impl Systems {
         Ok(Box::new(
             slurm::node_drafts(slurm.nodes)
                 .chain(slurm.jobs.into_iter().flat_map(slurm::JobList::drafts))
+                .chain(slurm.shares.drafts(&mut self.oddities))
                 .chain(pbs.nodes.drafts())
                 .chain(pbs.jobs.drafts())
                 .chain(clusters.into_iter().flatten())

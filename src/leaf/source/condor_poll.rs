@@ -8,7 +8,7 @@ use super::listings::{self, Collector, LastListing};
 use super::load::{Attempt, Loaded};
 use crate::base::files;
 use crate::cedar::Fault;
-use crate::cedar::client::{self, CollectorAddress, Query};
+use crate::cedar::client::{self, DaemonAddress, Query};
 use crate::cedar::login::Login;
 use crate::cedar::token::Token;
 use crate::classad::{AdText, Flaw};
@@ -19,7 +19,7 @@ const MAX_SCITOKEN_BYTES: u64 = 32 << 10;
 #[derive(Clone, Debug)]
 pub struct CondorPoll {
     /// Collectors of one pool, tried in order.
-    pub addresses: Vec<CollectorAddress>,
+    pub addresses: Vec<DaemonAddress>,
     pub login: LoginFiles,
 }
 
@@ -32,11 +32,11 @@ pub struct LoginFiles {
 }
 
 impl LoginFiles {
-    pub(super) fn has_credentials(&self) -> bool {
+    pub fn has_credentials(&self) -> bool {
         self.tokens.is_some() || self.scitoken.is_some() || self.tls.as_ref().is_some_and(|tls| tls.own.is_some())
     }
 
-    fn load(&self) -> Result<Login, String> {
+    pub fn load(&self) -> Result<Login, String> {
         let load = |path: &PathBuf| Token::load_all(path).map_err(|error| format!("{}: {error}", path.display()));
         Ok(Login {
             tokens: self.tokens.as_ref().map(load).transpose()?.unwrap_or_default(),
@@ -89,7 +89,7 @@ impl CondorPoll {
 }
 
 struct Remote<'a> {
-    address: &'a CollectorAddress,
+    address: &'a DaemonAddress,
     login: &'a Login,
 }
 

@@ -1,5 +1,6 @@
 //! Reads a whole listing into a poll, off the async threads.
 
+use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::sync::Arc;
 use std::time::Instant;
@@ -12,6 +13,7 @@ use super::{Intake, skip_reason};
 use crate::classad::read::ReadError;
 use crate::classad::{AdText, Flaw, FlawKind};
 use crate::leaf::batch::{Listing, MAX_SKIPPED_ADS};
+use crate::leaf::jobs::{JobListing, Queue};
 use crate::leaf::store::{Poll, Record};
 use crate::model::oddities::Oddities;
 
@@ -49,6 +51,8 @@ pub enum Fate {
 /// A poll as it is read.
 pub struct Loaded {
     pub poll: Poll,
+    /// By schedd, if there were ads of jobs.
+    pub queues: BTreeMap<String, Queue>,
     pub ads: u64,
     pub skipped: u64,
     /// Where the first skipped ads were, and why.
@@ -135,6 +139,7 @@ impl Attempt {
         let poll = self.intake.store.begin_poll(self.replacing, Instant::now());
         Loaded {
             poll,
+            queues: BTreeMap::new(),
             ads: 0,
             skipped: 0,
             flaws: Vec::new(),
@@ -156,15 +161,22 @@ impl Attempt {
     }
 
     fn load(self, source: impl Read) -> Result<Loaded, ReadError> {
-        let mut reader = Listing::new(source, jiff::Timestamp::now())?;
-        let mut loaded = self.begin(LINE);
+        let now = jiff::Timestamp::now();
+        let (mut reader, mut loaded) = (Listing::new(source, now)?, self.begin(LINE));
+        let mut jobs = JobListing::new(self.intake.jobs.wanted(), Instant::now(), now.as_second());
         while !loaded.is_full()
             && let Some(ad) = reader.next_ad()?
         {
-            loaded.take(&self.intake, ad);
+            match ad {
+                Ok(job) if JobListing::is_of_job(job) => {
+                    jobs.add(job).map_err(ReadError::Unusable)?;
+                    loaded.ads += 1;
+                }
+                other => drop(loaded.take(&self.intake, other)),
+            }
         }
         let blank = loaded.ads + loaded.skipped == 0 && !reader.is_definite();
-        Ok(Loaded { blank, oddities: reader.oddities(), ..loaded })
+        Ok(Loaded { blank, queues: jobs.queues, oddities: reader.oddities(), ..loaded })
     }
 }
 

@@ -39,6 +39,7 @@ pub use self::pushed::Pushed;
 use self::router::Router;
 pub use self::sources::{Pace, Sources, SourcesConfig};
 use crate::classad::{AdText, Flaw, FlawKind, Literal};
+use crate::leaf::jobs::JobQueues;
 use crate::leaf::store::{Poll, Store};
 use crate::model::summary::label_value;
 
@@ -47,6 +48,7 @@ pub const MAX_POLLED_SOURCES: usize = 32;
 /// Where all sources deliver.
 pub struct Intake {
     pub store: Store,
+    pub jobs: JobQueues,
     /// Rung when the totals or a source's state may have changed.
     pub changed: Notify,
     pub router: Router,
@@ -76,6 +78,7 @@ impl Intake {
         let ad_lifetime = config.store.ad_lifetime;
         Ok(Self {
             store,
+            jobs: JobQueues::default(),
             changed: Notify::new(),
             router: Router::new(config.shard, config.origins.len(), ad_lifetime, dropped),
             feeds: Feeds::new(Patience { silent_after: config.silent_after, ad_lifetime }),

@@ -140,6 +140,7 @@ impl Poller {
         let mut memory = Memory::default();
         loop {
             let (next, start) = (tokio::time::sleep(pause), Instant::now());
+            let mut wanted = self.intake.jobs.wanted.subscribe();
             match tokio::time::timeout(schedule.time_limit, self.read(&mut memory)).await {
                 Ok(Ok(loaded)) => tokio::task::block_in_place(|| self.accept(loaded)),
                 Ok(Err(error)) => self.fail(error),
@@ -151,7 +152,10 @@ impl Poller {
             let rounds = start.elapsed().div_duration_f64(schedule.interval).ceil().max(1.0);
             self.health.lock().interval = schedule.interval * rounds as u32;
             self.intake.changed.notify_one();
-            next.await;
+            tokio::select! {
+                () = next => {}
+                _ = wanted.changed(), if self.intake.jobs.has_listing(self.id) => {}
+            }
             pause = schedule.interval.mul_f64(0.9 + random.f64() / 10.0);
         }
     }
@@ -163,12 +167,13 @@ impl Poller {
         self.origin.read(attempt, memory).await
     }
 
-    fn accept(&self, Loaded { mut poll, ads, skipped, flaws, oddities, note, fallbacks, .. }: Loaded) {
+    fn accept(&self, Loaded { mut poll, queues, ads, skipped, flaws, oddities, note, fallbacks, .. }: Loaded) {
         let now = Instant::now();
         self.restarts.lock().note_collector(fallbacks);
         let doubt = self.restarts.lock().review(&mut poll, now, Timestamp::now().as_second());
         let (held, has_slots) = (poll.records().len(), poll.records().iter().any(|record| record.machine().is_some()));
         self.intake.commit(self.id, poll);
+        self.intake.jobs.put_listing(self.id, queues);
         self.received.inc_by(ads);
         let before = self.health.lock().status.clone();
         let source = &before.name;
@@ -198,6 +203,7 @@ impl Poller {
     }
 
     fn fail(&self, error: String) {
+        self.intake.jobs.fail_listing(self.id, &error);
         let mut health = self.health.lock();
         let (since, last_error) = health.failure.take().unzip();
         if last_error.as_ref() != Some(&error) {

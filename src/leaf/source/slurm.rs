@@ -64,11 +64,10 @@ async fn hides_jobs(squeue: &Tool, config: Option<&str>) -> Option<bool> {
 fn tool_in(line: &CommandLine) -> Option<Tool> {
     match line {
         CommandLine::Shell(line) => TOOLS.into_iter().find_map(|name| tool_at_start(line, name)),
-        CommandLine::Program(program) => {
+        CommandLine::Program(program) | CommandLine::WithSupplement(program, _) => {
             let name = TOOLS.into_iter().find(|name| program.path == *name)?;
             Some(Tool { name, directory: String::new(), variables: program.variables.clone() })
         }
-        CommandLine::WithSupplement(..) => None,
     }
 }
 

@@ -1,10 +1,12 @@
 //! A pool's ads and their running totals. Knows nothing of where ads come from, and is handed the time.
 
+mod accounts;
 mod ad_log;
 mod admission;
 mod census;
 mod claims;
 mod counting;
+mod foreign_jobs;
 mod index;
 mod key;
 mod observed;
@@ -15,6 +17,7 @@ mod profile;
 mod pushing;
 mod record;
 mod scan;
+mod schedds;
 mod sightings;
 #[cfg(test)]
 mod tests;
@@ -33,7 +36,7 @@ use parking_lot::{Mutex, RwLock};
 pub use self::ad_log::{AdLog, Replay};
 use self::census::{Census, Replacement};
 use self::counting::Labeller;
-pub use self::counting::SubmitterNames;
+pub use self::counting::{Attribution, SubmitterNames, holder};
 use self::index::Index;
 pub use self::key::{AdKey, AdKind, USUAL_TYPES};
 use self::packed::Bases;
@@ -41,13 +44,14 @@ pub use self::packed::PackedAd;
 pub use self::polling::Poll;
 pub use self::pushing::{Arrival, Kept};
 pub use self::record::Record;
-pub use self::scan::Items;
+pub use self::scan::{Items, Prospector};
+pub use self::schedds::OwnSchedd;
 use self::sightings::Watch;
 pub use self::versions::{FeedId, MAX_FEEDS};
 use self::versions::{Tenure, Tick, Versions};
 use self::view::Frozen;
 use crate::classad::{Expr, Name};
-use crate::model::summary::Marks;
+use crate::model::summary::{Marks, Waiting};
 
 /// So many that work on one holds up an update for well under a millisecond.
 const MAP_SHARDS: usize = 256;
@@ -63,6 +67,8 @@ pub struct StoreConfig {
     /// Slots are kept only where this is true, and other ads unless it is false.
     pub keep: Option<Expr>,
     pub withholds_guessed_groups: bool,
+    /// As opposed to a shard of it.
+    pub is_whole_pool: bool,
 }
 
 impl Default for StoreConfig {
@@ -74,6 +80,7 @@ impl Default for StoreConfig {
             group_by: Vec::new(),
             keep: None,
             withholds_guessed_groups: false,
+            is_whole_pool: true,
         }
     }
 }
@@ -87,6 +94,8 @@ pub struct Store {
     frozen: RwLock<Option<Frozen>>,
     ads: Index,
     census: Census,
+    /// It goes with every summary.
+    waiting: Mutex<Arc<Waiting>>,
     pub log: AdLog,
     bases: Bases,
     labeller: Labeller,
@@ -109,6 +118,7 @@ impl Store {
             frozen: RwLock::default(),
             ads: Index::default(),
             census: Census::new(config.withholds_guessed_groups),
+            waiting: Mutex::default(),
             log: AdLog::default(),
             bases: Bases::watching(
                 counted.iter().chain(config.group_by.iter().flat_map(|(_, expr)| expr.references())),
@@ -155,6 +165,10 @@ impl Store {
 
     pub fn get(&self, key: &AdKey) -> Option<Arc<Record>> {
         self.ads.read(key, |versions| versions.current().cloned())
+    }
+
+    pub fn set_waiting(&self, waiting: Waiting) {
+        *self.waiting.lock() = waiting.into();
     }
 
     /// The next summary has them.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::census::Slots;
 use super::{AdKey, AdKind, Record, Store};
 use crate::classad::Filter;
-use crate::model::summary::Summary;
+use crate::model::summary::{Summary, facet};
 
 /// The store as it was before the poll that is being put in.
 pub struct Frozen {
@@ -59,7 +59,14 @@ impl Store {
     }
 
     fn live_summary(&self) -> Summary {
-        self.census.summary(self.labeller.names())
+        let mut summary = self.census.summary(self.labeller.names());
+        summary.waiting = self.waiting.lock().clone();
+        if !self.config.is_whole_pool {
+            // Slurm's shares are of all the pool's cores.
+            summary.quotas =
+                summary.quotas.iter().filter(|own| own.holder.get(facet::GROUP).is_some()).cloned().collect();
+        }
+        summary
     }
 
     pub(super) fn view(&self, wanted: Wanted<'_>) -> View {

@@ -7,7 +7,8 @@ use crate::model::summary::table::summed;
 use crate::model::summary::{Counts, OTHER, Resources, Tags, facet, without_user};
 
 /// Each holder keeps what it had throughout `frames`, and the rest goes to the holder `other`. At the last frame, all
-/// levels are true again. `levels` are those before the first frame, and then those after the last.
+/// levels are true again. Until then, waiting work and quotas stay as they were. `levels` are those before the first
+/// frame, and then those after the last.
 pub(super) fn coarsen(frames: &mut [PackedFrame], levels: &mut Levels) {
     let Some((last, inner)) = frames.split_last_mut() else { return };
     let mut shown = levels.clone();
@@ -61,7 +62,7 @@ pub fn withhold_users(frames: &mut [PackedFrame]) {
         let mut changed = Vec::<Subject>::new();
         for (subject, level) in frame.changes.unpack() {
             let shared =
-                (subject.0, if subject.0 == Book::Holders { without_user(&subject.1) } else { subject.1.clone() });
+                (subject.0, if subject.0.is_by_holder() { without_user(&subject.1) } else { subject.1.clone() });
             let before = named.insert(subject, level).unwrap_or_default();
             let sum = nameless.entry(shared.clone()).or_default();
             sum.claimed += level.claimed;

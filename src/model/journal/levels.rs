@@ -3,14 +3,33 @@
 use std::collections::BTreeMap;
 use std::ops::AddAssign;
 
+use super::demand::{quota_levels, waiting_levels};
 use crate::model::summary::{Gap, Gaps, Resource, Resources, Summary, Tags};
 
-/// Each has all of a pool's use, split in its own way. The numbers are stored.
+/// The numbers are stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Book {
-    /// By the labels of machines.
+    /// These two each have all of a pool's use: by the labels of machines, and by who has it.
     Machines = 0,
     Holders = 1,
+    /// By holder and cause. Its slots are jobs, and its cores what those ask for. The subject without tags has a capacity
+    /// of 1 while they are known.
+    Waiting = 2,
+    /// By group. Its capacity is the quota in hundredths of a core, and it has a slot while the group is starved.
+    Quotas = 3,
+}
+
+impl Book {
+    pub const ALL: [Self; 4] = [Self::Machines, Self::Holders, Self::Waiting, Self::Quotas];
+
+    pub fn numbered(number: usize) -> Option<Self> {
+        Self::ALL.get(number).copied()
+    }
+
+    /// Whether its subjects have users, schedds and homes.
+    pub fn is_by_holder(self) -> bool {
+        matches!(self, Self::Holders | Self::Waiting)
+    }
 }
 
 pub type Subject = (Book, Tags);
@@ -63,14 +82,15 @@ impl Quality {
 
 /// What other pools have too is kept apart, under tags that name them.
 pub fn levels_of(summary: &Summary) -> Levels {
-    if summary.overlaps.is_empty() {
-        return plain_levels(summary);
-    }
-    let mut levels = plain_levels(&summary.without(summary.overlaps.values()));
+    let mut levels = match summary.overlaps.is_empty() {
+        true => plain_levels(summary),
+        false => plain_levels(&summary.without(summary.overlaps.values())),
+    };
     for (links, overlap) in &summary.overlaps {
         let own = plain_levels(&summary.only(overlap)).into_iter();
         levels.extend(own.map(|((book, tags), level)| ((book, links.added_to(&tags)), level)));
     }
+    levels.extend(waiting_levels(summary).into_iter().chain(quota_levels(summary)));
     levels
 }
 

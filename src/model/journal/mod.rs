@@ -1,6 +1,7 @@
 //! A leaf's record of what is in use over time, and the pages in which a supercollector reads it.
 
 mod coarsening;
+mod demand;
 mod levels;
 mod packed;
 mod pages;

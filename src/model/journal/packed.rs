@@ -1,6 +1,6 @@
 //! Levels as a journal keeps them, in one block. Thousands of names that stayed on their own would leave gaps in memory.
 //!
-//! A leaf's state holds these bytes, so their format never changes. A row is whether it is a holder's; how many bytes at
+//! A leaf's state holds these bytes, so their format never changes. A row is the number of its book; how many bytes at
 //! the start and at the end of its tags are as in the row before; how many lie between those, and these bytes; and its five
 //! figures. All numbers are varints.
 
@@ -60,7 +60,7 @@ impl PackedLevels {
 /// `last` holds the tags of the row before, and then of this one.
 fn take_row(rest: &mut &[u8], last: &mut Vec<u8>) -> Option<(Subject, Level)> {
     let mut size = || usize::try_from(decode_varint(rest).ok()?).ok();
-    let book = *[Book::Machines, Book::Holders].get(size()?)?;
+    let book = Book::numbered(size()?)?;
     let start = size()?;
     let end = size()?;
     let length = size()?;

@@ -16,6 +16,7 @@ pub mod table;
 mod tags;
 mod usage;
 mod usage_draft;
+mod waiting;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -40,6 +41,7 @@ use self::table::{fold, summed};
 pub use self::tags::Tags;
 pub use self::usage::{Load, MAX_USAGE_ROWS, REMOVED, Usage, WITHHELD, facet, holder_name, without_user};
 pub use self::usage_draft::UsageDraft;
+pub use self::waiting::{MAX_QUOTAS, Quota, Waiting, WaitingRow};
 
 pub const MAX_GROUPS: usize = 256;
 pub const MAX_JOB_GROUPS: usize = 1024;
@@ -66,7 +68,11 @@ pub struct Summary {
     pub jobs_by_group: ByGroup,
     /// What it takes to count the jobs again beside other pools.
     pub queues: Arc<Queues>,
+    /// The schedds whose waiting jobs are to be read from another pool, in order. A leaf knows of none.
+    pub repeats: Arc<[String]>,
     pub usage: Arc<Usage>,
+    pub waiting: Arc<Waiting>,
+    pub quotas: Arc<[Quota]>,
     /// How many queues the jobs are from. It tells when a restarted leaf has heard from all.
     pub schedulers: u64,
     /// The figures that some of its ads cannot give, and those among them that none can.
@@ -146,7 +152,10 @@ impl Summary {
             jobs,
             jobs_by_group,
             queues: first.map(|first| first.queues.clone()).unwrap_or_default(),
+            repeats: Arc::default(),
             usage: usage_of_shards(shards, first),
+            waiting: Arc::new(waiting_of_shards(shards)),
+            quotas: first.map(|first| first.quotas.clone()).unwrap_or_default(),
             schedulers: first.map_or(0, |first| first.schedulers),
             short,
             unknown,
@@ -169,6 +178,16 @@ fn usage_of_shards(shards: &[&Summary], first: Option<&Summary>) -> Arc<Usage> {
     let of_jobs = first.map(|first| &first.usage);
     let local_schedds = of_jobs.map(|usage| usage.local_schedds.clone()).unwrap_or_default();
     Arc::new(Usage { rows, local_schedds, pending_cpus: of_jobs.and_then(|usage| usage.pending_cpus) })
+}
+
+/// Any shard may read a listing of jobs.
+fn waiting_of_shards(shards: &[&Summary]) -> Waiting {
+    let all = || shards.iter().map(|shard| &shard.waiting);
+    Waiting::new(
+        all().flat_map(|own| own.schedds.clone()).collect(),
+        all().flat_map(|own| own.rows.clone()),
+        all().fold(0, |sum, own| own.digest.wrapping_add(sum)),
+    )
 }
 
 /// FNV-1a of the text in lower case. Shards and pools of all versions must agree on it, so it is spelled out.

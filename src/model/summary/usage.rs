@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::AddAssign;
 
 use super::table::summed;
-use super::{Gap, Gaps, Jobs, OTHER, Resource, Resources, Summary, Tags, UNKNOWN};
+use super::{Gap, Gaps, Jobs, OTHER, Resource, Resources, Summary, Tags, UNKNOWN, Waiting};
 
 pub const MAX_USAGE_ROWS: usize = 4096;
 /// Stands for every user of a pool that does not share their names.
@@ -30,12 +30,14 @@ pub mod facet {
     pub const ACCOUNT: &str = "account";
     pub const SCHEDD: &str = "schedd";
     pub const PENDING_REASON: &str = "pending_reason";
+    /// Of waiting jobs.
+    pub const CAUSE: &str = "cause";
     /// No leaf knows it. It is found from the schedd, beside all pools.
     pub const HOME: &str = "home";
 
     /// Those that claimed resources have.
     pub const OF_CLAIMS: [&str; 5] = [USER, GROUP, ACCOUNT, SCHEDD, HOME];
-    pub const ALL: [&str; 6] = [USER, GROUP, ACCOUNT, SCHEDD, HOME, PENDING_REASON];
+    pub const ALL: [&str; 7] = [USER, GROUP, ACCOUNT, SCHEDD, HOME, PENDING_REASON, CAUSE];
 }
 
 /// What one holder has in a pool.
@@ -44,7 +46,7 @@ pub struct Load {
     pub claimed: Resources,
     /// As in the pool's copy of their queue.
     pub jobs: Jobs,
-    /// What its idle and held jobs ask for.
+    /// What its idle and held jobs ask for. A Submitter ad says that only of the idle ones.
     pub pending_cpus: u64,
 }
 
@@ -89,7 +91,9 @@ impl Summary {
     }
 
     fn retagged(&self, retag: fn(&Tags) -> Tags) -> Self {
-        let mut summary = Self { usage: self.usage.retagged(retag).into(), ..self.clone() };
+        let Waiting { schedds, rows, digest } = &*self.waiting;
+        let waiting = Waiting::new(schedds.clone(), rows.iter().map(|(tags, load)| (retag(tags), *load)), *digest);
+        let mut summary = Self { usage: self.usage.retagged(retag).into(), waiting: waiting.into(), ..self.clone() };
         for overlap in summary.overlaps.values_mut() {
             overlap.claims = summed(overlap.claims.iter().map(|(tags, claimed)| (retag(tags), *claimed)));
         }

@@ -2,6 +2,7 @@
 
 use std::borrow::Borrow;
 use std::io::{self, Write};
+use std::time::Duration;
 
 use comfy_table::{CellAlignment, Table, presets};
 use jiff::Timestamp;
@@ -9,7 +10,7 @@ use jiff::tz::TimeZone;
 use serde_json::Value;
 
 use crate::base::text::printable;
-use crate::base::units::{NO_FIGURE, count, hours, memory, number, percent};
+use crate::base::units::{NO_FIGURE, age, count, hours, hundredths, memory, number, percent};
 use crate::query::{time_in, time_text};
 
 pub enum Cell {
@@ -21,7 +22,11 @@ pub enum Cell {
     Count(u64),
     Mebibytes(u64),
     Number(f64),
+    /// Of cores or the like, to a hundredth.
+    Amount(f64),
     Hours(f64),
+    /// Programs get it in seconds.
+    Age(Duration),
     /// From 0 to 1.
     Share(f64),
     /// In seconds since 1970.
@@ -61,6 +66,8 @@ impl Cell {
             Self::Count(whole) | Self::Mebibytes(whole) => whole.into(),
             Self::Number(number) if number as i64 as f64 == number => (number as i64).into(),
             Self::Number(number) => number.into(),
+            Self::Amount(amount) => Self::Number(hundredths(amount)).json(),
+            Self::Age(time) => time.as_secs().into(),
             Self::Hours(hours) => rounded(hours).into(),
             Self::Share(share) => rounded_share(share).into(),
             Self::Time(time, zone) => time_in(time, &zone).into(),
@@ -88,6 +95,9 @@ impl Cell {
             Self::Count(whole) => count(whole),
             Self::Mebibytes(mib) => memory(mib),
             Self::Number(own) => number(own),
+            Self::Amount(own) if own >= 1000.0 => number(own),
+            Self::Amount(own) => hundredths(own).to_string(),
+            Self::Age(time) => age(time),
             Self::Hours(own) => hours(own),
             Self::Share(share) => percent(share),
             Self::Time(time, zone) => time_in(time, &zone),
@@ -101,7 +111,8 @@ impl Cell {
     pub fn number(&self) -> Option<f64> {
         match *self {
             Self::Count(whole) | Self::Mebibytes(whole) => Some(whole as f64),
-            Self::Number(number) | Self::Hours(number) | Self::Share(number) => Some(number),
+            Self::Number(number) | Self::Amount(number) | Self::Hours(number) | Self::Share(number) => Some(number),
+            Self::Age(time) => Some(time.as_secs_f64()),
             Self::Time(time, _) | Self::Moment(time, _) => Some(time as f64),
             _ => None,
         }

@@ -47,6 +47,7 @@ pub fn shown<'a>(rows: impl Iterator<Item = &'a FigureValues> + Clone) -> Column
     let has_claims = any(|measures| measures.claimed.iter().any(Option::is_some));
     let has_gpus = any(|measures| measures.figures.is_some_and(|figures| figures.whole().gpus > 0));
     let has_jobs = any(|measures| measures.jobs.is_some()) || !(has_machines || has_claims);
+    let is_of_waiting = !any(|measures| measures.get(Figure::JOBS_RUNNING).is_some()) && !has_machines && !has_claims;
     let has_wishes = !has_machines && any(|measures| measures.pending_cpus.is_some());
     let columns = [
         (has_machines, column("Machines", Figure::Machines)),
@@ -64,7 +65,7 @@ pub fn shown<'a>(rows: impl Iterator<Item = &'a FigureValues> + Clone) -> Column
         (has_claims, column("Cores in use", Figure::CPUS_CLAIMED)),
         (has_claims, column("Memory", Figure::Part(Resource::Memory, Portion::Claimed))),
         (has_claims, column("GPUs", gpus(Portion::Claimed))),
-        (has_jobs, column("Running", Figure::JOBS_RUNNING)),
+        (has_jobs && !is_of_waiting, column("Running", Figure::JOBS_RUNNING)),
         (has_jobs, column("Idle", Figure::JOBS_IDLE)),
         (has_jobs, column("Held", Figure::JOBS_HELD)),
         (has_wishes, column("Cores wanted", Figure::CpusPending)),

@@ -10,14 +10,18 @@ pub mod fit;
 mod history;
 mod pools;
 pub mod report;
+pub mod shares;
 mod sums;
 mod totals;
+pub mod why;
 
 use std::io::{self, Write};
 
 use self::document::Document;
+use crate::query::waiting::WhyQuestion;
 use crate::query::{
-    ChangesQuestion, CheckQuestion, HistoryQuestion, PoolsQuestion, Question, ReportQuestion, TotalsQuestion,
+    ChangesQuestion, CheckQuestion, HistoryQuestion, PoolsQuestion, Question, ReportQuestion, SharesQuestion,
+    TotalsQuestion,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -49,6 +53,8 @@ pub fn add_routes<R: Routes>(routes: R) -> R {
         .with::<TotalsQuestion>()
         .with::<PoolsQuestion>()
         .with::<CheckQuestion>()
+        .with::<WhyQuestion>()
+        .with::<SharesQuestion>()
         .with::<ChangesQuestion>()
         .with::<HistoryQuestion>()
         .with::<ReportQuestion>()

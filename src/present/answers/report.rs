@@ -17,7 +17,7 @@ use crate::query::{Delivery, ReportQuestion, ReportRow, UsageReport, time_in};
 /// How many figures stand before the columns `complete` and `notes` in CSV. Programs rely on their order.
 const LEADING: usize = 9;
 
-fn figures(zone: &TimeZone) -> [Column<'_, Delivery>; 10] {
+fn figures(zone: &TimeZone) -> [Column<'_, Delivery>; 13] {
     let hours =
         |key, title, resource| Column::new(key, title, move |own: &Delivery| own.hours_of(resource).map(Cell::Hours));
     [
@@ -33,6 +33,9 @@ fn figures(zone: &TimeZone) -> [Column<'_, Delivery>; 10] {
         Column::new("coverage", "Data", |own: &Delivery| Cell::Share(own.coverage)),
         hours("slot_hours", "Slot hours", Resource::Slots),
         Column::new("pilot_core_hours", "In pilots", |own: &Delivery| own.pilot_core_hours.map(Cell::Hours)),
+        Column::new("quota_core_hours", "Quota", |own: &Delivery| own.quota_core_hours.map(Cell::Hours)),
+        Column::new("waiting_core_hours", "Waiting", |own: &Delivery| own.waiting_core_hours.map(Cell::Hours)),
+        Column::new("starved_hours", "Starved", |own: &Delivery| own.starved_hours.map(Cell::Hours)),
     ]
 }
 
@@ -51,6 +54,8 @@ pub fn shown(report: &UsageReport) -> Vec<Column<'_, ReportRow>> {
         // A CondorView server kept only these.
         "slot_hours" => any(|own| own.hours_of(Resource::Cpus).is_none() && own.hours_of(Resource::Slots).is_some()),
         "pilot_core_hours" => any(|own| own.pilot_core_hours > Some(0.0)),
+        "quota_core_hours" | "starved_hours" => any(|own| own.starved_hours.is_some()),
+        "waiting_core_hours" => any(|own| own.waiting_core_hours > Some(0.0)),
         _ => !column.title.is_empty(),
     };
     Column::of_keys(&report.by, |row: &ReportRow| &row.by)
@@ -129,6 +134,9 @@ impl Presented for ReportQuestion {
                 "pilot_core_hours" => {
                     " IN PILOTS are core hours on machines of another pool, which are among CORE HOURS only in a pool's own row."
                 }
+                "quota_core_hours" => " QUOTA is the core hours of a group's quota, without those of its subgroups.",
+                "waiting_core_hours" => " WAITING is the core hours that idle jobs asked for.",
+                "starved_hours" => " STARVED is the hours in which a group had idle jobs, and was below its quota.",
                 _ => "",
             };
         }

@@ -4,6 +4,8 @@ use std::cmp::{Ordering, Reverse};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use crate::base::units::{memory, things};
+
 /// In a row of an answer. Those of the fewest machines go.
 pub const MAX_OBSTACLES: usize = 50;
 
@@ -52,6 +54,21 @@ pub struct Fit {
 }
 
 impl Fit {
+    /// Like `with 4 cores`, for each resource of which less would do, and how many copies that gives.
+    pub fn nearest_in_words(&self) -> impl Iterator<Item = (String, u64)> {
+        self.nearest.iter().map(|(resource, &Nearest { amount, now })| {
+            let amount = match &*resource.to_lowercase() {
+                "cpus" => things(amount, "core"),
+                "gpus" => things(amount, "GPU"),
+                "memory" if amount % 1024 == 0 => format!("{} GiB", amount / 1024),
+                "memory" => format!("{amount} MiB"),
+                "disk" => format!("{} of disk", memory(amount / 1024)),
+                _ => format!("{amount} {resource}"),
+            };
+            (format!("with {amount}"), now)
+        })
+    }
+
     pub fn add(&mut self, other: Self) {
         self.now = self.now.saturating_add(other.now);
         self.when_empty = self.when_empty.saturating_add(other.when_empty);
@@ -79,6 +96,15 @@ impl Fit {
     /// Whether a nearest request for so much would change it.
     pub(super) fn would_tell(&self, resource: &str, amount: u64) -> bool {
         self.now == 0 && self.nearest.get(resource).is_none_or(|known| amount >= known.amount)
+    }
+
+    /// Of so many slots that are all alike.
+    pub fn times(mut self, slots: u64) -> Self {
+        self.nearest.values_mut().for_each(|nearest| nearest.now = nearest.now.saturating_mul(slots));
+        for blocked in self.obstacles.values_mut() {
+            *blocked = Blocked { machines: blocked.machines * slots, when_empty: blocked.when_empty * slots };
+        }
+        Self { now: self.now.saturating_mul(slots), when_empty: self.when_empty.saturating_mul(slots), ..self }
     }
 
     /// Of a job whose copies each need so many of the slots that were counted.

@@ -156,6 +156,25 @@ impl Job {
         &self.lines
     }
 
+    /// How much of it one node asks for, unless that depends on the slot.
+    pub fn amount_of(&self, resource: &str) -> Option<f64> {
+        match self.requests.iter().find(|request| request.resource.matches(resource)) {
+            Some(request) => request.amount.evaluate(self).ok()?.number(),
+            None => Some(0.0),
+        }
+    }
+
+    /// The attributes in which a slot offers what it asks for.
+    pub fn names_of_supplies(&self) -> impl Iterator<Item = &Name> {
+        self.requests.iter().flat_map(|own| {
+            [&own.resource, &own.total, &own.available, &own.assigned, &own.consumption].into_iter().chain(&own.quantum)
+        })
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &Name> {
+        self.values.values().map(|(name, _)| name)
+    }
+
     pub fn wants(&self, resource: &str) -> bool {
         self.requests.iter().any(|request| request.resource.matches(resource))
     }

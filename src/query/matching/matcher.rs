@@ -24,6 +24,10 @@ const TAKEN_FOR_GRANTED: &str =
 static OPENS_LATER: LazyLock<Name> = LazyLock::new(|| Name::new("SupercollectorOpensLater"));
 static DRAINING: LazyLock<Name> = LazyLock::new(|| Name::new("Draining"));
 
+/// What is read of every slot, besides its resources and what a job or a policy names.
+pub const ALWAYS_READ: &str =
+    "NegotiatorRequirements Requirements Start Draining SupercollectorOpensLater BatchSystem MachineResources";
+
 /// One that is not dynamic.
 #[derive(Clone, Copy)]
 pub struct Slot<'a> {
@@ -82,12 +86,10 @@ impl<'a> Matcher<'a> {
         // Backfill slots share the hardware of the others, which take it from them.
         let (mut fits, mut closest) = (<[Fit; 2]>::default(), None::<(bool, Vec<Obstacle>)>);
         for slot in slots {
-            let ([now, empty], fit) = (self.slot(slot)?, &mut fits[usize::from(slot.is_backfill)]);
-            let shortage = now.shortage.filter(|&(place, amount)| {
-                fit.now == 0 && so_far.would_tell(self.job.requests[place].resource.as_str(), amount as u64)
-            });
-            let nearest = shortage.map(|shortage| self.nearest(slot, shortage)).transpose()?;
-            let (when_empty, nearest) = (empty.copies.max(now.copies), nearest.into_iter().flatten().collect());
+            let (now, empty) = (self.now(slot)?, self.when_empty(slot)?);
+            let fit = &mut fits[usize::from(slot.is_backfill)];
+            let nearest = self.nearest_that_tells(slot, now.shortage.filter(|_| fit.now == 0), so_far)?;
+            let (when_empty, nearest) = (empty.copies.max(now.copies), nearest.into_iter().collect());
             fit.add(Fit { now: now.copies, when_empty, nearest, ..Fit::default() });
             // What would be in the way even of an empty slot says more than that it is busy.
             let own = (when_empty == 0, if when_empty == 0 { empty.obstacles } else { now.obstacles });
@@ -106,32 +108,46 @@ impl<'a> Matcher<'a> {
         Ok(fit)
     }
 
-    /// Now, and when it is empty.
-    fn slot(&mut self, slot: Slot<'_>) -> Result<[Outcome; 2], Limit> {
-        let is_draining = attribute_value(slot.ad, &DRAINING).truth() == Some(true);
-        // With `condor_drain -start`, it still has a policy.
-        let takes_jobs_meanwhile =
-            is_draining && slot.ad.get(&REQUIREMENTS).is_some_and(|text| !text.eq_ignore_ascii_case(b"false"));
-        let closed = match slot.state {
-            _ if slot.is_unavailable => Some("Absent =!= true && Offline =!= true"),
-            _ if (is_draining || slot.state == SlotState::Drained) && !takes_jobs_meanwhile => {
-                Some(r#"State != "Drained" && Draining =!= true"#)
-            }
-            // HTCondor's own slots say by their policy whether they take jobs in this state.
-            SlotState::Owner if foreign::is_foreign(slot.ad) => Some(r#"State != "Owner""#),
-            _ => None,
-        };
-        if let Some(clause) = closed.filter(|_| slot.ad.get(&OPENS_LATER).is_none()) {
-            return Ok([Outcome::blocked(clause), Outcome::blocked(clause)]);
+    /// One slot as it is now. `now` and `nearest` are the only figures, and `so_far` is as for a machine.
+    pub fn slot_now(&mut self, slot: Slot<'_>, so_far: &Fit) -> Result<Fit, Limit> {
+        let outcome = self.now(slot)?;
+        let nearest = self.nearest_that_tells(slot, outcome.shortage, so_far)?;
+        Ok(Fit { now: outcome.copies, nearest: nearest.into_iter().collect(), ..Fit::default() })
+    }
+
+    /// One slot as if nothing ran in it. `nearest` is the largest request that it would then take.
+    pub fn slot_when_empty(&mut self, slot: Slot<'_>, so_far: &Fit) -> Result<Fit, Limit> {
+        let Outcome { copies, obstacles, shortage } = self.when_empty(slot)?;
+        let shortage = shortage.filter(|_| so_far.when_empty == 0);
+        let nearest = self.nearest_that_tells(Slot { ad: &emptied(slot, self.job), ..slot }, shortage, so_far)?;
+        let obstacles = obstacles.into_iter().map(|obstacle| (obstacle, Blocked { machines: 1, when_empty: 1 }));
+        Ok(Fit { now: 0, when_empty: copies, obstacles: obstacles.collect(), nearest: nearest.into_iter().collect() })
+    }
+
+    fn now(&mut self, slot: Slot<'_>) -> Result<Outcome, Limit> {
+        match slot.state {
+            _ if let Some(clause) = closing_clause(slot) => Ok(Outcome::blocked(clause)),
+            SlotState::Unclaimed | SlotState::Owner | SlotState::Backfill | SlotState::Drained => self.fill(None, slot),
+            _ => Ok(Outcome::blocked(r#"State == "Unclaimed""#)),
         }
-        let now = match slot.state {
-            _ if let Some(clause) = closed => Outcome::blocked(clause),
-            SlotState::Unclaimed | SlotState::Owner | SlotState::Backfill | SlotState::Drained => {
-                self.fill(None, slot)?
-            }
-            _ => Outcome::blocked(r#"State == "Unclaimed""#),
-        };
-        Ok([now, self.fill(None, Slot { ad: &emptied(slot, self.job), ..slot })?])
+    }
+
+    fn when_empty(&mut self, slot: Slot<'_>) -> Result<Outcome, Limit> {
+        match closing_clause(slot).filter(|_| slot.ad.get(&OPENS_LATER).is_none()) {
+            Some(clause) => Ok(Outcome::blocked(clause)),
+            None => self.fill(None, Slot { ad: &emptied(slot, self.job), ..slot }),
+        }
+    }
+
+    fn nearest_that_tells(
+        &mut self,
+        slot: Slot<'_>,
+        shortage: Option<(usize, f64)>,
+        so_far: &Fit,
+    ) -> Result<Option<(String, Nearest)>, Limit> {
+        let resource = |place: usize| self.job.requests[place].resource.as_str();
+        let shortage = shortage.filter(|&(place, amount)| so_far.would_tell(resource(place), amount as u64));
+        shortage.map_or(Ok(None), |shortage| self.nearest(slot, shortage))
     }
 
     fn nearest(&mut self, slot: Slot<'_>, (place, amount): (usize, f64)) -> Result<Option<(String, Nearest)>, Limit> {
@@ -188,6 +204,23 @@ impl<'a> Matcher<'a> {
         }));
         let shortage = if let [(place, only)] = short[..] { Some((*place, only.usable().floor())) } else { None };
         Ok(Outcome { copies: 0, obstacles, shortage: shortage.filter(|(_, amount)| *amount >= 1.0) })
+    }
+}
+
+/// What keeps every job from the slot, whatever its policy says.
+fn closing_clause(slot: Slot<'_>) -> Option<&'static str> {
+    let is_draining = attribute_value(slot.ad, &DRAINING).truth() == Some(true);
+    // With `condor_drain -start`, it still has a policy.
+    let takes_jobs_meanwhile =
+        is_draining && slot.ad.get(&REQUIREMENTS).is_some_and(|text| !text.eq_ignore_ascii_case(b"false"));
+    match slot.state {
+        _ if slot.is_unavailable => Some("Absent =!= true && Offline =!= true"),
+        _ if (is_draining || slot.state == SlotState::Drained) && !takes_jobs_meanwhile => {
+            Some(r#"State != "Drained" && Draining =!= true"#)
+        }
+        // HTCondor's own slots say by their policy whether they take jobs in this state.
+        SlotState::Owner if foreign::is_foreign(slot.ad) => Some(r#"State != "Owner""#),
+        _ => None,
     }
 }
 

@@ -18,5 +18,5 @@ mod threshold;
 
 pub use self::fit::{Blocked, Fit, MAX_OBSTACLES, Nearest, Obstacle, Side};
 pub use self::job::{Job, MAX_JOB_BYTES};
-pub use self::matcher::{Matcher, Slot};
+pub use self::matcher::{ALWAYS_READ, Matcher, Slot};
 pub use self::submit::JobRequest;

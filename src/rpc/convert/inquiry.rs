@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
-use super::{MAX_TEXT_BYTES, all_into, cut, millis};
+use super::waiting::{job_from_wire, job_to_wire, prospect_to_wire};
+use super::{MAX_TEXT_BYTES, all_into, cut, each, millis};
 use crate::model::summary::{Marks, Outcome, Sums};
 use crate::query::check_pool_name;
 use crate::query::inquiry::{
@@ -73,6 +74,10 @@ impl From<Inquiry> for proto::Inquiry {
             Inquiry::Marks(Marks { pool, keys, is_continuation }) => {
                 Kind::Marks(proto::Marks { pool, keys, is_continuation })
             }
+            Inquiry::Waiting(waiting) => Kind::Waiting(waiting.into()),
+            Inquiry::Prospects(jobs) => Kind::Prospects(proto::ProspectsInquiry { jobs: each(jobs, job_to_wire) }),
+            Inquiry::Verdicts(verdicts) => Kind::Verdicts(verdicts.into()),
+            Inquiry::Shares { by_user } => Kind::Shares(proto::SharesInquiry { by_user }),
             Inquiry::Without(LeftOut { twins, hosts, schedds }, inner) => {
                 return Self { left_out: Some(proto::LeftOut { twins, hosts, schedds }), ..(*inner).into() };
             }
@@ -95,6 +100,10 @@ impl TryFrom<proto::Inquiry> for Inquiry {
             Kind::Fit(fit) => Self::Fit(fit.try_into()?),
             Kind::Journal(request) => Self::Journal(request.into()),
             Kind::Changes(request) => Self::Changes(request.after),
+            Kind::Waiting(waiting) => Self::Waiting(waiting.try_into()?),
+            Kind::Prospects(request) => Self::Prospects(each(request.jobs, job_from_wire)),
+            Kind::Verdicts(verdicts) => Self::Verdicts(verdicts.try_into()?),
+            Kind::Shares(request) => Self::Shares { by_user: request.by_user },
             Kind::Roster(request) => Self::Roster(all_into(request.areas)),
             Kind::Marks(proto::Marks { pool, keys, is_continuation }) => {
                 Self::Marks(Marks { pool: check_pool_name(&pool)?, keys, is_continuation })
@@ -167,6 +176,10 @@ impl From<Item> for proto::Item {
             Body::Fit(machine, fit) => item::Body::Fit(item::FitRow { machine, fit: Some(fit.into()) }),
             Body::Changes(page) => item::Body::Changes(page.into()),
             Body::Traces(area, keys) => item::Body::Traces(item::Traces { area: Some(area.into()), keys }),
+            Body::Waiting(kind) => item::Body::Waiting(Box::new((*kind).into())),
+            Body::Queue(news) => item::Body::Queue(news.into()),
+            Body::Prospect(job, own) => item::Body::Prospect(Box::new(prospect_to_wire(job, *own))),
+            Body::Share(share) => item::Body::Share(Box::new((*share).into())),
             Body::Ad(parts) => item::Body::Ad(proto::ListedAd { parts }),
             Body::Finding(finding) => item::Body::Finding(Box::new(finding.into())),
             Body::Startd { machine, identity } => item::Body::Startd(item::Startd { machine, identity }),
@@ -189,6 +202,10 @@ impl From<proto::Item> for Item {
             Some(item::Body::Fit(row)) => Body::Fit(row.machine.map(cut), row.fit.unwrap_or_default().into()),
             Some(item::Body::Changes(page)) => Body::Changes(page.into()),
             Some(item::Body::Traces(part)) => Body::Traces(part.area.unwrap_or_default().into(), part.keys),
+            Some(item::Body::Waiting(kind)) => Body::Waiting(Box::new((*kind).into())),
+            Some(item::Body::Queue(news)) => Body::Queue(news.into()),
+            Some(item::Body::Prospect(own)) => Body::Prospect(own.job as usize, Box::new((*own).into())),
+            Some(item::Body::Share(share)) => Body::Share(Box::new((*share).into())),
             Some(item::Body::Ad(ad)) => Body::Ad(ad.parts),
             Some(item::Body::Finding(finding)) => Body::Finding((*finding).into()),
             Some(item::Body::Startd(startd)) => {

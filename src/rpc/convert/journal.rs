@@ -46,8 +46,17 @@ fn frame_to_wire<'a>(frame: &'a Frame, list: &mut WordList<'a>) -> journal_page:
             is_unconfirmed,
         })
     };
-    let changes = frame.changes.iter().map(|(subject, level)| level_to_wire(subject, level, list)).collect();
-    journal_page::Frame { time_ms: frame.time, quality: frame.quality.map(quality), changes }
+    let mut sent =
+        journal_page::Frame { time_ms: frame.time, quality: frame.quality.map(quality), ..Default::default() };
+    for (subject, level) in &frame.changes {
+        let levels = match subject.0 {
+            Book::Machines | Book::Holders => &mut sent.changes,
+            Book::Waiting => &mut sent.waiting,
+            Book::Quotas => &mut sent.quotas,
+        };
+        levels.push(level_to_wire(subject, level, list));
+    }
+    sent
 }
 
 impl From<&Page> for proto::JournalPage {
@@ -85,7 +94,14 @@ impl TryFrom<proto::JournalPage> for Page {
                 is_bridged: quality.is_bridged,
                 is_unconfirmed: quality.is_unconfirmed,
             });
+            let in_book = |book, levels: Vec<_>| {
+                let words = &words;
+                levels
+                    .into_iter()
+                    .map(move |own| level_from_wire(own, words).map(|((_, tags), own)| ((book, tags), own)))
+            };
             let changes = sent.changes.into_iter().map(|level| level_from_wire(level, &words));
+            let changes = changes.chain(in_book(Book::Waiting, sent.waiting)).chain(in_book(Book::Quotas, sent.quotas));
             Ok(Frame { time: sent.time_ms, quality, changes: changes.collect::<Result<_, _>>()? })
         };
         Ok(Self {

@@ -13,6 +13,7 @@ mod report;
 mod summary;
 mod tags;
 mod usage;
+mod waiting;
 
 use std::time::Duration;
 

@@ -5,7 +5,8 @@ use super::overlap::{overlap_limits, overlaps_from_wire, overlaps_to_wire};
 use crate::model::summary::table::summed;
 use crate::model::summary::{
     BUILT_IN_LABELS, Gaps, Jobs, MAX_GROUPS, MAX_JOB_GROUPS, MAX_LABEL_BYTES, MAX_LABELS, MAX_QUEUE_ROWS, MAX_QUEUES,
-    Queue, Queues, Residence, SlotCounts, Summary, UNKNOWN, Usage, add_up_to, check_label_name, edition,
+    MAX_QUOTAS, Queue, Queues, Residence, SlotCounts, Summary, UNKNOWN, Usage, Waiting, add_up_to, check_label_name,
+    edition,
 };
 use crate::rpc::proto::{self, queue};
 
@@ -106,6 +107,8 @@ impl From<&Summary> for proto::Summary {
             jobs_by_group: summary.jobs_by_group.iter().map(|(name, jobs)| (name.clone(), (*jobs).into())).collect(),
             queues: Some(proto::Queues { copies, folded: summary.queues.folded }),
             usage: Some((&*summary.usage).into()),
+            waiting: (*summary.waiting != Waiting::default()).then(|| (&*summary.waiting).into()),
+            quotas: summary.quotas.iter().map(Into::into).collect(),
             schedulers: summary.schedulers,
             short: names_of(summary.short),
             unknown: names_of(summary.unknown),
@@ -127,6 +130,8 @@ impl TryFrom<proto::Summary> for Summary {
             label_names: sent.label_names,
             queues: Queues::try_from(sent.queues.unwrap_or_default())?.into(),
             usage: Usage::try_from(sent.usage.unwrap_or_default())?.into(),
+            waiting: Waiting::try_from(sent.waiting.unwrap_or_default())?.into(),
+            quotas: sent.quotas.into_iter().map(TryInto::try_into).collect::<Result<_, _>>()?,
             schedulers: sent.schedulers,
             short: Gaps::named(sent.short) | too_new,
             unknown: Gaps::named(sent.unknown) | too_new,
@@ -166,7 +171,8 @@ fn check_shape(sent: &proto::Summary) -> Result<(), String> {
         ("labels", names.len(), MAX_LABELS),
         ("groups", sent.groups.len(), MAX_GROUPS),
         ("accounting groups", sent.jobs_by_group.len(), MAX_JOB_GROUPS),
-        ("queues", copies.len(), MAX_QUEUES),
+        ("queues", copies.len().max(sent.waiting.as_ref().map_or(0, |own| own.schedds.len())), MAX_QUEUES),
+        ("quotas", sent.quotas.len(), MAX_QUOTAS),
         ("groups in all queues", copies.iter().map(|copy| copy.groups.len()).sum(), MAX_QUEUE_ROWS),
     ];
     for (what, count, most) in limits.into_iter().chain(overlap_limits(sent)) {

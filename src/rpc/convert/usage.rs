@@ -1,9 +1,9 @@
-//! Who uses a pool.
+//! Who uses a pool, who waits for it, and who may have how much of it.
 
 use super::summary::checked;
 use super::tags::{WordList, Words};
 use crate::model::summary::table::summed;
-use crate::model::summary::{Jobs, Load, MAX_QUEUES, MAX_USAGE_ROWS, Resources, Usage};
+use crate::model::summary::{Jobs, Load, MAX_QUEUES, MAX_USAGE_ROWS, Quota, Resources, Tags, Usage, Waiting, facet};
 use crate::rpc::proto::{self, usage::Row};
 
 impl From<&Usage> for proto::Usage {
@@ -46,5 +46,38 @@ impl TryFrom<proto::Usage> for Usage {
         rows.iter().map(|(_, load)| load.jobs).sum::<Jobs>().check_size()?;
         let local_schedds = sent.local_schedds.into_iter().map(checked).collect::<Result<_, _>>()?;
         Ok(Self { rows, local_schedds, pending_cpus: sent.pending_cpus })
+    }
+}
+
+impl From<&Waiting> for proto::Waiting {
+    fn from(Waiting { schedds, rows, digest }: &Waiting) -> Self {
+        let usage = Usage { rows: rows.clone(), ..Usage::default() };
+        Self { schedds: schedds.iter().cloned().collect(), usage: Some((&usage).into()), digest: *digest }
+    }
+}
+
+impl TryFrom<proto::Waiting> for Waiting {
+    type Error = String;
+
+    fn try_from(proto::Waiting { schedds, usage, digest }: proto::Waiting) -> Result<Self, String> {
+        let schedds = schedds.into_iter().map(checked).collect::<Result<_, _>>()?;
+        Ok(Self { schedds, rows: Usage::try_from(usage.unwrap_or_default())?.rows, digest })
+    }
+}
+
+impl From<&Quota> for proto::Quota {
+    fn from(Quota { holder, centi_cpus }: &Quota) -> Self {
+        let (account, is_group) = (holder.value(facet::ACCOUNT).into(), holder.get(facet::GROUP).is_some());
+        Self { account, is_group, centi_cpus: *centi_cpus }
+    }
+}
+
+impl TryFrom<proto::Quota> for Quota {
+    type Error = String;
+
+    fn try_from(proto::Quota { account, is_group, centi_cpus }: proto::Quota) -> Result<Self, String> {
+        let account = checked(account)?;
+        let names = [facet::ACCOUNT].into_iter().chain(is_group.then_some(facet::GROUP));
+        Ok(Self { holder: Tags::new(names.map(|name| (name, account.as_str()))), centi_cpus })
     }
 }

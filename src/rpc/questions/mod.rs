@@ -8,7 +8,9 @@ mod history;
 mod parts;
 mod pools;
 mod report;
+mod shares;
 mod totals;
+mod why;
 
 use std::time::Duration;
 
@@ -21,9 +23,10 @@ use tonic::{Request, Response, Status};
 pub use self::parts::add_parts;
 use super::client::{Client, ClientError};
 use super::proto::{self, query_server};
+use crate::query::waiting::WhyQuestion;
 use crate::query::{
     ChangesQuestion, CheckQuestion, Desk, HistoryQuestion, PeriodQuestion, PoolsQuestion, QueryError, Question, Reach,
-    ReportQuestion, TotalsQuestion, zone_named,
+    ReportQuestion, SharesQuestion, TotalsQuestion, zone_named,
 };
 
 /// A question that a command can put to a server.
@@ -99,6 +102,18 @@ impl query_server::Query for QueryService {
 
     async fn get_report(&self, request: Request<proto::GetReportRequest>) -> Answered<proto::GetReportResponse> {
         self.answer::<ReportQuestion, _, _>(request, report::respond).await
+    }
+
+    async fn list_shares(&self, request: Request<proto::ListSharesRequest>) -> Answered<proto::ListSharesResponse> {
+        self.answer::<SharesQuestion, _, _>(request, whole).await
+    }
+
+    async fn explain_waiting(
+        &self,
+        request: Request<proto::ExplainWaitingRequest>,
+    ) -> Answered<proto::ExplainWaitingResponse> {
+        let _hold = super::hold(&request);
+        Ok(whole(WhyQuestion::try_from(request.into_inner())?.ask(&self.0).await?))
     }
 
     async fn get_fit(&self, request: Request<proto::GetFitRequest>) -> Answered<proto::GetFitResponse> {

@@ -53,18 +53,37 @@ pub fn respond(report: UsageReport) -> Response<GetReportResponse> {
 
 impl From<Delivery> for proto::Delivery {
     fn from(own: Delivery) -> Self {
-        let Delivery { hours, pilot_core_hours, capacity_core_hours, peak_cpus, peak_time, coverage } = own;
-        let [slot_hours, core_hours, memory_gib_hours, gpu_hours] = hours;
-        let hours = Self { slot_hours, core_hours, memory_gib_hours, gpu_hours, ..Self::default() };
-        Self { pilot_core_hours, capacity_core_hours, peak_cpus, peak_time, coverage, ..hours }
+        let [slot_hours, core_hours, memory_gib_hours, gpu_hours] = own.hours;
+        Self {
+            slot_hours,
+            core_hours,
+            memory_gib_hours,
+            gpu_hours,
+            pilot_core_hours: own.pilot_core_hours,
+            capacity_core_hours: own.capacity_core_hours,
+            peak_cpus: own.peak_cpus,
+            peak_time: own.peak_time,
+            coverage: own.coverage,
+            waiting_core_hours: own.waiting_core_hours,
+            quota_core_hours: own.quota_core_hours,
+            starved_hours: own.starved_hours,
+        }
     }
 }
 
 impl From<Option<proto::Delivery>> for Delivery {
     fn from(sent: Option<proto::Delivery>) -> Self {
         let sent = sent.unwrap_or_default();
-        let proto::Delivery { pilot_core_hours, capacity_core_hours, peak_cpus, peak_time, coverage, .. } = sent;
-        let hours = [sent.slot_hours, sent.core_hours, sent.memory_gib_hours, sent.gpu_hours];
-        Self { hours, pilot_core_hours, capacity_core_hours, peak_cpus, peak_time, coverage }
+        Self {
+            hours: [sent.slot_hours, sent.core_hours, sent.memory_gib_hours, sent.gpu_hours],
+            pilot_core_hours: sent.pilot_core_hours,
+            capacity_core_hours: sent.capacity_core_hours,
+            peak_cpus: sent.peak_cpus,
+            peak_time: sent.peak_time,
+            coverage: sent.coverage,
+            waiting_core_hours: sent.waiting_core_hours,
+            quota_core_hours: sent.quota_core_hours,
+            starved_hours: sent.starved_hours,
+        }
     }
 }

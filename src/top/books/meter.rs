@@ -26,6 +26,7 @@ fn classes_of<'a>((book, tags): &'a Subject, home: &'a str) -> SmallVec<[Class<'
             .map(|tag| (*book, tag))
             .collect(),
         Book::Holders => facet::OF_CLAIMS.into_iter().map(of_holder).collect(),
+        Book::Waiting | Book::Quotas => SmallVec::new(),
     }
 }
 
@@ -103,7 +104,7 @@ impl<'a> Meter<'a> {
         let mut changed = Vec::with_capacity(4 * changes.size_hint().0);
         for (subject @ (book, tags), level) in changes {
             let dial = self.dials.entry(subject).or_insert_with(|| {
-                let home = if *book == Book::Holders { self.homes.of(tags) } else { "" };
+                let home = if book.is_by_holder() { self.homes.of(tags) } else { "" };
                 let place = |class @ (book, tag): Class<'a>| {
                     *self.places.entry(class).or_insert_with(|| {
                         let heading = Heading { book, is_peak: true, tags: Tags::new(tag) };
@@ -150,7 +151,7 @@ impl<'a> Meter<'a> {
             dial.classes
                 .iter()
                 .for_each(|&place| highest[place as usize] = dial.cell.peak.max(highest[place as usize]));
-            let tags = if *book == Book::Holders { tags.with(facet::HOME, dial.home) } else { tags.clone() };
+            let tags = if book.is_by_holder() { tags.with(facet::HOME, dial.home) } else { tags.clone() };
             let is_unmarked = !self.links.is_empty() && Links::in_tags(&tags).is_empty();
             let tags = if is_unmarked { self.links.added_to(&tags) } else { tags };
             cells.extend(

@@ -9,14 +9,16 @@ use super::placing::{PoolTime, Sighting};
 use crate::model::calendar::start_of;
 use crate::model::counters::TICK_MS;
 use crate::model::journal::{Frame, JournalSource, Levels, MAX_AGE_MS, Mark, Page, PageRequest, Quality, apply};
-use crate::model::summary::{HomesFrom, MAX_GROUPS, MAX_OVERLAP_GROUPS, MAX_OVERLAP_ROWS, MAX_USAGE_ROWS};
+use crate::model::summary::{HomesFrom, MAX_GROUPS, MAX_OVERLAP_GROUPS, MAX_OVERLAP_ROWS, MAX_QUOTAS, MAX_USAGE_ROWS};
 
 /// Even a leaf with nothing new is asked this often, to compare clocks and to learn what it may let go.
 const LONGEST_QUIET_MS: i64 = 300_000;
 /// A mark that is further than this from where it should be is not gone by.
 const MARK_SLACK_MS: i64 = 2000;
 /// With the holder `other` of a journal that has lost detail, and those without tags.
-const MAX_LEVELS: usize = MAX_USAGE_ROWS + MAX_GROUPS + 2 + MAX_OVERLAP_ROWS + 2 * MAX_OVERLAP_GROUPS;
+const MAX_LEVELS_OF_USE: usize = MAX_USAGE_ROWS + MAX_GROUPS + 2 + MAX_OVERLAP_ROWS + 2 * MAX_OVERLAP_GROUPS;
+/// Waiting work has rows from queues that were read, and idle and held ones from those that were not.
+const MAX_LEVELS: usize = MAX_LEVELS_OF_USE + 3 * MAX_USAGE_ROWS + 1 + MAX_QUOTAS;
 
 /// A request, and when it was sent.
 #[derive(Clone, Copy)]

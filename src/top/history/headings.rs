@@ -25,7 +25,7 @@ impl<'a> Numbering<'a> {
         }
         let id = match find_or_add(database, heading, MAX_HEADINGS)? {
             None if !heading.is_peak => {
-                let names = if heading.book == Book::Holders { &facet::OF_CLAIMS[..] } else { &["arch", "os"] };
+                let names = if heading.book == Book::Machines { &["arch", "os"] } else { &facet::OF_CLAIMS[..] };
                 let tags = Tags::new(names.iter().map(|&name| (name, OTHER)));
                 find_or_add(database, &Heading { tags, ..*heading }, i64::MAX)?
             }
@@ -61,9 +61,9 @@ pub fn visit(database: &Connection, book: Book, mut visit: impl FnMut(i64, Headi
 /// Wherever it is a home, a twin or a host.
 pub fn rename_pool(database: &Connection, old: &str, new: &str) -> rusqlite::Result<()> {
     let mut found = Vec::new();
-    for book in [Book::Machines, Book::Holders] {
+    for book in Book::ALL {
         let is_meant = |(name, value): (&str, &str)| {
-            value == old && (Relation::of_tag(name).is_some() || (book == Book::Holders && name == facet::HOME))
+            value == old && (Relation::of_tag(name).is_some() || (book.is_by_holder() && name == facet::HOME))
         };
         visit(database, book, |id, Heading { tags, .. }| {
             let renamed = || Tags::new(tags.iter().map(|tag| (tag.0, if is_meant(tag) { new } else { tag.1 })));
@@ -76,9 +76,11 @@ pub fn rename_pool(database: &Connection, old: &str, new: &str) -> rusqlite::Res
 /// The headings of holders whose tag `name` is `old`, with `new` in its place.
 fn retagged(database: &Connection, name: &str, old: &str, new: &str) -> rusqlite::Result<Vec<(i64, Tags)>> {
     let mut found = Vec::new();
-    visit(database, Book::Holders, |id, Heading { tags, .. }| {
-        found.extend((tags.get(name) == Some(old)).then(|| (id, tags.with(name, new))));
-    })?;
+    for book in Book::ALL.into_iter().filter(|book| book.is_by_holder()) {
+        visit(database, book, |id, Heading { tags, .. }| {
+            found.extend((tags.get(name) == Some(old)).then(|| (id, tags.with(name, new))));
+        })?;
+    }
     Ok(found)
 }
 

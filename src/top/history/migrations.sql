@@ -122,3 +122,9 @@ CREATE TABLE sharing (pool TEXT NOT NULL, other TEXT NOT NULL, since INTEGER NOT
 CREATE TABLE thinned (step INTEGER PRIMARY KEY, until INTEGER NOT NULL) STRICT;
 ALTER TABLE changes ADD COLUMN state TEXT;
 UPDATE changes SET state = rtrim(substr(detail, 1, instr(detail, ' ')), ': ') WHERE kind = 'pool_state';
+
+-- Version 4: the cores that waiting jobs ask for. Headings and sheets may be of the books 2 and 3.
+ALTER TABLE samples ADD COLUMN cpus_pending INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE samples ADD COLUMN taken_without_cpus_pending INTEGER NOT NULL DEFAULT 1440;
+ALTER TABLE recent ADD COLUMN cpus_pending INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE recent ADD COLUMN taken_without_cpus_pending INTEGER NOT NULL DEFAULT 1;

@@ -11,6 +11,9 @@ use crate::top::books::{Cell, Tiers};
 /// About what a row costs besides its cells.
 const ROW_BYTES: usize = 256;
 
+/// The index starts with the book, so a search of all books must name them.
+const IN_ANY_BOOK: &str = "book IN (0, 1, 2, 3)";
+
 /// A book, a step, a time and a pool.
 pub type Place<'a> = (Book, i64, i64, &'a str);
 
@@ -45,8 +48,9 @@ fn cells_of(database: &Connection, place: Place<'_>, until: i64) -> Result<Vec<(
 pub fn erase(database: &Connection, tiers: &Tiers, pool: &str, [since, until]: [i64; 2]) -> Result<(), HistoryError> {
     let mut shorter = None;
     for (step, _) in tiers.steps {
-        let delete = "DELETE FROM sheets WHERE book IN (0, 1) AND step = ? AND time >= ? AND time < ? AND pool = ?";
-        database.execute(delete, params![step, tiers.row(step, since)[0], until, pool])?;
+        let delete =
+            format!("DELETE FROM sheets WHERE {IN_ANY_BOOK} AND step = ? AND time >= ? AND time < ? AND pool = ?");
+        database.execute(&delete, params![step, tiers.row(step, since)[0], until, pool])?;
         let mut cut: Vec<_> = [since, until]
             .into_iter()
             .map(|end| (end, tiers.row(step, end)))
@@ -55,7 +59,7 @@ pub fn erase(database: &Connection, tiers: &Tiers, pool: &str, [since, until]: [
             .collect();
         cut.dedup();
         for ([time, end], shorter) in cut.into_iter().filter_map(|row| Some((row, shorter?))) {
-            for book in [Book::Machines, Book::Holders] {
+            for book in Book::ALL {
                 let rest = cells_of(database, (book, shorter, time, pool), end)?;
                 if !rest.is_empty() {
                     add_cells(database, (book, step, time, pool), rest)?;
@@ -73,7 +77,8 @@ pub fn rename(database: &Connection, old: &str, new: &str) -> Result<(), History
     let shared: Vec<(i64, i64, i64, Vec<u8>)> =
         select.query_map([old], |row| row.try_into())?.collect::<Result<_, _>>()?;
     for (book, step, time, bytes) in shared {
-        let book = if book == Book::Holders as i64 { Book::Holders } else { Book::Machines };
+        let book =
+            Book::numbered(book as usize).ok_or_else(|| HistoryError::Damaged("a row of no known book".into()))?;
         add_cells(database, (book, step, time, new), cells::decode(&bytes, time)?.collect())?;
     }
     Ok(())
@@ -82,10 +87,10 @@ pub fn rename(database: &Connection, old: &str, new: &str) -> Result<(), History
 /// Drops at most four hours or one row of each tier, so a clock that is years wrong for a while costs little.
 pub fn thin(database: &Connection, tiers: &Tiers, now: i64) -> rusqlite::Result<()> {
     database.execute("UPDATE thinned SET until = ?1 WHERE until > ?1", [now])?;
-    let mut select = database.prepare_cached(
-        "SELECT min((SELECT coalesce(min(time), ?3) FROM sheets WHERE book = 0 AND step = ?1 AND time > ?2),
-            (SELECT coalesce(min(time), ?3) FROM sheets WHERE book = 1 AND step = ?1 AND time > ?2))",
-    )?;
+    let first_of = |book: Book| {
+        format!("(SELECT coalesce(min(time), ?3) FROM sheets WHERE book = {} AND step = ?1 AND time > ?2)", book as i64)
+    };
+    let mut select = database.prepare_cached(&format!("SELECT min({})", Book::ALL.map(first_of).join(", ")))?;
     for (step, horizon) in tiers.horizons(now) {
         let mut after = i64::MIN;
         let mut left = (4 * HOUR / step).max(1);
@@ -94,7 +99,10 @@ pub fn thin(database: &Connection, tiers: &Tiers, now: i64) -> rusqlite::Result<
             if after >= horizon {
                 break;
             } else if !tiers.kept_at(after, now).any(|kept| kept == step) {
-                database.execute("DELETE FROM sheets WHERE book IN (0, 1) AND step = ? AND time = ?", [step, after])?;
+                database.execute(
+                    &format!("DELETE FROM sheets WHERE {IN_ANY_BOOK} AND step = ? AND time = ?"),
+                    [step, after],
+                )?;
                 let note =
                     "INSERT INTO thinned VALUES (?, ?) ON CONFLICT DO UPDATE SET until = max(until, excluded.until)";
                 database.execute(note, [step, tiers.row(step, after)[1]])?;

@@ -17,6 +17,9 @@ pub enum Column {
     State(SlotState, Resource),
     Part(Portion, Resource),
     TakenWithout(Gap),
+    PendingCpus,
+    /// Of the samples that have jobs.
+    TakenWithoutPendingCpus,
 }
 
 /// In the order of a row's values.
@@ -27,6 +30,7 @@ pub static COLUMNS: LazyLock<Vec<Column>> = LazyLock::new(|| {
     columns.extend(SlotState::ALL.iter().flat_map(|&state| Resource::ALL.map(|what| Column::State(state, what))));
     columns.extend(Portion::ALL.iter().flat_map(|&portion| Resource::ALL.map(|what| Column::Part(portion, what))));
     columns.extend(Gap::ALL.map(Column::TakenWithout));
+    columns.extend([Column::PendingCpus, Column::TakenWithoutPendingCpus]);
     columns
 });
 
@@ -47,6 +51,8 @@ impl Column {
             Self::State(state, resource) => format!("{}_state_{}", of(resource), state.as_str()),
             Self::Part(portion, resource) => format!("{}_{}", of(resource), portion.as_str()),
             Self::TakenWithout(gap) => format!("taken_without_{}", gap.name()),
+            Self::PendingCpus => Figure::CpusPending.name(),
+            Self::TakenWithoutPendingCpus => format!("taken_without_{}", Figure::CpusPending.name()),
         }
     }
 
@@ -85,6 +91,8 @@ impl SampleSums {
             Column::TakenWithJobs => measures.jobs.is_some().into(),
             Column::Jobs(status) => jobs[status],
             Column::TakenWithout(gap) => measures.unknown.contains(gap).into(),
+            Column::PendingCpus => measures.pending_cpus.unwrap_or_default(),
+            Column::TakenWithoutPendingCpus => (measures.jobs.is_some() && measures.pending_cpus.is_none()).into(),
             _ => column.within(&mut figures).map_or(0, |figure| *figure),
         };
         Self(COLUMNS.iter().map(value).map(|value| value.min(Self::MOST) as i64).collect())
@@ -158,6 +166,10 @@ impl SampleSums {
                 }
             }
         }
-        FigureValues::new(Some(figures), (with_jobs > 0).then_some(jobs), unknown)
+        let knows_pending = with_jobs > 0 && self.get(Column::TakenWithoutPendingCpus) == 0;
+        FigureValues {
+            pending_cpus: knows_pending.then(|| mean(self.get(Column::PendingCpus), with_jobs)),
+            ..FigureValues::new(Some(figures), (with_jobs > 0).then_some(jobs), unknown)
+        }
     }
 }

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::{Entry, EntryKind, PRO, TORQUE};
+use super::{Entry, EntryKind, PRO, TORQUE, holders};
 use crate::leaf::batch::draft::{Draft, Fallback};
 use crate::leaf::batch::harvest::Room;
+use crate::leaf::batch::holders::Holders;
 use crate::leaf::batch::quoted;
 use crate::model::oddities::Oddities;
 use crate::model::summary::{Gap, Gaps, Jobs};
@@ -42,6 +43,9 @@ pub struct JobLists {
     has_uncounted_arrays: bool,
     /// From the ids of the jobs.
     server: String,
+    holders: Holders,
+    /// Some waiting job does not say how many cores it wants.
+    lacks_cpus: bool,
 }
 
 /// From a text like `Queued:1 Held:0`, with the states in lower case.
@@ -90,25 +94,30 @@ impl JobLists {
             return Ok(());
         }
         self.server = entry.name.split_once('.').map(|(_, server)| server).unwrap_or_default().into();
-        let listed = self.listed.entry(queue.into()).or_default();
-        match state {
-            "R" | "E" => listed.jobs.running += 1,
-            "Q" => listed.jobs.idle += 1,
-            "H" => listed.jobs.held += 1,
-            "B" => listed.begun += 1,
-            _ => {}
-        }
+        let is = |states: &[&str]| u64::from(states.contains(&state));
+        let mut jobs = Jobs { running: is(&["R", "E"]), idle: is(&["Q"]), held: is(&["H"]), ..Jobs::default() };
         if entry.get("array_state_count").is_none() {
             self.has_single_jobs = true;
             self.has_uncounted_arrays |= entry.name.contains("[]");
-            return Ok(());
+        } else {
+            let counts = counts(entry, "array_state_count")?;
+            let count = |state| counts.get(state).map_or(0, |&count| count.max(0) as u64);
+            jobs.running += count("running") + count("exiting");
+            // Until an array has begun, it counts as one job itself.
+            jobs.unmaterialized = count("queued").saturating_sub(is(&["Q", "H"]));
         }
-        let counts = counts(entry, "array_state_count")?;
-        let count = |state| counts.get(state).map_or(0, |&count| count.max(0) as u64);
-        listed.jobs.running += count("running") + count("exiting");
-        // Until an array has begun, it counts as one job itself.
-        listed.jobs.unmaterialized += count("queued").saturating_sub(u64::from(matches!(state, "Q" | "H")));
-        Ok(())
+        let listed = self.listed.entry(queue.into()).or_default();
+        listed.jobs += jobs;
+        listed.begun += is(&["B"]);
+        self.lacks_cpus |= jobs.running == 0 && holders::cpus_of(entry).is_none();
+        holders::add_to(&mut self.holders, entry, state, jobs, room)
+    }
+
+    /// The counts of the queues are of another moment. Far fewer jobs mean that the server shows the leaf only some.
+    fn lists_all_that_wait(&self, listed: Jobs) -> bool {
+        let counts = if self.queues.is_empty() { &self.servers } else { &self.queues };
+        let counted: u64 = counts.values().map(|count| count.jobs.idle + count.jobs.held).sum();
+        (self.has_single_jobs || !counts.is_empty()) && 10 * (listed.idle + listed.held) >= 9 * counted
     }
 
     /// Each queue is a group of jobs too.
@@ -118,6 +127,9 @@ impl JobLists {
             begun: sum.begun + one.begun,
         };
         let all = self.listed.values().fold(Listed::default(), add);
+        let knows_demand = self.lists_all_that_wait(all.jobs) && !self.lacks_cpus && !self.has_uncounted_arrays;
+        let (name, pending_cpus) =
+            (format!("jobs of {}", self.server), knows_demand.then(|| self.holders.pending_cpus()));
         let one_by_one = (!self.seen.is_empty()).then(|| {
             let of_arrays = Gaps::of(&[Gap::JobsRunning, Gap::JobsIdle, Gap::JobsHeld]);
             let gaps = match (self.has_uncounted_arrays, self.has_single_jobs) {
@@ -125,7 +137,10 @@ impl JobLists {
                 (false, true) => Gaps::default(),
                 (false, false) => of_arrays,
             };
-            Draft::new(PRO).scheduler(&format!("jobs of {}", self.server), all.jobs, gaps).fallback(Fallback::JobList)
+            Draft::new(PRO)
+                .scheduler(&name, all.jobs, gaps)
+                .number("PendingCpus", pending_cpus)
+                .fallback(Fallback::JobList)
         });
         let has_one_server = self.servers.len() == 1;
         let servers = self.servers.into_iter().map(move |(name, count)| {
@@ -139,7 +154,7 @@ impl JobLists {
             let (scheduler, jobs) = count.scheduler(&name, self.listed.get(&queue).copied());
             [scheduler, Draft::new(count.system()).group(&queue, &name, jobs)]
         });
-        queues.chain(servers).chain(one_by_one)
+        queues.chain(servers).chain(one_by_one).chain(self.holders.drafts(PRO, name))
     }
 }
 

@@ -1,6 +1,7 @@
 //! The nodes, queues and jobs of Torque and PBS Pro.
 
 mod entry;
+mod holders;
 mod jobs;
 mod nodes;
 mod text;

@@ -87,7 +87,7 @@ fn number(text: &str) -> Option<u64> {
 }
 
 /// From `512kb` or `2gb`. A word is eight bytes.
-fn mib(text: &str) -> Option<u64> {
+pub(super) fn mib(text: &str) -> Option<u64> {
     let (digits, unit) = text.split_at(text.find(|letter: char| !letter.is_ascii_digit()).unwrap_or(text.len()));
     let unit = unit.trim().to_ascii_lowercase();
     let power = ["", "k", "m", "g", "t", "p"].iter().position(|prefix| *prefix == unit.trim_end_matches(['b', 'w']))?;

@@ -3,7 +3,7 @@
 
 use std::io::Read;
 
-use super::{Job, Lists, gres, tasks_in};
+use super::{Job, Lists, gres, is_hold, tasks_in};
 use crate::leaf::batch::harvest::Harvest;
 use crate::leaf::batch::lines::{Lines, has_state, strip_word};
 
@@ -52,13 +52,13 @@ pub fn read_jobs(lines: &mut Lines<'_, impl Read>, harvest: &mut Harvest<'_, Lis
                 let many = || format!("line {} stands for many tasks of an array; use {FORMAT}", line.number);
                 let cell = |is_wanted: &dyn Fn(&str) -> bool| rest.get(titles.iter().position(|own| is_wanted(own))?);
                 let reason = if titles.is_empty() { rest.first() } else { cell(&|title| title.contains(REASON)) };
-                let [user, account, tres] = ["USER", "ACCOUNT", "TRES_ALLOC"]
+                let [user, account, tres, submitted] = ["USER", "ACCOUNT", "TRES_ALLOC", "SUBMIT_TIME"]
                     .map(|wanted| cell(&|title| title == wanted).copied().unwrap_or_default());
                 // `%R` has a waiting job's reason in brackets, and a running job's nodes.
                 let nodes =
                     cell(&|title| title.starts_with("NODELIST")).copied().filter(|nodes| !nodes.starts_with('('));
                 let nodes = nodes.unwrap_or_default();
-                let (tasks, is_held) = (Some(tasks.ok_or_else(many)?), reason.copied().map(Job::is_hold));
+                let (tasks, is_held) = (Some(tasks.ok_or_else(many)?), reason.copied().map(is_hold));
                 let (reason, cpus) = (reason.copied().unwrap_or_default(), gres::count(cpus));
                 Job {
                     id,
@@ -73,6 +73,7 @@ pub fn read_jobs(lines: &mut Lines<'_, impl Read>, harvest: &mut Harvest<'_, Lis
                     cpus,
                     is_held,
                     tasks,
+                    submitted: submitted.parse().ok(),
                 }
                 .add_to(harvest)?;
             }

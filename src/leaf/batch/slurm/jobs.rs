@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::{Lists, SYSTEM, gres};
-use crate::leaf::batch::draft::{Draft, Whereabouts};
+use super::{Lists, SYSTEM, gres, reasons};
+use crate::leaf::batch::draft::Draft;
 use crate::leaf::batch::harvest::Harvest;
+use crate::leaf::batch::holders::{Holders, ListedJob, Request, Wait, Whereabouts};
 use crate::leaf::batch::quoted;
-use crate::model::summary::{Gap, Gaps, JobStatus, Jobs, Load, Resources, Tags, facet};
+use crate::model::cause::Cause;
+use crate::model::summary::{Gap, Gaps, JobStatus, Jobs, Resources};
 
 const RUNNING: &str = "RUNNING COMPLETING CONFIGURING RESIZING SIGNALING STAGE_OUT";
 /// Slurm has given the resources of such a job back to its nodes, though `squeue` still shows them.
@@ -20,8 +22,6 @@ const UNCOUNTED: &str = "SUSPENDED STOPPED COMPLETED CANCELLED FAILED TIMEOUT NO
 pub(super) const QUEUE_NAME: &str = "squeue";
 /// What a job's id, or a partition, costs besides its text.
 const ENTRY_BYTES: usize = 96;
-/// A job with a longer list of nodes is placed by its partition.
-const MAX_LIST_BYTES: usize = 64 << 10;
 const MAX_NAMED_CLUSTERS: usize = 8;
 
 pub struct Job<'a> {
@@ -45,13 +45,15 @@ pub struct Job<'a> {
     pub is_held: Option<bool>,
     /// For how many tasks of an array it stands. None is unknown.
     pub tasks: Option<u64>,
+    /// In seconds since 1970.
+    pub submitted: Option<u64>,
 }
 
 /// Each partition is a group of jobs. One that waits for several counts in the first.
 #[derive(Default)]
 pub struct JobList {
     groups: BTreeMap<String, Jobs>,
-    holders: BTreeMap<(Tags, Whereabouts), Load>,
+    holders: Holders,
     /// Some job does not say how many cores it has.
     lacks_cpus: bool,
     clusters: BTreeSet<String>,
@@ -60,14 +62,6 @@ pub struct JobList {
 }
 
 impl Job<'_> {
-    /// Slurm has three reasons of its own for a hold, and several sentences.
-    pub fn is_hold(reason: &str) -> bool {
-        let words = reason.split(|letter: char| !letter.is_ascii_alphanumeric());
-        let is_own = |word: &str| word.starts_with("JobHeld") || word.starts_with("JobHold");
-        // This one lists nodes, whose names may be anything.
-        !reason.contains("ReqNodeNotAvail") && { words }.any(|word| is_own(word) || word.eq_ignore_ascii_case("held"))
-    }
-
     pub fn add_to(self, harvest: &mut Harvest<'_, Lists>) -> Result<(), String> {
         let list = harvest.lists.jobs.get_or_insert_default();
         let group = self.partitions.split(',').next().unwrap_or_default();
@@ -104,13 +98,9 @@ impl Job<'_> {
         match (status, self.tasks) {
             (Some((status, _)), Some(tasks)) => {
                 jobs[status] = jobs[status].saturating_add(tasks);
-                let (tags, load) = self.share(group, status, tasks, is(ENDING));
-                let nodes = Some(self.nodes).filter(|nodes| load.claimed.cpus > 0 && nodes.len() <= MAX_LIST_BYTES);
-                let holder = (tags, Whereabouts { nodes: nodes.unwrap_or_default().into(), is_starting: is(STARTING) });
-                if !list.holders.contains_key(&holder) {
-                    harvest.room.take(8 * ENTRY_BYTES + holder.0.as_str().len() + holder.1.nodes.len())?;
-                }
-                *list.holders.entry(holder).or_default() += load;
+                let place = Whereabouts { nodes: self.nodes.into(), is_starting: is(STARTING) };
+                let job = ListedJob { group, place, ..self.listed(status, tasks, is(ENDING)) };
+                list.holders.add(job, harvest.room)?;
                 list.lacks_cpus |= self.cpus.is_none();
             }
             (Some((_, gap)), None) => {
@@ -126,43 +116,31 @@ impl Job<'_> {
         Ok(())
     }
 
-    fn share(&self, group: &str, status: JobStatus, tasks: u64, is_ending: bool) -> (Tags, Load) {
-        let (mut load, cpus) = (Load::default(), self.cpus.unwrap_or_default().saturating_mul(tasks));
-        load.jobs[status] = tasks;
+    fn listed(&self, status: JobStatus, tasks: u64, is_ending: bool) -> ListedJob<'_> {
+        let mut job = ListedJob { id: self.id, user: self.user, account: self.account, ..ListedJob::default() };
+        job.load.jobs[status] = tasks;
         let amount = |name: &str| self.tres.split(',').find_map(|item| item.strip_prefix(name)?.strip_prefix('='));
-        let reason = if status == JobStatus::Running {
-            let by_model =
-                self.tres.split(',').filter_map(|item| gres::count(item.strip_prefix("gres/gpu:")?.split_once('=')?.1));
-            let gpus = amount("gres/gpu").and_then(gres::count).or_else(|| by_model.reduce(u64::saturating_add));
-            let memory_mib = amount("mem").and_then(mebibytes);
-            let [memory_mib, gpus] = [memory_mib, gpus].map(Option::unwrap_or_default);
-            if !is_ending {
-                load.claimed = Resources { slots: 0, cpus, memory_mib, gpus };
-            }
-            ""
-        } else {
-            load.pending_cpus = cpus;
-            short_reason(self.reason)
-        };
-        let group = group.replace('@', "_");
-        let tags = [
-            (facet::USER, self.user),
-            (facet::GROUP, &group),
-            (facet::ACCOUNT, self.account),
-            (facet::PENDING_REASON, reason),
-        ];
-        (Tags::new(tags.into_iter().filter(|(_, value)| !["", "(null)"].contains(value))), load)
-    }
-}
-
-fn short_reason(text: &str) -> &str {
-    let reason = text.strip_prefix('(').and_then(|inner| inner.strip_suffix(')')).unwrap_or(text);
-    match reason {
-        // It goes on to list nodes.
-        _ if reason.starts_with("ReqNodeNotAvail") => "ReqNodeNotAvail",
-        // This sentence names three possible causes. Slurm's own code for it says what they have in common.
-        _ if reason.starts_with("Nodes required for job are DOWN") => "Resources",
-        _ => reason,
+        let by_model =
+            self.tres.split(',').filter_map(|item| gres::count(item.strip_prefix("gres/gpu:")?.split_once('=')?.1));
+        let gpus = amount("gres/gpu").and_then(gres::count).or_else(|| by_model.reduce(u64::saturating_add));
+        let gpus = gpus.or(amount("cpu").map(|_| 0));
+        let of_all = |each: Option<u64>| Some(each?.saturating_mul(tasks));
+        let [cpus, memory_mib, gpus] = [self.cpus, amount("mem").and_then(mebibytes), gpus].map(of_all);
+        if status != JobStatus::Running {
+            job.load.pending_cpus = cpus.unwrap_or_default();
+            let reason = reasons::short(self.reason);
+            let cause = if status == JobStatus::Held {
+                Some(Cause::Held)
+            } else {
+                self.is_held.map(|_| reasons::cause_of(reason))
+            };
+            job.wait =
+                Some(Wait { cause, reason, request: Request { memory_mib, gpus }, deferred: 0, since: self.submitted });
+        } else if !is_ending {
+            let [cpus, memory_mib, gpus] = [cpus, memory_mib, gpus].map(Option::unwrap_or_default);
+            job.load.claimed = Resources { slots: 0, cpus, memory_mib, gpus };
+        }
+        job
     }
 }
 
@@ -198,14 +176,9 @@ impl JobList {
     pub fn drafts(self) -> impl Iterator<Item = Draft> {
         let name = self.clusters.iter().fold(QUEUE_NAME.to_owned(), |name, cluster| name + " " + cluster);
         let whole = Draft::new(SYSTEM).scheduler(&name, self.groups.values().copied().sum(), self.gaps);
-        let pending = self.holders.values().fold(0_u64, |sum, load| sum.saturating_add(load.pending_cpus));
-        let whole = whole.number("PendingCpus", (!self.lacks_cpus).then_some(pending));
-        let queue = name.clone();
+        let whole = whole.number("PendingCpus", (!self.lacks_cpus).then(|| self.holders.pending_cpus()));
+        let holders = self.holders.drafts(SYSTEM, name.clone());
         let groups = self.groups.into_iter().map(move |(group, jobs)| Draft::new(SYSTEM).group(&group, &name, jobs));
-        let holders = self
-            .holders
-            .into_iter()
-            .map(move |((tags, place), load)| Draft::new(SYSTEM).holder(&tags, &place, &queue, load));
         [whole].into_iter().chain(groups).chain(holders)
     }
 }

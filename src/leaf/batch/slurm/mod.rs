@@ -1,4 +1,4 @@
-//! Slurm's nodes and jobs.
+//! Slurm's nodes, jobs and shares.
 
 mod gres;
 mod hostlist;
@@ -7,6 +7,8 @@ mod jobs;
 mod node_text;
 mod nodes;
 mod privacy;
+mod reasons;
+mod shares;
 
 pub use self::hostlist::expand as expand_hostlist;
 pub use self::job_text::{read_jobs, starts_jobs};
@@ -14,6 +16,8 @@ pub use self::jobs::{Job, JobList, tasks_in};
 pub use self::node_text::{read_nodes, starts_node};
 pub use self::nodes::{Fields, KEYS, add_node, node_drafts};
 pub use self::privacy::{has_private_data, hides_jobs, unseen_queue};
+pub use self::reasons::is_hold;
+pub use self::shares::{read_shares, starts_shares};
 
 const SYSTEM: &str = "Slurm";
 
@@ -21,4 +25,5 @@ const SYSTEM: &str = "Slurm";
 pub struct Lists {
     pub nodes: super::node::NodeList,
     pub jobs: Option<JobList>,
+    pub shares: shares::ShareTree,
 }

@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 
 use super::labels::Labeller;
-use super::queue_ads::{GridJobs, Holder, Schedd, Submitter};
+use super::queue_ads::{Account, GridJobs, Holder, Schedd, Submitter};
 use super::reader::{FactReader, name};
 use super::slot_ads::{Shape, Slot};
 use crate::classad::Attributes;
@@ -22,7 +22,7 @@ pub enum Facts {
     Slot(Slot),
     Scheduler(Schedd),
     Submitter(Submitter),
-    Accounting { is_group: bool },
+    Accounting(Account),
     Holder(Box<Holder>),
     JobRouter,
     Grid(Box<GridJobs>),
@@ -42,7 +42,7 @@ impl Facts {
             _ if ad.flag(name!("Absent")) => Self::Uncounted,
             AdKind::Scheduler => Self::Scheduler(Schedd::read(ad)?),
             AdKind::Submitter => Self::Submitter(Submitter::read(ad)?),
-            AdKind::Accounting => Self::Accounting { is_group: ad.flag(name!("IsAccountingGroup")) },
+            AdKind::Accounting => Self::Accounting(Account::read(ad)),
             AdKind::Holder => Self::Holder(Box::new(Holder::read(ad)?)),
             AdKind::Other if key.my_type() == b"job_router" => Self::JobRouter,
             AdKind::Other if key.my_type() == b"grid" => Self::Grid(Box::new(GridJobs::read(ad))),

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::claims::{Claimant, claimant_of};
 use super::facts::Facts;
 use super::jobs::JobTally;
+use super::queue_ads::Account;
 use super::submitters::SubmitterNames;
 use crate::leaf::store::Record;
 use crate::model::summary::{Tags, facet, holder_name, label_value, schedd_name};
@@ -43,6 +44,11 @@ impl<'a> Attribution<'a> {
         Self { schedds: jobs.sole_schedds(&names), names }
     }
 
+    /// `submitter` is like `group_chem.alice@example.org`.
+    pub fn group_of<'s>(&'s self, submitter: &'s str) -> &'s str {
+        self.names.group(submitter)
+    }
+
     pub fn holder_of(&self, record: &Record) -> Tags {
         match &*record.facts {
             Facts::Slot(slot) => claimant_of(record, slot)
@@ -57,7 +63,7 @@ impl<'a> Attribution<'a> {
                 let [user, schedd] = [self.names.user(&name), &schedd].map(|name| (!own.is_foreign).then_some(name));
                 holder(user, Some(self.names.group_of_submitter(&name, own.is_foreign)), schedd)
             }
-            Facts::Accounting { is_group } => {
+            Facts::Accounting(Account { is_group, .. }) => {
                 let name = label_value(record.key.name());
                 holder((!is_group).then(|| self.names.user(&name)), Some(self.names.group(&name)), None)
             }

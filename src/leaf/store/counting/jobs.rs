@@ -10,14 +10,15 @@ use super::claims::Claimant;
 use super::facts::Facts;
 use super::holders::{SoleSchedds, holder, names_of_claimant};
 use super::placing::{self, Node};
-use super::queue_ads::{GridJobs, Holder, Schedd, Submitter};
+use super::queue_ads::{Account, Entitlement, GridJobs, Holder, Schedd, Submitter};
 use super::routing::{Accounted, Routed, without_originals};
 use super::slot_ads::Slot;
-use super::submitters::SubmitterNames;
+use super::submitters::{NO_GROUP, SubmitterNames};
 use crate::leaf::store::key::AdKey;
+use crate::model::summary::table::summed;
 use crate::model::summary::{
-    ByGroup, Gap, Gaps, Jobs, MAX_QUEUES, Queue, Queues, ROUND_SECONDS, Residence, Resources, UsageDraft, label_value,
-    schedd_name,
+    ByGroup, Gap, Gaps, Jobs, Load, MAX_QUEUES, MAX_QUOTAS, Queue, Queues, Quota, ROUND_SECONDS, Residence, Resources,
+    Tags, UsageDraft, facet, holder_name, label_value, schedd_name,
 };
 
 /// These ads are few, so their figures are kept one by one and added up when asked for.
@@ -27,8 +28,7 @@ pub struct JobTally {
     schedds: BTreeMap<AdKey, Schedd>,
     submitters: BTreeMap<AdKey, Submitter>,
     holders: BTreeMap<AdKey, Holder>,
-    /// Whether each accounting ad names a group.
-    accounts: BTreeMap<AdKey, bool>,
+    accounts: BTreeMap<AdKey, Account>,
     /// How many machines report to each collector.
     collectors: HashMap<u64, i64>,
     /// How many jobs of each submitter are suspended in slots.
@@ -67,7 +67,7 @@ impl JobTally {
         match facts {
             Some(Facts::Scheduler(schedd)) => drop(self.schedds.insert(key.clone(), *schedd)),
             Some(Facts::Submitter(submitter)) => drop(self.submitters.insert(key.clone(), *submitter)),
-            Some(Facts::Accounting { is_group }) => drop(self.accounts.insert(key.clone(), *is_group)),
+            Some(Facts::Accounting(account)) => drop(self.accounts.insert(key.clone(), *account)),
             Some(Facts::Holder(holder)) => drop(self.holders.insert(key.clone(), (**holder).clone())),
             Some(Facts::JobRouter) => drop(self.routers.insert(key.clone())),
             Some(Facts::Grid(grid)) => drop(self.grids.insert(key.clone(), (**grid).clone())),
@@ -137,8 +137,7 @@ impl JobTally {
         let local = of_schedds.chain(of_submitters).filter(|name| !name.is_empty()).map(schedd_name);
         let local: BTreeSet<_> = local.filter(|name| !queues.contains_key(name)).collect();
         usage.local_schedds = local.into_iter().take(MAX_QUEUES).collect();
-        let pending = self.counted_schedds().map(|(_, schedd)| schedd.pending_cpus);
-        usage.pending_cpus = pending.reduce(|sum, own| Some(sum?.saturating_add(own?))).flatten();
+        usage.pending_cpus = (!queues.is_empty()).then(|| self.foreign_pending_cpus()).flatten();
         let claimed = LazyCell::new(|| self.claimed_slots(claims, names));
         let queue = |(name, mut ads): (String, QueueAds<'_>)| {
             let residence = if name.is_empty() { Residence::Home } else { self.residence(&ads) };
@@ -154,6 +153,26 @@ impl JobTally {
             self.queue(name, residence, ads, names, usage)
         };
         Queues::capped(queues.into_iter().map(queue).collect())
+    }
+
+    /// Of the queues of other batch systems. PBS says it only in a list of jobs, and not where it counts them.
+    fn foreign_pending_cpus(&self) -> Option<u64> {
+        let counted = self.counted_schedds().filter(|(_, schedd)| schedd.is_foreign);
+        let sum =
+            counted.map(|(_, schedd)| schedd.pending_cpus).try_fold(0_u64, |sum, own| Some(sum.saturating_add(own?)));
+        sum.or_else(|| self.schedds.values().filter(|schedd| schedd.rank > 0).find_map(|schedd| schedd.pending_cpus))
+    }
+
+    /// `cpus` are all that the pool has. Each negotiator has quotas of its own, for its part of the pool.
+    pub fn quotas(&self, cpus: u64) -> Vec<Quota> {
+        let quota = |(key, account): (&AdKey, &Account)| {
+            let (name, quota) = (label_value(key.name()), account.quota?);
+            let group = matches!(quota, Entitlement::Cpus(_)).then_some((facet::GROUP, holder_name(&name)));
+            let holder = Tags::new(group.into_iter().chain([(facet::ACCOUNT, holder_name(&name))]));
+            (name != NO_GROUP).then(|| (holder, (100.0 * quota.cpus(cpus)).round() as u64))
+        };
+        let quotas = summed(self.accounts.iter().filter_map(quota)).into_iter().take(MAX_QUOTAS);
+        quotas.map(|(holder, centi_cpus)| Quota { holder, centi_cpus }).collect()
     }
 
     fn claimed_slots(&self, claims: &[(Claimant<'_>, Resources)], names: &SubmitterNames<'_>) -> ClaimedSlots {
@@ -179,6 +198,25 @@ impl JobTally {
             self.residence(ads) == Residence::Visited && ads.schedds.iter().any(|own| own.collector.is_some())
         };
         queues.into_iter().filter(|(_, ads)| is_visitor(ads)).map(|(name, _)| name).collect()
+    }
+
+    /// Those of HTCondor that do not just flock here.
+    pub fn own_schedds(&self) -> Vec<AdKey> {
+        let visitors = self.visitors();
+        let own =
+            self.schedds.iter().filter(|(key, own)| !own.is_foreign && !visitors.contains(&schedd_name(key.name())));
+        own.map(|(key, _)| key.clone()).take(MAX_QUEUES).collect()
+    }
+
+    pub fn has_schedd(&self, name: &str) -> bool {
+        self.schedds.keys().any(|key| schedd_name(key.name()) == name)
+    }
+
+    /// How many jobs are idle or held in other batch systems, and what those cannot say.
+    pub fn foreign_waiting_jobs(&self) -> (u64, Gaps) {
+        let foreign = self.counted_schedds().filter(|(_, schedd)| schedd.is_foreign);
+        foreign
+            .fold((0, Gaps::default()), |(sum, gaps), (_, own)| (sum + own.jobs.idle + own.jobs.held, gaps | own.gaps))
     }
 
     /// None if the schedd has no job router beside it.
@@ -230,7 +268,11 @@ impl JobTally {
         let mut excess =
             if residence == Residence::Home { (seen.running + flocked).saturating_sub(whole.running) } else { 0 };
         let mut groups = ByGroup::new();
-        for (key, Submitter { mut jobs, is_foreign, .. }) in ads.submitters {
+        let has_own_idle_jobs = ads.schedds.iter().any(|schedd| !schedd.is_foreign && schedd.jobs.idle > 0);
+        if has_own_idle_jobs && ads.submitters.is_empty() && residence != Residence::Visited {
+            usage.pending_cpus = None;
+        }
+        for (key, Submitter { mut jobs, pending_cpus, is_foreign, .. }) in ads.submitters {
             let submitter = names.as_in_claims(key);
             let suspended =
                 self.suspended.get(submitter.as_bytes()).map_or(0, |&count| count as u64).min(jobs.running).min(excess);
@@ -240,7 +282,9 @@ impl JobTally {
             if !is_foreign && jobs != Jobs::default() {
                 let schedd = (!key.scope().is_empty()).then(|| schedd_name(key.scope()));
                 let tags = holder(Some(names.user(&submitter)), Some(group), schedd.as_deref());
-                usage.rows.entry(tags).or_default().jobs += jobs;
+                usage.pending_cpus = usage.pending_cpus.zip(pending_cpus).map(|(sum, own)| sum.saturating_add(own));
+                let pending_cpus = pending_cpus.unwrap_or_default();
+                *usage.rows.entry(tags).or_default() += Load { jobs, pending_cpus, ..Load::default() };
             }
         }
         let running_here: u64 = groups.values().map(|jobs| jobs.running).sum();
@@ -273,7 +317,7 @@ impl JobTally {
     }
 
     pub fn submitter_names<'a>(&self, claimants: impl Iterator<Item = &'a Claimant<'a>>) -> SubmitterNames<'a> {
-        let groups = self.accounts.iter().filter(|(_, is_group)| **is_group).map(|(key, _)| label_value(key.name()));
+        let groups = self.accounts.iter().filter(|(_, own)| own.is_group).map(|(key, _)| label_value(key.name()));
         let mut names = SubmitterNames::new((!self.accounts.is_empty()).then(|| groups.collect()), claimants);
         let own = self.submitters.iter().filter(|(_, submitter)| !submitter.is_foreign);
         names.add_submitters(own.map(|(key, submitter)| (key, submitter.jobs.running > 0)));

@@ -20,15 +20,16 @@ mod traces;
 pub use capacity::{CapacityChange, capacity_changes};
 pub use claims::{Claimant, claims_on, disowned};
 pub use facts::{Facts, is_absent, lifetime};
-pub use holders::Attribution;
+pub use holders::{Attribution, holder};
 pub use labels::{Labeller, Labels, value_label};
 pub use machine::{Share, concerns_no_other, count_alone, has_own_labels, labels_within, parent_of, with_facts};
 pub use placing::Node;
+pub use queue_ads::large_amount;
 pub use reader::FactReader;
 pub(super) use reader::name;
 pub use slot_ads::{Shape, refusing_clause};
 pub use slot_use::use_of;
-pub use submitters::SubmitterNames;
+pub use submitters::{NO_GROUP, SubmitterNames};
 pub use tally::{OverlapDraft, Tally};
 pub use traces::{address_of, is_pilot};
 

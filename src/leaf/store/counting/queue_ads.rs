@@ -9,7 +9,7 @@ use crate::model::summary::{
 };
 
 /// One user of a large cluster may have more MiB, or ask for more cores, than a slot can.
-fn large_amount(ad: FactReader<'_>, name: &Name) -> Option<u64> {
+pub fn large_amount(ad: FactReader<'_>, name: &Name) -> Option<u64> {
     ad.value(name).number().map(|amount| amount as u64).filter(|&amount| amount < 1 << 50)
 }
 
@@ -63,6 +63,8 @@ pub struct Submitter {
     pub jobs: Jobs,
     /// Running in other pools. Versions 23 and 25 leave it at 0.
     pub flocked: u64,
+    /// What its idle jobs ask for, unless the site weighs slots by something other than cores.
+    pub pending_cpus: Option<u64>,
     pub residence: Residence,
     /// None if its collector forwards it only when it changes.
     pub written: Option<i64>,
@@ -89,7 +91,9 @@ impl Submitter {
             idle_visiting: 0,
         };
         let written = ad.written().filter(|_| ad.0.get(name!("LastForwarded")).is_none());
-        Ok(Self { jobs, flocked: at_home(name!("FlockedJobs")), residence, written, is_foreign: is_foreign(ad.0) })
+        let pending_cpus = if idle == 0 { Some(0) } else { large_amount(ad, name!("WeightedIdleJobs")) };
+        let flocked = at_home(name!("FlockedJobs"));
+        Ok(Self { jobs, flocked, pending_cpus, residence, written, is_foreign: is_foreign(ad.0) })
     }
 }
 
@@ -123,6 +127,7 @@ impl Holder {
             (facet::GROUP, name!("Group")),
             (facet::ACCOUNT, name!("Account")),
             (facet::PENDING_REASON, name!("PendingReason")),
+            (facet::CAUSE, name!("PendingCause")),
         ]
         .map(|(tag, name)| (tag, ad.text(name).filter(|text| !text.is_empty()).map(|text| label_value(&text))));
         let of_jobs = [name!("RunningJobs"), name!("IdleJobs"), name!("HeldJobs")];
@@ -136,5 +141,39 @@ impl Holder {
         let nodes = String::from_utf8_lossy(&ad.text(name!("NodeList")).unwrap_or_default()).into_owned();
         let place = Whereabouts { nodes, is_starting: ad.flag(name!("Starting")) };
         Ok(Self { tags, load: Load { claimed, jobs, pending_cpus }, place })
+    }
+}
+
+/// From an Accounting ad of HTCondor's, or one that stands for a line of Slurm's `sshare`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Account {
+    pub is_group: bool,
+    /// Without that of its subgroups.
+    pub quota: Option<Entitlement>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Entitlement {
+    Cpus(f64),
+    /// Of all the pool's cores.
+    Share(f64),
+}
+
+impl Entitlement {
+    pub fn cpus(self, of_pool: u64) -> f64 {
+        match self {
+            Self::Cpus(cpus) => cpus,
+            Self::Share(share) => share * of_pool as f64,
+        }
+    }
+}
+
+impl Account {
+    pub fn read(ad: FactReader<'_>) -> Self {
+        let number = |name| ad.value(name).number().filter(|number| (0.0..1e7).contains(number));
+        let is_group = ad.flag(name!("IsAccountingGroup"));
+        let cpus = number(name!("EffectiveQuota")).map(Entitlement::Cpus);
+        let quota = cpus.or_else(|| number(name!("EffectiveShare")).map(Entitlement::Share));
+        Self { is_group, quota: quota.filter(|_| is_group) }
     }
 }

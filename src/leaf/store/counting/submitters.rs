@@ -8,7 +8,7 @@ use super::claims::Claimant;
 use crate::leaf::store::AdKey;
 use crate::model::summary::{UNKNOWN, WITHHELD, holder_name, label_value, schedd_name};
 
-const NO_GROUP: &str = "<none>";
+pub const NO_GROUP: &str = "<none>";
 
 /// How HTCondor's manual has the names of groups start.
 const USUAL_START: &str = "group_";

@@ -118,7 +118,8 @@ impl Tally {
         if !queues.copies.is_empty() || self.groups.is_empty() {
             summary.set_jobs(count_once(&[&queues.copies]).remove(0).by_group);
         }
-        Summary { queues: queues.into(), usage: usage.finish().into(), ..summary }.capped()
+        let quotas = self.jobs.quotas(summary.total().whole().cpus).into();
+        Summary { queues: queues.into(), usage: usage.finish().into(), quotas, ..summary }.capped()
     }
 
     /// Returns what counts each overlap. `claims` and `nodes` are those of the whole pool.

@@ -7,6 +7,7 @@ use super::doubts::{self, Use};
 use super::judge::Judge;
 use super::{in_parts, machines, overlaps};
 use crate::classad::{Expr, Name};
+use crate::leaf::store::accounts::Accounts;
 use crate::leaf::store::census::Slots;
 use crate::leaf::store::counting::{Shape, name, with_facts};
 use crate::leaf::store::view::Wanted;
@@ -38,17 +39,10 @@ impl Survey {
                 survey.unsure.get_or_insert((0, cause)).0 += 1;
                 continue;
             }
-            let own = with_facts(slots).filter(|(_, slot)| slot.shape != Shape::Dynamic);
-            let own = own.map(|(record, slot)| {
-                survey.has_unknown_memory_use |= slot.standing.gaps.contains(Gap::MemoryClaimed);
-                Slot {
-                    ad: &record.ad,
-                    state: slot.standing.state,
-                    is_partitionable: slot.shape != Shape::Static,
-                    is_backfill: slot.standing.backfill,
-                    is_unavailable: slot.standing.unavailable,
-                }
-            });
+            let own = slots.iter().filter(|slot| !slot.is_dynamic_slot());
+            survey.has_unknown_memory_use |=
+                with_facts(slots).any(|(_, slot)| slot.standing.gaps.contains(Gap::MemoryClaimed));
+            let own = own.filter_map(|slot| for_matching(slot));
             let so_far = if inquiry.by_machine { &Fit::default() } else { &survey.total };
             let mut fit = match matcher.machine(own, so_far) {
                 Ok(fit) => fit,
@@ -82,7 +76,17 @@ impl Survey {
     }
 }
 
-fn why_unsure(slots: &[Arc<Record>], job: &Job) -> Option<&'static str> {
+pub fn for_matching(record: &Record) -> Option<Slot<'_>> {
+    record.facts.slot().map(|slot| Slot {
+        ad: &record.ad,
+        state: slot.standing.state,
+        is_partitionable: slot.shape != Shape::Static,
+        is_backfill: slot.standing.backfill,
+        is_unavailable: slot.standing.unavailable,
+    })
+}
+
+pub fn why_unsure(slots: &[Arc<Record>], job: &Job) -> Option<&'static str> {
     let (first, slot) = with_facts(slots).next()?;
     let lacks = |gap| slot.standing.gaps.contains(gap);
     let has_only_counted_gpus =
@@ -132,6 +136,9 @@ pub fn scan(store: &Store, inquiry: &FitInquiry, left_out: &LeftOut, judge: &mut
     let [assumed, unstated] =
         [&survey.assumed, &survey.unstated].map(|names| Vec::from_iter(names.iter().cloned()).join(", "));
     let notes = [
+        Accounts::of(store)
+            .reached_quota(&*inquiry.job)
+            .map(|quota| format!("a quota would hold the job back: {quota}")),
         lacks_properties.then(|| "some GPUs state no properties, so they meet no demand for one".into()),
         (!unstated.is_empty())
             .then(|| format!("machines that refuse the job look for attributes that it lacks: {unstated}")),

@@ -1,12 +1,15 @@
 //! Answers inquiries from a view of the store. It holds no lock while it works.
 
 mod check;
+mod classes;
 mod constraint;
 mod doubts;
 mod fit;
+mod interest;
 mod judge;
 mod listing;
 mod overlaps;
+mod prospects;
 mod rows;
 mod rules;
 mod totals;
@@ -20,10 +23,12 @@ use std::time::Instant;
 
 use self::judge::Judge;
 use self::listing::Matches;
+pub use self::prospects::Prospector;
 use super::census::Slots;
 use super::{Record, Store};
 use crate::classad::STACK_BYTES;
-use crate::query::inquiry::{Inquiry, Item, LeftOut};
+use crate::query::inquiry::{Body, Inquiry, Item, LeftOut};
+use crate::query::waiting::Prospect;
 
 const MAX_THREADS: usize = 8;
 const SLOTS_WORTH_A_THREAD: usize = 5000;
@@ -71,7 +76,19 @@ impl Store {
             Inquiry::Check(check) => {
                 return Ok(Items { ready: Box::new(check::scan(self, check, judge, now)?), listing: None });
             }
-            Inquiry::Journal(_) | Inquiry::Changes(_) | Inquiry::Marks(_) | Inquiry::Without(..) => {
+            Inquiry::Shares { by_user } => {
+                self.shares(*by_user).into_iter().map(|share| Item::unordered(Body::Share(share.into()))).collect()
+            }
+            Inquiry::Prospects(jobs) => {
+                let item = |(job, prospect): (_, Prospect)| Ok(Item::unordered(Body::Prospect(job, prospect.into())));
+                return Ok(Items { ready: Box::new(Prospector::new(self).prospects(jobs).map(item)), listing: None });
+            }
+            Inquiry::Waiting(_) => return Err("the store has no jobs".into()),
+            Inquiry::Journal(_)
+            | Inquiry::Changes(_)
+            | Inquiry::Marks(_)
+            | Inquiry::Verdicts(_)
+            | Inquiry::Without(..) => {
                 return Err("only a parent may ask that".into());
             }
             Inquiry::Ads(ads) => {

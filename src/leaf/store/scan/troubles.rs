@@ -1,7 +1,7 @@
 //! What is wrong with a startd, a schedd or a negotiator. `docs/troubles.md` has the rules.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Unit};
 
@@ -9,6 +9,7 @@ use super::judge::Judge;
 use super::rules;
 use crate::classad::Name;
 use crate::leaf::store::counting::{FactReader, refusing_clause, with_facts};
+use crate::leaf::store::schedds::SATURATED_DUTY_CYCLE;
 use crate::leaf::store::sightings::reason_of;
 use crate::leaf::store::view::Wanted;
 use crate::leaf::store::{AdKind, Record, Store};
@@ -17,7 +18,6 @@ use crate::model::summary::{SlotState, label_value};
 use crate::query::inquiry::Finding;
 
 const LONG_SECONDS: i64 = 24 * 60 * 60;
-const SATURATED_DUTY_CYCLE: f64 = 0.95;
 const LONG_TRANSFER_WAIT_SECONDS: f64 = 15.0 * 60.0;
 /// A negotiator's ad may be five minutes old, and its last cycle a few more.
 const LONG_PAUSE_SECONDS: i64 = 15 * 60;
@@ -116,6 +116,15 @@ fn saturation(schedd: &Record) -> Option<Finding> {
     ];
     let causes: Vec<_> = causes.into_iter().flatten().collect();
     (!causes.is_empty()).then(|| Finding::new(Finding::SCHEDD_SATURATED, causes.join(", and "), &[]))
+}
+
+/// By the newest ad of any negotiator, and the pool's clock.
+pub fn since_negotiation(store: &Store) -> Option<Duration> {
+    let (negotiators, clock) = (store.other_ads(|ad| ad.key.my_type() == b"negotiator"), clock_of(store));
+    let since = |ad: &Arc<Record>| {
+        Some(FactReader(&ad.ad).written().max(clock)?.saturating_sub(number(ad, "LastNegotiationCycleEnd0")? as i64))
+    };
+    negotiators.iter().filter_map(since).min().map(|seconds| Duration::from_secs(seconds.max(0) as u64))
 }
 
 fn pause(negotiator: &Record, clock: Option<i64>) -> Option<Finding> {

@@ -1,18 +1,21 @@
 //! The metrics of who uses a pool.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::family::Family;
 use super::pools::{of_summary, resource_terms};
+use crate::model::cause::Cause;
 use crate::model::counters::{Counters, TICK_MS};
 use crate::model::summary::table::summed;
-use crate::model::summary::{Gap, Resource, facet};
+use crate::model::summary::{Gap, Resource, UNKNOWN, WaitingRow, facet};
 
 const RESOURCES: [(Resource, &str); 3] =
     [(Resource::Cpus, "cpu"), (Resource::Memory, "memory_byte"), (Resource::Gpus, "gpu")];
 
 pub fn families(counters: Counters, with_users: bool) -> Vec<Family> {
-    let (counters, mut families) = (Arc::new(counters), vec![pending()]);
+    let (counters, mut families) = (Arc::new(counters), vec![pending(), quotas()]);
+    families.extend(waiting());
     for name in [facet::GROUP].into_iter().chain(with_users.then_some(facet::USER)) {
         families.extend(RESOURCES.map(|(resource, _)| claimed(name, resource)));
         families.extend(RESOURCES.map(|resource| used(name, resource, counters.clone())));
@@ -52,12 +55,40 @@ fn used(name: &'static str, (resource, singular): (Resource, &str), counters: Ar
 }
 
 fn pending() -> Family {
-    of_summary("pending_cpus", "Cores that idle and held jobs ask for, by their reason to wait.", |summary, series| {
-        let is_known = summary.usage.pending_cpus.is_some();
-        let waiting = summary.usage_rows().filter(|(_, load)| is_known && load.pending_cpus > 0);
-        for (reason, cpus) in summed(waiting.map(|(tags, load)| (tags.value(facet::PENDING_REASON), load.pending_cpus)))
+    of_summary("pending_cpus", "Cores that waiting jobs ask for, by their reason to wait.", |summary, series| {
+        for (reason, cpus) in
+            summed(summary.pending_rows().map(|(tags, cpus)| (tags.value(facet::PENDING_REASON), cpus)))
         {
             series.add([("reason", reason)], cpus as f64);
+        }
+    })
+}
+
+fn waiting() -> [Family; 2] {
+    let by_cause = |name, help, amount: fn(&WaitingRow) -> Option<u64>| {
+        of_summary(name, help, move |summary, series| {
+            let is_read = !summary.waiting.schedds.is_empty();
+            let known = Cause::ALL.into_iter().filter(|_| is_read).map(|cause| (Some(cause), Some(0)));
+            let mut sums: BTreeMap<_, Option<u64>> = known.collect();
+            for row in summary.waiting_rows() {
+                let sum = sums.entry(Cause::named(row.tags.value(facet::CAUSE))).or_insert(Some(0));
+                *sum = sum.zip(amount(&row)).map(|(sum, own)| sum.saturating_add(own));
+            }
+            for (cause, sum) in sums {
+                series.add([("cause", cause.map_or(UNKNOWN, Cause::as_str))], sum.map(|sum| sum as f64));
+            }
+        })
+    };
+    [
+        by_cause("waiting_jobs", "Idle and held jobs, by why they wait.", |row| Some(row.jobs.queued())),
+        by_cause("waiting_cpus", "Cores that idle and held jobs ask for, by why they wait.", |row| row.cpus),
+    ]
+}
+
+fn quotas() -> Family {
+    of_summary("group_quota_cpus", "The quota of a group or an account, without its subgroups.", |summary, series| {
+        for quota in summary.quotas.iter() {
+            series.add([("group", quota.holder.value(facet::ACCOUNT))], quota.centi_cpus as f64 / 100.0);
         }
     })
 }

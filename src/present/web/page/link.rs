@@ -15,6 +15,8 @@ pub enum View {
     Overview,
     Slots,
     Usage,
+    Waiting,
+    Shares,
     Flocking,
     Report,
     Changes,
@@ -24,10 +26,12 @@ pub enum View {
 
 impl View {
     /// Each with its word in the URL, and its title.
-    pub const ALL: [(Self, &str, &str); 8] = [
+    pub const ALL: [(Self, &str, &str); 10] = [
         (Self::Overview, "", "Overview"),
         (Self::Slots, "slots", "Slots"),
         (Self::Usage, "usage", "Users"),
+        (Self::Waiting, "why", "Waiting"),
+        (Self::Shares, "shares", "Shares"),
         (Self::Flocking, "flocking", "Flocking"),
         (Self::Report, "report", "Report"),
         (Self::Changes, "changes", "Changes"),

@@ -75,6 +75,8 @@ impl Visit {
             View::Overview => views::overview::show(self).await,
             View::Slots => views::slots::show(self).await,
             View::Usage => views::usage::show(self).await,
+            View::Waiting => views::waiting::show(self).await,
+            View::Shares => views::shares::show(self).await,
             View::Flocking => views::flocking::show(self).await,
             View::Report => views::report::show(self).await,
             View::Changes => views::changes::show(self).await,

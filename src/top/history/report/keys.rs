@@ -7,6 +7,7 @@ use indexmap::IndexSet;
 use rusqlite::Connection;
 
 use crate::base::spelling::suggestion;
+use crate::model::cause::Cause;
 use crate::model::journal::Book;
 use crate::model::summary::{BUILT_IN_LABELS, Homes, Links, OTHER, OUTSIDE, Relation, Tags, facet};
 use crate::query::{MAX_KEYS, QueryError, summaries};
@@ -38,6 +39,8 @@ pub struct Filed {
     pub is_peak: bool,
     /// It stands for holders that were too many to name, and the keys would have told them apart.
     pub is_folded: bool,
+    /// It is of held jobs.
+    pub is_held: bool,
     /// Its place among the links of its [`Filing`], if it has any.
     pub links: Option<u32>,
 }
@@ -62,8 +65,9 @@ impl Keys {
             )
         })?;
         let (of_machines, of_holders): (Vec<_>, Vec<_>) = names.iter().partition(|name| labels.contains(*name));
-        let known = || ["pool"].into_iter().chain(facet::OF_CLAIMS).chain(labels.iter().map(String::as_str));
-        if let Some(name) = of_holders.iter().find(|name| !facet::OF_CLAIMS.contains(&name.as_str())) {
+        let facets = || facet::OF_CLAIMS.into_iter().chain([facet::CAUSE]);
+        let known = || ["pool"].into_iter().chain(facets()).chain(labels.iter().map(String::as_str));
+        if let Some(name) = of_holders.iter().find(|name| facets().all(|own| own != name.as_str())) {
             let all = known().collect::<Vec<_>>().join(", ");
             let advice = suggestion(name, known());
             return bad(format!("hours are kept by {all}, and not by {name}{advice}"));
@@ -72,22 +76,44 @@ impl Keys {
                 "hours by {label} are kept apart from those by {holder}; combine either only with pool"
             ));
         }
-        Ok(Self { book: if of_holders.is_empty() { Book::Machines } else { Book::Holders }, names, pool_at })
+        let book = match of_holders.iter().any(|name| *name == facet::CAUSE) {
+            true => Book::Waiting,
+            false if of_holders.is_empty() => Book::Machines,
+            false => Book::Holders,
+        };
+        Ok(Self { book, names, pool_at })
+    }
+
+    /// Whether the subjects of `book` can be split by them.
+    pub fn suit(&self, book: Book) -> bool {
+        let is_of_quota = |name: &String| [facet::GROUP, facet::ACCOUNT].contains(&name.as_str());
+        match book {
+            _ if self.names.is_empty() => true,
+            Book::Machines | Book::Holders => self.book == book,
+            Book::Waiting => self.book.is_by_holder(),
+            Book::Quotas => self.book == Book::Holders && self.names.iter().all(is_of_quota),
+        }
     }
 }
 
 impl Filing {
-    pub fn new(database: &Connection, book: Book, names: &[String], present: &Present<'_>) -> rusqlite::Result<Self> {
+    /// Headings of different `books` that have the same values share a place.
+    pub fn new(
+        database: &Connection,
+        books: &[Book],
+        names: &[String],
+        present: &Present<'_>,
+    ) -> rusqlite::Result<Self> {
         let homes = Homes::new(summaries(present.pools));
         let mut filing = Self::default();
         let mut known = HashMap::<Tags, u32, RandomState>::default();
-        headings::visit(database, book, |id, Heading { is_peak, tags, .. }| {
-            if is_peak && names.iter().any(|name| tags.get(name).is_none()) {
+        let mut file = |id: i64, Heading { book, is_peak, tags }| {
+            if (is_peak || book == Book::Quotas) && names.iter().any(|name| tags.get(name).is_none()) {
                 return;
             }
             let value = |name| match tags.value(name) {
                 // Its pool may have joined since.
-                OUTSIDE if book == Book::Holders && name == facet::HOME => {
+                OUTSIDE if book.is_by_holder() && name == facet::HOME => {
                     tags.get(facet::SCHEDD).and_then(|schedd| homes.of_schedd(schedd)).unwrap_or(OUTSIDE)
                 }
                 value => value,
@@ -106,9 +132,11 @@ impl Filing {
                 let is_folded = book == Book::Holders && !is_peak && is_other(facet::USER) && is_split;
                 let links = Some(Links::in_tags(&tags)).filter(|links| !links.is_empty());
                 let links = links.map(|links| filing.links.insert_full(links).0 as u32);
-                filing.places[id] = Some(Filed { place, is_peak, is_folded, links });
+                let is_held = tags.get(facet::CAUSE) == Some(Cause::Held.as_str());
+                filing.places[id] = Some(Filed { place, is_peak, is_folded, links, is_held });
             }
-        })?;
+        };
+        books.iter().try_for_each(|&book| headings::visit(database, book, &mut file))?;
         Ok(filing)
     }
 }

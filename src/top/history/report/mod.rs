@@ -1,6 +1,7 @@
 //! Answers `report`, and `history` by anything but the pool, from the sheets of hours.
 
 mod coverage;
+mod demand;
 mod doubts;
 mod keys;
 mod overlaps;
@@ -19,8 +20,10 @@ use self::tally::{Tally, Unit};
 use super::series::{MAX_SAMPLES, too_many};
 use super::steps::{self, Steps};
 use super::{History, Present, sheets, spans};
+use crate::base::units::percent;
+use crate::model::cause::Cause;
 use crate::model::journal::Book;
-use crate::model::summary::{Relation, Resource};
+use crate::model::summary::{Jobs, Relation, Resource, facet};
 use crate::query::caveats::{in_pools, named};
 use crate::query::{
     FigureValues, HistoryQuestion, Period, QueryError, ReportQuestion, Sample, Series, Step, UsageReport, UsualStart,
@@ -66,7 +69,10 @@ impl History {
             let pools: Vec<_> = tally.folded.iter().map(|&pool| coverage.pools[pool].as_str()).collect();
             notes.push(in_pools(&pools, "there was too much to keep by name, so some hours are only in the row other"));
         }
-        let complete = notes.is_empty() && coverage.is_whole() && !doubts.spoil(None, times);
+        let of_waiting = notes_of_waiting_work(&tally);
+        let lacks_waiting = tally.keys.book == Book::Waiting && !of_waiting.is_empty();
+        let complete = notes.is_empty() && coverage.is_whole() && !doubts.spoil(None, times) && !lacks_waiting;
+        notes.extend(of_waiting);
         notes.extend(coverage.notes(tally.keys.book == Book::Holders));
         notes.extend(tally.set_apart.iter().take(MAX_NOTES_OF_OVERLAPS).map(|(pool, relation, other)| {
             let note = match relation {
@@ -107,7 +113,13 @@ impl History {
         let is_across_pools = pool_at.is_none();
         let may_count_twice: Vec<_> =
             (0..steps.count()).map(|step| is_across_pools && coverage.may_count_twice(Some(step))).collect();
-        let rows = rows::of(Tally::read(&self.database, keys, layout.clone(), Unit::Mean, present)?);
+        let cause_at =
+            question.by.iter().position(|key| book == Book::Waiting && key.eq_ignore_ascii_case(facet::CAUSE));
+        let tally = Tally::read(&self.database, keys, layout.clone(), Unit::Mean, present)?;
+        let of_waiting = notes_of_waiting_work(&tally);
+        let lacks_waiting = !of_waiting.is_empty();
+        notes.extend(of_waiting);
+        let rows = rows::of(tally);
         if rows.len() > MAX_SAMPLES {
             return Err(too_many());
         }
@@ -117,10 +129,14 @@ impl History {
             let whole = |mean: Option<f64>| mean.map(|mean| mean.round() as u64);
             let capacity = whole(row.delivery.capacity_core_hours).filter(|_| book == Book::Machines);
             let claimed = Resource::ALL.map(|resource| whole(row.delivery.hours_of(resource)));
-            let measures = FigureValues { claimed, capacity, ..FigureValues::default() };
+            let measures = match cause_at {
+                Some(place) => waiting_work(&row.by[place], claimed),
+                None => FigureValues { claimed, capacity, ..FigureValues::default() },
+            };
             let coverage = row.delivery.coverage;
             let pool = pool_at.map(|place| row.by[place].as_str());
             let is_in_doubt = *lacks_rows
+                || lacks_waiting
                 || may_count_twice[steps.place(row.since.midpoint(row.until))]
                 || doubts.spoil(pool, [row.since, row.until].map(|second| 1000 * second));
             Sample {
@@ -185,4 +201,22 @@ impl History {
         let presence = Presence::new(spans, coverage::first_seconds(&self.database)?);
         Ok(Arc::new(Layout { tiers, steps, coverage, presence, doubts, lacks_rows, notes }))
     }
+}
+
+/// What the figures of waiting work are short of.
+fn notes_of_waiting_work(tally: &Tally) -> Vec<String> {
+    /// A pool's slots and its jobs are first heard of at different moments.
+    const NEARLY_ALL: f64 = 0.98;
+    let (silent, share) = (tally.pools_without_waiting_work(), tally.share_with_waiting_work());
+    let of_silent = (!silent.is_empty()).then(|| in_pools(&silent, "waiting work is not known, and is left out"));
+    let of_part =
+        (share < NEARLY_ALL).then(|| format!("waiting work is known for only {} of the time", percent(share)));
+    of_silent.into_iter().chain(of_part).collect()
+}
+
+/// `levels` are as in the book of waiting work. Without its queue, a schedd does not tell the cores of held jobs.
+fn waiting_work(cause: &str, [jobs, cpus, ..]: [Option<u64>; 4]) -> FigureValues {
+    let (count, is_held) = (jobs.unwrap_or_default(), cause == Cause::Held.as_str());
+    let jobs = if is_held { Jobs { held: count, ..Jobs::default() } } else { Jobs { idle: count, ..Jobs::default() } };
+    FigureValues::waiting(jobs, cpus.filter(|&cpus| cpus > 0 || count == 0))
 }

@@ -6,10 +6,12 @@ use std::sync::Arc;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
+use itertools::Itertools;
 use rusqlite::Connection;
 
 use super::Layout;
 use super::coverage::Covered;
+use super::demand::Demand;
 use super::keys::{Filed, Filing, Keys};
 use super::overlaps::Shares;
 use crate::model::counters::TICK_MS;
@@ -55,6 +57,7 @@ struct Sum {
     peak_time: i64,
     pool: Sole,
     heading: Sole,
+    demand: Demand,
 }
 
 /// A cell, and where it is from.
@@ -67,6 +70,7 @@ struct Entry<'a> {
     cell: Cell,
     weight: f64,
     is_folded: bool,
+    is_held: bool,
     links: Option<&'a Links>,
     shares: Shares,
 }
@@ -135,6 +139,10 @@ pub struct Tally {
     total: Sum,
     /// For each pool, or for all together, each step.
     capacities: Vec<f64>,
+    /// In the same order, for how long waiting work was known. It is in the weights of cells.
+    waiting_known: Vec<f64>,
+    /// For each pool, whether that was ever so.
+    knows_waiting: Vec<bool>,
     sums: Sums,
     /// The pools in which some hours are of holders that were too many to name.
     pub folded: BTreeSet<usize>,
@@ -150,8 +158,20 @@ impl Tally {
         unit: Unit,
         present: &Present<'_>,
     ) -> Result<Self, QueryError> {
-        let (filing, total, capacities, sums, folded, set_apart) = Default::default();
-        let tally = Self { keys, layout, unit, filing, total, capacities, sums, folded, set_apart };
+        let (filing, total, capacities, waiting_known, knows_waiting, sums, folded, set_apart) = Default::default();
+        let tally = Self {
+            keys,
+            layout,
+            unit,
+            filing,
+            total,
+            capacities,
+            waiting_known,
+            knows_waiting,
+            sums,
+            folded,
+            set_apart,
+        };
         let (keys, Layout { steps, coverage, .. }) = (&tally.keys, &*tally.layout);
         if keys.names.is_empty() && tally.scopes().nth(MAX_ROWS).is_some() {
             return Err(too_many_rows());
@@ -162,31 +182,68 @@ impl Tally {
         let mut total = Sum::default();
         let mut capacities = vec![0.0; steps.count() * if is_across_pools { 1 } else { coverage.pools.len().max(1) }];
         let mut set_apart = BTreeSet::new();
-        tally.visit(database, Book::Machines, &Filing::new(database, Book::Machines, &[], present)?, |_, entry| {
-            total.add(entry, true);
-            if let Some((pool, links)) = entry.pool.zip(entry.links).filter(|_| entry.shares != Shares::WHOLE) {
-                let is_here = |(_, other): &(Relation, &str)| coverage.pools.iter().any(|own| own == other);
-                set_apart
-                    .extend(links.iter().find(is_here).map(|(relation, other)| (pool, relation, other.to_owned())));
-            }
-            if entry.pool.is_some() {
-                capacities[tally.place_of(scope(entry))] += entry.weight(is_across_pools) * entry.cell.capacity as f64;
-            }
-            true
-        })?;
+        tally.visit(
+            database,
+            Book::Machines,
+            &Filing::new(database, &[Book::Machines], &[], present)?,
+            |_, entry| {
+                total.add(entry, true);
+                if let Some((pool, links)) = entry.pool.zip(entry.links).filter(|_| entry.shares != Shares::WHOLE) {
+                    let is_here = |(_, other): &(Relation, &str)| coverage.pools.iter().any(|own| own == other);
+                    set_apart
+                        .extend(links.iter().find(is_here).map(|(relation, other)| (pool, relation, other.to_owned())));
+                }
+                if entry.pool.is_some() {
+                    capacities[tally.place_of(scope(entry))] +=
+                        entry.weight(is_across_pools) * entry.cell.capacity as f64;
+                }
+                true
+            },
+        )?;
 
-        let filing = Filing::new(database, keys.book, &keys.names, present)?;
+        let of_demand = [Book::Waiting, Book::Quotas].into_iter().filter(|_| unit == Unit::Hours);
+        let books: Vec<_> = [keys.book].into_iter().chain(of_demand).unique().collect();
+        let filing = Filing::new(database, &books, &keys.names, present)?;
         let mut sums = Sums { last: vec![None; filing.values.len()], ..Sums::default() };
         let mut folded = BTreeSet::new();
-        tally.visit(database, keys.book, &filing, |place, entry| {
-            folded.extend(entry.pool.filter(|_| entry.is_folded));
-            if entry.pool.is_some() || keys.pool_at.is_none() {
+        let mut waiting_known = vec![0.0; capacities.len()];
+        let mut knows_waiting = vec![false; coverage.pools.len()];
+        for book in books.into_iter().filter(|&book| keys.suit(book)) {
+            let is_of_rows = book == keys.book && (book != Book::Waiting || unit == Unit::Mean);
+            tally.visit(database, book, &filing, |place, entry| {
                 let (step, pool) = scope(entry);
-                sums.sum((step, pool, place)).add(entry, is_across_pools);
-            }
-            sums.all.len() <= MAX_ROWS
-        })?;
-        Ok(Self { filing, total, capacities, sums, folded, set_apart, ..tally })
+                if let Some(own) = entry.pool.filter(|_| book == Book::Waiting && entry.cell.capacity > 0) {
+                    waiting_known[tally.place_of((step, pool))] += entry.weight * entry.cell.capacity as f64;
+                    knows_waiting[own] = true;
+                }
+                folded.extend(entry.pool.filter(|_| entry.is_folded));
+                let demand = |is_across| Demand::of(book, &entry.cell, entry.is_held, entry.weight(is_across));
+                let is_mere_mark = book == Book::Waiting && entry.cell.claimed.slots == 0;
+                if is_of_rows && !is_mere_mark && (entry.pool.is_some() || is_across_pools) {
+                    sums.sum((step, pool, place)).add(entry, is_across_pools);
+                } else if !is_of_rows && demand(is_across_pools) != Demand::default() {
+                    sums.sum((step, pool, place)).demand.add(demand(is_across_pools));
+                    total.demand.add(demand(true));
+                }
+                sums.all.len() <= MAX_ROWS
+            })?;
+        }
+        Ok(Self { filing, total, capacities, waiting_known, knows_waiting, sums, folded, set_apart, ..tally })
+    }
+
+    /// The pools that have never told of their waiting work, if others have.
+    pub fn pools_without_waiting_work(&self) -> Vec<&str> {
+        let pools = self.layout.coverage.pools.iter().zip(&self.knows_waiting);
+        pools.filter(|(_, knows)| !**knows && self.knows_waiting.contains(&true)).map(|(pool, _)| &**pool).collect()
+    }
+
+    /// For how many of the hours that pools have data for their waiting work is known too.
+    pub fn share_with_waiting_work(&self) -> f64 {
+        let Layout { steps, coverage, .. } = &*self.layout;
+        let known = coverage.covered.iter().zip(&self.knows_waiting).filter(|(_, knows)| **knows);
+        let booked = known.flat_map(|(own, _)| (0..steps.count()).map(|step| own.at(step).booked_ms));
+        let booked = booked.map(|ms| if self.unit == Unit::Hours { ms / MS_IN_AN_HOUR } else { ms.min(1.0) });
+        (self.waiting_known.iter().sum::<f64>() / booked.sum::<f64>()).min(1.0)
     }
 
     /// Among the capacities.
@@ -227,7 +284,9 @@ impl Tally {
                         .or_insert_with(|| self.layout.presence.shares(&name, &filing.links[links as usize], row()))
                 };
                 for (id, cell) in cells::decode(sheet.get_ref(2)?.as_blob().unwrap_or_default(), time)? {
-                    let Some(&Some(Filed { place, is_peak, is_folded, links })) = filing.places.get(id as usize) else {
+                    let Some(&Some(Filed { place, is_peak, is_folded, is_held, links })) =
+                        filing.places.get(id as usize)
+                    else {
                         continue;
                     };
                     let heading = (!is_peak).then_some(id as usize);
@@ -237,7 +296,7 @@ impl Tally {
                     if self.unit == Unit::Mean && book == Book::Holders {
                         shares = Shares { counted: shares.counted + shares.in_pilots, in_pilots: 0.0 };
                     }
-                    if !take(place, &Entry { step, pool, heading, cell, weight, is_folded, links, shares }) {
+                    if !take(place, &Entry { step, pool, heading, cell, weight, is_folded, is_held, links, shares }) {
                         return Err(too_many_rows());
                     }
                 }
@@ -247,7 +306,24 @@ impl Tally {
     }
 
     pub fn total(&self) -> Delivery {
-        self.delivery(&self.total, 0, self.total.capacity, self.layout.coverage.of(None, None), None)
+        let delivery = self.delivery(&self.total, 0, self.total.capacity, self.layout.coverage.of(None, None), None);
+        let knows_waiting = self.knows_waiting.contains(&true);
+        Delivery { starved_hours: None, ..self.with_demand(delivery, self.total.demand, knows_waiting) }
+    }
+
+    fn with_demand(&self, delivery: Delivery, demand: Demand, knows_waiting: bool) -> Delivery {
+        let has_quota = demand.quota_cores > 0.0;
+        let is_only_of_waiting = self.keys.book == Book::Waiting && self.unit == Unit::Hours;
+        Delivery {
+            waiting_core_hours: (knows_waiting && self.unit == Unit::Hours).then_some(demand.waiting_cores),
+            quota_core_hours: has_quota.then_some(demand.quota_cores),
+            starved_hours: (has_quota && !self.keys.names.is_empty()).then_some(demand.starved),
+            ..if is_only_of_waiting {
+                Delivery { coverage: delivery.coverage, ..Delivery::default() }
+            } else {
+                delivery
+            }
+        }
     }
 
     /// `scope` is what there is of the pools that the row could be in.
@@ -256,6 +332,7 @@ impl Tally {
         let shared = self.capacities[self.place_of((step, pool))];
         let capacity = if self.keys.book == Book::Machines { sum.capacity } else { shared };
         let delivery = self.delivery(&sum, self.keys.names.len(), capacity, scope, Some(step as usize));
+        let delivery = self.with_demand(delivery, sum.demand, self.waiting_known[self.place_of((step, pool))] > 0.0);
         // Users who were forgotten share a name, but no peak.
         match sum.heading == Sole::Several && self.values_of(place).any(|value| value == REMOVED) {
             true => Delivery { peak_cpus: None, peak_time: None, ..delivery },
@@ -270,9 +347,10 @@ impl Tally {
 
     /// Where the keys are known beforehand, a time without data has a row too. A peak without hours is no row.
     pub fn row_keys(&self) -> Vec<RowKey> {
+        let has_hours = |(_, sum): &&(RowKey, Sum)| sum.pool != Sole::None || sum.demand != Demand::default();
         match self.keys.names.is_empty() {
             true => self.scopes().map(|(step, pool)| (step, pool, 0)).collect(),
-            false => self.sums.all.iter().filter(|(_, sum)| sum.pool != Sole::None).map(|(key, _)| *key).collect(),
+            false => self.sums.all.iter().filter(has_hours).map(|(key, _)| *key).collect(),
         }
     }
 
@@ -315,6 +393,7 @@ impl Tally {
             peak_cpus,
             peak_time: peak_cpus.filter(|&peak| peak > 0).map(|_| sum.peak_time / 1000),
             coverage,
+            ..Delivery::default()
         }
     }
 }

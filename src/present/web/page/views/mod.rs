@@ -7,6 +7,8 @@ pub mod machine;
 pub mod overview;
 pub mod pool;
 pub mod report;
+pub mod shares;
 pub mod slots;
 pub mod troubles;
 pub mod usage;
+pub mod waiting;

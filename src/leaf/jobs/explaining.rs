@@ -1,0 +1,190 @@
+//! Finds why the jobs of some queues wait, and adds them up by cause.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::kind::{Kind, State};
+use super::queue::{MAX_KINDS, Queue};
+use super::queues::JobQueues;
+use crate::base::units::{age, count, things};
+use crate::leaf::store::{Prospector, Store, holder};
+use crate::model::cause::Cause;
+use crate::model::summary::{Jobs, Load, MAX_QUEUES, Waiting, facet};
+use crate::query::waiting::{Candidate, Verdict, Verdicts, WaitingJobs, verdict};
+
+/// For so long after it was last read, a queue's jobs are still shown.
+const LONGEST_MEMORY: Duration = Duration::from_secs(15 * 60);
+
+/// All that a leaf has found at one moment.
+#[derive(Default)]
+pub struct Findings {
+    /// The largest first.
+    pub rows: Vec<WaitingJobs>,
+    /// For each schedd that has been asked or listed, what its rows are short of, if anything.
+    pub shortfalls: BTreeMap<String, Option<String>>,
+    pub sums: Waiting,
+}
+
+impl Findings {
+    pub fn of(pool: &str, store: &Store, queues: &JobQueues, now: Instant) -> Self {
+        let (readings, mut findings) = (queues.readings(), Self::default());
+        let is_recent = |queue: &Queue| now.saturating_duration_since(queue.read) < LONGEST_MEMORY;
+        let mut shown = Vec::new();
+        for (schedd, (_, reading)) in &readings {
+            let queue = reading.queue.as_deref().filter(|queue| reading.fault.is_none() || is_recent(queue));
+            shown.extend(queue.map(|queue| (schedd.as_str(), queue)));
+            findings.shortfalls.insert(schedd.clone(), shortfall(schedd, queue, reading.fault.as_deref(), now));
+        }
+        findings.rows = explain(pool, store, queues, &shown, now);
+        findings.rows.sort_by_key(|row| std::cmp::Reverse(row.jobs));
+        shown.retain(|(schedd, _)| readings[*schedd].1.fault.is_none());
+        shown.truncate(MAX_QUEUES);
+        Self { sums: sums(&findings.rows, &shown), ..findings }
+    }
+}
+
+fn shortfall(schedd: &str, queue: Option<&Queue>, fault: Option<&str>, now: Instant) -> Option<String> {
+    match (fault, queue) {
+        (Some(fault), Some(queue)) => {
+            let age = age(now.saturating_duration_since(queue.read));
+            Some(format!("the queue of {schedd} cannot be read, and is shown as it was {age} ago: {fault}"))
+        }
+        (Some(fault), None) => Some(format!("the queue of {schedd} cannot be read: {fault}")),
+        (None, queue) => queue.filter(|own| own.omitted_jobs > 0).map(|own| {
+            let (jobs, most) = (things(own.omitted_jobs, "job"), count(MAX_KINDS as u64));
+            format!("{schedd} is over the limit of {most} kinds of jobs, so {jobs} are left out")
+        }),
+    }
+}
+
+/// A row for each kind in the `queues`, which are with the names of their schedds.
+pub fn explain(
+    pool: &str,
+    store: &Store,
+    all: &JobQueues,
+    queues: &[(&str, &Queue)],
+    now: Instant,
+) -> Vec<WaitingJobs> {
+    let limits: HashMap<_, _> = store.own_schedds().into_iter().map(|own| (own.name, own.reached_limit)).collect();
+    let mut rows = Vec::new();
+    store.with_attribution(|attribution| {
+        for &(schedd, queue) in queues {
+            let limit = limits.get(schedd).cloned().flatten();
+            rows.extend(queue.kinds.values().map(|kind| WaitingJobs {
+                schedd: Some(schedd.to_owned()),
+                group: attribution.group_of(&kind.submitter).to_owned(),
+                ..row_of(kind, queue, &limit, now)
+            }));
+        }
+    });
+    let mut open: Vec<_> = rows.iter_mut().filter(|row| row.candidate.is_some()).collect();
+    if open.is_empty() {
+        return rows;
+    }
+    let (prospector, abroad) = (Prospector::new(store), all.verdicts(now));
+    all.want(prospector.wanted());
+    let wanted = all.wanted();
+    let outdated = queues.iter().filter(|(_, queue)| queue.wanted.len() < wanted.len());
+    let outdated: BTreeSet<_> = outdated.map(|(schedd, _)| *schedd).collect();
+    let jobs: Vec<_> = open.iter().flat_map(|row| &row.candidate).map(|own| own.job.clone()).collect();
+    for (place, prospect) in prospector.prospects(&jobs) {
+        let row = &mut *open[place];
+        let Some(candidate) = &row.candidate else { continue };
+        let found = with_other_pools(verdict(candidate, &[(pool, &prospect)]), row, &abroad);
+        (row.cause, row.detail, row.is_unsure) = (found.cause, found.detail, found.is_unsure);
+        if row.schedd.as_deref().is_some_and(|schedd| outdated.contains(schedd)) {
+            row.detail += "; its queue is being read again, for attributes that a policy looks for";
+            (row.is_unsure, row.candidate) = (true, None);
+        }
+    }
+    rows
+}
+
+/// It has its cause, unless it is a candidate for a slot.
+fn row_of(kind: &Kind, queue: &Queue, schedd_limit: &Option<String>, now: Instant) -> WaitingJobs {
+    let [cpus, memory_mib, gpus] = kind.amounts;
+    let row = WaitingJobs {
+        kind: kind.id,
+        user: kind.user.clone(),
+        example: kind.example.map(|[cluster, process]| format!("{cluster}.{process}")),
+        jobs: kind.jobs,
+        cpus,
+        memory_mib,
+        gpus,
+        oldest: queue.time_since(kind.since, now),
+        ..WaitingJobs::default()
+    };
+    let (cause, detail) = match &kind.state {
+        State::Held(reason) => {
+            let reason =
+                reason.as_ref().map(|reason| format!(": {}", reason.trim_end_matches('.'))).unwrap_or_default();
+            (Cause::Held, format!("it is held until condor_release frees it{reason}"))
+        }
+        State::Idle { due: Some(due), .. } if *due > queue.time(now) => (
+            Cause::NotDue,
+            format!("it is not due for another {}", age(Duration::from_secs(due.abs_diff(queue.time(now))))),
+        ),
+        State::Idle { job, .. } => {
+            let (schedd_limit, last_refusal) = (schedd_limit.clone(), kind.last_refusal.clone());
+            return WaitingJobs { candidate: Some(Candidate { job: job.clone(), schedd_limit, last_refusal }), ..row };
+        }
+        State::InAnotherSystem => (Cause::NotYetMatched, "it is a grid job, and waits in another system".into()),
+        State::OnScheddsHost => (Cause::ScheddLimit, ON_SCHEDDS_HOST.into()),
+        State::TooLarge => {
+            return WaitingJobs {
+                detail: "its requirements are too large to be judged".into(),
+                is_unsure: true,
+                ..row
+            };
+        }
+    };
+    WaitingJobs { cause, detail, ..row }
+}
+
+const ON_SCHEDDS_HOST: &str = "it needs no slot, so it is inferred that START_LOCAL_UNIVERSE or START_SCHEDULER_UNIVERSE \
+    of its schedd holds it back";
+
+/// `own` is what this leaf's machines say of the row.
+fn with_other_pools(mut own: Verdict, row: &WaitingJobs, abroad: &[Arc<Verdicts>]) -> Verdict {
+    let is_at_limit = row.candidate.as_ref().is_some_and(|own| own.schedd_limit.is_some());
+    let mut is_unjudged_somewhere = false;
+    for verdicts in abroad.iter().filter(|own| row.schedd.as_ref().is_some_and(|schedd| own.schedds.contains(schedd))) {
+        match verdicts.causes.get(&row.kind) {
+            Some(&cause) if cause > own.cause && own.cause != Cause::ScheddLimit => {
+                own.cause = if is_at_limit && cause > Cause::MachinesBusy { Cause::ScheddLimit } else { cause };
+                own.detail = format!("in {}, {}", verdicts.pool, own.cause.meaning());
+            }
+            Some(_) => {}
+            None => is_unjudged_somewhere = true,
+        }
+    }
+    let is_final = [Cause::ScheddLimit, Cause::NotYetMatched].contains(&own.cause);
+    if is_unjudged_somewhere && !is_final {
+        own.detail += "; it was not judged in every pool that it reaches";
+        own.is_unsure = true;
+    }
+    own
+}
+
+/// Of the rows of these `queues`. Where a cause is not sure, it is left unknown.
+fn sums(rows: &[WaitingJobs], queues: &[(&str, &Queue)]) -> Waiting {
+    let schedds: BTreeSet<_> = queues.iter().map(|(schedd, _)| (*schedd).to_owned()).collect();
+    let rows = || rows.iter().filter(|row| row.schedd.as_ref().is_some_and(|schedd| schedds.contains(schedd)));
+    let of_kinds = rows().map(|row| {
+        let tags = holder(Some(&row.user), Some(&row.group), row.schedd.as_deref());
+        let (idle, held) = if row.cause == Cause::Held { (0, row.jobs) } else { (row.jobs, 0) };
+        let load = Load {
+            jobs: Jobs { idle, held, ..Jobs::default() },
+            pending_cpus: row.cpus.unwrap_or(row.jobs),
+            ..Load::default()
+        };
+        (if row.is_unsure { tags } else { tags.with(facet::CAUSE, row.cause.as_str()) }, load)
+    });
+    let of_rest = queues.iter().filter(|(_, queue)| queue.omitted_jobs > 0).map(|(schedd, queue)| {
+        let jobs = Jobs { idle: queue.omitted_jobs, ..Jobs::default() };
+        (holder(None, None, Some(schedd)), Load { jobs, ..Load::default() })
+    });
+    let digest = rows().filter(|row| row.candidate.is_some()).fold(0, |sum, row| row.kind.wrapping_add(sum));
+    Waiting::new(schedds.clone(), of_kinds.chain(of_rest), digest)
+}

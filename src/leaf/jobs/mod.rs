@@ -1,0 +1,17 @@
+//! The waiting jobs of a pool's own HTCondor schedds, by kind. They stay at the leaf.
+
+mod explaining;
+mod hold_reason;
+mod kind;
+mod pace;
+mod queue;
+mod queues;
+mod schedd;
+#[cfg(test)]
+mod tests;
+
+pub use self::explaining::{Findings, explain};
+pub use self::pace::Pace;
+pub use self::queue::{JobListing, Queue, Sighting, status_in_words};
+pub use self::queues::{JobQueues, Source};
+pub use self::schedd::Schedd;

@@ -1,0 +1,126 @@
+//! All the queues that a leaf has read, and what it has been told of their prospects in other pools.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use tokio::sync::{Notify, watch};
+
+use super::kind::Wanted;
+use super::queue::Queue;
+use crate::query::waiting::Verdicts;
+
+const MAX_WANTED_NAMES: usize = 256;
+const MAX_JUDGING_POOLS: usize = 1024;
+/// A supercollector repeats those that still hold.
+const LIFE_OF_VERDICTS: Duration = Duration::from_secs(30 * 60);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Source {
+    Schedd,
+    /// With the number of its poller.
+    Listing(u16),
+}
+
+#[derive(Clone, Default)]
+pub struct Reading {
+    /// The last that worked.
+    pub queue: Option<Arc<Queue>>,
+    /// Why there is none since.
+    pub fault: Option<String>,
+}
+
+#[derive(Default)]
+pub struct JobQueues {
+    /// By schedd.
+    readings: Mutex<BTreeMap<(String, Source), Reading>>,
+    /// By the pool that has judged.
+    verdicts: Mutex<BTreeMap<String, (Instant, Arc<Verdicts>)>>,
+    /// It only grows. Queues are read again when it does.
+    pub wanted: watch::Sender<Wanted>,
+    pub changed: Notify,
+}
+
+impl JobQueues {
+    pub fn wanted(&self) -> Wanted {
+        self.wanted.borrow().clone()
+    }
+
+    pub fn want<'a>(&self, names: impl IntoIterator<Item = &'a String>) {
+        self.wanted.send_if_modified(|wanted| {
+            let before = wanted.len();
+            for name in names {
+                if wanted.len() < MAX_WANTED_NAMES && !wanted.iter().any(|own| own.eq_ignore_ascii_case(name)) {
+                    Arc::make_mut(wanted).insert(name.clone());
+                }
+            }
+            wanted.len() > before
+        });
+    }
+
+    pub fn put(&self, schedd: &str, outcome: Result<Queue, String>) {
+        let mut readings = self.readings.lock();
+        let reading = readings.entry((schedd.to_owned(), Source::Schedd)).or_default();
+        match outcome {
+            Ok(queue) => *reading = Reading { queue: Some(queue.into()), fault: None },
+            Err(fault) => reading.fault = Some(fault),
+        }
+        self.changed.notify_one();
+    }
+
+    pub fn remove(&self, schedd: &str) {
+        self.readings.lock().remove(&(schedd.to_owned(), Source::Schedd));
+        self.changed.notify_one();
+    }
+
+    /// Replaces all that one poller has brought.
+    pub fn put_listing(&self, poller: u16, queues: BTreeMap<String, Queue>) {
+        let (source, mut readings) = (Source::Listing(poller), self.readings.lock());
+        let had_any = readings.extract_if(.., |(_, own), _| *own == source).count() > 0;
+        if had_any || !queues.is_empty() {
+            let reading = |queue: Queue| Reading { queue: Some(queue.into()), fault: None };
+            readings.extend(queues.into_iter().map(|(schedd, queue)| ((schedd, source), reading(queue))));
+            self.changed.notify_one();
+        }
+    }
+
+    pub fn fail_listing(&self, poller: u16, fault: &str) {
+        for (_, reading) in self.readings.lock().iter_mut().filter(|((_, own), _)| *own == Source::Listing(poller)) {
+            reading.fault = Some(fault.to_owned());
+            self.changed.notify_one();
+        }
+    }
+
+    pub fn has_listing(&self, poller: u16) -> bool {
+        self.readings.lock().keys().any(|(_, own)| *own == Source::Listing(poller))
+    }
+
+    /// One for each schedd: the first that works, or else the first.
+    pub fn readings(&self) -> BTreeMap<String, (Source, Reading)> {
+        let mut best = BTreeMap::<_, (Source, Reading)>::new();
+        for ((schedd, source), reading) in &*self.readings.lock() {
+            if best.get(schedd).is_none_or(|(_, known)| known.fault.is_some() && reading.fault.is_none()) {
+                best.insert(schedd.clone(), (*source, reading.clone()));
+            }
+        }
+        best
+    }
+
+    pub fn hear(&self, verdicts: &Verdicts, now: Instant) {
+        let mut all = self.verdicts.lock();
+        let before = all.remove(&verdicts.pool);
+        if !verdicts.schedds.is_empty() && all.len() < MAX_JUDGING_POOLS {
+            all.insert(verdicts.pool.clone(), (now, Arc::new(verdicts.clone())));
+        }
+        if before.is_none_or(|(_, before)| *before != *verdicts) {
+            self.changed.notify_one();
+        }
+    }
+
+    pub fn verdicts(&self, now: Instant) -> Vec<Arc<Verdicts>> {
+        let mut all = self.verdicts.lock();
+        all.retain(|_, (heard, _)| now.saturating_duration_since(*heard) < LIFE_OF_VERDICTS);
+        all.values().map(|(_, own)| own.clone()).collect()
+    }
+}

@@ -1,0 +1,122 @@
+//! Asks one schedd about its jobs.
+
+use std::collections::HashMap;
+use std::time::Instant;
+
+use itertools::Itertools;
+
+use super::kind::{HELD, IDLE, Kind, OF_AN_EXAMPLE, Wanted, id_of, number, significant_in, telling_names};
+use super::queue::Queue;
+use crate::cedar::Fault;
+use crate::cedar::client::{self, DaemonAddress, Query};
+use crate::cedar::codec::Fields;
+use crate::cedar::login::Login;
+use crate::classad::{AdText, Mentions};
+
+/// How far back a job that has left the queue is looked for.
+const SCANNED_JOBS: &str = "20000";
+
+pub struct Schedd<'a> {
+    pub name: &'a str,
+    pub address: DaemonAddress,
+    pub login: &'a Login,
+}
+
+/// True of just these jobs, which are in order. The schedd judges it for every job, so it halves them at each step.
+fn one_of(ids: &[[u32; 2]]) -> String {
+    let (before, after) = ids.split_at(ids.len() / 2);
+    match (before.last(), after.first()) {
+        (_, None) => "false".into(),
+        (None, Some([cluster, process])) => format!("(ProcId == {process} && ClusterId == {cluster})"),
+        (_, Some([cluster, process])) => {
+            let is_one_cluster = ids[0][0] == ids[ids.len() - 1][0];
+            let is_before = match is_one_cluster {
+                true => format!("ProcId < {process}"),
+                false => format!("ClusterId < {cluster} || ClusterId == {cluster} && ProcId < {process}"),
+            };
+            format!("({is_before} ? {} : {})", one_of(before), one_of(after))
+        }
+    }
+}
+
+impl Schedd<'_> {
+    /// An ad that cannot be read would leave jobs out unseen, so it fails the query.
+    async fn ask(&self, query: &Query, mut take: impl FnMut(&AdText) + Send) -> Result<Fields, Fault> {
+        let mut has_flaw = false;
+        let reply = client::ask(&self.address, self.login, query).await?;
+        let last = reply.of_schedd(|ad| ad.map_or_else(|_| has_flaw = true, &mut take)).await?;
+        if has_flaw { Err(Fault::TooLarge) } else { Ok(last) }
+    }
+
+    /// Its idle and held jobs, which it groups itself. Also returns the attributes that negotiators have asked it about.
+    pub async fn queue(&self, wanted: Wanted, now: Instant, wall: i64) -> Result<(Queue, Vec<String>), Fault> {
+        let (names, mut mentions) = (telling_names(&*wanted), Mentions::default());
+        let query = Query::of_jobs(&format!("JobStatus == {IDLE} || JobStatus == {HELD}"), &names.iter().join(","));
+        let query = query.with("ProjectionIsGroupBy", "true").with("MaxReturnedJobIds", "1");
+        let mut queue = Queue::new(wanted, now, wall);
+        let last = self.ask(&query, |ad| queue.add(Kind::of(ad, self.name, &names, &mut mentions))).await?;
+        queue.clock = last.int("ServerTime").unwrap_or(wall);
+
+        let examples: HashMap<_, _> = queue.kinds.values().filter_map(|kind| Some((kind.example?, kind.id))).collect();
+        let mut significant = Vec::new();
+        if !examples.is_empty() {
+            let query = Query::of_jobs(&one_of(&examples.keys().copied().sorted().collect::<Vec<_>>()), OF_AN_EXAMPLE);
+            let learn = |ad: &AdText| {
+                if let Some(kind) = id_of(ad).and_then(|id| queue.kinds.get_mut(examples.get(&id)?)) {
+                    kind.learn_from(ad);
+                    significant =
+                        std::mem::take(&mut significant).into_iter().chain(significant_in(ad)).unique().collect();
+                }
+            };
+            self.ask(&query, learn).await?;
+        }
+        Ok((queue, significant))
+    }
+
+    /// A queue that has just this job if it waits, and the job's status. None if the schedd does not have it.
+    pub async fn job(
+        &self,
+        id: [u32; 2],
+        wanted: Wanted,
+        now: Instant,
+        wall: i64,
+    ) -> Result<Option<(Queue, i64)>, Fault> {
+        let names = telling_names(&*wanted);
+        let query = Query::of_jobs(&one_of(&[id]), &format!("{},{OF_AN_EXAMPLE}", names.iter().join(",")));
+        let (mut queue, mut status) = (Queue::new(wanted, now, wall), None);
+        let take = |ad: &AdText| {
+            status = number(ad, "JobStatus");
+            if matches!(status, Some(IDLE | HELD)) {
+                queue.add(Kind::of(ad, self.name, &names, &mut Mentions::default()));
+            }
+        };
+        let last = self.ask(&query.with("LimitResults", "1"), take).await?;
+        queue.clock = last.int("ServerTime").unwrap_or(wall);
+        Ok(status.map(|status| (queue, status)))
+    }
+
+    /// The last status of a job that has left the queue, if its history has that.
+    pub async fn last_status(&self, id: [u32; 2]) -> Result<Option<i64>, Fault> {
+        let query = Query::of_finished_jobs(&one_of(&[id]), "JobStatus").with("NumJobMatches", "1");
+        let mut status = None;
+        self.ask(&query.with("ScanLimit", SCANNED_JOBS), |ad| status = number(ad, "JobStatus")).await?;
+        Ok(status)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::classad::compile;
+
+    #[test]
+    fn the_constraint_on_examples_is_true_of_just_those() {
+        let ids = [[1, 0], [1, 2], [1, 3], [2, 1], [4, 0], [4, 3]];
+        let constraint = compile(&one_of(&ids)).unwrap();
+        let is_true = |&(cluster, process): &(u32, u32)| {
+            let job = AdText::from_lines([format!("ClusterId = {cluster}"), format!("ProcId = {process}")]).unwrap();
+            constraint.evaluate(&job).unwrap().truth().unwrap()
+        };
+        assert_eq!((0..6).cartesian_product(0..5).filter(is_true).map(<[_; 2]>::from).collect::<Vec<_>>(), ids);
+    }
+}

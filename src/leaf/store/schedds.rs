@@ -1,0 +1,54 @@
+//! A pool's own schedds, as their ads describe them.
+
+use super::Store;
+use super::counting::{Attribution, FactReader, Facts, name};
+use crate::base::units::count;
+use crate::model::summary::schedd_name;
+
+pub const SATURATED_DUTY_CYCLE: f64 = 0.95;
+
+#[derive(Clone, Debug, Default)]
+pub struct OwnSchedd {
+    /// In lower case.
+    pub name: String,
+    pub address: Option<String>,
+    pub has_waiting_jobs: bool,
+    pub is_saturated: bool,
+    /// In words, if it runs all the jobs that it may.
+    pub reached_limit: Option<String>,
+}
+
+impl Store {
+    /// Those of HTCondor that do not just flock here.
+    pub fn own_schedds(&self) -> Vec<OwnSchedd> {
+        let keys = self.census.tally.lock().jobs.own_schedds();
+        let ads = keys.iter().filter_map(|key| self.get(key));
+        let described = ads.filter_map(|record| {
+            let Facts::Scheduler(schedd) = &*record.facts else { return None };
+            let ad = FactReader(&record.ad);
+            let running = ad.amount(name!("TotalRunningJobs")).unwrap_or_default();
+            let limit = ad.amount(name!("MaxJobsRunning")).filter(|&most| running >= most);
+            let duty_cycle = ad.value(name!("RecentDaemonCoreDutyCycle")).number();
+            Some(OwnSchedd {
+                name: schedd_name(record.key.name()),
+                address: ad.text(name!("MyAddress")).map(|text| String::from_utf8_lossy(&text).into_owned()),
+                has_waiting_jobs: schedd.jobs.idle > 0 || schedd.jobs.held > 0,
+                is_saturated: duty_cycle >= Some(SATURATED_DUTY_CYCLE),
+                reached_limit: limit
+                    .map(|most| format!("its schedd runs as many jobs as MAX_JOBS_RUNNING allows ({})", count(most))),
+            })
+        });
+        described.collect()
+    }
+
+    /// Whether a schedd of this name has an ad here, its own or not.
+    pub fn has_schedd(&self, name: &str) -> bool {
+        self.census.tally.lock().jobs.has_schedd(name)
+    }
+
+    /// For naming users and groups as a summary would.
+    pub fn with_attribution<T>(&self, work: impl FnOnce(&Attribution<'_>) -> T) -> T {
+        let (claimants, jobs) = (self.census.claimants(), self.census.tally.lock().jobs.clone());
+        work(&Attribution::new(&jobs, &claimants))
+    }
+}
