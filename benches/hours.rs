@@ -186,7 +186,13 @@ fn uplink() {
     let ads: String = slots
         .map(|(number, lines)| format!("{}\nRemoteUser = \"user{}\"\n\n", lines.join("\n"), number % 1250))
         .collect();
-    let ((address, sent), file) = (counting_proxy(&top.grpc), scratch.write("ads", &ads));
+    let job = |kind: u64| {
+        let own =
+            format!("GlobalJobId = \"s#1.{kind}#1\"\nUser = \"user{kind}\"\nRequestMemory = {}", 1000 + 37 * kind);
+        format!("MyType = \"Job\"\nJobStatus = 1\nJobUniverse = 5\nRequirements = Memory >= RequestMemory\n{own}\n\n")
+    };
+    let jobs: String = (0..USERS).map(job).collect();
+    let ((address, sent), file) = (counting_proxy(&top.grpc), scratch.write("ads", ads.clone() + &jobs));
     let _leaf = Server::start(&["leaf", "--pool", "a", "--upstream", &address, "--file", &file, "--interval", "20s"]);
     top.pool_in("a", "live");
     std::thread::sleep(Duration::from_secs(12));
@@ -194,7 +200,7 @@ fn uplink() {
     std::thread::sleep(Duration::from_secs(60));
     let in_a_round = 5 * (sent.load(Relaxed) - first);
     println!(
-        "A pool of 2,500 slots and {users} users sends {first} bytes at first. At rest it sends {in_a_round} in five minutes, 1/{} of its ads",
+        "A pool of 2,500 slots, {users} users and {USERS} kinds of jobs sends {first} bytes at first. At rest it sends {in_a_round} in five minutes, 1/{} of its ads",
         ads.len() / in_a_round
     );
 }

@@ -50,7 +50,7 @@ pub struct Share {
     pub user: Option<String>,
     /// Of a user, the ceiling.
     pub quota: Option<f64>,
-    /// Without those of its subgroups.
+    /// The most that its own jobs may have.
     pub own_quota: Option<f64>,
     pub used: Option<f64>,
     /// What is in use, and what idle jobs ask for.

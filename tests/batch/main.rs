@@ -6,6 +6,7 @@ mod glue;
 mod pbs;
 mod saving;
 mod slurm;
+mod waiting;
 
 use std::time::Instant;
 
@@ -16,6 +17,10 @@ use supercollector::query::FigureValues;
 
 /// Each text is a source of its own. Also returns how many items were not understood.
 fn read(texts: &[&[u8]]) -> Result<(Summary, u64), String> {
+    stored(texts).map(|(store, odd)| (store.summary(), odd))
+}
+
+fn stored(texts: &[&[u8]]) -> Result<(Store, u64), String> {
     let (store, mut odd) = (Store::new(StoreConfig::default(), Instant::now()), 0);
     for (source, text) in (0..).zip(texts) {
         let mut listing = Listing::new(*text, jiff::Timestamp::now()).map_err(|error| error.to_string())?;
@@ -26,7 +31,7 @@ fn read(texts: &[&[u8]]) -> Result<(Summary, u64), String> {
         store.commit(source, poll);
         odd += listing.oddities().count;
     }
-    Ok((store.summary(), odd))
+    Ok((store, odd))
 }
 
 /// `wanted` is like `cpus=4 gpus=- drained=2 odd=1 @atlas=3`: a figure, an unknown one, the cores in a state, items

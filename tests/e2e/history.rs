@@ -95,12 +95,16 @@ fn the_file_of_each_version_opens_whole() {
     let live =
         Server::start(&["leaf", "--pool", "rich", "--file", &capture("rich-25")]).pool_in("rich", "live")["total"]
             .take();
-    for (version, since, until) in
-        [(1, "2026-12-25", "2026-12-26"), (2, "2026-12-26", "2026-12-27"), (3, "2026-12-31", "2027-01-01")]
-    {
+    for (version, since, until) in [
+        (1, "2026-12-25", "2026-12-26"),
+        (2, "2026-12-26", "2026-12-27"),
+        (3, "2026-12-31", "2027-01-01"),
+        (4, "2026-12-31", "2027-01-01"),
+    ] {
         let mut stored = live.clone();
         for (name, value) in stored.as_object_mut().unwrap() {
-            if version == 1 && ["refusing", "visiting", "unmaterialized"].iter().any(|new| name.contains(new)) {
+            let is_new_in_2 = ["refusing", "visiting", "unmaterialized"].iter().any(|new| name.contains(new));
+            if (version < 2 && is_new_in_2) || (version < 4 && name == "cpus_pending") {
                 *value = Value::Null;
             }
         }

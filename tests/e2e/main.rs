@@ -37,3 +37,4 @@ mod tiers;
 mod troubles;
 mod trust;
 mod usage;
+mod waiting;

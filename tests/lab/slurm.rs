@@ -243,7 +243,9 @@ fn the_commonest_reasons_have_their_causes() {
         assert!(row["oldest_seconds"].as_f64().is_some_and(|seconds| seconds < 1000.0), "{row}");
         slurm.run(&remedy.replace("JOB", &job));
         slurm.awaits(&format!("squeue -h -j {job} -o %t"), "R");
-        eventually(|| Some(leaf.ask(&["why", "--job", &job]).stdout).filter(|own| !own.contains("is running")).map_or(Ok(()), Err));
+        eventually(|| {
+            Some(leaf.ask(&["why", "--job", &job]).stdout).filter(|own| !own.contains("is running")).map_or(Ok(()), Err)
+        });
         slurm.run(&format!("scancel {job}"));
     }
 }

@@ -5,9 +5,10 @@ use serde_json::{Value, json};
 use crate::condor::Condor;
 use crate::support::{Server, eventually, pick};
 
+/// A schedd would otherwise fill what is left of a slot by itself, whatever the quotas and limits.
 const SETTINGS: &str = "GROUP_NAMES = a, a.x, b\nGROUP_QUOTA_a = 2\nGROUP_QUOTA_a.x = 1\nGROUP_QUOTA_b = 2\n\
                         GROUP_ACCEPT_SURPLUS_b = true\nLICENCE_LIMIT = 1\nNEGOTIATOR_UPDATE_INTERVAL = 2\n\
-                        NEGOTIATOR_INTERVAL = 2\nFILESYSTEM_DOMAIN = lab.example";
+                        NEGOTIATOR_INTERVAL = 2\nCLAIM_PARTITIONABLE_LEFTOVERS = false\nFILESYSTEM_DOMAIN = lab.example";
 
 struct Scene {
     pool: Condor,
@@ -80,11 +81,21 @@ impl Scene {
 }
 
 fn each_cause_is_named(scene: &Scene) {
-    let edit = |change: &'static str| move |job: &str| scene.run(&format!("condor_qedit {job} {change}"));
     scene.play("hold = true\nqueue", ("held", "on hold"), |job| scene.run(&format!("condor_release {job}")), "2");
-    let later = format!("deferral_time = {}\ndeferral_window = 9999999999\nqueue", jiff::Timestamp::now().as_second() + 9000);
-    scene.play(&later, ("not_due", "another 2h"), edit("DeferralTime 1000000000"), "2");
-    scene.play("request_memory = 9000\nqueue", ("no_machine_fits", "Memory"), edit("RequestMemory 100"), "2");
+    let now = jiff::Timestamp::now().as_second();
+    let later = format!("deferral_time = {}\ndeferral_window = 3600\nqueue", now + 9000);
+    scene.play(
+        &later,
+        ("not_due", "another 2h"),
+        |job| scene.run(&format!("condor_qedit {job} DeferralTime {now}")),
+        "2",
+    );
+    scene.play(
+        "request_memory = 9000\nqueue",
+        ("no_machine_fits", "Memory"),
+        |job| scene.run(&format!("condor_qedit {job} RequestMemory 100")),
+        "2",
+    );
     let remove_first = |job: &str| scene.run(&format!("condor_rm {}", job.replace(".1", ".0")));
     scene.play("request_cpus = 3\nqueue 2", ("machines_busy", ""), remove_first, "2");
     let more_licences = |_: &str| scene.reconfigure("LICENCE_LIMIT = 2");
@@ -94,6 +105,9 @@ fn each_cause_is_named(scene: &Scene) {
     scene.reconfigure("MAX_JOBS_RUNNING = 1");
     scene.play("queue 2", ("schedd_limit", "MAX_JOBS_RUNNING"), |_| scene.reconfigure("MAX_JOBS_RUNNING = 9"), "22");
     scene.run("condor_off -fast -negotiator");
+    eventually(|| {
+        Some(scene.top.ask(&["check"]).stdout).filter(|own| !own.contains("negotiator stopped")).map_or(Ok(()), Err)
+    });
     scene.play("queue", ("not_yet_matched", "negotiat"), |_| scene.run("condor_on -negotiator"), "2");
 
     scene.run("condor_off -fast -schedd");
@@ -132,9 +146,9 @@ fn shares_are_those_of_condor_userprio() {
                     .then(|| pick(row, &["used", "requested"]))
             };
             let found = json!(["a", "a.x", "b"].map(agrees));
-            (found == json!([[2.0, 4.0], [1.0, 3.0], [1.0, 1.0]])).then_some(()).ok_or(format!("{found}\n{rows}\n{listing}"))
+            (found == json!([[2, 4], [1, 3], [1, 1]])).then_some(()).ok_or(format!("{found}\n{rows}\n{listing}"))
         });
-        let fit = top.ask(&["fit", "--group", "a.x"]).success();
+        let fit = top.ask(&["fit", "--set", "AccountingGroup=\"a.x.alice\""]).success();
         assert!(fit.contains("a.x uses 1"), "{fit}");
     }
 }
@@ -142,9 +156,11 @@ fn shares_are_those_of_condor_userprio() {
 #[test]
 fn a_job_is_judged_in_every_pool_that_its_schedd_reaches() {
     let top = Server::top(&[]);
-    let mut away = Condor::sized("23", 8, &["FILESYSTEM_DOMAIN = lab.example\nDAEMON_LIST = MASTER COLLECTOR NEGOTIATOR STARTD"]);
+    let mut away =
+        Condor::sized("23", 8, &["FILESYSTEM_DOMAIN = lab.example\nDAEMON_LIST = MASTER COLLECTOR NEGOTIATOR STARTD"]);
     let mut home = Condor::sized("25", 2, &["FILESYSTEM_DOMAIN = lab.example"]);
-    [&mut away, &mut home].into_iter().for_each(|pool| pool.start(&["condor_master", "-f"]));
+    away.start(&["condor_master", "-f"]);
+    home.start(&["condor_master", "-f"]);
     let _leaves = [with_jobs(&top, "home", &home), with_jobs(&top, "away", &away)];
     home.submit("request_cpus = 6\nqueue 3");
     await_cause(&top, "no_machine_fits", 3, "it would fit in away, which its schedd does not reach");
@@ -154,7 +170,10 @@ fn a_job_is_judged_in_every_pool_that_its_schedd_reaches() {
     await_statuses(&home, "211");
     assert_eq!(await_cause(&top, "machines_busy", 2, "away")["cpus"], 12);
     eventually(|| {
-        let found = json!([top.json(&["totals"])["total"]["cpus_pending"], top.rows(&["totals", "--by", "cause"], &["jobs_idle"])["machines_busy"]]);
+        let found = json!([
+            top.json(&["totals"])["total"]["cpus_pending"],
+            top.rows(&["totals", "--by", "cause"], &["jobs_idle"])["machines_busy"]
+        ]);
         (found == json!([12, [2]])).then_some(()).ok_or(found.to_string())
     });
 }

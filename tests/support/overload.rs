@@ -72,7 +72,7 @@ pub async fn overload_supercollector(top: &Server, round: usize) {
         (odd(halves), "over the limit of 1000000000"),
         (odd(many_groups(257)), "limit of 256 groups"),
         (odd(vec![Group::default(); 1_000_000]), "limit of 256 groups"),
-        (odd(many_groups(30_000)), "limit is: 2097152 bytes"),
+        (odd(many_groups(30_000)), "limit is: 3145728 bytes"),
         (odd(vec![group("a".repeat(129), 1)]), "limit of 128 bytes"),
         (vec![proto::Report { summary: Some(Default::default()), ..report("odd", Vec::new()) }], "version 0.1"),
         (vec![report(&"n".repeat(129), Vec::new())], "1 to 128 bytes"),

@@ -7,11 +7,9 @@ mod pace;
 mod queue;
 mod queues;
 mod schedd;
-#[cfg(test)]
-mod tests;
 
 pub use self::explaining::{Findings, explain};
 pub use self::pace::Pace;
 pub use self::queue::{JobListing, Queue, Sighting, status_in_words};
-pub use self::queues::{JobQueues, Source};
+pub use self::queues::{JobQueues, Reading, Source};
 pub use self::schedd::Schedd;

@@ -70,6 +70,10 @@ impl Queue {
         }
     }
 
+    pub fn jobs(&self) -> u64 {
+        self.kinds.values().fold(self.omitted_jobs, |sum, kind| sum.saturating_add(kind.jobs))
+    }
+
     /// By the schedd's clock.
     pub fn time(&self, now: Instant) -> i64 {
         self.clock.saturating_add_unsigned(now.saturating_duration_since(self.read).as_secs())

@@ -17,8 +17,8 @@ struct Group {
     name: String,
     /// In lower case.
     parent: Option<String>,
-    /// These three are without those of its subgroups.
     own_quota: Option<f64>,
+    /// These two are without those of its subgroups.
     used: Option<f64>,
     requested: Option<f64>,
     quota: Option<f64>,

@@ -12,7 +12,8 @@ pub struct OwnSchedd {
     /// In lower case.
     pub name: String,
     pub address: Option<String>,
-    pub has_waiting_jobs: bool,
+    /// Idle and held.
+    pub waiting_jobs: u64,
     pub is_saturated: bool,
     /// In words, if it runs all the jobs that it may.
     pub reached_limit: Option<String>,
@@ -32,7 +33,7 @@ impl Store {
             Some(OwnSchedd {
                 name: schedd_name(record.key.name()),
                 address: ad.text(name!("MyAddress")).map(|text| String::from_utf8_lossy(&text).into_owned()),
-                has_waiting_jobs: schedd.jobs.idle > 0 || schedd.jobs.held > 0,
+                waiting_jobs: schedd.jobs.idle + schedd.jobs.held,
                 is_saturated: duty_cycle >= Some(SATURATED_DUTY_CYCLE),
                 reached_limit: limit
                     .map(|most| format!("its schedd runs as many jobs as MAX_JOBS_RUNNING allows ({})", count(most))),

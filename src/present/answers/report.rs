@@ -136,7 +136,9 @@ impl Presented for ReportQuestion {
                 }
                 "quota_core_hours" => " QUOTA is the core hours of a group's quota, without those of its subgroups.",
                 "waiting_core_hours" => " WAITING is the core hours that idle jobs asked for.",
-                "starved_hours" => " STARVED is the hours in which a group had idle jobs, and was below its quota.",
+                "starved_hours" => {
+                    " STARVED is the hours in which a group had idle jobs and was below its quota, added up over pools."
+                }
                 _ => "",
             };
         }

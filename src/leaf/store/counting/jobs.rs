@@ -10,15 +10,15 @@ use super::claims::Claimant;
 use super::facts::Facts;
 use super::holders::{SoleSchedds, holder, names_of_claimant};
 use super::placing::{self, Node};
-use super::queue_ads::{Account, Entitlement, GridJobs, Holder, Schedd, Submitter};
+use super::queue_ads::{Account, GridJobs, Holder, Schedd, Submitter};
+use super::quotas;
 use super::routing::{Accounted, Routed, without_originals};
 use super::slot_ads::Slot;
-use super::submitters::{NO_GROUP, SubmitterNames};
+use super::submitters::SubmitterNames;
 use crate::leaf::store::key::AdKey;
-use crate::model::summary::table::summed;
 use crate::model::summary::{
-    ByGroup, Gap, Gaps, Jobs, Load, MAX_QUEUES, MAX_QUOTAS, Queue, Queues, Quota, ROUND_SECONDS, Residence, Resources,
-    Tags, UsageDraft, facet, holder_name, label_value, schedd_name,
+    ByGroup, Gap, Gaps, Jobs, Load, MAX_QUEUES, Queue, Queues, Quota, ROUND_SECONDS, Residence, Resources, UsageDraft,
+    label_value, schedd_name,
 };
 
 /// These ads are few, so their figures are kept one by one and added up when asked for.
@@ -163,16 +163,9 @@ impl JobTally {
         sum.or_else(|| self.schedds.values().filter(|schedd| schedd.rank > 0).find_map(|schedd| schedd.pending_cpus))
     }
 
-    /// `cpus` are all that the pool has. Each negotiator has quotas of its own, for its part of the pool.
+    /// `cpus` are all that the pool has.
     pub fn quotas(&self, cpus: u64) -> Vec<Quota> {
-        let quota = |(key, account): (&AdKey, &Account)| {
-            let (name, quota) = (label_value(key.name()), account.quota?);
-            let group = matches!(quota, Entitlement::Cpus(_)).then_some((facet::GROUP, holder_name(&name)));
-            let holder = Tags::new(group.into_iter().chain([(facet::ACCOUNT, holder_name(&name))]));
-            (name != NO_GROUP).then(|| (holder, (100.0 * quota.cpus(cpus)).round() as u64))
-        };
-        let quotas = summed(self.accounts.iter().filter_map(quota)).into_iter().take(MAX_QUOTAS);
-        quotas.map(|(holder, centi_cpus)| Quota { holder, centi_cpus }).collect()
+        quotas::of(self.accounts.iter().filter_map(|(key, own)| Some((label_value(key.name()), own.quota?))), cpus)
     }
 
     fn claimed_slots(&self, claims: &[(Claimant<'_>, Resources)], names: &SubmitterNames<'_>) -> ClaimedSlots {

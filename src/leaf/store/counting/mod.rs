@@ -9,6 +9,7 @@ mod labels;
 mod machine;
 mod placing;
 mod queue_ads;
+mod quotas;
 mod reader;
 mod routing;
 mod slot_ads;

@@ -148,14 +148,14 @@ impl Holder {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Account {
     pub is_group: bool,
-    /// Without that of its subgroups.
     pub quota: Option<Entitlement>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Entitlement {
+    /// With those of its subgroups.
     Cpus(f64),
-    /// Of all the pool's cores.
+    /// Of all the pool's cores, and without its subaccounts.
     Share(f64),
 }
 
@@ -172,7 +172,7 @@ impl Account {
     pub fn read(ad: FactReader<'_>) -> Self {
         let number = |name| ad.value(name).number().filter(|number| (0.0..1e7).contains(number));
         let is_group = ad.flag(name!("IsAccountingGroup"));
-        let cpus = number(name!("EffectiveQuota")).map(Entitlement::Cpus);
+        let cpus = number(name!("SubtreeQuota")).or_else(|| number(name!("EffectiveQuota"))).map(Entitlement::Cpus);
         let quota = cpus.or_else(|| number(name!("EffectiveShare")).map(Entitlement::Share));
         Self { is_group, quota: quota.filter(|_| is_group) }
     }
