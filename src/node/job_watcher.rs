@@ -40,7 +40,8 @@ fn news(schedd: &str, state: QueueState, text: String) -> Body {
 }
 
 fn status_of(schedd: &str, job: &JobName, state: QueueState, status: i64) -> Body {
-    news(schedd, state, format!("the job {schedd}#{} {}", job.id, status_in_words(status)))
+    let [cluster, process] = job.numbers().unwrap_or_default();
+    news(schedd, state, format!("the job {schedd}#{cluster}.{process} {}", status_in_words(status)))
 }
 
 fn row(jobs: WaitingJobs) -> Body {
@@ -69,14 +70,13 @@ impl JobWatcher {
 
     pub fn answer(self: Arc<Self>, inquiry: WaitingInquiry) -> Answer {
         let bodies = async move {
-            let foreign =
-                block_in_place(|| self.intake.store.foreign_jobs(inquiry.job.as_ref(), Timestamp::now().as_second()));
+            let foreign = block_in_place(|| self.intake.store.foreign_jobs(&inquiry, Timestamp::now().as_second()));
             let mut bodies = match &inquiry.job {
                 Some(job) => self.of_job(job).await,
                 None => block_in_place(|| self.of_all()),
             };
-            bodies.extend(foreign.rows.into_iter().map(row).chain(foreign.news.into_iter().map(Body::Queue)));
             bodies.retain(|body| !matches!(body, Body::Waiting(jobs) if !inquiry.is_about(jobs)));
+            bodies.extend(foreign.rows.into_iter().map(row).chain(foreign.news.into_iter().map(Body::Queue)));
             let item =
                 |body| Item::of_size(if let Body::Waiting(own) = &body { own.jobs as f64 } else { f64::MAX }, body);
             let items = bodies.into_iter().map(item).sorted_by(|a, b| a.order.cmp(&b.order));

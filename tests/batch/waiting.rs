@@ -5,7 +5,7 @@ use crate::stored;
 
 /// Each row in words, and whether anything is said to be missing.
 fn waiting(text: &str) -> (Vec<String>, bool) {
-    let found = stored(&[text.as_bytes()]).unwrap().0.foreign_jobs(None, 1000);
+    let found = stored(&[text.as_bytes()]).unwrap().0.foreign_jobs(&Default::default(), 1000);
     let rows = found.rows.iter().map(|row| format!("{} {} {} {:?}", row.user, row.cause.as_str(), row.jobs, row.cpus));
     let mut rows: Vec<_> = rows.collect();
     rows.sort();
@@ -20,6 +20,7 @@ fn slurms_reasons_have_their_causes() {
         ("(DependencyNeverSatisfied)", "not_due"),
         ("ReqNodeNotAvail, UnavailableNodes:held1", "no_machine_fits"),
         ("QOSMaxWallDurationPerJobLimit", "no_machine_fits"),
+        ("ReqNodeNotAvail, Reserved for maintenance", "not_due"),
         ("Priority", "machines_busy"),
         ("AssocGrpCpuLimit", "group_quota"),
         ("QOSMaxCpuPerUserLimit", "group_quota"),

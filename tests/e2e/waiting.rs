@@ -109,11 +109,12 @@ fn a_queue_that_is_not_read_is_named_and_never_empty() {
     let (top, scratch) = (Server::top(&[]), Scratch::new());
     let schedd = ad("Scheduler", "Name = \"s.x\"; TotalIdleJobs = 5; MyAddress = \"<127.0.0.1:1>\"");
     let file = scratch.write("ads", machine("m", 2, "A = 1") + &schedd);
-    let of_one_user = scratch.write("jobs", job(1, "A = 1"));
+    let [of_one_user, of_another] = [1, 2].map(|id| scratch.write(&id.to_string(), job(id, "A = 1")));
     for (flags, words) in [
         (&[][..], "--condor-jobs"),
         (&["--condor-jobs"], "s.x cannot be read"),
         (&["--file", &of_one_user], "1 of the 5 jobs"),
+        (&["--file", &of_one_user, "--file", &of_another], "two sources"),
     ] {
         let _leaf = top.leaf("p", &[&["--file", &file], flags].concat());
         eventually(|| {
@@ -185,4 +186,27 @@ fn causes_agree_with_fit() {
         seen.insert(cause);
     }
     assert_eq!(seen.len(), 3);
+}
+
+#[test]
+fn what_a_policy_looks_at_is_read_or_the_cause_is_not_certain() {
+    let (top, scratch) = (Server::top(&[]), Scratch::new());
+    let schedd = |tag: &str| {
+        let own = format!("Name = \"ann@x\"; ScheddName = \"s.x\"; IdleJobs = 1; SubmitterTag = \"{tag}\"");
+        ad("Submitter", &own) + &ad("Scheduler", "Name = \"s.x\"; TotalIdleJobs = 1")
+    };
+    let away = |policy: &str| scratch.write("away", machine("b", 8, &format!("Start = {policy}")) + &schedd("away"));
+    let home = machine("a", 8, "Start = false") + &schedd("") + &job(1, "Project = \"p\"");
+    let _leaves = [("home", scratch.write("home", home)), ("away", away("TARGET.Project == \"p\""))]
+        .map(|(pool, file)| top.leaf(pool, &["--file", &file]));
+    top.pool_in("away", "live");
+    top.pool_in("home", "live");
+    assert_eq!(causes(&complete(&top, &[])), json!([["1.0", "not_yet_matched"]]));
+    away("TARGET.Cmd == \"/secret\"");
+    eventually(|| {
+        let answer = top.json(&["why"]);
+        (answer["complete"] == false && answer.to_string().contains("job's Cmd"))
+            .then_some(())
+            .ok_or(answer.to_string())
+    });
 }

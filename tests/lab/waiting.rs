@@ -131,7 +131,9 @@ fn each_cause_is_named_in_25() {
 fn shares_are_those_of_condor_userprio() {
     for version in crate::condor::VERSIONS {
         let Scene { pool, top, _leaf } = &Scene::new(version, "");
-        pool.submit("accounting_group = a.x\nqueue 3\naccounting_group = a\nqueue 1\naccounting_group = b\nqueue 1");
+        for (group, jobs) in [("a.x", 3), ("a", 1), ("b", 1)] {
+            pool.submit(&format!("accounting_group = {group}\nqueue {jobs}"));
+        }
         await_statuses(pool, "21122");
         eventually(|| {
             // Its columns are the name, the effective and the configured quota, surplus, the subtree's quota, and demand.

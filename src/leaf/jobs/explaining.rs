@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use bytes::Bytes;
+
 use super::kind::{Kind, State};
 use super::queue::{MAX_KINDS, Queue};
 use super::queues::JobQueues;
@@ -70,11 +72,11 @@ pub fn explain(
     let mut rows = Vec::new();
     store.with_attribution(|attribution| {
         for &(schedd, queue) in queues {
-            let limit = limits.get(schedd).cloned().flatten();
+            let (limit, read) = (limits.get(schedd).cloned().flatten(), queue.line_of_read_names());
             rows.extend(queue.kinds.values().map(|kind| WaitingJobs {
                 schedd: Some(schedd.to_owned()),
                 group: attribution.group_of(&kind.submitter).to_owned(),
-                ..row_of(kind, queue, &limit, now)
+                ..row_of(kind, queue, &limit, &read, now)
             }));
         }
     });
@@ -84,25 +86,18 @@ pub fn explain(
     }
     let (prospector, abroad) = (Prospector::new(store), all.verdicts(now));
     all.want(prospector.wanted());
-    let wanted = all.wanted();
-    let outdated = queues.iter().filter(|(_, queue)| queue.wanted.len() < wanted.len());
-    let outdated: BTreeSet<_> = outdated.map(|(schedd, _)| *schedd).collect();
     let jobs: Vec<_> = open.iter().flat_map(|row| &row.candidate).map(|own| own.job.clone()).collect();
     for (place, prospect) in prospector.prospects(&jobs) {
         let row = &mut *open[place];
         let Some(candidate) = &row.candidate else { continue };
         let found = with_other_pools(verdict(candidate, &[(pool, &prospect)]), row, &abroad);
         (row.cause, row.detail, row.is_unsure) = (found.cause, found.detail, found.is_unsure);
-        if row.schedd.as_deref().is_some_and(|schedd| outdated.contains(schedd)) {
-            row.detail += "; its queue is being read again, for attributes that a policy looks for";
-            (row.is_unsure, row.candidate) = (true, None);
-        }
     }
     rows
 }
 
 /// It has its cause, unless it is a candidate for a slot.
-fn row_of(kind: &Kind, queue: &Queue, schedd_limit: &Option<String>, now: Instant) -> WaitingJobs {
+fn row_of(kind: &Kind, queue: &Queue, schedd_limit: &Option<String>, read: &Bytes, now: Instant) -> WaitingJobs {
     let [cpus, memory_mib, gpus] = kind.amounts;
     let row = WaitingJobs {
         kind: kind.id,
@@ -117,8 +112,9 @@ fn row_of(kind: &Kind, queue: &Queue, schedd_limit: &Option<String>, now: Instan
     };
     let (cause, detail) = match &kind.state {
         State::Held(reason) => {
-            let reason =
-                reason.as_ref().map(|reason| format!(": {}", reason.trim_end_matches('.'))).unwrap_or_default();
+            let whose = row.example.as_ref().filter(|_| kind.jobs > 1).map(|id| format!("; the reason for {id} is"));
+            let in_words = |reason: &String| format!("{}: {}", whose.unwrap_or_default(), reason.trim_end_matches('.'));
+            let reason = reason.as_ref().map(in_words).unwrap_or_default();
             (Cause::Held, format!("it is held until condor_release frees it{reason}"))
         }
         State::Idle { due: Some(due), .. } if *due > queue.time(now) => (
@@ -127,17 +123,12 @@ fn row_of(kind: &Kind, queue: &Queue, schedd_limit: &Option<String>, now: Instan
         ),
         State::Idle { job, .. } => {
             let (schedd_limit, last_refusal) = (schedd_limit.clone(), kind.last_refusal.clone());
-            return WaitingJobs { candidate: Some(Candidate { job: job.clone(), schedd_limit, last_refusal }), ..row };
+            let job = job.iter().chain([read]).cloned().collect();
+            return WaitingJobs { candidate: Some(Candidate { job, schedd_limit, last_refusal }), ..row };
         }
         State::InAnotherSystem => (Cause::NotYetMatched, "it is a grid job, and waits in another system".into()),
         State::OnScheddsHost => (Cause::ScheddLimit, ON_SCHEDDS_HOST.into()),
-        State::TooLarge => {
-            return WaitingJobs {
-                detail: "its requirements are too large to be judged".into(),
-                is_unsure: true,
-                ..row
-            };
-        }
+        State::Unjudged(cause) => return WaitingJobs { detail: (*cause).into(), is_unsure: true, ..row },
     };
     WaitingJobs { cause, detail, ..row }
 }
@@ -185,6 +176,9 @@ fn sums(rows: &[WaitingJobs], queues: &[(&str, &Queue)]) -> Waiting {
         let jobs = Jobs { idle: queue.omitted_jobs, ..Jobs::default() };
         (holder(None, None, Some(schedd)), Load { jobs, ..Load::default() })
     });
-    let digest = rows().filter(|row| row.candidate.is_some()).fold(0, |sum, row| row.kind.wrapping_add(sum));
+    // A kind is judged anew once more has been read of it, even if it lacks those attributes.
+    let read: u64 = queues.iter().map(|(_, queue)| queue.wanted.len() as u64).sum();
+    let open = rows().filter(|row| row.candidate.is_some());
+    let digest = open.fold(0, |sum, row| (row.kind ^ read).wrapping_add(sum));
     Waiting::new(schedds.clone(), of_kinds.chain(of_rest), digest)
 }

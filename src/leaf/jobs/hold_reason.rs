@@ -8,7 +8,10 @@ pub fn without_paths(reason: &str) -> String {
     let mut words = reason.split_whitespace().peekable();
     let mut kept: Vec<_> = std::iter::from_fn(|| words.next_if(|word| !may_tell(word))).collect();
     if words.peek().is_some() {
-        let of_system = reason.rfind("(errno").map(|start| &reason[start..]).filter(|own| !own.contains(['/', '\\']));
+        let of_system = reason.rfind("(errno").map(|start| &reason[start..]);
+        let has_number =
+            |own: &&str| own["(errno".len()..].trim_start_matches([' ', '=']).starts_with(char::is_numeric);
+        let of_system = of_system.filter(has_number).filter(|own| !own.contains(['/', '\\']));
         kept.extend(["..."].into_iter().chain(of_system.and_then(|own| own.split(';').next())));
     }
     let text = kept.join(" ");

@@ -41,7 +41,8 @@ pub enum State {
     },
     InAnotherSystem,
     OnScheddsHost,
-    TooLarge,
+    /// With the cause.
+    Unjudged(&'static str),
 }
 
 #[derive(Clone, Debug)]
@@ -102,15 +103,16 @@ fn may_be_kept(name: &Name) -> bool {
     !NEVER_KEPT.split(' ').any(|own| name.matches(own))
 }
 
-/// In the order of the lines.
-fn text_of(ad: &AdText, names: &[Name], mentions: &mut Mentions) -> Vec<Vec<u8>> {
-    let mut lines = Vec::new();
+/// In the order of the lines, and whether those refer to an attribute that is never kept.
+fn text_of(ad: &AdText, names: &[Name], mentions: &mut Mentions) -> (Vec<Vec<u8>>, bool) {
+    let (mut lines, mut is_short) = (Vec::new(), false);
     mentions.follow(ad, names, |name, dependency| match dependency {
         Dependency::Own(value) if may_be_kept(name) => lines.push([name.as_str().as_bytes(), b" = ", value].concat()),
-        _ => {}
+        Dependency::Own(_) => is_short = true,
+        Dependency::OfTarget => {}
     });
     lines.sort_by(|a, b| a.iter().map(u8::to_ascii_lowercase).cmp(b.iter().map(u8::to_ascii_lowercase)));
-    lines
+    (lines, is_short)
 }
 
 fn due(ad: &AdText) -> Option<i64> {
@@ -137,13 +139,15 @@ impl Kind {
             GRID_UNIVERSE => State::InAnotherSystem,
             _ if ON_THE_SCHEDDS_HOST.contains(&universe) => State::OnScheddsHost,
             _ => {
-                lines = text_of(ad, names, mentions);
+                let is_short;
+                (lines, is_short) = text_of(ad, names, mentions);
                 let mut all = Bytes::from(lines.concat());
-                match all.len() <= MAX_TEXT_BYTES {
-                    true => {
-                        State::Idle { job: lines.iter().map(|line| all.split_to(line.len())).collect(), due: due(ad) }
-                    }
-                    false => State::TooLarge,
+                if is_short {
+                    State::Unjudged("its requirements look at its arguments, environment or paths, which are not kept")
+                } else if all.len() > MAX_TEXT_BYTES {
+                    State::Unjudged("its requirements are too large to be judged")
+                } else {
+                    State::Idle { job: lines.iter().map(|line| all.split_to(line.len())).collect(), due: due(ad) }
                 }
             }
         };

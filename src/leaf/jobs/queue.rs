@@ -3,12 +3,15 @@
 use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
 
+use bytes::Bytes;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
+use itertools::Itertools;
 
 use super::kind::{HELD, IDLE, Kind, Wanted, id_of, number, significant_in, telling_names};
 use crate::classad::{AdText, Mentions, Name};
 use crate::model::summary::{MAX_QUEUES, UNKNOWN, schedd_name};
+use crate::query::waiting::READ_NAMES;
 
 /// Of one queue. The jobs of further kinds are only counted.
 pub const MAX_KINDS: usize = 10_000;
@@ -68,6 +71,14 @@ impl Queue {
             }
             None => self.omitted_jobs = self.omitted_jobs.saturating_add(kind.jobs),
         }
+    }
+
+    pub fn line_of_read_names(&self) -> Bytes {
+        format!("{READ_NAMES} = \"{}\"", telling_names(&*self.wanted).iter().join(" ")).into()
+    }
+
+    pub fn lacks_jobs_of(&self, other: &Self) -> bool {
+        other.sightings.keys().any(|id| !self.sightings.contains_key(id))
     }
 
     pub fn jobs(&self) -> u64 {

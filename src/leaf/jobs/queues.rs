@@ -77,12 +77,11 @@ impl JobQueues {
     /// Replaces all that one poller has brought.
     pub fn put_listing(&self, poller: u16, queues: BTreeMap<String, Queue>) {
         let (source, mut readings) = (Source::Listing(poller), self.readings.lock());
-        let had_any = readings.extract_if(.., |(_, own), _| *own == source).count() > 0;
-        if had_any || !queues.is_empty() {
-            let reading = |queue: Queue| Reading { queue: Some(queue.into()), fault: None };
-            readings.extend(queues.into_iter().map(|(schedd, queue)| ((schedd, source), reading(queue))));
-            self.changed.notify_one();
-        }
+        readings.retain(|(_, own), _| *own != source);
+        let reading = |queue: Queue| Reading { queue: Some(queue.into()), fault: None };
+        readings.extend(queues.into_iter().map(|(schedd, queue)| ((schedd, source), reading(queue))));
+        // Without any queue, it has still brought the slots that others are judged by.
+        self.changed.notify_one();
     }
 
     pub fn fail_listing(&self, poller: u16, fault: &str) {
@@ -102,12 +101,21 @@ impl JobQueues {
         for ((schedd, source), reading) in &*self.readings.lock() {
             if best.get(schedd).is_none_or(|(_, known)| known.fault.is_some() && reading.fault.is_none()) {
                 best.insert(schedd.clone(), (*source, reading.clone()));
+            } else if let Some((Source::Listing(_), known)) = best.get_mut(schedd)
+                && known
+                    .queue
+                    .as_ref()
+                    .zip(reading.queue.as_ref())
+                    .is_some_and(|(first, other)| first.lacks_jobs_of(other))
+            {
+                known.fault.get_or_insert("two sources list different jobs of it; join them in one".into());
             }
         }
         best
     }
 
     pub fn hear(&self, verdicts: &Verdicts, now: Instant) {
+        self.want(&verdicts.unread);
         let mut all = self.verdicts.lock();
         let before = all.remove(&verdicts.pool);
         if !verdicts.schedds.is_empty() && all.len() < MAX_JUDGING_POOLS {

@@ -9,7 +9,7 @@ use crate::classad::Name;
 use crate::model::cause::Cause;
 use crate::model::foreign::BATCH_SYSTEM;
 use crate::model::summary::{Gap, facet, label_value};
-use crate::query::waiting::{JobName, QueueNews, QueueState, WaitingJobs};
+use crate::query::waiting::{QueueNews, QueueState, WaitingInquiry, WaitingJobs};
 
 #[derive(Default)]
 pub struct ForeignJobs {
@@ -27,7 +27,7 @@ fn ids_of(holder: &Record) -> String {
 
 /// `1234` also names the first task of an array, and a job whose id ends in its server's name.
 fn is_called(id: &str, name: &str) -> bool {
-    id.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with(['_', '.', '[']))
+    id.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with(['_', '.', '[', '+']))
 }
 
 /// None unless its jobs wait, and the listing says why. `wall` is in seconds since 1970.
@@ -53,14 +53,19 @@ fn row_of(record: &Record, wall: i64) -> Option<WaitingJobs> {
     })
 }
 
+/// Shares are of accounts, so a group may be named by that too.
+fn is_meant(inquiry: &WaitingInquiry, holder: &Record, row: &WaitingJobs) -> bool {
+    let account = FactReader(&holder.ad).text(name!("Account")).map(|text| label_value(&text));
+    inquiry.is_about(row) || account.is_some_and(|group| inquiry.is_about(&WaitingJobs { group, ..row.clone() }))
+}
+
 impl Store {
-    /// All that wait, or else what is known of the one `job`.
-    pub fn foreign_jobs(&self, job: Option<&JobName>, wall: i64) -> ForeignJobs {
+    pub fn foreign_jobs(&self, inquiry: &WaitingInquiry, wall: i64) -> ForeignJobs {
         let (waiting, lacks_jobs) = self.census.tally.lock().jobs.foreign_waiting_jobs();
         let holders = self.other_ads(|ad| ad.key.kind() == AdKind::Holder);
-        let rows: Vec<_> = holders.iter().filter_map(|holder| row_of(holder, wall)).collect();
+        let rows: Vec<_> = holders.iter().filter_map(|holder| Some((holder, row_of(holder, wall)?))).collect();
         let mut found = ForeignJobs::default();
-        let explained: u64 = rows.iter().map(|row| row.jobs).sum();
+        let explained: u64 = rows.iter().map(|(_, row)| row.jobs).sum();
         // A list of jobs and a count of them may be of different moments.
         if lacks_jobs.contains(Gap::JobsIdle) {
             found
@@ -73,7 +78,10 @@ impl Store {
             );
             found.news.push(news(QueueState::Unread, text));
         }
-        let Some(job) = job else { return ForeignJobs { rows, ..found } };
+        let Some(job) = &inquiry.job else {
+            let rows = rows.into_iter().filter(|(holder, row)| is_meant(inquiry, holder, row));
+            return ForeignJobs { rows: rows.map(|(_, row)| row).collect(), ..found };
+        };
         if job.schedd.is_some() {
             return ForeignJobs::default();
         }
@@ -90,6 +98,16 @@ impl Store {
                 found
                     .news
                     .push(news(QueueState::Unread, "some users have too many jobs to look one up; give --user".into()));
+            }
+            None if let Some((array, _)) = job.id.split_once('_')
+                && holders
+                    .iter()
+                    .any(|holder| ids_of(holder).split(' ').any(|id| id.starts_with(&format!("{array}_[")))) =>
+            {
+                found.news.push(news(
+                    QueueState::Unread,
+                    format!("the tasks of {array} are not listed one by one; ask for {array}"),
+                ));
             }
             None if holders.is_empty() || !found.news.is_empty() => {}
             None => {

@@ -1,5 +1,6 @@
 //! What one pool would do with one kind of job.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use crate::query::matching::Fit;
@@ -7,6 +8,9 @@ use crate::query::matching::Fit;
 /// A pool stops counting the copies that would start when it has found so many.
 pub const ENOUGH_COPIES: u64 = 100;
 const KEPT_OBSTACLES: usize = 3;
+pub const MAX_UNREAD_NAMES: usize = 64;
+/// In the text of a job, the attributes that were looked for in it. One that is missing and not among them is unknown.
+pub const READ_NAMES: &str = "SupercollectorRead";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Prospect {
@@ -20,6 +24,8 @@ pub struct Prospect {
     pub held_limits: Option<String>,
     /// Why the pool cannot tell.
     pub doubt: Option<String>,
+    /// The attributes that its policies look for, and that were not read from the job.
+    pub unread: BTreeSet<String>,
     pub since_negotiation: Option<Duration>,
 }
 
@@ -41,6 +47,7 @@ impl Prospect {
         self.reached_quota = self.reached_quota.take().or(other.reached_quota);
         self.held_limits = self.held_limits.take().or(other.held_limits);
         self.doubt = self.doubt.take().or(other.doubt);
+        self.unread.append(&mut other.unread);
         self.since_negotiation = self.since_negotiation.or(other.since_negotiation);
     }
 }

@@ -1,10 +1,12 @@
 //! Tells a leaf what other pools would do with its waiting jobs, so that its sums by cause are right.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use super::WaitingInquiry;
+use itertools::Itertools;
+
 use super::judging::Reaches;
+use super::{MAX_UNREAD_NAMES, WaitingInquiry};
 use crate::model::cause::Cause;
 use crate::query::{Desk, PoolView, QueryError, Reach};
 
@@ -16,6 +18,8 @@ pub struct Verdicts {
     pub schedds: Vec<String>,
     /// By kind. Those that it could not judge are left out.
     pub causes: BTreeMap<u64, Cause>,
+    /// The attributes that its policies look for, and that the leaf should read too.
+    pub unread: BTreeSet<String>,
 }
 
 /// The pools that have a say in one pool's jobs, besides the leaf that reads those.
@@ -80,9 +84,16 @@ impl<'a> Review<'a> {
             let reaching = kinds.iter().filter(|kind| kind.schedd.as_ref().is_some_and(|own| schedds.contains(own)));
             let (ids, jobs): (Vec<_>, Vec<_>) =
                 reaching.filter_map(|kind| Some((kind.kind, kind.candidate.as_ref()?.job.clone()))).unzip();
-            let prospects = desk.prospects(&[(pool, jobs)], &reach).await?.into_iter().flatten();
+            let prospects = desk.prospects(&[(pool, jobs)], &reach).await?.concat();
+            let unread =
+                prospects.iter().flat_map(|own| &own.unread).unique().take(MAX_UNREAD_NAMES).cloned().collect();
             let causes = ids.into_iter().zip(prospects).filter_map(|(id, prospect)| Some((id, prospect.cause()?)));
-            all.push(Verdicts { pool: pool.status.name.clone(), schedds: schedds.clone(), causes: causes.collect() });
+            all.push(Verdicts {
+                pool: pool.status.name.clone(),
+                schedds: schedds.clone(),
+                causes: causes.collect(),
+                unread,
+            });
         }
         Ok(all)
     }

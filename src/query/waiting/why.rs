@@ -128,7 +128,11 @@ fn of_one_job(job: &JobName, rows: &[WaitingJobs], news: Vec<(String, QueueNews)
     let places: Vec<_> = places.unique().take(10).collect();
     let texts = |news: Vec<(String, QueueNews)>| news.into_iter().map(|(_, own)| own.text).unique().take(10).collect();
     match places.len() {
-        0 if gone.is_empty() => Ok(vec![format!("no queue that was read knows the job {job}")]),
+        0 if gone.is_empty() => {
+            let is_cluster = job.id.bytes().all(|byte| byte.is_ascii_digit());
+            let hint = if is_cluster { format!("; in HTCondor that means {}.0", job.id) } else { String::new() };
+            Ok(vec![format!("no queue that was read knows the job {job}{hint}")])
+        }
         0 => Ok(texts(gone)),
         1 => Ok(texts(present)),
         _ => Err(QueryError::BadQuestion(format!("several jobs are called {job}; name one of {}", places.join(", ")))),

@@ -1,5 +1,6 @@
 //! Waiting jobs, their prospects, and shares.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -7,7 +8,7 @@ use bytes::Bytes;
 use super::{cut, each, maybe, millis};
 use crate::model::cause::Cause;
 use crate::query::waiting::{
-    Candidate, JobText, Prospect, QueueNews, QueueState, Verdicts, WaitingInquiry, WaitingJobs,
+    Candidate, JobText, MAX_UNREAD_NAMES, Prospect, QueueNews, QueueState, Verdicts, WaitingInquiry, WaitingJobs,
 };
 use crate::query::{Share, check_pool_name};
 use crate::rpc::proto::{self, queue_news, waiting_jobs};
@@ -118,6 +119,10 @@ impl From<proto::QueueNews> for QueueNews {
     }
 }
 
+fn names(sent: Vec<String>) -> BTreeSet<String> {
+    sent.into_iter().filter(|name| name.len() <= 64).take(MAX_UNREAD_NAMES).collect()
+}
+
 pub fn prospect_to_wire(job: usize, own: Prospect) -> proto::Prospect {
     proto::Prospect {
         job: job as u32,
@@ -126,6 +131,7 @@ pub fn prospect_to_wire(job: usize, own: Prospect) -> proto::Prospect {
         reached_quota: own.reached_quota,
         held_limits: own.held_limits,
         doubt: own.doubt,
+        unread: own.unread.into_iter().collect(),
         since_negotiation_ms: own.since_negotiation.map(millis),
     }
 }
@@ -138,23 +144,25 @@ impl From<proto::Prospect> for Prospect {
             reached_quota: sent.reached_quota.map(cut),
             held_limits: sent.held_limits.map(cut),
             doubt: sent.doubt.map(cut),
+            unread: names(sent.unread),
             since_negotiation: sent.since_negotiation_ms.map(Duration::from_millis),
         }
     }
 }
 
 impl From<Verdicts> for proto::Verdicts {
-    fn from(Verdicts { pool, schedds, causes }: Verdicts) -> Self {
-        Self { pool, schedds, causes: causes.into_iter().map(|(kind, cause)| (kind, cause.as_str().into())).collect() }
+    fn from(Verdicts { pool, schedds, causes, unread }: Verdicts) -> Self {
+        let causes = causes.into_iter().map(|(kind, cause)| (kind, cause.as_str().into())).collect();
+        Self { pool, schedds, causes, unread: unread.into_iter().collect() }
     }
 }
 
 impl TryFrom<proto::Verdicts> for Verdicts {
     type Error = String;
 
-    fn try_from(proto::Verdicts { pool, schedds, causes }: proto::Verdicts) -> Result<Self, String> {
+    fn try_from(proto::Verdicts { pool, schedds, causes, unread }: proto::Verdicts) -> Result<Self, String> {
         let causes = causes.into_iter().filter_map(|(kind, cause)| Some((kind, Cause::named(&cause)?)));
-        Ok(Self { pool: check_pool_name(&pool)?, schedds, causes: causes.collect() })
+        Ok(Self { pool: check_pool_name(&pool)?, schedds, causes: causes.collect(), unread: names(unread) })
     }
 }
 

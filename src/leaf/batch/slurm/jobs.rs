@@ -132,7 +132,7 @@ impl Job<'_> {
             let cause = if status == JobStatus::Held {
                 Some(Cause::Held)
             } else {
-                self.is_held.map(|_| reasons::cause_of(reason))
+                self.is_held.map(|_| reasons::cause_of(self.reason))
             };
             job.wait =
                 Some(Wait { cause, reason, request: Request { memory_mib, gpus }, deferred: 0, since: self.submitted });

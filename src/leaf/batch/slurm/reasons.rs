@@ -28,15 +28,17 @@ pub fn short(text: &str) -> &str {
     }
 }
 
-/// Of a job that is not held, from its `short` reason.
-pub fn cause_of(reason: &str) -> Cause {
+/// Of a job that is not held.
+pub fn cause_of(text: &str) -> Cause {
+    let reason = short(text);
     let is_among = |words: &str| words.split(' ').any(|word| word.eq_ignore_ascii_case(reason));
     let is_limit = ["Assoc", "QOS", "Max", "AccountingPolicy"].iter().any(|start| reason.starts_with(start));
     // No end of another job lifts a limit on one job's own size.
     let is_of_size =
         is_limit && (reason.contains("PerJob") || reason.contains("PerNode") || reason.starts_with("QOSMin"));
     match () {
-        _ if is_among(NOT_DUE) => Cause::NotDue,
+        _ if text.contains("May be reserved for other job") => Cause::MachinesBusy,
+        _ if is_among(NOT_DUE) || text.contains("Reserved for maintenance") => Cause::NotDue,
         _ if is_among(NO_MACHINE_FITS) || is_of_size => Cause::NoMachineFits,
         _ if is_among(MACHINES_BUSY) => Cause::MachinesBusy,
         _ if is_among(CONCURRENCY_LIMIT) => Cause::ConcurrencyLimit,

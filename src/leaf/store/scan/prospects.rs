@@ -9,7 +9,7 @@ use super::fit::{for_matching, why_unsure};
 use super::interest::Interest;
 use super::troubles;
 use crate::base::units::things;
-use crate::classad::{Attributes, Limit, Mentions};
+use crate::classad::{Attributes, Limit, Mentions, Name};
 use crate::leaf::store::Store;
 use crate::leaf::store::accounts::Accounts;
 use crate::leaf::store::census::Slots;
@@ -17,7 +17,7 @@ use crate::leaf::store::counting::{FactReader, name};
 use crate::leaf::store::view::Wanted;
 use crate::model::summary::label_value;
 use crate::query::matching::{Fit, Job, Matcher};
-use crate::query::waiting::{ENOUGH_COPIES, JobText, Prospect};
+use crate::query::waiting::{ENOUGH_COPIES, JobText, MAX_UNREAD_NAMES, Prospect, READ_NAMES};
 
 /// The pool as it was at one moment.
 pub struct Prospector {
@@ -74,6 +74,11 @@ impl Prospector {
     }
 
     fn prospect(&self, job: &Job, classes: &[Class]) -> Result<Prospect, Limit> {
+        let unread = self.unread_in(job);
+        if let Some(name) = unread.first() {
+            let doubt = format!("a policy there looks at the job's {name}, which has not been read");
+            return Ok(Prospect { unread, ..Prospect::doubtful(doubt) });
+        }
         let (members, mut matcher) = (&self.sorter.members, Matcher::new(job));
         let wants = ["Cpus", "Memory"].map(|resource| job.amount_of(resource).unwrap_or_default());
         // How much of the job a slot has room for, by these two.
@@ -127,6 +132,17 @@ impl Prospector {
         };
         prospect.add(Prospect { fit, ..found });
         Ok(prospect)
+    }
+
+    /// What a job requests is in its own requirements, and so is always read.
+    fn unread_in(&self, job: &Job) -> BTreeSet<String> {
+        let read = FactReader(job).text(&Name::new(READ_NAMES)).unwrap_or_default();
+        let is_known = |name: &&String| {
+            name.to_ascii_lowercase().trim_start_matches("_condor_").starts_with("request")
+                || read.split(|&byte| byte == b' ').any(|own| own.eq_ignore_ascii_case(name.as_bytes()))
+                || job.get(&Name::new(name)).is_some()
+        };
+        self.wanted().iter().filter(|name| !is_known(name)).take(MAX_UNREAD_NAMES).cloned().collect()
     }
 
     fn held_limits(&self, job: &Job) -> Option<String> {
