@@ -26,14 +26,16 @@ fn submit(pool: &Condor, of_each_kind: u64) {
     pool.submit(&format!("{request}\nqueue {of_each_kind} m,c from (\n{kinds})"));
 }
 
-/// It asks the schedd once, and returns when it has all the jobs.
+/// Returns when it has all the jobs, which is long before its second round.
 fn leaf_with(top: &Server, pool: &Condor, jobs: u64) -> Server {
     let collector = format!("127.0.0.1:{}", pool.port);
     let flags =
-        ["--condor-poll", &collector, "--condor-jobs", "--interval", "1h", "--condor-listen", ":0", ALLOW_THIS_HOST];
+        ["--condor-poll", &collector, "--condor-jobs", "--interval", "30s", "--condor-listen", ":0", ALLOW_THIS_HOST];
     let leaf = top.leaf("a", &flags);
     eventually(|| {
-        Some(leaf.metric("supercollector_waiting_jobs{")).filter(|own| *own != Some(jobs as f64)).map_or(Ok(()), Err)
+        Some(leaf.metric(r#"supercollector_waiting_jobs{pool="a",cause="no_machine_fits"}"#))
+            .filter(|own| *own != Some(jobs as f64))
+            .map_or(Ok(()), Err)
     });
     leaf
 }
@@ -46,9 +48,10 @@ fn timed(work: impl FnOnce()) -> Duration {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
-    let settings = "DAEMON_LIST = COLLECTOR\nMAX_JOBS_PER_SUBMISSION = 200000\nSCHEDD_INTERVAL = 3600";
+    let settings = "DAEMON_LIST = COLLECTOR\nMAX_JOBS_PER_SUBMISSION = 200000\nSCHEDD_INTERVAL = 60";
     let (mut pool, top) = (Condor::new("25", &[settings]), Server::top(&[]));
-    pool.start(&["condor_collector", "-f"]);
+    pool.start(&["condor_collector", "-f", "-p", &pool.port.to_string()]);
+    eventually(|| pool.run(&["condor_status"]).code.filter(|&code| code == 0).ok_or("no collector"));
     let daemon = Daemon::start(&mut pool.command(&["condor_schedd", "-f"]));
     let schedd = daemon.id();
     let mut leaf = None;
@@ -80,7 +83,11 @@ async fn main() {
         .for_each(|ad| writeln!(file, "{}\n", ad.join("\n")).unwrap());
     drop(file);
     top.pool_when("a", |pool| pool["total"]["slots"] == MACHINES * load::SLOTS_PER_MACHINE);
-    let why = || Some(top.json(&["why"])).filter(|answer| answer["complete"] == true).ok_or("incomplete");
+    let why = || {
+        let answer = top.json(&["why"]);
+        let is_certain = answer["rows"].as_array().unwrap().iter().all(|row| row["certain"] == true);
+        if is_certain { Ok(answer) } else { Err(answer["rows"][0].to_string()) }
+    };
     eventually(why);
     let ours = timed(|| assert_eq!(why().unwrap()["rows"].as_array().unwrap().len(), KINDS as usize));
     let five = "ProcId < 50 && ProcId % 10 == 0 && ClusterId == 1";

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use crate::support::{Scratch, Server, eventually, pick, slot};
+use crate::support::{Scratch, Server, eventually, free_port, pick, slot};
 
 fn ad(my_type: &str, rest: &str) -> String {
     format!("MyType = \"{my_type}\"\n{}\n\n", rest.replace("; ", "\n"))
@@ -107,7 +107,8 @@ fn each_job_has_its_cause_in_every_answer() {
 #[test]
 fn a_queue_that_is_not_read_is_named_and_never_empty() {
     let (top, scratch) = (Server::top(&[]), Scratch::new());
-    let schedd = ad("Scheduler", "Name = \"s.x\"; TotalIdleJobs = 5; MyAddress = \"<127.0.0.1:1>\"");
+    let schedd =
+        ad("Scheduler", &format!("Name = \"s.x\"; TotalIdleJobs = 5; MyAddress = \"<127.0.0.1:{}>\"", free_port()));
     let file = scratch.write("ads", machine("m", 2, "A = 1") + &schedd);
     let [of_one_user, of_another] = [1, 2].map(|id| scratch.write(&id.to_string(), job(id, "A = 1")));
     for (flags, words) in [
@@ -209,4 +210,19 @@ fn what_a_policy_looks_at_is_read_or_the_cause_is_not_certain() {
             .then_some(())
             .ok_or(answer.to_string())
     });
+}
+
+#[test]
+fn a_job_that_depends_on_surplus_is_told_so() {
+    let scratch = Scratch::new();
+    let leaf = Server::start(&[
+        "leaf",
+        "--pool",
+        "p",
+        "--file",
+        &scratch.write("ads", scene().replace("\"no\"", "\"byquota\"")),
+    ]);
+    let detail = |job| complete(&leaf, &["--job", job])["rows"][0]["detail"].to_string();
+    assert!(detail("5.0").contains("small uses 2 cores of its quota of 2, so it needs surplus"));
+    assert!(detail("6.0").contains("nothing that can be seen stands in its way"));
 }

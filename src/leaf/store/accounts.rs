@@ -47,6 +47,10 @@ fn text(ad: &dyn Attributes, name: &Name) -> Option<String> {
     FactReader(ad).text(name).map(|text| label_value(&text))
 }
 
+fn account_of(job: &dyn Attributes) -> Option<String> {
+    text(job, name!("AccountingGroup")).or_else(|| text(job, name!("AcctGroup")))
+}
+
 fn is_group(ad: &Record) -> bool {
     FactReader(&ad.ad).flag(name!("IsAccountingGroup"))
 }
@@ -100,19 +104,31 @@ impl Accounts {
         std::iter::successors(self.groups.get(key), |group| self.groups.get(group.parent.as_ref()?)).take(MAX_DEPTH)
     }
 
-    /// In words, if the negotiator would give the job nothing for that reason.
-    pub fn reached_quota(&self, job: &dyn Attributes) -> Option<String> {
-        let user = text(job, name!("User"));
-        let account = text(job, name!("AccountingGroup")).or_else(|| text(job, name!("AcctGroup")));
-        let lower = account.as_deref().unwrap_or_default().to_lowercase();
+    /// In words, if the job's group, or one that it lies within, has used up its quota.
+    fn exhausted_group(&self, job: &dyn Attributes, takes_surplus: bool) -> Option<String> {
+        let lower = account_of(job).unwrap_or_default().to_lowercase();
         let mut prefixes = [lower.len()].into_iter().chain(lower.rmatch_indices('.').map(|(dot, _)| dot));
-        let own = prefixes.find(|&end| self.groups.contains_key(&lower[..end])).map_or("", |end| &lower[..end]);
-        let of_group = self.lineage(own).find_map(|group| {
-            let quota =
-                group.quota.filter(|&quota| group.takes_surplus == Some(false) && group.all_used >= quota - 0.01)?;
-            let (name, used, quota) = (&group.name, hundredths(group.all_used), hundredths(quota));
-            Some(format!("{name} uses {used} cores of its quota of {quota}, and takes no surplus"))
-        });
+        let own = prefixes.find(|&end| self.groups.contains_key(&lower[..end])).map_or(NO_GROUP, |end| &lower[..end]);
+        self.lineage(own).filter(|group| group.takes_surplus == Some(takes_surplus)).find_map(|group| {
+            let quota = group.quota.filter(|&quota| group.all_used >= quota - 0.01)?;
+            Some(format!(
+                "{} uses {} cores of its quota of {}",
+                group.name,
+                hundredths(group.all_used),
+                hundredths(quota)
+            ))
+        })
+    }
+
+    /// In words, if the job can have only what other groups leave.
+    pub fn need_of_surplus(&self, job: &dyn Attributes) -> Option<String> {
+        self.exhausted_group(job, true).filter(|_| self.groups.len() > 1)
+    }
+
+    /// In words, if the negotiator would give the job nothing for that reason. A group below its quota may overshoot it.
+    pub fn reached_quota(&self, job: &dyn Attributes) -> Option<String> {
+        let (user, account) = (text(job, name!("User")), account_of(job));
+        let of_group = self.exhausted_group(job, false).map(|words| words + ", and takes no surplus");
         of_group.or_else(|| {
             let user = user?;
             let submitter =

@@ -19,8 +19,9 @@ pub struct Prospect {
     pub fit: Fit,
     /// More copies than `fit.now` may start.
     pub is_lower_bound: bool,
-    /// These three are in words.
+    /// These four are in words.
     pub reached_quota: Option<String>,
+    pub need_of_surplus: Option<String>,
     pub held_limits: Option<String>,
     /// Why the pool cannot tell.
     pub doubt: Option<String>,
@@ -45,6 +46,7 @@ impl Prospect {
         self.fit.keep_obstacles(if self.fit.when_empty > 0 { 0 } else { KEPT_OBSTACLES });
         self.is_lower_bound |= other.is_lower_bound;
         self.reached_quota = self.reached_quota.take().or(other.reached_quota);
+        self.need_of_surplus = self.need_of_surplus.take().or(other.need_of_surplus);
         self.held_limits = self.held_limits.take().or(other.held_limits);
         self.doubt = self.doubt.take().or(other.doubt);
         self.unread.append(&mut other.unread);

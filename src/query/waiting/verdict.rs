@@ -93,7 +93,10 @@ fn of_room(candidate: &Candidate, pool: &str, prospect: &Prospect, cause: Cause)
                 format!("the last negotiation that is known of ended {} ago", age(since))
             });
             let hint = candidate.last_refusal.as_ref().map(|reason| format!("; an earlier one said: {reason}"));
-            format!("{room}, and {}; {negotiation}{}", cause.meaning(), hint.unwrap_or_default())
+            let obstacle = prospect.need_of_surplus.as_ref().map_or(format!("and {}", cause.meaning()), |group| {
+                format!("but {group}, so it needs surplus, which the negotiator may be keeping for other groups")
+            });
+            format!("{room}, {obstacle}; {negotiation}{}", hint.unwrap_or_default())
         }
     };
     (cause, detail)

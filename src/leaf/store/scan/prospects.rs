@@ -126,6 +126,7 @@ impl Prospector {
         let fit = Fit { now, ..empty }.in_sets_of(job.nodes());
         let mut prospect = Prospect {
             reached_quota: self.accounts.reached_quota(job),
+            need_of_surplus: self.accounts.need_of_surplus(job),
             held_limits: self.held_limits(job),
             since_negotiation: self.since_negotiation,
             ..Prospect::default()
