@@ -3,9 +3,10 @@
 use std::f64::consts::TAU;
 
 use crate::model::calendar::{DAY, MINUTE};
+use crate::model::cause::Cause;
 use crate::model::journal::{Book, Level, Levels, Quality, levels_of};
 use crate::model::summary::table::{summed, trim};
-use crate::model::summary::{Figure, Homes, Jobs, Resource, Resources, Shard, SlotState, Summary, stable_hash};
+use crate::model::summary::{Figure, Homes, Jobs, Resource, Resources, Shard, SlotState, Summary, facet, stable_hash};
 use crate::query::FigureValues;
 use crate::top::books::{Books, Stretch};
 use crate::top::history::{History, HistoryError};
@@ -71,6 +72,8 @@ fn resized(levels: &Levels, whole: FigureValues, time: i64) -> Levels {
         }));
     }
     let of_demand = levels.iter().filter(|((book, _), _)| [Book::Waiting, Book::Quotas].contains(book));
+    // Held jobs are in no figure of a report, and would make the demo slower to start.
+    let of_demand = of_demand.filter(|((_, tags), _)| tags.get(facet::CAUSE) != Some(Cause::Held.as_str()));
     resized.extend(of_demand.map(|(subject, level)| (subject.clone(), *level)));
     summed(resized)
 }

@@ -96,7 +96,7 @@ fn old_samples_are_thinned_and_a_wrong_clock_does_not_wipe_them() {
 fn every_figure_comes_back_and_unknown_jobs_stay_unknown() {
     let value = |(column, number)| match column {
         &Column::Taken | &Column::TakenWithJobs => 1,
-        &Column::Incomplete | &Column::TakenWithout(_) => 0,
+        &Column::Incomplete | &Column::TakenWithout(_) | &Column::TakenWithoutPendingCpus => 0,
         _ => number,
     };
     let sums = SampleSums(COLUMNS.iter().zip(100..).map(value).collect());
