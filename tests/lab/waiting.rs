@@ -65,8 +65,13 @@ impl Scene {
         if submit.ends_with("queue 2") {
             await_statuses(&self.pool, "21");
         }
-        let row = await_cause(&self.top, cause, 1, words);
-        let job = row["example"].as_str().unwrap();
+        let ids = self.pool.run(&["condor_q", "-allusers", "-af:j", "JobStatus"]).success();
+        let job = ids.lines().last().and_then(|line| line.split(' ').next()).unwrap();
+        // The leaf may not have read the queue since the last scene.
+        let row = eventually(|| {
+            let row = await_cause(&self.top, cause, 1, words);
+            if row["example"] == job { Ok(row) } else { Err(row) }
+        });
         assert_eq!(self.top.json(&["why", "--job", job])["rows"][0]["cause"], cause);
         eventually(|| {
             let rows = self.top.rows(&["totals", "--by", "cause"], &["cpus_pending"]);

@@ -24,7 +24,8 @@ use supercollector::classad::{Name, split_line};
 use tempfile::{NamedTempFile, TempDir};
 
 /// Only a failing test waits this long.
-const PATIENCE: Duration = Duration::from_secs(120);
+/// An unoptimised demo on a busy host takes minutes to start.
+const PATIENCE: Duration = Duration::from_secs(240);
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_supercollector");
 

@@ -131,6 +131,9 @@ fn a_leaf_has_the_views_that_need_no_history() {
         (Server::start(&["leaf", "--pool", "a", "--file", &crate::support::capture("pslots-25")]), Browser::start());
     leaf.live_with_cpus("a", 60);
     browser.visit(&leaf, "");
-    assert_eq!(browser.texts("header nav a"), ["Overview", "Slots", "Users", "Flocking", "Troubles", "Fit a job"]);
+    assert_eq!(
+        browser.texts("header nav a"),
+        ["Overview", "Slots", "Users", "Waiting", "Shares", "Flocking", "Troubles", "Fit a job"]
+    );
     assert_eq!(browser.texts("#history").len(), 0);
 }
