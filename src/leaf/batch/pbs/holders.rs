@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::Entry;
-use super::nodes::mib;
+use super::nodes::{mib, number};
 use crate::leaf::batch::harvest::Room;
 use crate::leaf::batch::holders::{Holders, ListedJob, Request, Wait, Whereabouts};
 use crate::model::cause::Cause;
@@ -30,10 +30,6 @@ const COMMENTS: [(&str, Cause); 15] = [
 
 fn amount(entry: &Entry, resource: &str, parse: fn(&str) -> Option<u64>) -> Option<u64> {
     entry.get(&format!("resource_list.{resource}")).and_then(parse)
-}
-
-fn number(text: &str) -> Option<u64> {
-    text.parse().ok()
 }
 
 /// Torque does not add them up.

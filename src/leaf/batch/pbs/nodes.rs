@@ -82,7 +82,7 @@ fn states(entry: &Entry) -> Result<String, String> {
     Ok(entry.need("state")?.split(',').map(str::trim).collect::<Vec<_>>().join(","))
 }
 
-fn number(text: &str) -> Option<u64> {
+pub(super) fn number(text: &str) -> Option<u64> {
     text.parse().ok()
 }
 
