@@ -26,6 +26,16 @@ fn submit(pool: &Condor, of_each_kind: u64) {
     pool.submit(&format!("{request}\nqueue {of_each_kind} m,c from (\n{kinds})"));
 }
 
+/// The negotiator is stopped afterwards, or its work would count as the leaf's.
+fn negotiate(pool: &Condor) {
+    let _negotiator = Daemon::start(&mut pool.command(&["condor_negotiator", "-f"]));
+    eventually(|| {
+        let unsorted =
+            ["condor_q", "-allusers", "-limit", "1", "-constraint", "AutoClusterId =?= undefined", "-af", "ProcId"];
+        Some(pool.run(&unsorted).success()).filter(|jobs| !jobs.is_empty()).map_or(Ok(()), Err)
+    });
+}
+
 /// Returns when it has all the jobs, which is long before its second round.
 fn leaf_with(top: &Server, pool: &Condor, jobs: u64) -> Server {
     let collector = format!("127.0.0.1:{}", pool.port);
@@ -48,12 +58,13 @@ fn timed(work: impl FnOnce()) -> Duration {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
-    let settings = "DAEMON_LIST = COLLECTOR\nMAX_JOBS_PER_SUBMISSION = 200000\nSCHEDD_INTERVAL = 60";
+    let settings = "MAX_JOBS_PER_SUBMISSION = 200000\nSCHEDD_INTERVAL = 60\nMEMORY = 500";
     let (mut pool, top) = (Condor::new("25", &[settings]), Server::top(&[]));
     pool.start(&["condor_collector", "-f", "-p", &pool.port.to_string()]);
     eventually(|| pool.run(&["condor_status"]).code.filter(|&code| code == 0).ok_or("no collector"));
     let daemon = Daemon::start(&mut pool.command(&["condor_schedd", "-f"]));
     let schedd = daemon.id();
+    pool.start(&["condor_startd", "-f"]);
     let mut leaf = None;
     for (more, jobs) in [(10, 10 * KINDS), (90, 100 * KINDS)] {
         drop(leaf.take());
@@ -68,11 +79,12 @@ async fn main() {
         };
         let quietly = || pool.command(&["condor_q", "-allusers", "-long"]).stdout(Stdio::null()).status().unwrap();
         let of_tool = cost(&mut || assert!(quietly().success()));
+        let before_negotiation = cost(&mut || drop(leaf_with(&top, &pool, jobs)));
+        negotiate(&pool);
         let of_leaf = cost(&mut || leaf = Some(leaf_with(&top, &pool, jobs)));
         let memory = heap_bytes(leaf.as_ref().unwrap().process.id()) / 1e6;
-        println!(
-            "{jobs} jobs: the leaf's start costs the schedd {of_leaf:?}, and condor_q -long {of_tool:?}; the leaf takes {memory:.1} MB"
-        );
+        println!("{jobs} jobs: condor_q -long costs the schedd {of_tool:?}, and the leaf's first round {of_leaf:?}");
+        println!("  before a negotiation, {before_negotiation:?}; the leaf takes {memory:.1} MB");
     }
 
     let mut leaf = leaf.unwrap();
@@ -82,7 +94,7 @@ async fn main() {
         .flat_map(|number| load::machine(number, 0))
         .for_each(|ad| writeln!(file, "{}\n", ad.join("\n")).unwrap());
     drop(file);
-    top.pool_when("a", |pool| pool["total"]["slots"] == MACHINES * load::SLOTS_PER_MACHINE);
+    top.pool_when("a", |pool| pool["total"]["slots"] == 1 + MACHINES * load::SLOTS_PER_MACHINE);
     let why = || {
         let answer = top.json(&["why"]);
         let is_certain = answer["rows"].as_array().unwrap().iter().all(|row| row["certain"] == true);

@@ -29,6 +29,11 @@ impl Name {
         self.hash
     }
 
+    #[inline(never)]
+    fn is_spelt_like(&self, other: &Self) -> bool {
+        self.matches(other.as_str())
+    }
+
     pub fn matches(&self, other: impl AsRef<[u8]>) -> bool {
         let (ours, theirs) = (self.text.as_bytes(), other.as_ref());
         ours == theirs || ours.eq_ignore_ascii_case(theirs)
@@ -36,8 +41,9 @@ impl Name {
 }
 
 impl PartialEq for Name {
+    #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
-        self.hash == other.hash && self.matches(other.as_str())
+        self.hash == other.hash && (std::ptr::eq(self, other) || self.is_spelt_like(other))
     }
 }
 

@@ -24,10 +24,17 @@ const REPETITION: Duration = Duration::from_secs(10 * 60);
 /// The last review of one pool.
 struct Reviewed {
     jobs: u64,
-    room: u64,
+    room: Option<u64>,
     made: Instant,
     told: Instant,
     verdicts: Vec<Verdicts>,
+}
+
+impl Reviewed {
+    fn stands_for(&self, review: &Review) -> bool {
+        self.jobs == review.digest_of_jobs()
+            && (self.room == Some(review.digest_of_room()) || self.made.elapsed() < PAUSE_FOR_ROOM)
+    }
 }
 
 pub async fn run(children: Arc<Children>, desk: Desk) {
@@ -49,35 +56,34 @@ pub async fn run(children: Arc<Children>, desk: Desk) {
 async fn round(children: &Children, desk: &Desk, reviews: &mut HashMap<String, Reviewed>) {
     let (all, mut before) = (block_in_place(|| children.views()), std::mem::take(reviews));
     for review in block_in_place(|| Review::of_each(&all)) {
-        let home = review.home;
-        let mut last = before.remove(&home.status.name);
-        let (jobs, room) = (review.digest_of_jobs(), review.digest_of_room());
-        let stands = |own: &Reviewed| own.jobs == jobs && (own.room == room || own.made.elapsed() < PAUSE_FOR_ROOM);
-        match &mut last {
-            Some(last) if stands(last) && last.told.elapsed() >= REPETITION => {
-                tell(children, home, &last.verdicts).await;
-                last.told = Instant::now();
-            }
-            Some(last) if stands(last) => {}
-            None if !review.is_needed() => {}
-            _ => {
-                if let Ok(verdicts) = review.verdicts(desk).await {
-                    let earlier = last.iter().flat_map(|last| &last.verdicts).map(|own| own.pool.clone());
-                    let gone = earlier.filter(|pool| verdicts.iter().all(|own| own.pool != *pool));
-                    tell(
-                        children,
-                        home,
-                        &gone.map(|pool| Verdicts { pool, ..Verdicts::default() }).collect::<Vec<_>>(),
-                    )
-                    .await;
-                    // What has not arrived is worked out again when the room is next looked at.
-                    let room = if tell(children, home, &verdicts).await { room } else { !room };
-                    last = Some(Reviewed { jobs, room, made: Instant::now(), told: Instant::now(), verdicts });
-                }
-            }
-        }
-        reviews.extend(last.map(|last| (home.status.name.clone(), last)));
+        let pool = &review.home.status.name;
+        let current = match before.remove(pool) {
+            Some(last) if last.stands_for(&review) => Some(repeat(children, review.home, last).await),
+            None if !review.is_needed() => None,
+            last => renew(children, desk, &review, last.as_ref()).await.or(last),
+        };
+        reviews.extend(current.map(|own| (pool.clone(), own)));
     }
+}
+
+async fn repeat(children: &Children, home: &PoolView, last: Reviewed) -> Reviewed {
+    if last.told.elapsed() < REPETITION {
+        return last;
+    }
+    tell(children, home, &last.verdicts).await;
+    Reviewed { told: Instant::now(), ..last }
+}
+
+async fn renew(children: &Children, desk: &Desk, review: &Review<'_>, last: Option<&Reviewed>) -> Option<Reviewed> {
+    let verdicts = review.verdicts(desk).await.ok()?;
+    let earlier = last.iter().flat_map(|last| &last.verdicts).map(|own| own.pool.clone());
+    let gone = earlier.filter(|pool| verdicts.iter().all(|own| own.pool != *pool));
+    let withdrawn: Vec<_> = gone.map(|pool| Verdicts { pool, ..Verdicts::default() }).collect();
+    tell(children, review.home, &withdrawn).await;
+    // What has not arrived is worked out again when the room is next looked at.
+    let has_arrived = tell(children, review.home, &verdicts).await;
+    let room = has_arrived.then(|| review.digest_of_room());
+    Some(Reviewed { jobs: review.digest_of_jobs(), room, made: Instant::now(), told: Instant::now(), verdicts })
 }
 
 /// Returns whether every leaf of the pool has heard them.

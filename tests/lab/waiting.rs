@@ -1,5 +1,6 @@
 //! Each cause of a wait in a real pool. Once the cause is removed, the real negotiator must start the job.
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::condor::Condor;
@@ -130,6 +131,32 @@ fn each_cause_is_named_in_23() {
 #[test]
 fn each_cause_is_named_in_25() {
     each_cause_is_named(&Scene::new("25", ""));
+}
+
+#[test]
+fn jobs_that_a_negotiator_has_seen_and_later_ones_count_once() {
+    for version in crate::condor::VERSIONS {
+        let scene = Scene::new(version, "");
+        let submit = || {
+            scene.pool.submit("request_memory = 9000 + $(Process) % 2\nqueue 5");
+            scene.pool.submit("request_memory = 9000\naccounting_group = b\nqueue\nhold = true\nqueue");
+        };
+        let await_counts = |wanted: Value| {
+            eventually(|| {
+                let answer = scene.top.json(&["why"]);
+                let rows = answer["rows"].as_array().unwrap().iter().map(|row| pick(row, &["example", "jobs"]));
+                let found = json!(rows.sorted_by_key(Value::to_string).collect::<Vec<_>>());
+                (found == wanted).then_some(()).ok_or(found.to_string())
+            })
+        };
+        submit();
+        let sorted = ["condor_q", "-allusers", "-constraint", "AutoClusterId >= 0", "-af", "ProcId"];
+        eventually(|| Some(scene.pool.run(&sorted).stdout).filter(|own| own.lines().count() < 7).map_or(Ok(()), Err));
+        scene.run("condor_off -fast -negotiator");
+        await_counts(json!([["1.0", 3], ["1.1", 2], ["2.0", 1], ["2.1", 1]]));
+        submit();
+        await_counts(json!([["1.0", 6], ["1.1", 4], ["2.0", 2], ["2.1", 2]]));
+    }
 }
 
 #[test]

@@ -18,7 +18,8 @@ const TELLING: &str = "JobStatus JobUniverse User AccountingGroup AcctGroup Requ
     RequestDisk RequestGPUs RequireGPUs ConcurrencyLimits MaxHosts Scheduler WantParallelScheduling HoldReasonCode \
     HoldReasonSubCode DeferralTime DeferralPrepTime JobCoolDownExpiration";
 /// These are taken from any one job of a kind.
-pub const OF_AN_EXAMPLE: &str = "ClusterId ProcId EnteredCurrentStatus HoldReason LastRejMatchReason AutoClusterAttrs";
+pub const OF_AN_EXAMPLE: &str =
+    "ClusterId ProcId JobStatus EnteredCurrentStatus HoldReason LastRejMatchReason AutoClusterAttrs";
 /// Arguments, environments and paths, even if a policy looks for them.
 const NEVER_KEPT: &str = "Args Arguments Env Environment Cmd Iwd In Out Err UserLog DAGManNodesLog JobSubmitFile \
     TransferInput TransferOutput TransferOutputRemaps OutputDestination X509UserProxy ScitokensFile HoldReason";
@@ -122,7 +123,7 @@ fn due(ad: &AdText) -> Option<i64> {
 }
 
 impl Kind {
-    /// Of an idle or held job, or of a group of them with its `JobCount`. `names` are from [`telling_names`].
+    /// Of one idle or held job. `names` are from [`telling_names`].
     pub fn of(ad: &AdText, schedd: &str, names: &[Name], mentions: &mut Mentions) -> Self {
         let user = text(ad, "User").or_else(|| text(ad, "Owner")).unwrap_or(UNKNOWN.into());
         let domain = user.find('@').map_or("", |sign| &user[sign..]);
@@ -155,12 +156,11 @@ impl Kind {
         let heading = [schedd, &user, &submitter, &universe_text].map(str::as_bytes);
         let id = stable_hash_of_words(&heading.into_iter().chain(lines.iter().map(Vec::as_slice)).collect::<Vec<_>>());
 
-        let jobs = number(ad, "JobCount").map_or(1, |count| count.max(0) as u64);
         let nodes =
             number(ad, "MaxHosts").filter(|_| universe == PARALLEL_UNIVERSE).map_or(1, |nodes| nodes.max(1) as u64);
         let amount = |name, usual| {
             let each = if ad.get(name).is_some() { u64::try_from(number(ad, name)?).ok() } else { usual };
-            Some(each?.min(1 << 30).saturating_mul(nodes).saturating_mul(jobs))
+            Some(each?.min(1 << 30).saturating_mul(nodes))
         };
         let mut kind = Self {
             id,
@@ -168,7 +168,7 @@ impl Kind {
             submitter: label_value(submitter.as_bytes()),
             state,
             example: id_of(ad),
-            jobs,
+            jobs: 1,
             amounts: [amount("RequestCpus", Some(1)), amount("RequestMemory", None), amount("RequestGPUs", Some(0))],
             since: None,
             last_refusal: None,
@@ -177,9 +177,17 @@ impl Kind {
         kind
     }
 
-    /// `ad` is that of one of its jobs.
+    /// For so many jobs like this one.
+    pub fn times(self, jobs: i64) -> Self {
+        let jobs = jobs.max(0) as u64;
+        Self { jobs, amounts: self.amounts.map(|each| Some(each?.saturating_mul(jobs))), ..self }
+    }
+
+    /// `ad` is that of one of its jobs, which may have started since.
     pub fn learn_from(&mut self, ad: &AdText) {
-        self.since = self.since.into_iter().chain(number(ad, "EnteredCurrentStatus")).min();
+        if matches!(number(ad, "JobStatus"), Some(IDLE | HELD)) {
+            self.since = self.since.into_iter().chain(number(ad, "EnteredCurrentStatus")).min();
+        }
         self.last_refusal = self.last_refusal.take().or_else(|| Some(without_paths(&text(ad, "LastRejMatchReason")?)));
         if let State::Held(reason @ None) = &mut self.state {
             *reason = text(ad, "HoldReason").map(|text| without_paths(&text));

@@ -1,5 +1,6 @@
 //! The waiting jobs of a pool's own HTCondor schedds, by kind. They stay at the leaf.
 
+mod autoclusters;
 mod explaining;
 mod hold_reason;
 mod kind;

@@ -73,6 +73,11 @@ impl Queue {
         }
     }
 
+    pub fn join(&mut self, other: Self) {
+        self.omitted_jobs = self.omitted_jobs.saturating_add(other.omitted_jobs);
+        other.kinds.into_values().for_each(|kind| self.add(kind));
+    }
+
     pub fn line_of_read_names(&self) -> Bytes {
         format!("{READ_NAMES} = \"{}\"", telling_names(&*self.wanted).iter().join(" ")).into()
     }

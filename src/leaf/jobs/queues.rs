@@ -9,9 +9,8 @@ use tokio::sync::{Notify, watch};
 
 use super::kind::Wanted;
 use super::queue::Queue;
-use crate::query::waiting::Verdicts;
+use crate::query::waiting::{MAX_WANTED_NAMES, Verdicts};
 
-const MAX_WANTED_NAMES: usize = 256;
 const MAX_JUDGING_POOLS: usize = 1024;
 /// A supercollector repeats those that still hold.
 const LIFE_OF_VERDICTS: Duration = Duration::from_secs(30 * 60);
@@ -35,11 +34,24 @@ pub struct Reading {
 pub struct JobQueues {
     /// By schedd.
     readings: Mutex<BTreeMap<(String, Source), Reading>>,
+    /// The listings that lack jobs which another listing of the same schedd has.
+    disputed: Mutex<Vec<(String, Source)>>,
     /// By the pool that has judged.
     verdicts: Mutex<BTreeMap<String, (Instant, Arc<Verdicts>)>>,
     /// It only grows. Queues are read again when it does.
     pub wanted: watch::Sender<Wanted>,
     pub changed: Notify,
+}
+
+fn disputed_in(readings: &BTreeMap<(String, Source), Reading>) -> Vec<(String, Source)> {
+    let listings = readings.iter().filter(|((_, source), _)| *source != Source::Schedd);
+    let listings: Vec<_> = listings.filter_map(|(key, reading)| Some((key, reading.queue.as_ref()?))).collect();
+    let mut disputed = Vec::new();
+    for of_schedd in listings.chunk_by(|(a, _), (b, _)| a.0 == b.0).filter(|all| all.len() > 1) {
+        let is_short = |queue: &Queue| of_schedd.iter().any(|(_, other)| queue.lacks_jobs_of(other));
+        disputed.extend(of_schedd.iter().filter(|(_, queue)| is_short(queue)).map(|&(key, _)| key.clone()));
+    }
+    disputed
 }
 
 impl JobQueues {
@@ -80,6 +92,7 @@ impl JobQueues {
         readings.retain(|(_, own), _| *own != source);
         let reading = |queue: Queue| Reading { queue: Some(queue.into()), fault: None };
         readings.extend(queues.into_iter().map(|(schedd, queue)| ((schedd, source), reading(queue))));
+        *self.disputed.lock() = disputed_in(&readings);
         // Without any queue, it has still brought the slots that others are judged by.
         self.changed.notify_one();
     }
@@ -101,14 +114,11 @@ impl JobQueues {
         for ((schedd, source), reading) in &*self.readings.lock() {
             if best.get(schedd).is_none_or(|(_, known)| known.fault.is_some() && reading.fault.is_none()) {
                 best.insert(schedd.clone(), (*source, reading.clone()));
-            } else if let Some((Source::Listing(_), known)) = best.get_mut(schedd)
-                && known
-                    .queue
-                    .as_ref()
-                    .zip(reading.queue.as_ref())
-                    .is_some_and(|(first, other)| first.lacks_jobs_of(other))
-            {
-                known.fault.get_or_insert("two sources list different jobs of it; join them in one".into());
+            }
+        }
+        for (schedd, source) in &*self.disputed.lock() {
+            if let Some((_, reading)) = best.get_mut(schedd).filter(|(own, _)| own == source) {
+                reading.fault.get_or_insert("two sources list different jobs of it; join them in one".into());
             }
         }
         best

@@ -1,6 +1,6 @@
 //! Asks one schedd about its jobs.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::time::Instant;
 
 use itertools::Itertools;
@@ -11,8 +11,11 @@ use crate::cedar::Fault;
 use crate::cedar::client::{self, DaemonAddress, Query};
 use crate::cedar::codec::Fields;
 use crate::cedar::login::Login;
-use crate::classad::{AdText, Mentions};
+use crate::classad::{AdText, Mentions, Name};
+use crate::query::waiting::MAX_WANTED_NAMES;
 
+/// Idle or held.
+pub const IS_WAITING: &str = "(JobStatus == 1 || JobStatus == 5)";
 /// How far back a job that has left the queue is looked for.
 const SCANNED_JOBS: &str = "20000";
 
@@ -22,8 +25,42 @@ pub struct Schedd<'a> {
     pub login: &'a Login,
 }
 
+/// What is known so far of a queue that is being read.
+pub struct Round {
+    pub queue: Queue,
+    pub names: Vec<Name>,
+    pub mentions: Mentions,
+    significant: BTreeSet<String>,
+}
+
+impl Round {
+    fn new(queue: Queue) -> Self {
+        Self {
+            names: telling_names(&*queue.wanted),
+            queue,
+            mentions: Mentions::default(),
+            significant: BTreeSet::new(),
+        }
+    }
+
+    /// The same round, without any jobs.
+    pub fn anew(&self) -> Self {
+        Self::new(Queue::new(self.queue.wanted.clone(), self.queue.read, self.queue.clock))
+    }
+
+    pub fn note_significant(&mut self, job: &AdText) {
+        let room = MAX_WANTED_NAMES.saturating_sub(self.significant.len());
+        self.significant.extend(significant_in(job).into_iter().take(room));
+    }
+}
+
+/// For one ad of each group of jobs that agree in `names`, with their count and the id of the first.
+pub fn groups_of(constraint: &str, names: &str) -> Query {
+    Query::of_jobs(constraint, names).with("ProjectionIsGroupBy", "true").with("MaxReturnedJobIds", "1")
+}
+
 /// True of just these jobs, which are in order. The schedd judges it for every job, so it halves them at each step.
-fn one_of(ids: &[[u32; 2]]) -> String {
+pub fn one_of(ids: &[[u32; 2]]) -> String {
     let (before, after) = ids.split_at(ids.len() / 2);
     match (before.last(), after.first()) {
         (_, None) => "false".into(),
@@ -41,7 +78,7 @@ fn one_of(ids: &[[u32; 2]]) -> String {
 
 impl Schedd<'_> {
     /// An ad that cannot be read would leave jobs out unseen, so it fails the query.
-    async fn ask(&self, query: &Query, mut take: impl FnMut(&AdText) + Send) -> Result<Fields, Fault> {
+    pub(super) async fn ask(&self, query: &Query, mut take: impl FnMut(&AdText) + Send) -> Result<Fields, Fault> {
         let mut has_flaw = false;
         let reply = client::ask(&self.address, self.login, query).await?;
         let last = reply.of_schedd(|ad| ad.map_or_else(|_| has_flaw = true, &mut take)).await?;
@@ -49,28 +86,39 @@ impl Schedd<'_> {
     }
 
     /// Its idle and held jobs, which it groups itself. Also returns the attributes that negotiators have asked it about.
-    pub async fn queue(&self, wanted: Wanted, now: Instant, wall: i64) -> Result<(Queue, Vec<String>), Fault> {
-        let (names, mut mentions) = (telling_names(&*wanted), Mentions::default());
-        let query = Query::of_jobs(&format!("JobStatus == {IDLE} || JobStatus == {HELD}"), &names.iter().join(","));
-        let query = query.with("ProjectionIsGroupBy", "true").with("MaxReturnedJobIds", "1");
-        let mut queue = Queue::new(wanted, now, wall);
-        let last = self.ask(&query, |ad| queue.add(Kind::of(ad, self.name, &names, &mut mentions))).await?;
-        queue.clock = last.int("ServerTime").unwrap_or(wall);
+    pub async fn queue(&self, wanted: Wanted, now: Instant, wall: i64) -> Result<(Queue, BTreeSet<String>), Fault> {
+        let mut round = Round::new(Queue::new(wanted, now, wall));
+        let rest = match self.sorting().await? {
+            Some(sorting) if self.add_sorted(&sorting, &mut round).await? => sorting.later_jobs(),
+            _ => Some(IS_WAITING.to_owned()),
+        };
+        if let Some(rest) = rest {
+            self.add_unsorted(&rest, &mut round).await?;
+        }
+        Ok((round.queue, round.significant))
+    }
+
+    async fn add_unsorted(&self, constraint: &str, round: &mut Round) -> Result<(), Fault> {
+        let Round { mut queue, names, mut mentions, .. } = round.anew();
+        let add = |ad: &AdText| {
+            queue.add(Kind::of(ad, self.name, &names, &mut mentions).times(number(ad, "JobCount").unwrap_or(1)));
+        };
+        let last = self.ask(&groups_of(constraint, &names.iter().join(",")), add).await?;
+        round.queue.clock = last.int("ServerTime").unwrap_or(round.queue.clock);
 
         let examples: HashMap<_, _> = queue.kinds.values().filter_map(|kind| Some((kind.example?, kind.id))).collect();
-        let mut significant = Vec::new();
         if !examples.is_empty() {
             let query = Query::of_jobs(&one_of(&examples.keys().copied().sorted().collect::<Vec<_>>()), OF_AN_EXAMPLE);
             let learn = |ad: &AdText| {
                 if let Some(kind) = id_of(ad).and_then(|id| queue.kinds.get_mut(examples.get(&id)?)) {
                     kind.learn_from(ad);
-                    significant =
-                        std::mem::take(&mut significant).into_iter().chain(significant_in(ad)).unique().collect();
+                    round.note_significant(ad);
                 }
             };
             self.ask(&query, learn).await?;
         }
-        Ok((queue, significant))
+        round.queue.join(queue);
+        Ok(())
     }
 
     /// A queue that has just this job if it waits, and the job's status. None if the schedd does not have it.

@@ -1,5 +1,6 @@
 //! The waiting jobs of another batch system, from the ads that stand for its list of jobs. It gives its own reasons.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::counting::{FactReader, Facts, large_amount, name};
@@ -7,9 +8,9 @@ use super::{AdKind, Record, Store};
 use crate::base::units::things;
 use crate::classad::Name;
 use crate::model::cause::Cause;
-use crate::model::foreign::BATCH_SYSTEM;
+use crate::model::foreign::{BATCH_SYSTEM, is_short_of};
 use crate::model::summary::{Gap, facet, label_value};
-use crate::query::waiting::{QueueNews, QueueState, WaitingInquiry, WaitingJobs};
+use crate::query::waiting::{JobName, QueueNews, QueueState, WaitingInquiry, WaitingJobs};
 
 #[derive(Default)]
 pub struct ForeignJobs {
@@ -30,7 +31,15 @@ fn is_called(id: &str, name: &str) -> bool {
     id.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with(['_', '.', '[', '+']))
 }
 
-/// None unless its jobs wait, and the listing says why. `wall` is in seconds since 1970.
+/// None unless its jobs wait, and the listing says why.
+fn explained_jobs(record: &Record) -> Option<u64> {
+    let Facts::Holder(holder) = &*record.facts else { return None };
+    Cause::named(holder.tags.get(facet::CAUSE)?)?;
+    let deferred = large_amount(FactReader(&record.ad), name!("DeferredJobs"));
+    Some(holder.load.jobs.queued().saturating_add(deferred.unwrap_or_default()))
+}
+
+/// `wall` is in seconds since 1970.
 fn row_of(record: &Record, wall: i64) -> Option<WaitingJobs> {
     let Facts::Holder(holder) = &*record.facts else { return None };
     let (ad, tags) = (FactReader(&record.ad), &holder.tags);
@@ -42,7 +51,7 @@ fn row_of(record: &Record, wall: i64) -> Option<WaitingJobs> {
         user: tags.value(facet::USER).into(),
         group: tags.value(facet::GROUP).into(),
         example: ids_of(record).split(' ').next().filter(|id| !id.is_empty()).map(String::from),
-        jobs: holder.load.jobs.queued().saturating_add(large_amount(ad, name!("DeferredJobs")).unwrap_or_default()),
+        jobs: explained_jobs(record)?,
         cpus: large_amount(ad, name!("PendingCpus")),
         memory_mib: large_amount(ad, name!("PendingMemory")),
         gpus: large_amount(ad, name!("PendingGPUs")),
@@ -59,61 +68,62 @@ fn is_meant(inquiry: &WaitingInquiry, holder: &Record, row: &WaitingJobs) -> boo
     inquiry.is_about(row) || account.is_some_and(|group| inquiry.is_about(&WaitingJobs { group, ..row.clone() }))
 }
 
-impl Store {
-    pub fn foreign_jobs(&self, inquiry: &WaitingInquiry, wall: i64) -> ForeignJobs {
-        let (waiting, lacks_jobs) = self.census.tally.lock().jobs.foreign_waiting_jobs();
-        let holders = self.other_ads(|ad| ad.key.kind() == AdKind::Holder);
-        let rows: Vec<_> = holders.iter().filter_map(|holder| Some((holder, row_of(holder, wall)?))).collect();
-        let mut found = ForeignJobs::default();
-        let explained: u64 = rows.iter().map(|(_, row)| row.jobs).sum();
-        // A list of jobs and a count of them may be of different moments.
-        if lacks_jobs.contains(Gap::JobsIdle) {
-            found
-                .news
-                .push(news(QueueState::Unread, "the batch system does not tell the leaf of all waiting jobs".into()));
-        } else if explained < waiting - waiting / 10 {
-            let jobs = things(waiting - explained, "job");
-            let text = format!(
-                "no listing says why {jobs} wait; the leaf needs --slurm or --pbs, and the right to see all jobs"
-            );
-            found.news.push(news(QueueState::Unread, text));
-        }
-        let Some(job) = &inquiry.job else {
-            let rows = rows.into_iter().filter(|(holder, row)| is_meant(inquiry, holder, row));
-            return ForeignJobs { rows: rows.map(|(_, row)| row).collect(), ..found };
-        };
-        if job.schedd.is_some() {
-            return ForeignJobs::default();
-        }
+/// What is to be said if the listed jobs are not all that wait.
+fn shortfall(waiting: u64, explained: u64, lacks_jobs: bool) -> Option<QueueNews> {
+    let text = if lacks_jobs {
+        "the batch system does not tell the leaf of all waiting jobs".into()
+    } else if is_short_of(explained, waiting) {
+        let jobs = things(waiting - explained, "job");
+        format!("no listing says why {jobs} wait; the leaf needs --slurm or --pbs, and the right to see all jobs")
+    } else {
+        return None;
+    };
+    Some(news(QueueState::Unread, text))
+}
+
+impl ForeignJobs {
+    fn look_up(&mut self, job: &JobName, holders: &[Arc<Record>], wall: i64) {
         let id_in = |holder: &Record| ids_of(holder).split(' ').find(|id| is_called(id, &job.id)).map(String::from);
-        match holders.iter().find_map(|holder| Some((holder, id_in(holder)?))) {
-            Some((holder, id)) if let Some(row) = row_of(holder, wall) => found.rows.push(row.of_one(id, None)),
-            Some((holder, id)) => {
-                let is_running = FactReader(&holder.ad).amount(name!("RunningJobs")).is_some();
-                let text =
-                    format!("the job {id} {}", if is_running { "is running" } else { "waits, for no stated reason" });
-                found.news.push(news(QueueState::HasJob, text));
+        let has_array = |array: &str| {
+            holders.iter().any(|holder| ids_of(holder).split(' ').any(|id| id.starts_with(&format!("{array}_["))))
+        };
+        let (state, text) = match holders.iter().find_map(|holder| Some((holder, id_in(holder)?))) {
+            Some((holder, id)) if let Some(row) = row_of(holder, wall) => return self.rows.push(row.of_one(id, None)),
+            Some((holder, id)) if FactReader(&holder.ad).amount(name!("RunningJobs")).is_some() => {
+                (QueueState::HasJob, format!("the job {id} is running"))
             }
+            Some((_, id)) => (QueueState::HasJob, format!("the job {id} waits, for no stated reason")),
             None if holders.iter().any(|holder| FactReader(&holder.ad).flag(name!("HasMoreJobIds"))) => {
-                found
-                    .news
-                    .push(news(QueueState::Unread, "some users have too many jobs to look one up; give --user".into()));
+                (QueueState::Unread, "some users have too many jobs to look one up; give --user".into())
             }
-            None if let Some((array, _)) = job.id.split_once('_')
-                && holders
-                    .iter()
-                    .any(|holder| ids_of(holder).split(' ').any(|id| id.starts_with(&format!("{array}_[")))) =>
-            {
-                found.news.push(news(
-                    QueueState::Unread,
-                    format!("the tasks of {array} are not listed one by one; ask for {array}"),
-                ));
+            None if let Some((array, _)) = job.id.split_once('_').filter(|(array, _)| has_array(array)) => {
+                (QueueState::Unread, format!("the tasks of {array} are not listed one by one; ask for {array}"))
             }
-            None if holders.is_empty() || !found.news.is_empty() => {}
+            None if holders.is_empty() || !self.news.is_empty() => return,
             None => {
                 let text = format!("the job {job} neither waits nor runs: it has finished, or there never was one");
-                found.news.push(news(QueueState::HadJob, text));
+                (QueueState::HadJob, text)
             }
+        };
+        self.news.push(news(state, text));
+    }
+}
+
+impl Store {
+    pub fn foreign_jobs(&self, inquiry: &WaitingInquiry, wall: i64) -> ForeignJobs {
+        if inquiry.job.as_ref().is_some_and(|job| job.schedd.is_some()) {
+            return ForeignJobs::default();
+        }
+        let (waiting, gaps) = self.census.tally.lock().jobs.foreign_waiting_jobs();
+        let holders = self.other_ads(|ad| ad.key.kind() == AdKind::Holder);
+        let explained = holders.iter().filter_map(|holder| explained_jobs(holder)).sum();
+        let news = shortfall(waiting, explained, gaps.contains(Gap::JobsIdle));
+        let mut found = ForeignJobs { rows: Vec::new(), news: news.into_iter().collect() };
+        match &inquiry.job {
+            Some(job) => found.look_up(job, &holders, wall),
+            None => found.rows.extend(
+                holders.iter().filter_map(|holder| row_of(holder, wall).filter(|row| is_meant(inquiry, holder, row))),
+            ),
         }
         found
     }

@@ -8,6 +8,8 @@ use crate::query::matching::Fit;
 /// A pool stops counting the copies that would start when it has found so many.
 pub const ENOUGH_COPIES: u64 = 100;
 const KEPT_OBSTACLES: usize = 3;
+/// Of the attributes that policies look for in jobs.
+pub const MAX_WANTED_NAMES: usize = 256;
 pub const MAX_UNREAD_NAMES: usize = 64;
 /// In the text of a job, the attributes that were looked for in it. One that is missing and not among them is unknown.
 pub const READ_NAMES: &str = "SupercollectorRead";

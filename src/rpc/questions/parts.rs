@@ -23,6 +23,7 @@ const LENGTH: Range<usize> = 1..5;
 #[derive(Clone)]
 struct Parts {
     rows: usize,
+    measure: Arc<dyn Fn(Range<usize>) -> usize + Send + Sync>,
     encode: Arc<dyn Fn(Range<usize>) -> Vec<u8> + Send + Sync>,
 }
 
@@ -33,15 +34,15 @@ pub fn in_parts<M: Message>(
     part: impl Fn(Range<usize>) -> M + Send + Sync + 'static,
 ) -> tonic::Response<M> {
     let mut response = tonic::Response::new(without_rows);
-    response.extensions_mut().insert(Parts { rows, encode: Arc::new(move |some| part(some).encode_to_vec()) });
+    let part = Arc::new(part);
+    let same = part.clone();
+    let measure = Arc::new(move |some| same(some).encoded_len());
+    response.extensions_mut().insert(Parts { rows, measure, encode: Arc::new(move |some| part(some).encode_to_vec()) });
     response
 }
 
-impl Parts {
-    fn each(self) -> impl Iterator<Item = Vec<u8>> {
-        let starts = (0..self.rows).step_by(ROWS_IN_A_PART);
-        starts.map(move |start| (self.encode)(start..self.rows.min(start + ROWS_IN_A_PART)))
-    }
+fn ranges(rows: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..rows).step_by(ROWS_IN_A_PART).map(move |start| start..rows.min(start + ROWS_IN_A_PART))
 }
 
 pub async fn add_parts(mut response: Response) -> Response {
@@ -53,9 +54,10 @@ pub async fn add_parts(mut response: Response) -> Response {
     let Some(mut start) = first.map(Vec::from).filter(|start| start.len() >= LENGTH.end) else {
         return Status::internal("the answer could not be encoded").into_http();
     };
-    let rest: usize = block_in_place(|| parts.clone().each().map(|part| part.len()).sum());
+    let rest: usize = block_in_place(|| ranges(parts.rows).map(&*parts.measure).sum());
     let length = (start.len() - LENGTH.end + rest) as u32;
     start[LENGTH].copy_from_slice(&length.to_be_bytes());
-    let data = [start].into_iter().chain(parts.each()).map(|bytes| Ok(Frame::data(Bytes::from(bytes))));
+    let encoded = ranges(parts.rows).map(move |some| (parts.encode)(some));
+    let data = [start].into_iter().chain(encoded).map(|bytes| Ok(Frame::data(Bytes::from(bytes))));
     Response::from_parts(head, Body::new(StreamBody::new(stream::iter(data).chain(BodyStream::new(body)))))
 }

@@ -7,6 +7,7 @@ use crate::leaf::batch::draft::{Draft, Fallback};
 use crate::leaf::batch::harvest::Room;
 use crate::leaf::batch::holders::Holders;
 use crate::leaf::batch::quoted;
+use crate::model::foreign::is_short_of;
 use crate::model::oddities::Oddities;
 use crate::model::summary::{Gap, Gaps, Jobs};
 
@@ -113,11 +114,11 @@ impl JobLists {
         holders::add_to(&mut self.holders, entry, state, jobs, room)
     }
 
-    /// The counts of the queues are of another moment. Far fewer jobs mean that the server shows the leaf only some.
+    /// The server may show the leaf only some jobs.
     fn lists_all_that_wait(&self, listed: Jobs) -> bool {
         let counts = if self.queues.is_empty() { &self.servers } else { &self.queues };
         let counted: u64 = counts.values().map(|count| count.jobs.idle + count.jobs.held).sum();
-        (self.has_single_jobs || !counts.is_empty()) && 10 * (listed.idle + listed.held) >= 9 * counted
+        (self.has_single_jobs || !counts.is_empty()) && !is_short_of(listed.idle + listed.held, counted)
     }
 
     /// Each queue is a group of jobs too.

@@ -13,11 +13,11 @@ use crate::leaf::store::Record;
 use crate::leaf::store::census::Slots;
 use crate::leaf::store::counting::{FactReader, Shape, name};
 use crate::query::matching::ALWAYS_READ;
+use crate::query::waiting::MAX_WANTED_NAMES;
 
 /// No two disks are alike, so in a larger pool they are left out of the classes. More disk is taken to do no harm.
 const MOST_SLOTS_WITH_DISKS: usize = 256;
 const TOTALS: &str = "TotalSlotCpus TotalSlotMemory TotalSlotGPUs TotalSlotDisk";
-const MAX_WANTED_NAMES: usize = 256;
 
 /// A slot that is not dynamic.
 pub struct Member {
