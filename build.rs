@@ -14,6 +14,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         "metrics",
         "ingest",
         "journal",
+        "finished",
         "changes",
         "fit",
         "waiting",
@@ -48,6 +49,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         "Item.body.prospect",
         "Item.body.share",
         "JournalPage.Frame.quality",
+        "Delivery.jobs",
     ];
     let builder = tonic_prost_build::configure().bytes(".supercollector.v1").btree_map(".");
     large

@@ -80,6 +80,22 @@ pub fn age(age: Duration) -> String {
     }
 }
 
+/// With two digits or more.
+pub fn wait(seconds: f64) -> String {
+    match seconds {
+        ..120.0 => format!("{seconds:.0}s"),
+        ..600.0 => format!("{:.1}m", seconds / 60.0),
+        ..7200.0 => format!("{:.0}m", seconds / 60.0),
+        ..172_800.0 => format!("{:.1}h", seconds / 3600.0),
+        _ => format!("{:.1}d", seconds / 86_400.0),
+    }
+}
+
+pub fn money(amount: f64) -> String {
+    let cents = (100.0 * amount).round() as u64;
+    format!("{}.{:02}", count(cents / 100), cents % 100)
+}
+
 /// A whole number of minutes, exactly.
 pub fn length(seconds: i64) -> String {
     let units = [(86_400, "day"), (3600, "hour")];

@@ -13,6 +13,7 @@ use super::commands::{MAX_MESSAGE_BYTES, QUERY_ANY, QUERY_COLLECTORS, QUERY_JOB_
 use super::login::Login;
 use super::stream::{Socket, Stream};
 use crate::classad::{AdText, Flaw, Literal};
+use crate::model::summary::MAX_LABEL_BYTES;
 use crate::net::ServerAddress;
 
 const DEFAULT_PORT: u16 = 9618;
@@ -40,6 +41,12 @@ impl FromStr for DaemonAddress {
         let option = |name| parts.clone().find_map(|part| part.strip_prefix(name)).map(String::from);
         Ok(Self { server, shared_port_id: option("sock="), alias: option("alias=") })
     }
+}
+
+/// One spelling of the ways in which a collector's address can be written.
+pub fn collector_name(address: &str) -> Option<String> {
+    Some(address.parse::<DaemonAddress>().ok()?.to_string().to_ascii_lowercase())
+        .filter(|own| own.len() <= MAX_LABEL_BYTES)
 }
 
 const ADVICE: &str = "write it as HOST or HOST:PORT, with fallbacks after commas";

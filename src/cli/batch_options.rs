@@ -18,9 +18,9 @@ pub struct BatchOptions {
     #[arg(long, value_parser = BoolishValueParser::new())]
     pbs: bool,
 
-    /// Read Slurm, with scontrol, squeue and sshare
+    /// Read Slurm, with scontrol, squeue, sshare and sacct
     #[arg(long, value_parser = BoolishValueParser::new())]
-    slurm: bool,
+    pub slurm: bool,
 
     /// Read a BDII, with ldapsearch; the port is 2170 unless given
     #[arg(long, value_name = "HOST[:PORT]", value_parser = bdii)]

@@ -11,7 +11,7 @@ use tracing::level_filters::LevelFilter;
 use super::options::SUPERCOLLECTOR_GRPC;
 use super::serving::{ListenOptions, LogFormat, run_until_stopped, start_logs};
 use super::{Exit, simulate};
-use crate::cli::simulation::{PoolShape, SUBMITTERS, SimulatedPool, invent_past};
+use crate::cli::simulation::{LENGTH_OF_PAST, PoolShape, SUBMITTERS, SimulatedPool, finished_jobs, invent_past};
 use crate::federation::{DEFAULT_MAX_POOLS, Timing};
 use crate::leaf::Sharing;
 use crate::leaf::definitions::DefinitionFiles;
@@ -39,6 +39,8 @@ const SIMULATED: [(&str, usize, usize, f64); 5] = [
 const FLOCKING: [(usize, usize, usize); 3] = [(4, 0, 400), (4, 1, 250), (3, 2, 150)];
 /// The pool whose schedd runs all the jobs that it may.
 const FULL_SCHEDD: usize = 1;
+/// Times the seconds between two jobs' ends. Real pools end far more, which would make the demo slow to start.
+const SLOTS_FOR_ONE_END_A_SECOND: usize = 10_000_000;
 const ROUND: Duration = Duration::from_secs(5);
 const PATIENCE: Duration = Duration::from_secs(600);
 
@@ -86,6 +88,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         }
         if args.files.is_empty() {
             invent_history(&top, &shared)?;
+            let since = end_jobs(&shared, None)?;
+            process.spawn(keep_ending_jobs(shared, since));
         }
         introduce(&top, args.files.is_empty()).await
     })
@@ -129,6 +133,7 @@ async fn start_leaf(
             silent_after: None,
         },
         schedd_login: None,
+        asks_slurm: false,
         schedule: Schedule { interval: Duration::from_secs(60), time_limit: PATIENCE },
         batch_window: Duration::from_millis(200),
         sharing: Sharing::All,
@@ -195,6 +200,32 @@ fn invent_history(top: &Node, shared: &SharedHistory) -> anyhow::Result<()> {
     Ok(shared.with(|writer, now| {
         writer.with_history(now, |history, books, present| Ok(invent_past(history, books, &pools, present.now)?))
     })?)
+}
+
+/// Books the jobs that have ended since then, or in all the invented past. Returns the time up to which it has.
+fn end_jobs(shared: &SharedHistory, since: Option<i64>) -> anyhow::Result<i64> {
+    Ok(shared.with(|writer, now| {
+        writer.with_history(now, |history, _, present| {
+            let times = [since.unwrap_or(present.now - LENGTH_OF_PAST), present.now];
+            let mut random = fastrand::Rng::with_seed(since.unwrap_or_default() as u64);
+            for (place, (name, _, slots, _)) in SIMULATED.into_iter().enumerate() {
+                let pause = (SLOTS_FOR_ONE_END_A_SECOND / slots) as u64;
+                history.import_jobs(
+                    name,
+                    finished_jobs(&shape_of(place).domain, times, pause, &mut random),
+                    present.now,
+                )?;
+            }
+            Ok(present.now)
+        })
+    })?)
+}
+
+async fn keep_ending_jobs(shared: Arc<SharedHistory>, mut since: i64) -> anyhow::Result<()> {
+    loop {
+        tokio::time::sleep(ROUND).await;
+        since = end_jobs(&shared, Some(since))?;
+    }
 }
 
 fn has_heard_all(top: &Node, leaves: &[Desk]) -> bool {

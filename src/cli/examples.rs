@@ -37,7 +37,12 @@ history --since 2026-12-01 --until 2026-12-08 --step 1h --format csv
 history --since 2026-01 --step month --by group
 report --month 2026-11 --by pool,group --format csv
 report --since 2026-01-01 --until 2027-01-01 --step month --time-zone Australia/Sydney
+report --jobs --month last --by user
+report --month last --map departments.csv --by department --rate core=0.02 --rate gpu=1.5 --rate gpu:A100=3
+report --month last --by group --format html
 import --pool chem /var/lib/condor/ViewHist
+import --pool chem --jobs /var/lib/condor/spool/history*
+import --pool hpc --jobs sacct-2025.txt --since 2025-01 --until 2026-01
 backup history-2026-12-01.sqlite
 amend rename-pool chem chemistry
 amend erase --pool GPU --since 2026-12-01 --until 2026-12-02 --yes

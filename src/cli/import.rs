@@ -3,19 +3,25 @@ use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 
+use super::import_jobs::JobFiles;
 use super::options::ClientOptions;
 use crate::base::spelling::nearest;
 use crate::base::units::hours;
 use crate::cli::condor_view::ViewHistory;
 use crate::query::{PoolsQuestion, check_pool_name, time_text};
+use crate::rpc::client::Client;
 use crate::rpc::questions::Remote;
 
-/// Add the history of a CondorView server to a supercollector's
+/// Add finished jobs, or the history of a CondorView server, to a supercollector's
 #[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("what").required(true).args(["directory", "jobs"]))]
 pub struct Args {
-    /// Its POOL_HISTORY_DIR, or a copy of that
+    /// A CondorView server's POOL_HISTORY_DIR, or a copy of that
     #[arg(value_name = "DIR")]
-    directory: PathBuf,
+    directory: Option<PathBuf>,
+
+    #[command(flatten)]
+    finished: JobFiles,
 
     /// The pool whose history it is
     #[arg(long, value_name = "NAME", value_parser = check_pool_name)]
@@ -25,7 +31,7 @@ pub struct Args {
     #[arg(long)]
     without_leaf: bool,
 
-    /// The pool's GROUP_NAMES, by which submitters' names are cut [default: those that start with group_]
+    /// The pool's GROUP_NAMES, by which submitters' names are cut [default: as jobs say, or those that start with group_]
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     groups: Option<Vec<String>>,
 
@@ -33,11 +39,13 @@ pub struct Args {
     client: ClientOptions,
 }
 
-pub async fn run(Args { directory, pool, without_leaf, groups, client }: Args) -> anyhow::Result<()> {
-    let history =
-        ViewHistory::read(&directory, groups).with_context(|| format!("cannot import {}", directory.display()))?;
-    let (client, mut new, mut all) = (client.connect().await?, 0, 0);
-    // Under a misspelt name the hours would count twice, and for good.
+pub async fn run(Args { directory, finished, pool, without_leaf, groups, client }: Args) -> anyhow::Result<()> {
+    let read = |directory: PathBuf| {
+        ViewHistory::read(&directory, groups.clone()).with_context(|| format!("cannot import {}", directory.display()))
+    };
+    let history = directory.map(read).transpose()?;
+    let client = client.connect().await?;
+    // Under a misspelt name the hours would count twice.
     let listed: Vec<_> =
         PoolsQuestion::default().ask_server(&client).await?.into_iter().map(|own| own.status.name).collect();
     ensure!(
@@ -45,8 +53,16 @@ pub async fn run(Args { directory, pool, without_leaf, groups, client }: Args) -
         "there is no pool named {pool:?}{}. An import cannot be undone, so start the pool's leaf first, or add --without-leaf",
         nearest(&pool, &listed).map(|meant| format!(", but there is {meant:?}")).unwrap_or_default()
     );
+    match history {
+        Some(history) => import_view(&history, &pool, &client).await,
+        None => finished.import(&pool, groups, &client).await,
+    }
+}
+
+async fn import_view(history: &ViewHistory, pool: &str, client: &Client) -> anyhow::Result<()> {
+    let (mut new, mut all) = (0, 0);
     for day in history.days() {
-        new += client.import(&pool, &day).await?;
+        new += client.import(pool, &day).await?;
         all += day.iter().map(|past| past.until - past.since).sum::<i64>();
     }
     let ([since, until], [all, new]) =

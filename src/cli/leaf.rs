@@ -201,6 +201,7 @@ pub async fn run(args: Args, settings: toml::Table) -> anyhow::Result<()> {
         condor,
         definitions,
         schedd_login: args.poll.schedd_login(),
+        asks_slurm: args.batch.slurm,
         schedule: Schedule { interval: args.interval, time_limit },
         batch_window: args.batch_window,
         is_closed: args.closed,

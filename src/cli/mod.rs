@@ -16,11 +16,13 @@ mod fit;
 mod forget_user;
 mod history;
 mod import;
+mod import_jobs;
 mod leaf;
 mod manual;
 mod options;
 mod poll_options;
 mod pools;
+mod report;
 mod serve;
 #[cfg(windows)]
 mod service;
@@ -44,7 +46,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::asking::Asking;
 use crate::node::threads;
-use crate::query::{ChangesQuestion, CheckQuestion, HistoryQuestion, ReportQuestion, SharesQuestion};
+use crate::query::{ChangesQuestion, CheckQuestion, HistoryQuestion, SharesQuestion};
 use crate::rpc::client::ClientError;
 
 /// True, current totals of machines, slots, cores and jobs across HTCondor and other batch pools
@@ -80,15 +82,14 @@ enum Command {
     /// Find machines and daemons that are in trouble, and explain puzzling totals
     ///
     /// Finds machines long in Owner or Drained, slots that refuse every job, saturated schedds, daemons that have gone, idle
-    /// jobs beside free cores, jobs that can never run, users with many held jobs, cores that are stranded or in no slot,
-    /// changed capacities, and what is in two pools.
+    /// jobs beside free cores, jobs that can never run, users with many held jobs, GPUs that are claimed and idle,
+    /// cores that are stranded or in no slot, changed capacities, and what is in two pools.
     Check(Asking<CheckQuestion>),
     /// List the machines that came, went or were drained, the daemons that restarted, and the pools that changed state
     Changes(Asking<ChangesQuestion>),
     /// Show totals over time
     History(Asking<HistoryQuestion>),
-    /// Show the hours that were delivered in a period, and to whom
-    Report(Asking<ReportQuestion>),
+    Report(Box<report::Args>),
     Import(import::Args),
     Backup(backup::Args),
     Amend(amend::Args),
@@ -152,7 +153,7 @@ fn run(arguments: Vec<OsString>) -> anyhow::Result<()> {
             Command::Check(asking) => asking.run().await,
             Command::Changes(asking) => asking.run().await,
             Command::History(args) => history::run(args).await,
-            Command::Report(asking) => asking.run().await,
+            Command::Report(args) => report::run(*args).await,
             Command::Import(args) => import::run(args).await,
             Command::Backup(args) => backup::run(args).await,
             Command::Amend(args) => amend::run(args).await,

@@ -15,7 +15,7 @@ pub struct PollOptions {
     #[arg(long, value_name = "HOST[:PORT],...", value_parser = collectors)]
     condor_poll: Vec<Collectors>,
 
-    /// Also ask the pool's own schedds about their jobs, with the same credentials
+    /// Also ask the pool's own schedds about their waiting and finished jobs, with the same credentials
     #[arg(long, value_parser = BoolishValueParser::new())]
     condor_jobs: bool,
 

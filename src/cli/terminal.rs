@@ -32,8 +32,16 @@ pub fn progress(total: Option<u64>) -> ProgressBar {
     } else {
         "{prefix}: {human_pos} ads"
     };
-    let bar = total.map_or_else(ProgressBar::no_length, ProgressBar::new).with_finish(ProgressFinish::AndClear);
-    bar.with_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()))
+    styled(total.map_or_else(ProgressBar::no_length, ProgressBar::new), template)
+}
+
+pub fn progress_in_bytes(total: u64) -> ProgressBar {
+    styled(ProgressBar::new(total), "{wide_bar} {bytes} of {total_bytes}, {eta} left")
+}
+
+fn styled(bar: ProgressBar, template: &str) -> ProgressBar {
+    bar.with_finish(ProgressFinish::AndClear)
+        .with_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()))
 }
 
 pub fn json(document: &impl Serialize) -> io::Result<()> {

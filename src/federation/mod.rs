@@ -34,6 +34,16 @@ pub const DEFAULT_MAX_POOLS: usize = 10_000;
 /// How many supercollectors a report may have passed.
 pub const MAX_RELAYS: usize = 16;
 
+/// A run of a leaf that can be asked for its finished jobs.
+pub struct JobSource {
+    pub pool: String,
+    pub instance: u64,
+    pub last_batch: u64,
+    pub is_live: bool,
+    /// An older leaf of the pool reads the same jobs.
+    pub is_replica: bool,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Timing {
     pub stale_after: Duration,
@@ -281,6 +291,10 @@ impl PoolTable {
     }
 
     /// The leaves whose changes can be read now.
+    pub fn job_sources(&self, now: Instant) -> Vec<JobSource> {
+        self.pools.iter().flat_map(|(name, pool)| pool.job_sources(name, self.timing, now)).collect()
+    }
+
     pub fn change_sources(&self, now: Instant) -> Vec<ChangeSource> {
         self.pools.iter().flat_map(|(name, pool)| pool.change_sources(name, self.timing, now)).collect()
     }

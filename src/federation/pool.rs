@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use super::replicas::{Moment, Replicas};
 use super::run::Run;
-use super::{LeafReport, Refusal, Route, Target, Timing};
+use super::{JobSource, LeafReport, Refusal, Route, Target, Timing};
 use crate::model::changes::ChangeSource;
 use crate::model::journal::JournalSource;
 use crate::model::summary::{PoolGaps, Shard, Summary};
@@ -120,6 +120,28 @@ impl Pool {
     }
 
     /// One for each shard, if it has any.
+    pub fn job_sources(&self, name: &str, timing: Timing, now: Instant) -> Vec<JobSource> {
+        let mut sources = Vec::new();
+        for part in &self.shards {
+            let mut runs: Vec<_> = part.runs.iter().filter(|run| run.is_reporting(timing, now)).collect();
+            runs.sort_by_key(|run| run.instance);
+            let mut has_reader = false;
+            for run in runs {
+                let Some(last_batch) = run.last_job_batch() else { continue };
+                let (instance, is_live) = (run.instance, !run.is_filling());
+                sources.push(JobSource {
+                    pool: name.to_owned(),
+                    instance,
+                    last_batch,
+                    is_live,
+                    is_replica: has_reader,
+                });
+                has_reader |= last_batch > 0;
+            }
+        }
+        sources
+    }
+
     pub fn change_sources(&self, name: &str, timing: Timing, now: Instant) -> Vec<ChangeSource> {
         let of_shard = |(shard, part): (u32, &Replicas)| {
             // One that cannot tell of changes leaves the word to its replica.

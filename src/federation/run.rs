@@ -192,6 +192,10 @@ impl Run {
         self.leaf.log_mark
     }
 
+    pub fn last_job_batch(&self) -> Option<u64> {
+        self.leaf.last_job_batch
+    }
+
     pub fn is_filling(&self) -> bool {
         !self.caught_up && self.leaf.sources.iter().any(SourceStatus::is_unfilled)
     }

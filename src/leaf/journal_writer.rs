@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::workload::Workload;
 use crate::federation::state::mainstays;
 use crate::leaf::source::Pace;
 use crate::model::journal::{Journal, LONGEST_PAUSE_MS, Quality, levels_of};
@@ -13,8 +14,10 @@ const LONGEST_RETURN_MS: u64 = 60_000;
 
 pub struct JournalWriter {
     pub journal: Journal,
-    /// The summary's version, whether its lists of jobs were current, and the quality of the levels made of that.
-    written: Option<((u64, bool), Quality)>,
+    pub workload: Workload,
+    /// The versions of the summary and the workload, whether the lists of jobs were current, and the quality of the
+    /// levels made of that.
+    written: Option<(([u64; 2], bool), Quality)>,
     /// The longest break that is covered, as of the last look.
     pub delay_ms: u64,
     /// Until when a break that is short enough waits for the sources.
@@ -23,7 +26,7 @@ pub struct JournalWriter {
 
 impl JournalWriter {
     pub fn new(journal: Journal) -> Self {
-        Self { journal, written: None, delay_ms: 0, returning_until: None }
+        Self { journal, workload: Workload::default(), written: None, delay_ms: 0, returning_until: None }
     }
 
     /// `delay_ms` is the longest break that the run before would have covered. None covers no break at all.
@@ -56,10 +59,11 @@ impl JournalWriter {
         if !mainstays(sources).all(is_current) || (!is_whole && summary.is_blank()) {
             return self.journal.record(now, None, None);
         }
-        let (basis, mut levels) = ((version, sources.iter().all(is_current)), None);
+        let (basis, mut levels) = (([version, self.workload.version], sources.iter().all(is_current)), None);
         if self.written.is_none_or(|(known, _)| known != basis) {
             let summary = if basis.1 { summary } else { &with_only_slots_claims(summary) };
-            (self.written, levels) = (Some((basis, Quality::of(summary, is_whole))), Some(levels_of(summary)));
+            self.written = Some((basis, Quality::of(summary, is_whole)));
+            levels.insert(levels_of(summary)).append(&mut self.workload.levels());
         }
         let (sampled_ms, is_unconfirmed) =
             (pace.sampled.as_millis().try_into().unwrap_or(u32::MAX), pace.is_unconfirmed);

@@ -5,6 +5,7 @@ pub mod batch;
 mod cadence;
 mod change_schedule;
 pub(crate) mod definitions;
+pub(crate) mod finished;
 pub(crate) mod jobs;
 mod journal_writer;
 mod observer;
@@ -12,6 +13,7 @@ pub(crate) mod source;
 pub mod state;
 pub mod store;
 mod withholding;
+mod workload;
 
 pub use self::cadence::Cadence;
 #[cfg(test)]

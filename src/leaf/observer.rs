@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 
 use super::change_schedule::ChangeSchedule;
 use super::journal_writer::JournalWriter;
+use super::workload::Workload;
 use crate::leaf::source::Sources;
 use crate::model::changes::LogMark;
 use crate::model::journal::{Journal, Mark, Page, PageRequest, Resumption};
@@ -56,8 +57,12 @@ impl Observer {
     ) -> Self {
         let (statuses, summary) = (sources.statuses(now), Arc::new(sources.intake.store.summary()));
         let (resumption, writer) = resumed.unzip();
-        let writer =
+        let mut writer =
             writer.flatten().or_else(|| (config.parents > 0).then(|| JournalWriter::new(Journal::new(config.parents))));
+        if let Some(JournalWriter { workload, .. }) = &mut writer {
+            *workload = Workload::new(config.withholds_users);
+            workload.follow_gpus(&summary, &sources.intake.store, false);
+        }
         let schedule = Mutex::new(ChangeSchedule::new(&statuses, now));
         let (shared, log_mark) = (shared(&summary, config), sources.intake.store.log_mark());
         let first = Observation { made: now, sources: statuses, shared, summary, summary_version: 1, log_mark };
@@ -95,6 +100,15 @@ impl Observer {
         Some(self.writer.as_ref()?.lock().journal.read(request, self.time(now)))
     }
 
+    /// Reads every claimed slot. The next look puts what it has found in the journal.
+    pub fn measure_work(&self) {
+        let (Some(writer), store) = (&self.writer, &self.sources.intake.store) else { return };
+        let (business, summary) = (store.business(), self.summary());
+        let workload = &mut writer.lock().workload;
+        workload.take_business(business);
+        workload.follow_gpus(&summary, store, true);
+    }
+
     /// For a leaf that is stopping.
     pub fn observe_last(&self, clock: impl Fn() -> Instant) {
         self.observe(true, &clock);
@@ -123,7 +137,11 @@ impl Observer {
             if self.config.batch_window > NOTABLE_WINDOW {
                 pace.sampled += self.config.batch_window;
             }
-            writer.lock().write(&sources, (summary_version, &for_parents), pace, self.time(now));
+            let writer = &mut *writer.lock();
+            if is_news {
+                writer.workload.follow_gpus(&summary, store, false);
+            }
+            writer.write(&sources, (summary_version, &for_parents), pace, self.time(now));
         }
         let log_mark = store.log_mark();
         *self.latest.lock() =

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use crate::model::finished::JobSums;
+use crate::model::journal::{Book, Business, Level};
 use crate::model::summary::{Gaps, MAX_USAGE_ROWS, OTHER, Resources, Tags, facet};
 
 /// Time is booked in these. Finer ones would only take room.
@@ -17,17 +19,28 @@ pub struct PoolCounters {
     pub groups: BTreeMap<String, Resources>,
     pub users: BTreeMap<String, Resources>,
     pub unknown: Gaps,
+    /// Times seconds.
+    pub busy: Business,
+    /// By group, those of the pool's own schedds. None until any has been read.
+    pub finished: Option<BTreeMap<String, JobSums>>,
+}
+
+/// A counter must not fall, so it is the latecomers that lose their names.
+fn row<'a, T: Default>(table: &'a mut BTreeMap<String, T>, name: &str) -> &'a mut T {
+    let name = if table.len() < MAX_USAGE_ROWS || table.contains_key(name) { name } else { OTHER };
+    table.entry(name.to_owned()).or_default()
 }
 
 impl PoolCounters {
-    /// A counter must not fall, so it is the latecomers that lose their names.
-    pub fn add(&mut self, holder: &Tags, claimed: Resources) {
-        for (table, name) in [(&mut self.groups, facet::GROUP), (&mut self.users, facet::USER)] {
-            let (value, is_full) = (holder.value(name), table.len() >= MAX_USAGE_ROWS);
-            match table.get_mut(value) {
-                Some(amounts) => *amounts += claimed,
-                None => *table.entry(if is_full { OTHER } else { value }.to_owned()).or_default() += claimed,
-            }
+    pub fn add(&mut self, book: Book, holder: &Tags, amounts: Level) {
+        self.busy += Business::of(book, amounts, TICK_MS as f64 / 1000.0);
+        if book == Book::Holders {
+            *row(&mut self.groups, holder.value(facet::GROUP)) += amounts.claimed;
+            *row(&mut self.users, holder.value(facet::USER)) += amounts.claimed;
         }
+    }
+
+    pub fn add_jobs(&mut self, group: &str, sums: &JobSums) {
+        *row(self.finished.get_or_insert_default(), group) += sums;
     }
 }

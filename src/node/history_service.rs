@@ -7,13 +7,15 @@ use futures_util::future::BoxFuture;
 use jiff::tz::TimeZone;
 
 use super::change_fetcher::ChangeFetcher;
+use super::job_fetcher::JobFetcher;
 use super::journal_fetcher::JournalFetcher;
 use super::shared_history::{Hours, SharedHistory};
 use crate::federation::children::Children;
 use crate::model::counters::Counters;
+use crate::model::finished::Batch;
 use crate::model::summary::Homes;
 use crate::query::{
-    Amendment, Archive, Backup, ChangeList, ChangesQuestion, Correction, CorrectionRequest, HistoryQuestion,
+    Amendment, Archive, Backup, ChangeList, ChangesQuestion, Correction, CorrectionRequest, HistoryQuestion, Imported,
     PeriodQuestion, QueryError, ReportQuestion, Series, UsageReport, summaries,
 };
 use crate::top::books::Books;
@@ -24,6 +26,7 @@ pub struct HistoryService {
     pub shared: Arc<SharedHistory>,
     pub journal_fetcher: Arc<JournalFetcher>,
     pub change_fetcher: Arc<ChangeFetcher>,
+    pub job_fetcher: Arc<JobFetcher>,
 }
 
 impl HistoryService {
@@ -47,6 +50,10 @@ impl Archive for HistoryService {
         self.journal_fetcher.catch_up(period)
     }
 
+    fn catch_up_on_jobs(&self) -> BoxFuture<'_, ()> {
+        Box::pin(self.job_fetcher.catch_up())
+    }
+
     fn history(&self, question: &HistoryQuestion) -> Result<Series, QueryError> {
         let hours = if question.is_of_samples() { Hours::Unneeded } else { Hours::Needed };
         let (mut series, notice) = self.shared.read(hours, |history, present| history.series(question, present))?;
@@ -57,7 +64,9 @@ impl Archive for HistoryService {
 
     fn report(&self, question: &ReportQuestion) -> Result<UsageReport, QueryError> {
         let (mut report, notice) =
-            self.shared.read(Hours::Needed, |history, present| history.report(question, present))?;
+            self.shared.read(if question.jobs { Hours::Unneeded } else { Hours::Needed }, |history, present| {
+                history.report(question, present)
+            })?;
         report.notes.extend(notice.notes);
         Ok(report)
     }
@@ -87,6 +96,12 @@ impl Archive for HistoryService {
             Amendment::Import { pool, past } => {
                 Ok(history.import(books, &pool, past, &Homes::new(summaries(present.pools)), present.now)?)
             }
+        })
+    }
+
+    fn import_jobs(&self, pool: &str, batches: Vec<Batch>) -> Result<Imported, QueryError> {
+        self.shared.with(|writer, now| {
+            writer.with_history(now, |history, _, present| Ok(history.import_jobs(pool, batches, present.now)?))
         })
     }
 

@@ -8,6 +8,7 @@ use prometheus::{PullingGauge, Registry};
 use tokio::sync::watch;
 use tokio::task::{JoinError, spawn_blocking};
 
+use super::finished_jobs::{self, FinishedJobs};
 use super::job_watcher::JobWatcher;
 use super::metering::Metering;
 use super::publisher::Publisher;
@@ -15,11 +16,11 @@ use super::scanner::Scanner;
 use super::schedd_reader::ScheddReader;
 use super::state_keeping::StateKeeping;
 use super::threads::OwnThread;
-use super::{Addresses, Node, Place, Process, condor};
+use super::{Addresses, Node, Place, Process, condor, history_readers, work_meter};
 use crate::federation::children::{Asked, Children};
 use crate::federation::{LeafReport, News, PoolTable, Timing, state};
 use crate::leaf::definitions::DefinitionFiles;
-use crate::leaf::source::{Intake, LoginFiles, Schedule, Sources, SourcesConfig};
+use crate::leaf::source::{Intake, LoginFiles, Origin, Schedule, Sources, SourcesConfig};
 use crate::leaf::state::{Directory, Owner, Start};
 use crate::leaf::{Observer, ObserverConfig, Sharing};
 use crate::model::summary::Marks;
@@ -47,6 +48,8 @@ pub struct Config {
     pub sources: SourcesConfig,
     /// With these, the pool's own schedds are asked about their jobs.
     pub schedd_login: Option<LoginFiles>,
+    /// Finished jobs are read from Slurm's accounts, if it keeps any.
+    pub asks_slurm: bool,
     pub schedule: Schedule,
     pub batch_window: Duration,
     pub sharing: Sharing,
@@ -65,6 +68,7 @@ struct Leaf {
     metering: Arc<Metering>,
     scanner: Scanner,
     jobs: Arc<JobWatcher>,
+    finished: Arc<FinishedJobs>,
 }
 
 pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<(Node, Arc<Intake>)> {
@@ -79,7 +83,17 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<(Nod
     let has_definitions = config.definitions.directory.is_some();
     let metering = Arc::new(Metering::new(config.definitions, config.sharing)?);
     let reader = config.schedd_login.map(|login| ScheddReader::new(sources.intake.clone(), login, config.schedule));
+    let publisher = Arc::new(Publisher::new(observer));
+    let polls =
+        config.sources.origins.iter().filter_map(|own| if let Origin::Condor(poll) = own { Some(poll) } else { None });
+    let settings = finished_jobs::Settings {
+        asks_schedds: reader.is_some(),
+        asks_slurm: config.asks_slurm,
+        polled: polls.flat_map(|poll| &poll.addresses).map(ToString::to_string).collect(),
+        directory: state.as_ref().and_then(StateKeeping::directory),
+    };
     let leaf = Arc::new(Leaf {
+        finished: FinishedJobs::new(publisher.clone(), settings)?,
         jobs: JobWatcher::new(config.pool.clone(), sources.intake.clone(), reader.clone()),
         metering: metering.clone(),
         pool: config.pool,
@@ -87,7 +101,7 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<(Nod
         instance,
         is_said_to_be_closed: config.is_closed || reader.as_ref().is_some_and(|own| own.has_credentials()),
         scanner: Scanner::new(sources.intake.clone()),
-        publisher: Arc::new(Publisher::new(observer)),
+        publisher,
         sources: sources.clone(),
     });
     let (role, answerer) = match &config.shard_peers[..] {
@@ -106,10 +120,17 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<(Nod
     for poller in &sources.pollers {
         process.spawn_loop(poller.clone().run(config.schedule));
     }
+    if config.asks_slurm && leaf.finished.is_wanted() {
+        process.spawn_loop(history_readers::follow_slurm(leaf.finished.clone(), config.schedule));
+    }
     if let Some(reader) = reader {
+        if leaf.finished.is_wanted() {
+            process.spawn_loop(history_readers::follow_schedds(reader.clone(), leaf.finished.clone()));
+        }
         process.spawn_loop(reader.run());
     }
     process.spawn_loop(leaf.jobs.clone().run(config.schedule.interval));
+    process.spawn_loop(work_meter::run(leaf.publisher.observer.clone(), config.schedule.interval));
     process.spawn(metering.clone().run(sources.intake.clone(), leaf.publisher.clone()));
     if has_definitions {
         process.reloading.add("metric definitions", move || metering.reload());
@@ -199,6 +220,7 @@ impl Leaf {
             resumption: self.publisher.observer.resumption,
             is_closed: self.is_closed(),
             gone_schedds: self.gone_schedds(),
+            last_job_batch: Some(self.finished.last_batch()),
             ..LeafInfo::default()
         }
     }
@@ -267,6 +289,11 @@ impl Reporter for LeafReporter {
                 if let Some(page) = self.leaf.publisher.observer.read_journal(*request, Instant::now()) =>
             {
                 Ok(vec![Item::unordered(Body::Page(page.into()))])
+            }
+            Inquiry::Jobs(request) => {
+                let (finished, request) = (self.leaf.finished.clone(), *request);
+                return stream::once(async move { Ok(vec![Item::unordered(Body::Jobs(finished.page(request)))]) })
+                    .boxed();
             }
             Inquiry::Marks(marks) => {
                 let (leaf, marks) = (self.leaf.clone(), marks.clone());

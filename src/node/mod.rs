@@ -2,7 +2,10 @@
 
 mod change_fetcher;
 pub mod condor;
+mod finished_jobs;
+mod history_readers;
 mod history_service;
+mod job_fetcher;
 mod job_watcher;
 mod journal_fetcher;
 pub mod leaf;
@@ -20,6 +23,7 @@ pub mod shared_history;
 pub mod state_keeping;
 pub mod supercollector;
 pub mod threads;
+mod work_meter;
 
 use std::net::SocketAddr;
 use std::sync::Arc;

@@ -16,16 +16,16 @@ use crate::leaf::source::{Intake, LoginFiles, Schedule};
 use crate::leaf::store::{OwnSchedd, Prospector};
 
 const SCHEDDS_AT_ONCE: usize = 8;
-const LONGEST_GLANCE: Duration = Duration::from_secs(2);
+pub const LONGEST_GLANCE: Duration = Duration::from_secs(2);
 /// After a question about one job, the schedd is left alone for so many times as long as that took.
 const REST_FOR_A_LOOKUP: u32 = 2;
 /// For so long, a schedd that had waiting jobs is named after its ad has gone.
 const LONGEST_ABSENCE: Duration = Duration::from_hours(24);
 
 pub struct ScheddReader {
-    intake: Arc<Intake>,
+    pub intake: Arc<Intake>,
     login: LoginFiles,
-    schedule: Schedule,
+    pub schedule: Schedule,
     /// Whoever asks a schedd holds its turn, which has the time before which no one should.
     turns: Mutex<HashMap<String, Arc<tokio::sync::Mutex<Instant>>>>,
     at_once: Semaphore,
@@ -55,11 +55,21 @@ impl ScheddReader {
         self.login.has_credentials()
     }
 
-    /// Waits for the schedd's turn. Also returns how long the work took.
     async fn ask<T>(
         &self,
         own: &OwnSchedd,
         rest: u32,
+        work: impl AsyncFnOnce(Schedd<'_>) -> Result<T, Fault>,
+    ) -> (Duration, Result<T, String>) {
+        self.ask_within(own, rest, self.schedule.time_limit, work).await
+    }
+
+    /// Waits for the schedd's turn. Also returns how long the work took.
+    pub async fn ask_within<T>(
+        &self,
+        own: &OwnSchedd,
+        rest: u32,
+        time_limit: Duration,
         work: impl AsyncFnOnce(Schedd<'_>) -> Result<T, Fault>,
     ) -> (Duration, Result<T, String>) {
         let turn = self.turns.lock().entry(own.name.clone()).or_insert_with(|| Arc::new(Instant::now().into())).clone();
@@ -70,8 +80,7 @@ impl ScheddReader {
             let address = own.address.as_deref().ok_or("its ad has no MyAddress")?;
             let address = address.parse().map_err(|_| "its MyAddress cannot be read")?;
             let login = block_in_place(|| self.login.load())?;
-            let outcome =
-                timeout(self.schedule.time_limit, work(Schedd { name: &own.name, address, login: &login })).await;
+            let outcome = timeout(time_limit, work(Schedd { name: &own.name, address, login: &login })).await;
             outcome.map_err(|_| "it has timed out (--poll-timeout)")?.map_err(|fault| fault.to_string())
         };
         let outcome = attempt.await;

@@ -1,5 +1,6 @@
 //! Gives a leaf's state the real clock and the real directory, and threads of its own, so that no disk holds up an ad.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -73,6 +74,11 @@ impl StateKeeping {
         let health = Arc::new(Health { observer: observer.clone(), directory, up, fault, troubles: Mutex::default() });
         health.tell(&[None, None]);
         Ok(Self { observer, writers, health })
+    }
+
+    /// None if nothing may be written there.
+    pub fn directory(&self) -> Option<PathBuf> {
+        self.writers.as_ref().and_then(|_| self.health.directory.path().ok())
     }
 
     /// When the process stops, it waits for a last save.

@@ -10,6 +10,7 @@ use tokio::task::block_in_place;
 
 use super::change_fetcher::ChangeFetcher;
 use super::history_service::HistoryService;
+use super::job_fetcher::JobFetcher;
 use super::journal_fetcher::JournalFetcher;
 use super::relay::Relay;
 use super::settler::Settler;
@@ -76,11 +77,13 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<(Nod
     let settler = Settler::new(children.clone());
     let journal_fetcher = JournalFetcher::new(children.clone(), shared.clone(), settler.clone());
     let change_fetcher = Arc::new(ChangeFetcher { children: children.clone(), shared: shared.clone() });
+    let job_fetcher = JobFetcher::new(children.clone(), shared.clone());
     let history_service = HistoryService {
         children: children.clone(),
         shared: shared.clone(),
         journal_fetcher: journal_fetcher.clone(),
         change_fetcher: change_fetcher.clone(),
+        job_fetcher: job_fetcher.clone(),
     };
     let answerer = Arc::new(Supercollector { children: children.clone(), history_service, settler: settler.clone() });
     let node =
@@ -89,6 +92,7 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<(Nod
     process.spawn_loop(change_fetcher.clone().read_leaves());
     process.spawn_loop(change_fetcher.clone().watch_pools());
     process.spawn_loop(journal_fetcher.run());
+    process.spawn_loop(job_fetcher.run());
     process.spawn_loop(settler.run());
     process.spawn_loop(reviewer::run(children.clone(), node.desk.clone()));
     if let Some(condor) = config.condor {

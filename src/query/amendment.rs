@@ -10,6 +10,16 @@ pub enum Amendment {
     Import { pool: String, past: Vec<Past> },
 }
 
+/// What became of some finished jobs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Imported {
+    pub added: u64,
+    /// They had been counted already.
+    pub known: u64,
+    /// They ended in the future, or longer ago than the history reaches.
+    pub out_of_reach: u64,
+}
+
 /// What `amend` does.
 #[derive(Clone, Debug)]
 pub enum Correction {

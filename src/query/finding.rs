@@ -35,6 +35,7 @@ impl Finding {
     pub const NEGOTIATOR_STOPPED: &str = "negotiator_stopped";
     pub const DAEMON_GONE: &str = "daemon_gone";
     pub const IDLE_BESIDE_FREE: &str = "idle_beside_free";
+    pub const IDLE_GPUS: &str = "idle_gpus";
     pub const NEVER_RUNS: &str = "never_runs";
     pub const MANY_HELD: &str = "many_held";
     pub const RULE_FAILED: &str = "rule_failed";

@@ -9,6 +9,7 @@ use futures_util::stream::BoxStream;
 pub use super::finding::Finding;
 use crate::classad::{Expr, Value, compare_ignoring_case, compile};
 use crate::model::changes::ChangesPage;
+use crate::model::finished::{JobsPage, JobsRequest};
 use crate::model::journal::{Page, PageRequest};
 use crate::model::summary::{Area, Marks, SlotCounts, Sums};
 use crate::query::Share;
@@ -32,6 +33,8 @@ pub enum Inquiry {
     Check(CheckInquiry),
     Fit(FitInquiry),
     Journal(PageRequest),
+    /// Those that have finished.
+    Jobs(JobsRequest),
     /// Those after the change of this number.
     Changes(u64),
     /// The keys of the traces in these areas.
@@ -219,6 +222,7 @@ pub enum Body {
     Note(String),
     Doubt(Doubt),
     Page(Box<Page>),
+    Jobs(JobsPage),
     Changes(ChangesPage),
     /// A part of a roster.
     Traces(Area, Vec<u64>),

@@ -14,6 +14,7 @@ mod gathering;
 mod history;
 mod holders;
 pub mod inquiry;
+mod job_figures;
 mod listing;
 mod lists;
 pub mod matching;
@@ -23,6 +24,7 @@ mod period;
 mod pool;
 mod question;
 mod rank;
+pub mod recharge;
 mod report;
 mod rows;
 mod shares;
@@ -36,7 +38,7 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use jiff::tz::TimeZone;
 
-pub use self::amendment::{Amendment, Backup, Correction, CorrectionRequest, Past};
+pub use self::amendment::{Amendment, Backup, Correction, CorrectionRequest, Imported, Past};
 pub use self::changes::{ChangeList, ChangesQuestion, DEFAULT_CHANGES, MAX_CHANGES};
 pub use self::check::{CheckQuestion, CheckReport};
 pub use self::desk::Desk;
@@ -47,6 +49,7 @@ pub use self::flocking::JobCounter;
 pub use self::history::{DEFAULT_SAMPLES, HistoryQuestion, Sample, Series};
 pub use self::holders::summaries;
 use self::inquiry::{Answer, Inquiry};
+pub use self::job_figures::JobFigures;
 pub use self::listing::{AdsQuestion, ListedAd, Listing, ListingPart};
 pub use self::lists::{split_attributes, split_keys};
 pub use self::merge::merge_shards;
@@ -63,6 +66,7 @@ pub use self::sheet::Row;
 pub use self::source::{LeafInfo, SourceState, SourceStatus};
 pub use self::totals::{MAX_KEYS, Totals, TotalsQuestion};
 use crate::model::counters::Counters;
+use crate::model::finished::Batch;
 
 /// Why another account of this host may not read.
 pub const CLOSED: &str = "a pool here is closed to other accounts";
@@ -113,6 +117,8 @@ pub trait Answerer: Send + Sync + 'static {
 pub trait Archive: Send + Sync {
     /// Reads the leaves' journals up to now, as far as that is quick, if the period reaches that far.
     fn catch_up(&self, period: &PeriodQuestion) -> BoxFuture<'_, ()>;
+    /// The same for the finished jobs that they have read.
+    fn catch_up_on_jobs(&self) -> BoxFuture<'_, ()>;
     fn history(&self, question: &HistoryQuestion) -> Result<Series, QueryError>;
     fn report(&self, question: &ReportQuestion) -> Result<UsageReport, QueryError>;
     /// Reads the leaves' latest changes first, as far as that is quick.
@@ -122,6 +128,7 @@ pub trait Archive: Send + Sync {
     fn time_zone(&self) -> TimeZone;
     /// Returns how many rows of a user, or how many seconds of a pool, it has changed.
     fn amend(&self, amendment: Amendment) -> Result<u64, QueryError>;
+    fn import_jobs(&self, pool: &str, batches: Vec<Batch>) -> Result<Imported, QueryError>;
     /// Returns a sentence that says what it does.
     fn correct(&self, request: &CorrectionRequest) -> Result<String, QueryError>;
     fn backup(&self) -> Result<Backup, QueryError>;

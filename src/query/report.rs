@@ -1,10 +1,14 @@
 //! What was delivered in a period, and to whom: the answer of `report`.
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use clap::builder::BoolishValueParser;
 use jiff::tz::TimeZone;
 
-use super::{Desk, PeriodQuestion, QueryError, Question, Rows, split_keys};
+use super::recharge::{NameMap, in_cents};
+use super::{Desk, JobFigures, PeriodQuestion, QueryError, Question, Rows, split_keys};
+use crate::model::journal::Busy;
 use crate::model::summary::Resource;
 
 #[derive(clap::Args, Clone, Debug, Default)]
@@ -14,13 +18,26 @@ pub struct ReportQuestion {
     #[command(flatten)]
     pub period: PeriodQuestion,
 
-    /// One row for each pool, user, group, account, schedd, home, cause or label, or each combination
+    /// One row for each pool, user, group, account, schedd, home, cause, gpu_model or label, or each combination
     #[arg(long, value_name = "KEY,...")]
     pub by: Vec<String>,
 
     /// Only this pool; repeatable
     #[arg(long = "pool", value_name = "NAME")]
     pub pools: Vec<String>,
+
+    /// Of finished jobs: how many failed, how long they waited and how well they used their slots; adds the key size
+    #[arg(long, value_name = "BOOL", action = clap::ArgAction::Set, value_parser = BoolishValueParser::new())]
+    #[arg(num_args = 0..=1, require_equals = true, default_value = "false", default_missing_value = "true")]
+    #[arg(hide_default_value = true, hide_possible_values = true)]
+    pub jobs: bool,
+
+    /// Give each row a cost, at this price for an hour of core, gpu, gpu:MODEL or memory (a GiB); repeatable
+    #[arg(long = "rate", value_name = "WHAT=PRICE")]
+    pub rates: Vec<String>,
+
+    #[arg(skip)]
+    pub map: Option<Arc<NameMap>>,
 }
 
 impl Question for ReportQuestion {
@@ -28,8 +45,9 @@ impl Question for ReportQuestion {
 
     async fn ask(&self, desk: &Desk) -> Result<UsageReport, QueryError> {
         let _turn = desk.turn()?;
-        desk.archive()?.catch_up(&self.period).await;
-        desk.archive()?.report(self)
+        let archive = desk.archive()?;
+        if self.jobs { archive.catch_up_on_jobs() } else { archive.catch_up(&self.period) }.await;
+        archive.report(self).map(|report| if report.has_cost { in_cents(report) } else { report })
     }
 
     fn tidied(self) -> Self {
@@ -57,11 +75,21 @@ pub struct Delivery {
     pub quota_core_hours: Option<f64>,
     /// For how long a group was below its quota while it had idle jobs.
     pub starved_hours: Option<f64>,
+    /// The hours of cores, GiB and GPUs that were really at work, where slots say so.
+    pub busy: [Option<Busy>; 3],
+    pub capacity_gpu_hours: Option<f64>,
+    pub cost: Option<f64>,
+    /// Only in a report of finished jobs, which has no other figures but its cost and its coverage.
+    pub jobs: Option<JobFigures>,
 }
 
 impl Delivery {
     pub fn hours_of(&self, resource: Resource) -> Option<f64> {
         self.hours[resource as usize]
+    }
+
+    pub fn gpu_utilisation(&self) -> Option<f64> {
+        Some(self.hours_of(Resource::Gpus)? / self.capacity_gpu_hours.filter(|&capacity| capacity > 0.0)?)
     }
 
     pub fn utilisation(&self) -> Option<f64> {
@@ -94,6 +122,8 @@ pub struct UsageReport {
     pub until: i64,
     pub zone: TimeZone,
     pub has_steps: bool,
+    pub is_of_jobs: bool,
+    pub has_cost: bool,
     /// It is of exactly the period that was asked for, and every pool has given its cores for all of that.
     pub complete: bool,
     pub total: Delivery,

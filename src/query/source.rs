@@ -80,6 +80,8 @@ pub struct LeafInfo {
     pub is_closed: bool,
     /// The pool's own schedds whose ads have gone within a day, the latest first.
     pub gone_schedds: Vec<String>,
+    /// The number of its last batch of finished jobs, or 0. None if it cannot be asked for them.
+    pub last_job_batch: Option<u64>,
 }
 
 impl LeafInfo {

@@ -12,13 +12,14 @@ use tonic::{Request, Response, Status};
 
 use super::proto::{
     AmendRequest, AmendResponse, BackupRequest, BackupResponse, ForgetPoolRequest, ForgetPoolResponse,
-    ForgetUserRequest, ForgetUserResponse, ImportHistoryRequest, ImportHistoryResponse, admin_server,
+    ForgetUserRequest, ForgetUserResponse, ImportHistoryRequest, ImportHistoryResponse, ImportJobsRequest,
+    ImportJobsResponse, admin_server,
 };
 use super::who;
 use crate::federation::Forgetting;
 use crate::federation::children::Children;
 use crate::model::summary::{Summary, facet, holder_name};
-use crate::query::{Amendment, Backup, CorrectionRequest, Desk, PeriodQuestion, QueryError};
+use crate::query::{Amendment, Backup, CorrectionRequest, Desk, Imported, PeriodQuestion, QueryError, check_pool_name};
 
 /// A backup whose reader takes nothing for this long is given up, since the file's log grows meanwhile.
 const BACKUP_STALL: Duration = Duration::from_secs(60);
@@ -51,7 +52,7 @@ impl admin_server::Admin for AdminService {
         let (_hold, by) = (super::hold(&request), who(&request));
         let (user, archive) = (holder_name(&request.into_inner().user).to_owned(), self.desk.archive()?);
         // What is still in the journals would bring the name back.
-        archive.catch_up(&PeriodQuestion::default()).await;
+        tokio::join!(archive.catch_up(&PeriodQuestion::default()), archive.catch_up_on_jobs());
         let views = self.desk.views();
         let is_there = |summary: &Summary| summary.usage_rows().any(|(tags, _)| tags.get(facet::USER) == Some(&user));
         let pools =
@@ -75,6 +76,19 @@ impl admin_server::Admin for AdminService {
         Ok(Response::new(ImportHistoryResponse { seconds }))
     }
 
+    async fn import_jobs(&self, request: Request<ImportJobsRequest>) -> Result<Response<ImportJobsResponse>, Status> {
+        let (_hold, by) = (super::hold(&request), who(&request));
+        let ImportJobsRequest { pool, batches } = request.into_inner();
+        let pool = check_pool_name(&pool).map_err(Status::invalid_argument)?;
+        let batches: Result<_, String> = block_in_place(|| batches.into_iter().map(TryInto::try_into).collect());
+        let Imported { added, known, out_of_reach } =
+            self.desk.archive()?.import_jobs(&pool, batches.map_err(Status::invalid_argument)?)?;
+        if added > 0 {
+            tracing::info!(by, pool, jobs = added, "imported finished jobs");
+        }
+        Ok(Response::new(ImportJobsResponse { added, known, out_of_reach }))
+    }
+
     async fn amend(&self, request: Request<AmendRequest>) -> Result<Response<AmendResponse>, Status> {
         let (_hold, source) = (super::hold(&request), who(&request));
         let AmendRequest { kind, confirmed } = request.into_inner();
@@ -85,7 +99,7 @@ impl admin_server::Admin for AdminService {
             is_confirmed: confirmed,
         };
         let archive = self.desk.archive()?;
-        archive.catch_up(&PeriodQuestion::default()).await;
+        tokio::join!(archive.catch_up(&PeriodQuestion::default()), archive.catch_up_on_jobs());
         let description = archive.correct(&request)?;
         if confirmed {
             tracing::info!(by = request.source, what = description, "amended the history");
@@ -95,7 +109,7 @@ impl admin_server::Admin for AdminService {
 
     async fn backup(&self, request: Request<BackupRequest>) -> Result<Response<Self::BackupStream>, Status> {
         let archive = self.desk.archive()?;
-        archive.catch_up(&PeriodQuestion::default()).await;
+        tokio::join!(archive.catch_up(&PeriodQuestion::default()), archive.catch_up_on_jobs());
         let Backup { length, mut parts } = archive.backup()?;
         tracing::info!(to = who(&request), bytes = length, "sending a backup");
         let (sender, responses) = mpsc::channel(2);

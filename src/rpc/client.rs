@@ -14,9 +14,10 @@ use super::proto::query_client::QueryClient;
 use super::{connect, proto, root_cause};
 use crate::classad::AdText;
 use crate::leaf::store::AdKey;
+use crate::model::finished::Batch;
 use crate::net::ServerAddress;
 use crate::net::trust::Credentials;
-use crate::query::{Correction, Past};
+use crate::query::{Correction, Imported, Past};
 
 const MAX_ANSWER_BYTES: usize = 64 << 20;
 /// A batch is sent once it is this large, which leaves room for one more ad of the largest size.
@@ -75,18 +76,25 @@ impl Client {
         Ok(self.call(SUPERCOLLECTOR, AdminClient::new(self.channel.clone()).import_history(request)).await?.seconds)
     }
 
+    pub(crate) async fn import_jobs(&self, pool: &str, batches: &[Batch]) -> Result<Imported, ClientError> {
+        let request = proto::ImportJobsRequest { pool: pool.into(), batches: batches.iter().map(Into::into).collect() };
+        let proto::ImportJobsResponse { added, known, out_of_reach } =
+            self.call(RECENT_SUPERCOLLECTOR, AdminClient::new(self.channel.clone()).import_jobs(request)).await?;
+        Ok(Imported { added, known, out_of_reach })
+    }
+
     /// Returns what it does or, if it is not `confirmed`, would do.
     pub(crate) async fn amend(&self, correction: Correction, confirmed: bool) -> Result<String, ClientError> {
         let request = proto::AmendRequest { kind: Some(correction.into()), confirmed };
-        Ok(self.call(AMENDING_SUPERCOLLECTOR, AdminClient::new(self.channel.clone()).amend(request)).await?.description)
+        Ok(self.call(RECENT_SUPERCOLLECTOR, AdminClient::new(self.channel.clone()).amend(request)).await?.description)
     }
 
     /// Hands over each part of the file as it arrives, with the length of the whole.
     pub(crate) async fn backup(&self, mut take: impl FnMut(&[u8], u64) -> anyhow::Result<()>) -> anyhow::Result<()> {
         let mut admin = AdminClient::new(self.channel.clone());
-        let mut parts = self.call(AMENDING_SUPERCOLLECTOR, admin.backup(proto::BackupRequest {})).await?;
+        let mut parts = self.call(RECENT_SUPERCOLLECTOR, admin.backup(proto::BackupRequest {})).await?;
         let (mut received, mut whole) = (0, None);
-        while let Some(part) = self.wait(AMENDING_SUPERCOLLECTOR, parts.message()).await? {
+        while let Some(part) = self.wait(RECENT_SUPERCOLLECTOR, parts.message()).await? {
             take(&part.data, part.length)?;
             (received, whole) = (received + part.data.len() as u64, Some(part.length));
         }
@@ -117,6 +125,11 @@ impl Client {
     /// A server of edition 0 would pass over parts of a question in silence.
     pub(super) fn check_edition(&self, edition: u32) -> Result<(), ClientError> {
         if edition == 0 { Err(ClientError::TooOld(self.server.clone())) } else { Ok(()) }
+    }
+
+    /// For an answer that shows that the server has passed over a part of the question.
+    pub(super) fn too_old(&self) -> ClientError {
+        ClientError::WrongRole { server: self.server.clone(), wanted: RECENT_SUPERCOLLECTOR }
     }
 
     pub(super) fn query(&self) -> QueryClient<Channel> {
@@ -154,7 +167,7 @@ impl Client {
 pub(super) const ANY_ROLE: &str = "a supercollector or a leaf";
 const LEAF: &str = "a leaf";
 pub(super) const SUPERCOLLECTOR: &str = "a supercollector";
-const AMENDING_SUPERCOLLECTOR: &str = "a supercollector of version 0.3 or later";
+const RECENT_SUPERCOLLECTOR: &str = "a supercollector of version 0.3 or later";
 
 /// What the leaf made of the changes sent so far.
 #[derive(Debug, Default)]

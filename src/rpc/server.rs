@@ -23,6 +23,7 @@ use crate::federation::children::Children;
 use crate::leaf::source::Pushed;
 use crate::net::{Caller, Secured};
 use crate::query::Desk;
+use crate::query::recharge::MAX_MAP_BYTES;
 
 const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
 
@@ -30,7 +31,7 @@ const MAX_ADS_BYTES: usize = 4 << 20;
 /// Above the largest summary, and above the largest ad in a reply.
 const MAX_CHILD_BYTES: usize = 3 << 20;
 const MAX_IMPORT_BYTES: usize = 64 << 20;
-const MAX_QUESTION_BYTES: usize = 256 << 10;
+const MAX_QUESTION_BYTES: usize = (256 << 10) + MAX_MAP_BYTES;
 
 /// How much of one stream may wait here, unread.
 const STREAM_WINDOW: u32 = 128 << 10;

@@ -1,11 +1,20 @@
-//! Reports as they are kept on disk: as on the wire, where no field ever changes its meaning.
+//! Reports and batches of jobs as they are kept on disk: as on the wire, where no field ever changes its meaning.
 
 use prost::Message;
 
 use super::convert::edition_of;
 use super::proto::{self, SourceState};
 use crate::federation::{LeafReport, SAVED_VERSION};
+use crate::model::finished::Batch;
 use crate::model::summary::Gaps;
+
+pub fn encode_batch(batch: &Batch) -> Vec<u8> {
+    proto::JobBatch::from(batch).encode_to_vec()
+}
+
+pub fn decode_batch(bytes: &[u8]) -> Result<Batch, String> {
+    proto::JobBatch::decode(bytes).map_err(|error| error.to_string())?.try_into()
+}
 
 /// Users' names are kept in one place only, from which they can be removed.
 pub fn encode(reports: Vec<LeafReport>) -> Vec<u8> {

@@ -10,6 +10,7 @@ mod counting;
 mod defaults;
 mod definitions;
 mod failures;
+mod finished;
 mod fit;
 mod flocking;
 mod grpc;

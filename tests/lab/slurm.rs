@@ -12,13 +12,20 @@ use crate::setups::{await_total, polled};
 use crate::support::{BINARY, Daemon, Outcome, Scratch, Server, eventually, free_port, pick};
 use crate::waiting::await_cause;
 
-struct Slurm {
+pub struct Slurm {
     daemons: Vec<Daemon>,
-    directory: Scratch,
+    pub directory: Scratch,
 }
 
 impl Slurm {
     fn start(settings: &str) -> Self {
+        let mut slurm = Self::configured(settings);
+        slurm.boot();
+        slurm
+    }
+
+    /// Only munge runs yet.
+    pub fn configured(settings: &str) -> Self {
         let directory = Scratch::new();
         fs::set_permissions(directory.path(""), PermissionsExt::from_mode(0o755)).unwrap();
         let (here, host) = (directory.path(""), gethostname::gethostname().into_string().unwrap());
@@ -49,14 +56,17 @@ impl Slurm {
             "munged -F -f --key-file={here}key --socket={here}munge --pid-file={here}munge.pid --seed-file={here}seed"
         ));
         eventually(|| fs::metadata(format!("{here}munge")));
-        ["slurmctld -D", "slurmd -D -N n1", "slurmd -D -N n2", "slurmd -D -N n3"]
-            .into_iter()
-            .for_each(|line| slurm.spawn(line));
-        slurm.awaits("sinfo -h -p all -o %D,%T", "3,idle");
         slurm
     }
 
-    fn command(&self, line: &str) -> Command {
+    pub fn boot(&mut self) {
+        ["slurmctld -D", "slurmd -D -N n1", "slurmd -D -N n2", "slurmd -D -N n3"]
+            .into_iter()
+            .for_each(|line| self.spawn(line));
+        self.awaits("sinfo -h -p all -o %D,%T", "3,idle");
+    }
+
+    pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new("sh");
         command
             .args(["-c", &format!("exec {line}")])
@@ -65,15 +75,15 @@ impl Slurm {
         command
     }
 
-    fn spawn(&mut self, line: &str) {
+    pub fn spawn(&mut self, line: &str) {
         self.daemons.push(Daemon::start(&mut self.command(line)));
     }
 
-    fn run(&self, line: &str) -> String {
+    pub fn run(&self, line: &str) -> String {
         Outcome::of(&mut self.command(line)).success().trim().to_owned()
     }
 
-    fn awaits(&self, line: &str, wanted: &str) {
+    pub fn awaits(&self, line: &str, wanted: &str) {
         let logs = || self.daemons.iter().map(Daemon::log).collect::<String>();
         eventually(|| {
             Some(Outcome::of(&mut self.command(line)))

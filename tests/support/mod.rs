@@ -31,6 +31,11 @@ pub const BINARY: &str = env!("CARGO_BIN_EXE_supercollector");
 
 pub const ALLOW_THIS_HOST: &str = "--condor-allow=127.0.0.1";
 
+/// `BINARY_UNDER_TEST` names another build, for a benchmark to compare with.
+pub fn binary_under_test() -> PathBuf {
+    std::env::var_os("BINARY_UNDER_TEST").unwrap_or(BINARY.into()).into()
+}
+
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
@@ -182,9 +187,8 @@ pub struct Server {
 
 impl Server {
     /// Flags among `arguments` beat the quick settings here, which are in the environment.
-    /// `BINARY_UNDER_TEST` names another build, for a benchmark to compare with.
     pub fn start(arguments: &[&str]) -> Self {
-        Self::of(Command::new(std::env::var_os("BINARY_UNDER_TEST").unwrap_or(BINARY.into())).args(arguments))
+        Self::of(Command::new(binary_under_test()).args(arguments))
     }
 
     pub fn of(command: &mut Command) -> Self {

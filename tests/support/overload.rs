@@ -87,9 +87,9 @@ pub async fn overload_supercollector(top: &Server, round: usize) {
     ] {
         assert_names(&attach(top, reports).await, limit);
     }
-    let huge = proto::GetTotalsRequest { by: vec!["x".repeat(1000); 300], ..Default::default() };
+    let huge = proto::GetTotalsRequest { by: vec!["x".repeat(1000); 2400], ..Default::default() };
     let refusal = QueryClient::new(channel(top).await).get_totals(huge).await.unwrap_err();
-    assert_names(refusal.message(), "limit is: 262144 bytes");
+    assert_names(refusal.message(), "limit is: 2359296 bytes");
 }
 
 fn ad(name: impl std::fmt::Display, more: impl IntoIterator<Item = String>) -> proto::Change {

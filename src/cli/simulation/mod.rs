@@ -1,5 +1,6 @@
 //! A made-up pool that keeps its size while its use rises and falls.
 
+mod finished;
 mod past;
 mod queue;
 
@@ -7,7 +8,8 @@ use std::f64::consts::TAU;
 
 use fastrand::Rng;
 
-pub use self::past::invent_past;
+pub use self::finished::finished_jobs;
+pub use self::past::{LENGTH_OF_PAST, invent_past};
 use self::queue::LICENSED;
 use crate::classad::{AdText, Flaw};
 use crate::model::summary::SlotState;
@@ -23,6 +25,7 @@ pub const SUBMITTERS: [(&str, &str); 6] = [
 ];
 /// How many rounds the load takes to rise and fall once.
 const ROUNDS_PER_CYCLE: f64 = 120.0;
+const GPU_MODELS: [&str; 2] = ["NVIDIA A100-SXM4-80GB", "Tesla V100-PCIE-32GB"];
 const MIB_PER_CORE: u64 = 4096;
 
 #[derive(Clone, Debug)]
@@ -191,6 +194,12 @@ impl SimulatedPool {
                 extra += &format!(
                     "RemoteUser = {user}\nAccountingGroup = {charged}\nRemoteScheddName = \"submit.{domain}\"\n"
                 );
+                let [busy, used] = finished::shares_at_work(submitter);
+                let used = (used * (cpus * MIB_PER_CORE) as f64).round();
+                extra += &format!("CpusUsage = {:.2}\nMemoryUsage = {used}\n", busy * cpus as f64);
+                if gpus > 0 {
+                    extra += &format!("GPUsAverageUsage = {busy}\n");
+                }
                 if submitter == LICENSED {
                     extra += "ConcurrencyLimits = \"solver\"\n";
                 }
@@ -199,6 +208,9 @@ impl SimulatedPool {
             SlotState::Owner => ("Owner", "Idle"),
             _ => ("Unclaimed", "Idle"),
         };
+        if machine.gpus > 0 {
+            extra += &format!("GPUs_DeviceName = \"{}\"\n", GPU_MODELS[machine.slots.len() % 2]);
+        }
         format!(
             "MyType = \"Machine\"\nName = \"{name}@{host}\"\nMachine = \"{host}\"\nArch = \"X86_64\"\nOpSys = \"{}\"\n\
              SlotType = \"{slot_type}\"\nState = \"{state}\"\nActivity = \"{activity}\"\nCpus = {cpus}\nMemory = {}\n\

@@ -2,17 +2,21 @@
 
 use std::f64::consts::TAU;
 
+use super::finished::shares_at_work;
+use super::{GPU_MODELS, SUBMITTERS};
 use crate::model::calendar::{DAY, MINUTE};
 use crate::model::cause::Cause;
-use crate::model::journal::{Book, Level, Levels, Quality, levels_of};
+use crate::model::journal::{Book, Business, Busy, Level, Levels, Quality, Subject, levels_of};
 use crate::model::summary::table::{summed, trim};
-use crate::model::summary::{Figure, Homes, Jobs, Resource, Resources, Shard, SlotState, Summary, facet, stable_hash};
+use crate::model::summary::{
+    Figure, Homes, Jobs, Resource, Resources, Shard, SlotState, Summary, Tags, facet, stable_hash,
+};
 use crate::query::FigureValues;
 use crate::top::books::{Books, Stretch};
 use crate::top::history::{History, HistoryError};
 
 /// Enough for twelve whole months.
-const LENGTH: i64 = 397 * DAY;
+pub const LENGTH_OF_PAST: i64 = 397 * DAY;
 
 /// Fills the history up to `now` with what the pools might have been.
 pub fn invent_past(
@@ -24,11 +28,11 @@ pub fn invent_past(
     let (names, present): (Vec<_>, Vec<_>) =
         pools.iter().map(|(name, summary)| (*name, FigureValues::of(summary))).unzip();
     let then = |index: usize, time| past(present[index], now - time, index as u64);
-    history.invent(now, LENGTH, &names, then)?;
+    history.invent(now, LENGTH_OF_PAST, &names, then)?;
 
     let homes = Homes::new(pools.iter().copied());
     let levels: Vec<_> = pools.iter().map(|(_, summary)| levels_of(summary)).collect();
-    let [mut time, _] = books.tiers.row_at(now - LENGTH, now);
+    let [mut time, _] = books.tiers.row_at(now - LENGTH_OF_PAST, now);
     while time < now {
         let end = books.tiers.row_at(time, now)[1].min(now);
         for (index, &pool) in names.iter().enumerate() {
@@ -75,7 +79,27 @@ fn resized(levels: &Levels, whole: FigureValues, time: i64) -> Levels {
     // Held jobs are in no figure of a report, and would make the demo slower to start.
     let of_demand = of_demand.filter(|((_, tags), _)| tags.get(facet::CAUSE) != Some(Cause::Held.as_str()));
     resized.extend(of_demand.map(|(subject, level)| (subject.clone(), *level)));
-    summed(resized)
+    let of_work: Vec<_> =
+        resized.iter().flat_map(|((book, tags), level)| work_of(*book, tags, level.claimed)).collect();
+    let gpus = Resources { gpus: claimed.gpus, ..Resources::default() };
+    let of_gpus =
+        ((Book::Gpus, Tags::default()), Level { claimed: gpus, capacity: whole.get(Figure::GPUS).unwrap_or_default() });
+    summed(resized.into_iter().chain(of_work).chain([of_gpus]).filter(|(_, level)| *level != Level::default()))
+}
+
+/// What a holder has kept at work, and the model of its GPUs.
+fn work_of(book: Book, tags: &Tags, claimed: Resources) -> Vec<(Subject, Level)> {
+    let submitter = SUBMITTERS.iter().position(|(_, name)| tags.value(facet::USER).starts_with(name));
+    let Some(submitter) = submitter.filter(|_| book == Book::Holders) else { return Vec::new() };
+    let [busy, used] = shares_at_work(submitter);
+    let amounts = [(claimed.cpus, busy), (claimed.memory_mib, used), (claimed.gpus, busy)];
+    let business = Business(amounts.map(|(all, share)| Busy { at_work: share * all as f64, measured: all as f64 }));
+    let mut levels = business.levels().map(|(book, level)| ((book, tags.clone()), level)).to_vec();
+    if claimed.gpus > 0 {
+        let gpus = Level { claimed: Resources { gpus: claimed.gpus, ..Resources::default() }, capacity: 0 };
+        levels.push(((Book::GpuUse, tags.with(facet::GPU_MODEL, GPU_MODELS[submitter % 2])), gpus));
+    }
+    levels
 }
 
 /// What a simulated pool that is like `now` might have been `seconds_ago`: busier by day and in term, and smaller long ago.

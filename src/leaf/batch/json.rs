@@ -133,7 +133,7 @@ impl<'de> Visitor<'de> for List<'_, '_> {
 }
 
 /// As the text forms would give it. Later versions of Slurm wrap numbers.
-fn flat(value: &Value) -> Option<String> {
+pub fn flat(value: &Value) -> Option<String> {
     match value {
         Value::Null => None,
         Value::String(text) => Some(text.clone()),

@@ -19,7 +19,10 @@ pub use self::holders::Whereabouts;
 use self::lines::Kind;
 use self::lines::Lines;
 use self::recognise::kind_at;
-pub use self::slurm::{expand_hostlist, has_private_data, hides_jobs, unseen_queue};
+pub use self::slurm::{
+    accounted_cluster, expand_hostlist, has_private_data, hides_jobs, read_sacct, settings_of_slurmdbd, starts_sacct,
+    unseen_queue,
+};
 use self::systems::{Drafts, Systems};
 use crate::classad::AdText;
 use crate::classad::read::{AdOrFlaw, AdReader, HEAD_BYTES, PassedOver, ReadError, Step};

@@ -43,7 +43,8 @@ fn agreed_in(mut listed: Vec<String>) -> Option<Vec<String>> {
 // The schedd judges a constraint again on the ad of each group, which lacks the time.
 impl Sorting {
     fn earlier_jobs(&self) -> String {
-        format!("{IS_WAITING} && (EnteredCurrentStatus >= {}) =!= true", self.before.unwrap_or(i64::MAX))
+        let bound = self.before.map(|before| format!(" && (EnteredCurrentStatus >= {before}) =!= true"));
+        format!("{IS_WAITING}{}", bound.unwrap_or_default())
     }
 
     pub fn later_jobs(&self) -> Option<String> {

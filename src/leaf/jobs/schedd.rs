@@ -59,19 +59,22 @@ pub fn groups_of(constraint: &str, names: &str) -> Query {
     Query::of_jobs(constraint, names).with("ProjectionIsGroupBy", "true").with("MaxReturnedJobIds", "1")
 }
 
-/// True of just these jobs, which are in order. The schedd judges it for every job, so it halves them at each step.
+/// True of just these jobs, which are in order.
 pub fn one_of(ids: &[[u32; 2]]) -> String {
-    let (before, after) = ids.split_at(ids.len() / 2);
-    match (before.last(), after.first()) {
-        (_, None) => "false".into(),
-        (None, Some([cluster, process])) => format!("(ProcId == {process} && ClusterId == {cluster})"),
-        (_, Some([cluster, process])) => {
-            let is_one_cluster = ids[0][0] == ids[ids.len() - 1][0];
-            let is_before = match is_one_cluster {
-                true => format!("ProcId < {process}"),
-                false => format!("ClusterId < {cluster} || ClusterId == {cluster} && ProcId < {process}"),
-            };
-            format!("({is_before} ? {} : {})", one_of(before), one_of(after))
+    let of_cluster = |own: &[[u32; 2]]| {
+        let processes: Vec<_> = own.iter().map(|[_, process]| (*process, "true".to_owned())).collect();
+        (own[0][0], search("ProcId", &processes))
+    };
+    search("ClusterId", &ids.chunk_by(|a, b| a[0] == b[0]).map(of_cluster).collect::<Vec<_>>())
+}
+
+/// What goes with the value of the attribute. The schedd judges it for every job, so it halves the cases at each step.
+fn search(name: &str, cases: &[(u32, String)]) -> String {
+    match cases.split_at(cases.len() / 2) {
+        (_, []) => "false".into(),
+        ([], [(value, outcome), ..]) => format!("({name} == {value} && {outcome})"),
+        (before, after @ [(value, _), ..]) => {
+            format!("({name} < {value} ? {} : {})", search(name, before), search(name, after))
         }
     }
 }

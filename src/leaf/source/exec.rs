@@ -15,6 +15,7 @@ use crate::leaf::batch;
 
 const MAX_COMPLAINT_BYTES: u64 = 300;
 const MAX_OUTPUT_BYTES: u64 = 1 << 20;
+const MAX_LONG_OUTPUT_BYTES: u64 = 256 << 20;
 
 pub async fn read(line: &CommandLine, attempt: Attempt) -> Result<Loaded, String> {
     let intake = attempt.intake.clone();
@@ -52,6 +53,23 @@ pub async fn output(program: &Program) -> Option<String> {
     let read = async |stdout: ChildStdout| stdout.take(MAX_OUTPUT_BYTES).read_to_end(&mut bytes).await;
     let (outcome, status, _) = run(program.command(), read).await.ok()?;
     (outcome.is_ok() && status.success()).then(|| String::from_utf8_lossy(&bytes).trim().to_owned())
+}
+
+/// The same, for what may be long, and with the cause of a failure.
+pub async fn long_output(program: &Program) -> Result<Vec<u8>, String> {
+    let mut bytes = Vec::new();
+    let read = async |stdout: ChildStdout| stdout.take(MAX_LONG_OUTPUT_BYTES).read_to_end(&mut bytes).await;
+    match run(program.command(), read).await? {
+        (Err(error), ..) => Err(format!("cannot read its output: {error}")),
+        (Ok(length), ..) if length as u64 == MAX_LONG_OUTPUT_BYTES => {
+            Err(format!("its output is over the limit of {} MiB", MAX_LONG_OUTPUT_BYTES >> 20))
+        }
+        // `sacct` succeeds even if it cannot reach its server.
+        (_, status, complaint) if !status.success() || complaint.contains("error:") => {
+            Err(format!("it failed ({status}): {complaint}"))
+        }
+        _ => Ok(bytes),
+    }
 }
 
 /// Also returns the start of its complaints. The command is killed, with all that it started, if the future is dropped.

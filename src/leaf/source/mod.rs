@@ -30,6 +30,7 @@ use tokio::sync::Notify;
 
 pub use self::command::{CommandLine, Program};
 pub use self::condor_poll::{CondorPoll, LoginFiles};
+pub use self::exec::long_output;
 pub use self::feed::Patience;
 pub use self::feed::{Break, DAEMON_ROUND, Feed, Sender};
 use self::feeds::Feeds;
@@ -37,6 +38,7 @@ pub use self::outbox::{Handed, Outbox};
 pub use self::poller::{Origin, Poller, Schedule};
 pub use self::pushed::Pushed;
 use self::router::Router;
+pub use self::slurm::accounted_cluster;
 pub use self::sources::{Pace, Sources, SourcesConfig};
 use crate::classad::{AdText, Flaw, FlawKind, Literal};
 use crate::leaf::jobs::JobQueues;

@@ -50,6 +50,20 @@ pub async fn read(line: &CommandLine, attempt: Attempt) -> Result<Loaded, String
     Ok(loaded)
 }
 
+/// The name of the local cluster, or None if it keeps no accounts. It fails if `sacct` would hide jobs.
+pub async fn accounted_cluster() -> Result<Option<String>, String> {
+    let sacct = Tool { name: "sacct", directory: String::new(), variables: Vec::new() };
+    let config =
+        sacct.output_of_sibling("scontrol", &["show", "config"]).await.ok_or("`scontrol show config` failed")?;
+    let Some(cluster) = batch::accounted_cluster(&config) else { return Ok(None) };
+    let of_accounts = sacct.output_of_sibling("sacctmgr", &["show", "config"]).await;
+    let of_accounts = of_accounts.ok_or("`sacctmgr show config` failed, so slurmdbd may be down")?;
+    match hides_jobs(&sacct, Some(batch::settings_of_slurmdbd(&of_accounts))).await {
+        Some(false) => Ok(Some(cluster)),
+        _ => Err(REMEDY.into()),
+    }
+}
+
 /// None if that cannot be found out.
 async fn hides_jobs(squeue: &Tool, config: Option<&str>) -> Option<bool> {
     let user_id = exec::output(&Program::new("id", &["-u"])).await?;

@@ -68,7 +68,7 @@ impl Directory {
         self.claimed.lock().as_ref().map(|(path, _)| path.clone()).or(self.state_dir.clone()).unwrap_or_default()
     }
 
-    fn path(&self) -> io::Result<PathBuf> {
+    pub fn path(&self) -> io::Result<PathBuf> {
         let mut claimed = self.claimed.lock();
         // If it has been removed, the lock holds nothing.
         claimed.take_if(|(path, lock)| !os::is_same_file(lock, &path.join(LOCK_FILE)).unwrap_or(false));

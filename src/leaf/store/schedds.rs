@@ -1,11 +1,14 @@
 //! A pool's own schedds, as their ads describe them.
 
-use super::Store;
-use super::counting::{Attribution, FactReader, Facts, name};
+use itertools::Itertools;
+
+use super::counting::{Attribution, FactReader, Facts, SubmitterNames, name};
+use super::{Record, Store};
 use crate::base::units::count;
 use crate::model::summary::schedd_name;
 
 pub const SATURATED_DUTY_CYCLE: f64 = 0.95;
+const SAMPLED_MACHINES: usize = 100;
 
 #[derive(Clone, Debug, Default)]
 pub struct OwnSchedd {
@@ -45,6 +48,26 @@ impl Store {
     /// Whether a schedd of this name has an ad here, its own or not.
     pub fn has_schedd(&self, name: &str) -> bool {
         self.census.tally.lock().jobs.has_schedd(name)
+    }
+
+    /// For the groups of jobs that have no claim to go by.
+    pub fn group_names(&self) -> SubmitterNames<'static> {
+        self.census.tally.lock().jobs.submitter_names([].iter())
+    }
+
+    /// The ways in which the pool's daemons write the addresses of its collectors.
+    pub fn collector_addresses(&self) -> Vec<String> {
+        let text = |ad: &Record, name| Some(String::from_utf8_lossy(&FactReader(&ad.ad).text(name)?).into_owned());
+        let machines = self.census.machines();
+        let sample = machines.iter().step_by(machines.len() / SAMPLED_MACHINES + 1).filter_map(|slots| slots.first());
+        let mut lists: Vec<_> = sample.filter_map(|slot| text(slot, name!("COLLECTOR_HOST_STRING"))).collect();
+        for collector in self.other_ads(|ad| ad.key.my_type() == b"collector") {
+            let Some(address) = text(&collector, name!("MyAddress")) else { continue };
+            let port = address.split(['?', '>']).next().and_then(|start| start.rsplit(':').next()).unwrap_or_default();
+            lists.extend(text(&collector, name!("Machine")).map(|host| format!("{host}:{port}")));
+            lists.push(address);
+        }
+        lists.iter().rev().flat_map(|list| list.split([',', ' '])).unique().map(String::from).collect()
     }
 
     /// For naming users and groups as a summary would.

@@ -7,7 +7,7 @@ use crate::model::summary::table::summed;
 use crate::model::summary::{Counts, OTHER, Resources, Tags, facet, without_user};
 
 /// Each holder keeps what it had throughout `frames`, and the rest goes to the holder `other`. At the last frame, all
-/// levels are true again. Until then, waiting work and quotas stay as they were. `levels` are those before the first
+/// levels are true again. Until then, the other books of holders, and quotas, stay as they were. `levels` are those before the first
 /// frame, and then those after the last.
 pub(super) fn coarsen(frames: &mut [PackedFrame], levels: &mut Levels) {
     let Some((last, inner)) = frames.split_last_mut() else { return };
@@ -39,7 +39,7 @@ pub(super) fn coarsen(frames: &mut [PackedFrame], levels: &mut Levels) {
     let mut changed = changes(holders_before.map(|(subject, level)| (subject.clone(), *level)), &least);
     for (frame, mut rest) in inner.iter_mut().zip(held_at) {
         rest -= named;
-        changed.extend(frame.changes.unpack().filter(|((book, _), _)| *book == Book::Machines));
+        changed.extend(frame.changes.unpack().filter(|((book, _), _)| [Book::Machines, Book::Gpus].contains(book)));
         changed.insert(other.clone(), Level { claimed: rest, capacity: 0 });
         changed.retain(|subject, level| shown.insert(subject.clone(), *level).unwrap_or_default() != *level);
         frame.changes = PackedLevels::new(&std::mem::take(&mut changed));
@@ -67,7 +67,7 @@ pub fn withhold_users(frames: &mut [PackedFrame]) {
             let sum = nameless.entry(shared.clone()).or_default();
             sum.claimed += level.claimed;
             sum.claimed -= before.claimed;
-            sum.capacity = level.capacity;
+            sum.capacity = sum.capacity + level.capacity - before.capacity;
             changed.push(shared);
         }
         changed.sort();

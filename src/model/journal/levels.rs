@@ -17,10 +17,27 @@ pub enum Book {
     Waiting = 2,
     /// By group. Its capacity is the quota in hundredths of a core, and it has a slot while the group is starved.
     Quotas = 3,
+    /// By holder, with the levels of [`Busy`](super::Busy).
+    Busy = 4,
+    /// The same for GPUs. The subjects that have a model have their claimed GPUs instead.
+    GpuUse = 5,
+    /// By the labels of machines: the GPUs that are claimed, and as its capacity all whose use is known.
+    Gpus = 6,
+    /// By holder. It is in no journal, and its cells are sums of jobs.
+    Finished = 7,
 }
 
 impl Book {
-    pub const ALL: [Self; 4] = [Self::Machines, Self::Holders, Self::Waiting, Self::Quotas];
+    pub const ALL: [Self; 8] = [
+        Self::Machines,
+        Self::Holders,
+        Self::Waiting,
+        Self::Quotas,
+        Self::Busy,
+        Self::GpuUse,
+        Self::Gpus,
+        Self::Finished,
+    ];
 
     pub fn numbered(number: usize) -> Option<Self> {
         Self::ALL.get(number).copied()
@@ -28,7 +45,7 @@ impl Book {
 
     /// Whether its subjects have users, schedds and homes.
     pub fn is_by_holder(self) -> bool {
-        matches!(self, Self::Holders | Self::Waiting)
+        matches!(self, Self::Holders | Self::Waiting | Self::Busy | Self::GpuUse | Self::Finished)
     }
 }
 
@@ -95,10 +112,16 @@ pub fn levels_of(summary: &Summary) -> Levels {
 }
 
 fn plain_levels(summary: &Summary) -> Levels {
-    let of_machines = summary.groups.iter().map(|(labels, figures)| {
+    let knows_gpus = !summary.unknown.hides_use(Resource::Gpus);
+    let of_machines = summary.groups.iter().flat_map(|(labels, figures)| {
         let tags = Tags::new(summary.label_names.iter().zip(labels).map(|(name, value)| (&**name, &**value)));
         let capacity = figures.whole().cpus.saturating_sub(figures.unmeasured.cpus);
-        ((Book::Machines, tags), Level { claimed: figures.claimed, capacity })
+        let gpus = Level {
+            claimed: Resources { gpus: figures.claimed.gpus, ..Resources::default() },
+            capacity: figures.whole().gpus.saturating_sub(figures.unmeasured.gpus),
+        };
+        let of_gpus = knows_gpus.then(|| ((Book::Gpus, tags.clone()), gpus));
+        [((Book::Machines, tags), Level { claimed: figures.claimed, capacity })].into_iter().chain(of_gpus)
     });
     let of_holders = summary.claims().map(|(tags, claimed)| ((Book::Holders, tags), Level { claimed, capacity: 0 }));
     let is_unknown = |resource: &Resource| summary.unknown.hides_use(*resource);

@@ -35,6 +35,12 @@ pub mod facet {
     /// No leaf knows it. It is found from the schedd, beside all pools.
     pub const HOME: &str = "home";
 
+    /// Of claimed GPUs, and of jobs that had any.
+    pub const GPU_MODEL: &str = "gpu_model";
+    /// Of finished jobs: the class of their cores, and the collector of the pool to which they had flocked.
+    pub const SIZE: &str = "size";
+    pub const COLLECTOR: &str = "collector";
+
     /// Those that claimed resources have.
     pub const OF_CLAIMS: [&str; 5] = [USER, GROUP, ACCOUNT, SCHEDD, HOME];
     pub const ALL: [&str; 7] = [USER, GROUP, ACCOUNT, SCHEDD, HOME, PENDING_REASON, CAUSE];

@@ -10,7 +10,7 @@ use jiff::tz::TimeZone;
 use serde_json::Value;
 
 use crate::base::text::printable;
-use crate::base::units::{NO_FIGURE, age, count, hours, hundredths, memory, number, percent};
+use crate::base::units::{NO_FIGURE, age, count, hours, hundredths, memory, money, number, percent, wait};
 use crate::query::{time_in, time_text};
 
 pub enum Cell {
@@ -25,9 +25,13 @@ pub enum Cell {
     /// Of cores or the like, to a hundredth.
     Amount(f64),
     Hours(f64),
+    /// To the cent.
+    Money(f64),
+    /// Programs get them as a number.
+    Seconds(f64),
     /// Programs get it in seconds.
     Age(Duration),
-    /// From 0 to 1.
+    /// From 0 to 1, or more for a job that has used more than it was given.
     Share(f64),
     /// In seconds since 1970.
     Time(i64, TimeZone),
@@ -68,7 +72,8 @@ impl Cell {
             Self::Number(number) => number.into(),
             Self::Amount(amount) => Self::Number(hundredths(amount)).json(),
             Self::Age(time) => time.as_secs().into(),
-            Self::Hours(hours) => rounded(hours).into(),
+            Self::Hours(own) | Self::Seconds(own) => rounded(own).into(),
+            Self::Money(amount) => amount.into(),
             Self::Share(share) => rounded_share(share).into(),
             Self::Time(time, zone) => time_in(time, &zone).into(),
             Self::Moment(time, _) => time_text(time).into(),
@@ -77,7 +82,11 @@ impl Cell {
     }
 
     pub fn csv(self) -> String {
-        let value = if let Self::Nested(_, words) = self { words.into() } else { self.json() };
+        let value = match self {
+            Self::Money(amount) => return format!("{amount:.2}"),
+            Self::Nested(_, words) => words.into(),
+            other => other.json(),
+        };
         match value {
             Value::Null => String::new(),
             Value::String(text) => csv_text(&text),
@@ -99,6 +108,9 @@ impl Cell {
             Self::Amount(own) => hundredths(own).to_string(),
             Self::Age(time) => age(time),
             Self::Hours(own) => hours(own),
+            Self::Money(amount) => money(amount),
+            Self::Seconds(own) => wait(own),
+            Self::Share(share) if share > 1.0 => format!("{:.0}%", 100.0 * share),
             Self::Share(share) => percent(share),
             Self::Time(time, zone) => time_in(time, &zone),
             Self::Moment(time, zone) => {
@@ -112,6 +124,7 @@ impl Cell {
         match *self {
             Self::Count(whole) | Self::Mebibytes(whole) => Some(whole as f64),
             Self::Number(number) | Self::Amount(number) | Self::Hours(number) | Self::Share(number) => Some(number),
+            Self::Money(number) | Self::Seconds(number) => Some(number),
             Self::Age(time) => Some(time.as_secs_f64()),
             Self::Time(time, _) | Self::Moment(time, _) => Some(time as f64),
             _ => None,

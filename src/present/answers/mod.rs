@@ -10,6 +10,7 @@ pub mod fit;
 mod history;
 mod pools;
 pub mod report;
+pub mod report_columns;
 pub mod shares;
 mod sums;
 mod totals;
@@ -20,8 +21,7 @@ use std::io::{self, Write};
 use self::document::Document;
 use crate::query::waiting::WhyQuestion;
 use crate::query::{
-    ChangesQuestion, CheckQuestion, HistoryQuestion, PoolsQuestion, Question, ReportQuestion, SharesQuestion,
-    TotalsQuestion,
+    ChangesQuestion, CheckQuestion, HistoryQuestion, PoolsQuestion, Question, SharesQuestion, TotalsQuestion,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -57,5 +57,4 @@ pub fn add_routes<R: Routes>(routes: R) -> R {
         .with::<SharesQuestion>()
         .with::<ChangesQuestion>()
         .with::<HistoryQuestion>()
-        .with::<ReportQuestion>()
 }

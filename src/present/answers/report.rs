@@ -10,57 +10,44 @@ use serde_json::{Value, json};
 use super::Presented;
 use super::columns::{Cell, Column, Grid, footnotes, json_keys, json_members, rounded_share, write_csv};
 use super::document::Document;
-use crate::model::summary::Resource;
+use super::report_columns::{figures, legend, shown_figures};
+use crate::model::summary::{Resource, facet};
 use crate::query::caveats::as_notes;
 use crate::query::{Delivery, ReportQuestion, ReportRow, UsageReport, time_in};
 
-/// How many figures stand before the columns `complete` and `notes` in CSV. Programs rely on their order.
+/// In CSV, so many figures of hours stand before the columns `complete` and `notes`. Programs rely on their order.
 const LEADING: usize = 9;
 
-fn figures(zone: &TimeZone) -> [Column<'_, Delivery>; 13] {
-    let hours =
-        |key, title, resource| Column::new(key, title, move |own: &Delivery| own.hours_of(resource).map(Cell::Hours));
-    [
-        hours("core_hours", "Core hours", Resource::Cpus),
-        hours("gpu_hours", "GPU hours", Resource::Gpus),
-        hours("memory_gib_hours", "GiB hours", Resource::Memory),
-        Column::new("capacity_core_hours", "", |own: &Delivery| own.capacity_core_hours.map(Cell::Hours)),
-        Column::new("utilisation", "Used", |own: &Delivery| own.utilisation().map(Cell::Share)),
-        Column::new("peak_cpus", "Peak", |own: &Delivery| own.peak_cpus.map(Cell::Count)),
-        Column::new("peak_time", "Peak at", |own: &Delivery| {
-            own.peak_time.map(|time| Cell::Moment(time, zone.clone()))
-        }),
-        Column::new("coverage", "Data", |own: &Delivery| Cell::Share(own.coverage)),
-        hours("slot_hours", "Slot hours", Resource::Slots),
-        Column::new("pilot_core_hours", "In pilots", |own: &Delivery| own.pilot_core_hours.map(Cell::Hours)),
-        Column::new("quota_core_hours", "Quota", |own: &Delivery| own.quota_core_hours.map(Cell::Hours)),
-        Column::new("waiting_core_hours", "Waiting", |own: &Delivery| own.waiting_core_hours.map(Cell::Hours)),
-        Column::new("starved_hours", "Starved", |own: &Delivery| own.starved_hours.map(Cell::Hours)),
-    ]
+fn in_rows(columns: Vec<Column<'_, Delivery>>) -> impl Iterator<Item = Column<'_, ReportRow>> {
+    columns.into_iter().map(|column| column.within(|row: &ReportRow| &row.delivery))
 }
 
-fn row_figures(zone: &TimeZone) -> impl Iterator<Item = Column<'_, ReportRow>> {
-    figures(zone).into_iter().map(|column| column.within(|row: &ReportRow| &row.delivery))
-}
-
-/// For people: the keys, and the figures that have something to show.
+/// For people: the start of each step, the keys, and the figures that have something to show.
 pub fn shown(report: &UsageReport) -> Vec<Column<'_, ReportRow>> {
-    let any = |has: fn(&Delivery) -> bool| {
-        report.rows.iter().map(|row| row.delivery).chain([report.total]).any(|own| has(&own))
+    let start = Column::text("since", "From", |row: &ReportRow| Cell::Text(local(row.since, &report.zone)));
+    let keys = Column::of_keys(&report.by, |row: &ReportRow| &row.by);
+    report.has_steps.then_some(start).into_iter().chain(keys).chain(in_rows(shown_figures(report))).collect()
+}
+
+/// Within each step the largest come first, unless they are classes of sizes.
+pub fn ranked_rows(report: &UsageReport) -> Vec<ReportRow> {
+    let size = |ReportRow { delivery: own, .. }: &ReportRow| {
+        let of_slots =
+            [Resource::Cpus, Resource::Slots, Resource::Gpus].into_iter().find_map(|what| own.hours_of(what));
+        own.cost.or(of_slots).or(own.jobs.and_then(|jobs| jobs.core_hours)).unwrap_or(-1.0)
     };
-    let has_something = |column: &Column<'_, ReportRow>| match column.key.as_str() {
-        "gpu_hours" => any(|own| own.hours_of(Resource::Gpus) > Some(0.0)),
-        "coverage" => any(|own| own.coverage < 1.0),
-        // A CondorView server kept only these.
-        "slot_hours" => any(|own| own.hours_of(Resource::Cpus).is_none() && own.hours_of(Resource::Slots).is_some()),
-        "pilot_core_hours" => any(|own| own.pilot_core_hours > Some(0.0)),
-        "quota_core_hours" | "starved_hours" => any(|own| own.starved_hours.is_some()),
-        "waiting_core_hours" => any(|own| own.waiting_core_hours > Some(0.0)),
-        _ => !column.title.is_empty(),
-    };
-    Column::of_keys(&report.by, |row: &ReportRow| &row.by)
-        .chain(row_figures(&report.zone).filter(has_something))
-        .collect()
+    let mut rows: Vec<_> = report.rows.iter().collect();
+    if !report.by.iter().any(|key| report.is_of_jobs && key.eq_ignore_ascii_case(facet::SIZE)) {
+        rows.sort_by(|a, b| a.since.cmp(&b.since).then(size(b).total_cmp(&size(a))));
+    }
+    rows
+}
+
+/// What it is of, and its period.
+pub fn title(report: &UsageReport) -> String {
+    let [since, until] = [report.since, report.until].map(|time| local(time, &report.zone));
+    let what = if report.is_of_jobs { "Jobs that ended" } else { "Use" };
+    format!("{what} from {since} to {until}, {}", report.zone.iana_name().unwrap_or_default())
 }
 
 pub fn total_row(report: &UsageReport) -> ReportRow {
@@ -75,7 +62,7 @@ fn times(zone: &TimeZone) -> [Column<'_, ReportRow>; 2] {
 }
 
 /// As short as it can be.
-fn local(time: i64, zone: &TimeZone) -> String {
+pub fn local(time: i64, zone: &TimeZone) -> String {
     let time = zone.to_datetime(Timestamp::from_second(time).unwrap_or_default());
     let format = match time.second() {
         _ if time.time() == Time::midnight() => "%F",
@@ -94,7 +81,7 @@ impl Presented for ReportQuestion {
             json!({"name": pool.name, "coverage": rounded_share(pool.coverage), "sampled_every_seconds": sampled})
         });
         let times = times(&report.zone).into_iter().filter(|_| report.has_steps);
-        let columns: Vec<_> = times.chain(row_figures(&report.zone)).collect();
+        let columns: Vec<_> = times.chain(in_rows(figures(report))).collect();
         let row = move |row: ReportRow| {
             let by = ("by".to_owned(), json_keys(&report.by, &row.by));
             Value::from_iter([by].into_iter().chain(json_members(&columns, &row)))
@@ -104,7 +91,7 @@ impl Presented for ReportQuestion {
             .with("since", time_in(report.since, &report.zone))
             .with("until", time_in(report.until, &report.zone))
             .with("time_zone", report.zone.iana_name())
-            .with("total", Value::from_iter(json_members(&figures(&report.zone), &report.total)))
+            .with("total", Value::from_iter(json_members(&figures(report), &report.total)))
             .with_list("rows", report.rows.iter().map(row))
             .with_list("pools", pools)
             .with("notes", &report.notes[..])
@@ -112,50 +99,20 @@ impl Presented for ReportQuestion {
 
     /// One line for each row, or for the total if there are none to be had, so that a column can be summed.
     fn csv(&self, report: &UsageReport, out: impl Write) -> io::Result<()> {
-        let mut figures: Vec<_> = row_figures(&report.zone).collect();
-        figures.splice(LEADING..LEADING, [Column::complete(report.complete), Column::notes(Self::warnings(report))]);
+        let mut figures: Vec<_> = in_rows(figures(report)).collect();
+        let leading = if report.is_of_jobs { figures.len() } else { LEADING };
+        figures.splice(leading..leading, [Column::complete(report.complete), Column::notes(Self::warnings(report))]);
         let columns = Column::of_keys(&report.by, |row: &ReportRow| &row.by).chain(times(&report.zone)).chain(figures);
         let total = (report.by.is_empty() && !report.has_steps).then(|| total_row(report));
         write_csv(columns, report.rows.iter().chain(total), out)
     }
 
-    /// Within each step, the largest rows come first.
     fn table(&self, report: &UsageReport) -> String {
-        let zone = &report.zone;
-        let mut columns = shown(report);
-        if report.has_steps {
-            columns.insert(0, Column::text("", "From", |row: &ReportRow| Cell::Text(local(row.since, zone))));
-        }
-        let mut legend =
-            "USED is the share of all core hours that there were. PEAK is the most cores in use at once.".to_owned();
-        for column in &columns {
-            legend += match column.key.as_str() {
-                "coverage" => " DATA is the share of the time for which there is data.",
-                "pilot_core_hours" => {
-                    " IN PILOTS are core hours on machines of another pool, which are among CORE HOURS only in a pool's own row."
-                }
-                "quota_core_hours" => " QUOTA is the core hours of a group's quota, without those of its subgroups.",
-                "waiting_core_hours" => " WAITING is the core hours that idle jobs asked for.",
-                "starved_hours" => {
-                    " STARVED is the hours in which a group had idle jobs and was below its quota, added up over pools."
-                }
-                _ => "",
-            };
-        }
-        let size = |row: &ReportRow| {
-            row.delivery.hours_of(Resource::Cpus).or(row.delivery.hours_of(Resource::Slots)).unwrap_or(-1.0)
-        };
-        let mut rows: Vec<_> = report.rows.iter().collect();
-        rows.sort_by(|a, b| a.since.cmp(&b.since).then(size(b).total_cmp(&size(a))));
-        let grid = Grid::new(columns, rows.iter().chain([&total_row(report)]));
-        format!(
-            "Use from {} to {}, {}\n\n{}{}",
-            local(report.since, zone),
-            local(report.until, zone),
-            zone.iana_name().unwrap_or_default(),
-            grid.with_total(report.has_steps || !report.by.is_empty()).print(),
-            footnotes([legend].into_iter().chain(Self::warnings(report)))
-        )
+        let columns = shown(report);
+        let legend = Some(legend(&columns, str::to_uppercase)).filter(|text| !text.is_empty());
+        let grid = Grid::new(columns, ranked_rows(report).iter().chain([&total_row(report)]));
+        let grid = grid.with_total(report.has_steps || !report.by.is_empty()).print();
+        format!("{}\n\n{grid}{}", title(report), footnotes(legend.into_iter().chain(Self::warnings(report))))
     }
 
     fn warnings(report: &UsageReport) -> Vec<String> {

@@ -3,7 +3,7 @@
 use axum::body::{Body, Bytes};
 use axum::extract::{ConnectInfo, DefaultBodyLimit, Query, State};
 use axum::http::{HeaderName, Method, StatusCode, header};
-use axum::response::{AppendHeaders, IntoResponse, Response};
+use axum::response::{AppendHeaders, Html, IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router};
 use futures_util::{StreamExt, stream};
@@ -14,8 +14,14 @@ use super::{Site, writing};
 use crate::net::Caller;
 use crate::present::answers::ads::ListingWriter;
 use crate::present::answers::{self, Format, Presented, Routes};
+use crate::present::printable::Printable;
 use crate::query::matching::{Job, JobRequest, MAX_JOB_BYTES};
-use crate::query::{AdsQuestion, FitQuestion, Listing, ListingPart, QueryError, from_parameters, is_complete};
+use crate::query::recharge::{MAX_MAP_BYTES, NameMap};
+use crate::query::{
+    AdsQuestion, FitQuestion, Listing, ListingPart, QueryError, Question, ReportQuestion, from_parameters, is_complete,
+};
+
+const COMPLETE: HeaderName = HeaderName::from_static("supercollector-complete");
 
 type Pairs = Query<Vec<(String, String)>>;
 
@@ -61,7 +67,7 @@ impl<Q: clap::Args> Request<Q> {
             vec![
                 (header::CONTENT_TYPE, "text/csv; charset=utf-8".into()),
                 (header::CONTENT_DISPOSITION, format!("attachment; filename={name}.csv")),
-                (HeaderName::from_static("supercollector-complete"), is_complete.to_string()),
+                (COMPLETE, is_complete.to_string()),
             ]
         } else {
             vec![(header::CONTENT_TYPE, "application/json".into())]
@@ -78,6 +84,7 @@ impl Routes for Router<Site> {
 pub fn routes() -> Router<Site> {
     answers::add_routes(Router::new())
         .route("/api/v1/status", get(status))
+        .route("/api/v1/report", get(report).post(report).layer(DefaultBodyLimit::max(MAX_MAP_BYTES)))
         .route("/api/v1/fit", get(fit).post(fit).layer(DefaultBodyLimit::max(MAX_JOB_BYTES)))
 }
 
@@ -98,6 +105,30 @@ async fn respond<Q: Presented>(site: &Site, caller: &Caller, request: Request<Q>
         false => Ok(serde_json::to_writer(out, &question.json(&answer))?),
     });
     Ok((headers, body).into_response())
+}
+
+/// A map comes as the body.
+async fn report(
+    State(site): State<Site>,
+    ConnectInfo(caller): ConnectInfo<Caller>,
+    method: Method,
+    Query(mut pairs): Pairs,
+    body: Bytes,
+) -> Result<Response, QueryError> {
+    let is_html =
+        pairs.extract_if(.., |(name, value)| name == "format" && value.eq_ignore_ascii_case("html")).count() > 0;
+    let mut request = Request::<ReportQuestion>::of(Query(pairs))?;
+    let map = (method == Method::POST).then(|| NameMap::read(&body)).transpose();
+    request.question.map =
+        map.map_err(|cause| QueryError::BadQuestion(format!("in the map, {cause}")))?.map(Into::into);
+    if !is_html {
+        return respond(&site, &caller, request).await;
+    }
+    let printable = Printable::new(request.question.tidied());
+    let whole = printable.whole.ask(&site.desk).await?;
+    let [alone, split] = printable.questions(&whole);
+    let steps = [alone.ask(&site.desk).await?, split.ask(&site.desk).await?];
+    Ok(([(COMPLETE, whole.complete.to_string())], Html(printable.html(&whole, &steps))).into_response())
 }
 
 async fn fit(

@@ -69,6 +69,7 @@ impl From<Inquiry> for proto::Inquiry {
             }
             Inquiry::Fit(fit) => Kind::Fit(fit.into()),
             Inquiry::Journal(request) => Kind::Journal(request.into()),
+            Inquiry::Jobs(request) => Kind::Jobs(request.into()),
             Inquiry::Changes(after) => Kind::Changes(proto::ChangesInquiry { after }),
             Inquiry::Roster(areas) => Kind::Roster(proto::RosterInquiry { areas: all_into(areas) }),
             Inquiry::Marks(Marks { pool, keys, is_continuation }) => {
@@ -99,6 +100,7 @@ impl TryFrom<proto::Inquiry> for Inquiry {
             Kind::CheckTypes(check) => Self::Check(CheckInquiry { rules: check.rules, types: Some(check.types) }),
             Kind::Fit(fit) => Self::Fit(fit.try_into()?),
             Kind::Journal(request) => Self::Journal(request.into()),
+            Kind::Jobs(request) => Self::Jobs(request.into()),
             Kind::Changes(request) => Self::Changes(request.after),
             Kind::Waiting(waiting) => Self::Waiting(waiting.try_into()?),
             Kind::Prospects(request) => Self::Prospects(each(request.jobs, job_from_wire)),
@@ -174,6 +176,7 @@ impl From<Item> for proto::Item {
             Body::Row(by, figures) => item::Body::Row(item::Row { by, figures: Some(Box::new((*figures).into())) }),
             Body::Sums(by, sums) => item::Body::Sums(item::SumsRow { by, sums: Some(sums.into()) }),
             Body::Fit(machine, fit) => item::Body::Fit(item::FitRow { machine, fit: Some(fit.into()) }),
+            Body::Jobs(page) => item::Body::Jobs(page.into()),
             Body::Changes(page) => item::Body::Changes(page.into()),
             Body::Traces(area, keys) => item::Body::Traces(item::Traces { area: Some(area.into()), keys }),
             Body::Waiting(kind) => item::Body::Waiting(Box::new((*kind).into())),
@@ -200,6 +203,7 @@ impl From<proto::Item> for Item {
                 Body::Sums(row.by.into_iter().map(cut).collect(), row.sums.unwrap_or_default().into())
             }
             Some(item::Body::Fit(row)) => Body::Fit(row.machine.map(cut), row.fit.unwrap_or_default().into()),
+            Some(item::Body::Jobs(page)) => page.try_into().map_or_else(Body::Note, Body::Jobs),
             Some(item::Body::Changes(page)) => Body::Changes(page.into()),
             Some(item::Body::Traces(part)) => Body::Traces(part.area.unwrap_or_default().into(), part.keys),
             Some(item::Body::Waiting(kind)) => Body::Waiting(Box::new((*kind).into())),

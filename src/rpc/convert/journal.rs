@@ -16,11 +16,17 @@ fn level_to_wire<'a>((book, tags): &'a Subject, level: &Level, list: &mut WordLi
     proto::Level { tags: list.places(tags), is_holder: *book == Book::Holders, slots, cpus, memory_mib, gpus, capacity }
 }
 
-fn level_from_wire(sent: proto::Level, words: &Words) -> Result<(Subject, Level), String> {
+/// Unless its `book` is given, it says itself whether it is of machines or of a holder.
+fn level_from_wire(sent: proto::Level, book: Option<Book>, words: &Words) -> Result<(Subject, Level), String> {
     let proto::Level { tags, is_holder, slots, cpus, memory_mib, gpus, capacity } = sent;
     let claimed = Resources { slots, cpus, memory_mib, gpus };
-    Resources { cpus: cpus.max(capacity), ..claimed }.check_size()?;
-    Ok(((if is_holder { Book::Holders } else { Book::Machines }, words.tags(&tags)?), Level { claimed, capacity }))
+    match book {
+        Some(Book::Busy) => Resources { cpus: cpus / 100, memory_mib: memory_mib.max(capacity), ..claimed },
+        _ => Resources { cpus: cpus.max(capacity), ..claimed },
+    }
+    .check_size()?;
+    let book = book.unwrap_or(if is_holder { Book::Holders } else { Book::Machines });
+    Ok(((book, words.tags(&tags)?), Level { claimed, capacity }))
 }
 
 impl From<PageRequest> for proto::JournalInquiry {
@@ -53,6 +59,10 @@ fn frame_to_wire<'a>(frame: &'a Frame, list: &mut WordList<'a>) -> journal_page:
             Book::Machines | Book::Holders => &mut sent.changes,
             Book::Waiting => &mut sent.waiting,
             Book::Quotas => &mut sent.quotas,
+            Book::Busy => &mut sent.busy,
+            Book::GpuUse => &mut sent.gpu_use,
+            Book::Gpus => &mut sent.gpus,
+            Book::Finished => continue,
         };
         levels.push(level_to_wire(subject, level, list));
     }
@@ -94,14 +104,16 @@ impl TryFrom<proto::JournalPage> for Page {
                 is_bridged: quality.is_bridged,
                 is_unconfirmed: quality.is_unconfirmed,
             });
-            let in_book = |book, levels: Vec<_>| {
-                let words = &words;
-                levels
-                    .into_iter()
-                    .map(move |own| level_from_wire(own, words).map(|((_, tags), own)| ((book, tags), own)))
-            };
-            let changes = sent.changes.into_iter().map(|level| level_from_wire(level, &words));
-            let changes = changes.chain(in_book(Book::Waiting, sent.waiting)).chain(in_book(Book::Quotas, sent.quotas));
+            let books = [
+                (None, sent.changes),
+                (Some(Book::Waiting), sent.waiting),
+                (Some(Book::Quotas), sent.quotas),
+                (Some(Book::Busy), sent.busy),
+                (Some(Book::GpuUse), sent.gpu_use),
+                (Some(Book::Gpus), sent.gpus),
+            ];
+            let levels = books.into_iter().flat_map(|(book, all)| all.into_iter().map(move |level| (book, level)));
+            let changes = levels.map(|(book, level)| level_from_wire(level, book, &words));
             Ok(Frame { time: sent.time_ms, quality, changes: changes.collect::<Result<_, _>>()? })
         };
         Ok(Self {
@@ -139,7 +151,7 @@ impl TryFrom<proto::ImportHistoryRequest> for Amendment {
         let words = Words::new(sent.words)?;
         let past = |sent: import_history_request::Past| -> Result<_, String> {
             let levels =
-                sent.levels.into_iter().map(|level| level_from_wire(level, &words)).collect::<Result<_, _>>()?;
+                sent.levels.into_iter().map(|level| level_from_wire(level, None, &words)).collect::<Result<_, _>>()?;
             Ok(Past { since: sent.since, until: sent.until, measures: FigureValues::from(sent.measures), levels })
         };
         Ok(Self::Import {

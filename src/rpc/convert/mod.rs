@@ -3,6 +3,7 @@
 mod changes;
 mod correction;
 mod figures;
+mod finished;
 mod fit;
 mod inquiry;
 mod journal;

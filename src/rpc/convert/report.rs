@@ -83,6 +83,7 @@ impl From<&LeafInfo> for proto::Leaf {
             lacks_ads: leaf.lacks_ads,
             closed: leaf.is_closed,
             gone_schedds: leaf.gone_schedds.clone(),
+            last_job_batch: leaf.last_job_batch,
         }
     }
 }
@@ -107,6 +108,7 @@ pub fn leaf_from_wire(mut leaf: proto::Leaf) -> LeafInfo {
         resumption,
         lacks_ads: leaf.lacks_ads,
         is_closed: leaf.closed,
+        last_job_batch: leaf.last_job_batch,
         gone_schedds: leaf.gone_schedds.into_iter().take(LeafInfo::MAX_GONE_SCHEDDS).map(cut).collect(),
     }
 }

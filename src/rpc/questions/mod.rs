@@ -101,7 +101,8 @@ impl query_server::Query for QueryService {
     }
 
     async fn get_report(&self, request: Request<proto::GetReportRequest>) -> Answered<proto::GetReportResponse> {
-        self.answer::<ReportQuestion, _, _>(request, report::respond).await
+        let _hold = super::hold(&request);
+        Ok(report::respond(ReportQuestion::try_from(request.into_inner())?.ask(&self.0).await?))
     }
 
     async fn list_shares(&self, request: Request<proto::ListSharesRequest>) -> Answered<proto::ListSharesResponse> {

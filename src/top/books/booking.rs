@@ -15,8 +15,8 @@ use super::placing::{Placement, PoolTime};
 use super::tiers::Tiers;
 use crate::model::calendar::{Days, start_of};
 use crate::model::counters::{Counters, TICK_MS};
-use crate::model::journal::{Book, Level, Levels, MAX_AGE_MS, Overlapping, Quality, Subject, apply};
-use crate::model::summary::{HomesFrom, Resources, Shard, Tags};
+use crate::model::journal::{Level, Levels, MAX_AGE_MS, Overlapping, Quality, Subject, apply};
+use crate::model::summary::{HomesFrom, Shard};
 
 /// Peaks across pools are worked out this long after their time. A heartbeat comes sooner, so a pool at rest is not asked.
 pub const PEAK_DELAY_MS: i64 = 20_000;
@@ -51,7 +51,7 @@ pub struct SavedBooks {
 
 #[derive(Default)]
 pub struct Books {
-    pub(super) reader: u64,
+    pub reader: u64,
     /// When they were last saved, before this process.
     saved_at: i64,
     /// With its first reading. None until then.
@@ -196,7 +196,7 @@ impl Books {
         self.enter_parts(stretch, free, levels, (homes, &Overlapping::default()), now);
     }
 
-    /// Books the `parts` of a stretch, and returns what each holder has claimed in each of their rows.
+    /// Books the `parts` of a stretch, and returns what each holder has had in each of their rows, times ticks.
     pub(super) fn enter_parts(
         &mut self,
         stretch: Stretch<'_>,
@@ -204,7 +204,7 @@ impl Books {
         levels: &mut Levels,
         (homes, overlapping): (&HomesFrom<'_>, &Overlapping),
         now: i64,
-    ) -> Vec<(Tags, Resources)> {
+    ) -> Vec<(Subject, Level)> {
         let Stretch { pool, shard, quality, mut changes, .. } = stretch;
         let mut claims = Vec::new();
         self.peaks.make_room(now, &mut self.unsaved);
@@ -237,8 +237,8 @@ impl Books {
                 if !is_late {
                     self.peaks.add((shard.count > 1).then_some(pool), shifts);
                 }
-                let of_holders = cells.iter().filter(|(heading, _)| heading.book == Book::Holders && !heading.is_peak);
-                claims.extend(of_holders.map(|(heading, cell)| (heading.tags.clone(), cell.claimed)));
+                let of_holders = cells.iter().filter(|(heading, _)| heading.book.is_by_holder() && !heading.is_peak);
+                claims.extend(of_holders.map(|(heading, cell)| ((heading.book, heading.tags.clone()), cell.amounts())));
                 self.unsaved.add(pool, row, cells);
                 start = stop;
             }

@@ -5,7 +5,7 @@ use std::ops::AddAssign;
 
 use foldhash::fast::RandomState;
 
-use crate::model::journal::{Book, Quality};
+use crate::model::journal::{Book, Level, Quality};
 use crate::model::summary::{Resources, Shard, Tags};
 
 /// The totals are kept too, under a name that no pool can have.
@@ -30,6 +30,10 @@ pub struct Cell {
 }
 
 impl Cell {
+    pub fn amounts(&self) -> Level {
+        Level { claimed: self.claimed, capacity: self.capacity }
+    }
+
     pub fn reach(&mut self, cpus: u64, time: i64) {
         if cpus > self.peak || (cpus == self.peak && time < self.peak_time) {
             self.peak = cpus;

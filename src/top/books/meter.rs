@@ -26,7 +26,7 @@ fn classes_of<'a>((book, tags): &'a Subject, home: &'a str) -> SmallVec<[Class<'
             .map(|tag| (*book, tag))
             .collect(),
         Book::Holders => facet::OF_CLAIMS.into_iter().map(of_holder).collect(),
-        Book::Waiting | Book::Quotas => SmallVec::new(),
+        _ => SmallVec::new(),
     }
 }
 

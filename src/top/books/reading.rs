@@ -18,7 +18,10 @@ const MARK_SLACK_MS: i64 = 2000;
 /// With the holder `other` of a journal that has lost detail, and those without tags.
 const MAX_LEVELS_OF_USE: usize = MAX_USAGE_ROWS + MAX_GROUPS + 2 + MAX_OVERLAP_ROWS + 2 * MAX_OVERLAP_GROUPS;
 /// Waiting work has rows from queues that were read, and idle and held ones from those that were not.
-const MAX_LEVELS: usize = MAX_LEVELS_OF_USE + 3 * MAX_USAGE_ROWS + 1 + MAX_QUOTAS;
+const MAX_LEVELS_OF_DEMAND: usize = 3 * MAX_USAGE_ROWS + 1 + MAX_QUOTAS;
+/// Busy cores, busy GPUs and their models, and the capacities of GPUs.
+const MAX_LEVELS_OF_WORK: usize = 3 * MAX_USAGE_ROWS + MAX_GROUPS + MAX_OVERLAP_GROUPS;
+const MAX_LEVELS: usize = MAX_LEVELS_OF_USE + MAX_LEVELS_OF_DEMAND + MAX_LEVELS_OF_WORK;
 
 /// A request, and when it was sent.
 #[derive(Clone, Copy)]
@@ -173,10 +176,10 @@ impl Books {
         let free = self.pools.get(pool).map(|own| own.booked.free(shard, stretch.times)).unwrap_or_default();
         let on_calendar = free.into_iter().map(|part| part.map(|time| time + times.shift)).collect();
         let overlapping = self.overlapping.get(pool).cloned().unwrap_or_default();
-        let claims = self.enter_parts(stretch, on_calendar, levels, (homes, &overlapping), times.for_rows);
+        let cells = self.enter_parts(stretch, on_calendar, levels, (homes, &overlapping), times.for_rows);
         let counters = Arc::make_mut(self.counters.entry(pool.to_owned()).or_default());
-        for (holder, claimed) in claims {
-            counters.add(&holder, claimed);
+        for ((book, holder), amounts) in cells {
+            counters.add(book, &holder, amounts);
         }
         counters.unknown = quality.unknown | quality.unattributed;
     }

@@ -73,6 +73,11 @@ impl Tiers {
         self.steps.into_iter().zip(longer).map(move |((step, kept), longer)| (step, self.row(longer, now - kept)[0]))
     }
 
+    /// From when on any rows are kept.
+    pub fn reach(&self, now: i64) -> i64 {
+        self.horizons(now).map(|(_, horizon)| horizon).min().unwrap_or_default()
+    }
+
     /// The steps whose rows at `time` are kept, the shortest first.
     pub fn kept_at(&self, time: i64, now: i64) -> impl Iterator<Item = i64> {
         let is_within_reach = self.horizons(now).any(|(_, horizon)| time >= horizon);

@@ -3,12 +3,12 @@
 use rusqlite::{Connection, params};
 
 use super::spans::ALL_TIME;
-use super::{History, HistoryError, Present, changes, headings, samples, sharing, sheets, spans};
+use super::{History, HistoryError, Present, changes, finished, headings, samples, sharing, sheets, spans};
 use crate::base::spelling::suggestion;
-use crate::base::units::{hours, length};
+use crate::base::units::{hours, length, things};
 use crate::model::calendar::{DAY, MINUTE};
 use crate::model::changes::{Change, kind};
-use crate::model::summary::Resource;
+use crate::model::summary::{Resource, facet};
 use crate::query::{
     Correction, CorrectionRequest, PeriodQuestion, QueryError, ReportQuestion, UsualStart, time_in, time_text,
 };
@@ -59,6 +59,8 @@ impl History {
                 }
                 spans::erase(&change, pool, times.map(|second| 1000 * second))?;
                 sheets::erase(&change, &tiers, pool, times)?;
+                finished::ids::erase(&change, pool, times)?;
+                finished::sources::erase(&change, pool, [times[0], times[1].min(present.now + 1)])?;
                 note(&change, pool, &what)?;
                 change.commit()?;
                 (what, vec![pool])
@@ -72,7 +74,8 @@ impl History {
     }
 
     fn pool_names(&self) -> rusqlite::Result<Vec<String>> {
-        let sql = "SELECT name FROM pools WHERE name != ? UNION SELECT pool FROM spans UNION SELECT pool FROM changes";
+        let sql = "SELECT name FROM pools WHERE name != ? UNION SELECT pool FROM spans UNION SELECT pool FROM changes
+            UNION SELECT pool FROM job_sources";
         self.database.prepare(sql)?.query_map([ALL_POOLS], |row| row.get(0))?.collect()
     }
 
@@ -89,11 +92,22 @@ impl History {
     fn hours_in_words(&self, pool: &str, times: [i64; 2], present: &Present<'_>) -> Result<String, QueryError> {
         let [since, until] = times.map(|time| Some(time_text(time)));
         let period = PeriodQuestion { since, until, ..PeriodQuestion::default() };
-        let total = self.report(&ReportQuestion { period, by: Vec::new(), pools: vec![pool.into()] }, present)?.total;
+        let total = self
+            .report(&ReportQuestion { period, pools: vec![pool.into()], ..ReportQuestion::default() }, present)?
+            .total;
         Ok(match (total.hours_of(Resource::Cpus), total.hours_of(Resource::Slots)) {
             (None, Some(slot_hours)) => format!("{} slot hours", hours(slot_hours)),
             (core_hours, _) => format!("{} core hours", hours(core_hours.unwrap_or_default())),
         })
+    }
+
+    /// Like `12 finished jobs`, of those that the pool's own schedds or cluster have told of.
+    fn jobs_in_words(&self, pool: &str, times: [i64; 2], present: &Present<'_>) -> Result<Option<String>, QueryError> {
+        let [since, until] = times.map(|time| Some(time_text(time)));
+        let period = PeriodQuestion { since, until, ..PeriodQuestion::default() };
+        let question = ReportQuestion { period, by: vec![facet::HOME.into()], jobs: true, ..ReportQuestion::default() };
+        let own = self.report(&question, present)?.rows.iter().find(|row| row.by == [pool]);
+        Ok(own.and_then(|row| row.delivery.jobs).map(|jobs| things(jobs.finished, "finished job")))
     }
 
     fn describe_renaming(&self, old: &str, new: &str, present: &Present<'_>) -> Result<String, QueryError> {
@@ -104,7 +118,8 @@ impl History {
         let [ours, theirs] = [old, new].map(|pool| spans::of_pool(&self.database, pool, ALL_TIME));
         let ours = ours?;
         let theirs = theirs?;
-        if let Some([since, until]) = overlap(&ours, &theirs) {
+        let of_jobs = finished::sources::overlap(&self.database, [old, new])?.map(|times| times.map(|own| 1000 * own));
+        if let Some([since, until]) = overlap(&ours, &theirs).or(of_jobs) {
             return Err(QueryError::Refused(format!(
                 "{old} and {new} both have hours between {} and {}, which would count twice; first take that time out of \
                  one of them with `amend erase`",
@@ -114,9 +129,11 @@ impl History {
         }
         let verb = if self.pool_names()?.iter().any(|name| name == new) { "merged into" } else { "renamed to" };
         let first = ours.first().map(|span| span.start.div_euclid(1000)).filter(|&first| first < present.now);
-        let Some(first) = first else { return Ok(format!("{old} is {verb} {new}, with no hours")) };
+        let jobs = self.jobs_in_words(old, [self.hour_tiers().reach(present.now), present.now + 1], present)?;
+        let jobs = jobs.map(|jobs| format!(", and {jobs}")).unwrap_or_default();
+        let Some(first) = first else { return Ok(format!("{old} is {verb} {new}, with no hours{jobs}")) };
         let amount = self.hours_in_words(old, [first, present.now], present)?;
-        Ok(format!("{old} is {verb} {new}, with {amount} since {}", time_text(first)))
+        Ok(format!("{old} is {verb} {new}, with {amount} since {}{jobs}", time_text(first)))
     }
 
     /// Also returns the start and the end of the rows that it takes.
@@ -135,7 +152,9 @@ impl History {
         let until = period.until.unwrap_or(now).min(now);
         let text = |time| time_in(time, &period.zone);
         let times = [tiers.row_at(since, now)[0], tiers.row_at(until - 1, now)[1]];
-        if since >= until || spans::of_pool(&self.database, pool, times.map(|second| 1000 * second))?.is_empty() {
+        let jobs = if since < until { self.jobs_in_words(pool, times, present)? } else { None };
+        let has_hours = since < until && !spans::of_pool(&self.database, pool, times.map(|own| 1000 * own))?.is_empty();
+        if !has_hours && jobs.is_none() {
             return Err(QueryError::Refused(format!("{pool} has no hours from {} to {}", text(since), text(until))));
         }
         let widened = (since - times[0]).max(times[1] - until);
@@ -152,7 +171,8 @@ impl History {
             let advice = "a clock that was ahead has dropped short rows of that time too soon; erase whole days";
             return Err(QueryError::Refused(advice.into()));
         }
-        let amount = self.hours_in_words(pool, times, present)?;
+        let hours = has_hours.then(|| self.hours_in_words(pool, times, present)).transpose()?;
+        let amount = hours.into_iter().chain(jobs).collect::<Vec<_>>().join(" and ");
         Ok((times, format!("{amount} of {pool} are erased, from {} to {}", text(times[0]), text(times[1]))))
     }
 }
@@ -194,6 +214,7 @@ fn rename(database: &Connection, sample_tiers: &Tiers, old: &str, new: &str, now
     sheets::rename(database, old, new)?;
     headings::rename_pool(database, old, new)?;
     sharing::rename(database, old, new)?;
+    finished::sources::rename(database, old, new)?;
     samples::rename(database, sample_tiers, old, new, now)?;
     for table in ["spans", "erased"] {
         let shift = "coalesce((SELECT shift_ms FROM placements WHERE pool = ?1), 0)";

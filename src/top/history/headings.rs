@@ -25,7 +25,11 @@ impl<'a> Numbering<'a> {
         }
         let id = match find_or_add(database, heading, MAX_HEADINGS)? {
             None if !heading.is_peak => {
-                let names = if heading.book == Book::Machines { &["arch", "os"] } else { &facet::OF_CLAIMS[..] };
+                let names = if matches!(heading.book, Book::Machines | Book::Gpus) {
+                    &["arch", "os"]
+                } else {
+                    &facet::OF_CLAIMS[..]
+                };
                 let tags = Tags::new(names.iter().map(|&name| (name, OTHER)));
                 find_or_add(database, &Heading { tags, ..*heading }, i64::MAX)?
             }
@@ -56,6 +60,14 @@ pub fn visit(database: &Connection, book: Book, mut visit: impl FnMut(i64, Headi
         visit(row.get(0)?, Heading { book, is_peak: row.get(1)?, tags });
     }
     Ok(())
+}
+
+/// Puts `item` at the place of a heading's id. Ids are given out in order, so a very large one is from a damaged file.
+pub fn file<T: Clone>(by_id: &mut Vec<Option<T>>, id: i64, item: T) {
+    if let Some(id) = usize::try_from(id).ok().filter(|&id| id < 1 << 22) {
+        by_id.resize(by_id.len().max(id + 1), None);
+        by_id[id] = Some(item);
+    }
 }
 
 /// Wherever it is a home, a twin or a host.

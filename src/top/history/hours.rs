@@ -6,7 +6,7 @@ use rusqlite::{Connection, Row, params};
 
 use super::headings::Numbering;
 use super::sheets::{self, Place};
-use super::{History, HistoryError, spans};
+use super::{History, HistoryError, finished, spans};
 use crate::model::calendar::DAY;
 use crate::top::books::{Bookmark, Books, Entries, Placement, SavedBooks, Tiers};
 
@@ -72,6 +72,7 @@ impl History {
         let tiers = self.hour_tiers();
         let change = self.database.transaction()?;
         sheets::thin(&change, &tiers, now)?;
+        finished::ids::thin(&change, tiers.reach(now))?;
         let shift = "coalesce((SELECT shift_ms FROM placements WHERE placements.pool = bookmarks.pool), 0)";
         let forget = format!("DELETE FROM bookmarks WHERE started_ms + read_ms + {shift} < ?");
         change.execute(&forget, [1000 * (now - 30 * DAY)])?;

@@ -24,7 +24,7 @@ impl History {
         now: i64,
     ) -> Result<u64, HistoryError> {
         let tiers = self.sample_tiers();
-        let horizon = tiers.horizons(now).map(|(_, horizon)| horizon).min().unwrap_or_default();
+        let horizon = tiers.reach(now);
         for Past { since, until, .. } in &mut past {
             (*since, *until) = (horizon.max(*since), start_of(now, MINUTE).min(*until));
         }

@@ -128,3 +128,13 @@ ALTER TABLE samples ADD COLUMN cpus_pending INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE samples ADD COLUMN taken_without_cpus_pending INTEGER NOT NULL DEFAULT 1440;
 ALTER TABLE recent ADD COLUMN cpus_pending INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE recent ADD COLUMN taken_without_cpus_pending INTEGER NOT NULL DEFAULT 1;
+
+-- Version 5: finished jobs, whose times are in seconds. Headings and sheets may be of the books 4 to 7.
+CREATE TABLE job_ids (hour INTEGER NOT NULL, source TEXT NOT NULL, pool TEXT NOT NULL, ids BLOB NOT NULL) STRICT;
+CREATE INDEX job_ids_in_order ON job_ids (hour, source, pool);
+CREATE TABLE job_sources (pool TEXT NOT NULL, source TEXT NOT NULL, began INTEGER, due_until INTEGER NOT NULL, PRIMARY
+    KEY (pool, source)) STRICT, WITHOUT ROWID;
+CREATE TABLE job_spans (pool TEXT NOT NULL, source TEXT NOT NULL, since INTEGER NOT NULL, until INTEGER NOT NULL) STRICT;
+CREATE INDEX job_spans_in_order ON job_spans (pool, source, until);
+CREATE TABLE job_erasures (pool TEXT NOT NULL, since INTEGER NOT NULL, until INTEGER NOT NULL) STRICT;
+CREATE TABLE collectors (pool TEXT NOT NULL, address TEXT NOT NULL, PRIMARY KEY (pool, address)) STRICT, WITHOUT ROWID;

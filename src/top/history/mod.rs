@@ -7,6 +7,7 @@ mod changes;
 mod correcting;
 mod door;
 mod file;
+mod finished;
 mod headings;
 mod hours;
 mod import;

@@ -1,8 +1,9 @@
 //! The rows of hours, in tiers. Times are in seconds.
 
+use itertools::Itertools;
 use rusqlite::{Connection, OptionalExtension, params};
 
-use super::{HistoryError, cells};
+use super::{HistoryError, cells, finished};
 use crate::model::calendar::HOUR;
 use crate::model::journal::Book;
 use crate::model::summary::table::summed;
@@ -12,36 +13,57 @@ use crate::top::books::{Cell, Tiers};
 const ROW_BYTES: usize = 256;
 
 /// The index starts with the book, so a search of all books must name them.
-const IN_ANY_BOOK: &str = "book IN (0, 1, 2, 3)";
+const IN_ANY_BOOK: &str = "book IN (0, 1, 2, 3, 4, 5, 6, 7)";
 
 /// A book, a step, a time and a pool.
 pub type Place<'a> = (Book, i64, i64, &'a str);
 
-/// Returns the size of the row.
-pub fn add_cells(database: &Connection, place: Place<'_>, mut added: Vec<(i64, Cell)>) -> Result<usize, HistoryError> {
-    let (book, step, time, pool) = place;
+/// Empty if there is no such row.
+pub fn read(database: &Connection, (book, step, time, pool): Place<'_>) -> rusqlite::Result<Vec<u8>> {
     let mut select =
         database.prepare_cached("SELECT cells FROM sheets WHERE book = ? AND step = ? AND time = ? AND pool = ?")?;
-    let held: Option<Vec<u8>> =
-        select.query_row(params![book as i64, step, time, pool], |row| row.get(0)).optional()?;
-    added.extend(cells::decode(&held.unwrap_or_default(), time)?);
+    Ok(select.query_row(params![book as i64, step, time, pool], |row| row.get(0)).optional()?.unwrap_or_default())
+}
+
+pub fn write(database: &Connection, (book, step, time, pool): Place<'_>, bytes: &[u8]) -> rusqlite::Result<()> {
+    let sql = "INSERT INTO sheets VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET cells = excluded.cells";
+    database.prepare_cached(sql)?.execute(params![book as i64, step, time, pool, bytes]).map(drop)
+}
+
+/// Returns the size of the row.
+pub fn add_cells(database: &Connection, place: Place<'_>, mut added: Vec<(i64, Cell)>) -> Result<usize, HistoryError> {
+    let (_, _, time, _) = place;
+    added.extend(cells::decode(&read(database, place)?, time)?);
     let bytes = cells::encode(summed(added), time);
-    let write = "INSERT INTO sheets VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET cells = excluded.cells";
-    database.prepare_cached(write)?.execute(params![book as i64, step, time, pool, bytes])?;
+    write(database, place, &bytes)?;
     Ok(ROW_BYTES + bytes.len())
 }
 
-/// Those of all rows from `place` up to `until`.
-fn cells_of(database: &Connection, place: Place<'_>, until: i64) -> Result<Vec<(i64, Cell)>, HistoryError> {
+/// Adds rows of the same book, each with its time.
+fn add_rows(database: &Connection, place: Place<'_>, rows: &[(i64, Vec<u8>)]) -> Result<(), HistoryError> {
+    match place {
+        _ if rows.is_empty() => Ok(()),
+        (Book::Finished, ..) => {
+            let (mut sums, held) = (finished::cells::Cells::new(), read(database, place)?);
+            let mut all = rows.iter().map(|(_, bytes)| bytes).chain([&held]);
+            all.try_for_each(|bytes| finished::cells::add_stored(&mut sums, bytes))?;
+            Ok(write(database, place, &finished::cells::encode(&sums))?)
+        }
+        _ => {
+            let added = rows.iter().map(|(time, bytes)| cells::decode(bytes, *time)).flatten_ok();
+            add_cells(database, place, added.collect::<Result<_, _>>()?).map(drop)
+        }
+    }
+}
+
+/// All from `place` up to `until`, each with its time.
+fn rows_from(database: &Connection, place: Place<'_>, until: i64) -> rusqlite::Result<Vec<(i64, Vec<u8>)>> {
     let (book, step, since, pool) = place;
     let sql = "SELECT time, cells FROM sheets WHERE book = ? AND step = ? AND time >= ? AND time < ? AND pool = ?";
-    let mut select = database.prepare_cached(sql)?;
-    let mut all = Vec::new();
-    let mut rows = select.query(params![book as i64, step, since, until, pool])?;
-    while let Some(row) = rows.next()? {
-        all.extend(cells::decode(&row.get::<_, Vec<u8>>(1)?, row.get(0)?)?);
-    }
-    Ok(all)
+    database
+        .prepare_cached(sql)?
+        .query_map(params![book as i64, step, since, until, pool], |row| row.try_into())?
+        .collect()
 }
 
 /// Both ends must be those of rows that are kept. A longer row that has one within it is added up anew from the shorter.
@@ -60,10 +82,7 @@ pub fn erase(database: &Connection, tiers: &Tiers, pool: &str, [since, until]: [
         cut.dedup();
         for ([time, end], shorter) in cut.into_iter().filter_map(|row| Some((row, shorter?))) {
             for book in Book::ALL {
-                let rest = cells_of(database, (book, shorter, time, pool), end)?;
-                if !rest.is_empty() {
-                    add_cells(database, (book, step, time, pool), rest)?;
-                }
+                add_rows(database, (book, step, time, pool), &rows_from(database, (book, shorter, time, pool), end)?)?;
             }
         }
         shorter = Some(step);
@@ -79,7 +98,7 @@ pub fn rename(database: &Connection, old: &str, new: &str) -> Result<(), History
     for (book, step, time, bytes) in shared {
         let book =
             Book::numbered(book as usize).ok_or_else(|| HistoryError::Damaged("a row of no known book".into()))?;
-        add_cells(database, (book, step, time, new), cells::decode(&bytes, time)?.collect())?;
+        add_rows(database, (book, step, time, new), &[(time, bytes)])?;
     }
     Ok(())
 }

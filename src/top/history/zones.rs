@@ -29,7 +29,7 @@ impl History {
             return Ok(());
         }
         let change = self.database.transaction()?;
-        let latest = "SELECT max(time) FROM (SELECT max(time) AS time FROM sheets WHERE book IN (0, 1) AND step = ?1
+        let latest = "SELECT max(time) FROM (SELECT max(time) AS time FROM sheets WHERE book IN (0, 1, 7) AND step = ?1
             UNION ALL SELECT max(time) FROM samples WHERE step = ?1 UNION ALL SELECT max(time) FROM recent)";
         let latest: Option<i64> = change.query_row(latest, [DAY], |row| row.get(0))?;
         let since = latest.map_or(i64::MIN, |latest| self.days.at(latest.max(now))[1]);

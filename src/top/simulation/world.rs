@@ -240,8 +240,12 @@ impl World {
     pub fn report(&mut self, times: [i64; 2], by: &[&str], pools: &[&str], later: i64) -> UsageReport {
         let [since, until] = times.map(|time| Some(time_text(START_MS / 1000 + time)));
         let [by, pools] = [by, pools].map(|words| words.iter().map(|&word| word.to_owned()).collect());
-        let question =
-            ReportQuestion { period: PeriodQuestion { since, until, ..PeriodQuestion::default() }, by, pools };
+        let question = ReportQuestion {
+            period: PeriodQuestion { since, until, ..PeriodQuestion::default() },
+            by,
+            pools,
+            ..ReportQuestion::default()
+        };
         let now = self.top.now(self.time);
         let (writer, _) = self.top.run.as_mut().unwrap();
         let answer = writer.with_history(now, |history, _, present| {

@@ -1,6 +1,8 @@
 //! What Slurm's jobs mean, in whichever form they came.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::iter::StepBy;
+use std::ops::RangeInclusive;
 
 use super::{Lists, SYSTEM, gres, reasons};
 use crate::leaf::batch::draft::Draft;
@@ -153,12 +155,18 @@ fn mebibytes(text: &str) -> Option<u64> {
 
 /// In a list like `1-9:2,12%4`. Slurm ends a long one with dots.
 pub fn tasks_in(list: &str) -> Option<u64> {
-    list.split('%').next()?.split(',').try_fold(0_u64, |sum, item| {
+    task_ranges(list)?.into_iter().try_fold(0_u64, |sum, range| sum.checked_add(range.size_hint().0 as u64))
+}
+
+/// The numbers in such a list.
+pub fn task_ranges(list: &str) -> Option<Vec<StepBy<RangeInclusive<u32>>>> {
+    let range = |item: &str| {
         let (range, step) = item.split_once(':').unwrap_or((item, "1"));
         let (first, last) = range.split_once('-').unwrap_or((range, range));
         let [first, last, step] = [first, last, step].map(|number| number.parse::<u32>().ok());
-        sum.checked_add(u64::from(last?.checked_sub(first?)?.checked_div(step?)?) + 1)
-    })
+        (first? <= last? && step? > 0).then(|| Some((first?..=last?).step_by(step? as usize)))?
+    };
+    list.split('%').next()?.split(',').map(range).collect()
 }
 
 impl JobList {

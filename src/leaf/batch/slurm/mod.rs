@@ -1,5 +1,6 @@
 //! Slurm's nodes, jobs and shares.
 
+mod accounts;
 mod gres;
 mod hostlist;
 mod job_text;
@@ -10,12 +11,13 @@ mod privacy;
 mod reasons;
 mod shares;
 
+pub use self::accounts::{read_sacct, starts_sacct};
 pub use self::hostlist::expand as expand_hostlist;
 pub use self::job_text::{read_jobs, starts_jobs};
 pub use self::jobs::{Job, JobList, tasks_in};
 pub use self::node_text::{read_nodes, starts_node};
 pub use self::nodes::{Fields, KEYS, add_node, node_drafts};
-pub use self::privacy::{has_private_data, hides_jobs, unseen_queue};
+pub use self::privacy::{accounted_cluster, has_private_data, hides_jobs, settings_of_slurmdbd, unseen_queue};
 pub use self::reasons::is_hold;
 pub use self::shares::{read_shares, starts_shares};
 

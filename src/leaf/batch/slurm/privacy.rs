@@ -4,7 +4,7 @@ use super::SYSTEM;
 use super::jobs::QUEUE_NAME;
 use crate::classad::{AdText, Flaw};
 use crate::leaf::batch::draft::Draft;
-use crate::model::summary::{Gaps, Jobs};
+use crate::model::summary::{Gaps, Jobs, label_value};
 
 fn setting<'a>(config: &'a str, name: &str) -> &'a str {
     let mut settings = config.lines().filter_map(|line| line.split_once('='));
@@ -20,6 +20,17 @@ pub fn has_private_data(config: &str) -> bool {
 pub fn hides_jobs(config: &str, user_id: &str) -> bool {
     setting(config, "PrivateData").split(',').any(|kind| kind == "jobs")
         && !setting(config, "SlurmUser").ends_with(&format!("({user_id})"))
+}
+
+/// Its name, if `scontrol show config` says that it keeps accounts.
+pub fn accounted_cluster(config: &str) -> Option<String> {
+    let name = || label_value(setting(config, "ClusterName").to_lowercase().as_bytes());
+    setting(config, "AccountingStorageType").ends_with("slurmdbd").then(name)
+}
+
+/// Of what `sacctmgr show config` prints, which has a `PrivateData` of its own.
+pub fn settings_of_slurmdbd(config: &str) -> &str {
+    config.split_once("SlurmDBD configuration").map_or(config, |(_, own)| own)
 }
 
 pub fn unseen_queue() -> Result<AdText, Flaw> {

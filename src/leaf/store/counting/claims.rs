@@ -18,7 +18,7 @@ pub const READ: &str = "AccountingGroup ChildAccountingGroup ChildName ChildRemo
                         RemoteGroup RemoteScheddName RemoteUser";
 
 /// Who has claimed a slot. What its ad does not say is empty. Only the pool's other ads can say what the names mean.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Claimant<'a> {
     pub user: Cow<'a, str>,
     pub accounting_group: Cow<'a, str>,

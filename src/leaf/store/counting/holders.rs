@@ -49,14 +49,14 @@ impl<'a> Attribution<'a> {
         self.names.group(submitter)
     }
 
+    pub fn holder_for(&self, claimant: &Claimant<'_>) -> Tags {
+        let [user, group, schedd] = names_of_claimant(claimant, &self.names, &self.schedds);
+        holder(user, group, schedd)
+    }
+
     pub fn holder_of(&self, record: &Record) -> Tags {
         match &*record.facts {
-            Facts::Slot(slot) => claimant_of(record, slot)
-                .map(|claimant| {
-                    let [user, group, schedd] = names_of_claimant(&claimant, &self.names, &self.schedds);
-                    holder(user, group, schedd)
-                })
-                .unwrap_or_default(),
+            Facts::Slot(slot) => claimant_of(record, slot).map(|own| self.holder_for(&own)).unwrap_or_default(),
             Facts::Scheduler(schedd) if !schedd.is_foreign => holder(None, None, Some(&schedd_name(record.key.name()))),
             Facts::Submitter(own) => {
                 let (name, schedd) = (self.names.as_in_claims(&record.key), schedd_name(record.key.scope()));

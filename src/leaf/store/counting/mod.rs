@@ -19,7 +19,7 @@ mod tally;
 mod traces;
 
 pub use capacity::{CapacityChange, capacity_changes};
-pub use claims::{Claimant, claims_on, disowned};
+pub use claims::{Claimant, claimant_of, claims_on, disowned};
 pub use facts::{Facts, is_absent, lifetime};
 pub use holders::{Attribution, holder};
 pub use labels::{Labeller, Labels, value_label};

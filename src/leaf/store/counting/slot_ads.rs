@@ -58,6 +58,17 @@ pub enum Offspring {
     Undescribed,
 }
 
+impl Shape {
+    /// Whether it says that slots cut from it have any.
+    pub fn has_given_gpus(&self) -> bool {
+        match self {
+            Self::Partitionable(Offspring::Described(states)) => states.iter().any(|(_, held)| held.gpus > 0),
+            Self::Partitionable(Offspring::Unnumbered(held)) => held.gpus > 0,
+            _ => false,
+        }
+    }
+}
+
 impl Slot {
     pub(super) fn is_refusing(&self, ad: &PackedAd) -> bool {
         let Standing { state, unavailable, backfill, out_of_memory, .. } = self.standing;

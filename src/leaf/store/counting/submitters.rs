@@ -126,6 +126,11 @@ impl<'a> SubmitterNames<'a> {
         domain.map_or(name.clone(), |domain| format!("{}@{domain}", local_part(&name)))
     }
 
+    /// Whether it has the pool's list of them.
+    pub fn knows_groups(&self) -> bool {
+        self.groups.is_some()
+    }
+
     fn known_user(&self, submitter: &str) -> Option<&'a str> {
         *self.users.get(submitter)?
     }

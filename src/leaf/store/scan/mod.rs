@@ -85,6 +85,7 @@ impl Store {
             }
             Inquiry::Waiting(_) => return Err("the store has no jobs".into()),
             Inquiry::Journal(_)
+            | Inquiry::Jobs(_)
             | Inquiry::Changes(_)
             | Inquiry::Marks(_)
             | Inquiry::Verdicts(_)

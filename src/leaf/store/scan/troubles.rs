@@ -7,7 +7,9 @@ use jiff::{SignedDuration, Unit};
 
 use super::judge::Judge;
 use super::rules;
+use crate::base::units::{percent, things};
 use crate::classad::Name;
+use crate::leaf::store::busy::{gpu_use, is_idle};
 use crate::leaf::store::counting::{FactReader, refusing_clause, with_facts};
 use crate::leaf::store::schedds::SATURATED_DUTY_CYCLE;
 use crate::leaf::store::sightings::reason_of;
@@ -18,6 +20,8 @@ use crate::model::summary::{SlotState, label_value};
 use crate::query::inquiry::Finding;
 
 const LONG_SECONDS: i64 = 24 * 60 * 60;
+const LONG_IDLE_GPU_SECONDS: i64 = 60 * 60;
+const LITTLE_GPU_USE: f64 = 0.05;
 const LONG_TRANSFER_WAIT_SECONDS: f64 = 15.0 * 60.0;
 /// A negotiator's ad may be five minutes old, and its last cycle a few more.
 const LONG_PAUSE_SECONDS: i64 = 15 * 60;
@@ -70,7 +74,30 @@ pub fn of_startd(slots: &[Arc<Record>], clock: Option<i64>, judge: &mut Judge) -
             .extend(clause.map(|clause| rules::values_in(&clause, slot, judge)).transpose()?.into_iter().flatten());
         findings.push(finding);
     }
+    findings.extend(idle_gpus(slots, clock));
     Ok(findings)
+}
+
+/// Of the slots whose GPUs have long been claimed and idle, it names the first.
+fn idle_gpus(slots: &[Arc<Record>], clock: Option<i64>) -> Option<Finding> {
+    let claimed = with_facts(slots).filter(|(_, slot)| slot.own.gpus > 0 && slot.standing.state.holds_a_claim());
+    let mut idle = claimed.filter_map(|(record, slot)| {
+        let (since, what) = match gpu_use(record) {
+            _ if is_idle(record) => (number(record, "EnteredCurrentActivity")?, "has had no job".into()),
+            Some(used) if used < LITTLE_GPU_USE * slot.own.gpus as f64 => {
+                let share = percent(used / slot.own.gpus as f64);
+                (number(record, "JobStart")?, format!("has had a job that uses {share} of them"))
+            }
+            _ => return None,
+        };
+        let seconds = FactReader(&record.ad).written().or(clock)?.saturating_sub(since as i64);
+        (seconds >= LONG_IDLE_GPU_SECONDS).then_some((record, slot.own.gpus, what, seconds))
+    });
+    let (record, gpus, what, seconds): (_, _, String, _) = idle.next()?;
+    let detail =
+        format!("{} holds {}, and {what} for {}", label_value(record.key.name()), things(gpus, "GPU"), length(seconds));
+    let all = gpus + idle.map(|(_, gpus, ..)| gpus).sum::<u64>();
+    Some(Finding::new(Finding::IDLE_GPUS, detail, &[("GPUsIdle", all), ("Seconds", seconds as u64)]))
 }
 
 fn long_in(

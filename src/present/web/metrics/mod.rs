@@ -6,6 +6,7 @@ mod of_ads;
 mod overall;
 mod pools;
 mod usage;
+mod work;
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -46,6 +47,8 @@ pub async fn scrape(State(site): State<Site>) -> Response {
         Err(error) => return (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
     };
     let (counters, mut families) = (site.desk.archive().map(Archive::counters).unwrap_or_default(), pools::families());
+    let counters = Arc::new(counters);
+    families.extend(work::families(&counters));
     families.extend(usage::families(counters, site.user_metrics));
     families.push(of_ads::refused());
     families.sort_by(|a, b| a.name.cmp(&b.name));

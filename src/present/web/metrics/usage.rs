@@ -13,8 +13,8 @@ use crate::model::summary::{Gap, Resource, UNKNOWN, WaitingRow, facet};
 const RESOURCES: [(Resource, &str); 3] =
     [(Resource::Cpus, "cpu"), (Resource::Memory, "memory_byte"), (Resource::Gpus, "gpu")];
 
-pub fn families(counters: Counters, with_users: bool) -> Vec<Family> {
-    let (counters, mut families) = (Arc::new(counters), vec![pending(), quotas()]);
+pub fn families(counters: Arc<Counters>, with_users: bool) -> Vec<Family> {
+    let mut families = vec![pending(), quotas()];
     families.extend(waiting());
     for name in [facet::GROUP].into_iter().chain(with_users.then_some(facet::USER)) {
         families.extend(RESOURCES.map(|(resource, _)| claimed(name, resource)));

@@ -41,7 +41,13 @@ pub fn routes() -> Router<Site> {
     let script = |text| asset("text/javascript; charset=utf-8", text);
     Router::new()
         .route("/", get(page))
-        .route("/page.css", asset("text/css; charset=utf-8", include_str!("assets/page.css")))
+        .route(
+            "/page.css",
+            asset(
+                "text/css; charset=utf-8",
+                concat!(include_str!("assets/page.css"), include_str!("../../stacks.css")),
+            ),
+        )
         .route("/page.js", script(include_str!("assets/page.js")))
         .route("/charts.js", script(include_str!("assets/charts.js")))
         .route("/patch.js", script(include_str!("assets/patch.js")))

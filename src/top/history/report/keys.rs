@@ -1,6 +1,7 @@
 //! What the rows of a report are split by.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
@@ -10,6 +11,7 @@ use crate::base::spelling::suggestion;
 use crate::model::cause::Cause;
 use crate::model::journal::Book;
 use crate::model::summary::{BUILT_IN_LABELS, Homes, Links, OTHER, OUTSIDE, Relation, Tags, facet};
+use crate::query::recharge::{NameMap, Rates};
 use crate::query::{MAX_KEYS, QueryError, summaries};
 use crate::top::books::Heading;
 use crate::top::history::{Present, headings};
@@ -20,6 +22,9 @@ pub struct Keys {
     pub names: Vec<String>,
     /// Where the pool stands among the keys, if it is one.
     pub pool_at: Option<usize>,
+    /// Its columns are keys too.
+    map: Option<Arc<NameMap>>,
+    pub rates: Rates,
 }
 
 /// The row in which each heading counts.
@@ -29,6 +34,7 @@ pub struct Filing {
     pub places: Vec<Option<Filed>>,
     pub values: Vec<Tags>,
     pub links: IndexSet<Links>,
+    pub models: IndexSet<String>,
 }
 
 #[derive(Clone, Copy)]
@@ -43,17 +49,29 @@ pub struct Filed {
     pub is_held: bool,
     /// Its place among the links of its [`Filing`], if it has any.
     pub links: Option<u32>,
+    /// The same among the models.
+    pub model: Option<u32>,
+}
+
+/// In lower case.
+pub fn checked_keys(by: &[String]) -> Result<Vec<String>, QueryError> {
+    let names: Vec<_> = by.iter().map(|key| key.to_lowercase()).collect();
+    if names.len() > MAX_KEYS {
+        return Err(QueryError::BadQuestion(format!("there can be at most {MAX_KEYS} keys")));
+    }
+    let repeat = crate::base::first_repeat(&names);
+    repeat.map_or(Ok(names), |repeat| Err(QueryError::BadQuestion(format!("{:?} is named twice", by[repeat]))))
 }
 
 impl Keys {
-    pub fn new(database: &Connection, by: &[String], present: &Present<'_>) -> Result<Self, QueryError> {
-        let mut names: Vec<_> = by.iter().map(|key| key.to_lowercase()).collect();
-        let bad = |text| Err(QueryError::BadQuestion(text));
-        if names.len() > MAX_KEYS {
-            return bad(format!("there can be at most {MAX_KEYS} keys"));
-        } else if let Some(repeat) = crate::base::first_repeat(&names) {
-            return bad(format!("{:?} is named twice", by[repeat]));
-        }
+    pub fn new(
+        database: &Connection,
+        by: &[String],
+        map: Option<Arc<NameMap>>,
+        present: &Present<'_>,
+    ) -> Result<Self, QueryError> {
+        let (all, bad) = (checked_keys(by)?, |text| Err(QueryError::BadQuestion(text)));
+        let mut names = all.clone();
         let pool_at = names.iter().position(|name| name == "pool");
         names.retain(|name| name != "pool");
 
@@ -65,7 +83,10 @@ impl Keys {
             )
         })?;
         let (of_machines, of_holders): (Vec<_>, Vec<_>) = names.iter().partition(|name| labels.contains(*name));
-        let facets = || facet::OF_CLAIMS.into_iter().chain([facet::CAUSE]);
+        let built_in = || facet::OF_CLAIMS.into_iter().chain([facet::CAUSE, facet::GPU_MODEL]);
+        let is_taken = |key: &str| key == "pool" || labels.contains(key) || built_in().any(|own| own == key);
+        map.as_ref().map(|map| map.check_use(&all, is_taken)).transpose().map_err(QueryError::BadQuestion)?;
+        let facets = || built_in().chain(map.iter().flat_map(|map| &map.columns).map(String::as_str));
         let known = || ["pool"].into_iter().chain(facets()).chain(labels.iter().map(String::as_str));
         if let Some(name) = of_holders.iter().find(|name| facets().all(|own| own != name.as_str())) {
             let all = known().collect::<Vec<_>>().join(", ");
@@ -76,23 +97,45 @@ impl Keys {
                 "hours by {label} are kept apart from those by {holder}; combine either only with pool"
             ));
         }
-        let book = match of_holders.iter().any(|name| *name == facet::CAUSE) {
-            true => Book::Waiting,
-            false if of_holders.is_empty() => Book::Machines,
-            false => Book::Holders,
+        let book = match [facet::CAUSE, facet::GPU_MODEL].map(|name| of_holders.iter().any(|own| *own == name)) {
+            [true, true] => return bad("waiting jobs have no gpu_model; leave out that or cause".into()),
+            [true, _] => Book::Waiting,
+            [_, true] => Book::GpuUse,
+            _ if of_holders.is_empty() => Book::Machines,
+            _ => Book::Holders,
         };
-        Ok(Self { book, names, pool_at })
+        Ok(Self { book, names, pool_at, map, rates: Rates::default() })
+    }
+
+    pub fn priced(self, rates: Rates) -> Result<Self, QueryError> {
+        let cause = match self.book {
+            Book::Waiting if !rates.is_empty() => "waiting has no cost; leave out cause or the rates",
+            _ if rates.has_models() && !self.suit(Book::GpuUse) => {
+                "the models of GPUs are kept by user, group and the like, and not by the labels of machines"
+            }
+            _ => return Ok(Self { rates, ..self }),
+        };
+        Err(QueryError::BadQuestion(cause.into()))
     }
 
     /// Whether the subjects of `book` can be split by them.
     pub fn suit(&self, book: Book) -> bool {
         let is_of_quota = |name: &String| [facet::GROUP, facet::ACCOUNT].contains(&name.as_str());
         match book {
+            Book::Finished => false,
             _ if self.names.is_empty() => true,
             Book::Machines | Book::Holders => self.book == book,
-            Book::Waiting => self.book.is_by_holder(),
+            Book::Gpus => self.book == Book::Machines,
+            Book::Waiting => matches!(self.book, Book::Holders | Book::Waiting),
             Book::Quotas => self.book == Book::Holders && self.names.iter().all(is_of_quota),
+            Book::Busy => self.book == Book::Holders,
+            Book::GpuUse => matches!(self.book, Book::Holders | Book::GpuUse),
         }
+    }
+
+    /// No peak is kept of such a key.
+    pub fn has_map(&self) -> bool {
+        self.map.is_some()
     }
 }
 
@@ -101,9 +144,11 @@ impl Filing {
     pub fn new(
         database: &Connection,
         books: &[Book],
-        names: &[String],
+        keys: Option<&Keys>,
         present: &Present<'_>,
     ) -> rusqlite::Result<Self> {
+        let (names, map) = keys.map_or((&[][..], None), |keys| (&keys.names, keys.map.as_deref()));
+        let names_users = names.iter().any(|name| name == facet::USER) || map.is_some_and(|map| map.key == facet::USER);
         let homes = Homes::new(summaries(present.pools));
         let mut filing = Self::default();
         let mut known = HashMap::<Tags, u32, RandomState>::default();
@@ -112,6 +157,9 @@ impl Filing {
                 return;
             }
             let value = |name| match tags.value(name) {
+                _ if let Some((map, column)) = map.zip(map.and_then(|map| map.column(name))) => {
+                    map.value(&tags, column)
+                }
                 // Its pool may have joined since.
                 OUTSIDE if book.is_by_holder() && name == facet::HOME => {
                     tags.get(facet::SCHEDD).and_then(|schedd| homes.of_schedd(schedd)).unwrap_or(OUTSIDE)
@@ -123,18 +171,15 @@ impl Filing {
                     filing.values.push(own.clone());
                     filing.values.len() as u32 - 1
                 });
-            // Ids are given out in order, so a very large one is from a damaged file.
-            if let Some(id) = usize::try_from(id).ok().filter(|&id| id < 1 << 22) {
-                filing.places.resize(filing.places.len().max(id + 1), None);
-                let is_other = |name| tags.get(name) == Some(OTHER);
-                let is_split =
-                    names.iter().any(|name| name == facet::USER) || (is_other(facet::GROUP) && !names.is_empty());
-                let is_folded = book == Book::Holders && !is_peak && is_other(facet::USER) && is_split;
-                let links = Some(Links::in_tags(&tags)).filter(|links| !links.is_empty());
-                let links = links.map(|links| filing.links.insert_full(links).0 as u32);
-                let is_held = tags.get(facet::CAUSE) == Some(Cause::Held.as_str());
-                filing.places[id] = Some(Filed { place, is_peak, is_folded, links, is_held });
-            }
+            let is_other = |name| tags.get(name) == Some(OTHER);
+            let is_split = names_users || (is_other(facet::GROUP) && !names.is_empty());
+            let is_folded = book == Book::Holders && !is_peak && is_other(facet::USER) && is_split;
+            let links = Some(Links::in_tags(&tags)).filter(|links| !links.is_empty());
+            let links = links.map(|links| filing.links.insert_full(links).0 as u32);
+            let is_held = tags.get(facet::CAUSE) == Some(Cause::Held.as_str());
+            let model = tags.get(facet::GPU_MODEL).filter(|_| book == Book::GpuUse);
+            let model = model.map(|name| filing.models.insert_full(name.to_owned()).0 as u32);
+            headings::file(&mut filing.places, id, Filed { place, is_peak, is_folded, links, is_held, model });
         };
         books.iter().try_for_each(|&book| headings::visit(database, book, &mut file))?;
         Ok(filing)

@@ -1,8 +1,8 @@
 //! Answers `report`, and `history` by anything but the pool, from the sheets of hours.
 
 mod coverage;
-mod demand;
 mod doubts;
+mod extras;
 mod keys;
 mod overlaps;
 mod rows;
@@ -13,9 +13,12 @@ mod tests;
 use std::sync::Arc;
 
 use self::coverage::Coverage;
+pub use self::coverage::first_seconds;
 use self::doubts::Doubts;
 use self::keys::Keys;
+pub use self::keys::checked_keys;
 use self::overlaps::Presence;
+pub use self::tally::{MAX_ROWS, too_many_rows};
 use self::tally::{Tally, Unit};
 use super::series::{MAX_SAMPLES, too_many};
 use super::steps::{self, Steps};
@@ -25,6 +28,7 @@ use crate::model::cause::Cause;
 use crate::model::journal::Book;
 use crate::model::summary::{Jobs, Relation, Resource, facet};
 use crate::query::caveats::{in_pools, named};
+use crate::query::recharge::Rates;
 use crate::query::{
     FigureValues, HistoryQuestion, Period, QueryError, ReportQuestion, Sample, Series, Step, UsageReport, UsualStart,
     time_in,
@@ -32,6 +36,8 @@ use crate::query::{
 use crate::top::books::Tiers;
 
 const MAX_NOTES_OF_OVERLAPS: usize = 10;
+pub const DROPPED_ROWS: &str =
+    "a clock that was ahead has dropped short rows of this period too soon; ask for whole days";
 
 /// The steps of a period, and what there is of them.
 pub struct Layout {
@@ -55,14 +61,38 @@ impl History {
         } else if period.until == Some(period.since) {
             return Err(QueryError::BadQuestion("that period is empty, since until is not included".into()));
         }
-        let keys = Keys::new(&self.database, &question.by, present)?;
-        let step = period.step.map(|_| steps::choose(&period, None, &self.hour_tiers(), period.since, now));
-        let layout = self.lay_out(&period, step, period.since, &question.pools, present)?;
+        let rates = Rates::new(&question.rates).map_err(QueryError::BadQuestion)?;
+        let mut report = match question.jobs {
+            true => self.report_of_jobs(question, &period, rates, present)?,
+            false => self.report_of_hours(question, &period, rates, present)?,
+        };
+        if period.until.is_some_and(|until| until > now) {
+            let note = format!("the period has not ended, so this is up to {}", time_in(now, &period.zone));
+            report.notes.insert(0, note);
+            report.complete = false;
+        }
+        if report.has_cost && report.total.coverage < 1.0 {
+            let share = percent(report.total.coverage);
+            report.notes.push(format!("the cost is only of the time that has data, which is {share} of the period"));
+        }
+        if report.has_cost && report.total.coverage > 0.0 && report.total.cost.is_none() {
+            report.notes.push("the cost is not known, since some hours that have a rate are not".into());
+            report.complete = false;
+        }
+        Ok(report)
+    }
+
+    fn report_of_hours(
+        &self,
+        question: &ReportQuestion,
+        period: &Period,
+        rates: Rates,
+        present: &Present<'_>,
+    ) -> Result<UsageReport, QueryError> {
+        let keys = Keys::new(&self.database, &question.by, question.map.clone(), present)?.priced(rates)?;
+        let step = period.step.map(|_| steps::choose(period, None, &self.hour_tiers(), period.since, present.now));
+        let layout = self.lay_out(period, step, period.since, &question.pools, present)?;
         let (Layout { steps, coverage, doubts, .. }, mut notes) = (&*layout, layout.notes.clone());
-        let is_open = period.until.is_some_and(|until| until > now);
-        notes.extend(
-            is_open.then(|| format!("the period has not ended, so this is up to {}", time_in(now, &period.zone))),
-        );
         let times = [steps.since(), steps.until()].map(|second| 1000 * second);
         let tally = Tally::read(&self.database, keys, layout.clone(), Unit::Hours, present)?;
         if !tally.folded.is_empty() {
@@ -71,7 +101,11 @@ impl History {
         }
         let of_waiting = notes_of_waiting_work(&tally);
         let lacks_waiting = tally.keys.book == Book::Waiting && !of_waiting.is_empty();
-        let complete = notes.is_empty() && coverage.is_whole() && !doubts.spoil(None, times) && !lacks_waiting;
+        notes.extend(tally.note_of_unknown_models());
+        let (is_cost_certain, of_rates) = tally.review_of_cost();
+        let complete =
+            notes.is_empty() && coverage.is_whole() && !doubts.spoil(None, times) && !lacks_waiting && is_cost_certain;
+        notes.extend(of_rates);
         notes.extend(of_waiting);
         notes.extend(coverage.notes(tally.keys.book == Book::Holders));
         notes.extend(tally.set_apart.iter().take(MAX_NOTES_OF_OVERLAPS).map(|(pool, relation, other)| {
@@ -81,14 +115,16 @@ impl History {
             };
             in_pools(&[&coverage.pools[*pool]], &note)
         }));
-        notes.extend(doubts.notes(times, &period));
+        notes.extend(doubts.notes(times, period));
         notes.extend(self.note_of_erasures(times, &question.pools)?);
         Ok(UsageReport {
             by: question.by.clone(),
             since: steps.since(),
             until: steps.until(),
-            zone: period.zone,
+            zone: period.zone.clone(),
             has_steps: step.is_some(),
+            is_of_jobs: false,
+            has_cost: !tally.keys.rates.is_empty(),
             complete,
             total: tally.total(),
             rows: if question.by.is_empty() && step.is_none() { Vec::new().into() } else { rows::of(tally) },
@@ -104,7 +140,7 @@ impl History {
     ) -> Result<Series, QueryError> {
         let period = question.period.resolve(UsualStart::DayAgo, present.now, self.time_zone())?;
         let now = present.now;
-        let keys = Keys::new(&self.database, &question.by, present)?;
+        let keys = Keys::new(&self.database, &question.by, None, present)?;
         let first = coverage::first_seconds(&self.database)?.into_values().min().unwrap_or(now).max(period.since);
         let step = steps::choose(&period, question.samples, &self.hour_tiers(), first, now);
         let layout = self.lay_out(&period, Some(step), first, &question.pools, present)?;
@@ -193,11 +229,7 @@ impl History {
         let doubts = Doubts::new(&self.database, &spans, &coverage.pools, reach, present)?;
         let lacks_rows = sheets::lacks_any(&self.database, &tiers, &steps.rows(&tiers), now)?;
         let mut notes = steps.notes(period, step, end);
-        if lacks_rows {
-            notes.push(
-                "a clock that was ahead has dropped short rows of this period too soon; ask for whole days".into(),
-            );
-        }
+        notes.extend(lacks_rows.then(|| DROPPED_ROWS.into()));
         let presence = Presence::new(spans, coverage::first_seconds(&self.database)?);
         Ok(Arc::new(Layout { tiers, steps, coverage, presence, doubts, lacks_rows, notes }))
     }

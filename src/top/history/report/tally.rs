@@ -11,17 +11,19 @@ use rusqlite::Connection;
 
 use super::Layout;
 use super::coverage::Covered;
-use super::demand::Demand;
+use super::extras::{Extras, GpuHours};
 use super::keys::{Filed, Filing, Keys};
 use super::overlaps::Shares;
+use crate::base::units::hours;
 use crate::model::counters::TICK_MS;
 use crate::model::journal::Book;
 use crate::model::summary::{Gap, Links, REMOVED, Relation, Resource};
+use crate::query::recharge::ModelHours;
 use crate::query::{Delivery, QueryError};
 use crate::top::books::{ALL_POOLS, Cell};
 use crate::top::history::{Present, cells};
 
-const MAX_ROWS: usize = 200_000;
+pub const MAX_ROWS: usize = 200_000;
 const MS_IN_AN_HOUR: f64 = 3_600_000.0;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -57,7 +59,7 @@ struct Sum {
     peak_time: i64,
     pool: Sole,
     heading: Sole,
-    demand: Demand,
+    extras: Extras,
 }
 
 /// A cell, and where it is from.
@@ -71,6 +73,8 @@ struct Entry<'a> {
     weight: f64,
     is_folded: bool,
     is_held: bool,
+    /// Its place among the models of its [`Filing`].
+    model: Option<u32>,
     links: Option<&'a Links>,
     shares: Shares,
 }
@@ -139,7 +143,11 @@ pub struct Tally {
     total: Sum,
     /// For each pool, or for all together, each step.
     capacities: Vec<f64>,
-    /// In the same order, for how long waiting work was known. It is in the weights of cells.
+    /// In the same order, the GPU hours that were claimed, and those of the book of GPUs.
+    gpus: Vec<(f64, GpuHours)>,
+    /// The GPU hours that are by model, and those models.
+    by_model: (f64, BTreeSet<String>),
+    /// In the same order as the capacities, for how long waiting work was known. It is in the weights of cells.
     waiting_known: Vec<f64>,
     /// For each pool, whether that was ever so.
     knows_waiting: Vec<bool>,
@@ -158,7 +166,8 @@ impl Tally {
         unit: Unit,
         present: &Present<'_>,
     ) -> Result<Self, QueryError> {
-        let (filing, total, capacities, waiting_known, knows_waiting, sums, folded, set_apart) = Default::default();
+        let (filing, total, capacities, gpus, by_model, waiting_known, knows_waiting, sums, folded, set_apart) =
+            Default::default();
         let tally = Self {
             keys,
             layout,
@@ -166,69 +175,114 @@ impl Tally {
             filing,
             total,
             capacities,
+            gpus,
+            by_model,
             waiting_known,
             knows_waiting,
             sums,
             folded,
             set_apart,
         };
-        let (keys, Layout { steps, coverage, .. }) = (&tally.keys, &*tally.layout);
-        if keys.names.is_empty() && tally.scopes().nth(MAX_ROWS).is_some() {
+        if tally.keys.names.is_empty() && tally.scopes().nth(MAX_ROWS).is_some() {
             return Err(too_many_rows());
         }
-        let is_across_pools = keys.pool_at.is_none();
-        let scope = |entry: &Entry<'_>| (entry.step as u32, keys.pool_at.and(entry.pool).map(|pool| pool as u32));
+        tally.with_machines(database, present)?.with_rows(database, present)
+    }
 
-        let mut total = Sum::default();
-        let mut capacities = vec![0.0; steps.count() * if is_across_pools { 1 } else { coverage.pools.len().max(1) }];
-        let mut set_apart = BTreeSet::new();
-        tally.visit(
-            database,
-            Book::Machines,
-            &Filing::new(database, &[Book::Machines], &[], present)?,
-            |_, entry| {
-                total.add(entry, true);
-                if let Some((pool, links)) = entry.pool.zip(entry.links).filter(|_| entry.shares != Shares::WHOLE) {
-                    let is_here = |(_, other): &(Relation, &str)| coverage.pools.iter().any(|own| own == other);
-                    set_apart
-                        .extend(links.iter().find(is_here).map(|(relation, other)| (pool, relation, other.to_owned())));
-                }
-                if entry.pool.is_some() {
-                    capacities[tally.place_of(scope(entry))] +=
-                        entry.weight(is_across_pools) * entry.cell.capacity as f64;
-                }
-                true
-            },
-        )?;
+    fn scope_of(&self, entry: &Entry<'_>) -> (u32, Option<u32>) {
+        (entry.step as u32, self.keys.pool_at.and(entry.pool).map(|pool| pool as u32))
+    }
 
-        let of_demand = [Book::Waiting, Book::Quotas].into_iter().filter(|_| unit == Unit::Hours);
-        let books: Vec<_> = [keys.book].into_iter().chain(of_demand).unique().collect();
-        let filing = Filing::new(database, &books, &keys.names, present)?;
+    /// Reads the total and the capacities.
+    fn with_machines(self, database: &Connection, present: &Present<'_>) -> Result<Self, QueryError> {
+        let (Layout { steps, coverage, .. }, is_across_pools) = (&*self.layout, self.keys.pool_at.is_none());
+        let scopes = steps.count() * if is_across_pools { 1 } else { coverage.pools.len().max(1) };
+        let (mut total, mut capacities, mut set_apart) = (Sum::default(), vec![0.0; scopes], BTreeSet::new());
+        let mut gpus = vec![(0.0, GpuHours::default()); scopes];
+        let filing = Filing::new(database, &[Book::Machines, Book::Gpus], None, present)?;
+        self.visit(database, Book::Machines, &filing, |_, entry| {
+            total.add(entry, true);
+            if let Some((pool, links)) = entry.pool.zip(entry.links).filter(|_| entry.shares != Shares::WHOLE) {
+                let is_here = |(_, other): &(Relation, &str)| coverage.pools.iter().any(|own| own == other);
+                set_apart
+                    .extend(links.iter().find(is_here).map(|(relation, other)| (pool, relation, other.to_owned())));
+            }
+            if entry.pool.is_some() {
+                let (place, weight) = (self.place_of(self.scope_of(entry)), entry.weight(is_across_pools));
+                capacities[place] += weight * entry.cell.capacity as f64;
+                gpus[place].0 += weight * entry.cell.claimed.gpus as f64;
+            }
+            true
+        })?;
+        self.visit(database, Book::Gpus, &filing, |_, entry| {
+            let own = |is_across| {
+                Extras::of(Book::Gpus, &entry.cell, false, ModelHours::default(), entry.weight(is_across)).gpus
+            };
+            gpus[self.place_of(self.scope_of(entry))].1 += own(is_across_pools);
+            total.extras.gpus += own(true);
+            true
+        })?;
+        Ok(Self { total, capacities, gpus, set_apart, ..self })
+    }
+
+    fn with_rows(self, database: &Connection, present: &Present<'_>) -> Result<Self, QueryError> {
+        let (keys, is_across_pools) = (&self.keys, self.keys.pool_at.is_none());
+        let others = [Book::Waiting, Book::Quotas, Book::Busy, Book::GpuUse, Book::Gpus];
+        let others = others.into_iter().filter(|_| self.unit == Unit::Hours);
+        let books: Vec<_> = [keys.book].into_iter().chain(others).unique().collect();
+        let filing = Filing::new(database, &books, Some(keys), present)?;
+        let prices: Vec<_> = filing.models.iter().map(|model| keys.rates.one_hour_of(model)).collect();
         let mut sums = Sums { last: vec![None; filing.values.len()], ..Sums::default() };
-        let mut folded = BTreeSet::new();
-        let mut waiting_known = vec![0.0; capacities.len()];
-        let mut knows_waiting = vec![false; coverage.pools.len()];
+        let (mut total, mut folded, mut model_hours) = (self.total, BTreeSet::new(), vec![0.0; prices.len()]);
+        let mut waiting_known = vec![0.0; self.capacities.len()];
+        let mut knows_waiting = vec![false; self.layout.coverage.pools.len()];
         for book in books.into_iter().filter(|&book| keys.suit(book)) {
-            let is_of_rows = book == keys.book && (book != Book::Waiting || unit == Unit::Mean);
-            tally.visit(database, book, &filing, |place, entry| {
-                let (step, pool) = scope(entry);
+            let is_of_rows = book == keys.book && (book != Book::Waiting || self.unit == Unit::Mean);
+            self.visit(database, book, &filing, |place, entry| {
+                let (step, pool) = self.scope_of(entry);
                 if let Some(own) = entry.pool.filter(|_| book == Book::Waiting && entry.cell.capacity > 0) {
-                    waiting_known[tally.place_of((step, pool))] += entry.weight * entry.cell.capacity as f64;
+                    waiting_known[self.place_of((step, pool))] += entry.weight * entry.cell.capacity as f64;
                     knows_waiting[own] = true;
                 }
+                if let Some(model) = entry.model {
+                    model_hours[model as usize] += entry.weight(true) * entry.cell.claimed.gpus as f64;
+                }
                 folded.extend(entry.pool.filter(|_| entry.is_folded));
-                let demand = |is_across| Demand::of(book, &entry.cell, entry.is_held, entry.weight(is_across));
-                let is_mere_mark = book == Book::Waiting && entry.cell.claimed.slots == 0;
-                if is_of_rows && !is_mere_mark && (entry.pool.is_some() || is_across_pools) {
+                let is_no_row = match book {
+                    Book::Waiting => entry.cell.claimed.slots == 0,
+                    Book::GpuUse => entry.model.is_none(),
+                    _ => entry.pool.is_none() && !is_across_pools,
+                };
+                if is_of_rows && !is_no_row {
                     sums.sum((step, pool, place)).add(entry, is_across_pools);
-                } else if !is_of_rows && demand(is_across_pools) != Demand::default() {
-                    sums.sum((step, pool, place)).demand.add(demand(is_across_pools));
-                    total.demand.add(demand(true));
+                }
+                let price = entry.model.map(|model| prices[model as usize]).unwrap_or_default();
+                let extras = |is_across| Extras::of(book, &entry.cell, entry.is_held, price, entry.weight(is_across));
+                if self.unit == Unit::Hours
+                    && !(is_of_rows && is_no_row)
+                    && extras(is_across_pools) != Extras::default()
+                {
+                    sums.sum((step, pool, place)).extras += extras(is_across_pools);
+                    total.extras += Extras { gpus: GpuHours::default(), ..extras(true) };
                 }
                 sums.all.len() <= MAX_ROWS
             })?;
         }
-        Ok(Self { filing, total, capacities, waiting_known, knows_waiting, sums, folded, set_apart, ..tally })
+        let used = filing.models.iter().zip(&model_hours).filter(|(_, hours)| **hours > 0.0);
+        let by_model = (model_hours.iter().sum(), used.map(|(model, _)| model.clone()).collect());
+        Ok(Self { filing, total, by_model, waiting_known, knows_waiting, sums, folded, ..self })
+    }
+
+    /// For a report by model.
+    pub fn note_of_unknown_models(&self) -> Option<String> {
+        let all = self.total.claimed[Resource::Gpus as usize];
+        let lacking =
+            Some(all - self.by_model.0).filter(|rest| self.keys.book == Book::GpuUse && *rest > 0.001 * all)?;
+        Some(format!("{} GPU hours were not kept by model, and are in no row", hours(lacking)))
+    }
+
+    pub fn review_of_cost(&self) -> (bool, Vec<String>) {
+        self.keys.rates.review(self.total.claimed[Resource::Gpus as usize], self.total.extras.models, &self.by_model.1)
     }
 
     /// The pools that have never told of their waiting work, if others have.
@@ -284,7 +338,7 @@ impl Tally {
                         .or_insert_with(|| self.layout.presence.shares(&name, &filing.links[links as usize], row()))
                 };
                 for (id, cell) in cells::decode(sheet.get_ref(2)?.as_blob().unwrap_or_default(), time)? {
-                    let Some(&Some(Filed { place, is_peak, is_folded, is_held, links })) =
+                    let Some(&Some(Filed { place, is_peak, is_folded, is_held, links, model })) =
                         filing.places.get(id as usize)
                     else {
                         continue;
@@ -296,7 +350,10 @@ impl Tally {
                     if self.unit == Unit::Mean && book == Book::Holders {
                         shares = Shares { counted: shares.counted + shares.in_pilots, in_pilots: 0.0 };
                     }
-                    if !take(place, &Entry { step, pool, heading, cell, weight, is_folded, is_held, links, shares }) {
+                    if !take(
+                        place,
+                        &Entry { step, pool, heading, cell, weight, is_folded, is_held, model, links, shares },
+                    ) {
                         return Err(too_many_rows());
                     }
                 }
@@ -308,21 +365,23 @@ impl Tally {
     pub fn total(&self) -> Delivery {
         let delivery = self.delivery(&self.total, 0, self.total.capacity, self.layout.coverage.of(None, None), None);
         let knows_waiting = self.knows_waiting.contains(&true);
-        Delivery { starved_hours: None, ..self.with_demand(delivery, self.total.demand, knows_waiting) }
+        Delivery { starved_hours: None, ..self.with_extras(delivery, self.total.extras, knows_waiting) }
     }
 
-    fn with_demand(&self, delivery: Delivery, demand: Demand, knows_waiting: bool) -> Delivery {
-        let has_quota = demand.quota_cores > 0.0;
+    fn with_extras(&self, delivery: Delivery, extras: Extras, knows_waiting: bool) -> Delivery {
+        let has_quota = extras.quota_cores > 0.0;
         let is_only_of_waiting = self.keys.book == Book::Waiting && self.unit == Unit::Hours;
+        let delivery =
+            if is_only_of_waiting { Delivery { coverage: delivery.coverage, ..Delivery::default() } } else { delivery };
+        let hours @ [.., gpus] = [Resource::Cpus, Resource::Memory, Resource::Gpus].map(|own| delivery.hours_of(own));
         Delivery {
-            waiting_core_hours: (knows_waiting && self.unit == Unit::Hours).then_some(demand.waiting_cores),
-            quota_core_hours: has_quota.then_some(demand.quota_cores),
-            starved_hours: (has_quota && !self.keys.names.is_empty()).then_some(demand.starved),
-            ..if is_only_of_waiting {
-                Delivery { coverage: delivery.coverage, ..Delivery::default() }
-            } else {
-                delivery
-            }
+            waiting_core_hours: (knows_waiting && self.unit == Unit::Hours).then_some(extras.waiting_cores),
+            quota_core_hours: has_quota.then_some(extras.quota_cores),
+            starved_hours: (has_quota && !self.keys.names.is_empty()).then_some(extras.starved),
+            busy: extras.busy(),
+            capacity_gpu_hours: gpus.and_then(|claimed| extras.gpus.capacity(claimed)),
+            cost: self.keys.rates.cost(hours, extras.models),
+            ..delivery
         }
     }
 
@@ -331,8 +390,16 @@ impl Tally {
         let sum = self.sums.number_of(key).map(|number| self.sums.all[number as usize].1).unwrap_or_default();
         let shared = self.capacities[self.place_of((step, pool))];
         let capacity = if self.keys.book == Book::Machines { sum.capacity } else { shared };
-        let delivery = self.delivery(&sum, self.keys.names.len(), capacity, scope, Some(step as usize));
-        let delivery = self.with_demand(delivery, sum.demand, self.waiting_known[self.place_of((step, pool))] > 0.0);
+        let mut delivery = self.delivery(&sum, self.keys.names.len(), capacity, scope, Some(step as usize));
+        if self.keys.book == Book::GpuUse {
+            let hours = Resource::ALL.map(|own| delivery.hours_of(own).filter(|_| own == Resource::Gpus));
+            delivery = Delivery { hours, coverage: delivery.coverage, ..Delivery::default() };
+        }
+        delivery = self.with_extras(delivery, sum.extras, self.waiting_known[self.place_of((step, pool))] > 0.0);
+        if self.keys.book == Book::Holders {
+            let (claimed, gpus) = self.gpus[self.place_of((step, pool))];
+            delivery.capacity_gpu_hours = gpus.capacity(claimed);
+        }
         // Users who were forgotten share a name, but no peak.
         match sum.heading == Sole::Several && self.values_of(place).any(|value| value == REMOVED) {
             true => Delivery { peak_cpus: None, peak_time: None, ..delivery },
@@ -347,7 +414,7 @@ impl Tally {
 
     /// Where the keys are known beforehand, a time without data has a row too. A peak without hours is no row.
     pub fn row_keys(&self) -> Vec<RowKey> {
-        let has_hours = |(_, sum): &&(RowKey, Sum)| sum.pool != Sole::None || sum.demand != Demand::default();
+        let has_hours = |(_, sum): &&(RowKey, Sum)| sum.pool != Sole::None || sum.extras.has_demand();
         match self.keys.names.is_empty() {
             true => self.scopes().map(|(step, pool)| (step, pool, 0)).collect(),
             false => self.sums.all.iter().filter(has_hours).map(|(key, _)| *key).collect(),
@@ -384,7 +451,8 @@ impl Tally {
         // Peaks are kept for single tags, in each pool and in all of them together.
         let is_in_one_pool = sum.pool != Sole::Several;
         let is_one_heading = is_in_one_pool && sum.heading != Sole::Several && !own.is_sharded;
-        let is_kept = is_one_heading || (tags <= 1 && (is_in_one_pool || self.layout.coverage.has_all_pools));
+        let is_single_tag = tags <= 1 && !self.keys.has_map();
+        let is_kept = is_one_heading || (is_single_tag && (is_in_one_pool || self.layout.coverage.has_all_pools));
         let peak_cpus = (is_kept && hours[Resource::Cpus as usize].is_some()).then_some(sum.peak);
         Delivery {
             hours,
@@ -398,7 +466,7 @@ impl Tally {
     }
 }
 
-fn too_many_rows() -> QueryError {
+pub fn too_many_rows() -> QueryError {
     let advice = "take a longer step, fewer keys or fewer pools";
     QueryError::BadQuestion(format!("that is over the limit of {MAX_ROWS} rows; {advice}"))
 }

@@ -48,7 +48,9 @@ impl Fixture {
 
     fn ask(&self, period: PeriodQuestion, by: &[&str], pools: &[&str]) -> UsageReport {
         let [by, pools] = [by, pools].map(|words| words.iter().map(|&word| word.to_owned()).collect());
-        self.history.report(&ReportQuestion { period, by, pools }, &Present::at(self.now)).unwrap()
+        self.history
+            .report(&ReportQuestion { period, by, pools, ..ReportQuestion::default() }, &Present::at(self.now))
+            .unwrap()
     }
 }
 
@@ -127,7 +129,9 @@ fn rows_without_data_count_towards_the_limit() {
         fixture.book(pool, ["2017-01-01T00:00:00Z", "2017-01-02T00:00:00Z"], levels("ann", 1));
     }
     let (period, present) = (period("2017-01", "2026-11", "day"), Present::at(fixture.now));
-    let refusal = fixture.history.report(&ReportQuestion { period, by: vec!["pool".into()], pools }, &present);
+    let refusal = fixture
+        .history
+        .report(&ReportQuestion { period, by: vec!["pool".into()], pools, ..ReportQuestion::default() }, &present);
     assert!(refusal.err().unwrap().to_string().contains("over the limit of 200000 rows"));
 }
 
