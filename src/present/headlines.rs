@@ -24,11 +24,12 @@ fn of_hours(total: &Delivery, report: &UsageReport) -> Vec<Headline> {
     };
     let peak_time =
         total.peak_time.map(|at| format!("cores, at {}", Cell::Moment(at, report.zone.clone()).for_people()));
-    vec![
+    let mut headlines = vec![
         ("Core hours", shown(total.hours_of(Resource::Cpus), hours), in_words(total.utilisation(), 0)),
         ("GPU hours", shown(total.hours_of(Resource::Gpus), hours), in_words(total.gpu_utilisation(), 2)),
-        ("Peak", total.peak_cpus.map_or(NO_FIGURE.into(), count), peak_time.unwrap_or_default()),
-    ]
+    ];
+    headlines.extend(total.peak_cpus.map(|cpus| ("Peak", count(cpus), peak_time.unwrap_or_default())));
+    headlines
 }
 
 fn of_jobs(jobs: Option<JobFigures>) -> Vec<Headline> {

@@ -85,9 +85,11 @@ impl Printable {
                         div { dt { (name) } dd.figure { (figure) } dd { (more) } }
                     } }
                     @if !rates.is_empty() { p { "The rates for an hour are " (rates.join(", ")) "." } }
-                    (stacks::charts(steps))
+                    @if !whole.has_cost { (stacks::charts(steps)) }
                     h2 { "By " (whole.by.join(" and ")) }
                     (table(whole))
+                    // A bill is read for its table.
+                    @if whole.has_cost { (stacks::charts(steps)) }
                     @if period.step.is_some() || steps[0].rows.len() <= MAX_LISTED_STEPS { h2 { "Over time" } (table(&steps[0])) }
                     p.quiet { "Made by supercollector " (crate::VERSION) "." }
                 }

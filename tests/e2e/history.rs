@@ -100,6 +100,7 @@ fn the_file_of_each_version_opens_whole() {
         (2, "2026-12-26", "2026-12-27"),
         (3, "2026-12-31", "2027-01-01"),
         (4, "2026-12-31", "2027-01-01"),
+        (5, "2027-01-01", "2027-01-02"),
     ] {
         let mut stored = live.clone();
         for (name, value) in stored.as_object_mut().unwrap() {
@@ -122,6 +123,11 @@ fn the_file_of_each_version_opens_whole() {
         let peaks = top.rows(&["report", "--since", since, "--until", until, "--by", "pool"], &["peak_cpus"]);
         assert_eq!(peaks["rich"][0], if version == 1 { Value::Null } else { live["cpus_claimed"].clone() });
         assert_eq!(first_sample(&top, &day)["cpus"], 161);
+        if version >= 5 {
+            let jobs = repository("tests/data/history/jobs.long").display().to_string();
+            assert!(top.ask(&["import", "--pool", "chem", "--jobs", &jobs]).success().contains("Counted already: 12"));
+            assert_eq!(top.json(&["report", "--jobs", "--since", since])["total"]["jobs_finished"], 12);
+        }
 
         let _leaf = top.leaf("new", &["--file", &capture("static-23")]);
         assert_eq!(first_sample(&top, "pool=new")["cpus_refusing"], 0);

@@ -34,7 +34,9 @@ fn with_accounts() -> Slurm {
 #[test]
 fn finished_jobs_are_those_of_sacct() {
     let slurm = with_accounts();
-    let leaf = Server::of(&mut slurm.command(&format!("{BINARY} leaf --pool hpc --slurm --interval 1s")));
+    let top = Server::top(&[]);
+    let line = format!("{BINARY} leaf --pool hpc --slurm --interval 1s --upstream {}", top.grpc);
+    let _leaf = Server::of(&mut slurm.command(&line));
     for job in ["-c 2 --wrap 'srun sleep 1; srun sleep 1'", "--array 1-3 --wrap 'sleep 1'", "--wrap 'sleep 1; exit 3'"]
     {
         slurm.run(&format!("sbatch {job}"));
@@ -43,14 +45,15 @@ fn finished_jobs_are_those_of_sacct() {
     slurm.awaits("sh -c 'sacct -XnP -o State | grep -c -e COMPLETED -e FAILED'", "5");
     let seconds: f64 = slurm.run("sacct -XnP -o CPUTimeRAW").lines().map(|own| own.parse::<f64>().unwrap()).sum();
     eventually(|| {
-        let total = leaf.json(&["report", "--jobs", "--since", "1h"])["total"].take();
+        let total = top.json(&["report", "--jobs", "--since", "1h"])["total"].take();
         let has_hours = total["job_core_hours"].as_f64().is_some_and(|hours| (hours * 3600.0 - seconds).abs() < 0.1);
         let counts = pick(&total, &["jobs_finished", "jobs_failed", "jobs_removed"]);
         (has_hours && counts == json!([7, 1, 2])).then_some(()).ok_or(total)
     });
     for listing in ["sacct -P -o JobID,Cluster,User,State,Submit,Start,End,AllocTRES", "sacct --json"] {
-        let file = slurm.directory.write("listing", slurm.run(listing));
-        let summary = leaf.ask(&["import", "--pool", "hpc", "--jobs", &file]).success();
+        let file =
+            slurm.directory.write("listing", slurm.run(&format!("{listing} -S now-1hours -E now --state CA,CD,F")));
+        let summary = top.ask(&["import", "--pool", "hpc", "--jobs", &file]).success();
         assert!(summary.contains("Counted already: 7"), "{listing}: {summary}");
     }
 }

@@ -39,7 +39,7 @@ pub fn starts(head: &[u8]) -> bool {
 
 /// `sacct` quotes nothing, but a spreadsheet that has saved its output does.
 fn cells_in(line: &str, separator: char) -> Vec<Cow<'_, str>> {
-    if separator == '|' || !line.contains('"') {
+    if (separator == '|' && !line.starts_with('"')) || !line.contains('"') {
         return line.split(separator).map(|cell| cell.trim().into()).collect();
     }
     let mut reader =
