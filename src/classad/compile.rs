@@ -17,8 +17,11 @@ pub fn compile(source: &str) -> Result<Expr, String> {
             "" => "the end".to_owned(),
             excerpt => format!("`{excerpt}`"),
         };
-        let advice = advice(before, after).map(|advice| format!("; {advice}")).unwrap_or_default();
-        format!("syntax error at column {} ({place}): {error}{advice}", before.chars().count() + 1)
+        let error = error.to_string();
+        // The parser's own advice knows less of what follows.
+        let cause =
+            advice(before, after).map(|advice| format!("{}; {advice}", error.split("; ").next().unwrap_or_default()));
+        format!("syntax error at column {} ({place}): {}", before.chars().count() + 1, cause.as_ref().unwrap_or(&error))
     })?;
     check_functions(&expr).map(|()| expr)
 }
@@ -42,7 +45,12 @@ fn advice(before: &str, after: &str) -> Option<&'static str> {
     let is_gap = |letter: char| !letter.is_ascii_alphanumeric() && letter != '_';
     let next = after.split(is_gap).next().unwrap_or_default().to_lowercase();
     let last = before.trim_end().rsplit(is_gap).next().unwrap_or_default().to_lowercase();
+    let is_unit = matches!(next.trim_end_matches('b').trim_end_matches('i'), "k" | "m" | "g" | "t")
+        && last.parse::<u64>().is_ok();
     Some(match (&*last, &*next) {
+        _ if is_unit => "write a plain number; Memory is in MiB, so 8 GB is 8192, and Disk is in KiB",
+        _ if after.starts_with("=>") => "write >= for =>",
+        _ if after.starts_with("=<") => "write <= for =<",
         (_, "and") => "write && for and",
         (_, "or") => "write || for or",
         ("not", _) | (_, "not") => "write ! for not",

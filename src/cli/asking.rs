@@ -39,10 +39,14 @@ impl<Q: clap::Args> Asking<Q> {
 }
 
 impl<Q: Presented + Remote> Asking<Q> {
-    pub async fn run(&self) -> anyhow::Result<()> {
+    pub async fn show(&self) -> anyhow::Result<Q::Answer> {
         let question = self.question.clone().tidied();
         let answer = question.ask_server(&self.connect(question.deadline()).await?).await?;
         terminal::answer(&question, &answer, self.format.format)?;
-        self.judge(Q::is_complete(&answer))
+        Ok(answer)
+    }
+
+    pub async fn run(&self) -> anyhow::Result<()> {
+        self.judge(Q::is_complete(&self.show().await?))
     }
 }

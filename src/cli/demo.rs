@@ -66,6 +66,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         condor: None,
         timing,
         expected_pools: Vec::new(),
+        notify: None,
     };
     let names = pool_names(&args.files)?;
     let _logs = start_logs(LevelFilter::WARN, LogFormat::Text)?;

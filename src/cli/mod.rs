@@ -6,6 +6,7 @@ mod asking;
 mod backup;
 mod batch_options;
 mod cert;
+mod check;
 mod completions;
 mod condor_options;
 mod condor_view;
@@ -46,13 +47,15 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::asking::Asking;
 use crate::node::threads;
-use crate::query::{ChangesQuestion, CheckQuestion, HistoryQuestion, SharesQuestion};
+use crate::query::{ChangesQuestion, HistoryQuestion, SharesQuestion};
 use crate::rpc::client::ClientError;
 
 /// True, current totals of machines, slots, cores and jobs across HTCondor and other batch pools
 #[derive(Parser)]
 #[command(name = "supercollector", version, max_term_width = 110)]
-#[command(after_help = "Exit codes: 0 done, 1 failed, 2 bad usage or configuration, 3 incomplete under --strict.")]
+#[command(
+    after_help = "Exit codes: 0 done, 1 failed, 2 bad usage or configuration, 3 incomplete under --strict, 4 a finding under --fail-on."
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -81,10 +84,10 @@ enum Command {
     Shares(Asking<SharesQuestion>),
     /// Find machines and daemons that are in trouble, and explain puzzling totals
     ///
-    /// Finds machines long in Owner or Drained, slots that refuse every job, saturated schedds, daemons that have gone, idle
+    /// Finds machines that are drained, down or long in Owner, slots that refuse every job, saturated schedds, daemons that have gone, idle
     /// jobs beside free cores, jobs that can never run, users with many held jobs, GPUs that are claimed and idle,
     /// cores that are stranded or in no slot, changed capacities, and what is in two pools.
-    Check(Asking<CheckQuestion>),
+    Check(check::Args),
     /// List the machines that came, went or were drained, the daemons that restarted, and the pools that changed state
     Changes(Asking<ChangesQuestion>),
     /// Show totals over time
@@ -111,6 +114,8 @@ enum Exit {
     Usage(String),
     #[error("the answer is incomplete, and --strict asks for a complete one")]
     Incomplete,
+    #[error("there is a finding that --fail-on names")]
+    Found,
 }
 
 pub fn main() -> ExitCode {
@@ -129,6 +134,7 @@ fn exit_code(error: &anyhow::Error) -> u8 {
     match (error.downcast_ref(), error.downcast_ref()) {
         (Some(Exit::Usage(_)), _) | (_, Some(ClientError::BadQuestion(_))) => 2,
         (Some(Exit::Incomplete), _) => 3,
+        (Some(Exit::Found), _) => 4,
         _ => 1,
     }
 }
@@ -150,7 +156,7 @@ fn run(arguments: Vec<OsString>) -> anyhow::Result<()> {
             Command::Fit(args) => fit::run(*args).await,
             Command::Why(args) => why::run(args).await,
             Command::Shares(asking) => asking.run().await,
-            Command::Check(asking) => asking.run().await,
+            Command::Check(args) => check::run(args).await,
             Command::Changes(asking) => asking.run().await,
             Command::History(args) => history::run(args).await,
             Command::Report(args) => report::run(*args).await,

@@ -8,8 +8,8 @@ use super::serving::{LIMITS, ListenOptions, ServingOptions};
 use crate::base::duration::{duration, period};
 use crate::federation::{DEFAULT_MAX_POOLS, Timing};
 use crate::net::ServerAddress;
-use crate::node::Place;
 use crate::node::supercollector::{self, Config};
+use crate::node::{Place, notifier};
 use crate::query::{check_pool_name, zone_named};
 
 /// Run a supercollector, which keeps totals across pools
@@ -34,6 +34,14 @@ pub struct Args {
     /// Keep history by the days of this zone, like Europe/Berlin, and answer in it [default: the last one named, or UTC]
     #[arg(long, value_name = "NAME", value_parser = zone_named)]
     time_zone: Option<TimeZone>,
+
+    /// Run this with one line of JSON on stdin when trouble has lasted, and again when it is over
+    #[arg(long, value_name = "COMMAND", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    notify: Option<String>,
+
+    /// For how long trouble must last, or be over, before that
+    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = duration)]
+    notify_after: Duration,
 
     /// The most pools to keep
     #[arg(long, value_name = "N", default_value_t = DEFAULT_MAX_POOLS, help_heading = LIMITS)]
@@ -68,6 +76,7 @@ pub async fn run(args: Args, settings: toml::Table) -> anyhow::Result<()> {
         condor: args.condor.config(access.insecure, args.serving.state_dir())?,
         timing: Timing { stale_after: args.stale_after, drop_after: args.drop_after },
         expected_pools: args.expect_pool,
+        notify: args.notify.map(|command| notifier::Config { command, after: args.notify_after }),
     };
     args.serving
         .run(settings, credentials, access, async |process| supercollector::start(config, process).await.map(drop))

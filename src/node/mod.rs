@@ -10,6 +10,7 @@ mod job_watcher;
 mod journal_fetcher;
 pub mod leaf;
 mod metering;
+pub mod notifier;
 mod place;
 mod publisher;
 mod pulse;

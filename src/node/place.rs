@@ -8,7 +8,7 @@ use crate::base::os;
 /// Directories that may stand in one of ours. Any other shows that it has further uses, as a home or `/var/lib` has.
 const USUAL_DIRECTORIES: [&str; 4] = ["leaves", "certs", "old", "lost+found"];
 /// How the names of all that we keep there start.
-const OWN_NAMES: [&str; 3] = ["history.", "condor-sessions.", "leaves"];
+const OWN_NAMES: [&str; 4] = ["history.", "notices.", "condor-sessions.", "leaves"];
 /// From `leaves` down to a leaf's files.
 const DEPTH: usize = 2;
 

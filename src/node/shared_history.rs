@@ -114,6 +114,11 @@ impl SharedHistory {
         self.clocks().steady + self.notice.lock().offset
     }
 
+    /// Why nothing is being written.
+    pub fn failure(&self) -> Option<String> {
+        self.notice.lock().failure.clone()
+    }
+
     pub fn time_zone(&self) -> TimeZone {
         self.notice.lock().time_zone.clone()
     }

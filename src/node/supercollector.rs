@@ -12,6 +12,7 @@ use super::change_fetcher::ChangeFetcher;
 use super::history_service::HistoryService;
 use super::job_fetcher::JobFetcher;
 use super::journal_fetcher::JournalFetcher;
+use super::notifier::{self, Notifier};
 use super::relay::Relay;
 use super::settler::Settler;
 use super::shared_history::SharedHistory;
@@ -36,6 +37,7 @@ pub struct Config {
     /// None keeps the one that the history has.
     pub time_zone: Option<TimeZone>,
     pub expected_pools: Vec<String>,
+    pub notify: Option<notifier::Config>,
 }
 
 struct Supercollector {
@@ -69,10 +71,9 @@ impl Answerer for Supercollector {
 pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<(Node, Arc<SharedHistory>)> {
     config.history.make_private();
     let children = Arc::new(Children::new(PoolTable::new(config.timing, config.max_pools, config.expected_pools)));
-    let (registry, shared) = (
-        web::process_registry("supercollector")?,
-        SharedHistory::new(config.history, config.time_zone, children.clone())?,
-    );
+    let registry = web::process_registry("supercollector")?;
+    let notifier = config.notify.map(|own| Notifier::new(own, &config.history, &registry)).transpose()?;
+    let shared = SharedHistory::new(config.history, config.time_zone, children.clone())?;
     registry.register(Box::new(shared.up.clone()))?;
     let settler = Settler::new(children.clone());
     let journal_fetcher = JournalFetcher::new(children.clone(), shared.clone(), settler.clone());
@@ -95,6 +96,9 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<(Nod
     process.spawn_loop(job_fetcher.run());
     process.spawn_loop(settler.run());
     process.spawn_loop(reviewer::run(children.clone(), node.desk.clone()));
+    if let Some(notifier) = notifier {
+        notifier.start(node.desk.clone(), shared.clone(), process);
+    }
     if let Some(condor) = config.condor {
         condor::start(condor, &node, None, process).await?;
     }

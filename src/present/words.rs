@@ -2,13 +2,21 @@
 
 use crate::base::units::{NO_FIGURE, count, memory, or_unknown, share};
 use crate::model::summary::{Figure, Portion, Resource};
-use crate::query::FigureValues;
 use crate::query::matching::Fit;
+use crate::query::{FigureValues, PoolStatus};
 
 pub fn nearest(fit: Option<&Fit>) -> String {
     let words = fit.into_iter().flat_map(Fit::nearest_in_words);
     let words = words.map(|(request, now)| format!("{request}, {} would start", count(now)));
     words.collect::<Vec<_>>().join("; ")
+}
+
+/// Of slots that all keep their use to themselves, the use is not 0. Nor is a sum to which only pools that lack it have slots.
+pub fn known(measures: &FigureValues, figure: Figure, pools: &[PoolStatus]) -> Option<u64> {
+    let is_unmeasured = |resource| measures.get(Figure::Part(resource, Portion::Unmeasured)) > Some(0);
+    let may_be_more = matches!(figure, Figure::Part(resource, Portion::Claimed | Portion::Free) if is_unmeasured(resource))
+        || pools.iter().any(|pool| pool.lacks.figures.hides(figure));
+    measures.get(figure).filter(|&value| value > 0 || !may_be_more)
 }
 
 /// The whole, its use, that as a share, and what is free.

@@ -30,6 +30,10 @@ pub struct ChangesQuestion {
     /// Only the newest so many [default: 10000]
     #[arg(long, value_name = "N")]
     pub limit: Option<u32>,
+
+    /// Only those with this text in any column. Only the page has it.
+    #[arg(skip)]
+    pub find: Option<String>,
 }
 
 impl Question for ChangesQuestion {

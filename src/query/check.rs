@@ -1,5 +1,6 @@
 //! Findings across pools.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::gathering::Gathering;
@@ -10,7 +11,7 @@ use crate::model::cause::Cause;
 use crate::model::summary::table::summed;
 use crate::model::summary::{Figure, WaitingRow, facet, schedd_name};
 
-/// For each of the two lists.
+/// For each of the two lists, and again for outages, so that they crowd nothing out.
 const MAX_FINDINGS: usize = 10_000;
 const MANY_HELD_JOBS: u64 = 100;
 const MAX_STARTDS_PER_MACHINE: usize = 16_384;
@@ -53,6 +54,10 @@ pub struct CheckReport {
     pub undefined: Vec<Finding>,
     /// How many did not fit.
     pub omitted: u64,
+    /// The pools that those are of. Only the server knows them.
+    pub cut_short: BTreeSet<String>,
+    /// How many of the findings are of outages, while they are gathered.
+    pub outages: usize,
     pub pools: Vec<PoolStatus>,
 }
 
@@ -116,8 +121,18 @@ impl CheckReport {
     }
 
     fn add(&mut self, finding: Finding) {
-        let list = if finding.kind == Finding::RULE_UNDEFINED { &mut self.undefined } else { &mut self.findings };
-        if list.len() < MAX_FINDINGS { list.push(finding) } else { self.omitted += 1 }
+        let (kept, list) = match &*finding.kind {
+            Finding::RULE_UNDEFINED => (self.undefined.len(), &mut self.undefined),
+            _ if finding.is_of_outage() => (self.outages, &mut self.findings),
+            _ => (self.findings.len() - self.outages, &mut self.findings),
+        };
+        if kept < MAX_FINDINGS {
+            self.outages += usize::from(finding.is_of_outage());
+            list.push(finding);
+        } else {
+            self.omitted += 1;
+            self.cut_short.insert(finding.pool);
+        }
     }
 }
 

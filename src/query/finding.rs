@@ -28,6 +28,8 @@ impl Finding {
     pub const STRANDED: &str = "stranded";
     pub const CAPACITY_CHANGED: &str = "capacity_changed";
     pub const COUNTED_TWICE: &str = "counted_twice";
+    pub const DRAINED: &str = "drained";
+    pub const UNAVAILABLE: &str = "unavailable";
     pub const LONG_IN_OWNER: &str = "long_in_owner";
     pub const LONG_DRAINED: &str = "long_drained";
     pub const REFUSING: &str = "refusing";
@@ -41,6 +43,35 @@ impl Finding {
     pub const RULE_FAILED: &str = "rule_failed";
     pub const RULE_ERROR: &str = "rule_error";
     pub const RULE_UNDEFINED: &str = "rule_undefined";
+    pub const KINDS: [&str; 19] = [
+        Self::NOT_IN_ANY_SLOT,
+        Self::STRANDED,
+        Self::CAPACITY_CHANGED,
+        Self::COUNTED_TWICE,
+        Self::DRAINED,
+        Self::UNAVAILABLE,
+        Self::LONG_IN_OWNER,
+        Self::LONG_DRAINED,
+        Self::REFUSING,
+        Self::SCHEDD_SATURATED,
+        Self::NEGOTIATOR_STOPPED,
+        Self::DAEMON_GONE,
+        Self::IDLE_BESIDE_FREE,
+        Self::IDLE_GPUS,
+        Self::NEVER_RUNS,
+        Self::MANY_HELD,
+        Self::RULE_FAILED,
+        Self::RULE_ERROR,
+        Self::RULE_UNDEFINED,
+    ];
+
+    /// The value that says why a machine is drained or unavailable.
+    pub const REASON: &str = "Reason";
+
+    /// A whole pool may have these at once.
+    pub fn is_of_outage(&self) -> bool {
+        [Self::DRAINED, Self::LONG_DRAINED, Self::UNAVAILABLE].contains(&self.kind.as_str())
+    }
 
     /// Whether its values are those of the attributes that a rule or a policy names.
     pub fn is_of_expression(&self) -> bool {

@@ -7,6 +7,8 @@ use std::time::Duration;
 use futures_util::StreamExt;
 use futures_util::future::join_all;
 
+use itertools::Itertools;
+
 use super::inquiry::{Answer, Body, Doubt, Inquiry, Item, SortKey};
 use super::{Answerer, Failure, PoolState, PoolStatus};
 
@@ -123,7 +125,7 @@ impl Gathering {
         let shared = topics.fold(first, |shared, own| &shared & &own);
         let status = |Respondent { mut status, doubts, .. }| {
             let doubts = doubts.into_iter().flatten().filter(|doubt: &Doubt| shared.contains(&doubt.topic));
-            status.doubts.extend(doubts.map(|doubt| doubt.text));
+            status.doubts.extend(doubts.unique_by(|doubt| doubt.topic.clone()).map(|doubt| doubt.text));
             status
         };
         self.respondents.into_iter().map(status).collect()

@@ -288,6 +288,16 @@ pub enum SortKey {
     Other,
 }
 
+/// Each number in it gets its length in front, so that `n2` sorts before `n10`.
+fn in_natural_order(text: &[u8]) -> Vec<u8> {
+    let mut key = Vec::with_capacity(text.len() + 4);
+    for run in text.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()) {
+        key.extend(run[0].is_ascii_digit().then(|| b'0' + run.len().min(9) as u8));
+        key.extend_from_slice(run);
+    }
+    key
+}
+
 impl SortKey {
     pub fn text(text: &[u8]) -> Self {
         Self::Text(Bytes::copy_from_slice(&text[..text.len().min(MAX_KEY_BYTES)]))
@@ -295,14 +305,17 @@ impl SortKey {
 
     /// Text that sorts the other way round. It is text itself, so that every version on the way merges it rightly.
     pub fn text_downwards(text: &[u8]) -> Self {
-        let inverted = text.iter().take(MAX_KEY_BYTES).map(|byte| !byte.to_ascii_lowercase());
+        let inverted = in_natural_order(text).into_iter().take(MAX_KEY_BYTES).map(|byte| !byte.to_ascii_lowercase());
         // Half a byte becomes a sign that has no case. The last puts a text after all that start with it.
         Self::Text(inverted.flat_map(|byte| [byte >> 4, byte & 0xf].map(|half| b' ' + half)).chain([b'~']).collect())
     }
 
     pub fn of(value: &Value) -> Self {
         let number = value.number().filter(|number| !number.is_nan());
-        number.map(Self::Number).or_else(|| value.bytes().map(Self::text)).unwrap_or(Self::Other)
+        number
+            .map(Self::Number)
+            .or_else(|| value.bytes().map(|text| Self::text(&in_natural_order(text))))
+            .unwrap_or(Self::Other)
     }
 }
 

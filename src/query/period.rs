@@ -113,7 +113,8 @@ fn first_of(month: &str) -> Option<Date> {
     format!("{month}-01").parse().ok().filter(|_| month.len() == "2026-11".len())
 }
 
-fn date(text: &str, zone: &TimeZone) -> Option<i64> {
+/// A month, a date or a time, in seconds since 1970.
+pub fn date(text: &str, zone: &TimeZone) -> Option<i64> {
     let local = || zone.to_timestamp(first_of(text).map(DateTime::from).or_else(|| text.parse().ok())?).ok();
     text.parse::<Timestamp>().ok().or_else(local).map(|time| time.as_second())
 }

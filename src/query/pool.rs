@@ -7,7 +7,7 @@ use strum::{IntoStaticStr, VariantArray};
 
 use super::inquiry::LeftOut;
 use super::{Failure, FigureValues, LeafInfo};
-use crate::model::summary::{AdMetrics, MAX_LABEL_BYTES, PoolGaps, Relation, Summary};
+use crate::model::summary::{AdMetrics, Figure, MAX_LABEL_BYTES, PoolGaps, Relation, Summary};
 
 /// From best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Default, IntoStaticStr, VariantArray)]
@@ -45,6 +45,14 @@ pub struct Replica {
     pub counted: bool,
     pub machines: u64,
     pub cpus: u64,
+}
+
+impl Replica {
+    /// A leaf that has yet to get its ads has no figure either.
+    pub fn known_cpus(&self, pool: &PoolStatus) -> Option<u64> {
+        let is_known = !pool.lacks.figures.hides(Figure::CPUS) && (self.cpus > 0 || self.state == PoolState::Live);
+        is_known.then_some(self.cpus)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

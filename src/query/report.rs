@@ -38,6 +38,23 @@ pub struct ReportQuestion {
 
     #[arg(skip)]
     pub map: Option<Arc<NameMap>>,
+
+    /// Only the page has it.
+    #[arg(skip)]
+    pub only: Option<Only>,
+}
+
+/// The one name of a key that is to have rows of its own. All others share theirs, so that they are few.
+#[derive(Clone, Debug)]
+pub struct Only {
+    pub key: &'static str,
+    pub name: String,
+}
+
+impl Only {
+    pub fn narrow<'a>(only: Option<&Self>, key: &str, value: &'a str) -> &'a str {
+        if only.is_some_and(|only| only.key == key && only.name != value) { "" } else { value }
+    }
 }
 
 impl Question for ReportQuestion {

@@ -4,6 +4,7 @@ pub mod books;
 pub mod history;
 mod history_writer;
 mod last_reports;
+pub mod notices;
 mod sampler;
 #[cfg(test)]
 mod simulation;

@@ -20,6 +20,7 @@ mod limits;
 mod manual;
 mod mending;
 mod mistakes;
+mod notices;
 mod output;
 mod overlaps;
 mod pushing;

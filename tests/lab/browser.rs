@@ -1,4 +1,4 @@
-//! Headless Chromium, driven through its WebDriver.
+//! Headless Chromium or Firefox, driven through its WebDriver.
 
 use std::process::Command;
 
@@ -16,19 +16,34 @@ pub struct Browser {
     _driver: Daemon,
 }
 
-fn post(url: &str, body: Value) -> Result<Value, ureq::Error> {
-    let request = ureq::post(url).config().proxy(None).build();
-    Ok(request.send_json(body)?.body_mut().read_json::<Value>()?["value"].take())
+fn post(url: &str, body: Value) -> anyhow::Result<Value> {
+    let mut response = ureq::post(url).config().proxy(None).http_status_as_error(false).build().send_json(&body)?;
+    let value = response.body_mut().read_json::<Value>()?["value"].take();
+    anyhow::ensure!(response.status().is_success(), "{} for {body}", value["message"]);
+    Ok(value)
 }
 
 impl Browser {
     pub fn start() -> Self {
-        let port = free_port();
-        let driver = Daemon::start(Command::new("chromedriver").arg(format!("--port={port}")));
         let mut flags =
             vec!["--headless", "--disable-gpu", "--disable-background-networking", "--disable-component-update"];
         flags.extend(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
-        let wanted = json!({"capabilities": {"alwaysMatch": {"goog:chromeOptions": {"args": flags}}}});
+        Self::of("chromedriver", json!({"goog:chromeOptions": {"args": flags}}))
+    }
+
+    pub fn firefox() -> Self {
+        let offline = json!({"network.proxy.type": 0, "network.dns.disabled": true});
+        Self::of(
+            "geckodriver",
+            json!({"moz:firefoxOptions": {"binary": "/usr/lib/firefox-esr/firefox-esr", "args": ["-headless"], "prefs": offline}}),
+        )
+    }
+
+    fn of(driver: &str, options: Value) -> Self {
+        let (port, wanted) = (free_port(), json!({"capabilities": {"alwaysMatch": options}}));
+        let mut command = Command::new(driver);
+        command.arg(format!("--port={port}")).args((driver == "geckodriver").then_some("--websocket-port=0"));
+        let driver = Daemon::start(&mut command);
         let url = format!("http://127.0.0.1:{port}/session");
         let opened = eventually(|| post(&url, wanted.clone()));
         Self { session: format!("{url}/{}", opened["sessionId"].as_str().unwrap()), _driver: driver }

@@ -22,6 +22,7 @@ mod listings;
 mod logins;
 mod matching;
 mod metricd;
+mod notices;
 mod packages;
 mod page;
 mod polling;

@@ -26,7 +26,7 @@ fn with_accounts() -> Slurm {
     slurm.run(&format!("mariadb-install-db {files} --auth-root-authentication-method=normal"));
     slurm.spawn(&format!("mariadbd {files} --port={database} --bind-address=127.0.0.1 --socket={here}db.socket"));
     slurm.spawn("slurmdbd -D");
-    slurm.awaits("sh -c 'sacctmgr -i -Q add cluster lab; sacctmgr -nP list cluster format=cluster'", "lab");
+    slurm.awaits("sh -c 'sacctmgr -i add cluster lab >/dev/null; sacctmgr -nP list cluster format=cluster'", "lab");
     slurm.boot();
     slurm
 }

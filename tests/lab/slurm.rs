@@ -18,7 +18,7 @@ pub struct Slurm {
 }
 
 impl Slurm {
-    fn start(settings: &str) -> Self {
+    pub fn start(settings: &str) -> Self {
         let mut slurm = Self::configured(settings);
         slurm.boot();
         slurm

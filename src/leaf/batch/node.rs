@@ -78,6 +78,8 @@ pub struct Node {
     pub features: Option<String>,
     /// What its administrator, or the system, has noted on it.
     pub reason: Option<String>,
+    /// When that was, in seconds since 1970.
+    pub reason_since: Option<u64>,
 }
 
 impl Node {
@@ -149,6 +151,7 @@ impl Node {
             .flag("SupercollectorOpensLater", self.opens_later && (is_down || self.availability == Availability::Owner))
             .text("NodeHostName", self.host_name.as_deref())
             .text("NodeStartTimes", self.start_times.as_deref())
+            .number("EnteredCurrentState", self.reason_since)
             .number("CpusQuantum", self.threads_per_core)
             .number("NumDynamicSlots", u64::from(is_in_use))
             .number("TotalSlotCpus", self.cpus.whole)

@@ -1,6 +1,6 @@
-//! Ads from a command's output.
+//! Running commands: for their ads, for other output, or to tell them something.
 
-use std::io;
+use std::io::{self, Write};
 use std::process::{ExitStatus, Stdio};
 
 use tokio::io::{AsyncRead, AsyncReadExt};
@@ -10,7 +10,7 @@ use tokio_util::io::SyncIoBridge;
 
 use super::command::{CommandLine, Program};
 use super::load::{Attempt, Loaded};
-use crate::base::os::ProcessTree;
+use crate::base::os::{self, ProcessTree};
 use crate::leaf::batch;
 
 const MAX_COMPLAINT_BYTES: u64 = 300;
@@ -70,6 +70,24 @@ pub async fn long_output(program: &Program) -> Result<Vec<u8>, String> {
         }
         _ => Ok(bytes),
     }
+}
+
+/// Runs a line of the shell with `input` on its stdin, and drops what it prints.
+pub async fn feed_command(line: &str, input: &[u8]) -> Result<(), String> {
+    let cannot_start = |error| format!("cannot start it: {error}");
+    let (stdin, mut pipe) = io::pipe().map_err(cannot_start)?;
+    let input = input.to_vec();
+    // The command need not read it.
+    tokio::task::spawn_blocking(move || pipe.write_all(&input));
+    let mut command = os::shell(line);
+    command.stdin(stdin).stdout(Stdio::null()).stderr(Stdio::piped());
+    let mut running = ProcessTree::start(command).map_err(cannot_start)?;
+    let complaint = match running.take_pipes().1 {
+        Some(stderr) => start_of(stderr).await,
+        None => String::new(),
+    };
+    let status = running.wait().await.map_err(|error| format!("cannot wait for it: {error}"))?;
+    if status.success() { Ok(()) } else { Err(format!("it failed ({status}): {complaint}")) }
 }
 
 /// Also returns the start of its complaints. The command is killed, with all that it started, if the future is dropped.

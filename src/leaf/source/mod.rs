@@ -30,7 +30,7 @@ use tokio::sync::Notify;
 
 pub use self::command::{CommandLine, Program};
 pub use self::condor_poll::{CondorPoll, LoginFiles};
-pub use self::exec::long_output;
+pub use self::exec::{feed_command, long_output};
 pub use self::feed::Patience;
 pub use self::feed::{Break, DAEMON_ROUND, Feed, Sender};
 use self::feeds::Feeds;

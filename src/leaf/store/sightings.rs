@@ -43,6 +43,11 @@ pub fn is_of_daemon(key: &AdKey) -> bool {
         && ![&b"daemonmaster"[..], b"startd"].contains(&key.my_type())
 }
 
+/// Or draining.
+pub fn is_drained(slot: &Record, state: SlotState) -> bool {
+    state == SlotState::Drained || FactReader(&slot.ad).flag(name!("Draining"))
+}
+
 /// Why it is drained or unavailable, as its administrator or its system has put it.
 pub fn reason_of(slot: &Record) -> Option<String> {
     let names = [name!("DrainReason"), name!("OfflineReason"), name!("Reason"), name!("NodeState")];
@@ -60,9 +65,7 @@ fn machine(slots: &[Arc<Record>]) -> Option<Machine> {
     let first = own.first().map(|(slot, _)| *slot).or(slots.first().map(|slot| &**slot))?;
     let figures: SlotCounts = Share::of(slots).0.into_iter().map(|(_, figures)| figures).sum();
     let mut available = own.iter().filter(|(_, facts)| !facts.standing.unavailable);
-    let drained = available.find(|(slot, facts)| {
-        facts.standing.state == SlotState::Drained || FactReader(&slot.ad).flag(name!("Draining"))
-    });
+    let drained = available.find(|(slot, facts)| is_drained(slot, facts.standing.state));
     let (condition, reason) = match drained {
         _ if figures.machines == 0 => {
             let usual = if first.is_absent() { "it is absent" } else { "it is offline" };

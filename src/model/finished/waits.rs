@@ -8,6 +8,10 @@ use smallvec::SmallVec;
 /// A longer wait is in the last bin.
 const LONGEST_SECONDS: u64 = 1 << 30;
 
+const MANY_BINS: usize = 24;
+/// They reach to a wait of four days.
+const USUAL_BINS: u16 = 640;
+
 /// Each bin's value is within a hundredth of all that fall in it.
 static SCALE: LazyLock<Config> = LazyLock::new(|| Config::new(0.01, 2048, 1.0));
 
@@ -26,9 +30,19 @@ impl Waits {
 
     #[inline]
     pub fn add_to_bin(&mut self, bin: u16, count: u32) {
-        match self.0.binary_search_by_key(&bin, |(own, _)| *own) {
+        let is_at_its_number = self.0.get(usize::from(bin)).is_some_and(|(own, _)| *own == bin);
+        match if is_at_its_number { Ok(bin.into()) } else { self.0.binary_search_by_key(&bin, |(own, _)| *own) } {
             Ok(at) => self.0[at].1 = self.0[at].1.saturating_add(count),
             Err(at) => self.0.insert(at, (bin, count)),
+        }
+    }
+
+    /// For a sum that is read and not stored. Once it is large, all the usual bins get a place, and need no search.
+    #[inline]
+    pub fn make_room(&mut self) {
+        if (MANY_BINS..USUAL_BINS.into()).contains(&self.0.len()) {
+            let filled = std::mem::replace(&mut self.0, (0..USUAL_BINS).map(|bin| (bin, 0)).collect());
+            filled.into_iter().for_each(|(bin, count)| self.add_to_bin(bin, count));
         }
     }
 
@@ -82,7 +96,12 @@ mod tests {
             let mut random = fastrand::Rng::with_seed(seed);
             let (count, mut waits) = (random.usize(1..300), Waits::default());
             let mut all: Vec<_> = (0..count).map(|_| (random.f64() * 16.0).exp() as u64 - 1).collect();
-            all.iter().for_each(|&seconds| waits.add(seconds));
+            for &seconds in &all {
+                waits.add(seconds);
+                if seed % 2 == 0 {
+                    waits.make_room();
+                }
+            }
             all.sort_unstable();
             for percent in [50, 95] {
                 let truth = all[(count * percent).div_ceil(100) - 1] as f64;

@@ -9,6 +9,7 @@ use super::columns::{Cell, Column, Grid, footnotes, json_rows, write_csv};
 use super::document::Document;
 use super::{Presented, pools};
 use crate::base::units::things;
+use crate::present::folding::for_people;
 use crate::query::caveats::problems;
 use crate::query::inquiry::Finding;
 use crate::query::{CheckQuestion, CheckReport, is_complete};
@@ -63,7 +64,7 @@ impl Presented for CheckQuestion {
     }
 
     fn table(&self, report: &CheckReport) -> String {
-        let listed = |findings| Grid::new(columns(), findings).print();
+        let listed = |findings: &[Finding]| Grid::new(columns(), &for_people(findings.to_vec())).print();
         let mut text = if report.findings.is_empty() { "No findings.\n".into() } else { listed(&report.findings) };
         if !report.undefined.is_empty() {
             text += &format!("\nNeither passed nor failed:\n{}", listed(&report.undefined));
@@ -78,6 +79,6 @@ impl Presented for CheckQuestion {
     }
 
     fn is_complete(report: &CheckReport) -> bool {
-        is_complete(&report.pools)
+        is_complete(&report.pools) && report.omitted == 0
     }
 }

@@ -168,6 +168,16 @@ impl<'a, R: 'a> Column<'a, R> {
         Self::text("notes", "", move |_| Cell::Text(unsaid.take()))
     }
 
+    /// Its moments are in their zones for programs too.
+    pub fn in_local_time(self) -> Self {
+        let Self { key, title, is_text, cell } = self;
+        let local = move |row: &R| match cell(row) {
+            Cell::Moment(time, zone) => Cell::Time(time, zone),
+            other => other,
+        };
+        Self { key, title, is_text, cell: Box::new(local) }
+    }
+
     /// The same column of rows that hold such a row.
     pub fn within<Outer: 'a>(self, part: fn(&Outer) -> &R) -> Column<'a, Outer> {
         let Self { key, title, is_text, cell } = self;

@@ -118,5 +118,9 @@ fn obstacle_table(fitting: &Fitting) -> String {
     if lines.len() == 1 {
         return String::new();
     }
+    let is_cut = fitting.rows.iter().flat_map(|row| &row.fit).any(|fit| fit.obstacles.len() > SHOWN_OBSTACLES);
+    let more = is_cut
+        .then(|| format!("These are the first {SHOWN_OBSTACLES} clauses of each row; --format json has the others."));
     format!("\n{}", Grid { lines, is_text: [is_text, vec![false, true, true, true]].concat() }.print())
+        + &footnotes(more)
 }

@@ -13,7 +13,7 @@ pub mod report;
 pub mod report_columns;
 pub mod shares;
 mod sums;
-mod totals;
+pub mod totals;
 pub mod why;
 
 use std::io::{self, Write};

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::columns::{Cell, Column, Grid, footnotes, write_csv};
 use super::document::Document;
 use super::{Presented, figures};
-use crate::base::units::{age, count};
+use crate::base::units::{age, count, or_unknown};
 use crate::model::summary::{Figure, JobStatus, Resource};
 use crate::present::words::share_in_use;
 use crate::query::caveats::{self, warnings};
@@ -112,18 +112,20 @@ fn with_leaves(pools: &[PoolEntry]) -> Grid {
     let mut grid = Grid::new(names().into_iter().chain(figures).chain(leaf_columns()), pools);
     for (line, pool) in grid.lines.split_off(1).into_iter().zip(pools) {
         grid.lines.push(line);
-        grid.lines.extend(leaf_lines(&pool.status.leaves));
+        grid.lines.extend(leaf_lines(&pool.status));
     }
     grid
 }
 
 /// Under a pool that has more than one.
-fn leaf_lines(leaves: &[Replica]) -> impl Iterator<Item = Vec<String>> {
+fn leaf_lines(pool: &PoolStatus) -> impl Iterator<Item = Vec<String>> {
+    let leaves = &pool.leaves;
     let is_sharded = leaves.iter().any(|leaf| leaf.shard > 0);
     leaves.iter().filter(|_| leaves.len() > 1).map(move |leaf| {
         let shard = if is_sharded { format!("shard {}, ", leaf.shard) } else { String::new() };
         let part = format!("  {shard}{}", if leaf.counted { "counted" } else { "not counted" });
-        let (machines, cpus, state) = (count(leaf.machines), count(leaf.cpus), leaf.state.as_str().into());
+        let (machines, cpus, state) =
+            (count(leaf.machines), or_unknown(leaf.known_cpus(pool), count), leaf.state.as_str().into());
         vec![part, state, age(leaf.age), machines, cpus, String::new(), leaf.host.clone(), leaf.version.clone()]
     })
 }
@@ -148,7 +150,7 @@ fn entry(entry: &PoolEntry) -> Value {
     document["host"] = json!(leaf.map(|leaf| &leaf.host));
     document["version"] = json!(leaf.map(|leaf| &leaf.version));
     document["sources"] = sources.collect();
-    document["leaves"] = entry.status.leaves.iter().map(replica).collect();
+    document["leaves"] = entry.status.leaves.iter().map(|leaf| replica(leaf, &entry.status)).collect();
     document["leaves_disagree"] = entry.status.leaves_disagree.into();
     document["total"] = figures::json(&entry.measures).into();
     document
@@ -171,7 +173,7 @@ fn status(status: &PoolStatus) -> Value {
     })
 }
 
-fn replica(leaf: &Replica) -> Value {
+fn replica(leaf: &Replica, pool: &PoolStatus) -> Value {
     json!({
         "host": leaf.host,
         "version": leaf.version,
@@ -181,7 +183,7 @@ fn replica(leaf: &Replica) -> Value {
         "age_seconds": seconds(leaf.age),
         "counted": leaf.counted,
         "machines": leaf.machines,
-        "cpus": leaf.cpus,
+        "cpus": leaf.known_cpus(pool),
     })
 }
 

@@ -61,6 +61,14 @@ fn times(zone: &TimeZone) -> [Column<'_, ReportRow>; 2] {
     ]
 }
 
+pub fn csv_columns(report: &UsageReport) -> Vec<Column<'_, ReportRow>> {
+    let mut figures: Vec<_> = in_rows(figures(report)).collect();
+    let leading = if report.is_of_jobs { figures.len() } else { LEADING };
+    figures
+        .splice(leading..leading, [Column::complete(report.complete), Column::notes(ReportQuestion::warnings(report))]);
+    Column::of_keys(&report.by, |row: &ReportRow| &row.by).chain(times(&report.zone)).chain(figures).collect()
+}
+
 /// As short as it can be.
 pub fn local(time: i64, zone: &TimeZone) -> String {
     let time = zone.to_datetime(Timestamp::from_second(time).unwrap_or_default());
@@ -99,12 +107,8 @@ impl Presented for ReportQuestion {
 
     /// One line for each row, or for the total if there are none to be had, so that a column can be summed.
     fn csv(&self, report: &UsageReport, out: impl Write) -> io::Result<()> {
-        let mut figures: Vec<_> = in_rows(figures(report)).collect();
-        let leading = if report.is_of_jobs { figures.len() } else { LEADING };
-        figures.splice(leading..leading, [Column::complete(report.complete), Column::notes(Self::warnings(report))]);
-        let columns = Column::of_keys(&report.by, |row: &ReportRow| &row.by).chain(times(&report.zone)).chain(figures);
         let total = (report.by.is_empty() && !report.has_steps).then(|| total_row(report));
-        write_csv(columns, report.rows.iter().chain(total), out)
+        write_csv(csv_columns(report), report.rows.iter().chain(total), out)
     }
 
     fn table(&self, report: &UsageReport) -> String {

@@ -32,15 +32,11 @@ impl Presented for TotalsQuestion {
 
     /// One line for each row, or for the total if there are no keys, so that a column can be summed.
     fn csv(&self, totals: &Totals, out: impl Write) -> io::Result<()> {
-        let columns = Column::of_keys(&totals.by, |row: &Row| &row.by)
-            .chain(figures::columns(Figure::LEADING, |row: &Row| &row.measures))
-            .chain(figures::state_columns(|row: &Row| &row.measures))
-            .chain([Column::complete(Self::is_complete(totals))])
-            .chain(figures::columns(Figure::TRAILING, |row: &Row| &row.measures))
-            .chain([Column::notes(Self::warnings(totals))])
-            .chain(sum_columns(self))
-            .chain(figures::columns(Figure::later(), |row: &Row| &row.measures));
-        write_csv(columns, totals.by.is_empty().then(|| total_row(totals)).iter().chain(&totals.rows), out)
+        write_csv(
+            csv_columns(self, totals),
+            totals.by.is_empty().then(|| total_row(totals)).iter().chain(&totals.rows),
+            out,
+        )
     }
 
     fn table(&self, totals: &Totals) -> String {
@@ -59,6 +55,18 @@ impl Presented for TotalsQuestion {
     fn is_complete(totals: &Totals) -> bool {
         is_complete(&totals.pools)
     }
+}
+
+pub fn csv_columns(question: &TotalsQuestion, totals: &Totals) -> Vec<Column<'static, Row>> {
+    Column::of_keys(&totals.by, |row: &Row| &row.by)
+        .chain(figures::columns(Figure::LEADING, |row: &Row| &row.measures))
+        .chain(figures::state_columns(|row: &Row| &row.measures))
+        .chain([Column::complete(TotalsQuestion::is_complete(totals))])
+        .chain(figures::columns(Figure::TRAILING, |row: &Row| &row.measures))
+        .chain([Column::notes(TotalsQuestion::warnings(totals))])
+        .chain(sum_columns(question))
+        .chain(figures::columns(Figure::later(), |row: &Row| &row.measures))
+        .collect()
 }
 
 fn total_row(totals: &Totals) -> Row {

@@ -82,9 +82,10 @@ async fn demand_token(site: &Site, request: Request, next: Next) -> Response {
         // With a challenge, the browser would ask for a password every few seconds.
         StatusCode::UNAUTHORIZED.into_response()
     } else if has(&request, header::ACCEPT.as_str(), "text/html") {
-        (StatusCode::UNAUTHORIZED, challenge, page::refusal()).into_response()
+        (StatusCode::UNAUTHORIZED, challenge, page::refusal(token.is_some())).into_response()
     } else {
-        (StatusCode::UNAUTHORIZED, challenge, Json(json!({ "error": ADVICE }))).into_response()
+        let error = format!("{}{ADVICE}", if token.is_some() { "the token is wrong; " } else { "" });
+        (StatusCode::UNAUTHORIZED, challenge, Json(json!({ "error": error }))).into_response()
     }
 }
 

@@ -4,7 +4,7 @@ use std::cmp::{Ordering, Reverse};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::base::units::{memory, things};
+use crate::base::units::things;
 
 /// In a row of an answer. Those of the fewest machines go.
 pub const MAX_OBSTACLES: usize = 50;
@@ -62,7 +62,10 @@ impl Fit {
                 "gpus" => things(amount, "GPU"),
                 "memory" if amount % 1024 == 0 => format!("{} GiB", amount / 1024),
                 "memory" => format!("{amount} MiB"),
-                "disk" => format!("{} of disk", memory(amount / 1024)),
+                // Rounded up, it would not fit.
+                "disk" if amount >= 10 << 20 => format!("{} GiB of disk", amount >> 20),
+                "disk" if amount >= 1 << 10 => format!("{} MiB of disk", amount >> 10),
+                "disk" => format!("{amount} KiB of disk"),
                 _ => format!("{amount} {resource}"),
             };
             (format!("with {amount}"), now)

@@ -128,7 +128,9 @@ impl JobRequest {
             } else if let Expr::Attribute(word) = &expr
                 && !word.as_str().starts_with("Request")
             {
-                return Err(format!("in {name}: write text in quotes that the shell leaves, like '{name}=\"{word}\"'"));
+                return Err(format!(
+                    "in {name}: write text in quotes, like {name}=\"{word}\"; in a shell, put all that in single quotes"
+                ));
             } else if resource_of(&name).is_some()
                 && expr.evaluate(&Vec::new()).is_ok_and(|value| value.number() == Some(0.0) || value.bytes().is_some())
             {

@@ -8,7 +8,8 @@ use crate::rpc::proto::{ListChangesRequest, ListChangesResponse, list_changes_re
 
 impl Remote for ChangesQuestion {
     async fn ask_server(&self, client: &Client) -> Result<ChangeList, ClientError> {
-        let Self { period: PeriodQuestion { since, until, time_zone, .. }, pools, kinds, name, limit } = self.clone();
+        let Self { period: PeriodQuestion { since, until, time_zone, .. }, pools, kinds, name, limit, .. } =
+            self.clone();
         let request = ListChangesRequest { since, until, time_zone, pools, kinds, name, limit };
         let ListChangesResponse { complete, entries, omitted, pools, notes, time_zone } =
             client.call(SUPERCOLLECTOR, client.query().list_changes(request)).await?;
@@ -21,7 +22,7 @@ impl Remote for ChangesQuestion {
 impl From<ListChangesRequest> for ChangesQuestion {
     fn from(ListChangesRequest { since, until, time_zone, pools, kinds, name, limit }: ListChangesRequest) -> Self {
         let period = PeriodQuestion { since, until, time_zone, ..PeriodQuestion::default() };
-        Self { period, pools, kinds, name, limit }
+        Self { period, pools, kinds, name, limit, find: None }
     }
 }
 

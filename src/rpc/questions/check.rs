@@ -14,7 +14,13 @@ impl Remote for CheckQuestion {
         let answer = client.call(ANY_ROLE, client.query().check(request)).await?;
         client.check_edition(answer.edition)?;
         let [findings, undefined] = [answer.findings, answer.undefined].map(all_into);
-        Ok(CheckReport { findings, undefined, omitted: answer.omitted, pools: all_into(answer.pools) })
+        Ok(CheckReport {
+            findings,
+            undefined,
+            omitted: answer.omitted,
+            pools: all_into(answer.pools),
+            ..CheckReport::default()
+        })
     }
 }
 
@@ -25,7 +31,7 @@ impl From<CheckRequest> for CheckQuestion {
 }
 
 impl From<CheckReport> for CheckResponse {
-    fn from(CheckReport { findings, undefined, omitted, pools }: CheckReport) -> Self {
+    fn from(CheckReport { findings, undefined, omitted, pools, .. }: CheckReport) -> Self {
         let [findings, undefined] = [findings, undefined].map(all_into);
         Self { complete: is_complete(&pools), findings, undefined, omitted, pools: all_into(pools), edition: edition() }
     }

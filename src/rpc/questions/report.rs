@@ -19,8 +19,9 @@ use crate::rpc::proto::{self, GetReportRequest, GetReportResponse};
 
 impl Remote for ReportQuestion {
     async fn ask_server(&self, client: &Client) -> Result<UsageReport, ClientError> {
-        let Self { period: PeriodQuestion { since, until, month, step, time_zone }, by, pools, jobs, rates, map } =
-            self.clone();
+        let Self {
+            period: PeriodQuestion { since, until, month, step, time_zone }, by, pools, jobs, rates, map, ..
+        } = self.clone();
         let (has_steps, map) = (step.is_some(), map.map(|map| map.text().to_owned()));
         let request =
             GetReportRequest { since, until, month, step, time_zone, by: by.clone(), pools, jobs, map, rates };
@@ -60,7 +61,15 @@ impl TryFrom<GetReportRequest> for ReportQuestion {
         let GetReportRequest { since, until, month, step, time_zone, by, pools, jobs, map, rates } = sent;
         let map = map.map(|text| NameMap::read(text.as_bytes()).map(Arc::new)).transpose();
         let map = map.map_err(|cause| QueryError::BadQuestion(format!("in the map, {cause}")))?;
-        Ok(Self { period: PeriodQuestion { since, until, month, step, time_zone }, by, pools, jobs, rates, map })
+        Ok(Self {
+            period: PeriodQuestion { since, until, month, step, time_zone },
+            by,
+            pools,
+            jobs,
+            rates,
+            map,
+            only: None,
+        })
     }
 }
 

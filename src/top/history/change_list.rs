@@ -16,7 +16,8 @@ use crate::query::{
 
 const SELECTION: &str =
     "FROM changes WHERE pool IN (SELECT value FROM json_each(?1)) AND time_ms >= ?2 AND time_ms < ?3
-    AND kind NOT IN (SELECT value FROM json_each(?4)) AND instr(lower(name), lower(?5))";
+    AND kind NOT IN (SELECT value FROM json_each(?4)) AND instr(lower(name), lower(?5))
+    AND (count > 0 OR instr(replace(lower(pool || ' ' || kind || ' ' || name || ' ' || detail), '_', ' '), replace(lower(?6), '_', ' ')))";
 
 impl History {
     /// `sources` are the leaves whose changes can be read now.
@@ -34,7 +35,14 @@ impl History {
         let unwanted = serde_json::json!(unwanted_kinds(question)?).to_string();
         let name = question.name.as_deref().unwrap_or_default();
         let limit = question.limit.unwrap_or(DEFAULT_CHANGES).min(MAX_CHANGES);
-        let selection = params![pools, since, until, unwanted, name];
+        // SQLite knows the letter case only of ASCII, and the page looks at each row again.
+        let find = question
+            .find
+            .as_deref()
+            .unwrap_or_default()
+            .split(|letter: char| !letter.is_ascii())
+            .max_by_key(|part| part.len());
+        let selection = params![pools, since, until, unwanted, name, find];
 
         let columns = "pool, time_ms, kind, name, detail, count, first_ms";
         let mut select = self

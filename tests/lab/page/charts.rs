@@ -57,6 +57,9 @@ fn an_hour_of_ten_days_ago_is_read_by_mouse_finger_and_keyboard_in_one_time_zone
     browser.press(ENTER);
     browser.shows("#period", "08:00 to 09:45");
     browser.awaits("document.activeElement.id", "plot-Jobs");
+    // Both the zoom and its address have kept the moment.
+    browser.open(browser.evaluate("location.href.split('#')[0]").as_str().unwrap());
+    browser.shows("output", "08:15 to 08:30\n23 in use");
 
     browser.visit(&top, &format!("since={day}T08:00&until={day}T12:00"));
     for (link, expected) in [
@@ -73,6 +76,10 @@ fn an_hour_of_ten_days_ago_is_read_by_mouse_finger_and_keyboard_in_one_time_zone
     browser.shows("#period", "11:00 to 12:00, UTC");
     browser.emulate("setTimezoneOverride", json!({"timezoneId": "Asia/Tokyo"}));
     browser.open(browser.evaluate("location.href.split('#')[0]").as_str().unwrap());
+    browser.click("#own-zone");
+    browser.shows("#period", "20:00 to 21:00, Asia/Tokyo");
+
+    browser.visit(&top, &format!("since={day}T11:00&until={day}T12:00"));
     browser.click("#own-zone");
     browser.shows("#period", "20:00 to 21:00, Asia/Tokyo");
 

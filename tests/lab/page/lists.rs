@@ -87,7 +87,7 @@ fn a_machine_shows_its_slots_their_holders_its_findings_its_changes_and_its_ad()
         all.top.json(&["changes", "--name", "odd"])["changes"].get(0).map(drop).ok_or("none yet")
     });
     browser.visit(&all.top, "pool=p&machine=ODD");
-    browser.shows("#findings", "long drained");
+    browser.shows("#findings", "is drained: a new disk");
     browser.shows("#changes", "machine drained\todd\ta new disk");
 }
 

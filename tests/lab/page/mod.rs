@@ -1,6 +1,8 @@
 //! The page, as a browser shows it.
 
 mod charts;
+mod forms;
+mod honesty;
 mod lists;
 mod overview;
 mod refresh;

@@ -25,6 +25,8 @@ fn a_page_that_was_opened_early_follows_its_pools_and_says_when_it_cannot() {
     all.awaits("[refused.hidden, offline.hidden]", json!([false, true]));
     let (status, refusal) = crate::support::http_get_with(&top.http, "/", "Accept: text/html\r\n").unwrap();
     assert!(status == 401 && refusal.contains("<h1>This page needs a token"), "{refusal}");
+    let with_another = "Accept: text/html\r\nAuthorization: Bearer another\r\n";
+    assert!(crate::support::http_get_with(&top.http, "/", with_another).unwrap().1.contains("That token is wrong"));
     drop(top);
     all.awaits("[refused.hidden, offline.hidden]", json!([true, false]));
 }

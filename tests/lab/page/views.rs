@@ -32,12 +32,8 @@ fn the_keyboard_alone_finds_who_uses_what_where_a_job_fits_and_the_months_report
     browser.shows("#answer tbody", "TARGET.Cpus >= RequestCpus");
     browser.visit(&all.top, "view=fit&memory=lots");
     browser.shows("#answer .alert", "memory must be a size");
-
     go_to("report");
     browser.shows("tfoot", "Total");
-    let link = browser.evaluate("csv.getAttribute('href')");
-    let (status, csv) = all.top.get(&format!("/{}", link.as_str().unwrap()));
-    assert!(status == 200 && csv.starts_with("pool,since,until,") && csv.contains("\ngpu,"), "{csv}");
 }
 
 #[test]

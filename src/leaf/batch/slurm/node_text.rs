@@ -41,7 +41,10 @@ impl NodeText {
             let Some((key, value)) = word.split_once('=').filter(|_| !self.has_free_text) else { continue };
             if FREE_KEYS.contains(&key) {
                 self.has_free_text = true;
-                self.fields.extend(rest.strip_prefix("Reason=").map(|text| ("Reason", reason(text).into())));
+                if let Some((reason, time)) = rest.strip_prefix("Reason=").map(reason) {
+                    self.fields.insert("Reason", reason.into());
+                    self.fields.extend(time.map(|time| ("ReasonTime", time.into())));
+                }
             } else if key == "BootTime" {
                 // Partitions would have come before this, and are left out where there are none.
                 self.fields.entry("Partitions").or_default();
@@ -60,14 +63,15 @@ fn fill(own: &mut String, value: &str) {
     }
 }
 
-/// Without the `[user@time]` that ends it.
-fn reason(text: &str) -> &str {
+/// Its words, and the time in the `[user@time]` that ends them.
+fn reason(text: &str) -> (&str, Option<&str>) {
     let is_stamp = |at: &usize| {
         text[*at..].split_once(']').is_some_and(|(stamp, _)| stamp.rfind('[') == Some(1) && stamp.contains('@'))
     };
     let stamp = text.match_indices(" [").map(|(at, _)| at).take(16).find(is_stamp);
     let end = stamp.or_else(|| KEYS_AFTER_REASON.iter().filter_map(|key| text.find(key)).min());
-    text[..end.unwrap_or(text.len())].trim()
+    let time = stamp.and_then(|at| text[at..].split(']').next()?.rsplit('@').next());
+    (text[..end.unwrap_or(text.len())].trim(), time)
 }
 
 fn is_pairs(line: &str) -> bool {

@@ -11,7 +11,7 @@ use crate::leaf::batch::node::{Amount, Availability::*, Model, Node, NodeList, S
 use crate::leaf::batch::quoted;
 
 /// What is read of a node, by its name in the text and in JSON.
-pub const KEYS: [(&str, &str); 25] = [
+pub const KEYS: [(&str, &str); 26] = [
     ("NodeName", "name"),
     ("State", "state"),
     ("CPUTot", "cpus"),
@@ -29,6 +29,7 @@ pub const KEYS: [(&str, &str); 25] = [
     ("Partitions", "partitions"),
     ("AvailableFeatures", "features"),
     ("Reason", "reason"),
+    ("ReasonTime", "reason_changed_at"),
     ("Sockets", "sockets"),
     ("CoresPerSocket", "cores"),
     ("ThreadsPerCore", "threads"),
@@ -163,6 +164,7 @@ fn node(mut fields: Fields) -> Result<Node, String> {
         partitions: text("Partitions"),
         features: text("AvailableFeatures"),
         reason: text("Reason"),
+        reason_since: text("Reason").and(time("ReasonTime")).map(|seconds| seconds as u64),
         name: name.clone(),
         ..Node::default()
     })

@@ -7,7 +7,7 @@ use std::time::Instant;
 use itertools::Itertools;
 
 use super::judge::Judge;
-use super::{doubts, in_parts, machines, rules, troubles};
+use super::{doubts, in_parts, machines, outages, rules, troubles};
 use crate::classad::{Expr, Name, Value, attribute_value};
 use crate::leaf::store::census::Slots;
 use crate::leaf::store::counting::{CapacityChange, FactReader, Share, address_of};
@@ -41,7 +41,9 @@ impl Checker {
             judge.go_on()?;
             let key = slots[0].machine().unwrap_or_default();
             let (machine, mut findings) = (label_value(key), capacity_changes(slots, self.now));
+            findings.extend(outages::unavailable(slots));
             for slots in startds(slots).into_values() {
+                findings.extend(outages::drained(&slots));
                 let figures: SlotCounts = Share::of(&slots).0.into_iter().map(|(_, figures)| figures).sum();
                 findings.extend(unslotted(&slots, &figures).into_iter().chain(stranded(&slots[0], &figures)));
                 findings.extend(troubles::of_startd(&slots, self.clock, judge)?);

@@ -17,6 +17,15 @@ const SAMPLE: usize = 200;
 /// Besides those that are counted. A pool may well lack them, so they are no slips.
 const USUAL_NAMES: &str = "Name MyType RemoteOwner ScheddName RunningJobs IdleJobs HeldJobs \
                            TotalRunningJobs TotalIdleJobs TotalHeldJobs";
+/// Headings of tables, and the attributes under them.
+const HEADINGS: [(&str, &str); 6] = [
+    ("Use", USE_ATTRIBUTE),
+    ("Pool", POOL_ATTRIBUTE),
+    ("Cores", "Cpus"),
+    ("User", "RemoteUser"),
+    ("Group", "AccountingGroup"),
+    ("Job", "JobId"),
+];
 /// The evaluator knows these itself.
 const BUILT_IN: [&str; 7] = ["CurrentTime", "parent", "root", "self", "toplevel", POOL_ATTRIBUTE, USE_ATTRIBUTE];
 
@@ -120,6 +129,10 @@ fn of_names_in(expressions: &[(&Expr, Use)], view: &View, keys: &[&str]) -> Vec<
         {
             doubts.push(doubt("target".into(), "a question has no job, so TARGET is undefined; leave it out".into()));
         }
+        if usage == Use::Constraint && any_part(expr, joins_comparisons_by_bits) {
+            // It takes the place of the doubt about the errors that follow from it.
+            doubts.push(doubt("error".into(), "& and | work on bits; write && for and, and || for or".into()));
+        }
         for name in expr.references() {
             let is_new = seen.len() < MAX_NAMES && doubts.len() < MAX_DOUBTS && !seen.contains(&name);
             seen.extend(is_new.then_some(name));
@@ -129,7 +142,9 @@ fn of_names_in(expressions: &[(&Expr, Use)], view: &View, keys: &[&str]) -> Vec<
             let is_usual = usual_names().any(|usual| name.matches(usual));
             let known = known.get_or_insert_with(|| names_in(view));
             let keys = keys.iter().copied().filter(|_| usage == Use::Split);
-            let meant = nearest(name.as_str(), keys.chain(usual_names()).chain(known.iter().map(String::as_str)));
+            let of_heading = HEADINGS.iter().find(|(heading, _)| name.matches(heading)).map(|(_, own)| *own);
+            let known = keys.chain(usual_names()).chain(known.iter().map(String::as_str));
+            let meant = of_heading.or_else(|| nearest(name.as_str(), known));
             let advice = match meant.filter(|_| !is_usual) {
                 _ if !is_usual && is_compared(expr, name, is_held) => format!("; for text, write \"{name}\" in quotes"),
                 Some(meant) => format!("; did you mean {meant}?"),
@@ -156,6 +171,14 @@ fn any_part(expr: &Expr, mut test: impl FnMut(&Expr) -> bool) -> bool {
     let mut found = false;
     expr.visit(&mut |part| found |= test(part));
     found
+}
+
+/// As in `Cpus > 1 & Memory > 1`.
+fn joins_comparisons_by_bits(part: &Expr) -> bool {
+    use BinaryOp::{BitAnd, BitOr, Equal, Greater, GreaterOrEqual, Less, LessOrEqual, NotEqual};
+    let compares = |operand: &Expr| matches!(operand, Expr::Chain(_, rest) if rest.iter().any(|(own, _)| matches!(own, Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual)));
+    let Expr::Chain(first, rest) = part else { return false };
+    rest.iter().any(|(operator, right)| matches!(operator, BitAnd | BitOr) && (compares(first) || compares(right)))
 }
 
 /// Whether it stands as `Unclaimed` does in `State == Unclaimed`.

@@ -8,6 +8,7 @@ mod fit;
 mod interest;
 mod judge;
 mod listing;
+mod outages;
 mod overlaps;
 mod prospects;
 mod rows;

@@ -44,7 +44,7 @@ pub fn frame(Visit { site, link, zone, .. }: &Visit, body: Markup) -> Markup {
             }
             nav aria-label="Views" {
                 @for (view, _, title) in views { a href=(link.to(view)) aria-current=[(view == current).then_some("page")] { (title) } }
-                @if pool.is_some() && current != View::Overview { a href=(link.without(&["pool", "page"])) { "All pools" } }
+                @if pool.is_some() { a #all-pools href=(link.without(&["pool", "machine", "slot", "page"])) { "All pools" } }
             }
         }
         p #offline .alert role="alert" hidden { "⚠ The server does not answer. What is below is out of date." }
@@ -60,7 +60,7 @@ pub fn frame(Visit { site, link, zone, .. }: &Visit, body: Markup) -> Markup {
             span {
                 "All times are in " span #zone { (zone.iana_name().unwrap_or("UTC")) } ". "
                 // Only the script knows the reader's own.
-                a #own-zone hidden {}
+                a #own-zone href=(link.pinned(zone)) hidden {}
             }
             nav aria-label="For programs" { a href="api/v1/totals?by=pool" { "JSON" } a href="metrics" { "Metrics" } }
         }
@@ -70,9 +70,9 @@ pub fn frame(Visit { site, link, zone, .. }: &Visit, body: Markup) -> Markup {
 }
 
 /// The style sheet would be refused too.
-pub fn refusal() -> Markup {
+pub fn refusal(has_token: bool) -> Markup {
     let body = html! {
-        h1 { "This page needs a token" }
+        h1 { @if has_token { "That token is wrong" } @else { "This page needs a token" } }
         p { "Reload it, and give any user name, with the token as the password." }
         p { "The token is in the file that the server was given as " code { "--http-token" } "." }
     };

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use crate::query::{QueryError, Question, from_parameters, parameters};
+use jiff::tz::TimeZone;
+
+use crate::query::{QueryError, Question, date, from_parameters, parameters, time_text};
 
 /// They stay as the reader goes from view to view.
 const LASTING: [&str; 2] = ["pool", "time_zone"];
@@ -45,10 +47,10 @@ pub struct Link(Vec<(String, String)>);
 
 impl Link {
     /// A field that a form has left empty is not given.
-    pub fn of(pairs: Vec<(String, String)>) -> Self {
+    pub fn of(pairs: &[(String, String)]) -> Self {
         let lists_slots = pairs.iter().any(|(name, _)| name == "constraint");
         let start = Self(Vec::new()).with("view", if lists_slots { "slots" } else { "" });
-        let given = pairs.iter().filter(|(name, _)| name != "refresh").take(MAX_PARAMETERS);
+        let given = pairs.iter().filter(|(name, _)| !["refresh", "format"].contains(&&**name)).take(MAX_PARAMETERS);
         given.fold(start, |link, (name, value)| link.with(name, value))
     }
 
@@ -99,6 +101,15 @@ impl Link {
     pub fn to(&self, view: View) -> Self {
         let word = View::ALL.into_iter().find(|(own, ..)| *own == view).map(|(_, word, _)| word);
         self.only(&LASTING).with("view", word.unwrap_or_default())
+    }
+
+    /// Its dates, which are those of `zone`, become times that mean the same in any other.
+    pub fn pinned(&self, zone: &TimeZone) -> Self {
+        let pin = |link: Self, name| match self.get(name).and_then(|text| date(text, zone)) {
+            Some(time) => link.with(name, &time_text(time)),
+            None => link,
+        };
+        ["since", "until"].into_iter().fold(self.clone(), pin)
     }
 
     /// It keeps the period of the charts.

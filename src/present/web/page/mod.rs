@@ -2,6 +2,7 @@
 
 mod frame;
 mod link;
+mod parameters;
 mod parts;
 mod views;
 
@@ -50,6 +51,7 @@ pub fn routes() -> Router<Site> {
         )
         .route("/page.js", script(include_str!("assets/page.js")))
         .route("/charts.js", script(include_str!("assets/charts.js")))
+        .route("/forms.js", script(include_str!("assets/forms.js")))
         .route("/patch.js", script(include_str!("assets/patch.js")))
 }
 
@@ -90,20 +92,46 @@ impl Visit {
             View::Fit => views::fit::show(self).await,
         }
     }
+
+    /// The rows of its table as they are shown, on all their pages.
+    async fn csv(&self) -> Result<Vec<u8>, QueryError> {
+        match self.link.view()? {
+            View::Usage => views::usage::csv(self).await,
+            View::Report => views::report::csv(self).await,
+            View::Changes => views::changes::csv(self).await,
+            _ => Err(QueryError::BadQuestion("this view has no CSV; its command has".into())),
+        }
+    }
+
+    async fn download(&self) -> Result<Response, QueryError> {
+        let name = format!("attachment; filename={}.csv", self.link.get("view").unwrap_or_default());
+        let headers = [(header::CONTENT_TYPE, "text/csv; charset=utf-8".into()), (header::CONTENT_DISPOSITION, name)];
+        Ok((HEADERS, headers, self.csv().await?).into_response())
+    }
 }
 
 async fn page(State(site): State<Site>, headers: HeaderMap, Query(pairs): Query<Vec<(String, String)>>) -> Response {
     let is_refresh = headers.contains_key(REFRESH_HEADER) || pairs.iter().any(|(name, _)| name == "refresh");
-    let mut link = Link::of(pairs);
+    let mut link = Link::of(&pairs);
     let zone = link.get("time_zone").map(zone_named).transpose().inspect_err(|_| link = link.without(&["time_zone"]));
     let doubt = zone.as_ref().err().map(trouble).unwrap_or_default();
     let zone = zone.ok().flatten().unwrap_or_else(|| site.desk.time_zone());
     let visit = Visit { site, link, zone, is_refresh };
-    let (status, body) = match visit.show().await {
+    let wants_csv = pairs.iter().any(|(name, value)| name == "format" && value == "csv");
+    let shown = match wants_csv {
+        true if !doubt.0.is_empty() => Ok(Markup::default()),
+        true => match visit.download().await {
+            Ok(file) => return file,
+            Err(error) => Err(error),
+        },
+        false => visit.show().await,
+    };
+    let ignored = if wants_csv { Markup::default() } else { parameters::note_of_ignored(&pairs, &visit.link) };
+    let (status, body) = match shown {
         Ok(body) => (StatusCode::OK, body),
         // The pool may be about to report, and the script then loads the page anew.
         Err(error @ QueryError::UnknownPool(_)) => (error.status(), html! { div #live.waiting { (trouble(&error)) } }),
         Err(error) => (error.status(), trouble(&error)),
     };
-    (status, HEADERS, frame::frame(&visit, html! { (doubt) (body) })).into_response()
+    (status, HEADERS, frame::frame(&visit, html! { (doubt) (ignored) (body) })).into_response()
 }

@@ -12,13 +12,15 @@ use crate::model::calendar::HOUR;
 use crate::model::finished::{JobSums, Sum};
 use crate::model::journal::Book;
 use crate::model::summary::{Tags, facet};
-use crate::query::recharge::{ModelHours, NameMap, Rates};
-use crate::query::{JobFigures, QueryError, ReportQuestion};
+use crate::query::recharge::{ModelHours, Rates};
+use crate::query::{JobFigures, Only, QueryError, ReportQuestion};
 use crate::top::books::Tiers;
 use crate::top::history::headings;
 use crate::top::history::report::{MAX_ROWS, checked_keys, too_many_rows};
 use crate::top::history::steps::Steps;
 
+/// Each takes 5 KB.
+const MAX_ROOMY_ROWS: usize = 4096;
 const POOL: &str = "pool";
 const KEYS: [&str; 8] =
     [POOL, facet::USER, facet::GROUP, facet::ACCOUNT, facet::SCHEDD, facet::HOME, facet::SIZE, facet::GPU_MODEL];
@@ -77,8 +79,9 @@ pub struct Tally {
     models: IndexSet<String>,
 }
 
-fn value<'a>(tags: &'a Tags, key: &str, map: Option<&'a NameMap>) -> &'a str {
-    map.and_then(|map| Some(map.value(tags, map.column(key)?))).unwrap_or_else(|| tags.value(key))
+fn value<'a>(tags: &'a Tags, key: &str, question: &'a ReportQuestion) -> &'a str {
+    let mapped = question.map.as_deref().and_then(|map| Some(map.value(tags, map.column(key)?)));
+    mapped.unwrap_or_else(|| Only::narrow(question.only.as_ref(), key, tags.value(key)))
 }
 
 impl Tally {
@@ -95,7 +98,8 @@ impl Tally {
             let (tags, names) =
                 (&heading.tags, tally.keys.iter().filter(|key| ![POOL, facet::HOME].contains(&key.as_str())));
             let filed = Filed {
-                place: tally.values.insert_full(names.map(|key| value(tags, key, map).to_owned()).collect()).0 as u32,
+                place: tally.values.insert_full(names.map(|key| value(tags, key, question).to_owned()).collect()).0
+                    as u32,
                 host: tags.get(facet::COLLECTOR).and_then(|own| hosts.get(own)).map(|pool| tally.place_of(pool)),
                 model: tally.models.insert_full(tags.value(facet::GPU_MODEL).to_owned()).0 as u32,
             };
@@ -144,7 +148,11 @@ impl Tally {
                     }
                     visits.extend((pool != home).then_some((pool, home)));
                     let key = RowKey { pool: by_pool.then_some(pool), home: by_home.then_some(home), place };
+                    let has_few_rows = open.len() < MAX_ROOMY_ROWS;
                     let amounts = open.entry(key).or_default();
+                    if has_few_rows {
+                        amounts.sums.waits.make_room();
+                    }
                     amounts.sums += sums;
                     if sums[Sum::GpuSeconds] > 0 {
                         amounts.models += prices[model as usize].times(sums[Sum::GpuSeconds] as f64 / HOUR as f64);

@@ -12,7 +12,7 @@ use crate::model::cause::Cause;
 use crate::model::journal::Book;
 use crate::model::summary::{BUILT_IN_LABELS, Homes, Links, OTHER, OUTSIDE, Relation, Tags, facet};
 use crate::query::recharge::{NameMap, Rates};
-use crate::query::{MAX_KEYS, QueryError, summaries};
+use crate::query::{MAX_KEYS, Only, QueryError, summaries};
 use crate::top::books::Heading;
 use crate::top::history::{Present, headings};
 
@@ -25,6 +25,7 @@ pub struct Keys {
     /// Its columns are keys too.
     map: Option<Arc<NameMap>>,
     pub rates: Rates,
+    pub only: Option<Only>,
 }
 
 /// The row in which each heading counts.
@@ -104,7 +105,7 @@ impl Keys {
             _ if of_holders.is_empty() => Book::Machines,
             _ => Book::Holders,
         };
-        Ok(Self { book, names, pool_at, map, rates: Rates::default() })
+        Ok(Self { book, names, pool_at, map, rates: Rates::default(), only: None })
     }
 
     pub fn priced(self, rates: Rates) -> Result<Self, QueryError> {
@@ -164,7 +165,7 @@ impl Filing {
                 OUTSIDE if book.is_by_holder() && name == facet::HOME => {
                     tags.get(facet::SCHEDD).and_then(|schedd| homes.of_schedd(schedd)).unwrap_or(OUTSIDE)
                 }
-                value => value,
+                value => Only::narrow(keys.and_then(|keys| keys.only.as_ref()), name, value),
             };
             let place =
                 *known.entry(Tags::new(names.iter().map(|name| (&**name, value(name))))).or_insert_with_key(|own| {

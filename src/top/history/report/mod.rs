@@ -89,7 +89,8 @@ impl History {
         rates: Rates,
         present: &Present<'_>,
     ) -> Result<UsageReport, QueryError> {
-        let keys = Keys::new(&self.database, &question.by, question.map.clone(), present)?.priced(rates)?;
+        let mut keys = Keys::new(&self.database, &question.by, question.map.clone(), present)?.priced(rates)?;
+        keys.only.clone_from(&question.only);
         let step = period.step.map(|_| steps::choose(period, None, &self.hour_tiers(), period.since, present.now));
         let layout = self.lay_out(period, step, period.since, &question.pools, present)?;
         let (Layout { steps, coverage, doubts, .. }, mut notes) = (&*layout, layout.notes.clone());

@@ -1,5 +1,6 @@
 // Keeps the page fresh.
 
+import "./forms.js";
 import { readOut } from "./charts.js";
 import { patch } from "./patch.js";
 
@@ -34,6 +35,17 @@ async function refresh(live) {
     const hasHeldBack = patch(live, fresh);
     document.getElementById("held")?.toggleAttribute("hidden", !hasHeldBack);
     readOut();
+    await renewFindings();
+  }
+}
+
+/** Findings are not refreshed, but their alert must not outlast the fall of their pool. */
+async function renewFindings() {
+  const findings = document.getElementById("findings");
+  if (findings?.querySelector(".until-live") && document.querySelector("#now tr.live")) {
+    const response = await fetch(new URL(location.pathname + location.search, location.origin)).catch(() => null);
+    const fresh = new DOMParser().parseFromString((await response?.text()) ?? "", "text/html").getElementById("findings");
+    findings.replaceWith(fresh ?? findings);
   }
 }
 
@@ -50,8 +62,8 @@ async function keepRefreshing(live) {
 
 function offerOwnZone() {
   const [link, zone] = [document.getElementById("own-zone"), Intl.DateTimeFormat().resolvedOptions().timeZone];
-  if (link && zone !== document.getElementById("zone")?.textContent) {
-    const parameters = new URLSearchParams(location.search);
+  if (link instanceof HTMLAnchorElement && zone !== document.getElementById("zone")?.textContent) {
+    const parameters = new URLSearchParams(link.search);
     parameters.set("time_zone", zone);
     link.setAttribute("href", `./?${parameters}`);
     link.textContent = `Use ${zone}`;

@@ -5,6 +5,7 @@ use maud::{Markup, html};
 use super::notices::{asked_at, trouble};
 use super::table::{Column, Table};
 use crate::base::units::{age, count};
+use crate::present::folding::for_people;
 use crate::present::web::page::Visit;
 use crate::present::web::page::link::{Link, View};
 use crate::query::inquiry::{CheckInquiry, Finding};
@@ -70,10 +71,10 @@ fn list(
     let unanswered =
         report.pools.iter().find(|pool| pool.name == status.name).and_then(|pool| pool.unanswered.as_ref());
     html! {
-        @if let Some(cause) = unanswered { p.alert { "⚠ " (status.name) " did not answer, so nothing is known: " (cause) "." } }
+        @if let Some(cause) = unanswered { p.alert.until-live[!status.state.is_up()] { "⚠ " (status.name) " did not answer, so nothing is known: " (cause) "." } }
         @if status.leaves_disagree { p.alert { "⚠ Its leaves disagree. Most likely two pools have been given this name." } }
         @if !report.findings.is_empty() {
-            (table(link, report.findings.iter().any(|own| own.pool != status.name)).plain(&report.findings))
+            (table(link, report.findings.iter().any(|own| own.pool != status.name)).plain(&for_people(report.findings.clone())))
         } @else if unanswered.is_none() && !has_slots {
             p { "There are no slots here to check." }
         } @else if unanswered.is_none() && report.omitted == 0 && !status.leaves_disagree {

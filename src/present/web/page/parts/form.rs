@@ -49,7 +49,7 @@ impl Field {
 /// It leads to the first page of `link`, with the values of its fields, and to the element `anchor`.
 pub fn form(link: &Link, anchor: &str, fields: &[Field], action: &str) -> Markup {
     let own: Vec<_> = fields.iter().map(|field| field.name).chain(["page"]).collect();
-    html! { form action={ "./" @if !anchor.is_empty() { "#" (anchor) } } {
+    html! { form autocomplete="off" action={ "./" @if !anchor.is_empty() { "#" (anchor) } } {
         @for (name, value) in link.without(&own).pairs() { input type="hidden" name=(name) value=(value); }
         @for field in fields { (field.markup) }
         button { (action) }

@@ -12,7 +12,7 @@ use crate::model::summary::{Figure, Portion, Resource};
 use crate::present::web::page::Visit;
 use crate::present::web::page::link::Link;
 use crate::query::caveats::as_notes;
-use crate::query::{HistoryQuestion, PeriodQuestion, Sample, Series, time_in};
+use crate::query::{HistoryQuestion, PeriodQuestion, QueryError, Sample, Series, UsualStart, date, time_in};
 
 const ANCHOR: &str = "history";
 const USUAL_RANGE: &str = "24h";
@@ -53,24 +53,35 @@ pub fn section(Visit { site, link, zone, .. }: &Visit) -> Markup {
         samples: Some(SAMPLES),
         by: Vec::new(),
     };
-    let (series, timeless) = (site.desk.history(&question), link.without(&["range", "since", "until"]));
+    let series = match question.period.resolve(UsualStart::DayAgo, now(), zone.clone()) {
+        Ok(period) if period.until == Some(period.since) => {
+            Err(QueryError::BadQuestion("that period is empty; choose a later time for To".into()))
+        }
+        _ => site.desk.history(&question),
+    };
+    let timeless = link.without(&["range", "since", "until"]);
     let shown = series.as_ref().ok();
     let field = |name, label, time: Option<i64>| {
         let text = time.map(|time| local(time, zone).strftime("%FT%H:%M").to_string());
         Field::typed("datetime-local", name, label, &text.unwrap_or_default())
     };
     let fields = [
-        field("since", "From", shown.map(|series| series.since)),
-        field("until", "To", shown.map(|series| series.until)),
-        Field::text(link, "time_zone", "Time zone", usual_zone.iana_name().unwrap_or_default()),
+        field("since", "From", shown.map(|series| series.since).or_else(|| date(link.get("since")?, zone))),
+        field("until", "To", shown.map(|series| series.until).or_else(|| date(link.get("until")?, zone))),
     ];
+    // Apart from the dates, which it must not move. It leads to the top, where a mistake would be named.
+    let of_zone = [Field::text(link, "time_zone", "Time zone", usual_zone.iana_name().unwrap_or_default())];
     html! { section id=(ANCHOR) {
         div.heading {
             h2 { "History" }
             (choice(&timeless, ANCHOR, "range", if link.has("until") { "" } else { since }, &RANGES))
             (shown.map(|series| moves(&timeless, series)).unwrap_or_default())
         }
-        details { summary { "Choose dates" } (form(&timeless, ANCHOR, &fields, "Show")) }
+        details open[series.is_err()] {
+            summary { "Choose dates" }
+            (form(&timeless, ANCHOR, &fields, "Show"))
+            (form(&link.pinned(zone), "", &of_zone, "Change"))
+        }
         (series.as_ref().map_or_else(trouble, |series| charts(series, link.has("until"))))
     } }
 }

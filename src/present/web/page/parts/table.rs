@@ -10,7 +10,7 @@ use crate::base::units::{NO_FIGURE, count};
 use crate::model::summary::Figure;
 use crate::present::answers::{columns, figures};
 use crate::present::web::page::link::Link;
-use crate::query::FigureValues;
+use crate::query::{FigureValues, QueryError};
 
 pub const PAGE_ROWS: usize = 100;
 
@@ -121,7 +121,13 @@ impl<'a, R: 'a> Column<'a, R> {
             (_, Content::Number(read, show)) => html! { (read(row).map_or(NO_FIGURE.into(), show)) },
             (_, Content::Opaque) => Markup::default(),
         };
-        html! { td class=[self.class] data-label=[self.is_number().then(|| self.title.to_lowercase())] { (content) } }
+        // The style sheet can limit the width only of something in a cell.
+        let content = if self.class.is_none() {
+            html! { span.text { (content) } }
+        } else {
+            content
+        };
+        html! { td class=[self.class] data-label=[self.is_number().then_some(&self.title)] { (content) } }
     }
 
     fn key_of(&self, row: &R) -> SortKey {
@@ -159,6 +165,10 @@ fn as_found(text: &str) -> String {
     text.to_lowercase().replace('_', " ")
 }
 
+pub fn download(link: &Link) -> Markup {
+    html! { a #csv href=(link.without(&["page"]).with("format", "csv")) { "Download CSV" } }
+}
+
 /// Counted from 0.
 pub fn page_of(link: &Link) -> usize {
     link.get("page").and_then(|page| page.parse::<u16>().ok()).map_or(0, |page| usize::from(page).saturating_sub(1))
@@ -173,7 +183,7 @@ pub fn pager(link: &Link, anchor: &str, page: usize, shown: usize, has_more: boo
     } } }
 }
 
-impl<'a, R> Table<'a, R> {
+impl<'a, R: 'a> Table<'a, R> {
     pub fn new(columns: impl IntoIterator<Item = Column<'a, R>>) -> Self {
         Self { columns: columns.into_iter().collect(), classes: None, total: None }
     }
@@ -212,22 +222,8 @@ impl<'a, R> Table<'a, R> {
         all: usize,
         row_at: impl Fn(usize) -> Made,
     ) -> Markup {
-        let mut rows: Vec<_> = (0..all).collect();
         let (sort, find) = (link.get("sort").unwrap_or(usual_sort), link.get("find").map(str::trim));
-        if let Some(find) = find.map(as_found) {
-            rows.retain(|&place| self.texts(row_at(place).borrow()).any(|text| as_found(&text).contains(&find)));
-        }
-        let is_meant = |column: &&Column<'_, R>| {
-            [&column.key, &column.title].iter().any(|own| own.eq_ignore_ascii_case(sort.trim_start_matches('-')))
-        };
-        let column = self.columns.iter().filter(|column| !column.key.is_empty()).find(is_meant);
-        if let Some(column) = column {
-            let mut keyed: Vec<_> = rows.iter().map(|&place| (column.key_of(row_at(place).borrow()), place)).collect();
-            keyed.sort_unstable_by(|(a, first), (b, second)| {
-                a.compare(b, sort.starts_with('-')).then(first.cmp(second))
-            });
-            rows = keyed.into_iter().map(|(_, place)| place).collect();
-        }
+        let (rows, column) = (self.places(link, usual_sort, all, &row_at), self.column_of(sort));
         let page = page_of(link).min(rows.len().saturating_sub(1) / PAGE_ROWS);
         let shown: Vec<_> = rows.iter().skip(page * PAGE_ROWS).take(PAGE_ROWS).map(|&place| row_at(place)).collect();
         let has_more = rows.len() > (page + 1) * PAGE_ROWS;
@@ -237,6 +233,45 @@ impl<'a, R> Table<'a, R> {
             @if !rows.is_empty() || self.total.is_some() { (self.draw(&shown, Some((link, anchor, sort)))) }
             (pager(link, anchor, page, shown.len(), has_more, Some(rows.len())))
         }
+    }
+
+    /// The same rows in the same order, with the `columns` of the command. Times are in the zone of the page.
+    pub fn csv<Made: Borrow<R>>(
+        &self,
+        (link, usual_sort): (&Link, &str),
+        columns: Vec<columns::Column<'_, R>>,
+        all: usize,
+        row_at: impl Fn(usize) -> Made,
+    ) -> Result<Vec<u8>, QueryError> {
+        let (mut bytes, rows) = (Vec::new(), self.places(link, usual_sort, all, &row_at).into_iter().map(&row_at));
+        columns::write_csv(columns.into_iter().map(columns::Column::in_local_time), rows, &mut bytes)
+            .map_err(|error| QueryError::Refused(error.to_string()))?;
+        Ok(bytes)
+    }
+
+    fn column_of(&self, sort: &str) -> Option<&Column<'a, R>> {
+        let is_meant = |column: &&Column<'_, R>| {
+            [&column.key, &column.title].iter().any(|own| own.eq_ignore_ascii_case(sort.trim_start_matches('-')))
+        };
+        self.columns.iter().filter(|column| !column.key.is_empty()).find(is_meant)
+    }
+
+    /// Of the rows that the link finds, in its order.
+    fn places<Made: Borrow<R>>(
+        &self,
+        link: &Link,
+        usual_sort: &str,
+        all: usize,
+        row_at: &impl Fn(usize) -> Made,
+    ) -> Vec<usize> {
+        let (mut rows, sort) = (Vec::from_iter(0..all), link.get("sort").unwrap_or(usual_sort));
+        if let Some(find) = link.get("find").map(str::trim).map(as_found) {
+            rows.retain(|&place| self.texts(row_at(place).borrow()).any(|text| as_found(&text).contains(&find)));
+        }
+        let Some(column) = self.column_of(sort) else { return rows };
+        let mut keyed: Vec<_> = rows.iter().map(|&place| (column.key_of(row_at(place).borrow()), place)).collect();
+        keyed.sort_unstable_by(|(a, first), (b, second)| a.compare(b, sort.starts_with('-')).then(first.cmp(second)));
+        keyed.into_iter().map(|(_, place)| place).collect()
     }
 
     fn texts<'r>(&self, row: &'r R) -> impl Iterator<Item = Cow<'r, str>> {

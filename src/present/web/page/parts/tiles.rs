@@ -3,10 +3,11 @@
 use maud::{Markup, html};
 
 use super::cores::account;
-use crate::base::units::{count, or_unknown, things};
-use crate::model::summary::{Figure, Resource};
+use crate::base::units::{count, memory, or_unknown};
+use crate::model::summary::{Figure, Portion, Resource};
 use crate::present::web::page::link::Link;
 use crate::present::words::usage;
+use crate::query::caveats::named;
 use crate::query::{PoolState, Totals};
 
 pub fn tile(name: &str, figure: &str, more: &str) -> Markup {
@@ -17,11 +18,21 @@ pub fn of_totals(link: &Link, Totals { total, pools, .. }: &Totals) -> Markup {
     let number = |figure| or_unknown(total.get(figure), count);
     let resource = |name, resource| {
         let [whole, used, share, free] = usage(total, resource);
-        let more = total.use_of(resource).map(|_| format!("{used} in use ({share})\n{free} free"));
+        let show = if resource == Resource::Memory { memory } else { count };
+        let unmeasured = total.get(Figure::Part(resource, Portion::Unmeasured)).filter(|&amount| amount > 0);
+        let more = total.use_of(resource).and_then(|[_, measured]| match unmeasured {
+            None => Some(format!("{used} in use ({share})\n{free} free")),
+            Some(_) if measured == 0 => None,
+            Some(rest) => Some(format!(
+                "{used} in use ({share} of {})\n{free} free\n{} of unknown use",
+                show(measured),
+                show(rest)
+            )),
+        });
         tile(name, &whole, more.as_deref().unwrap_or("use unknown"))
     };
     let live = pools.iter().filter(|pool| pool.state == PoolState::Live).count();
-    let lacking = pools.iter().filter(|pool| !pool.lacks.is_empty()).count();
+    let lacking: Vec<_> = pools.iter().filter(|pool| !pool.lacks.is_empty()).map(|pool| pool.name.as_str()).collect();
     let waiting = format!("{} idle\n{} held", number(Figure::JOBS_IDLE), number(Figure::JOBS_HELD));
     html! {
         dl.tiles {
@@ -33,6 +44,6 @@ pub fn of_totals(link: &Link, Totals { total, pools, .. }: &Totals) -> Markup {
             (tile("Running jobs", &number(Figure::JOBS_RUNNING), &waiting))
         }
         (account(link, total))
-        @if !link.has("pool") && lacking > 0 { p.quiet { "Totals are short of figures that are unknown for " (things(lacking as u64, "pool")) "." } }
+        @if !link.has("pool") && !lacking.is_empty() { p.quiet { "Totals are short of figures that are unknown for " (named(&lacking)) ". A pool's own view says which." } }
     }
 }

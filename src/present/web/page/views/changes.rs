@@ -5,15 +5,17 @@ use maud::html;
 use crate::base::units::count;
 use crate::model::changes::{Change, kind};
 use crate::present::answers::changes::{Row, columns};
+use crate::present::web::page::link::Link;
 use crate::present::web::page::parts::form::{Field, choice, form};
 use crate::present::web::page::parts::notices;
-use crate::present::web::page::parts::table::{Column, Table, whole};
+use crate::present::web::page::parts::table::{Column, Table, download, whole};
 use crate::present::web::page::parts::time::{SECOND, now, stretch, time};
 use crate::present::web::page::{Shown, Visit};
 use crate::query::caveats::{as_notes, problems};
-use crate::query::{ChangesQuestion, Question, UsualStart};
+use crate::query::{ChangesQuestion, QueryError, Question, UsualStart};
 
 const ANCHOR: &str = "changes";
+const USUAL_SORT: &str = "-time";
 const RANGES: [(&str, &str); 4] = [("1h", "Hour"), ("24h", "Day"), ("7d", "Week"), ("30d", "Month")];
 
 pub fn table(Visit { link, zone, .. }: &Visit) -> Table<'_, Row> {
@@ -33,9 +35,25 @@ pub fn table(Visit { link, zone, .. }: &Visit) -> Table<'_, Row> {
     ])
 }
 
+fn since(link: &Link) -> &str {
+    link.get("since").unwrap_or(RANGES[1].0)
+}
+
+fn question(link: &Link) -> Result<ChangesQuestion, QueryError> {
+    Ok(ChangesQuestion {
+        find: link.get("find").map(|text| text.trim().into()),
+        ..link.with("since", since(link)).question()?
+    })
+}
+
+pub async fn csv(visit: &Visit) -> Result<Vec<u8>, QueryError> {
+    let list = question(&visit.link)?.ask(&visit.site.desk).await?;
+    table(visit)
+        .csv((&visit.link, USUAL_SORT), columns(&visit.zone).into(), list.changes.len(), |place| &list.changes[place])
+}
+
 pub async fn show(visit: &Visit) -> Shown {
-    let (link, since) = (&visit.link, visit.link.get("since").unwrap_or(RANGES[1].0));
-    let question: ChangesQuestion = link.with("since", since).question()?;
+    let (link, question) = (&visit.link, question(&visit.link)?);
     let shown = question.period.resolve(UsualStart::DayAgo, now(), visit.zone.clone())?;
     let list = question.ask(&visit.site.desk).await?;
     let words = kind::ALL.map(|kind| kind.replace('_', " "));
@@ -43,12 +61,12 @@ pub async fn show(visit: &Visit) -> Shown {
     let fields = [Field::text(link, "find", "Find a name or a reason", ""), Field::select(link, "kind", "Kind", kinds)];
     let caveats = problems(notices::worst_first(&list.pools)).chain(as_notes(&list.notes));
     Ok(html! { section id=(ANCHOR) {
-        div.heading { h2 { "What has changed" } (choice(&link.without(&["until"]), "", "since", since, &RANGES)) }
+        div.heading { h2 { "What has changed" } (choice(&link.without(&["until"]), "", "since", since(link), &RANGES)) nav { (download(link)) } }
         (form(link, "", &fields, "Find"))
         (notices::notice("This list is", list.complete, caveats))
         p #period { (stretch(shown.since, shown.until.unwrap_or_else(now), &visit.zone)) "." }
-        @if list.changes.is_empty() { p { "No change was seen in that time." } }
-        (table(visit).browsed(link, ANCHOR, "-time", list.changes))
+        @if list.changes.is_empty() { p { "No " @if link.has("find") || link.has("kind") { "such " } "change was seen in that time." } }
+        (table(visit).browsed(link, ANCHOR, USUAL_SORT, list.changes))
         @if list.omitted > 0 { p.note { (count(list.omitted)) " older changes are left out. Choose a pool, a kind or a shorter time." } }
         (notices::asked_at(visit))
     } })

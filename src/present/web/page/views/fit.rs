@@ -2,19 +2,20 @@
 
 use maud::{Markup, html};
 
-use crate::base::units::{count, things};
+use crate::base::units::{count, memory, things};
 use crate::present::answers;
 use crate::present::web::page::parts::form::{Field, form};
 use crate::present::web::page::parts::notices;
 use crate::present::web::page::parts::table::{Column, Table};
 use crate::present::web::page::{Shown, Visit};
 use crate::present::words::nearest;
-use crate::query::matching::{Fit, Side};
+use crate::query::matching::{Blocked, Fit, Job, Obstacle, Side};
 use crate::query::{FitQuestion, FitRow, Question};
 
 const ANCHOR: &str = "answer";
 const SHOWN_OBSTACLES: usize = 5;
-const OF_THE_JOB: [&str; 9] = ["cpus", "memory", "disk", "gpus", "require", "require_gpus", "partition", "set", "by"];
+const OF_THE_JOB: [&str; 10] =
+    ["cpus", "memory", "disk", "gpus", "require", "require_gpus", "partition", "feature", "set", "by"];
 
 pub async fn show(visit: &Visit) -> Shown {
     let link = &visit.link;
@@ -24,6 +25,7 @@ pub async fn show(visit: &Visit) -> Shown {
         Field::text(link, "disk", "Disk, like 20GiB", "1MiB"),
         Field::text(link, "gpus", "GPUs", "none"),
         Field::text(link, "partition", "Partition or queue", "any"),
+        Field::text(link, "feature", "Features", "any"),
         Field::text(link, "require", "Requirements", "OpSys == \"LINUX\" && HasSingularity"),
         Field::text(link, "require_gpus", "What each GPU must meet", "Capability >= 8 && GlobalMemoryMb > 40000"),
         Field::lines(link, "set", "More attributes of the job, one on each line", "AcctGroup = \"group_ml\""),
@@ -35,7 +37,7 @@ pub async fn show(visit: &Visit) -> Shown {
     Ok(html! {
         section #fit {
             h2 { "Where can my job run?" }
-            p.quiet { "This is advice. Nothing is submitted, and quotas, priorities and concurrency limits are not known here." }
+            p.quiet { "This is advice. Nothing is submitted, and the counts take no account of priorities or concurrency limits." }
             (form(&link.without(&["sort"]), ANCHOR, &fields, "Ask"))
         }
         section id=(ANCHOR) { (found) }
@@ -64,6 +66,7 @@ async fn answer(visit: &Visit) -> Shown {
     let table = Table::new(keys.chain(figures).chain([reasons.classed("prose")]));
     Ok(html! {
         (notices::of_pools("This answer is", &fitting.pools))
+        p #request { "The job asks for " (as_understood(&question.inquiry()?.job)) "." }
         @if let Some(total) = &fitting.total { p #total {
             "Copies that could start: " strong { (count(total.now)) " now" } ", and " (count(total.when_empty)) " if nothing else ran"
             @if !total.nearest.is_empty() { "; " (nearest(Some(total))) } "."
@@ -73,9 +76,31 @@ async fn answer(visit: &Visit) -> Shown {
     })
 }
 
+fn as_understood(job: &Job) -> String {
+    let of_disk = |kib: u64| if kib < 1024 { format!("{kib} KiB") } else { memory(kib.div_ceil(1024)) };
+    let amount = |resource| job.amount_of(resource).map(|amount| amount.ceil() as u64).filter(|&amount| amount > 0);
+    let parts = [
+        amount("Cpus").map(|cpus| things(cpus, "core")),
+        amount("Memory").map(|mib| format!("{} of memory", memory(mib))),
+        amount("Disk").map(|kib| format!("{} of disk", of_disk(kib))),
+        amount("GPUs").map(|gpus| things(gpus, "GPU")),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
 fn obstacles(fit: &Fit) -> Markup {
+    let ranked = fit.ranked_obstacles();
+    let (first, others) = ranked.split_at(ranked.len().min(SHOWN_OBSTACLES));
+    html! {
+        (reasons(first))
+        @if !others.is_empty() { details { summary { (things(others.len() as u64, "more reason")) } (reasons(others)) } }
+        @if !fit.nearest.is_empty() { "But " (nearest(Some(fit))) "." }
+    }
+}
+
+fn reasons(obstacles: &[(&Obstacle, Blocked)]) -> Markup {
     html! { ul.reasons {
-        @for (obstacle, blocked) in fit.ranked_obstacles().into_iter().take(SHOWN_OBSTACLES) { li {
+        @for (obstacle, blocked) in obstacles { li {
             (if obstacle.side == Side::Job { "The job's " } else { "The machine's " }) code { (obstacle.clause) }
             " fails on " (things(blocked.machines, "machine"))
             @match blocked.when_empty {
@@ -84,6 +109,5 @@ fn obstacles(fit: &Fit) -> Markup {
                 _ => ".",
             }
         } }
-        @if !fit.nearest.is_empty() { li { "But " (nearest(Some(fit))) "." } }
     } }
 }

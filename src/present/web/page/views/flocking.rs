@@ -26,13 +26,15 @@ pub async fn show(visit: &Visit) -> Shown {
     let [homes, pools] =
         [0, 1].map(|side| totals.rows.iter().map(|row| row.by[side].as_str()).collect::<BTreeSet<_>>());
     let content = html! {
-        (notices::of_pools("These figures are", &totals.pools))
+        (notices::of_figures("These figures are", &totals.pools))
         section id=(ANCHOR) {
             h2 { "Whose jobs run where" }
             p.quiet { "Cores in use now. A job's home is the pool of its schedd, or “outside” if that is none of these. A dash is unknown, and in no total." }
             @if totals.rows.is_empty() { p { "No core is known to be in use." } }
+            // A matrix would lack what the other pools run for each other.
+            @else if own.is_some() || link.has("find") || link.has("sort") { (pairs(link, totals.rows.clone())) }
             @else if homes.len().max(pools.len()) <= MAX_SIDE { (matrix(&totals.rows, homes, pools)) }
-            @else { (pairs(link, &totals.rows)) }
+            @else { (away_from_home(link, &totals.rows)) }
         }
     };
     Ok(notices::live(visit, content))
@@ -70,15 +72,19 @@ fn matrix(rows: &[Row], homes: BTreeSet<&str>, pools: BTreeSet<&str>) -> Markup 
     Table::new(columns).with_total(None).plain(&homes.into_iter().map(Some).collect::<Vec<_>>())
 }
 
-fn pairs(link: &Link, rows: &[Row]) -> Markup {
-    let away: Vec<_> = rows.iter().filter(|row| row.by[0] != row.by[1] && row.by[0] != UNKNOWN).cloned().collect();
+fn pairs(link: &Link, rows: Vec<Row>) -> Markup {
     let table = Table::new([
         Column::text("Home", |row: &Row| &row.by[0]),
         Column::text("Runs in", |row: &Row| &row.by[1]),
         Column::figure("Cores", Figure::CPUS_CLAIMED, |row: &Row| &row.measures),
     ]);
+    table.browsed(link, ANCHOR, "-cpus_claimed", rows)
+}
+
+fn away_from_home(link: &Link, rows: &[Row]) -> Markup {
+    let away: Vec<_> = rows.iter().filter(|row| row.by[0] != row.by[1] && row.by[0] != UNKNOWN).cloned().collect();
     html! {
         p { "There are too many pools for a matrix, so only jobs away from home are listed." @if away.is_empty() { " There are none." } }
-        (table.browsed(link, ANCHOR, "-cpus_claimed", away))
+        (pairs(link, away))
     }
 }

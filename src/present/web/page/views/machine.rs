@@ -78,7 +78,7 @@ async fn slots_of(
     let inquiry = AdsInquiry {
         constraint: Some(format!("{MACHINE} == {}", quoted(machine))),
         attributes: columns.iter().map(|&[_, source]| source.into()).collect(),
-        sort: vec!["size(Name)".into()],
+        sort: vec!["Name".into()],
         limit: Some((first + PAGE_ROWS + 1) as u64),
         ..AdsInquiry::default()
     };

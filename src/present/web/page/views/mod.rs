@@ -5,6 +5,7 @@ pub mod fit;
 pub mod flocking;
 pub mod machine;
 pub mod overview;
+pub mod own_use;
 pub mod pool;
 pub mod report;
 pub mod shares;

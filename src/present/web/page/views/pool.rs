@@ -86,7 +86,7 @@ fn leaves(status: &PoolStatus) -> Markup {
         Column::text("Counted", |leaf: &Replica| if leaf.counted { "yes" } else { "no" }),
         Column::count("Shard", |leaf: &Replica| Some(leaf.shard.into())),
         Column::markup("Age", |leaf: &Replica| html! { (age(leaf.age)) }).classed("number"),
-        Column::count("Cores", |leaf: &Replica| Some(leaf.cpus)),
+        Column::count("Cores", |leaf: &Replica| leaf.known_cpus(status)),
     ]);
     html! { @if let Some(leaf) = &status.leaf { section #leaves {
         h2 { "Leaves" }

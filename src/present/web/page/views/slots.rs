@@ -3,14 +3,15 @@
 use maud::{Markup, html};
 
 use crate::base::units::{count, memory, or_unknown, things};
-use crate::model::summary::{Figure, Portion, Resource};
+use crate::model::summary::{Figure, SlotCounts};
 use crate::present::web::page::link::{Link, View};
 use crate::present::web::page::parts::form::{Field, form};
 use crate::present::web::page::parts::table::{PAGE_ROWS, page_of, pager};
 use crate::present::web::page::parts::{cores, listing, notices};
 use crate::present::web::page::{Shown, Visit};
+use crate::present::words::known;
 use crate::query::inquiry::{AdsInquiry, compile_all};
-use crate::query::{FigureValues, QueryError, TotalsQuestion, split_attributes};
+use crate::query::{FigureValues, QueryError, Totals, TotalsQuestion, split_attributes};
 
 const ANCHOR: &str = "machines";
 const USUAL_COLUMNS: &str = "Cpus, Memory, GPUs, OpSys, Activity";
@@ -48,8 +49,8 @@ async fn list(visit: &Visit) -> Shown {
     let (sign, key) = sort.strip_prefix('-').map_or(("", sort), |key| ("-", key));
     let keys = match key {
         listing::USE => vec![listing::source_of(key)],
-        // A machine's slots stay together, and `slot2` comes before `slot10`.
-        "Name" => [listing::MACHINE, "size(Name)", "Name"].map(String::from).into(),
+        // A machine's slots stay together.
+        "Name" => [listing::MACHINE, "Name"].map(String::from).into(),
         _ => vec![key.to_owned()],
     };
     let inquiry = AdsInquiry {
@@ -77,7 +78,7 @@ async fn list(visit: &Visit) -> Shown {
             a href=(link.to_slots("NumDynamicSlots > 0")) { "these partitionable slots" } "."
         } }
         @if !slots.is_empty() {
-            (total(&totals.total))
+            (total(&totals))
             (listing::table(link, &columns, &slots).sorted_by(link, ANCHOR, sort, &slots))
             (pager(link, ANCHOR, page, slots.len(), has_more, None))
             (listing::legend(&slots))
@@ -104,15 +105,25 @@ async fn unlisted(visit: &Visit, listed: &FigureValues) -> Result<Option<u64>, Q
     Ok(Some(all.saturating_sub(listed)).filter(|&cpus| cpus > all / 20))
 }
 
-fn total(total: &FigureValues) -> Markup {
-    let number = |figure| or_unknown(total.get(figure), count);
-    let unavailable = total.get(Figure::Part(Resource::Slots, Portion::Unavailable)).filter(|&slots| slots > 0);
+/// Slots that add no hardware have sentences of their own, since their cores are in no total.
+fn total(Totals { total, pools, .. }: &Totals) -> Markup {
+    let number = |figure| or_unknown(known(total, figure, pools), count);
+    let SlotCounts { unavailable, backfill_claimed, unmeasured, .. } = total.figures.unwrap_or_default();
     html! { p #total {
-        @if let Some((slots, machines)) = total.get(Figure::SLOTS).zip(total.get(Figure::Machines)) {
-            strong { (things(slots, "slot")) } " on " (things(machines, "machine")) ". "
+        @if total.get(Figure::SLOTS) == Some(0) {
+            @if unavailable.slots == 0 { "These slots share the hardware of others, so their cores are in no total. " }
+        } @else {
+            @if let Some((slots, machines)) = total.get(Figure::SLOTS).zip(total.get(Figure::Machines)) {
+                strong { (things(slots, "slot")) } " on " (things(machines, "machine")) ". "
+            }
+            "Cores: " (number(Figure::CPUS)) ", with " (number(Figure::CPUS_CLAIMED)) " in use and " (number(Figure::CPUS_FREE)) " free"
+            @if unmeasured.cpus > 0 { "; the use of " (count(unmeasured.cpus)) " is unknown" } ". "
+            "Memory: " (or_unknown(known(total, Figure::MEMORY, pools), memory)) ". GPUs: " (number(Figure::GPUS)) ". "
         }
-        "Cores: " (number(Figure::CPUS)) ", with " (number(Figure::CPUS_CLAIMED)) " in use and " (number(Figure::CPUS_FREE)) " free. "
-        "Memory: " (or_unknown(total.get(Figure::MEMORY), memory)) ". GPUs: " (number(Figure::GPUS)) "."
-        @if let Some(slots) = unavailable { " Besides those: " strong { (things(slots, "unavailable slot")) } "." }
+        @if unavailable.slots > 0 {
+            strong { (things(unavailable.slots, "unavailable slot")) }
+            @if unavailable.cpus > 0 { ", with " (things(unavailable.cpus, "known core")) } ", in no total. "
+        }
+        @if backfill_claimed.cpus > 0 { "Backfill jobs use " (things(backfill_claimed.cpus, "core")) "." }
     } }
 }

@@ -6,6 +6,7 @@ use maud::{Markup, html};
 
 use crate::base::units::{count, percent};
 use crate::model::summary::series_tag;
+use crate::present::folding::for_people;
 use crate::present::web::page::parts::form::{Field, form};
 use crate::present::web::page::parts::table::{Column, Table, whole};
 use crate::present::web::page::parts::time::{SECOND, time};
@@ -23,8 +24,12 @@ type Daemon<'a> = ([&'a str; 2], BTreeMap<&'a str, f64>);
 pub async fn show(visit: &Visit) -> Shown {
     let (link, pools) = (&visit.link, visit.pools()?);
     let report = visit.site.desk.check(CheckInquiry::default(), &visit.reach()).await?;
-    let is_of_daemon = |own: &Finding| [Finding::SCHEDD_SATURATED, Finding::NEGOTIATOR_STOPPED].contains(&&*own.kind);
+    let is_of_daemon = |own: &Finding| {
+        [Finding::SCHEDD_SATURATED, Finding::NEGOTIATOR_STOPPED, Finding::DAEMON_GONE].contains(&&*own.kind)
+    };
     let (of_daemons, others): (Vec<_>, Vec<_>) = report.findings.into_iter().partition(is_of_daemon);
+    // Folding would hide the name that is looked for.
+    let others = if link.has("find") { others } else { for_people(others) };
     let all_answered =
         !pools.is_empty() && report.omitted == 0 && report.pools.iter().all(|pool| pool.unanswered.is_none());
     let none = |has_any: bool, what: &str| {

@@ -1,0 +1,66 @@
+//! Being told of trouble: by an exit code, and by a command.
+
+#[cfg(unix)]
+use serde_json::Value;
+use serde_json::json;
+
+#[cfg(unix)]
+use crate::support::eventually;
+use crate::support::{Scratch, Server, pick, slot};
+
+fn drained(name: &str, reason: &str) -> String {
+    let times = "EnteredCurrentState = 1700000000; MyCurrentTime = 1700000060";
+    slot(name, &format!("Cpus = 1; State = \"Drained\"; DrainReason = \"{reason}\"; {times}"))
+}
+
+#[test]
+fn what_is_drained_or_down_is_listed_at_once_folded_for_people_and_can_fail_the_check() {
+    let (scratch, top) = (Scratch::new(), Server::top(&[]));
+    let ads: String = (1..=12).map(|number| drained(&format!("n{number}"), "kernel")).collect();
+    let ads = ads + &slot("gone", "Cpus = 1; Absent = true; LastHeardFrom = 1700000000");
+    let _leaf = top.leaf("a", &["--file", &scratch.write("ads", ads)]);
+    top.pool_in("a", "live");
+    let findings = top.json(&["check"])["findings"].take();
+    assert_eq!(findings.as_array().unwrap().len(), 13);
+    assert_eq!(
+        pick(&findings[0], &["kind", "detail"]),
+        json!(["unavailable", "it is absent since 2023-11-14T22:13:20Z"])
+    );
+    assert_eq!(findings[1]["detail"], "slot1@n1 is drained since 2023-11-14T22:13:20Z: kernel");
+    let table = top.ask(&["check", "--strict", "--fail-on", "daemon_gone,refusing"]).success();
+    assert!(table.lines().count() == 3 && table.contains("12 machines, among them n1, n2, n3"), "{table}");
+    for kinds in ["any", "daemon_gone,Drained", "unavailable"] {
+        top.ask(&["check", "--fail-on", kinds]).assert_refused(4, "--fail-on");
+    }
+    top.ask(&["check", "--fail-on", "draned"]).assert_refused(2, "did you mean drained?");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_notice_outlives_a_failing_command_and_a_restart_and_is_not_repeated() {
+    let (scratch, address) = (Scratch::new(), format!("127.0.0.1:{}", crate::support::free_port()));
+    let command = format!("cat >> '{}'", scratch.path("later/notices"));
+    let state = scratch.path("state");
+    let start =
+        || Server::top(&["--listen", &address, "--state-dir", &state, "--notify", &command, "--notify-after", "4s"]);
+    let told = |count: usize| {
+        eventually(|| {
+            let text = std::fs::read_to_string(scratch.path("later/notices")).unwrap_or_default();
+            let notices = text.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+            let of_drain: Vec<_> = notices.filter(|notice| notice["kind"] == "drained").collect();
+            if of_drain.len() >= count { Ok(of_drain) } else { Err(text) }
+        })
+    };
+    let (top, reason) = (start(), "$(touch x); `y`");
+    let _leaf = top.leaf("a", &["--file", &scratch.write("ads", drained("n", reason))]);
+    top.await_log("the command of --notify has failed");
+    assert_eq!(top.metric("supercollector_notices_waiting"), Some(1.0));
+    drop(top);
+    std::fs::create_dir(scratch.path("later")).unwrap();
+    let top = start();
+    assert!(told(1)[0]["detail"].as_str().unwrap().ends_with(reason));
+    top.pool_in("a", "live");
+    scratch.write("ads", slot("n", "Cpus = 1"));
+    let all: Vec<_> = told(2).iter().map(|notice| pick(notice, &["state", "pool", "name"])).collect();
+    assert_eq!(all, [json!(["firing", "a", "n"]), json!(["resolved", "a", "n"])]);
+}
