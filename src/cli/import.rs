@@ -50,7 +50,7 @@ pub async fn run(Args { directory, finished, pool, without_leaf, groups, client 
         PoolsQuestion::default().ask_server(&client).await?.into_iter().map(|own| own.status.name).collect();
     ensure!(
         without_leaf || listed.contains(&pool),
-        "there is no pool named {pool:?}{}. An import cannot be undone, so start the pool's leaf first, or add --without-leaf",
+        "there is no pool named {pool:?}{}. Under a misspelt name all would count twice, so start the pool's leaf first, or add --without-leaf",
         nearest(&pool, &listed).map(|meant| format!(", but there is {meant:?}")).unwrap_or_default()
     );
     match history {

@@ -60,7 +60,7 @@ fn four_systems_answer_the_same_questions() {
     assert_eq!(["free_cpus", "machines", "memory_bytes"].map(of_glue), [true, false, false]);
     assert!(
         top.get("/").1.contains(
-            r#"<td class="number" data-label="machines">-</td><td class="number" data-label="cores">100</td>"#
+            r#"<td class="number" data-label="Machines">-</td><td class="number" data-label="Cores">100</td>"#
         )
     );
     let sample = eventually(|| top.json(&["history", "--pool", "glue"])["samples"].get(0).cloned().ok_or("none yet"));

@@ -52,7 +52,8 @@ fn each_change_is_named_once_through_replicas_relays_and_restarts() {
     ];
     expect(&top, 4, &changes);
 
-    second.live_with_cpus("p", 11);
+    expect(&relay, 4, &changes);
+    top.pool_when("p", |pool| pool["leaves"].as_array().unwrap().iter().all(|leaf| leaf["cpus"] == 11));
     drop((top, first));
     write(&[("a", "Cpus = 1"), drained, ("c", "Cpus = 8; Absent = true"), ("d", "Cpus = 1; Memory = 64")]);
     let changes = [["p", "machine_back", "a", "it was gone"], ["p", "machine_unavailable", "c", "it is absent"]];

@@ -55,6 +55,8 @@ fn a_history_counts_once_with_its_failures_waits_and_waste() {
     let top = start();
     assert!(import(&top, &file).success().contains("Counted already: 4"));
 
+    top.ask(&["import", "--pool", "b", "--without-leaf", "--jobs", &file]).assert_refused(1, "in pool a already");
+
     let counts = ["jobs_finished", "jobs_failed", "jobs_removed", "wait_mean_seconds"];
     assert_eq!(pick(&top.json(&report(&[]))["total"], &counts), json!([4, 1, 1, 25.0]));
     let waste = ["job_core_hours", "cpu_efficiency", "memory_efficiency", "badput_core_hours"];

@@ -51,7 +51,7 @@ fn a_notice_outlives_a_failing_command_and_a_restart_and_is_not_repeated() {
             if of_drain.len() >= count { Ok(of_drain) } else { Err(text) }
         })
     };
-    let (top, reason) = (start(), "$(touch x); `y`");
+    let (top, reason) = (start(), "$(touch x) `y`");
     let _leaf = top.leaf("a", &["--file", &scratch.write("ads", drained("n", reason))]);
     top.await_log("the command of --notify has failed");
     assert_eq!(top.metric("supercollector_notices_waiting"), Some(1.0));

@@ -83,6 +83,6 @@ fn text_sorts_downwards_across_pools() {
     let _leaves =
         pools.map(|(pool, ads)| (top.leaf(pool, &["--file", &scratch.write(pool, ads)]), top.pool_in(pool, "live")));
     let rows = top.csv(&["status", "--attr", "Machine,max({Cpus, 2})", "--sort", "-Machine"]);
-    assert_eq!(rows.iter().map(|row| &row["Machine"]).collect::<Vec<_>>(), ["z", "N3", "n2", "n10", "n1", "_"]);
+    assert_eq!(rows.iter().map(|row| &row["Machine"]).collect::<Vec<_>>(), ["z", "n10", "N3", "n2", "n1", "_"]);
     assert_eq!(rows[0]["max({Cpus, 2})"], "2");
 }

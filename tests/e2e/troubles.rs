@@ -37,6 +37,7 @@ fn machines_and_daemons_in_trouble_are_named_by_the_pools_own_clock() {
     top.pool_in("p", "live");
     let expected = json!([
         ["a", "long_in_owner", "slot1@a has been in Owner for 3 days"],
+        ["c", "drained", "slot1@c is drained since 1970-01-10T06:13:20Z: disk"],
         ["c", "long_drained", "slot1@c has been drained for 28h: disk"],
         ["d", "refusing", "slot1@d takes no job, since Disk > 5 cannot be true"],
         ["n", "negotiator_stopped", "it has ended no cycle for 30m"],

@@ -116,7 +116,7 @@ pub fn shown_figures(report: &UsageReport) -> Vec<Column<'_, Delivery>> {
         "job_memory_gib_hours" => report.has_cost,
         "coverage" => own.coverage < 1.0,
         // A CondorView server kept only these.
-        "slot_hours" => own.hours_of(Resource::Cpus).is_none() && own.hours_of(Resource::Slots).is_some(),
+        "slot_hours" => own.hours_of(Resource::Cpus).is_none() && own.hours_of(Resource::Slots) > Some(0.0),
         "pilot_core_hours" => own.pilot_core_hours > Some(0.0),
         "quota_core_hours" | "starved_hours" => own.starved_hours.is_some(),
         "waiting_core_hours" => own.waiting_core_hours > Some(0.0),

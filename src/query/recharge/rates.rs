@@ -63,6 +63,7 @@ fn is_in(name: &str, model: &str) -> bool {
 
 impl Rates {
     pub fn new(texts: &[String]) -> Result<Self, String> {
+        let texts: Vec<_> = texts.iter().flat_map(|text| text.split(',')).collect();
         if texts.len() > MAX_RATES {
             return Err(format!("there can be at most {MAX_RATES} rates"));
         }

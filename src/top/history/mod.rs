@@ -48,6 +48,8 @@ pub struct History {
 
 #[derive(Debug, thiserror::Error)]
 pub enum HistoryError {
+    #[error("these jobs are in pool {0} already; to move them, first run `amend erase` for that pool and time")]
+    InOtherPool(String),
     #[error("another process has it open; give each supercollector its own --state-dir")]
     InUse,
     #[error("it is of version {0}, from a newer supercollector, and is left as it is")]
@@ -88,7 +90,10 @@ impl From<std::io::Error> for HistoryError {
 
 impl From<HistoryError> for QueryError {
     fn from(error: HistoryError) -> Self {
-        Self::NoHistory(error.to_string())
+        match error {
+            HistoryError::InOtherPool(_) => Self::Refused(error.to_string()),
+            _ => Self::NoHistory(error.to_string()),
+        }
     }
 }
 

@@ -12,6 +12,9 @@ use crate::base::units::count;
 
 /// More troubles of a kind than this share one notice.
 const FEW: usize = 5;
+/// In times the wait for a notice. Older trouble, like a node that stays down, silences no new one.
+const WAVE_LENGTH: u32 = 12;
+const SHORTEST_WAVE: Duration = Duration::from_secs(10);
 const MAX_TROUBLES: usize = 100_000;
 /// Trouble that is back within this time is flapping.
 const RELAPSE_TIME: Duration = Duration::from_hours(1);
@@ -113,7 +116,7 @@ impl Ledger {
         let (groups, mut due) = (self.open_groups(), Due::new());
         for (subject, entry) in self.0.iter_mut().filter(|(_, entry)| entry.is_over(after)) {
             if entry.told == Told::Alone {
-                due.push((subject.clone(), State::Resolved, format!("no longer so: {}", entry.detail)));
+                due.push((subject.clone(), State::Resolved, format!("no longer reported: {}", entry.detail)));
             }
             entry.endings += u32::from(entry.told != Told::No);
             (entry.told, entry.lasted) = (Told::No, Duration::ZERO);
@@ -129,21 +132,24 @@ impl Ledger {
     }
 
     fn begun(&mut self, after: Duration) -> Due {
-        let (open, mut due) = (self.open_groups(), Due::new());
-        // Those that trickle in count too, so that a pool which falls slowly is not a thousand notices.
-        let told_alone =
-            self.0.iter().filter(|(_, entry)| entry.told == Told::Alone).counts_by(|(subject, _)| group_of(subject));
+        // What was told lately counts too, so that a pool which falls slowly is not a thousand notices.
+        let is_recent = |entry: &Entry| {
+            entry.told != Told::No && entry.lasted < after.saturating_mul(WAVE_LENGTH).max(SHORTEST_WAVE)
+        };
+        let recent =
+            self.0.iter().filter(|(_, entry)| is_recent(entry)).map(|(subject, entry)| (group_of(subject), entry.told));
+        let (recent, mut due) = (recent.into_group_map(), Due::new());
         let new =
             self.0.iter_mut().filter(|(_, entry)| entry.is_new()).into_group_map_by(|(subject, _)| group_of(subject));
         for (group, mut members) in new.into_iter().sorted_by(|a, b| a.0.cmp(&b.0)) {
-            let is_open = open.contains(&group);
-            if !is_open && members.len() + told_alone.get(&group).unwrap_or(&0) <= FEW {
+            let wave = recent.get(&group).map_or(&[][..], Vec::as_slice);
+            if members.len() + wave.len() <= FEW {
                 for (subject, entry) in members.into_iter().filter(|(_, entry)| entry.lasted >= after) {
                     entry.told = Told::Alone;
                     due.push((subject.clone(), State::Firing, entry.detail.clone()));
                 }
             } else if members.iter().any(|(_, entry)| entry.lasted >= after) {
-                due.extend((!is_open).then(|| (group, State::Firing, in_one_detail(&members))));
+                due.extend((!wave.contains(&Told::InGroup)).then(|| (group, State::Firing, in_one_detail(&members))));
                 members.iter_mut().for_each(|(_, entry)| entry.told = Told::InGroup);
             }
         }

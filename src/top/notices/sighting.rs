@@ -52,6 +52,16 @@ impl Sighting {
     }
 }
 
+/// Notices are stored and sent on, where `forget-user` cannot reach them.
+fn impersonal<'a>(kind: &str, detail: &'a str) -> &'a str {
+    match kind {
+        Finding::NEVER_RUNS => "it has jobs that no machine would take, even when empty; `why` tells whose",
+        Finding::MANY_HELD => "a user has many jobs on hold there; `why` tells who",
+        Finding::REFUSING => "a slot takes no job at all; `check` shows the clause",
+        _ => detail,
+    }
+}
+
 impl Survey<'_> {
     pub(super) fn sighting(&self) -> Sighting {
         let mut sighting = Sighting::default();
@@ -72,7 +82,10 @@ impl Survey<'_> {
             let told = report.findings.iter().filter(|own| !UNTOLD.contains(&&*own.kind));
             for Finding { kind, pool, machine, detail, .. } in told.filter(|own| !sighting.unlive.contains(&own.pool)) {
                 let name = Some(machine.as_str()).filter(|name| !name.is_empty());
-                sighting.troubles.entry(Subject::new(kind, Some(pool), name)).or_insert_with(|| detail.clone());
+                sighting
+                    .troubles
+                    .entry(Subject::new(kind, Some(pool), name))
+                    .or_insert_with(|| impersonal(kind, detail).into());
             }
         }
         sighting

@@ -86,6 +86,16 @@ fn many_machines_share_a_notice_even_if_they_come_one_by_one() {
 }
 
 #[test]
+fn old_trouble_silences_no_new_one() {
+    let mut scene = Scene { drained: 20, ..Scene::new() };
+    assert_eq!(scene.run(100), ["Firing drained *"]);
+    scene.drained = 21;
+    assert_eq!(scene.run(100), ["Firing drained n20"]);
+    scene.drained = 40;
+    assert_eq!(scene.run(100), ["Firing drained *"]);
+}
+
+#[test]
 fn a_pool_that_flaps_is_not_told_of_again_and_again() {
     for (minutes, expected) in [(2, 1), (10, 3)] {
         let mut scene = Scene::new();

@@ -64,7 +64,7 @@ fn a_slip_gets_help_that_suits_a_form_and_names_lead_on() {
         ("constraint=Machine == \"blind\"", "#total", "Cores: 4, with - in use"),
         ("view=fit&set=AcctGroup=ml", "#answer .alert", "like AcctGroup=\"ml\"."),
         ("view=fit&disk=30GiB", "#total", "with 19 GiB of disk"),
-        (&require, "#answer summary", "more reasons"),
+        (&require, "#answer td summary", "more reasons"),
         ("view=troubles&since=7d", "#ignored", "“since” has no effect"),
         ("view=report&month=2026-01&since=1h", "#ignored", "“month” has no effect"),
         ("since=2026-01-01T08:00&until=2026-01-01T08:00", "#history .alert", "that period is empty"),

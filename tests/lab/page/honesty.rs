@@ -75,7 +75,12 @@ fn flocking_pools() -> Federation {
 #[test]
 fn each_table_and_its_download_have_the_figures_of_its_command() {
     let (all, browser) = (flocking_pools(), Browser::start());
-    all.scratch.write("2", listing("flocking/gpu.long") + "\n" + &slot("n1", r#"Cpus = 1; State = "Drained""#));
+    all.scratch.write(
+        "2",
+        listing("flocking/gpu.long")
+            + "\n"
+            + &slot("n1", r#"Cpus = 1; State = "Drained"; EnteredCurrentState = 5; MyCurrentTime = 9"#),
+    );
     let held = "MyType = \"Job\"\nGlobalJobId = \"s#1.0#1\"\nClusterId = 1\nProcId = 0\nJobStatus = 5\nUser = \"ann\"\nRequestCpus = 2\n";
     let _queue = all.top.leaf("queue", &["--file", &all.scratch.write("jobs", held)]);
     eventually(|| all.top.json(&["why"])["rows"].get(0).map(drop).ok_or("no job yet"));

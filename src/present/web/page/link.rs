@@ -8,6 +8,8 @@ use crate::query::{QueryError, Question, date, from_parameters, parameters, time
 
 /// They stay as the reader goes from view to view.
 const LASTING: [&str; 2] = ["pool", "time_zone"];
+/// Several of one of these make a list.
+pub const LISTS: [&str; 4] = ["rate", "kind", "partition", "feature"];
 /// Each link on a page repeats them.
 const MAX_PARAMETERS: usize = 32;
 
@@ -51,7 +53,12 @@ impl Link {
         let lists_slots = pairs.iter().any(|(name, _)| name == "constraint");
         let start = Self(Vec::new()).with("view", if lists_slots { "slots" } else { "" });
         let given = pairs.iter().filter(|(name, _)| !["refresh", "format"].contains(&&**name)).take(MAX_PARAMETERS);
-        given.fold(start, |link, (name, value)| link.with(name, value))
+        given.fold(start, |link, (name, value)| match link.get(name) {
+            Some(earlier) if LISTS.contains(&&**name) && !value.trim().is_empty() => {
+                link.with(name, &format!("{earlier},{value}"))
+            }
+            _ => link.with(name, value),
+        })
     }
 
     pub fn view(&self) -> Result<View, QueryError> {

@@ -117,16 +117,16 @@ async fn page(State(site): State<Site>, headers: HeaderMap, Query(pairs): Query<
     let doubt = zone.as_ref().err().map(trouble).unwrap_or_default();
     let zone = zone.ok().flatten().unwrap_or_else(|| site.desk.time_zone());
     let visit = Visit { site, link, zone, is_refresh };
-    let wants_csv = pairs.iter().any(|(name, value)| name == "format" && value == "csv");
-    let shown = match wants_csv {
-        true if !doubt.0.is_empty() => Ok(Markup::default()),
+    let ignored = parameters::note_of_ignored(&pairs, &visit.link);
+    // A file has no place to say that its address was not understood.
+    let is_understood = doubt.0.is_empty() && ignored.0.is_empty();
+    let shown = match is_understood && pairs.iter().any(|(name, value)| name == "format" && value == "csv") {
         true => match visit.download().await {
             Ok(file) => return file,
             Err(error) => Err(error),
         },
         false => visit.show().await,
     };
-    let ignored = if wants_csv { Markup::default() } else { parameters::note_of_ignored(&pairs, &visit.link) };
     let (status, body) = match shown {
         Ok(body) => (StatusCode::OK, body),
         // The pool may be about to report, and the script then loads the page anew.

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use super::link::{Link, View};
+use super::link::{LISTS, Link, View};
 use super::views::own_use;
 use crate::base::spelling::suggestion;
 use crate::query::{ChangesQuestion, FitQuestion, parameters};
@@ -43,11 +43,13 @@ pub fn note_of_ignored(given: &[(String, String)], link: &Link) -> Markup {
     let Ok(view) = link.view() else { return Markup::default() };
     let taken = taken_by(view, link);
     let advice = |(name, value): &(String, String)| match link.get(name) {
-        _ if value.trim().is_empty() || name == "refresh" => None,
+        _ if value.trim().is_empty() || name == "refresh" || (name == "format" && value == "csv") => None,
         _ if taken.split(' ').all(|own| own != name) => {
             Some(format!("“{name}” has no effect in this view{}", suggestion(name, taken.split_whitespace())))
         }
-        Some(counted) if counted != value => Some(format!("only the last “{name}” counts, and not “{value}”")),
+        Some(counted) if counted != value && !LISTS.contains(&&**name) => {
+            Some(format!("only the last “{name}” counts, and not “{value}”"))
+        }
         Some(page) if name == "page" && page.parse::<u16>().is_err() => Some(format!("there is no page “{page}”")),
         _ => None,
     };

@@ -110,7 +110,13 @@ impl History {
     pub fn import_jobs(&mut self, pool: &str, batches: Vec<Batch>, now: i64) -> Result<Imported, HistoryError> {
         let tiers = self.hour_tiers();
         let change = self.database.transaction()?;
+        let keepers = batches.iter().map(|batch| sources::other_keeper(&change, pool, batch));
+        let keeper = keepers.filter_map(Result::transpose).next().transpose()?;
         let (counts, _) = book(&change, (pool, batches), tiers, Times::default(), now)?;
+        // This pool would seem to have had no jobs in that time.
+        if let Some(keeper) = keeper.filter(|_| counts.known > 0) {
+            return Err(HistoryError::InOtherPool(keeper));
+        }
         change.commit()?;
         Ok(counts)
     }

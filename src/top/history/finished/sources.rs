@@ -52,6 +52,16 @@ pub fn note_batch(database: &Connection, pool: &str, batch: &Batch, read: &Times
     read.parts().iter().try_for_each(|span| add_span(database, pool, &batch.source, *span))
 }
 
+/// Another pool for which the source of these jobs has been read at their time, if it has not been for `pool`.
+pub fn other_keeper(database: &Connection, pool: &str, batch: &Batch) -> rusqlite::Result<Option<String>> {
+    let ends = || batch.groups.iter().map(|group| group.end);
+    let sql = "SELECT DISTINCT pool FROM job_spans WHERE source = ? AND until > ? AND since <= ?";
+    let mut select = database.prepare_cached(sql)?;
+    let keepers = select.query_map(params![batch.source, ends().min(), ends().max()], |row| row.get(0))?;
+    let mut keepers: Vec<String> = keepers.collect::<Result<_, _>>()?;
+    Ok(if keepers.iter().any(|own| own == pool) { None } else { keepers.pop() })
+}
+
 pub fn load(database: &Connection) -> rusqlite::Result<Sources> {
     let mut spans = HashMap::<(String, String), Vec<[i64; 2]>>::new();
     for span in database.prepare_cached("SELECT * FROM job_spans")?.query_map([], |row| row.try_into())? {

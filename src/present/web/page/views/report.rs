@@ -88,7 +88,7 @@ pub async fn show(visit: &Visit) -> Shown {
     Ok(html! { section id=(ANCHOR) {
         div.heading { h2 { "Report" } (choice(&other_kind, "", "jobs", if is_of_jobs { "true" } else { "" }, &KINDS)) (ways_on) }
         @if let Some(only) = own_use::holder_of(link) { p #holder {
-            "Only the " (only.key) " " strong { bdi { (only.name) } } ". " a href=(link.without(&own_use::KEYS).with("by", only.key)) { "Show all" }
+            "Only the " (only.key) " " strong { bdi { (only.name) } } ". Any notes are about the whole pools. " a href=(link.without(&own_use::KEYS).with("by", only.key)) { "Show all" }
         } }
         (form(link, "", &fields, "Show"))
         (body)
@@ -143,7 +143,8 @@ fn table<'a>(link: &'a Link, report: &'a UsageReport) -> Table<'a, ReportRow> {
             (name, None) => html! { (name) },
         })
     };
-    Table::new(report::shown(report).into_iter().map(Column::from).map(linked)).with_total(report::total_row(report))
+    let table = Table::new(report::shown(report).into_iter().map(Column::from).map(linked));
+    if report.by.is_empty() && !report.has_steps { table } else { table.with_total(report::total_row(report)) }
 }
 
 fn figures(link: &Link, report: &UsageReport, charts: Markup) -> Markup {
@@ -152,7 +153,7 @@ fn figures(link: &Link, report: &UsageReport, charts: Markup) -> Markup {
     html! {
         (notices::notice("This report is", complete, as_notes(notes)))
         p #period { (stretch(since, until, zone)) ", " (zone.iana_name().unwrap_or("UTC")) "." @if until >= now() - 60 { " That is up to now." } }
-        @if report.rows.is_empty() && own_use::holder_of(link).is_some() { p.note { "Nothing is kept under that name for this period." } }
+        @if report.rows.is_empty() && own_use::holder_of(link).is_some() { p.note { "Nothing is kept under exactly that name for this period. A user's name may need its domain." } }
         dl.tiles { @for (name, figure, more) in headlines::of_report(report) { (tile(name, &figure, &more)) } }
         (table(link, report).browsed_by_place(link, ANCHOR, usual_sort(link, report), report.rows.len(), |place| report.rows.at(place)))
         p.quiet { (legend) }
