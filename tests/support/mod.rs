@@ -25,7 +25,7 @@ use tempfile::{NamedTempFile, TempDir};
 
 /// Only a failing test waits this long.
 /// An unoptimised demo on a busy host takes minutes to start.
-const PATIENCE: Duration = Duration::from_secs(240);
+const PATIENCE: Duration = Duration::from_secs(300);
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_supercollector");
 

@@ -133,6 +133,18 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_file_of_version_1_opens_whole() {
+        let directory = tempfile::tempdir().unwrap();
+        let fixture = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/leaf-state/jobs-version-1.sqlite");
+        std::fs::copy(fixture, directory.path().join(FILE)).unwrap();
+        let mut log = JobLog::open(directory.path(), 1).unwrap();
+        let until = log.bookmark("submit-phys.lab.example").unwrap().unwrap().until;
+        let (stored, _) = log.read(JobsRequest { reader: 1, after: 0, least_age: 0 }, until).unwrap();
+        let groups = stored.iter().flat_map(|bytes| crate::rpc::stored::decode_batch(bytes).unwrap().groups);
+        assert_eq!(groups.map(|group| group.ids.len()).sum::<usize>(), 24);
+    }
+
+    #[test]
     fn batches_outlive_a_restart_and_stay_until_every_parent_has_saved_them() {
         let directory = tempfile::tempdir().unwrap();
         let bookmark = Bookmark { mark: "m".into(), until: 5 };

@@ -116,3 +116,10 @@ fn a_drop_of_machines_lasts_until_they_are_back() {
     scene.machines = 1950;
     assert_eq!(scene.run(200), ["Resolved machines_dropped *"]);
 }
+
+#[test]
+fn a_file_of_version_1_opens_whole() {
+    let notices = Notices::read(include_bytes!("../../../tests/data/history/notices-version-1.json")).unwrap();
+    let expected = ["Firing drained n0", "Resolved drained n0", "Firing machines_dropped *"];
+    assert_eq!(Scene { notices, ..Scene::new() }.run(10), expected);
+}

@@ -1,5 +1,8 @@
 // Keeps forms, their answers and their downloads in agreement.
 
+/** @type {Record<string, string[] | undefined>} Filling in one field empties those that say the same in another way. */
+const RIVALS = { month: ["since", "until"], since: ["month"], until: ["month"] };
+
 /**
  * Where it leads, with what is in it now.
  * @param {HTMLFormElement} form
@@ -25,6 +28,12 @@ document.addEventListener("submit", (event) => {
 
 document.addEventListener("input", (event) => {
   const form = event.target instanceof Element ? event.target.closest("form") : null;
+  for (const name of event.target instanceof HTMLInputElement ? (RIVALS[event.target.name] ?? []) : []) {
+    const rival = form?.elements.namedItem(name);
+    if (rival instanceof HTMLInputElement) {
+      rival.value = "";
+    }
+  }
   const download = form?.closest("section")?.querySelector("#csv");
   if (form && download) {
     const target = targetOf(form);
