@@ -55,7 +55,8 @@ fn a_history_counts_once_with_its_failures_waits_and_waste() {
     let top = start();
     assert!(import(&top, &file).success().contains("Counted already: 4"));
 
-    top.ask(&["import", "--pool", "b", "--without-leaf", "--jobs", &file]).assert_refused(1, "in pool a already");
+    let one_job = scratch.write("one", job(1, "ann.private@x", 10, ""));
+    top.ask(&["import", "--pool", "b", "--without-leaf", "--jobs", &one_job]).assert_refused(1, "in pool a already");
 
     let counts = ["jobs_finished", "jobs_failed", "jobs_removed", "wait_mean_seconds"];
     assert_eq!(pick(&top.json(&report(&[]))["total"], &counts), json!([4, 1, 1, 25.0]));

@@ -55,6 +55,10 @@ fn each_job_counts_once_whoever_brings_it_and_however_often() {
     for seed in 0..30 {
         let (mut random, mut history) = (Rng::with_seed(seed), History::in_memory().unwrap());
         let mut told = std::collections::BTreeSet::new();
+        // An import is refused if only another pool has read the schedd.
+        for pool in ["a", "b"] {
+            history.import_jobs(pool, batches("s", std::iter::empty(), FIRST_DAY), NOW).unwrap();
+        }
         for _ in 0..8 {
             let count = random.usize(..100);
             let some = random.choose_multiple(1..300, count);
