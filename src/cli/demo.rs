@@ -18,7 +18,7 @@ use crate::leaf::definitions::DefinitionFiles;
 use crate::leaf::jobs::JobListing;
 use crate::leaf::source::{Intake, Origin, Schedule, SourcesConfig};
 use crate::leaf::store::StoreConfig;
-use crate::model::summary::Shard;
+use crate::model::summary::{Shard, facet};
 use crate::net::ServerAddress;
 use crate::net::trust::Credentials;
 use crate::node::shared_history::SharedHistory;
@@ -206,16 +206,17 @@ fn invent_history(top: &Node, shared: &SharedHistory) -> anyhow::Result<()> {
 /// Books the jobs that have ended since then, or in all the invented past. Returns the time up to which it has.
 fn end_jobs(shared: &SharedHistory, since: Option<i64>) -> anyhow::Result<i64> {
     Ok(shared.with(|writer, now| {
-        writer.with_history(now, |history, _, present| {
+        writer.with_history(now, |history, books, present| {
             let times = [since.unwrap_or(present.now - LENGTH_OF_PAST), present.now];
             let mut random = fastrand::Rng::with_seed(since.unwrap_or_default() as u64);
             for (place, (name, _, slots, _)) in SIMULATED.into_iter().enumerate() {
                 let pause = (SLOTS_FOR_ONE_END_A_SECOND / slots) as u64;
-                history.import_jobs(
-                    name,
-                    finished_jobs(&shape_of(place).domain, times, pause, &mut random),
-                    present.now,
-                )?;
+                let batches = finished_jobs(&shape_of(place).domain, times, pause, &mut random);
+                let counters = Arc::make_mut(books.counters.entry(name.to_owned()).or_default());
+                for group in batches.iter().flat_map(|batch| &batch.groups) {
+                    counters.add_jobs(group.tags.value(facet::GROUP), &group.sums);
+                }
+                history.import_jobs(name, batches, present.now)?;
             }
             Ok(present.now)
         })

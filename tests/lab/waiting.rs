@@ -138,7 +138,7 @@ fn jobs_that_a_negotiator_has_seen_and_later_ones_count_once() {
     for version in crate::condor::VERSIONS {
         let scene = Scene::new(version, "");
         let submit = || {
-            scene.pool.submit("request_memory = $(m)\nqueue m in (9000 9001 9000 9001 9000)");
+            scene.pool.submit("request_memory = $(m)\nqueue m from (\n9000\n9001\n9000\n9001\n9000\n)");
             scene.pool.submit("request_memory = 9000\naccounting_group = b\nqueue\nhold = true\nqueue");
         };
         let await_counts = |wanted: Value| {
