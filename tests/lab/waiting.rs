@@ -139,7 +139,9 @@ fn jobs_that_a_negotiator_has_seen_and_later_ones_count_once() {
         let scene = Scene::new(version, "");
         let submit = || {
             scene.pool.submit("request_memory = $(m)\nqueue m from (\n9000\n9001\n9000\n9001\n9000\n)");
-            scene.pool.submit("request_memory = 9000\naccounting_group = b\nqueue\nhold = true\nqueue");
+            scene
+                .pool
+                .submit("request_memory = 9000\naccounting_group = b\nhold = $(h)\nqueue h from (\nfalse\ntrue\n)");
         };
         let await_counts = |wanted: Value| {
             eventually(|| {
