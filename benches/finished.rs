@@ -16,7 +16,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use condor::Condor;
-use load::process::reading;
+use load::process::{reading, timed};
 use support::{Scratch, Server};
 
 const YEAR: u64 = 365 * 86_400;
@@ -49,12 +49,6 @@ fn write_history(path: &str, jobs: u64, other_attributes: usize) {
         )
         .unwrap();
     }
-}
-
-fn timed(work: impl FnOnce()) -> Duration {
-    let start = Instant::now();
-    work();
-    start.elapsed()
 }
 
 fn import(top: &Server, path: &str) -> Duration {

@@ -11,10 +11,10 @@ mod support;
 
 use std::io::Write;
 use std::process::Stdio;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use condor::Condor;
-use load::process::{heap_bytes, settled_cpu_time};
+use load::process::{heap_bytes, settled_cpu_time, timed};
 use support::{ALLOW_THIS_HOST, Daemon, Server, eventually};
 
 const KINDS: u64 = 1000;
@@ -48,12 +48,6 @@ fn leaf_with(top: &Server, pool: &Condor, jobs: u64) -> Server {
             .map_or(Ok(()), Err)
     });
     leaf
-}
-
-fn timed(work: impl FnOnce()) -> Duration {
-    let start = Instant::now();
-    work();
-    start.elapsed()
 }
 
 #[tokio::main(flavor = "current_thread")]

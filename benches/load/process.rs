@@ -21,6 +21,12 @@ pub fn settled_cpu_time(process: u32) -> Duration {
     }
 }
 
+pub fn timed(work: impl FnOnce()) -> Duration {
+    let start = std::time::Instant::now();
+    work();
+    start.elapsed()
+}
+
 /// A number from one of its files in `/proc`.
 pub fn reading(process: u32, file: &str, name: &str) -> f64 {
     let text = fs::read_to_string(format!("/proc/{process}/{file}")).unwrap();
