@@ -80,7 +80,11 @@ impl Scene {
         });
         remedy(job);
         await_statuses(&self.pool, statuses);
-        assert!(self.top.ask(&["why", "--job", job]).stdout.contains("is running"));
+        // A job whose claim is refused at the last moment waits once more before it runs.
+        eventually(|| {
+            let answer = self.top.ask(&["why", "--job", job]);
+            answer.stdout.contains("is running").then_some(()).ok_or(answer)
+        });
         self.run("condor_rm -all");
         await_statuses(&self.pool, "");
     }
