@@ -1,4 +1,4 @@
-//! Small tools that know nothing of the product.
+//! Small tools that use no other part of the crate.
 
 pub mod duration;
 pub mod files;

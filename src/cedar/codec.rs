@@ -75,7 +75,7 @@ impl<'a> Reader<'a> {
             if self.encrypted { Framing::Counted } else { Framing::Terminated },
             &private,
         );
-        // Once the ad's type and target type.
+        // Two strings follow, in which old versions had the ad's type and target type.
         self.string().and_then(|_| self.string())?;
         Ok(outcome)
     }

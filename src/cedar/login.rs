@@ -48,7 +48,7 @@ impl Login {
         if self.is_anonymous() { 2 } else { self.tokens.len().clamp(1, MAX_TOKENS_TRIED) }
     }
 
-    /// Makes a session for `command` with the collector called `host`. Unless we are anonymous, it must prove itself
+    /// Makes a session for `command` with the daemon called `host`. Unless we are anonymous, it must prove itself
     /// and encrypt.
     pub async fn negotiate(
         &self,

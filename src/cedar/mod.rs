@@ -1,4 +1,4 @@
-//! HTCondor's wire protocol, as a collector and as a client of one. Knows nothing of the store.
+//! HTCondor's wire protocol, as a collector and as a client of collectors and schedds. Knows nothing of the store.
 
 mod accept;
 mod access;
@@ -29,7 +29,7 @@ pub use self::session::SessionSeal;
 /// Peers choose what to send by this, and abort if it has no date.
 const VERSION: &str = "$CondorVersion: 25.0.0 2025-09-01 BuildID: 0 $";
 
-/// Why a connection or a datagram is given up. Never quotes what was sent.
+/// Why a connection or a datagram is given up. Never quotes an ad of a machine or a job.
 #[derive(Debug, thiserror::Error, strum::IntoStaticStr, strum::VariantNames)]
 #[strum(serialize_all = "snake_case")]
 pub enum Fault {

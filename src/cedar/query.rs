@@ -103,7 +103,7 @@ impl Server {
                 if !inquiry.types.is_empty() {
                     continue;
                 }
-                inquiry.constraint = inquiry.constraint.map(|own| format!("{own} && MyType != \"{SUBMITTER}\""));
+                inquiry.constraint = inquiry.constraint.map(|own| format!("({own}) && MyType != \"{SUBMITTER}\""));
             }
             let mut one_pool = OnePool::watch(&query, &inquiry)?;
             let mut schedds = wants(&inquiry, "Scheduler").then(|| Schedds::watch(&mut inquiry, &pools));

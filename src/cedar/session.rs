@@ -9,7 +9,8 @@ use super::token::Grant;
 use super::{Fault, Rights, random};
 
 /// Ids of sessions that hold no secret, and are good at any leaf.
-const OPEN_PREFIXES: [&str; 2] = ["open:", "open-forwarder:"];
+const OPEN_PREFIX: &str = "open:";
+const OPEN_FORWARDER_PREFIX: &str = "open-forwarder:";
 /// Names the layout of a sealed id.
 const SEALED_PREFIX: &str = "sealed1:";
 
@@ -36,7 +37,8 @@ impl SessionSeal {
     pub(super) fn id(&self, session: &Session) -> Result<String, Fault> {
         let nonce = random::<NONCE_BYTES>()?;
         let Some(key) = session.key else {
-            return Ok(format!("{}{}", OPEN_PREFIXES[usize::from(session.forwarder)], BASE64.encode(nonce)));
+            let prefix = if session.forwarder { OPEN_FORWARDER_PREFIX } else { OPEN_PREFIX };
+            return Ok(format!("{prefix}{}", BASE64.encode(nonce)));
         };
         let Grant { rights, expires } = session.grant;
         let mut bytes = [&nonce[..], &key, &expires.to_be_bytes(), &[rights.0, session.forwarder.into()]].concat();
@@ -45,8 +47,9 @@ impl SessionSeal {
     }
 
     pub(super) fn open(&self, id: &str) -> Option<Session> {
-        if let Some(kind) = OPEN_PREFIXES.iter().position(|prefix| id.starts_with(prefix)) {
-            return Some(Session { forwarder: kind == 1, ..Session::RAW });
+        let forwarder = id.starts_with(OPEN_FORWARDER_PREFIX);
+        if forwarder || id.starts_with(OPEN_PREFIX) {
+            return Some(Session { forwarder, ..Session::RAW });
         }
         let mut bytes = BASE64.decode(id.strip_prefix(SEALED_PREFIX)?).ok()?;
         let (nonce, sealed) = bytes.split_first_chunk_mut()?;

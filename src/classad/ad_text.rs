@@ -136,8 +136,9 @@ impl AdText {
         if start + text.len() > MAX_AD_BYTES {
             return Err(Flaw::too_large(line));
         }
-        self.mark_line(start, text, line)
-            .inspect(|&kept| self.bytes.extend_from_slice(if kept { text } else { b"" }))?;
+        if self.mark_line(start, text, line)? {
+            self.bytes.extend_from_slice(text);
+        }
         Ok(())
     }
 
@@ -323,9 +324,7 @@ impl AdText {
 
     pub fn literal(&self, name: &str) -> Option<Literal> {
         let text = self.get(name)?;
-        if let [b'"', inner @ .., b'"'] = text
-            && memchr::memchr3(b'"', b'\\', 0, inner).is_none()
-        {
+        if let Some(inner) = plain_string(text) {
             return Some(Literal::String(inner.into()));
         }
         match parse(text, Syntax::Old) {

@@ -3,7 +3,7 @@
 use super::{Attributes, Expr, Name, is_plain_literal};
 
 /// The functions that may give another value for the same arguments.
-const RESTLESS: &str = "time random eval absTime formatTime currentTime timeZoneOffset";
+const RESTLESS: &str = "time random eval absTime formatTime currentTime dayTime timeZoneOffset";
 
 impl Expr {
     /// Shows `visitor` this expression and every part of it.

@@ -39,7 +39,7 @@ enum What {
         #[arg(long, value_name = "TIME")]
         until: Option<String>,
 
-        /// In which dates and months are taken, like Europe/Berlin [default: UTC]
+        /// In which dates and months are taken, like Europe/Berlin [default: the supercollector's, as a rule UTC]
         #[arg(long, value_name = "NAME")]
         time_zone: Option<String>,
 

@@ -64,7 +64,7 @@ enum Holder {
     },
     /// For a person or program that asks questions
     Reader(Person),
-    /// For a reader who may also forget pools and users, and import history
+    /// For a reader who may also forget pools and users, and import, amend and back up the history
     Operator(Person),
 }
 

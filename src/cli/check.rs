@@ -28,6 +28,11 @@ fn kind(text: &str) -> Result<String, String> {
 }
 
 pub async fn run(Args { asking, fail_on }: Args) -> anyhow::Result<()> {
+    for kind in fail_on.iter().filter(|kind| *kind != ANY) {
+        if let Some(cause) = asking.question.bar_to(kind) {
+            return Err(Exit::Usage(format!("--fail-on {kind} would never fail, since {cause}")).into());
+        }
+    }
     let report = asking.show().await?;
     let is_named = |finding: &Finding| fail_on.contains(&finding.kind);
     let has_any = fail_on.iter().any(|kind| kind == ANY) && !report.findings.is_empty();

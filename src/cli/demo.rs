@@ -18,7 +18,7 @@ use crate::leaf::definitions::DefinitionFiles;
 use crate::leaf::jobs::JobListing;
 use crate::leaf::source::{Intake, Origin, Schedule, SourcesConfig};
 use crate::leaf::store::StoreConfig;
-use crate::model::summary::{Shard, facet};
+use crate::model::summary::Shard;
 use crate::net::ServerAddress;
 use crate::net::trust::Credentials;
 use crate::node::shared_history::SharedHistory;
@@ -213,9 +213,7 @@ fn end_jobs(shared: &SharedHistory, since: Option<i64>) -> anyhow::Result<i64> {
                 let pause = (SLOTS_FOR_ONE_END_A_SECOND / slots) as u64;
                 let batches = finished_jobs(&shape_of(place).domain, times, pause, &mut random);
                 let counters = Arc::make_mut(books.counters.entry(name.to_owned()).or_default());
-                for group in batches.iter().flat_map(|batch| &batch.groups) {
-                    counters.add_jobs(group.tags.value(facet::GROUP), &group.sums);
-                }
+                counters.add_jobs(batches.iter().flat_map(|batch| &batch.groups));
                 history.import_jobs(name, batches, present.now)?;
             }
             Ok(present.now)

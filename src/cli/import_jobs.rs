@@ -144,16 +144,15 @@ impl JobFiles {
             path.metadata().map(|own| own.len()).with_context(|| format!("cannot read {}", path.display()))
         };
         let progress = terminal::progress_in_bytes(self.jobs.iter().map(size).sum::<Result<_, _>>()?);
-        let ((parts, mut ready), names) = (mpsc::channel(1), SubmitterNames::new(groups, [].iter()));
-        let reader = Reader { zone: zone.clone(), names, progress, parts };
-        let (reading, mut all) = (spawn_blocking(move || reader.read(&self.jobs)), Imported::default());
+        let (parts, mut ready) = mpsc::channel(1);
+        let reader = Reader { zone: zone.clone(), names: SubmitterNames::new(groups, [].iter()), progress, parts };
+        let reading = spawn_blocking(move || reader.read(&self.jobs));
+        let mut all = Imported::default();
         while let Some(part) = ready.recv().await {
             let Imported { added, known, out_of_reach } = client.import_jobs(pool, &part).await?;
-            all = Imported {
-                added: all.added + added,
-                known: all.known + known,
-                out_of_reach: all.out_of_reach + out_of_reach,
-            };
+            all.added += added;
+            all.known += known;
+            all.out_of_reach += out_of_reach;
         }
         let mut reading = reading.await?;
         // A file that broke off does not have all that it was said to.

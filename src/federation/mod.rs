@@ -290,11 +290,12 @@ impl PoolTable {
         able.map(|(name, run)| (name.clone(), run.instance, run.summary.marks.clone())).collect()
     }
 
-    /// The leaves whose changes can be read now.
+    /// The leaves whose finished jobs can be read now.
     pub fn job_sources(&self, now: Instant) -> Vec<JobSource> {
         self.pools.iter().flat_map(|(name, pool)| pool.job_sources(name, self.timing, now)).collect()
     }
 
+    /// The leaves whose changes can be read now.
     pub fn change_sources(&self, now: Instant) -> Vec<ChangeSource> {
         self.pools.iter().flat_map(|(name, pool)| pool.change_sources(name, self.timing, now)).collect()
     }

@@ -119,7 +119,7 @@ impl Pool {
         (0..).zip(&self.shards).flat_map(of_shard).collect()
     }
 
-    /// One for each shard, if it has any.
+    /// All that report, the oldest of each shard first.
     pub fn job_sources(&self, name: &str, timing: Timing, now: Instant) -> Vec<JobSource> {
         let mut sources = Vec::new();
         for part in &self.shards {
@@ -142,6 +142,7 @@ impl Pool {
         sources
     }
 
+    /// One for each shard, if it has any.
     pub fn change_sources(&self, name: &str, timing: Timing, now: Instant) -> Vec<ChangeSource> {
         let of_shard = |(shard, part): (u32, &Replicas)| {
             // One that cannot tell of changes leaves the word to its replica.

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 /// With a short `--batch-window`, counting thousands of users must still leave time for the ads.
 const REST_FOR_WORK: u32 = 20;
 const LONGEST_REST_FOR_WORK: Duration = Duration::from_millis(500);
-/// Each summary counts and sends all of them again, so with thousands that would cost more than the ads do.
+/// Each summary counts and sends all holders again, so with thousands that would cost more than the ads do.
 const REST_FOR_A_HOLDER: Duration = Duration::from_millis(1);
 /// So much of that rest may be owed, which lets a burst in a calm pool be followed closely.
 const CREDIT: Duration = Duration::from_secs(10);

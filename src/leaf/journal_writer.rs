@@ -12,12 +12,19 @@ use crate::query::{SourceState, SourceStatus};
 /// After a restart, the sources have at most this long to be whole again, or the break is not bridged.
 const LONGEST_RETURN_MS: u64 = 60_000;
 
+/// What some levels were made of.
+#[derive(Clone, Copy, PartialEq)]
+struct Basis {
+    summary_version: u64,
+    workload_version: u64,
+    has_current_jobs: bool,
+}
+
 pub struct JournalWriter {
     pub journal: Journal,
     pub workload: Workload,
-    /// The versions of the summary and the workload, whether the lists of jobs were current, and the quality of the
-    /// levels made of that.
-    written: Option<(([u64; 2], bool), Quality)>,
+    /// Of the last levels.
+    written: Option<(Basis, Quality)>,
     /// The longest break that is covered, as of the last look.
     pub delay_ms: u64,
     /// Until when a break that is short enough waits for the sources.
@@ -59,11 +66,15 @@ impl JournalWriter {
         if !mainstays(sources).all(is_current) || (!is_whole && summary.is_blank()) {
             return self.journal.record(now, None, None);
         }
-        let (basis, mut levels) = (([version, self.workload.version], sources.iter().all(is_current)), None);
+        let has_current_jobs = sources.iter().all(is_current);
+        let basis = Basis { summary_version: version, workload_version: self.workload.version, has_current_jobs };
+        let mut levels = None;
         if self.written.is_none_or(|(known, _)| known != basis) {
-            let summary = if basis.1 { summary } else { &with_only_slots_claims(summary) };
+            let summary = if has_current_jobs { summary } else { &with_only_slots_claims(summary) };
             self.written = Some((basis, Quality::of(summary, is_whole)));
-            levels.insert(levels_of(summary)).append(&mut self.workload.levels());
+            let mut all = levels_of(summary);
+            all.append(&mut self.workload.levels());
+            levels = Some(all);
         }
         let (sampled_ms, is_unconfirmed) =
             (pace.sampled.as_millis().try_into().unwrap_or(u32::MAX), pace.is_unconfirmed);

@@ -1,5 +1,4 @@
-//! What a leaf makes of its ads: when it counts them, what it writes in its journal, and what it keeps for its next run.
-//! It is handed its clock and its disk.
+//! One pool's ads and jobs: where they come from, how they are kept and counted, and what is withheld.
 
 pub mod batch;
 mod cadence;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use crate::model::finished::JobSums;
+use crate::model::finished::{Group, JobSums};
 use crate::model::journal::{Book, Business, Level};
 use crate::model::summary::{Gaps, MAX_USAGE_ROWS, OTHER, Resources, Tags, facet};
 
@@ -40,7 +40,11 @@ impl PoolCounters {
         }
     }
 
-    pub fn add_jobs(&mut self, group: &str, sums: &JobSums) {
-        *row(self.finished.get_or_insert_default(), group) += sums;
+    /// Even without any, the counts are known from now on.
+    pub fn add_jobs<'a>(&mut self, jobs: impl IntoIterator<Item = &'a Group>) {
+        let finished = self.finished.get_or_insert_default();
+        for Group { tags, sums, .. } in jobs {
+            *row(finished, tags.value(facet::GROUP)) += sums;
+        }
     }
 }

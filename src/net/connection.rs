@@ -18,7 +18,8 @@ use super::{Caller, Door};
 const HTTP_QUIET: Duration = Duration::from_secs(6);
 const GRPC_QUIET: Duration = Duration::from_secs(2);
 /// How long an HTTP client may take nothing of an answer, and of one that has a hold.
-const HTTP_STALLS: [Duration; 2] = [Duration::from_secs(20), Duration::from_secs(600)];
+const HTTP_STALL: Duration = Duration::from_secs(20);
+const HELD_HTTP_STALL: Duration = Duration::from_secs(600);
 /// How long a gRPC sender that is never quiet keeps its place while others wait.
 const SENDERS_TURN: Duration = Duration::from_secs(5);
 
@@ -93,7 +94,7 @@ impl AsyncWrite for Connection {
             self.stall = None;
             return outcome;
         }
-        let patience = HTTP_STALLS[usize::from(self.caller.is_held())];
+        let patience = if self.caller.is_held() { HELD_HTTP_STALL } else { HTTP_STALL };
         self.stall
             .get_or_insert_with(|| Box::pin(sleep(patience)))
             .poll_unpin(cx)

@@ -66,11 +66,12 @@ impl Listener {
                 Arc::new(PortRules { is_open_to_all: insecure.opens(address), accounts: Accounts::at(address)? });
             Ok(Self { rules, address, socket, budget: budget.clone(), door, errors: Throttle::default() })
         };
-        listen().map_err(|cause| BindError {
-            address,
-            flag: ["--http", "--listen", "--condor-listen"][door as usize],
-            cause,
-        })
+        let flag = match door {
+            Door::Http => "--http",
+            Door::Grpc => "--listen",
+            Door::Condor => "--condor-listen",
+        };
+        listen().map_err(|cause| BindError { address, flag, cause })
     }
 
     pub fn address(&self) -> SocketAddr {

@@ -12,7 +12,6 @@ use super::shared_history::SharedHistory;
 use crate::federation::JobSource;
 use crate::federation::children::Children;
 use crate::model::finished::{JobsPage, JobsRequest};
-use crate::model::summary::facet;
 use crate::query::inquiry::{Body, Inquiry};
 
 const SHORTEST_PAUSE: Duration = Duration::from_secs(5);
@@ -116,10 +115,7 @@ impl JobFetcher {
                 // Old jobs that are read at once would look like a burst.
                 let start = second - books.uptime(now.clocks) / 1000;
                 let counters = Arc::make_mut(books.counters.entry(pool.to_owned()).or_default());
-                counters.finished.get_or_insert_default();
-                for group in added.iter().filter(|group| group.end >= start) {
-                    counters.add_jobs(group.tags.value(facet::GROUP), &group.sums);
-                }
+                counters.add_jobs(added.iter().filter(|group| group.end >= start));
             }
             Some(())
         })

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::gathering::Gathering;
-use super::inquiry::{Body, CheckInquiry, Finding};
+use super::inquiry::{Body, CheckInquiry, Finding, are_slots};
 use super::{Desk, FigureValues, PoolStatus, PoolView, QueryError, Question, Reach, split_keys};
 use crate::base::units::things;
 use crate::model::cause::Cause;
@@ -15,6 +15,8 @@ use crate::model::summary::{Figure, WaitingRow, facet, schedd_name};
 const MAX_FINDINGS: usize = 10_000;
 const MANY_HELD_JOBS: u64 = 100;
 const MAX_STARTDS_PER_MACHINE: usize = 16_384;
+/// The types besides slots of which no leaf finds `daemon_gone`.
+const NEVER_GONE: [&str; 5] = ["Negotiator", "DaemonMaster", "StartD", "Submitter", "Accounting"];
 
 #[derive(clap::Args, Clone, Debug, Default)]
 pub struct CheckQuestion {
@@ -46,6 +48,28 @@ impl Question for CheckQuestion {
     }
 }
 
+impl CheckQuestion {
+    /// What in the question rules out every finding of this kind, if anything does.
+    pub fn bar_to(&self, kind: &str) -> Option<&'static str> {
+        let types = CheckInquiry::new(Vec::new(), split_keys(&self.types)).types.unwrap_or_default();
+        let can_have_it = |own: &String| {
+            let is_slot = are_slots(std::slice::from_ref(own));
+            match kind {
+                Finding::IDLE_BESIDE_FREE | Finding::NEVER_RUNS | Finding::MANY_HELD => false,
+                Finding::SCHEDD_SATURATED => own.eq_ignore_ascii_case("Scheduler"),
+                Finding::NEGOTIATOR_STOPPED => own.eq_ignore_ascii_case("Negotiator"),
+                Finding::DAEMON_GONE => !is_slot && !NEVER_GONE.iter().any(|other| own.eq_ignore_ascii_case(other)),
+                _ => is_slot,
+            }
+        };
+        if [Finding::RULE_FAILED, Finding::RULE_ERROR, Finding::RULE_UNDEFINED].contains(&kind) {
+            self.rules.is_empty().then_some("there is no --rule")
+        } else {
+            (!types.is_empty() && !types.iter().any(can_have_it)).then_some("--type leaves such findings out")
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct CheckReport {
     /// Sorted by machine.
@@ -62,6 +86,10 @@ pub struct CheckReport {
 }
 
 impl CheckReport {
+    pub fn is_complete(&self) -> bool {
+        self.omitted == 0 && super::is_complete(&self.pools)
+    }
+
     /// What can be found without asking any leaf.
     pub(super) fn of_summaries(pools: &[PoolView], inquiry: &CheckInquiry) -> Self {
         let mut report = Self::default();

@@ -86,9 +86,9 @@ impl Desk {
         let mut totals = self.totals_of(question, all.clone(), in_rows).await?;
         let once = self.totals_of(&TotalsQuestion { by: Vec::new(), ..question.clone() }, all, HARDWARE).await?;
         // Keys that need the ads leave the jobs unknown.
-        let jobs = once.total.jobs.filter(|_| totals.total.jobs.is_some());
+        let knows_jobs = totals.total.jobs.is_some() && once.total.jobs.is_some();
         totals.total =
-            if jobs.is_some() { once.total } else { FigureValues::new(once.total.figures, None, once.total.unknown) };
+            if knows_jobs { once.total } else { FigureValues::new(once.total.figures, None, once.total.unknown) };
         totals.sums = once.sums;
         add_caveats(&mut totals.pools, once.pools);
         Ok(totals)

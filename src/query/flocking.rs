@@ -35,10 +35,6 @@ fn queues_of(view: &PoolView) -> Option<&Arc<Queues>> {
     Some(&view.summary.as_ref()?.queues).filter(|queues| !queues.copies.is_empty())
 }
 
-fn copies(view: &PoolView) -> &[Queue] {
-    queues_of(view).map_or(&[], |queues| &queues.copies)
-}
-
 impl JobCounter {
     /// `pools` must be all that there are, so that a pool's figures do not depend on which are asked for.
     pub fn settle(&mut self, pools: &mut [PoolView]) {
@@ -66,7 +62,7 @@ impl JobCounter {
 impl Shared {
     fn enter_into(&self, view: &mut PoolView, lagging: &HashMap<String, String>, twins: &HashSet<(String, String)>) {
         if !lagging.is_empty() {
-            let mut visitors = copies(view).iter().filter(|copy| copy.residence != Residence::Home);
+            let mut visitors = view.queues().iter().filter(|copy| copy.residence != Residence::Home);
             let note = visitors.find_map(|copy| lagging.get(&copy.schedd)).cloned();
             view.status.notes.extend(note);
         }
@@ -140,7 +136,7 @@ fn twins_among<'a>(pools: impl Iterator<Item = &'a PoolView>) -> HashSet<(String
 fn lagging_homes<'a>(pools: impl Iterator<Item = &'a PoolView>) -> HashMap<String, String> {
     let stale = pools.filter(|view| view.status.state == PoolState::Stale && !view.status.has_fresh_slots);
     let notes = stale.flat_map(|view| {
-        copies(view).iter().filter(|copy| copy.residence == Residence::Home).map(|Queue { schedd, .. }| {
+        view.queues().iter().filter(|copy| copy.residence == Residence::Home).map(|Queue { schedd, .. }| {
             let home = &view.status.name;
             (
                 schedd.clone(),

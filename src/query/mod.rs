@@ -29,6 +29,7 @@ mod report;
 mod rows;
 mod shares;
 mod sheet;
+mod sort_key;
 mod source;
 mod totals;
 pub mod waiting;

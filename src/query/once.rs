@@ -148,8 +148,7 @@ fn take_out_queues(pool: &mut PoolView, own: &Summary, chosen: &Chosen) -> bool 
 }
 
 fn count_jobs_again(mut pools: Vec<&mut PoolView>) {
-    let copies: Vec<_> =
-        pools.iter().map(|pool| pool.summary.as_deref().map_or(&[][..], |summary| &summary.queues.copies)).collect();
+    let copies: Vec<_> = pools.iter().map(|pool| pool.queues()).collect();
     let counts = count_once(&copies);
     for (pool, count) in pools.iter_mut().zip(counts) {
         if let Some(summary) = pool.summary.as_mut().map(Arc::make_mut) {

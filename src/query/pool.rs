@@ -7,7 +7,7 @@ use strum::{IntoStaticStr, VariantArray};
 
 use super::inquiry::LeftOut;
 use super::{Failure, FigureValues, LeafInfo};
-use crate::model::summary::{AdMetrics, Figure, MAX_LABEL_BYTES, PoolGaps, Relation, Summary};
+use crate::model::summary::{AdMetrics, Figure, MAX_LABEL_BYTES, PoolGaps, Queue, Relation, Summary};
 
 /// From best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Default, IntoStaticStr, VariantArray)]
@@ -118,6 +118,15 @@ impl PoolView {
         Self { status, summary, ..Self::default() }
     }
 
+    pub fn measures(&self) -> FigureValues {
+        self.summary.as_deref().map(FigureValues::of).unwrap_or_default()
+    }
+
+    /// Its copy of each schedd's queue.
+    pub(super) fn queues(&self) -> &[Queue] {
+        self.summary.as_deref().map_or(&[], |summary| &summary.queues.copies)
+    }
+
     /// The pools to which some of its slots have this relation. One may come several times.
     pub fn linked_pools(&self, relation: Relation) -> impl Iterator<Item = &str> {
         self.summary.iter().flat_map(|summary| summary.overlaps.keys()).flat_map(move |links| links.pools(relation))
@@ -134,12 +143,6 @@ pub struct PoolEntry {
     pub status: PoolStatus,
     pub measures: FigureValues,
     pub rank: Option<f64>,
-}
-
-impl PoolView {
-    pub fn measures(&self) -> FigureValues {
-        self.summary.as_deref().map(FigureValues::of).unwrap_or_default()
-    }
 }
 
 impl From<PoolView> for PoolEntry {

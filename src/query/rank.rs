@@ -3,7 +3,7 @@
 use super::{Desk, PoolEntry, PoolView, QueryError, Question};
 use crate::base::spelling::suggestion;
 use crate::classad::{Expr, Name, Syntax, compile};
-use crate::model::summary::{Figure, Jobs, Summary, UNKNOWN, holder_name};
+use crate::model::summary::{Figure, Jobs, Summary, UNKNOWN, facet, holder_name};
 
 /// The cores that would be left if each waiting job took one.
 const DEFAULT_RANK: &str = "CpusFree - (JobsIdle ?: 0) - (JobsIdleVisiting ?: 0)";
@@ -42,9 +42,12 @@ impl PoolsQuestion {
         let doubt = group.and_then(|group| doubt_of(group, &pools));
         let ranked = |mut pool: PoolView| {
             pool.status.notes.extend(doubt.clone());
-            let group_jobs = group.map(|group| pool.summary.as_ref().and_then(|summary| jobs_of(group, summary)));
+            let summary = pool.summary.clone();
             let mut entry = PoolEntry::from(pool);
-            entry.measures.jobs = group_jobs.unwrap_or(entry.measures.jobs);
+            if let Some((group, summary)) = group.zip(summary) {
+                entry.measures.jobs = jobs_of(group, &summary);
+                entry.measures.pending_cpus = entry.measures.jobs.and(pending_cpus_of(group, &summary));
+            }
             let value = entry.measures.figures.and_then(|_| rank.evaluate(&attributes(&entry)).ok()?.number());
             PoolEntry { rank: value.filter(|value| value.is_finite()), ..entry }
         };
@@ -81,6 +84,11 @@ fn jobs_of(group: &str, summary: &Summary) -> Option<Jobs> {
     Some(summary.jobs_by_group.iter().filter(|(name, _)| name.eq_ignore_ascii_case(group)).map(|(_, jobs)| *jobs).sum())
 }
 
+fn pending_cpus_of(group: &str, summary: &Summary) -> Option<u64> {
+    let rows = summary.pending_rows().filter(|(tags, _)| tags.value(facet::GROUP).eq_ignore_ascii_case(group));
+    summary.usage.pending_cpus.map(|_| rows.map(|(_, cpus)| cpus).fold(0, u64::saturating_add))
+}
+
 /// `cpus_free` is `CpusFree`. Memory is in MiB without saying so, as in HTCondor.
 fn attribute_name(figure: Figure) -> String {
     figure
@@ -101,4 +109,23 @@ fn attributes(entry: &PoolEntry) -> Vec<(Name, Vec<u8>)> {
     let numbers = Figure::all().map(|figure| entry.measures.get(figure).map(|number| number.to_string().into_bytes()));
     let values = texts.into_iter().chain(numbers);
     attribute_names().zip(values).filter_map(|(name, value)| Some((Name::new(name), value?))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::summary::{Load, Tags, Usage};
+    use crate::query::PoolStatus;
+
+    #[test]
+    fn only_the_cores_that_the_group_wants_count() {
+        let rows = [("a", 3), ("b", 40)].map(|(group, pending_cpus)| {
+            (Tags::new([(facet::GROUP, group)]), Load { pending_cpus, ..Load::default() })
+        });
+        let usage = Usage { rows: rows.into(), pending_cpus: Some(43), ..Usage::default() };
+        let summary = Summary { jobs: Some(Jobs::default()), usage: usage.into(), ..Summary::default() };
+        let pool = PoolView::new(PoolStatus::missing("p"), Some(summary.into()));
+        let question = PoolsQuestion { rank: Some("CpusPending".into()), group: Some("A".into()) };
+        assert_eq!(question.answer(vec![pool]).unwrap()[0].rank, Some(3.0));
+    }
 }

@@ -75,12 +75,10 @@ impl SharesQuestion {
     }
 
     fn of_no_rows(&self, pools: &[PoolView]) -> Option<String> {
-        let (what, name) = self
-            .user
-            .iter()
-            .map(|own| (facet::USER, own))
-            .chain(self.group.iter().map(|own| (facet::ACCOUNT, own)))
-            .next()?;
+        let (what, name) = match &self.user {
+            Some(user) => (facet::USER, user),
+            None => (facet::ACCOUNT, self.group.as_ref()?),
+        };
         Some(format!("no share was found of {name}{}", suggested_holder(pools, what, name)))
     }
 
@@ -167,7 +165,7 @@ impl Question for SharesQuestion {
         });
         let of_limit = (omitted > 0).then(|| {
             format!(
-                "{} are over the limit of {}; name a pool or a group",
+                "{} are over the limit of {}; name a pool or a user",
                 things(omitted, "row"),
                 count(MAX_ROWS as u64)
             )

@@ -129,7 +129,7 @@ impl Client {
 
     /// For an answer that shows that the server has passed over a part of the question.
     pub(super) fn too_old(&self) -> ClientError {
-        ClientError::WrongRole { server: self.server.clone(), wanted: RECENT_SUPERCOLLECTOR }
+        ClientError::Refused(format!("{} is too old for this, which takes {RECENT_SUPERCOLLECTOR}", self.server))
     }
 
     pub(super) fn query(&self) -> QueryClient<Channel> {

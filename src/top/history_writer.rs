@@ -42,19 +42,18 @@ pub struct HistoryWriter {
 
 impl HistoryWriter {
     pub fn new(storage: Box<dyn Storage>, named_zone: Option<TimeZone>, children: Arc<Children>, now: Now) -> Self {
-        let (history, books, sampler, reports, books_due, trouble, is_clock_disputed) = Default::default();
         let mut writer = Self {
             storage,
             named_zone,
             children,
-            history,
-            books,
-            sampler,
-            reports,
-            books_due,
+            history: None,
+            books: Books::default(),
+            sampler: Sampler::default(),
+            reports: LastReports::default(),
+            books_due: None,
             peaks_due: None,
-            trouble,
-            is_clock_disputed,
+            trouble: None,
+            is_clock_disputed: false,
         };
         let outcome = writer.open(now);
         writer.take_note(outcome, now);

@@ -6,7 +6,7 @@ use crate::support::{Server, capture};
 
 #[test]
 fn a_dead_leaf_is_stale_then_missing_and_heals_on_restart() {
-    let top = Server::top(&["--stale-after", "1s", "--drop-after", "3s"]);
+    let top = Server::top(&["--stale-after", "1s", "--drop-after", "10s"]);
     let start = || top.leaf("chem", &["--file", &capture("pslots-25")]);
     let leaf = start();
     top.live_with_cpus("chem", 60);

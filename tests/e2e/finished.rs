@@ -4,9 +4,10 @@ use serde_json::{Value, json};
 
 use crate::support::{Scratch, Server, eventually, pick, slot};
 
-/// Noon of a day that lies well within the books.
+/// Noon of a day that lies well within the books. It stays the same past midnight.
 fn day_of_jobs() -> i64 {
-    (jiff::Timestamp::now().as_second() / 86_400 - 40) * 86_400 + 43_200
+    static NOON: std::sync::OnceLock<i64> = std::sync::OnceLock::new();
+    *NOON.get_or_init(|| (jiff::Timestamp::now().as_second() / 86_400 - 40) * 86_400 + 43_200)
 }
 
 /// It has waited `wait` seconds, and then had 2 cores and 1 GiB for an hour.
@@ -109,8 +110,22 @@ fn a_bill_adds_up_to_the_cent_and_its_page_keeps_names_as_text() {
     let page = top.ask(&report(&[&bill[..], &["--format", "html"]].concat())).success();
     assert!(page.contains("R&amp;D &lt;b&gt;") && !page.contains("D <b>") && page.contains("<svg"), "{page}");
 
+    assert!(!answer["notes"].to_string().contains("in the map"), "{answer}");
+    scratch.write("map.csv", "user,department\nbob,Physics\nbob@x,Physics\ncarrol,Physics\n");
+    let notes = top.json(&report(&bill))["notes"].to_string();
+    assert!(notes.contains("knows nothing of 1 user in the map: carrol (line 4)"), "{notes}");
+
     scratch.write("map.csv", "user,department\nbob,Physics\nann,Physics\nBob,Chemistry\n");
     top.ask(&report(&bill)).assert_refused(2, "Bob is named twice, on lines 2 and 4");
+}
+
+#[test]
+fn a_bill_for_memory_tells_of_the_jobs_whose_memory_is_unknown() {
+    let (scratch, top) = (Scratch::new(), Server::top(&[]));
+    let jobs = [job(1, "ann@x", 0, "ExitCode = 0"), job(2, "ann@x", 0, "MemoryProvisioned = undefined")].concat();
+    import(&top, &scratch.write("history", jobs)).success();
+    let has_note = |rate| top.json(&report(&["--rate", rate]))["notes"].to_string().contains("the memory of 1 job");
+    assert_eq!(["memory=1", "core=1"].map(has_note), [true, false]);
 }
 
 #[test]

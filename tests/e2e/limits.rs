@@ -120,7 +120,7 @@ fn a_total_that_is_shared_among_the_cores_adds_up() {
     let ads = scratch.write("ads", (0..12_000).map(own).collect::<String>());
     let leaf = Server::start(&["leaf", "--pool", "a", "--file", &ads, "--interval", "1h"]);
     leaf.live_with_cpus("a", 24_000);
-    let rows = leaf.csv(&["totals", "--by", "Cpus", "--constraint", "Cpus > 1"]);
+    let rows = leaf.csv(&["totals", "--by", "Cpus", "--constraint", "Cpus > 1", "--deadline", "2m"]);
     let found: Vec<_> = rows.iter().map(|row| [&*row["machines"], &row["cpus"]]).collect();
     assert_eq!(found, [["4000", "8000"], ["4000", "12000"]]);
 }

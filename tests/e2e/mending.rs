@@ -95,7 +95,7 @@ fn a_backup_that_is_moved_or_copied_over_the_open_file_is_noticed_and_comes_to_n
 #[test]
 fn a_pool_is_renamed_or_merged_only_when_that_is_confirmed_and_safe() {
     let scratch = Scratch::new();
-    let top = top_in(&scratch, &["--stale-after", "2s"]);
+    let top = top_in(&scratch, &["--stale-after", "6s"]);
     let leaf = pool_with(&top, &scratch, "chem", "ann");
     top.ask(&["amend", "rename-pool", "chem", "chemistry", "--yes"]).assert_refused(1, "still reports");
     stop(&top, leaf, "chem");

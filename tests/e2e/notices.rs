@@ -33,6 +33,12 @@ fn what_is_drained_or_down_is_listed_at_once_folded_for_people_and_can_fail_the_
         top.ask(&["check", "--fail-on", kinds]).assert_refused(4, "--fail-on");
     }
     top.ask(&["check", "--fail-on", "draned"]).assert_refused(2, "did you mean drained?");
+    top.ask(&["check", "--type", "Scheduler", "--fail-on", "drained"]).assert_refused(2, "--type leaves");
+    top.ask(&["check", "--fail-on", "rule_failed"]).assert_refused(2, "there is no --rule");
+    top.ask(&["check", "--type", "schedd", "--fail-on", "schedd_saturated,daemon_gone,any"]).success();
+    for types in ["any", "Scheduler,Machine"] {
+        top.ask(&["check", "--type", types, "--fail-on", "drained"]).assert_refused(4, "--fail-on");
+    }
 }
 
 #[test]

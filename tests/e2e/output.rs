@@ -62,8 +62,10 @@ fn the_metrics_page_is_as_agreed() {
     let varying =
         ["process_", "supercollector_build_info{", "supercollector_connections", "supercollector_pool_last_update"];
     let page = top.get("/metrics").1;
+    // Counters of hours appear with the first booking, some seconds after the start.
     let steady = page
         .split_inclusive('\n')
+        .filter(|line| !line.contains("_seconds_total"))
         .filter(|line| !line.contains(" process_") && !varying.iter().any(|start| line.starts_with(start)));
     let (steady, golden) = (steady.collect::<String>(), repository("tests/data/metrics.txt"));
     if std::env::var_os("UPDATE_GOLDEN").is_some() {

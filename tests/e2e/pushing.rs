@@ -82,7 +82,7 @@ fn start_demo(files: &[&str]) -> (Daemon, impl Fn(&str) -> Value + use<>) {
 
 #[test]
 fn the_demo_runs_five_changing_pools() {
-    let (demo, totals) = start_demo(&[]);
+    let (mut demo, totals) = start_demo(&[]);
     assert!(demo.log().starts_with("Five simulated pools."));
     let first = totals("pool");
     assert_eq!(
@@ -96,6 +96,7 @@ fn the_demo_runs_five_changing_pools() {
     eventually(|| {
         (totals("")["total"]["cpus_claimed"] != first["total"]["cpus_claimed"]).then_some(()).ok_or("no change")
     });
+    crate::report::the_demo_has_a_year_of_users_and_flocking(&demo.logged_after("gRPC     "));
 }
 
 #[test]

@@ -1,10 +1,8 @@
 //! Hours over time: through outages and relays, for people and programs, and from a CondorView server.
 
-use std::process::Command;
-
 use serde_json::{Value, json};
 
-use crate::support::{BINARY, Daemon, Scratch, Server, eventually, free_port, pick, run, slot};
+use crate::support::{Scratch, Server, eventually, free_port, pick, run, slot};
 
 fn used(user: &str, cpus: u64) -> String {
     let busy = slot("a", &format!("State = \"Claimed\"; Cpus = {cpus}; Memory = 2048; RemoteUser = \"{user}\""));
@@ -43,7 +41,7 @@ fn what_was_used_while_a_supercollector_was_down_is_booked_once_and_a_user_can_b
     assert!(hours.iter().all(|hours| (hours - number(total, "coverage")).abs() < 1e-5), "{report}");
     assert_eq!(json!([report["complete"], total["peak_cpus"]]), json!([false, 12]));
     top.ask(&["report", "--since", "1h", "--strict"]).assert_refused(3, "incomplete");
-    assert!(top.metric("supercollector_group_cpu_seconds_total{") > Some(0.0));
+    eventually(|| top.metric("supercollector_group_cpu_seconds_total{").filter(|&sum| sum > 0.0).ok_or("no counter"));
 
     top.ask(&["forget-user", "ann"]).assert_refused(1, "no hours are kept under the name");
     top.ask(&["forget-user", "ann.private"]).success();
@@ -72,11 +70,9 @@ fn mistakes_in_a_report_are_named() {
     assert_eq!(pick(&empty["total"], &["core_hours", "peak_cpus", "coverage"]), json!([null, null, 0.0]));
 }
 
-#[test]
-fn the_demo_has_a_year_of_users_and_flocking() {
-    let mut demo = Daemon::start(Command::new(BINARY).args(["demo", "--listen", ":0", "--http", ":0"]));
-    let server = demo.logged_after("gRPC     ");
-    let ask = |question: &str| run(&question.split(' ').chain(["--server", &server]).collect::<Vec<_>>()).success();
+/// The demo is slow to start, so this shares another test's.
+pub fn the_demo_has_a_year_of_users_and_flocking(server: &str) {
+    let ask = |question: &str| run(&question.split(' ').chain(["--server", server]).collect::<Vec<_>>()).success();
     let json = |question: &str| serde_json::from_str::<Value>(&ask(&format!("{question} --format json"))).unwrap();
     let hours =
         |rows: &Value| rows.as_array().unwrap().iter().map(|row| row["core_hours"].as_f64().unwrap()).sum::<f64>();
@@ -143,10 +139,11 @@ fn a_peak_across_pools_and_shards_is_of_one_moment() {
     let _leaves =
         [("a", 9), ("b", 1)].map(|(pool, cpus)| top.leaf(pool, &["--file", &scratch.write(pool, used("ann", cpus))]));
     peaks_when(&top, &json!({"ann": [20]}));
-    for (pool, cpus) in [("a", 2), ("b", 11)] {
-        scratch.write(pool, used("ann", cpus));
-        top.pool_when(pool, |pool| pool["total"]["cpus_claimed"] == cpus);
-    }
+    scratch.write("a", used("ann", 2));
+    top.pool_when("a", |pool| pool["total"]["cpus_claimed"] == 2);
+    // The clocks of two leaves are matched only as exactly as their replies are quick.
+    std::thread::sleep(std::time::Duration::from_secs(3));
+    scratch.write("b", used("ann", 11));
     peaks_when(&top, &json!({"ann": [23]}));
     assert_eq!(
         top.rows(&["report", "--since", "1h", "--by", "pool"], &["peak_cpus"]),

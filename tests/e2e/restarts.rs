@@ -203,7 +203,10 @@ fn a_report_just_after_a_restart_leaves_a_peak_whole() {
     peaks_when(&top, "pool", &json!({"a": [10], "b": [1]}));
     let _relay = start_relay();
     peaks_when(&top, "pool", &json!({"a": [10], "b": [10]}));
-    assert_eq!(top.json(&["report", "--since", "1h"])["total"]["peak_cpus"], 20);
+    eventually(|| {
+        let total = top.json(&["report", "--since", "1h"])["total"].take();
+        (total["peak_cpus"] == 20).then_some(()).ok_or(total)
+    });
 }
 
 #[test]

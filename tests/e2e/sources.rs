@@ -48,7 +48,7 @@ fn a_malformed_ad_is_skipped_counted_and_placed() {
     assert!(
         top.ask(&["pools"]).success().contains(&format!("skipped 1 ad from file {file}: line 3: in the value of Cpus"))
     );
-    assert!(leaf.process.log().contains("line 3"));
+    leaf.await_log("line 3");
     assert_eq!(leaf.metric("supercollector_ads_rejected_total{reason=\"malformed\"}"), Some(1.0));
 }
 
@@ -58,7 +58,12 @@ fn a_group_that_is_gone_leaves_no_series() {
     let file = scratch.write("ads", fs::read_to_string(capture("rich-25")).unwrap().replace("LINUX", "PLAN9"));
     let _leaf = top.leaf("chem", &["--file", &file]);
     top.live_with_cpus("chem", 101);
-    let mentions = || ["PLAN9", "group_chem"].map(|label| top.get("/metrics").1.contains(label));
+    let mentions = || {
+        // Counters keep the hours that a group has had.
+        let page = top.get("/metrics").1;
+        let gauges: String = page.lines().filter(|line| !line.contains("_seconds_total{")).collect();
+        ["PLAN9", "group_chem"].map(|label| gauges.contains(label))
+    };
     assert_eq!(mentions(), [true, true]);
     scratch.write("ads", fs::read(capture("pslots-25")).unwrap());
     top.live_with_cpus("chem", 60);

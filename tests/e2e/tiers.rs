@@ -23,7 +23,7 @@ fn a_pool_that_arrives_by_two_routes_counts_once_and_answers_questions() {
         });
     }
     drop(leaf);
-    assert_eq!(top.pool_in("chem", "stale")["error"], "its leaf has disconnected");
+    top.pool_when("chem", |pool| pool["state"] == "stale" && pool["error"] == "its leaf has disconnected");
     assert_eq!(west.pool_in("chem", "live")["total"]["cpus"], 60);
 }
 

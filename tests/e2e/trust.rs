@@ -26,7 +26,7 @@ fn no_certificate_and_another_cas_are_refused_in_both_directions() {
     top.ask(&trusting).assert_refused(1, "it does not trust the CA of our certificate");
 
     assert!(authority.https_get(&top.grpc, "/").unwrap_err().to_string().contains("CertificateRequired"));
-    assert!(top.refusals("handshake") >= 3.0);
+    eventually(|| (top.refusals("handshake") >= 3.0).then_some(()).ok_or("too few are counted"));
     Server::top(&[]).ask(&trusting).assert_refused(1, "it does not speak TLS");
 }
 

@@ -74,7 +74,12 @@ impl Browser {
     }
 
     pub fn evaluate(&self, expression: &str) -> Value {
-        self.command("execute/sync", json!({ "script": format!("return {expression}"), "args": [] }))
+        self.try_evaluate(expression).unwrap()
+    }
+
+    /// It may fail while one page gives way to the next.
+    fn try_evaluate(&self, expression: &str) -> anyhow::Result<Value> {
+        post(&format!("{}/execute/sync", self.session), json!({ "script": format!("return {expression}"), "args": [] }))
     }
 
     /// What each element that matches shows. Tabs part the cells of a row.
@@ -89,7 +94,10 @@ impl Browser {
     #[track_caller]
     pub fn awaits(&self, expression: &str, expected: impl Into<Value>) {
         let expected = expected.into();
-        eventually(|| Some(self.evaluate(expression)).filter(|found| *found != expected).map_or(Ok(()), Err));
+        eventually(|| match self.try_evaluate(expression) {
+            Ok(found) if found == expected => Ok(()),
+            other => Err(other),
+        });
     }
 
     /// A `mouse` or a `touch` goes down and comes up, at these shares of an element's width.
@@ -140,16 +148,17 @@ impl Browser {
     /// Waits until the first element that matches shows `text`.
     #[track_caller]
     pub fn shows(&self, selector: &str, text: &str) {
-        eventually(|| {
-            let shown = self.evaluate(&format!("document.querySelector({})?.innerText", json!(selector)));
-            shown.as_str().filter(|shown| shown.contains(text)).map(drop).ok_or((selector, shown.clone()))
+        eventually(|| match self.try_evaluate(&format!("document.querySelector({})?.innerText", json!(selector))) {
+            Ok(Value::String(shown)) if shown.contains(text) => Ok(()),
+            other => Err((selector, other)),
         });
     }
 
     /// A refresh may replace the element in between, and then this looks again.
     fn act(&self, selector: &str, action: &str, body: Value) {
         eventually(|| {
-            let found = self.command("element", json!({ "using": "css selector", "value": selector }));
+            let wanted = json!({ "using": "css selector", "value": selector });
+            let found = post(&format!("{}/element", self.session), wanted)?;
             let element = found.as_object().unwrap().values().next().unwrap().as_str().unwrap();
             post(&format!("{}/element/{element}/{action}", self.session), body.clone())
         });

@@ -32,30 +32,40 @@ fn step_for_a_while(error: &str, restarts: bool) {
     let (scratch, address) = (Scratch::new(), format!("127.0.0.1:{}", free_port()));
     scratch.write("clock", "+0");
     let mut top = top_at(&address, &scratch);
-    let _leaf = top.leaf("a", &["--file", &run("before", &scratch)]);
+    let leaf = top.leaf("a", &["--file", &run("before", &scratch)]);
     let report = |top: &Server| top.json(&["report", "--since", "1h", "--by", "user"]);
     let wait_for = |top: &Server, user, seconds| {
         eventually(|| (seconds_of(&report(top), user) >= seconds).then_some(()).ok_or(user))
     };
     wait_for(&top, "before", 1.0);
 
-    let stepped = Timestamp::now();
+    // The leaf sees the change between the two times.
+    let hand_to = |user: &'static str| {
+        let begun = Timestamp::now();
+        run(user, &scratch);
+        eventually(|| leaf.rows(&["totals", "--by", "user"], &[]).get(user).map(drop).ok_or(user));
+        [begun, Timestamp::now()]
+    };
     scratch.write("clock", error);
-    run("during", &scratch);
+    let start = hand_to("during");
     if restarts {
         top.process.terminate();
+        // A break of one to two seconds passes for drift, and is doubted once the clock is right again.
+        std::thread::sleep(Duration::from_secs(4));
         top = top_at(&address, &scratch);
     }
     std::thread::sleep(Duration::from_secs(12));
-    let meanwhile = report(&top);
-    assert!(meanwhile["notes"].to_string().contains("a clock has stepped"), "{meanwhile}");
-    let lasted = Timestamp::now().duration_since(stepped).as_secs_f64();
+    eventually(|| {
+        let meanwhile = report(&top);
+        meanwhile["notes"].to_string().contains("a clock has stepped").then_some(()).ok_or(meanwhile)
+    });
     scratch.write("clock", "+0");
-    run("after", &scratch);
+    let end = hand_to("after");
     wait_for(&top, "after", 6.0);
 
     let report = report(&top);
-    assert!((seconds_of(&report, "during") - lasted).abs() < 3.0, "{lasted} {report}");
+    let [least, most] = [end[0].duration_since(start[1]), end[1].duration_since(start[0])].map(|own| own.as_secs_f64());
+    assert!((least - 3.0..most + 3.0).contains(&seconds_of(&report, "during")), "{least} to {most}: {report}");
     let covered = report["total"]["coverage"].as_f64().unwrap() * 3600.0;
     assert!(
         (["before", "during", "after"].map(|user| seconds_of(&report, user)).iter().sum::<f64>() - covered).abs() < 1.0

@@ -113,12 +113,16 @@ impl Condor {
         self.daemons.push(Daemon::start(&mut self.command(arguments)));
     }
 
-    /// Jobs that run until they are removed. `lines` end the submit file.
-    pub fn submit(&self, lines: &str) {
+    /// Writes the submit file `job`, which `lines` end. Its jobs run until they are removed.
+    pub fn describe(&self, lines: &str) {
         let job = format!(
             "executable = /bin/sleep\narguments = 3600\ntransfer_executable = false\nrequest_memory = 1024\n{lines}\n"
         );
         std::fs::write(self.path("job"), job).unwrap();
+    }
+
+    pub fn submit(&self, lines: &str) {
+        self.describe(lines);
         let as_user = ["setpriv", "--reuid", "alice", "--regid", "alice", "--clear-groups", "condor_submit", "job"];
         eventually(|| Some(self.run(&as_user)).filter(|outcome| outcome.code != Some(0)).map_or(Ok(()), Err));
     }

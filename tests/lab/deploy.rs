@@ -96,7 +96,8 @@ fn compose_takes_its_file_and_the_commands_start() {
     output_of("promtool", &["check", "config", "--syntax-only", "docker/prometheus.yml"]);
     let default =
         read("docker/Dockerfile").lines().find_map(|line| serde_json::from_str(line.strip_prefix("CMD ")?).ok());
-    assert_starts(words(&default.unwrap()), "Page");
+    // With a file, the demo need not invent a year.
+    assert_starts(words(&default.unwrap()).chain([crate::support::capture("static-23")]), "Page");
 }
 
 /// As Docker would run them: on one network, under the image's user.

@@ -96,16 +96,21 @@ fn foretells_what_starts(version: &'static str) {
         leaf.pool_when("a", |pool| pool["total"]["cpus_free"] == 16 && pool["total"]["slots"] == 4);
         let foretold = copies(&leaf, flags, "now");
         assert_eq!(foretold.values().sum::<u64>(), expected, "{flags:?}: {foretold:?}");
-        manager.submit(&format!("{lines}\nqueue {}", expected + 2));
+        let jobs = format!("{lines}\nqueue {}", expected + 2);
+        manager.describe(&jobs);
         manager.run(&["condor_submit", "-dry-run", "dry", "job"]).success();
         assert_eq!(copies(&leaf, &["--job-ad", &manager.path("dry")], "now"), foretold, "{lines}");
-        eventually(|| {
-            Some(running(manager)).filter(|found| *found != foretold).map_or(Ok(()), |found| Err((lines, found)))
-        });
+        manager.submit(&jobs);
+        let await_foretold = || {
+            eventually(|| {
+                Some(running(manager)).filter(|found| *found != foretold).map_or(Ok(()), |found| Err((lines, found)))
+            })
+        };
+        await_foretold();
 
-        // Two more cycles start nothing.
+        // Two more cycles start nothing. A job too many would run for an hour.
         std::thread::sleep(Duration::from_secs(5));
-        assert_eq!(running(manager), foretold, "{lines}");
+        await_foretold();
         let idle = manager.run(&["condor_q", "-allusers", "-idle", "-long"]).success();
         std::fs::write(manager.path("idle"), idle).unwrap();
         let of_idle = ["--job-ad", &manager.path("idle")];

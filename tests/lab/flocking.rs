@@ -52,7 +52,7 @@ fn polled_and_forwarded_pools_give_the_jobs_of_condor_q() {
             let found = json!([pick(&top.json(&["totals"])["total"], &JOBS), by("pool"), by("group")]);
             (found == expected).then_some(()).ok_or(found.to_string())
         });
-        assert_eq!(top.metric("supercollector_jobs{"), Some(15.0));
+        eventually(|| Some(top.metric("supercollector_jobs{")).filter(|sum| *sum != Some(15.0)).map_or(Ok(()), Err));
         eventually(|| {
             let found = top.rows(&["totals", "--by", "home,pool,user"], &["cpus_claimed", "jobs_running"]);
             let of = |row: &str| found[format!("{row} alice@lab.example")].clone();
@@ -62,14 +62,17 @@ fn polled_and_forwarded_pools_give_the_jobs_of_condor_q() {
         });
     }
     for address in [&addresses[0], &polled.process.logged_after("condor=")] {
-        assert_eq!(queued(&pools[1], address), expected[0]);
+        eventually(|| Some(queued(&pools[1], address)).filter(|found| *found != expected[0]).map_or(Ok(()), Err));
     }
     forwarded.sample_when("", |sample| pick(sample, &JOBS) == expected[0]);
 
     let top = polled.process.logged_after("condor=");
     for tool in &pools {
-        let totals = tool.run(&["condor_status", "-pool", &top, "-submitters"]).success();
-        assert!(totals.split_whitespace().rev().take(4).eq(["5", "4", "6", "Total"]), "{totals}");
+        eventually(|| {
+            let totals = tool.run(&["condor_status", "-pool", &top, "-submitters"]);
+            let is_right = totals.stdout.split_whitespace().rev().take(4).eq(["5", "4", "6", "Total"]);
+            (totals.code == Some(0) && is_right).then_some(()).ok_or(totals)
+        });
         for (name, address) in VERSIONS.iter().zip(&addresses) {
             let name = format!("of{name}@lab");
             eventually(|| {

@@ -25,7 +25,9 @@ impl Listener {
         self.expected.push(kind_and_state.into());
         let notices = eventually(|| {
             let text = std::fs::read_to_string(self.scratch.path("notices")).unwrap();
-            let notices: Vec<Value> = text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
+            let notices = text.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+            // On a busy host, a schedd that has just started may really be saturated.
+            let notices: Vec<_> = notices.filter(|own| own["kind"] != "schedd_saturated").collect();
             if notices.len() >= self.expected.len() { Ok(notices) } else { Err(text) }
         });
         let words = |own: &Value| format!("{} {}", own["kind"], own["state"]).replace('"', "");

@@ -154,7 +154,9 @@ fn other_accounts_read_and_only_the_services_group_writes(debian: &Container) {
         run_as("guest", &format!("supercollector {change}")).assert_refused(1, "guest may not change");
     }
     let leaf = "timeout 3 supercollector leaf --pool mine --file /srv/ads --upstream :9630 --state-dir /tmp/mine";
-    assert_has(&run_as("guest", leaf).stderr, &["guest may not change"]);
+    eventually(|| {
+        Some(run_as("guest", leaf)).filter(|own| !own.stderr.contains("guest may not change")).map_or(Ok(()), Err)
+    });
     for user in ["guest", "member"] {
         run_as(user, "cat /var/lib/supercollector/history.sqlite").assert_refused(1, "Permission denied");
     }

@@ -6,7 +6,7 @@ use std::process::Command;
 use serde_json::Value;
 
 use crate::support::certificates::Certificates;
-use crate::support::{BINARY, Daemon, Scratch, Server, capture, eventually, free_port, http_get, repository, run};
+use crate::support::{Daemon, Scratch, Server, capture, eventually, free_port, http_get, repository, run};
 
 struct Prometheus {
     address: String,
@@ -78,9 +78,8 @@ fn promtool_is_silent_and_panels_count_once_when_every_process_is_scraped() {
     }
 }
 
-#[test]
-fn every_dashboard_query_has_data_from_the_demo() {
-    let mut demo = Daemon::start(Command::new(BINARY).args(["demo", "--listen", ":0", "--http", ":0"]));
+/// The demo is slow to start, so this shares another test's.
+pub fn every_dashboard_query_has_data_from(demo: &mut Daemon) {
     let (scratch, target) = (Scratch::new(), demo.logged_after("Page     http://").replace('/', ""));
     let prometheus = Prometheus::start(&scratch, &[&target], |config| config);
     dashboard_queries().iter().for_each(|(_, query)| prometheus.gives(query, None));

@@ -189,6 +189,13 @@ fn routes_metrics_and_the_columns_of_csv_are_kept() {
             json_facts(&format!("{route} {status}"), &serde_json::from_str(&body).unwrap(), &mut facts);
         }
         facts.retain(|fact| !fact.contains(".sources[].ads"));
+        // On a slow host the release has booked hours by now, and has their counters.
+        if binary == BINARY {
+            eventually(|| {
+                top.get("/api/v1/report?since=1h");
+                top.metric("supercollector_group_cpu_seconds_total").ok_or("no hours yet")
+            });
+        }
         let pages = top.get("/metrics").1 + &leaf.get("/metrics").1;
         let types = pages.lines().filter(|line| line.starts_with("# TYPE"));
         let series = pages.lines().filter(|line| line.contains("{pool=")).filter_map(|line| line.split(' ').next());

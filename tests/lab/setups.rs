@@ -65,8 +65,10 @@ fn a_parallel_job_counts_once_and_fits_only_with_all_its_nodes() {
         assert_eq!(top.rows(&["totals", "--by", "user"], &["cpus_claimed"])["alice@lab.example"], json!([3]));
 
         std::fs::write(pool.path("job.ad"), pool.run(&["condor_q", "-allusers", "-long"]).success()).unwrap();
-        let fit = top.json(&["fit", "--job-ad", &pool.path("job.ad")]);
-        assert_eq!(pick(&fit["total"], &["now", "when_empty"]), json!([1, 2]), "{fit}");
+        eventually(|| {
+            let fit = top.json(&["fit", "--job-ad", &pool.path("job.ad")]);
+            (pick(&fit["total"], &["now", "when_empty"]) == json!([1, 2])).then_some(()).ok_or(fit)
+        });
     }
 }
 
@@ -122,14 +124,19 @@ fn a_pool_under_two_names_counts_once_and_a_schedd_that_goes_is_named() {
                 pick(&pool["total"], &["cpus", "cpus_claimed", "jobs_idle"]) == json!([4, 3, 1])
             });
         }
-        let users = top.rows(&["totals", "--by", "user"], &["cpus_claimed", "jobs_running", "jobs_idle"]);
-        assert_eq!(users, json!({"alice@lab.example": [3, 1, 1]}));
+        eventually(|| {
+            let users = top.rows(&["totals", "--by", "user"], &["cpus_claimed", "jobs_running", "jobs_idle"]);
+            (users == json!({"alice@lab.example": [3, 1, 1]})).then_some(()).ok_or(users)
+        });
         let ours = top.process.logged_after("condor=");
         for flags in
             [&["-af", "Name", "Cpus"][..], &["-submitters", "-af", "Name", "IdleJobs"], &["-schedd", "-af", "Name"]]
         {
             let listing = |address: &[&str]| pool.run(&[&["condor_status"], address, flags].concat()).success();
-            assert_eq!(listing(&["-pool", &ours]), listing(&[]), "{flags:?}");
+            eventually(|| {
+                let (found, real) = (listing(&["-pool", &ours]), listing(&[]));
+                (found == real).then_some(()).ok_or((flags, found, real))
+            });
         }
 
         pool.run(&["condor_off", "-fast", "-schedd"]).success();

@@ -28,7 +28,11 @@ fn jobs_count_once_and_nothing_is_given_with_a_pool_down() {
                 table.lines().rfind(|line| line.contains("Total")).unwrap().split_whitespace().collect();
             assert_eq!(total[1..], ["16", "7", "3"], "{table}");
         }
-        for line in ["-submitters -constraint IdleJobs>0", "-any -constraint MyType==\"Submitter\""] {
+        for line in [
+            "-submitters -constraint IdleJobs>0",
+            "-any -constraint MyType==\"Submitter\"",
+            "-any -constraint MyType==\"Submitter\"||Absent",
+        ] {
             let idle = ask(&format!("condor_status {line} -af IdleJobs")).success();
             assert_eq!(idle.lines().map(|count| count.parse::<u32>().unwrap()).sum::<u32>(), 7, "{idle}");
         }

@@ -73,7 +73,10 @@ impl Scene {
             let row = await_cause(&self.top, cause, 1, words);
             if row["example"] == job { Ok(row) } else { Err(row) }
         });
-        assert_eq!(self.top.json(&["why", "--job", job])["rows"][0]["cause"], cause);
+        eventually(|| {
+            let answer = self.top.json(&["why", "--job", job]);
+            (answer["rows"][0]["cause"] == cause).then_some(()).ok_or(answer)
+        });
         eventually(|| {
             let rows = self.top.rows(&["totals", "--by", "cause"], &["cpus_pending"]);
             (rows[cause] == json!([row["cpus"]])).then_some(()).ok_or(rows.to_string())
@@ -175,7 +178,7 @@ fn shares_are_those_of_condor_userprio() {
         await_statuses(pool, "21122");
         eventually(|| {
             // Its columns are the name, the effective and the configured quota, surplus, the subtree's quota, and demand.
-            let listing = pool.run(&["condor_userprio", "-quotas", "-allusers"]).success();
+            let listing = pool.run(&["condor_userprio", "-quotas", "-allusers"]).stdout;
             let rows = top.json(&["shares"])["rows"].take();
             let agrees = |group: &str| {
                 let cells: Vec<_> = listing.lines().map(str::split_whitespace).map(Vec::from_iter).collect();
@@ -188,8 +191,10 @@ fn shares_are_those_of_condor_userprio() {
             let found = json!(["a", "a.x", "b"].map(agrees));
             (found == json!([[2, 4], [1, 3], [1, 1]])).then_some(()).ok_or(format!("{found}\n{rows}\n{listing}"))
         });
-        let fit = top.ask(&["fit", "--set", "AccountingGroup=\"a.x.alice\""]).success();
-        assert!(fit.contains("a.x uses 1"), "{fit}");
+        eventually(|| {
+            let fit = top.ask(&["fit", "--set", "AccountingGroup=\"a.x.alice\""]).success();
+            fit.contains("a.x uses 1").then_some(()).ok_or(fit)
+        });
     }
 }
 

@@ -87,7 +87,7 @@ fn unresolved(evaluator: &mut Evaluator<'_>, arguments: &[Expr], scope: &Scope) 
     let mut waiting = vec![start];
     while let Some(expr) = waiting.pop() {
         expr.visit(&mut |part| match part {
-            Expr::Select(from, name) if matches!(&**from, Expr::Attribute(ad) if ad.matches("TARGET")) => {
+            Expr::Select(from, name) if from.is_target() => {
                 seen.insert(format!("target.{name}").to_lowercase(), Some(name.clone()));
             }
             _ => {}

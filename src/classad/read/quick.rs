@@ -42,6 +42,10 @@ impl QuickReader {
             self.converted.clear();
         }
         let is_on_one_line = !matches!(input.ahead(open.len() + 1)?.get(open.len()), Some(b'\n' | b'\r'));
+        // Only the new syntax is taken apart within a line.
+        if is_on_one_line && brackets.separator != b";" {
+            return Ok(false);
+        }
         let ending = if is_on_one_line { b"\n".to_vec() } else { [b"\n", close].concat() };
         let (first_line, mut wanted) = (input.line(), 1);
         let length = loop {
@@ -56,7 +60,7 @@ impl QuickReader {
         let (length, body) = (text.len(), text[open.len()..].strip_suffix(close));
         let mut take = |member: &[u8]| self.take(member, brackets, convert, ad, first_line);
         let is_read = body.is_some_and(|body| match is_on_one_line {
-            true => brackets.separator == b";" && on_one_line(body, &mut take),
+            true => on_one_line(body, &mut take),
             false => on_many_lines(body, brackets.separator, &mut take),
         });
         if is_read {

@@ -104,7 +104,7 @@ fn work_of(book: Book, tags: &Tags, claimed: Resources) -> Vec<(Subject, Level)>
 
 /// What a simulated pool that is like `now` might have been `seconds_ago`: busier by day and in term, and smaller long ago.
 fn past(now: FigureValues, seconds_ago: i64, seed: u64) -> FigureValues {
-    let (days, offset) = (seconds_ago as f64 / 86_400.0, seed as f64 / 7.0);
+    let (days, offset) = (seconds_ago as f64 / DAY as f64, seed as f64 / 7.0);
     let wave = |(period, height): (f64, f64)| height * ((TAU * (days / period + offset)).sin() - (TAU * offset).sin());
     let size = 1.0 - (days / 75.0 + offset.fract()).floor() * 0.04;
     let (Some(mut figures), Some(jobs)) = (now.figures, now.jobs) else { return now };

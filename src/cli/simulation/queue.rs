@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{MIB_PER_CORE, PoolShape, SUBMITTERS, SimulatedPool};
 use crate::classad::{AdText, Flaw};
+use crate::model::calendar::DAY;
 use crate::model::summary::SlotState;
 
 /// The place among the submitters of the one whose jobs need a licence.
@@ -21,7 +22,6 @@ const REQUESTS: [(u64, &str); 6] = [
     (20, "Requirements = TARGET.OpSys == \"LINUX\" && TARGET.Cpus >= RequestCpus"),
     (1, "RequestGPUs = 8\nRequirements = TARGET.Cpus >= RequestCpus && TARGET.GPUs >= RequestGPUs"),
 ];
-const DAY: i64 = 86_400;
 
 impl SimulatedPool {
     /// The jobs and the cores of each submitter.

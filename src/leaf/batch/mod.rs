@@ -16,8 +16,7 @@ mod systems;
 use std::io::Read;
 
 pub use self::holders::Whereabouts;
-use self::lines::Kind;
-use self::lines::Lines;
+use self::lines::{Kind, Lines};
 use self::recognise::kind_at;
 pub use self::slurm::{
     accounted_cluster, expand_hostlist, has_private_data, hides_jobs, read_sacct, settings_of_slurmdbd, starts_sacct,

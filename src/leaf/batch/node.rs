@@ -23,6 +23,18 @@ pub enum Availability {
     Unavailable,
 }
 
+impl Availability {
+    fn slot_state(self) -> &'static str {
+        match self {
+            Self::Unclaimed => "Unclaimed",
+            Self::Owner => "Owner",
+            Self::Claimed => "Claimed",
+            Self::Drained => "Drained",
+            Self::Unavailable => "Unknown",
+        }
+    }
+}
+
 /// State words in lower case, separated by spaces, for each availability.
 pub type StateTable = [(Availability, &'static str); 5];
 
@@ -145,7 +157,7 @@ impl Node {
         let rest = shared
             .text("Name", &*format!("slot1@{}", self.name))
             .flag("PartitionableSlot", true)
-            .text("State", ["Unclaimed", "Owner", "Claimed", "Drained", "Unknown"][self.availability as usize])
+            .text("State", self.availability.slot_state())
             .text("Activity", "Idle")
             .expression("Start", self.takes_no_jobs.then_some("false"))
             .flag("SupercollectorOpensLater", self.opens_later && (is_down || self.availability == Availability::Owner))

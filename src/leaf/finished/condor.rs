@@ -5,9 +5,10 @@ use itertools::Itertools;
 use super::Entry;
 use crate::cedar::client::collector_name;
 use crate::classad::{AdText, Name, Value, attribute_value, plain_integer};
+use crate::leaf::jobs::schedd_of;
 use crate::leaf::store::{NO_GROUP, SubmitterNames};
 use crate::model::finished::{FinishedJob, JobId, Outcome, Run, size_class};
-use crate::model::summary::{Tags, facet, holder_name, label_value, schedd_name};
+use crate::model::summary::{Tags, facet, holder_name, label_value};
 
 pub const READ: &str = "ClusterId ProcId GlobalJobId JobStatus JobUniverse User Owner AccountingGroup AcctGroup \
     AcctGroupUser QDate JobStartDate CompletionDate EnteredCurrentStatus ExitBySignal ExitCode RemoteWallClockTime \
@@ -123,8 +124,7 @@ impl Job<'_> {
         let id = id_of(self.0).ok_or_else(|| lacks("ClusterId and ProcId"))?;
         let completion = self.positive("CompletionDate")?.filter(|_| status == COMPLETED);
         let end = completion.or(self.positive("EnteredCurrentStatus")?).ok_or_else(|| lacks("time of its end"))?;
-        let global_id = self.0.string("GlobalJobId");
-        let schedd = global_id.as_ref().and_then(|id| id.split(|&byte| byte == b'#').next()).map(schedd_name);
+        let schedd = schedd_of(self.0);
         let (run, group) = (self.run(status)?, self.group(names));
         let user = self.text("User").or_else(|| self.text("Owner"));
         let collector = self.text("LastRemotePool").and_then(|name| collector_name(&name));

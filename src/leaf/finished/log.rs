@@ -107,23 +107,24 @@ impl JobLog {
     }
 }
 
-/// The last batch stays, since the next takes its number from it. Only the oldest few go for their age, so that a clock
-/// which is far ahead for a while costs little.
+/// Unread batches go by whole readings, since the last of a reading says that all its jobs have been told. The newest
+/// reading stays, since the next batch takes its number from it.
 fn let_go(database: &Connection, parents: usize, now: i64) -> rusqlite::Result<()> {
     database.execute("DELETE FROM readers WHERE seen < ?", [now - MAX_AGE])?;
     let all_read = "DELETE FROM batches WHERE number < (SELECT min(saved) FROM readers) AND made < ?
         AND (SELECT count(*) FROM readers) >= ?";
     database.execute(all_read, [now - LEAST_AGE, parents as i64])?;
-    let oldest = |count: usize| {
-        format!(
-            "DELETE FROM batches WHERE number < (SELECT max(number) FROM batches)
-            AND number IN (SELECT number FROM batches ORDER BY 1 LIMIT {count})"
-        )
-    };
-    database.execute(&format!("{} AND made < ?", oldest(2)), [now - MAX_AGE])?;
+    let oldest = "DELETE FROM batches WHERE number < (SELECT number FROM batches
+        WHERE made != (SELECT made FROM batches ORDER BY number LIMIT 1) ORDER BY number LIMIT 1)";
+    // Only two go for their age, so that a clock which is far ahead for a while costs little.
+    for _ in 0..2 {
+        database.execute(&format!("{oldest} AND made < ?"), [now - MAX_AGE])?;
+    }
     let size = "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
-    while database.query_row(size, [], |row| row.get::<_, i64>(0))? > MAX_BYTES && database.execute(&oldest(8), [])? > 0
-    {
+    while database.query_row(size, [], |row| row.get::<_, i64>(0))? > MAX_BYTES {
+        if database.execute(oldest, [])? == 0 {
+            break;
+        }
     }
     Ok(())
 }
@@ -142,6 +143,15 @@ mod tests {
         let (stored, _) = log.read(JobsRequest { reader: 1, after: 0, least_age: 0 }, until).unwrap();
         let groups = stored.iter().flat_map(|bytes| crate::rpc::stored::decode_batch(bytes).unwrap().groups);
         assert_eq!(groups.map(|group| group.ids.len()).sum::<usize>(), 24);
+    }
+
+    #[test]
+    fn a_reading_that_no_one_has_fetched_goes_whole() {
+        let (mut log, bookmark) = (JobLog::in_memory(1, 0).unwrap(), Bookmark { mark: "m".into(), until: 5 });
+        log.add("s", &bookmark, &[vec![1], vec![2], vec![3]], 0).unwrap();
+        log.add("s", &bookmark, &[vec![4]], MAX_AGE + 1).unwrap();
+        let (batches, _) = log.read(JobsRequest { reader: 1, after: 0, least_age: 0 }, MAX_AGE + 1).unwrap();
+        assert_eq!(batches.concat(), [4]);
     }
 
     #[test]

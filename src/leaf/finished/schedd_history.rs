@@ -15,8 +15,11 @@ use crate::model::times::Times;
 /// Of one reading. What lies further back is left to `import`.
 const MAX_JOBS: usize = 500_000;
 const MAX_JOBS_AT_FIRST: usize = 50_000;
-/// No history turns over wholly within so many seconds, unless it had some jobs at their start.
+/// A history that was empty so many seconds ago, and has fewer records than this, has not turned over.
 const BRIEF_SECONDS: i64 = 300;
+const BRIEF_RECORDS: usize = 100;
+const TURNED_OVER: &str =
+    "its history has turned over since it was last read; raise MAX_HISTORY_LOG or MAX_HISTORY_ROTATIONS";
 
 struct Walk<'a> {
     schedd: &'a str,
@@ -78,14 +81,15 @@ impl<'a> Walk<'a> {
         let goes_on = |last: &&Bookmark| {
             has_stopped
                 || began.is_some()
-                || (was_empty && self.now - last.until <= BRIEF_SECONDS && self.records < 100)
+                || (was_empty && self.now - last.until <= BRIEF_SECONDS && self.records < BRIEF_RECORDS)
         };
         let since = self.last.filter(goes_on).map(|last| last.until).or(began).or(self.start_of_history());
         let since = since.unwrap_or(until);
         let holes = self.bad.iter().map(|(time, _)| (*time).min(until - 1).max(since)).map(|time| [time, time + 1]);
         let read = Times::from_iter([[since, until]]).without(&holes.collect()).parts().to_vec();
-        let of_rotation = self.last.filter(|last| last.until < since).map(|_| {
-            "its history has turned over since it was last read; raise MAX_HISTORY_LOG or MAX_HISTORY_ROTATIONS".into()
+        let of_gap = self.last.filter(|last| last.until < since).map(|_| match self.records < limit {
+            true => TURNED_OVER.to_owned(),
+            false => format!("over {limit} jobs have ended since it was last read; the rest is left to `import`"),
         });
         let of_records =
             self.bad.first().map(|(_, first)| format!("{}: {first}", things(self.bad.len() as u64, "bad record")));
@@ -94,7 +98,7 @@ impl<'a> Walk<'a> {
             source: self.schedd.into(),
             bookmark: Bookmark { mark: self.newest.or(earlier_mark).unwrap_or_default(), until },
             batches: self.gatherer.into_batches(Batch { source: self.schedd.into(), read, began, groups: Vec::new() }),
-            loss: of_rotation.or(of_records),
+            loss: of_gap.or(of_records),
         }
     }
 }

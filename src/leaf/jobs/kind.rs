@@ -7,7 +7,7 @@ use bytes::Bytes;
 
 use super::hold_reason::without_paths;
 use crate::classad::{AdText, Dependency, Mentions, Name, attribute_value};
-use crate::model::summary::{UNKNOWN, holder_name, label_value, stable_hash_of_words};
+use crate::model::summary::{UNKNOWN, holder_name, label_value, schedd_name, stable_hash_of_words};
 use crate::query::waiting::JobText;
 
 /// The attributes that policies look for in jobs.
@@ -74,6 +74,11 @@ fn text(ad: &AdText, name: &str) -> Option<String> {
 /// The attributes by which the schedd tells the job's kind to the negotiators of all pools that it reaches.
 pub fn significant_in(ad: &AdText) -> Vec<String> {
     text(ad, "AutoClusterAttrs").iter().flat_map(|list| list.split([',', ' '])).map(String::from).collect()
+}
+
+pub fn schedd_of(job: &AdText) -> Option<String> {
+    let global_id = job.string("GlobalJobId")?;
+    global_id.split(|&byte| byte == b'#').next().map(schedd_name)
 }
 
 pub fn id_of(ad: &AdText) -> Option<[u32; 2]> {

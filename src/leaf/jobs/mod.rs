@@ -10,6 +10,7 @@ mod queues;
 mod schedd;
 
 pub use self::explaining::{Findings, explain};
+pub use self::kind::schedd_of;
 pub use self::pace::Pace;
 pub use self::queue::{JobListing, Queue, Sighting, status_in_words};
 pub use self::queues::{JobQueues, Reading, Source};

@@ -8,9 +8,9 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::kind::{HELD, IDLE, Kind, Wanted, id_of, number, significant_in, telling_names};
+use super::kind::{HELD, IDLE, Kind, Wanted, id_of, number, schedd_of, significant_in, telling_names};
 use crate::classad::{AdText, Mentions, Name};
-use crate::model::summary::{MAX_QUEUES, UNKNOWN, schedd_name};
+use crate::model::summary::{MAX_QUEUES, UNKNOWN};
 use crate::query::waiting::READ_NAMES;
 
 /// Of one queue. The jobs of further kinds are only counted.
@@ -133,9 +133,7 @@ impl JobListing {
     /// Fails if the listing is over a limit.
     pub fn add(&mut self, ad: &AdText) -> Result<(), String> {
         self.jobs += 1;
-        let global_id = ad.string("GlobalJobId");
-        let schedd =
-            global_id.as_ref().and_then(|id| id.split(|&byte| byte == b'#').next()).map_or(UNKNOWN.into(), schedd_name);
+        let schedd = schedd_of(ad).unwrap_or_else(|| UNKNOWN.into());
         let is_full = self.queues.len() == MAX_QUEUES && !self.queues.contains_key(&schedd);
         if is_full || self.jobs > MAX_LISTED_JOBS || self.bytes > MAX_LISTED_BYTES {
             let mib = MAX_LISTED_BYTES >> 20;

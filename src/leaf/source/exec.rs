@@ -55,7 +55,7 @@ pub async fn output(program: &Program) -> Option<String> {
     (outcome.is_ok() && status.success()).then(|| String::from_utf8_lossy(&bytes).trim().to_owned())
 }
 
-/// The same, for what may be long, and with the cause of a failure.
+/// What a Slurm tool has printed, which may be long. An error on its stderr fails it, whatever its status.
 pub async fn long_output(program: &Program) -> Result<Vec<u8>, String> {
     let mut bytes = Vec::new();
     let read = async |stdout: ChildStdout| stdout.take(MAX_LONG_OUTPUT_BYTES).read_to_end(&mut bytes).await;

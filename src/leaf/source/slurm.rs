@@ -65,13 +65,13 @@ pub async fn accounted_cluster() -> Result<Option<String>, String> {
 }
 
 /// None if that cannot be found out.
-async fn hides_jobs(squeue: &Tool, config: Option<&str>) -> Option<bool> {
+async fn hides_jobs(tool: &Tool, config: Option<&str>) -> Option<bool> {
     let user_id = exec::output(&Program::new("id", &["-u"])).await?;
     if user_id == "0" || !batch::hides_jobs(config?, &user_id) {
         return Some(false);
     }
     let user = exec::output(&Program::new("id", &["-un"])).await.unwrap_or(user_id);
-    let level = squeue.output_of_sibling("sacctmgr", &["-n", "-P", "show", "user", &user, "format=AdminLevel"]).await;
+    let level = tool.output_of_sibling("sacctmgr", &["-n", "-P", "show", "user", &user, "format=AdminLevel"]).await;
     Some(!level.is_some_and(|level| ["Operator", "Administrator"].contains(&&*level)))
 }
 

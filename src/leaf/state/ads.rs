@@ -18,7 +18,7 @@ use crate::leaf::store::{Replay, Store};
 
 const ADS: Log = Log("ads");
 /// Each new one takes all bases and layers again, and a sync.
-const LEAST_SEGMENT_BYTES: usize = if cfg!(test) { 1 << 20 } else { 32 << 20 };
+const LEAST_SEGMENT_BYTES: usize = 32 << 20;
 /// So an ad that has gone is off the disk within twice this time.
 const LONGEST_SEGMENT: Duration = Duration::from_secs(30 * 60);
 /// How long the latest version of a large ad that keeps changing may wait.
@@ -65,6 +65,7 @@ pub fn load(disk: &dyn Disk, store: &Store, faults: &mut Vec<ReadError>) -> io::
 pub struct AdsWriter {
     sources: Arc<Sources>,
     settings: u64,
+    least_segment_bytes: usize,
     /// The time of the last mark, if the store is as the log up to there says.
     follows: Option<u64>,
     /// With a time that no ad in the segments before it has come after.
@@ -82,7 +83,22 @@ impl AdsWriter {
     pub(super) fn new(sources: Arc<Sources>, settings: u64, follows: Option<u64>) -> Self {
         let mut entries = Vec::new();
         sources.intake.store.log.take_and_begin(&mut entries);
-        Self { sources, settings, follows, segment: None, is_crowded: false, marked: None, released: None, entries }
+        Self {
+            sources,
+            settings,
+            least_segment_bytes: LEAST_SEGMENT_BYTES,
+            follows,
+            segment: None,
+            is_crowded: false,
+            marked: None,
+            released: None,
+            entries,
+        }
+    }
+
+    #[cfg(test)]
+    pub fn with_small_segments(self) -> Self {
+        Self { least_segment_bytes: 1 << 20, ..self }
     }
 
     fn store(&self) -> &Store {
@@ -173,7 +189,7 @@ impl LogWriter for AdsWriter {
         }
         self.write_entries(false)?;
         let Some((segment, opened)) = &self.segment else { return Ok(()) };
-        let is_full = segment.bytes > LEAST_SEGMENT_BYTES.max(self.store().bytes_in_use());
+        let is_full = segment.bytes > self.least_segment_bytes.max(self.store().bytes_in_use());
         if self.is_crowded || (!is_last && (is_full || now.instant >= *opened + LONGEST_SEGMENT)) {
             return self.turn_over(disk, *opened, clock);
         }

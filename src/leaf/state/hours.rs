@@ -110,6 +110,7 @@ impl HoursWriter {
         Some((Hours { horizon: Some(journal.mark().horizon), readers, delay: writer.delay_ms, ..block }, frames))
     }
 
+    /// None if a new segment is needed: none is open, it is full or old, or something unsaved has gone.
     fn append(&mut self, now: Moment) -> Option<io::Result<()>> {
         let open = self.open.as_ref()?;
         let is_full = open.segment.bytes > LEAST_SEGMENT_BYTES + 2 * open.first_bytes;

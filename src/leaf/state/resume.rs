@@ -73,7 +73,7 @@ pub fn resume(
     let had_feeds = ads.as_ref().is_none_or(|ads| !ads.mark.feeds.is_empty());
     let follows =
         ads.filter(|ads| is_trusted(ads.mark.stamp)).and_then(|ads| take_up_ads(ads, &mut sources, time, now));
-    let ads = sources.intake.store.ad_count();
+    let ad_count = sources.intake.store.ad_count();
     // Without its ads, a leaf has to warm up, and that is no short break.
     let lacks_ads = sources.is_pushed() && had_feeds && follows.is_none();
 
@@ -111,7 +111,7 @@ pub fn resume(
         is_unread,
         faults: faults.iter().map(ToString::to_string).collect(),
         away: away_ms.map(Duration::from_millis),
-        ads,
+        ads: ad_count,
     })
 }
 

@@ -88,6 +88,7 @@ impl Log {
         }
         match bytes.strip_prefix(MAGIC).and_then(<[u8]>::first_chunk).map(|version| u32::from_le_bytes(*version)) {
             Some(VERSION) => {}
+            // A larger number is more likely damage.
             Some(2..256) => return Err(ReadError::Newer(name())),
             _ => return Err(ReadError::Damaged(name())),
         }

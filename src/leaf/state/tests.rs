@@ -110,7 +110,7 @@ fn ads_that_are_not_sent_again_outlive_the_segments_that_they_came_in() {
     let scratch = tempfile::tempdir().unwrap();
     let (disk, mut now) = (directory(scratch.path()), Moment { instant: Instant::now(), wall: 0 });
     let Resumed { observer, writers, .. } = start(&disk, now);
-    let mut saver = Saver::new(writers.unwrap().0);
+    let mut saver = Saver::new(writers.unwrap().0.with_small_segments());
     let send = |name: &str, round: u64, now: Moment| {
         let text = format!(
             r#"MyType = "Machine"; Name = "{name}"; Cpus = {round}; Pad = "{}""#,

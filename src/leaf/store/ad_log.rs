@@ -175,8 +175,8 @@ impl Store {
         Some(())
     }
 
-    /// Takes the ads in, each with the age that it has by now. Returns how many there are.
-    pub fn restore(&self, Replay { stored, ads }: Replay, now: Instant) -> usize {
+    /// Takes the ads in, each with the age that it has by now.
+    pub fn restore(&self, Replay { stored, ads }: Replay, now: Instant) {
         drop(stored);
         // A machine's slots share their facts, and are counted fastest after their parent.
         let mut ads: Vec<_> = ads.into_iter().collect();
@@ -187,7 +187,6 @@ impl Store {
                 self.ads.edit(&key, |versions| self.hold(versions, record.into(), arrival));
             }
         }
-        self.ad_count()
     }
 
     /// Drops the dynamic slots from before `resumed` that their parents have since stopped listing. Their invalidations

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use foldhash::fast::RandomState;
 
-use super::counting::{FactReader, claimant_of, name, with_facts};
+use super::counting::{FactReader, Shape, claimant_of, name, with_facts};
+use super::view::Wanted;
 use super::{Record, Store};
 use crate::model::journal::{Business, Busy};
 use crate::model::summary::table::{coarsen, summed};
@@ -49,9 +50,11 @@ impl Store {
     pub fn business(&self) -> BTreeMap<Tags, Business> {
         let (mut working, mut idle) = (HashMap::<_, Business, RandomState>::default(), Vec::new());
         let (markings, mut is_stated) = (self.census.markings(), [false; 3]);
-        for slots in self.census.machines() {
+        for slots in self.view(Wanted::SLOTS).machines {
             for (record, slot) in with_facts(&slots) {
-                if !slot.standing.state.holds_a_claim() || slot.standing.unavailable || slot.standing.backfill {
+                // As in the totals, what is left in a partitionable slot is not claimed, whatever its state.
+                let is_claimed = slot.standing.state.holds_a_claim() && !matches!(slot.shape, Shape::Partitionable(_));
+                if !is_claimed || slot.standing.unavailable || slot.standing.backfill {
                     continue;
                 }
                 let holder = || (claimant_of(record, slot).unwrap_or_default(), markings.links_of(record, &slots));

@@ -217,7 +217,8 @@ impl Census {
         if let Some((old, new)) = old.zip(new)
             && (Arc::ptr_eq(&old.facts, &new.facts) || old.facts == new.facts)
         {
-            return slots[place] = new.clone();
+            slots[place] = new.clone();
+            return;
         }
         let has_operators_labels =
             |record: &Arc<Record>| record.facts.slot().is_some_and(|slot| slot.labels.len() > BUILT_IN_LABELS.len());

@@ -7,6 +7,7 @@ use itertools::Itertools;
 
 use super::busy::capped;
 use super::counting::{Claimant, FactReader, Facts, Shape, claimant_of, claims_on, name, with_facts};
+use super::view::Wanted;
 use super::{AdKind, Record, Store};
 use crate::leaf::batch::expand_hostlist;
 use crate::model::summary::table::summed;
@@ -24,10 +25,11 @@ fn model_of(slot: &Record) -> Option<String> {
         .map(|own| label_value(&own))
 }
 
-/// Of one machine. What no slot's own ad accounts for is of the model of the partitionable slot.
+/// Of one machine. What no slot's own ad accounts for is of the model that all its partitionable slots name.
 fn claimed_models(slots: &[Arc<Record>]) -> Vec<(Claimant<'static>, Option<String>, u64)> {
     let parents = with_facts(slots).filter(|(_, slot)| matches!(slot.shape, Shape::Partitionable(_)));
-    let usual = parents.filter_map(|(record, _)| model_of(record)).all_equal_value().ok();
+    let telling = parents.filter(|(record, _)| has_gpus(record) || model_of(record).is_some());
+    let usual = telling.map(|(record, _)| model_of(record)).all_equal_value().ok().flatten();
     let with_gpus = with_facts(slots).filter(|(_, slot)| slot.own.gpus > 0);
     let own: Vec<_> = with_gpus
         .filter_map(|(record, slot)| Some((claimant_of(record, slot)?, model_of(record)?, slot.own.gpus)))
@@ -45,7 +47,7 @@ fn claimed_models(slots: &[Arc<Record>]) -> Vec<(Claimant<'static>, Option<Strin
     found
 }
 
-fn has_gpus(record: &Arc<Record>) -> bool {
+fn has_gpus(record: &Record) -> bool {
     record.facts.slot().is_some_and(|slot| slot.own.gpus > 0 || slot.shape.has_given_gpus())
 }
 
@@ -53,7 +55,7 @@ impl Store {
     /// By holder and model, with the links of shared machines.
     pub fn gpu_models(&self) -> BTreeMap<Tags, u64> {
         let (markings, mut claims) = (self.census.markings(), Vec::<(_, Links)>::new());
-        for slots in self.census.machines() {
+        for slots in self.view(Wanted::SLOTS).machines {
             if let Some(first) = slots.iter().find(|slot| has_gpus(slot)) {
                 let links = markings.links_of(first, &slots);
                 claims.extend(claimed_models(&slots).into_iter().map(|claim| (claim, links.clone())));

@@ -1,4 +1,4 @@
-//! A pool's own schedds, as their ads describe them.
+//! What those who read queues need of the store: the pool's own schedds, its collectors and the names of its groups.
 
 use itertools::Itertools;
 

@@ -12,7 +12,7 @@ use crate::model::changes::{
     Certainty, ChangesPage, Condition, Daemon, Daemons, Log, LogMark, LostDaemon, Machine, Machines, Rank, Size,
     WatchMemory,
 };
-use crate::model::summary::{SlotCounts, SlotState, label_value, schedd_name, stable_hash};
+use crate::model::summary::{SlotState, label_value, schedd_name, stable_hash};
 
 /// A change to one of these has a machine looked at again, though it changes no total.
 pub const READ: &str = "DaemonStartTime Draining";
@@ -63,7 +63,7 @@ fn seconds(ad: &Record, name: &crate::classad::Name) -> Option<i64> {
 fn machine(slots: &[Arc<Record>]) -> Option<Machine> {
     let own: Vec<_> = with_facts(slots).filter(|(slot, _)| !slot.is_dynamic_slot()).collect();
     let first = own.first().map(|(slot, _)| *slot).or(slots.first().map(|slot| &**slot))?;
-    let figures: SlotCounts = Share::of(slots).0.into_iter().map(|(_, figures)| figures).sum();
+    let figures = Share::of(slots).total();
     let mut available = own.iter().filter(|(_, facts)| !facts.standing.unavailable);
     let drained = available.find(|(slot, facts)| is_drained(slot, facts.standing.state));
     let (condition, reason) = match drained {
@@ -79,6 +79,7 @@ fn machine(slots: &[Arc<Record>]) -> Option<Machine> {
     // A node that is down often does not say what it has.
     let has_size = !own.is_empty() && condition != Condition::Unavailable;
     let uptime = FactReader(&first.ad).written().zip(start).map(|(now, start)| now.saturating_sub(start));
+    let is_of_pilot = |slot: &Record| is_pilot(FactReader(&slot.ad), &slot.key);
     Some(Machine {
         condition,
         reason,
@@ -86,10 +87,7 @@ fn machine(slots: &[Arc<Record>]) -> Option<Machine> {
         slots: own.len() as u32,
         start: start.map(|start| (stable_hash(first.key.name()), start)),
         uptime_ms: uptime.map(|seconds| seconds.saturating_mul(1000)),
-        is_pilot: [first]
-            .into_iter()
-            .chain(own.iter().skip(1).map(|(slot, _)| *slot))
-            .all(|slot| is_pilot(FactReader(&slot.ad), &slot.key)),
+        is_pilot: is_of_pilot(first) && own.iter().all(|(slot, _)| is_of_pilot(slot)),
     })
 }
 

@@ -93,12 +93,13 @@ impl Gatherer {
         let groups = self.full.into_iter().chain(self.open.into_iter().map(|((source, ..), group)| (source, group)));
         let (mut batches, mut bytes) = (Vec::<Batch>::new(), 0);
         for (source, group) in groups {
-            bytes += 128 + group.tags.as_str().len() + 10 * group.ids.len() + 8 * group.sums.waits.bins().len();
+            let size = 128 + group.tags.as_str().len() + 10 * group.ids.len() + 8 * group.sums.waits.bins().len();
+            bytes += size;
             match batches.last_mut().filter(|last| last.source == source && bytes <= BYTES) {
                 Some(last) => last.groups.push(group),
                 None => {
                     batches.push(Batch { source, groups: vec![group], ..Batch::default() });
-                    bytes = 0;
+                    bytes = size;
                 }
             }
         }

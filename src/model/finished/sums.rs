@@ -2,12 +2,12 @@
 
 use std::ops::{AddAssign, Index, IndexMut};
 
-use strum::{EnumCount, VariantArray};
+use strum::EnumCount;
 
 use super::Waits;
 
 /// Their order is stored and sent, so a new one goes last. Memory is in MiB.
-#[derive(Clone, Copy, Debug, EnumCount, VariantArray)]
+#[derive(Clone, Copy, Debug, EnumCount)]
 pub enum Sum {
     Finished,
     WaitSeconds,

@@ -1,4 +1,4 @@
-//! Makes a journal's frames say less of who held what. The pool's own levels stay exact, and no holder gains anything.
+//! Makes a journal's frames say less of who held what. The pool's own levels stay exact, and no holder gains a claim.
 
 use super::levels::{Book, Level, Levels, Subject, changes};
 use super::packed::PackedLevels;
@@ -7,8 +7,8 @@ use crate::model::summary::table::summed;
 use crate::model::summary::{Counts, OTHER, Resources, Tags, facet, without_user};
 
 /// Each holder keeps what it had throughout `frames`, and the rest goes to the holder `other`. At the last frame, all
-/// levels are true again. Until then, the other books of holders, and quotas, stay as they were. `levels` are those before the first
-/// frame, and then those after the last.
+/// levels are true again. Until then, waiting work, quotas, real use and the models of GPUs stay as they were.
+/// `levels` are those before the first frame, and then those after the last.
 pub(super) fn coarsen(frames: &mut [PackedFrame], levels: &mut Levels) {
     let Some((last, inner)) = frames.split_last_mut() else { return };
     let mut shown = levels.clone();

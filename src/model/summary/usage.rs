@@ -43,6 +43,7 @@ pub mod facet {
 
     /// Those that claimed resources have.
     pub const OF_CLAIMS: [&str; 5] = [USER, GROUP, ACCOUNT, SCHEDD, HOME];
+    /// Those that a summary's rows can be split by. The others are only in the history.
     pub const ALL: [&str; 7] = [USER, GROUP, ACCOUNT, SCHEDD, HOME, PENDING_REASON, CAUSE];
 }
 

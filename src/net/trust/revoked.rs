@@ -11,7 +11,7 @@ use x509_parser::prelude::X509Certificate;
 use super::pem;
 use crate::base::files;
 
-/// The largest lists of public CAs have a few dozen.
+/// The largest lists of public CAs have a few dozen MiB.
 const MAX_LIST_BYTES: u64 = 64 << 20;
 const MAX_CHAIN: usize = 8;
 

@@ -12,7 +12,7 @@ use crate::base::units::things;
 use crate::present::folding::for_people;
 use crate::query::caveats::problems;
 use crate::query::inquiry::Finding;
-use crate::query::{CheckQuestion, CheckReport, is_complete};
+use crate::query::{CheckQuestion, CheckReport};
 
 /// When it happened by this host's clock, in RFC 3339.
 pub fn time_of(finding: &Finding, now: Timestamp) -> Option<String> {
@@ -79,6 +79,6 @@ impl Presented for CheckQuestion {
     }
 
     fn is_complete(report: &CheckReport) -> bool {
-        is_complete(&report.pools) && report.omitted == 0
+        report.is_complete()
     }
 }

@@ -19,6 +19,7 @@ pub fn in_cents(mut report: UsageReport) -> UsageReport {
     // The rows of pools that share machines add up to more than their total.
     let rounded =
         |total: f64| if (total - of_rows).abs() < 0.005 { cents.iter().sum() } else { (100.0 * total).round() };
+    // A sum of no rows is -0.
     report.total.cost = report.total.cost.map(|total| rounded(total).abs() / 100.0);
     let exact = report.rows;
     let rows = Rows::new(exact.len(), move |place| {

@@ -1,11 +1,12 @@
 //! A table that gives users, groups or accounts a department or the like, as a spreadsheet saves it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use csv::ReaderBuilder;
 use encoding_rs::UTF_8;
 use itertools::Itertools;
 
+use crate::base::units::things;
 use crate::model::summary::{OTHER, REMOVED, Tags, UNKNOWN, WITHHELD, facet};
 
 pub const MAX_MAP_BYTES: usize = 2 << 20;
@@ -15,6 +16,12 @@ const UNMAPPED: &str = "unmapped";
 const KEYS: [&str; 3] = [facet::USER, facet::GROUP, facet::ACCOUNT];
 const MAX_TITLE_LINES: usize = 100;
 const SEPARATORS: [u8; 4] = *b",;\t|";
+/// Of a column that is a key, since every row of a report holds a copy.
+const MAX_CELL_BYTES: usize = 256;
+const MAX_NAMED: usize = 10;
+
+/// The number of a line, and its cells after the first.
+type Entry = (usize, Vec<String>);
 
 #[derive(Debug)]
 pub struct NameMap {
@@ -23,8 +30,8 @@ pub struct NameMap {
     pub key: &'static str,
     /// The other headers, in lower case.
     pub columns: Vec<String>,
-    /// By a name in lower case, the number of its line and its other cells.
-    rows: HashMap<String, (usize, Vec<String>)>,
+    /// By a name in lower case.
+    rows: HashMap<String, Entry>,
 }
 
 /// The cells of each line, without the empty ones at its end. None where a quote is not closed.
@@ -108,6 +115,12 @@ impl NameMap {
     /// `by` are the keys of a report in lower case, and `is_taken` knows those that mean something without a map.
     pub fn check_use(&self, by: &[String], is_taken: impl Fn(&str) -> bool) -> Result<(), String> {
         let used: Vec<_> = by.iter().filter(|key| self.column(key).is_some()).collect();
+        for column in used.iter().filter_map(|key| self.column(key)) {
+            let is_long = |entry: &&Entry| entry.1.get(column).is_some_and(|cell| cell.len() > MAX_CELL_BYTES);
+            if let Some(line) = self.rows.values().filter(is_long).map(|(line, _)| line).min() {
+                return Err(format!("in the map, line {line} has a cell over the limit of {MAX_CELL_BYTES} bytes"));
+            }
+        }
         match used.iter().find(|key| is_taken(key)) {
             Some(key) => Err(format!("the map's column {key} has the name of another key; head it differently")),
             None if used.is_empty() => {
@@ -122,14 +135,33 @@ impl NameMap {
         &self.text
     }
 
-    /// A user's name without a domain stands for that name in any.
-    pub fn value<'a>(&'a self, holder: &Tags, column: usize) -> &'a str {
+    /// That of the whole name, and that of a user's name without its domain, which stands for that name in any.
+    fn entries_of(&self, holder: &Tags) -> [Option<&Entry>; 2] {
         let name = holder.get(self.key).filter(|name| ![UNKNOWN, OTHER, WITHHELD, REMOVED].contains(name));
-        let row = name.map(str::to_lowercase).and_then(|name| {
-            let local_part = name.split_once('@').filter(|_| self.key == facet::USER).map(|(start, _)| start);
-            self.rows.get(&name).or_else(|| self.rows.get(local_part?))
-        });
-        row.and_then(|(_, cells)| cells.get(column)).filter(|cell| !cell.is_empty()).map_or(UNMAPPED, String::as_str)
+        let Some(name) = name.map(str::to_lowercase) else { return [None; 2] };
+        let local_part = name.split_once('@').filter(|_| self.key == facet::USER).map(|(start, _)| start);
+        [self.rows.get(&name), local_part.and_then(|start| self.rows.get(start))]
+    }
+
+    pub fn value<'a>(&'a self, holder: &Tags, column: usize) -> &'a str {
+        let [whole, short] = self.entries_of(holder);
+        let cell = whole.or(short).and_then(|(_, cells)| cells.get(column));
+        cell.filter(|cell| !cell.is_empty()).map_or(UNMAPPED, String::as_str)
+    }
+
+    /// The numbers of the lines that match it.
+    pub fn lines_of(&self, holder: &Tags) -> impl Iterator<Item = usize> {
+        self.entries_of(holder).into_iter().flatten().map(|(line, _)| *line)
+    }
+
+    /// A name on a line that has `matched` nobody may be misspelt.
+    pub fn note_of_unmatched(&self, matched: &HashSet<usize>) -> Option<String> {
+        let all = self.rows.iter().map(|(name, (line, _))| (*line, name));
+        let unmatched: Vec<_> = all.filter(|(line, _)| !matched.contains(line)).sorted().collect();
+        let names = unmatched.iter().take(MAX_NAMED).map(|(line, name)| format!("{name:.100} (line {line})"));
+        let names = names.chain((unmatched.len() > MAX_NAMED).then(|| "and more".to_owned())).join(", ");
+        let holders = things(unmatched.len() as u64, self.key);
+        (!unmatched.is_empty()).then(|| format!("the history knows nothing of {holders} in the map: {names}"))
     }
 }
 
@@ -154,6 +186,14 @@ mod tests {
         for bytes in [plain.as_bytes(), &wide, others[0].as_bytes(), others[1].as_bytes()] {
             assert_eq!(departments(bytes).unwrap(), ["Art, Design", "Física", UNMAPPED, UNMAPPED]);
         }
+    }
+
+    #[test]
+    fn a_long_cell_is_refused_only_in_a_key() {
+        let text = format!("user,department,remark\nann,Art,{}", "x".repeat(MAX_CELL_BYTES + 1));
+        let map = NameMap::read(text.as_bytes()).unwrap();
+        assert_eq!(map.check_use(&["department".into()], |_| false), Ok(()));
+        assert!(map.check_use(&["remark".into()], |_| false).unwrap_err().contains("line 2"));
     }
 
     #[test]

@@ -95,6 +95,10 @@ impl Rates {
         [self.core, self.memory, self.gpu] == [None; 3] && self.models.is_empty()
     }
 
+    pub fn has_memory(&self) -> bool {
+        self.memory.is_some()
+    }
+
     pub fn has_models(&self) -> bool {
         !self.models.is_empty()
     }

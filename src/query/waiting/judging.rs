@@ -29,16 +29,12 @@ pub fn size_of_job(job: &JobText) -> usize {
     job.iter().map(|line| line.len() + 3).sum()
 }
 
-fn copies(pool: &PoolView) -> impl Iterator<Item = &Queue> {
-    pool.summary.iter().flat_map(|summary| &summary.queues.copies)
-}
-
 /// By schedd, the places of the pools that have its ads and so may run its jobs, each with that copy.
 pub struct Reaches<'a>(HashMap<&'a str, Vec<(usize, &'a Queue)>>);
 
 impl<'a> Reaches<'a> {
     pub fn new(all: &'a [PoolView]) -> Self {
-        let copies = all.iter().enumerate().flat_map(|(place, pool)| copies(pool).map(move |copy| (place, copy)));
+        let copies = all.iter().enumerate().flat_map(|(at, pool)| pool.queues().iter().map(move |copy| (at, copy)));
         Self(copies.map(|(place, copy)| (copy.schedd.as_str(), (place, copy))).into_group_map())
     }
 

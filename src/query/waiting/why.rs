@@ -107,12 +107,10 @@ impl WhyQuestion {
 
     /// A name that has no jobs at all may be misspelt.
     fn of_no_rows(&self, pools: &[PoolView]) -> Option<String> {
-        let (what, name) = self
-            .user
-            .iter()
-            .map(|user| (facet::USER, user))
-            .chain(self.group.iter().map(|own| (facet::GROUP, own)))
-            .next()?;
+        let (what, name) = match &self.user {
+            Some(user) => (facet::USER, user),
+            None => (facet::GROUP, self.group.as_ref()?),
+        };
         Some(format!("no waiting job was found of the {what} {name}{}", suggested_holder(pools, what, name)))
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{Remote, reach};
 use crate::model::summary::edition;
-use crate::query::{CheckQuestion, CheckReport, is_complete};
+use crate::query::{CheckQuestion, CheckReport};
 use crate::rpc::client::{ANY_ROLE, Client, ClientError};
 use crate::rpc::convert::{all_into, millis};
 use crate::rpc::proto::{CheckRequest, CheckResponse};
@@ -31,8 +31,23 @@ impl From<CheckRequest> for CheckQuestion {
 }
 
 impl From<CheckReport> for CheckResponse {
-    fn from(CheckReport { findings, undefined, omitted, pools, .. }: CheckReport) -> Self {
+    fn from(report: CheckReport) -> Self {
+        let complete = report.is_complete();
+        let CheckReport { findings, undefined, omitted, pools, .. } = report;
         let [findings, undefined] = [findings, undefined].map(all_into);
-        Self { complete: is_complete(&pools), findings, undefined, omitted, pools: all_into(pools), edition: edition() }
+        Self { complete, findings, undefined, omitted, pools: all_into(pools), edition: edition() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::query::{PoolState, PoolStatus};
+
+    #[test]
+    fn a_check_that_omits_findings_is_not_complete() {
+        let pools = vec![PoolStatus { state: PoolState::Live, ..PoolStatus::default() }];
+        let sent = |omitted| CheckResponse::from(CheckReport { omitted, pools: pools.clone(), ..Default::default() });
+        assert!(sent(0).complete && !sent(1).complete);
     }
 }

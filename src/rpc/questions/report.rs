@@ -27,7 +27,8 @@ impl Remote for ReportQuestion {
             GetReportRequest { since, until, month, step, time_zone, by: by.clone(), pools, jobs, map, rates };
         let GetReportResponse { since, until, complete, total, rows, pools, notes, time_zone, is_of_jobs, has_cost } =
             client.call(SUPERCOLLECTOR, client.query().get_report(request)).await?;
-        if is_of_jobs != jobs || has_cost == self.rates.is_empty() {
+        let wants_cost = !self.rates.is_empty();
+        if is_of_jobs != jobs || has_cost != wants_cost {
             return Err(client.too_old());
         }
         let zone = zone_of(time_zone, &self.period)?;

@@ -16,6 +16,7 @@ use super::{History, HistoryError};
 use crate::query::{Backup, QueryError};
 
 const PART_BYTES: u64 = 1 << 20;
+const READER_IN_THE_WAY: &str = "another program is reading the history's file; end it, and try again";
 
 struct Parts {
     _reader: Connection,
@@ -31,7 +32,7 @@ impl History {
         if file.is_being_copied() {
             return Err(refused("another backup is under way; try again when it has ended"));
         } else if !file.fold_log_in(&self.database)? {
-            return Err(refused("another program is reading the history's file; end it, and try again"));
+            return Err(refused(READER_IN_THE_WAY));
         }
         let reader = Connection::open_with_flags(&file.identity.path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
         reader.execute_batch("BEGIN")?;
@@ -42,11 +43,15 @@ impl History {
         })
     }
 
-    /// Fails while a backup is under way, for work that must leave no copy in the log.
-    pub(super) fn check_no_backup(&self) -> Result<(), QueryError> {
-        match self.file.as_ref().is_some_and(|file| file.is_being_copied()) {
-            true => Err(QueryError::Refused("a backup is under way; try again when it has ended".into())),
-            false => Ok(()),
+    /// For work that must leave no old copy in the file or its log. Fails if a backup or another reader is in the way.
+    pub(super) fn empty_log(&mut self) -> Result<(), QueryError> {
+        let Some(file) = &mut self.file else { return Ok(()) };
+        if file.is_being_copied() {
+            Err(QueryError::Refused("a backup is under way; try again when it has ended".into()))
+        } else if file.fold_log_in(&self.database)? {
+            Ok(())
+        } else {
+            Err(QueryError::Refused(READER_IN_THE_WAY.into()))
         }
     }
 }

@@ -194,21 +194,21 @@ fn keep_count(database: &Connection, pool: &str, change: &Change, count: u64) ->
     if is_added { Ok(()) } else { insert(database, pool, change, "") }
 }
 
-pub(super) fn insert(database: &Connection, pool: &str, change: &Change, sources: &str) -> rusqlite::Result<()> {
+pub(super) fn insert(database: &Connection, pool: &str, change: &Change, witnesses: &str) -> rusqlite::Result<()> {
     let Change { time, kind, name, detail, count, identity } = change;
     let [count, identity] = [count, identity].map(|number| number.map(|number| number as i64));
     let mut insert =
         database.prepare_cached("INSERT INTO changes VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?2, ?7, ?8, NULL)")?;
-    insert.execute(params![pool, time, kind, name, detail, count, identity, sources]).map(drop)
+    insert.execute(params![pool, time, kind, name, detail, count, identity, witnesses]).map(drop)
 }
 
 fn trim(database: &Connection, pool: &str) -> rusqlite::Result<()> {
     let changes = "DELETE FROM changes WHERE id IN
         (SELECT id FROM changes WHERE pool = ?1 ORDER BY time_ms DESC, id DESC LIMIT -1 OFFSET ?2) AND kind != ?3";
-    let sources = "DELETE FROM witnesses WHERE pool = ?1 AND instance IN
+    let bookmarks = "DELETE FROM witnesses WHERE pool = ?1 AND instance IN
         (SELECT instance FROM witnesses WHERE pool = ?1 ORDER BY started_ms DESC LIMIT -1 OFFSET ?2)";
     database.prepare_cached(changes)?.execute(params![pool, MAX_KEPT, kind::AMENDED])?;
-    database.prepare_cached(sources)?.execute(params![pool, MAX_BOOKMARKS]).map(drop)
+    database.prepare_cached(bookmarks)?.execute(params![pool, MAX_BOOKMARKS]).map(drop)
 }
 
 #[cfg(test)]

@@ -104,7 +104,8 @@ fn retag(database: &Connection, headings: Vec<(i64, Tags)>) -> rusqlite::Result<
 impl History {
     /// Returns how many headings had the name. No copy of it stays in the file or its log.
     pub fn forget_user(&mut self, user: &str) -> Result<u64, QueryError> {
-        self.check_no_backup()?;
+        // This also finishes an earlier try that a reader has held up.
+        self.empty_log()?;
         let renamed = retagged(&self.database, facet::USER, user, REMOVED)?;
         let count = renamed.len() as u64;
         if renamed.is_empty() {
@@ -120,7 +121,7 @@ impl History {
         )?;
         change.commit()?;
         self.database.execute_batch("PRAGMA secure_delete = OFF")?;
-        self.file.as_mut().map(|file| file.fold_log_in(&self.database)).transpose()?;
+        self.empty_log()?;
         Ok(count)
     }
 }

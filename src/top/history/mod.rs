@@ -1,4 +1,5 @@
-//! What outlives a restart, in SQLite: each pool's last reports, samples, and hours. It is handed the time.
+//! What outlives a restart, in SQLite: each pool's last reports, samples, hours, finished jobs and changes.
+//! It is handed the time.
 
 mod backup;
 mod cells;

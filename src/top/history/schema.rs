@@ -55,6 +55,6 @@ mod tests {
     #[test]
     fn each_version_stays_as_it_was_made() {
         let checksums = migrations().map(|sql| crc32fast::hash(sql.trim().replace('\r', "").as_bytes()));
-        assert_eq!(checksums.take(3).collect::<Vec<_>>(), [115546448, 3939995473, 2410145993]);
+        assert_eq!(checksums.take(5).collect::<Vec<_>>(), [115546448, 3939995473, 2410145993, 1472265663, 1034346423]);
     }
 }

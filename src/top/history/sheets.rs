@@ -14,6 +14,7 @@ const ROW_BYTES: usize = 256;
 
 /// The index starts with the book, so a search of all books must name them.
 const IN_ANY_BOOK: &str = "book IN (0, 1, 2, 3, 4, 5, 6, 7)";
+const _: () = assert!(Book::ALL.len() == 8, "add the new book to IN_ANY_BOOK");
 
 /// A book, a step, a time and a pool.
 pub type Place<'a> = (Book, i64, i64, &'a str);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::base::units::length;
 use crate::model::calendar::{DAY, HOUR, MINUTE, start_of};
-use crate::query::{DEFAULT_SAMPLES, MAX_STEPS, Period, Step, time_in};
+use crate::query::{DEFAULT_SAMPLES, MAX_STEPS, Period, QueryError, Step, time_in};
 use crate::top::books::Tiers;
 
 const ROUND_STEPS: [i64; 9] =
@@ -24,6 +24,46 @@ pub fn choose(period: &Period, samples: Option<u32>, tiers: &Tiers, first: i64, 
         Some(Step::Fixed(seconds)) => Step::Fixed(round_up(seconds, finest)),
         Some(of_calendar) => of_calendar,
         None => round.map_or(Step::Days(round_up(least, DAY) / DAY), Step::Fixed),
+    }
+}
+
+/// The steps of a period as they are asked for, before they are fitted to the rows.
+pub struct Wanted<'a> {
+    pub tiers: Tiers,
+    period: &'a Period,
+    step: Option<Step>,
+    bounds: Vec<i64>,
+    end: i64,
+    now: i64,
+}
+
+impl<'a> Wanted<'a> {
+    /// A report has steps only if its question names one.
+    pub fn of_report(period: &'a Period, tiers: Tiers, now: i64) -> Result<Self, QueryError> {
+        let step = period.step.map(|_| choose(period, None, &tiers, period.since, now));
+        Self::new(period, step, period.since, tiers, now)
+    }
+
+    /// Steps that end before `first` are left out.
+    pub fn new(period: &'a Period, step: Option<Step>, first: i64, tiers: Tiers, now: i64) -> Result<Self, QueryError> {
+        let end = period.until.unwrap_or(now).min(now).max(period.since);
+        let bounds = match step {
+            Some(step) => period.bounds(step, &tiers.days, first.min(end), end)?,
+            None => vec![period.since, end],
+        };
+        Ok(Self { tiers, period, step, bounds, end, now })
+    }
+
+    /// Where the first and the last row that they may take in start and end.
+    pub fn reach(&self) -> [i64; 2] {
+        [self.tiers.row_at(self.bounds[0], self.now)[0], self.tiers.row_at(self.end, self.now)[1]]
+    }
+
+    /// As [`Steps::fit`]. Also returns notes of how they then differ from what was asked for.
+    pub fn fit(&self, has_data: impl Fn([i64; 2]) -> bool) -> (Steps, Vec<String>) {
+        let steps = Steps::fit(&self.bounds, self.step, &self.tiers, has_data, self.now);
+        let notes = steps.notes(self.period, self.step, self.end);
+        (steps, notes)
     }
 }
 

@@ -29,6 +29,7 @@ impl History {
             return Ok(());
         }
         let change = self.database.transaction()?;
+        // The books are those of machines, of holders and of finished jobs.
         let latest = "SELECT max(time) FROM (SELECT max(time) AS time FROM sheets WHERE book IN (0, 1, 7) AND step = ?1
             UNION ALL SELECT max(time) FROM samples WHERE step = ?1 UNION ALL SELECT max(time) FROM recent)";
         let latest: Option<i64> = change.query_row(latest, [DAY], |row| row.get(0))?;

@@ -97,7 +97,7 @@ impl LeafHost {
         let resumed = resume(&self.disk, start, &Registry::new(), &|| moment).unwrap();
         assert_eq!(resumed.faults, [""; 0], "neither a kill nor a full disk is damage");
         let (ads, hours) = resumed.writers.unwrap();
-        let savers = (Saver::new(ads), Saver::new(hours));
+        let savers = (Saver::new(ads.with_small_segments()), Saver::new(hours));
         self.run = Some(Run { instance, observer: resumed.observer, route: None, savers, sequence: 0 });
     }
 

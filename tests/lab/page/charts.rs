@@ -104,6 +104,8 @@ fn the_demo_says_that_its_past_is_invented_and_has_every_range() {
         let filled = "[...document.querySelectorAll('.plot .filled')].filter(line => line.getBBox().width > 900)";
         assert_eq!(browser.evaluate(&format!("{filled}.length")), 4);
     }
+    drop(browser);
+    crate::prometheus::every_dashboard_query_has_data_from(&mut demo);
 }
 
 #[test]

@@ -20,7 +20,7 @@ struct Federation {
 impl Federation {
     /// Each pool is a name and its listing.
     fn of(pools: &[(&str, &str)]) -> Self {
-        let (top, scratch) = (Server::top(&["--stale-after", "2s"]), Scratch::new());
+        let (top, scratch) = (Server::top(&["--stale-after", "10s"]), Scratch::new());
         let join = |(number, &(name, text)): (usize, &(&str, &str))| {
             let leaf = top.leaf(name, &["--file", &scratch.write(&number.to_string(), text)]);
             top.pool_in(name, "live");

@@ -53,12 +53,12 @@ pub fn is_for_all_accounts(_directory: &Path) -> io::Result<bool> {
     Ok(false)
 }
 
-/// No other file can take the place of one that SQLite has open.
+/// Only whether there is one. SQLite's open files cannot be replaced, but a leaf's logs could be, unseen.
 pub fn is_same_file(_file: &File, path: &Path) -> io::Result<bool> {
     path.try_exists()
 }
 
-/// Nor can such a file be removed.
+/// A file that SQLite has open cannot be removed.
 pub fn has_a_name(_file: &File) -> io::Result<bool> {
     Ok(true)
 }

@@ -97,6 +97,11 @@ fn gpus_behind(item: &Item<'_>, installed: Option<u64>) -> Option<u64> {
     }
 }
 
+/// One of a list like `cpu=2,mem=80M,gres/gpu=1`.
+pub fn in_tres<'a>(list: &'a str, name: &str) -> Option<&'a str> {
+    list.split(',').find_map(|item| item.strip_prefix(name)?.strip_prefix('='))
+}
+
 /// From `CfgTRES` and `AllocTRES`, which do not say where shares lie.
 pub fn used_by_tres(configured: &str, allocated: &str, installed: &ByModel) -> Option<u64> {
     let find = |list: &str, name: &str| {

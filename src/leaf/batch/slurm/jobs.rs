@@ -56,7 +56,7 @@ pub struct Job<'a> {
 pub struct JobList {
     groups: BTreeMap<String, Jobs>,
     holders: Holders,
-    /// Some job does not say how many cores it has.
+    /// Some job does not say how many cores, or how many tasks, it has.
     lacks_cpus: bool,
     clusters: BTreeSet<String>,
     seen: HashSet<String>,
@@ -107,6 +107,7 @@ impl Job<'_> {
             }
             (Some((_, gap)), None) => {
                 list.gaps = list.gaps | Gaps::of(&[gap]);
+                list.lacks_cpus = true;
                 let id = quoted(self.id);
                 harvest.oddities.note(format!("Slurm has cut the list of tasks of job {id}; set SLURM_BITSTR_LEN=0"));
             }
@@ -121,7 +122,7 @@ impl Job<'_> {
     fn listed(&self, status: JobStatus, tasks: u64, is_ending: bool) -> ListedJob<'_> {
         let mut job = ListedJob { id: self.id, user: self.user, account: self.account, ..ListedJob::default() };
         job.load.jobs[status] = tasks;
-        let amount = |name: &str| self.tres.split(',').find_map(|item| item.strip_prefix(name)?.strip_prefix('='));
+        let amount = |name: &str| gres::in_tres(self.tres, name);
         let by_model =
             self.tres.split(',').filter_map(|item| gres::count(item.strip_prefix("gres/gpu:")?.split_once('=')?.1));
         let gpus = amount("gres/gpu").and_then(gres::count).or_else(|| by_model.reduce(u64::saturating_add));

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::{Lists, SYSTEM, gres};
 use jiff::tz::TimeZone;
 
+use super::{Lists, SYSTEM, gres};
 use crate::leaf::batch::draft::Draft;
 use crate::leaf::batch::harvest::Harvest;
 use crate::leaf::batch::node::{Amount, Availability::*, Model, Node, NodeList, StateTable};

@@ -11,10 +11,10 @@ const CONCURRENCY_LIMIT: &str = "Licenses BurstBufferResources MpiPortsBusy Nvid
 
 /// Slurm has three reasons of its own for a hold, and several sentences.
 pub fn is_hold(reason: &str) -> bool {
-    let words = reason.split(|letter: char| !letter.is_ascii_alphanumeric());
+    let mut words = reason.split(|letter: char| !letter.is_ascii_alphanumeric());
     let is_own = |word: &str| word.starts_with("JobHeld") || word.starts_with("JobHold");
     // This one lists nodes, whose names may be anything.
-    !reason.contains("ReqNodeNotAvail") && { words }.any(|word| is_own(word) || word.eq_ignore_ascii_case("held"))
+    !reason.contains("ReqNodeNotAvail") && words.any(|word| is_own(word) || word.eq_ignore_ascii_case("held"))
 }
 
 pub fn short(text: &str) -> &str {

@@ -104,13 +104,17 @@ pub fn claims_on(records: &[Arc<Record>]) -> Vec<(Claimant<'static>, Resources)>
     by_claimant.into_iter().map(|(claimant, claimed)| (claimant.read(), claimed)).collect()
 }
 
+fn children_of<'a>(parent: &Slot, records: &'a [Arc<Record>]) -> impl Iterator<Item = (&'a Record, &'a Slot)> {
+    with_facts(records)
+        .filter(move |(child, slot)| parent_of(child, slot, records).is_some_and(|(own, _)| std::ptr::eq(own, parent)))
+}
+
 /// The dynamic slots among `records` that their parents do not list, each after its parent.
 pub fn disowned(records: &[Arc<Record>]) -> Vec<(&Record, &Record)> {
     let mut disowned = Vec::new();
     for (record, parent) in with_facts(records) {
         let Shape::Partitionable(Offspring::Described(states)) = &parent.shape else { continue };
-        let is_child = |child, slot| parent_of(child, slot, records).is_some_and(|(own, _)| std::ptr::eq(own, parent));
-        let children: Vec<_> = with_facts(records).filter(|(child, slot)| is_child(child, slot)).collect();
+        let children: Vec<_> = children_of(parent, records).collect();
         let listed: u64 = states.iter().map(|(_, held)| held.slots).sum();
         if children.len() as u64 <= listed {
             continue;
@@ -140,11 +144,7 @@ fn claims_of_children<'a>(
     offspring: &Offspring,
     records: &'a [Arc<Record>],
 ) -> Vec<(Written<'a>, Resources)> {
-    let from_own_ads = || {
-        let is_child = |child, slot| parent_of(child, slot, records).is_some_and(|(own, _)| std::ptr::eq(own, parent));
-        let children = with_facts(records).filter(|(child, slot)| is_child(child, slot));
-        children.filter_map(|(child, slot)| claim_of(child, slot)).collect()
-    };
+    let from_own_ads = || children_of(parent, records).filter_map(|(child, slot)| claim_of(child, slot)).collect();
     let given = match offspring {
         Offspring::Described(states) => {
             states.iter().filter(|(state, _)| state.holds_a_claim()).map(|(_, held)| *held).sum()

@@ -353,7 +353,7 @@ impl JobTally {
     }
 }
 
-pub fn adjust<K: Eq + Hash + Clone>(counts: &mut HashMap<K, i64, impl BuildHasher>, key: K, step: i64) {
+fn adjust<K: Eq + Hash + Clone>(counts: &mut HashMap<K, i64, impl BuildHasher>, key: K, step: i64) {
     let count = counts.entry(key.clone()).or_default();
     *count += step;
     if *count == 0 {

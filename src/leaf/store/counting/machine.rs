@@ -102,6 +102,11 @@ impl<'a> Share<'a> {
         share
     }
 
+    /// Of all its groups.
+    pub fn total(&self) -> SlotCounts {
+        self.0.iter().map(|(_, figures)| *figures).sum()
+    }
+
     fn group(&mut self, labels: &'a Labels) -> &mut SlotCounts {
         // Only neighbours are merged: the list may name a group twice, but stays linear to build.
         if self.0.last().is_none_or(|(last, _)| *last != labels) {

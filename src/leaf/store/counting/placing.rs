@@ -12,7 +12,7 @@ use super::reader::{FactReader, name};
 use crate::leaf::batch::expand_hostlist;
 use crate::leaf::store::Record;
 use crate::model::foreign::is_foreign;
-use crate::model::summary::{Resource, Resources, SlotCounts, facet, label_value};
+use crate::model::summary::{Resource, Resources, facet, label_value};
 
 /// In all lists of nodes together. The jobs that come after are placed by their partitions.
 const MAX_NAMED_NODES: usize = 4_000_000;
@@ -30,7 +30,7 @@ impl Node {
     /// None for a machine of HTCondor's, whose slots say who is on them.
     pub fn of(slots: &[Arc<Record>]) -> Option<Self> {
         let first = slots.first().filter(|slot| is_foreign(&slot.ad))?;
-        let figures: SlotCounts = Share::of(slots).0.into_iter().map(|(_, figures)| figures).sum();
+        let figures = Share::of(slots).total();
         let partitions = FactReader(&first.ad).text(name!("Partitions")).unwrap_or_default();
         let partitions = partitions.split(|&byte| byte == b',').filter(|name| !name.is_empty());
         Some(Self {

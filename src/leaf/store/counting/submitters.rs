@@ -123,7 +123,10 @@ impl<'a> SubmitterNames<'a> {
     pub fn as_in_claims(&self, key: &AdKey) -> String {
         let name = label_value(key.name());
         let domain = (!self.domains.is_empty()).then(|| self.domains.get(&schedd_name(key.scope()))).flatten();
-        domain.map_or(name.clone(), |domain| format!("{}@{domain}", local_part(&name)))
+        match domain {
+            Some(domain) => format!("{}@{domain}", local_part(&name)),
+            None => name,
+        }
     }
 
     /// Whether it has the pool's list of them.

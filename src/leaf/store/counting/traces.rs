@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use super::reader::{FactReader, name};
 use super::slot_ads::{Offspring, Shape, Slot};
 use crate::leaf::store::key::AdKey;
+use crate::model::foreign::is_foreign;
 use crate::model::summary::{Area, Role, Trace, stable_hash_of_words};
 
 const PRIVATE_ENDINGS: [&str; 11] =
@@ -60,7 +61,7 @@ fn trace(role: Role, words: &[&[u8]], place: &[&[u8]]) -> Trace {
 
 /// None if the ad has nothing that tells it from a namesake.
 fn twin_trace(ad: FactReader<'_>, key: &AdKey, slot: &Slot, host: &[u8]) -> Option<Trace> {
-    let is_node = ad.0.get(name!("BatchSystem")).is_some();
+    let is_node = is_foreign(ad.0);
     let (address, started) = (address_of(ad), ad.0.get(name!("DaemonStartTime")));
     let proof = match (&address, is_full_name(host)) {
         // Two sites may well have the same private address, but not the same socket behind it.
@@ -101,7 +102,7 @@ pub(super) fn traces_of(ad: FactReader<'_>, key: &AdKey, slot: &Slot) -> Box<[Tr
     let mut traces = SmallVec::<[_; 4]>::from_iter(twin_trace(ad, key, slot, host));
     if is_full_name(host) && !slot.standing.unavailable {
         let on_host = |role, kind: &[u8]| trace(role, &[kind, host], &[kind, domain_of(host)]);
-        let (is_node, is_pilot) = (ad.0.get(name!("BatchSystem")).is_some(), is_pilot(ad, key));
+        let (is_node, is_pilot) = (is_foreign(ad.0), is_pilot(ad, key));
         let hosts = !is_pilot && is_busy(slot);
         traces.extend((!is_node).then(|| on_host(Role::Guest, if is_pilot { b"machine" } else { b"node" })));
         traces.extend(hosts.then(|| on_host(Role::Host, b"machine")));

@@ -44,7 +44,7 @@ impl Checker {
             findings.extend(outages::unavailable(slots));
             for slots in startds(slots).into_values() {
                 findings.extend(outages::drained(&slots));
-                let figures: SlotCounts = Share::of(&slots).0.into_iter().map(|(_, figures)| figures).sum();
+                let figures = Share::of(&slots).total();
                 findings.extend(unslotted(&slots, &figures).into_iter().chain(stranded(&slots[0], &figures)));
                 findings.extend(troubles::of_startd(&slots, self.clock, judge)?);
                 let startd = |identity| item(key, Body::Startd { machine: machine.clone(), identity });

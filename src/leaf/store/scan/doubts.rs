@@ -125,8 +125,7 @@ fn of_names_in(expressions: &[(&Expr, Use)], view: &View, keys: &[&str]) -> Vec<
     let is_held = |name: &Name| view.records().any(|record| record.ad.get(name).is_some());
     let (mut doubts, mut seen, mut known) = (Vec::new(), Vec::new(), None);
     for &(expr, usage) in expressions {
-        if usage != Use::Value && any_part(expr, |part| matches!(part, Expr::Attribute(name) if name.matches("TARGET")))
-        {
+        if usage != Use::Value && any_part(expr, Expr::is_target) {
             doubts.push(doubt("target".into(), "a question has no job, so TARGET is undefined; leave it out".into()));
         }
         if usage == Use::Constraint && any_part(expr, joins_comparisons_by_bits) {
@@ -176,7 +175,11 @@ fn any_part(expr: &Expr, mut test: impl FnMut(&Expr) -> bool) -> bool {
 /// As in `Cpus > 1 & Memory > 1`.
 fn joins_comparisons_by_bits(part: &Expr) -> bool {
     use BinaryOp::{BitAnd, BitOr, Equal, Greater, GreaterOrEqual, Less, LessOrEqual, NotEqual};
-    let compares = |operand: &Expr| matches!(operand, Expr::Chain(_, rest) if rest.iter().any(|(own, _)| matches!(own, Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual)));
+    let comparisons = [Equal, NotEqual, Less, LessOrEqual, Greater, GreaterOrEqual];
+    let compares = |operand: &Expr| match operand {
+        Expr::Chain(_, rest) => rest.iter().any(|(own, _)| comparisons.contains(own)),
+        _ => false,
+    };
     let Expr::Chain(first, rest) = part else { return false };
     rest.iter().any(|(operator, right)| matches!(operator, BitAnd | BitOr) && (compares(first) || compares(right)))
 }

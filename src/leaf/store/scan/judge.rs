@@ -53,7 +53,10 @@ pub struct Judge {
 
 impl Judge {
     pub fn new(pool: &str, cancelled: Arc<AtomicBool>) -> Self {
-        let pool = (Name::new(POOL_ATTRIBUTE), Expr::string(pool).to_text(Syntax::Old));
+        Self::with_attribute((Name::new(POOL_ATTRIBUTE), Expr::string(pool).to_text(Syntax::Old)), cancelled)
+    }
+
+    fn with_attribute(pool: (Name, Vec<u8>), cancelled: Arc<AtomicBool>) -> Self {
         Self {
             pool,
             repeats: Vec::new(),
@@ -67,16 +70,7 @@ impl Judge {
 
     /// For a part of the same question that is worked on elsewhere.
     pub fn fork(&self) -> Self {
-        let (pool, cancelled) = (self.pool.clone(), self.cancelled.clone());
-        Self {
-            pool,
-            repeats: self.repeats.clone(),
-            cancelled,
-            limited: 0,
-            costly: 0,
-            first_limit: None,
-            outcomes: Outcomes::default(),
-        }
+        Self { repeats: self.repeats.clone(), ..Self::with_attribute(self.pool.clone(), self.cancelled.clone()) }
     }
 
     /// For the same ads as another pool would have them.

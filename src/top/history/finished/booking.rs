@@ -70,16 +70,17 @@ impl Booking<'_> {
     }
 
     fn write_sheets(&self) -> Result<(), HistoryError> {
-        let (mut ids, mut rows) =
-            (HashMap::<&Tags, _, RandomState>::default(), HashMap::<_, _, RandomState>::default());
+        let mut ids = HashMap::<&Tags, _, RandomState>::default();
+        let mut rows_by_time = HashMap::<_, _, RandomState>::default();
         let mut sheets = BTreeMap::<Row, Cells>::new();
         for Group { end, tags, sums, .. } in &self.added {
             if !ids.contains_key(tags) {
                 let heading = Heading { book: Book::Finished, is_peak: false, tags: tags.clone() };
                 ids.insert(tags, Numbering::default().id(self.database, &heading)?.unwrap_or_default());
             }
+            // Jobs within one grain are in the same rows. Those of a minute are kept for less than a day.
             let grain = if *end > self.now - DAY { MINUTE } else { 15 * MINUTE };
-            for row in rows.entry(start_of(*end, grain)).or_insert_with(|| self.rows_at(*end)) {
+            for row in rows_by_time.entry(start_of(*end, grain)).or_insert_with(|| self.rows_at(*end)) {
                 *sheets.entry(*row).or_default().entry(ids[tags]).or_default() += sums;
             }
         }
@@ -95,7 +96,8 @@ impl Booking<'_> {
 /// Also returns the jobs that were new.
 fn book(
     database: &Connection,
-    (pool, batches): (&str, Vec<Batch>),
+    pool: &str,
+    batches: Vec<Batch>,
     tiers: Tiers,
     closed: Times,
     now: i64,
@@ -112,7 +114,7 @@ impl History {
         let change = self.database.transaction()?;
         let keepers = batches.iter().map(|batch| sources::other_keeper(&change, pool, batch));
         let keeper = keepers.filter_map(Result::transpose).next().transpose()?;
-        let (counts, _) = book(&change, (pool, batches), tiers, Times::default(), now)?;
+        let (counts, _) = book(&change, pool, batches, tiers, Times::default(), now)?;
         // This pool would seem to have had no jobs in that time.
         if let Some(keeper) = keeper.filter(|_| counts.known > 0) {
             return Err(HistoryError::InOtherPool(keeper));
@@ -128,9 +130,10 @@ impl History {
         sources::note_collectors(&change, pool, &page.collectors)?;
         // A schedd that cannot be read must not pass for one without jobs while the others are read.
         if let Some(until) = page.batches.iter().flat_map(|batch| &batch.read).map(|[_, until]| *until).max() {
+            let until = until.min(now + FURTHEST_AHEAD);
             page.sources.iter().try_for_each(|source| sources::note_due(&change, pool, source, None, until))?;
         }
-        let (_, added) = book(&change, (pool, page.batches), tiers, sources::erased_times(&change, pool)?, now)?;
+        let (_, added) = book(&change, pool, page.batches, tiers, sources::erased_times(&change, pool)?, now)?;
         change.commit()?;
         Ok(added)
     }

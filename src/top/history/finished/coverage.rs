@@ -1,6 +1,6 @@
 //! For which times all of each pool's finished jobs are known.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
 use super::sources::{Source, Sources};
@@ -28,8 +28,13 @@ impl Pool {
         // A listing that names no source stands for the whole pool.
         let of_all = sources.get("").map(|source| source.read.clone()).unwrap_or_default();
         let unread = |(name, source): (&String, &Source)| {
-            let since = source.began.into_iter().chain(source.read.parts().first().map(|[first, _]| *first)).min();
-            let due = Times::from_iter([[source.began.and(since).unwrap_or_default(), source.due_until]]);
+            let since = match (source.began, source.read.parts().first()) {
+                // It may have had jobs at any time before.
+                (None, _) => 0,
+                (Some(began), None) => began,
+                (Some(began), Some(&[first, _])) => began.min(first),
+            };
+            let due = Times::from_iter([[since, source.due_until]]);
             (name.clone(), due.without(&source.read).without(&of_all))
         };
         let unread: Vec<_> = sources.iter().filter(|(name, _)| !name.is_empty()).map(unread).collect();
@@ -55,9 +60,10 @@ impl Coverage {
     pub fn new(
         sources: &Sources,
         views: &[PoolView],
-        firsts: &impl Fn(&str) -> Option<i64>,
+        firsts: &HashMap<String, i64>,
         mut guests: BTreeMap<String, BTreeSet<String>>,
-        (asked, [since, until]): (&[String], [i64; 2]),
+        asked: &[String],
+        [since, until]: [i64; 2],
     ) -> Self {
         let homes = Homes::new(summaries(views));
         for (pool, summary) in summaries(views) {
@@ -72,7 +78,7 @@ impl Coverage {
         };
         let is_due = |name: &&String| {
             let spans = || sources.get(*name).into_iter().flatten().flat_map(|(_, own)| own.read.parts());
-            let first = spans().map(|[start, _]| *start).chain(firsts(name)).min();
+            let first = spans().map(|[start, _]| *start).chain(firsts.get(*name).copied()).min();
             let has_joined = first.is_none_or(|first| first < until) || asked.contains(name);
             match views.get(name) {
                 Some(view) => {

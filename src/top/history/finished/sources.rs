@@ -52,10 +52,11 @@ pub fn note_batch(database: &Connection, pool: &str, batch: &Batch, read: &Times
     read.parts().iter().try_for_each(|span| add_span(database, pool, &batch.source, *span))
 }
 
-/// Another pool for which the source of these jobs has been read at their time, if it has not been for `pool`.
+/// Another pool for which the source of these jobs has been read at their time, if it has not been for `pool`. A source
+/// without a name is each pool's own.
 pub fn other_keeper(database: &Connection, pool: &str, batch: &Batch) -> rusqlite::Result<Option<String>> {
     let ends = || batch.groups.iter().map(|group| group.end);
-    let sql = "SELECT DISTINCT pool FROM job_spans WHERE source = ? AND until > ? AND since <= ?";
+    let sql = "SELECT DISTINCT pool FROM job_spans WHERE source = ? AND source != '' AND until > ? AND since <= ?";
     let mut select = database.prepare_cached(sql)?;
     let keepers = select.query_map(params![batch.source, ends().min(), ends().max()], |row| row.get(0))?;
     let mut keepers: Vec<String> = keepers.collect::<Result<_, _>>()?;

@@ -19,7 +19,7 @@ use crate::top::history::headings;
 use crate::top::history::report::{MAX_ROWS, checked_keys, too_many_rows};
 use crate::top::history::steps::Steps;
 
-/// Each takes 5 KB.
+/// So many rows of a step get a place for every usual bin of waits, which is faster but takes 5 KB each.
 const MAX_ROOMY_ROWS: usize = 4096;
 const POOL: &str = "pool";
 const KEYS: [&str; 8] =
@@ -93,13 +93,14 @@ impl Tally {
             let (all, advice) = (known().collect::<Vec<_>>().join(", "), suggestion(key, known()));
             return Err(QueryError::BadQuestion(format!("finished jobs are kept by {all}, and not by {key}{advice}")));
         }
-        let (hosts, mut tally) = (sources::pools_by_collector(database)?, Self { keys, ..Self::default() });
+        let hosts = sources::pools_by_collector(database)?;
+        let mut tally = Self { keys, ..Self::default() };
         headings::visit(database, Book::Finished, |id, heading| {
-            let (tags, names) =
-                (&heading.tags, tally.keys.iter().filter(|key| ![POOL, facet::HOME].contains(&key.as_str())));
+            let tags = &heading.tags;
+            let names = tally.keys.iter().filter(|key| ![POOL, facet::HOME].contains(&key.as_str()));
+            let values: Vec<_> = names.map(|key| value(tags, key, question).to_owned()).collect();
             let filed = Filed {
-                place: tally.values.insert_full(names.map(|key| value(tags, key, question).to_owned()).collect()).0
-                    as u32,
+                place: tally.values.insert_full(values).0 as u32,
                 host: tags.get(facet::COLLECTOR).and_then(|own| hosts.get(own)).map(|pool| tally.place_of(pool)),
                 model: tally.models.insert_full(tags.value(facet::GPU_MODEL).to_owned()).0 as u32,
             };
@@ -116,19 +117,22 @@ impl Tally {
         self.keys.iter().any(|key| key == name)
     }
 
-    /// `asked` are the pools in which the jobs ran. None means all.
+    /// `asked` are the pools in which the jobs ran. If it is empty, all are meant.
     pub fn read(
         &mut self,
         database: &Connection,
-        (steps, tiers): (&Steps, &Tiers),
+        steps: &Steps,
+        tiers: &Tiers,
         asked: &[String],
         rates: &Rates,
     ) -> Result<(), QueryError> {
         let (by_pool, by_home) = (self.has_key(POOL), self.has_key(facet::HOME));
         let asked: Vec<_> = asked.iter().map(|pool| self.place_of(pool)).collect();
         let prices: Vec<_> = self.models.iter().map(|model| rates.one_hour_of(model)).collect();
-        let (mut open, mut step) = (HashMap::<RowKey, Amounts, RandomState>::default(), 0);
-        let (mut visits, mut is_used) = (BTreeSet::new(), vec![false; prices.len()]);
+        let mut open = HashMap::<RowKey, Amounts, RandomState>::default();
+        let mut step = 0;
+        let mut visits = BTreeSet::new();
+        let mut is_used = vec![false; prices.len()];
         let sql =
             "SELECT time, pool, cells FROM sheets WHERE book = ? AND step = ? AND time >= ? AND time < ? ORDER BY time";
         let mut select = database.prepare_cached(sql)?;

@@ -10,6 +10,7 @@ mod tally;
 #[cfg(test)]
 mod tests;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use self::coverage::Coverage;
@@ -21,17 +22,16 @@ use self::overlaps::Presence;
 pub use self::tally::{MAX_ROWS, too_many_rows};
 use self::tally::{Tally, Unit};
 use super::series::{MAX_SAMPLES, too_many};
-use super::steps::{self, Steps};
+use super::steps::{self, Steps, Wanted};
 use super::{History, Present, sheets, spans};
 use crate::base::units::percent;
 use crate::model::cause::Cause;
 use crate::model::journal::Book;
 use crate::model::summary::{Jobs, Relation, Resource, facet};
 use crate::query::caveats::{in_pools, named};
-use crate::query::recharge::Rates;
+use crate::query::recharge::{NameMap, Rates};
 use crate::query::{
-    FigureValues, HistoryQuestion, Period, QueryError, ReportQuestion, Sample, Series, Step, UsageReport, UsualStart,
-    time_in,
+    FigureValues, HistoryQuestion, Period, QueryError, ReportQuestion, Sample, Series, UsageReport, UsualStart, time_in,
 };
 use crate::top::books::Tiers;
 
@@ -71,6 +71,9 @@ impl History {
             report.notes.insert(0, note);
             report.complete = false;
         }
+        if let Some(map) = &question.map {
+            report.notes.extend(self.note_of_map(map)?);
+        }
         if report.has_cost && report.total.coverage < 1.0 {
             let share = percent(report.total.coverage);
             report.notes.push(format!("the cost is only of the time that has data, which is {share} of the period"));
@@ -91,8 +94,9 @@ impl History {
     ) -> Result<UsageReport, QueryError> {
         let mut keys = Keys::new(&self.database, &question.by, question.map.clone(), present)?.priced(rates)?;
         keys.only.clone_from(&question.only);
-        let step = period.step.map(|_| steps::choose(period, None, &self.hour_tiers(), period.since, present.now));
-        let layout = self.lay_out(period, step, period.since, &question.pools, present)?;
+        let has_steps = period.step.is_some();
+        let wanted = Wanted::of_report(period, self.hour_tiers(), present.now)?;
+        let layout = self.lay_out(wanted, &question.pools, present)?;
         let (Layout { steps, coverage, doubts, .. }, mut notes) = (&*layout, layout.notes.clone());
         let times = [steps.since(), steps.until()].map(|second| 1000 * second);
         let tally = Tally::read(&self.database, keys, layout.clone(), Unit::Hours, present)?;
@@ -123,12 +127,12 @@ impl History {
             since: steps.since(),
             until: steps.until(),
             zone: period.zone.clone(),
-            has_steps: step.is_some(),
+            has_steps,
             is_of_jobs: false,
             has_cost: !tally.keys.rates.is_empty(),
             complete,
             total: tally.total(),
-            rows: if question.by.is_empty() && step.is_none() { Vec::new().into() } else { rows::of(tally) },
+            rows: if question.by.is_empty() && !has_steps { Vec::new().into() } else { rows::of(tally) },
             pools: coverage.by_pool(),
             notes,
         })
@@ -142,9 +146,13 @@ impl History {
         let period = question.period.resolve(UsualStart::DayAgo, present.now, self.time_zone())?;
         let now = present.now;
         let keys = Keys::new(&self.database, &question.by, None, present)?;
+        if keys.book == Book::GpuUse {
+            return Err(QueryError::BadQuestion("only a report has the key gpu_model".into()));
+        }
         let first = coverage::first_seconds(&self.database)?.into_values().min().unwrap_or(now).max(period.since);
         let step = steps::choose(&period, question.samples, &self.hour_tiers(), first, now);
-        let layout = self.lay_out(&period, Some(step), first, &question.pools, present)?;
+        let wanted = Wanted::new(&period, Some(step), first, self.hour_tiers(), now)?;
+        let layout = self.lay_out(wanted, &question.pools, present)?;
         let (Layout { steps, coverage, doubts, lacks_rows, .. }, mut notes) = (&*layout, layout.notes.clone());
         let Keys { book, pool_at, .. } = keys;
         let is_across_pools = pool_at.is_none();
@@ -197,6 +205,15 @@ impl History {
         })
     }
 
+    /// Goes by all of the history, since a name that was only idle in the period is no mistake.
+    fn note_of_map(&self, map: &NameMap) -> rusqlite::Result<Option<String>> {
+        let mut matched = HashSet::new();
+        for book in [Book::Holders, Book::Waiting, Book::Finished] {
+            super::headings::visit(&self.database, book, |_, heading| matched.extend(map.lines_of(&heading.tags)))?;
+        }
+        Ok(map.note_of_unmatched(&matched))
+    }
+
     fn note_of_erasures(&self, times: [i64; 2], asked: &[String]) -> rusqlite::Result<Option<String>> {
         let erased = spans::erased_within(&self.database, times)?;
         let meant: Vec<_> =
@@ -205,31 +222,18 @@ impl History {
         Ok((!meant.is_empty()).then_some(note))
     }
 
-    /// From `first` on.
-    fn lay_out(
-        &self,
-        period: &Period,
-        step: Option<Step>,
-        first: i64,
-        pools: &[String],
-        present: &Present<'_>,
-    ) -> Result<Arc<Layout>, QueryError> {
-        let now = present.now;
-        let end = period.until.unwrap_or(present.now).min(present.now).max(period.since);
-        let tiers = self.hour_tiers();
-        let wanted =
-            step.map_or(Ok(vec![period.since, end]), |step| period.bounds(step, &tiers.days, first.min(end), end))?;
-        let reach = [tiers.row_at(wanted[0], now)[0], tiers.row_at(end, now)[1]].map(|second| 1000 * second);
+    fn lay_out(&self, wanted: Wanted<'_>, pools: &[String], present: &Present<'_>) -> Result<Arc<Layout>, QueryError> {
+        let reach = wanted.reach().map(|second| 1000 * second);
         let mut spans = spans::within(&self.database, reach)?;
         spans.retain(|(pool, _)| pools.is_empty() || pools.contains(pool));
         let has_data = |[start, end]: [i64; 2]| {
             start < end && spans.iter().any(|(_, span)| span.start < 1000 * end && span.end > 1000 * start)
         };
-        let steps = Steps::fit(&wanted, step, &tiers, has_data, now);
+        let (steps, mut notes) = wanted.fit(has_data);
+        let tiers = wanted.tiers;
         let coverage = Coverage::new(&self.database, &spans, &steps, pools, present)?;
         let doubts = Doubts::new(&self.database, &spans, &coverage.pools, reach, present)?;
-        let lacks_rows = sheets::lacks_any(&self.database, &tiers, &steps.rows(&tiers), now)?;
-        let mut notes = steps.notes(period, step, end);
+        let lacks_rows = sheets::lacks_any(&self.database, &tiers, &steps.rows(&tiers), present.now)?;
         notes.extend(lacks_rows.then(|| DROPPED_ROWS.into()));
         let presence = Presence::new(spans, coverage::first_seconds(&self.database)?);
         Ok(Arc::new(Layout { tiers, steps, coverage, presence, doubts, lacks_rows, notes }))

@@ -229,14 +229,14 @@ impl Tally {
         let (keys, is_across_pools) = (&self.keys, self.keys.pool_at.is_none());
         let others = [Book::Waiting, Book::Quotas, Book::Busy, Book::GpuUse, Book::Gpus];
         let others = others.into_iter().filter(|_| self.unit == Unit::Hours);
-        let books: Vec<_> = [keys.book].into_iter().chain(others).unique().collect();
+        let books: Vec<_> = [keys.book].into_iter().chain(others).unique().filter(|&book| keys.suit(book)).collect();
         let filing = Filing::new(database, &books, Some(keys), present)?;
         let prices: Vec<_> = filing.models.iter().map(|model| keys.rates.one_hour_of(model)).collect();
         let mut sums = Sums { last: vec![None; filing.values.len()], ..Sums::default() };
         let (mut total, mut folded, mut model_hours) = (self.total, BTreeSet::new(), vec![0.0; prices.len()]);
         let mut waiting_known = vec![0.0; self.capacities.len()];
         let mut knows_waiting = vec![false; self.layout.coverage.pools.len()];
-        for book in books.into_iter().filter(|&book| keys.suit(book)) {
+        for book in books {
             let is_of_rows = book == keys.book && (book != Book::Waiting || self.unit == Unit::Mean);
             self.visit(database, book, &filing, |place, entry| {
                 let (step, pool) = self.scope_of(entry);

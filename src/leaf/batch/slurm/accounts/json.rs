@@ -112,12 +112,12 @@ impl<'de> Visitor<'de> for &mut Reading<'_, '_> {
         while let Some(name) = members.next_key::<String>()? {
             match &*name {
                 "jobs" => members.next_value_seed(&mut *self)?,
-                "errors" if let Value::Array(errors) = members.next_value()? => {
-                    if !errors.is_empty() {
+                "errors" => {
+                    let errors: Value = members.next_value()?;
+                    if errors.as_array().is_some_and(|errors| !errors.is_empty()) {
                         return Err(de::Error::custom("sacct has reported errors, so jobs may be lacking"));
                     }
                 }
-                "errors" => {}
                 _ => members.next_value::<IgnoredAny>().map(drop)?,
             }
         }

@@ -14,6 +14,8 @@ const FAILURES: [&str; 7] = ["FAILED", "TIMEOUT", "OUT_OF_MEMORY", "DEADLINE", "
 /// Only a later record tells whether the job was requeued after these.
 const DOUBTFUL: [&str; 2] = ["NODE_FAIL", "PREEMPTED"];
 const MAX_DOUBTFUL: usize = 1_000_000;
+/// A run that was submitted longer than this from the end of the last is of another job with the same id.
+const REQUEUE_SECONDS: u64 = 3600;
 /// Slurm's own limit.
 const MAX_TASKS: u32 = 4_000_001;
 /// In the second part of an id: a part of a heterogeneous job, and a run that has started.
@@ -168,7 +170,7 @@ impl<'a> Settler<'a> {
             let gap = record.submit.zip(earlier.end).map(|(submit, end)| submit.abs_diff(end));
             let is_repeat = (record.end, &record.state) == (earlier.end, &earlier.state);
             if !is_repeat {
-                self.settle(&earlier, gap.is_none_or(|seconds| seconds <= 3600))?;
+                self.settle(&earlier, gap.is_none_or(|seconds| seconds <= REQUEUE_SECONDS))?;
             }
         }
         if DOUBTFUL.contains(&&*record.state) && self.doubtful.len() < MAX_DOUBTFUL {

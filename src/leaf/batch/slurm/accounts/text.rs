@@ -7,8 +7,9 @@ use std::io::Read;
 use jiff::tz::TimeZone;
 
 use super::record::{Record, Settler};
-use super::values::{self, in_tres};
+use super::values;
 use crate::classad::read::{Input, PassedOver};
+use crate::leaf::batch::slurm::gres::in_tres;
 
 const SEPARATORS: [char; 4] = ['|', '\t', ';', ','];
 const ADVICE: &str = "run sacct --allusers --duplicates --parsable2 --format JobID,Cluster,User,Account,Partition,\

@@ -40,11 +40,6 @@ pub fn count(text: &str) -> Option<f64> {
     text.strip_suffix('K').map_or_else(|| number(text), |thousands| Some((1024.0 * number(thousands)?).round()))
 }
 
-/// One of a list like `cpu=2,mem=80M,gres/gpu=1`.
-pub fn in_tres<'a>(list: &'a str, name: &str) -> Option<&'a str> {
-    list.split(',').find_map(|item| item.strip_prefix(name)?.strip_prefix('='))
-}
-
 /// How many there are in these resources, and their model if they have just one. Each has a name like `gres/gpu:a100`.
 pub fn gpus(resources: impl Iterator<Item = (String, f64)>) -> (f64, String) {
     let (mut all, mut models) = (None, Vec::new());
