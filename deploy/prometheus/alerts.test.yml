@@ -226,3 +226,15 @@ tests:
         exp_alerts:
           - exp_labels: {role: supercollector, severity: critical}
             exp_annotations: {summary: "No supercollector can be scraped."}
+
+  - name: notices that wait briefly are no trouble
+    interval: 1m
+    input_series:
+      - {series: 'supercollector_notices_waiting{instance="a"}', values: 2x20}
+      - {series: 'supercollector_notices_waiting{instance="b"}', values: 0x14 1x6}
+    alert_rule_test:
+      - eval_time: 16m
+        alertname: SupercollectorNoticesWaiting
+        exp_alerts:
+          - exp_labels: {instance: a, severity: warning}
+            exp_annotations: {summary: "The command of --notify at a takes no notices."}

@@ -160,6 +160,12 @@ groups:
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.instance }} cannot keep its state, so a restart would lose hours."}
 
+      - alert: SupercollectorNoticesWaiting
+        expr: supercollector_notices_waiting > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "The command of --notify at {{ $labels.instance }} takes no notices."}
+
       - alert: SupercollectorReloadFailed
         expr: supercollector_last_reload_successful == 0
         labels: {severity: warning}

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use anyhow::anyhow;
 use itertools::Itertools;
 use jiff::Timestamp;
 use parking_lot::Mutex;
@@ -59,7 +60,7 @@ impl FinishedJobs {
     }
 
     /// A log that fails is replaced by one in memory. That has no bookmarks, so all is read again, and still counts once.
-    fn with_log<T>(&self, work: impl Fn(&mut JobLog) -> rusqlite::Result<T>) -> Option<T> {
+    fn with_log<T>(&self, work: impl Fn(&mut JobLog) -> anyhow::Result<T>) -> Option<T> {
         block_in_place(|| {
             let log = &mut *self.log.as_ref()?.lock();
             let outcome = work(log).inspect_err(|cause| tracing::error!(%cause, "{IN_MEMORY}")).ok();
@@ -72,7 +73,7 @@ impl FinishedJobs {
     }
 
     pub fn bookmark(&self, source: &str) -> Option<Bookmark> {
-        self.with_log(|log| log.bookmark(source))?
+        self.with_log(|log| Ok(log.bookmark(source)?))?
     }
 
     fn as_shared(&self, mut batch: Batch) -> Batch {
@@ -89,16 +90,19 @@ impl FinishedJobs {
         }
         let batches: Vec<_> = batches.into_iter().map(|batch| encode_batch(&self.as_shared(batch))).collect();
         let is_kept =
-            self.with_log(|log| log.add(&source, &bookmark, &batches, Timestamp::now().as_second())).is_some();
+            self.with_log(|log| Ok(log.add(&source, &bookmark, &batches, Timestamp::now().as_second())?)).is_some();
         self.publisher.ring();
         is_kept
     }
 
     pub fn page(&self, request: JobsRequest) -> JobsPage {
-        let read = self.with_log(|log| log.read(request, Timestamp::now().as_second()));
-        let (stored, last) = read.unwrap_or((Vec::new(), request.after));
-        // What cannot be read takes its times with it, and so lowers the coverage.
-        let batches = stored.iter().filter_map(|bytes| Some(self.as_shared(decode_batch(bytes).ok()?))).collect();
+        // A batch that cannot be read fails the log, since a later one would vouch for its time.
+        let read = self.with_log(|log| {
+            let (stored, last) = log.read(request, Timestamp::now().as_second())?;
+            let batches = stored.iter().map(|bytes| decode_batch(bytes).map(|batch| self.as_shared(batch)));
+            Ok((batches.collect::<Result<_, _>>().map_err(|cause| anyhow!("a batch is damaged: {cause}"))?, last))
+        });
+        let (batches, last) = read.unwrap_or((Vec::new(), request.after));
         let store = &self.publisher.observer.sources.intake.store;
         let (schedds, addresses) = block_in_place(|| (store.own_schedds(), store.collector_addresses()));
         let collectors = self.polled.iter().chain(&addresses).filter_map(|address| collector_name(address));

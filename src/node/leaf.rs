@@ -137,8 +137,8 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<(Nod
     }
     process.pulse.probe = Some(Arc::new(move || sources.pass_every_lock(Instant::now())));
     for (addresses, sharing) in [(config.shard_peers, Sharing::All), (config.upstreams, config.sharing)] {
-        let spokesman = Arc::new(LeafReporter { leaf: leaf.clone(), sharing });
-        addresses.into_iter().for_each(|address| process.report(&node, address, spokesman.clone()));
+        let reporter = Arc::new(LeafReporter { leaf: leaf.clone(), sharing });
+        addresses.into_iter().for_each(|address| process.report(&node, address, reporter.clone()));
     }
     let (thread, publishing) = (OwnThread::start()?, leaf.publisher.clone().run());
     process.spawn(async move { Ok(thread.handle.spawn(publishing).await?) });

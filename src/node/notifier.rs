@@ -22,6 +22,7 @@ use crate::query::{Desk, Reach};
 use crate::top::notices::{MAX_WAITING, Notice, Notices, Survey};
 
 const FILE: &str = "notices.json";
+const UNREAD_FILE: &str = "notices.unread.json";
 const MAX_FILE_BYTES: u64 = 256 << 20;
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 const PAUSES_AFTER_FAILURE: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(300)];
@@ -43,20 +44,32 @@ pub struct Notifier {
     waiting: IntGauge,
 }
 
-fn load(path: &Path) -> Result<Notices, String> {
+fn read(path: &Path) -> Result<Notices, String> {
     match files::read_small(path, MAX_FILE_BYTES) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Notices::default()),
         read => Notices::read(&read.map_err(|error| error.to_string())?),
     }
 }
 
+/// The notices in a directory, and where to save them. A file that cannot be read is never written over.
+fn load(directory: &Path) -> (Notices, Option<PathBuf>) {
+    let path = directory.join(FILE);
+    let cause = match read(&path) {
+        Ok(notices) => return (notices, Some(path)),
+        Err(cause) => cause,
+    };
+    tracing::warn!(cause, "cannot read {FILE}, so troubles that go on will be told of again; it becomes {UNREAD_FILE}");
+    let moved = std::fs::rename(&path, directory.join(UNREAD_FILE))
+        .inspect_err(|error| tracing::warn!(%error, "cannot move {FILE} aside, so no notice will outlive a restart"));
+    (Notices::default(), moved.ok().map(|()| path))
+}
+
 impl Notifier {
     pub fn new(config: Config, place: &Place, registry: &Registry) -> prometheus::Result<Arc<Self>> {
-        let path = if let Place::Directory(Some(directory)) = place { Some(directory.join(FILE)) } else { None };
-        let loaded = path.as_deref().map(load).transpose().inspect_err(|cause| {
-            tracing::warn!(cause, "cannot read {FILE}, so troubles that go on will be told of again");
-        });
-        let notices = loaded.ok().flatten().unwrap_or_default();
+        let (notices, path) = match place {
+            Place::Directory(Some(directory)) => load(directory),
+            _ => (Notices::default(), None),
+        };
         let waiting =
             IntGauge::new("supercollector_notices_waiting", "Notices that the command of --notify has not taken.")?;
         waiting.set(notices.waiting.len() as i64);
@@ -101,8 +114,10 @@ impl Notifier {
                     self.save(notices);
                     saved = Instant::now();
                 }
+                if new > 0 {
+                    self.has_news.notify_one();
+                }
             });
-            self.has_news.notify_one();
             sleep(pause.max(REST_FOR_WORK * start.elapsed()).min(PAUSES_OF_SURVEYS[1])).await;
         }
     }
@@ -113,8 +128,10 @@ impl Notifier {
         outcome.unwrap_or_else(|_| Err(format!("it has not ended within {} seconds", TIME_LIMIT.as_secs())))?;
         block_in_place(|| {
             let notices = &mut self.notices.lock();
-            let place = notices.waiting.iter().position(|own| own == notice);
-            place.map(|place| notices.waiting.remove(place));
+            // It may have had to make room meanwhile.
+            if let Some(place) = notices.waiting.iter().position(|own| own == notice) {
+                notices.waiting.remove(place);
+            }
             self.save(notices);
         });
         Ok(())

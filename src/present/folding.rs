@@ -5,15 +5,13 @@ use std::collections::HashSet;
 use itertools::Itertools;
 
 use crate::base::units::things;
-use crate::classad::compile;
 use crate::query::inquiry::Finding;
 
 /// More machines of a pool than this, that are out for one reason, share a row.
 const FEW: usize = 5;
 
-fn reason_of(finding: &Finding) -> Option<String> {
-    let (_, text) = finding.values.iter().find(|(name, _)| name == Finding::REASON)?;
-    Some(compile(&String::from_utf8_lossy(text)).ok()?.to_json().as_str()?.to_owned())
+fn reason_of(finding: &Finding) -> Option<Vec<u8>> {
+    finding.values.iter().find(|(name, _)| name == Finding::REASON).map(|(_, text)| text.to_vec())
 }
 
 fn in_one_row(alike: &[Finding]) -> Finding {

@@ -3,6 +3,7 @@
 pub mod answers;
 mod folding;
 mod headlines;
+mod html;
 pub mod printable;
 mod stacks;
 pub mod web;

@@ -1,12 +1,12 @@
 //! A report as one file of HTML, to be mailed or printed. It loads nothing and runs nothing.
 
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{Markup, PreEscaped, html};
 
 use super::answers::columns::Column;
 use super::answers::report::{ranked_rows, shown, title, total_row};
 use super::answers::report_columns::legend;
+use super::html::document;
 use super::{headlines, stacks};
-use crate::base::text::printable_lines;
 use crate::base::units::things;
 use crate::query::caveats::as_notes;
 use crate::query::{ReportQuestion, ReportRow, UsageReport};
@@ -64,37 +64,29 @@ impl Printable {
         let ReportQuestion { rates, pools, period, .. } = &self.asked;
         let of_steps = steps[0].notes.iter().filter(|note| !whole.notes.contains(note) && whole.complete);
         let notes: Vec<_> = whole.notes.iter().chain(of_steps).cloned().collect();
-        let document = html! {
-            (DOCTYPE)
-            html lang="en" {
-                head {
-                    meta charset="utf-8";
-                    meta name="viewport" content="width=device-width, initial-scale=1";
-                    meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
-                    title { (title(whole)) }
-                    style { (PreEscaped(STYLE)) (PreEscaped(stacks::STYLE)) }
-                }
-                body {
-                    h1 { (title(whole)) }
-                    @if !pools.is_empty() { p { "Only in " (pools.join(", ")) "." } }
-                    @if !whole.complete || !notes.is_empty() { div.notes.incomplete[!whole.complete] {
-                        @if !whole.complete { p { strong { "This report is incomplete." } } }
-                        @for note in as_notes(&notes) { p { (note) } }
-                    } }
-                    dl { @for (name, figure, more) in headlines::of_report(whole) {
-                        div { dt { (name) } dd.figure { (figure) } dd { (more) } }
-                    } }
-                    @if !rates.is_empty() { p { "The rates for an hour are " (rates.join(", ")) "." } }
-                    @if !whole.has_cost { (stacks::charts(steps)) }
-                    h2 { "By " (whole.by.join(" and ")) }
-                    (table(whole))
-                    // A bill is read for its table.
-                    @if whole.has_cost { (stacks::charts(steps)) }
-                    @if period.step.is_some() || steps[0].rows.len() <= MAX_LISTED_STEPS { h2 { "Over time" } (table(&steps[0])) }
-                    p.quiet { "Made by supercollector " (crate::VERSION) "." }
-                }
-            }
+        let head = html! {
+            meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:";
+            style { (PreEscaped(STYLE)) (PreEscaped(stacks::STYLE)) }
         };
-        printable_lines(&document.0) + "\n"
+        let body = html! {
+            h1 { (title(whole)) }
+            @if !pools.is_empty() { p { "Only in " (pools.join(", ")) "." } }
+            @if !whole.complete || !notes.is_empty() { div.notes.incomplete[!whole.complete] {
+                @if !whole.complete { p { strong { "This report is incomplete." } } }
+                @for note in as_notes(&notes) { p { (note) } }
+            } }
+            dl { @for (name, figure, more) in headlines::of_report(whole) {
+                div { dt { (name) } dd.figure { (figure) } dd { (more) } }
+            } }
+            @if !rates.is_empty() { p { "The rates for an hour are " (rates.join(", ")) "." } }
+            @if !whole.has_cost { (stacks::charts(steps)) }
+            h2 { "By " (whole.by.join(" and ")) }
+            (table(whole))
+            // A bill is read for its table.
+            @if whole.has_cost { (stacks::charts(steps)) }
+            @if period.step.is_some() || steps[0].rows.len() <= MAX_LISTED_STEPS { h2 { "Over time" } (table(&steps[0])) }
+            p.quiet { "Made by supercollector " (crate::VERSION) "." }
+        };
+        document(html! { (title(whole)) }, head, body).0 + "\n"
     }
 }

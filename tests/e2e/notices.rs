@@ -70,3 +70,21 @@ fn a_notice_outlives_a_failing_command_and_a_restart_and_is_not_repeated() {
     let all: Vec<_> = told(2).iter().map(|notice| pick(notice, &["state", "pool", "name"])).collect();
     assert_eq!(all, [json!(["firing", "a", "n"]), json!(["resolved", "a", "n"])]);
 }
+
+#[test]
+#[cfg(unix)]
+fn a_command_that_hangs_holds_up_nothing_and_a_damaged_file_is_kept() {
+    let scratch = Scratch::new();
+    std::fs::create_dir(scratch.path("state")).unwrap();
+    scratch.write("state/notices.json", "{");
+    let (mark, told) = (scratch.path("mark"), scratch.path("told"));
+    let command = format!("if mkdir '{mark}'; then sleep 9999; else cat >> '{told}'; fi");
+    let flags = ["--expect-pool", "gone", "--notify", &command, "--notify-after", "1s"];
+    let top = Server::top(&[&flags[..], &["--state-dir", &scratch.path("state")]].concat());
+    eventually(|| std::fs::metadata(&mark));
+    let _leaf = top.leaf("a", &["--file", &scratch.write("ads", slot("n", "Cpus = 1"))]);
+    top.pool_in("a", "live");
+    top.await_log("it has not ended within 30 seconds");
+    eventually(|| std::fs::read_to_string(&told).ok().filter(|text| text.contains(r#""pool":"gone""#)).ok_or("untold"));
+    assert_eq!(std::fs::read_to_string(scratch.path("state/notices.unread.json")).unwrap(), "{");
+}

@@ -156,6 +156,8 @@ impl Browser {
 
     /// A refresh may replace the element in between, and then this looks again.
     fn act(&self, selector: &str, action: &str, body: Value) {
+        // The page's scripts run only once it has been read.
+        self.awaits("document.readyState", "complete");
         eventually(|| {
             let wanted = json!({ "using": "css selector", "value": selector });
             let found = post(&format!("{}/element", self.session), wanted)?;

@@ -107,11 +107,12 @@ impl JobLog {
     }
 }
 
-/// Unread batches go by whole readings, since the last of a reading says that all its jobs have been told. The newest
+/// Batches go by whole readings, since the last of a reading says that all its jobs have been told. The newest
 /// reading stays, since the next batch takes its number from it.
 fn let_go(database: &Connection, parents: usize, now: i64) -> rusqlite::Result<()> {
     database.execute("DELETE FROM readers WHERE seen < ?", [now - MAX_AGE])?;
-    let all_read = "DELETE FROM batches WHERE number < (SELECT min(saved) FROM readers) AND made < ?
+    let all_read = "DELETE FROM batches WHERE made < ? AND number < (SELECT min(number) FROM batches
+            WHERE made = (SELECT made FROM batches WHERE number = (SELECT min(saved) FROM readers)))
         AND (SELECT count(*) FROM readers) >= ?";
     database.execute(all_read, [now - LEAST_AGE, parents as i64])?;
     let oldest = "DELETE FROM batches WHERE number < (SELECT number FROM batches
@@ -168,6 +169,9 @@ mod tests {
         log.add("s", &bookmark, &[vec![3]], 1000).unwrap();
         assert_eq!([read(&mut log, 2, 0, 300), read(&mut log, 2, 2, 0)], [vec![1, 2], vec![3]]);
         log.add("s", &bookmark, &[vec![4]], 1000).unwrap();
-        assert_eq!(read(&mut log, 1, 0, 0), [2, 3, 4]);
+        assert_eq!(read(&mut log, 1, 0, 0), [1, 2, 3, 4]);
+        assert_eq!([read(&mut log, 1, 3, 0), read(&mut log, 2, 3, 0)], [[4]; 2]);
+        log.add("s", &bookmark, &[vec![5]], 1000).unwrap();
+        assert_eq!(read(&mut log, 1, 0, 0), [3, 4, 5]);
     }
 }

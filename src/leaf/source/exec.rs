@@ -13,7 +13,8 @@ use super::load::{Attempt, Loaded};
 use crate::base::os::{self, ProcessTree};
 use crate::leaf::batch;
 
-const MAX_COMPLAINT_BYTES: u64 = 300;
+const MAX_COMPLAINT_BYTES: usize = 300;
+const SLURM_ERROR: &str = "error:";
 const MAX_OUTPUT_BYTES: u64 = 1 << 20;
 const MAX_LONG_OUTPUT_BYTES: u64 = 256 << 20;
 
@@ -65,7 +66,7 @@ pub async fn long_output(program: &Program) -> Result<Vec<u8>, String> {
             Err(format!("its output is over the limit of {} MiB", MAX_LONG_OUTPUT_BYTES >> 20))
         }
         // `sacct` succeeds even if it cannot reach its server.
-        (_, status, complaint) if !status.success() || complaint.contains("error:") => {
+        (_, status, complaint) if !status.success() || complaint.contains(SLURM_ERROR) => {
             Err(format!("it failed ({status}): {complaint}"))
         }
         _ => Ok(bytes),
@@ -83,21 +84,21 @@ pub async fn feed_command(line: &str, input: &[u8]) -> Result<(), String> {
     command.stdin(stdin).stdout(Stdio::null()).stderr(Stdio::piped());
     let mut running = ProcessTree::start(command).map_err(cannot_start)?;
     let complaint = match running.take_pipes().1 {
-        Some(stderr) => start_of(stderr).await,
+        Some(stderr) => complaint_in(stderr).await,
         None => String::new(),
     };
     let status = running.wait().await.map_err(|error| format!("cannot wait for it: {error}"))?;
     if status.success() { Ok(()) } else { Err(format!("it failed ({status}): {complaint}")) }
 }
 
-/// Also returns the start of its complaints. The command is killed, with all that it started, if the future is dropped.
+/// Also returns its complaint. The command is killed, with all that it started, if the future is dropped.
 async fn run<T>(command: Command, read: impl AsyncFnOnce(ChildStdout) -> T) -> Result<(T, ExitStatus, String), String> {
     let mut running = start(command, Stdio::piped()).map_err(|error| match error.kind() {
         io::ErrorKind::NotFound => "it is not installed, or not on the leaf's PATH".to_owned(),
         _ => format!("cannot start it: {error}"),
     })?;
     let (Some(stdout), Some(stderr)) = running.take_pipes() else { return Err("cannot read its output".into()) };
-    let (outcome, complaint) = tokio::join!(read(stdout), start_of(stderr));
+    let (outcome, complaint) = tokio::join!(read(stdout), complaint_in(stderr));
     let status = running.wait().await.map_err(|error| format!("cannot wait for it: {error}"))?;
     Ok((outcome, status, complaint))
 }
@@ -107,11 +108,25 @@ fn start(mut command: Command, stderr: Stdio) -> io::Result<ProcessTree> {
     ProcessTree::start(command)
 }
 
-/// The first words of `stream`, on one line. The rest is read too, or the command would block.
-async fn start_of(mut stream: impl AsyncRead + Unpin) -> String {
-    let mut start = Vec::new();
+/// Its first error, or else its first words, on one line. The rest is read too, or the command would block.
+async fn complaint_in(mut stream: impl AsyncRead + Unpin) -> String {
+    let mut bytes = Vec::new();
     // A broken pipe only shortens the complaint.
-    let _ = (&mut stream).take(MAX_COMPLAINT_BYTES).read_to_end(&mut start).await;
+    let _ = (&mut stream).take(MAX_OUTPUT_BYTES).read_to_end(&mut bytes).await;
     let _ = tokio::io::copy(&mut stream, &mut tokio::io::sink()).await;
-    String::from_utf8_lossy(&start).split_whitespace().collect::<Vec<_>>().join(" ")
+    let text = String::from_utf8_lossy(&bytes);
+    let start = text.find(SLURM_ERROR).and_then(|at| text[..at].rfind('\n')).unwrap_or_default();
+    let words = text[start..].split_whitespace().collect::<Vec<_>>().join(" ");
+    words[..words.floor_char_boundary(MAX_COMPLAINT_BYTES)].to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn warnings_do_not_hide_an_error() {
+        let printed = "sacct: a warning\n".repeat(100) + "sacct: error: no server\n";
+        assert_eq!(complaint_in(printed.as_bytes()).await, "sacct: error: no server");
+    }
 }

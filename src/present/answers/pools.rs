@@ -26,9 +26,8 @@ impl Presented for PoolsQuestion {
 
     fn csv(&self, pools: &Vec<PoolEntry>, out: impl Write) -> io::Result<()> {
         let [name, state] = names();
-        let age = Column::new("age_seconds", "", |pool: &PoolEntry| {
-            pool.status.age.map(|age| Cell::Number(age.as_secs_f64()))
-        });
+        let age =
+            Column::new("age_seconds", "", |pool: &PoolEntry| pool.status.age.map(|age| Cell::Number(seconds(age))));
         let skipped = Column::new("skipped", "", |pool: &PoolEntry| {
             pool.status.leaf.as_ref().map(|leaf| Cell::Count(leaf.skipped()))
         });

@@ -78,10 +78,14 @@ async fn demand_token(site: &Site, request: Request, next: Next) -> Response {
     // Browsers read only one challenge from a header.
     let challenge =
         AppendHeaders([r#"Basic realm="supercollector""#, "Bearer"].map(|scheme| (header::WWW_AUTHENTICATE, scheme)));
+    let wants_page = has(&request, header::ACCEPT.as_str(), "text/html");
     if has(&request, page::REFRESH_HEADER, "1") {
         // With a challenge, the browser would ask for a password every few seconds.
         StatusCode::UNAUTHORIZED.into_response()
-    } else if has(&request, header::ACCEPT.as_str(), "text/html") {
+    } else if wants_page && token.is_some() && request.uri().path() != page::SIGN_IN {
+        // Asked for a password, a browser would only prompt again, and never show why.
+        (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")], page::refusal(true)).into_response()
+    } else if wants_page {
         (StatusCode::UNAUTHORIZED, challenge, page::refusal(token.is_some())).into_response()
     } else {
         let error = format!("{}{ADVICE}", if token.is_some() { "the token is wrong; " } else { "" });

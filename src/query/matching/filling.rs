@@ -48,8 +48,8 @@ pub fn emptied<'a>(slot: Slot<'a>, job: &'a Job) -> Overlay<'a> {
     }
     if slot.state.holds_a_claim() || slot.state == SlotState::Matched {
         names.of_a_claim.iter().for_each(|name| empty.set(name, None));
-        empty.set(&names.state, Some(br#""Unclaimed""#.into()));
-        empty.set(&names.activity, Some(br#""Idle""#.into()));
+        empty.set(&names.state, Some(br#""Unclaimed""#));
+        empty.set(&names.activity, Some(br#""Idle""#));
         // A slot that is between two jobs says that it takes none.
         if slot.state != SlotState::Claimed
             && slot.ad.get(&REQUIREMENTS).is_some_and(|text| text.eq_ignore_ascii_case(b"false"))
@@ -68,7 +68,7 @@ pub fn refusing_dynamic_slot<'c>(
 ) -> Result<Option<&'c Clause>, Limit> {
     let mut child = Overlay::new(pair.slot);
     supplies.iter().for_each(|own| child.set_number(&own.request.resource, own.rounded(own.wanted).min(own.left)));
-    NAMES.of_a_child.iter().for_each(|(name, value)| child.set(name, value.map(Vec::from)));
+    NAMES.of_a_child.iter().for_each(|(name, value)| child.set(name, value.map(str::as_bytes)));
     for clause in met.iter().filter(|clause| clause.side == Side::Machine && !clause.is_limit) {
         if clause.reads.may_include(|name| child.changes(name)) && !clause.holds_anew(Pair { slot: &child, ..pair })? {
             return Ok(Some(clause));

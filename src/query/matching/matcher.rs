@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use super::clause::Clause;
 use super::filling::{REQUIREMENTS, copies, emptied, refusing_dynamic_slot};
+use super::lookups::Lookups;
 use super::overlay::Overlay;
 use super::policies::Policies;
 use super::reads::Pair;
@@ -86,6 +87,7 @@ impl<'a> Matcher<'a> {
         // Backfill slots share the hardware of the others, which take it from them.
         let (mut fits, mut closest) = (<[Fit; 2]>::default(), None::<(bool, Vec<Obstacle>)>);
         for slot in slots {
+            let slot = Slot { ad: &Lookups::new(slot.ad), ..slot };
             let (now, empty) = (self.now(slot)?, self.when_empty(slot)?);
             let fit = &mut fits[usize::from(slot.is_backfill)];
             let nearest = self.nearest_that_tells(slot, now.shortage.filter(|_| fit.now == 0), so_far)?;

@@ -5,6 +5,7 @@ mod clause;
 mod filling;
 mod fit;
 mod job;
+mod lookups;
 mod matcher;
 mod overlay;
 mod policies;

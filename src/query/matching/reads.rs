@@ -45,7 +45,7 @@ fn digest(value: Option<&[u8]>) -> Option<u64> {
     value.map(|text| FixedState::default().hash_one(text))
 }
 
-fn is_scope(name: &Name) -> bool {
+pub fn is_scope(name: &Name) -> bool {
     name.matches("MY") || name.matches("TARGET")
 }
 

@@ -78,7 +78,7 @@ impl<'a> Supply<'a> {
         let names = ids.split(',').map(|id| Name::new(format!("{}_{}", request.resource, id.trim().replace('-', "_"))));
         let names: Vec<_> = names.collect();
         if names.iter().all(|name| slot.get(name).is_some()) {
-            slot.set(&request.available, Some(list_text(names.into_iter().map(Expr::Attribute).collect())));
+            slot.set(&request.available, Some(&list_text(names.into_iter().map(Expr::Attribute).collect())));
         }
     }
 
@@ -103,7 +103,7 @@ impl<'a> Supply<'a> {
         slot.set_number(&self.request.resource, self.left);
         if let Some([suitable, others]) = &mut self.devices {
             suitable.drain(..suitable.len().min(amount as usize));
-            slot.set(&self.request.available, Some(list_text([&**suitable, others].concat())));
+            slot.set(&self.request.available, Some(&list_text([&**suitable, others].concat())));
         }
     }
 }

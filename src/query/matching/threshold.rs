@@ -3,7 +3,7 @@
 
 use std::cell::Cell;
 
-use super::reads::{Pair, Reads};
+use super::reads::{Pair, Reads, is_scope};
 use crate::classad::{Attributes, BinaryOp, Expr, Name, plain_integer};
 
 pub struct Threshold {
@@ -16,9 +16,7 @@ pub struct Threshold {
 fn attribute(operand: &Expr) -> Option<&Name> {
     match operand {
         Expr::Attribute(name) => Some(name),
-        Expr::Select(scope, name) if matches!(&**scope, Expr::Attribute(own) if own.matches("MY") || own.matches("TARGET")) => {
-            Some(name)
-        }
+        Expr::Select(scope, name) if matches!(&**scope, Expr::Attribute(own) if is_scope(own)) => Some(name),
         _ => None,
     }
 }

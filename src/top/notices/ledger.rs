@@ -104,8 +104,12 @@ impl Ledger {
                 None => {}
             }
         }
-        let new = sighting.troubles.into_iter().take(MAX_TROUBLES.saturating_sub(self.0.len()));
-        self.0.extend(new.map(|(subject, detail)| (subject, Entry { detail, ..Entry::default() })));
+        for (subject, detail) in sighting.troubles {
+            // Those of whole pools are few, and must not be crowded out by machines.
+            if subject.name.is_none() || subject.pool.is_none() || self.0.len() < MAX_TROUBLES {
+                self.0.insert(subject, Entry { detail, ..Entry::default() });
+            }
+        }
     }
 
     fn open_groups(&self) -> BTreeSet<Subject> {

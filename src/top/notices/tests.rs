@@ -123,3 +123,21 @@ fn a_file_of_version_1_opens_whole() {
     let expected = ["Firing drained n0", "Resolved drained n0", "Firing machines_dropped *"];
     assert_eq!(Scene { notices, ..Scene::new() }.run(10), expected);
 }
+
+#[test]
+fn a_failing_history_and_a_certificate_near_its_end_are_told_of_until_they_are_mended() {
+    const DAY: i64 = crate::model::calendar::DAY;
+    let mut notices = Notices::default();
+    let mut run = |history_failure: Option<&str>, days_left: i64| {
+        let (history_failure, expiries) = (history_failure.map(String::from), vec![("grpc", days_left * DAY)]);
+        let survey = Survey { now: 0, pools: &[], report: None, history_failure, expiries };
+        for _ in 0..10 {
+            notices.review(&survey, MINUTE, 5 * MINUTE);
+        }
+        notices.waiting.drain(..).map(|own| format!("{:?} {}", own.state, own.subject.kind)).collect::<Vec<_>>()
+    };
+    assert_eq!(run(None, 22), NONE);
+    assert_eq!(run(Some("the disk is full"), 20), ["Firing certificate_expiring", "Firing history_down"]);
+    assert_eq!(run(None, 20), ["Resolved history_down"]);
+    assert_eq!(run(None, 365), ["Resolved certificate_expiring"]);
+}

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::Federation;
 use crate::browser::{Browser, ENTER};
-use crate::support::{eventually, slot};
+use crate::support::{Scratch, Server, eventually, http_get_with, slot};
 
 fn machines() -> String {
     let free = r#"Cpus = 1; Memory = 2048; Disk = 20940000; State = "Unclaimed"; Arch = "X86_64"; OpSys = "LINUX"; Start = true"#;
@@ -35,6 +35,14 @@ fn a_form_and_its_answer_agree(browser: &Browser) {
     browser.type_into("[name=time_zone]:not([type=hidden])", &format!("o{ENTER}"));
     browser.shows("main .alert", "no time zone");
     assert_eq!(browser.evaluate("scrollY"), 0);
+
+    let guarded = Server::top(&["--http-token", &all.scratch.write("token", "0123456789abcdef")]);
+    browser.open(&format!("http://anyone:another@{}/", guarded.http));
+    browser.shows("h1", "That token is wrong");
+    assert_eq!(browser.evaluate("document.links[0].pathname"), "/sign-in");
+    // The browser's own prompt is out of a driver's reach.
+    let sign_in = |headers| http_get_with(&guarded.http, "/sign-in", headers).unwrap().0;
+    assert_eq!(["", "Authorization: Bearer 0123456789abcdef\r\n"].map(sign_in), [401, 303]);
 }
 
 #[test]
@@ -49,7 +57,8 @@ fn a_form_and_its_answer_agree_in_firefox() {
 
 #[test]
 fn a_slip_gets_help_that_suits_a_form_and_names_lead_on() {
-    let own = machines() + &slot("off", "Cpus = 8; Absent = true");
+    let lent = slot("lent", r#"Cpus = 5; BackfillSlot = true; State = "Claimed""#);
+    let own = machines() + &slot("off", "Cpus = 8; Absent = true") + &lent;
     let blind = slot("blind", r#"Cpus = 4; SupercollectorLacks = "cpus_claimed""#);
     let (all, browser) = (Federation::of(&[("p", &own), ("q", &blind)]), Browser::start());
     let many = ('A'..='G').map(|name| format!("{name} > 1")).collect::<Vec<_>>().join(" && ");
@@ -61,6 +70,8 @@ fn a_slip_gets_help_that_suits_a_form_and_names_lead_on() {
         ("constraint=Memory > 8GB", "main", "8 GB is 8192"),
         ("constraint=Cpus > 0 %26 State == \"Claimed\"", "main", "write && for and"),
         ("constraint=Absent", "#total", "1 unavailable slot, with 8 known cores"),
+        ("constraint=BackfillSlot", "#total", "Backfill jobs use 5 cores"),
+        ("pool=p&machine=n1&view=slots", "#ignored", "“machine” has no effect"),
         ("constraint=Machine == \"blind\"", "#total", "Cores: 4, with - in use"),
         ("view=fit&set=AcctGroup=ml", "#answer .alert", "like AcctGroup=\"ml\"."),
         ("view=fit&disk=30GiB", "#total", "with 19 GiB of disk"),
@@ -101,4 +112,22 @@ fn a_pool_that_is_live_again_loses_its_alert() {
     browser.shows("#findings .alert", "did not answer");
     let _leaf = all.top.leaf("p", &["--file", &all.scratch.path("0")]);
     browser.awaits("[...document.querySelectorAll('main .alert')].map(own => own.innerText)", json!([]));
+}
+
+#[test]
+fn find_reaches_past_the_newest_10000_changes() {
+    let (scratch, browser) = (Scratch::new(), Browser::start());
+    let start = || Server::top(&["--state-dir", &scratch.path("")]);
+    start().process.terminate();
+    let insert = "WITH RECURSIVE numbers(n) AS (VALUES (0) UNION ALL SELECT n + 1 FROM numbers WHERE n < 10100)
+        INSERT INTO changes (pool, time_ms, kind, name, detail, first_ms, witnesses)
+        SELECT 'p' || (n % 2), ?1 + n, 'machine_drained', 'n' || n, iif(n = 0, 'a loud fan', 'kernel'), ?1, '' FROM numbers";
+    let hour_ago = jiff::Timestamp::now().as_millisecond() - 3_600_000;
+    rusqlite::Connection::open(scratch.path("history.sqlite")).unwrap().execute(insert, [hour_ago]).unwrap();
+    let top = start();
+    browser.visit(&top, "view=changes");
+    browser.shows("#changes", "101 older changes are left out");
+    browser.type_into("[name=find]", &format!("Loud{ENTER}"));
+    browser.shows("#changes tbody", "a loud fan");
+    assert_eq!(browser.texts("#changes tbody tr").len(), 1);
 }

@@ -6,6 +6,7 @@ mod honesty;
 mod lists;
 mod overview;
 mod refresh;
+mod tables;
 mod views;
 
 use crate::support::{Scratch, Server, repository};

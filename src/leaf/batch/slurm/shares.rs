@@ -37,6 +37,9 @@ pub fn starts_shares(line: &str) -> bool {
 
 pub fn read_shares(lines: &mut Lines<'_, impl Read>, harvest: &mut Harvest<'_, Lists>) -> Result<(), String> {
     let Some(header) = lines.next()? else { return Ok(()) };
+    if !harvest.lists.shares.0.is_empty() {
+        return Err(format!("line {} starts a second listing of shares; a pool has one", header.number));
+    }
     let titles: Vec<_> = header.text.split('|').map(|title| title.trim().to_ascii_lowercase()).collect();
     let column = |wanted: &str| titles.iter().position(|title| title == wanted);
     let missing = || format!("line {} lacks RawShares or NormShares; use {FORMAT}", header.number);

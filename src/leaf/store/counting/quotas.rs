@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::queue_ads::Entitlement;
 use super::submitters::NO_GROUP;
 use crate::model::summary::table::summed;
-use crate::model::summary::{MAX_QUOTAS, Quota, Tags, facet, holder_name};
+use crate::model::summary::{MAX_QUOTAS, OTHER, Quota, Tags, facet, holder_name};
 
 /// Each negotiator states quotas of its own, for its part of the pool. `cpus` are all that the pool has.
 ///
@@ -26,12 +26,25 @@ pub fn of(stated: impl Iterator<Item = (String, Entitlement)>, cpus: u64) -> Vec
         let holder = Tags::new(group.into_iter().chain([(facet::ACCOUNT, holder_name(&name))]));
         Quota { holder, centi_cpus: whole.saturating_sub(of_subgroups.get(&name.to_lowercase()).copied().unwrap_or(0)) }
     };
-    wholes.into_iter().take(MAX_QUOTAS).map(own).collect()
+    let mut quotas: Vec<_> = wholes.into_iter().map(own).collect();
+    if quotas.len() > MAX_QUOTAS {
+        let rest = quotas.split_off(MAX_QUOTAS - 1);
+        let holder = Tags::new(rest[0].holder.iter().map(|(name, _)| (name, OTHER)));
+        quotas.push(Quota { holder, centi_cpus: rest.iter().map(|own| own.centi_cpus).fold(0, u64::saturating_add) });
+    }
+    quotas
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn quotas_past_the_limit_are_still_in_the_total() {
+        let found = of((0..2 * MAX_QUOTAS).map(|number| (format!("g{number}"), Entitlement::Cpus(1.0))), 9);
+        assert_eq!(found.len(), MAX_QUOTAS);
+        assert_eq!(found.iter().map(|quota| quota.centi_cpus).sum::<u64>(), 200 * MAX_QUOTAS as u64);
+    }
 
     #[test]
     fn no_core_is_promised_twice() {

@@ -1,28 +1,13 @@
 //! What stands around every view.
 
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{Markup, html};
 
-use super::Visit;
 use super::link::View;
 use super::parts::cores::patterns;
-use crate::base::text::printable_lines;
+use super::{SIGN_IN, Visit};
 
-/// Control characters are escaped here, in one place that no view can forget.
 fn document(title: Markup, head: Markup, body: Markup) -> Markup {
-    let document = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (title) "supercollector" }
-                link rel="icon" href="data:,";
-                (head)
-            }
-            body { (body) }
-        }
-    };
-    PreEscaped(printable_lines(&document.0))
+    crate::present::html::document(html! { (title) "supercollector" }, head, body)
 }
 
 pub fn frame(Visit { site, link, zone, .. }: &Visit, body: Markup) -> Markup {
@@ -49,7 +34,7 @@ pub fn frame(Visit { site, link, zone, .. }: &Visit, body: Markup) -> Markup {
         }
         p #offline .alert role="alert" hidden { "⚠ The server does not answer. What is below is out of date." }
         p #refused .alert role="alert" hidden {
-            "⚠ The server no longer accepts your token, so what is below is out of date. Reload the page to give a new one."
+            "⚠ The server no longer accepts your token, so what is below is out of date. " a href={ "." (SIGN_IN) } { "Give a new one" } "."
         }
         main #main {
             @if site.is_simulated { p.note { "This is the demo. Its pools are simulated, and their past is invented." } }
@@ -73,7 +58,7 @@ pub fn frame(Visit { site, link, zone, .. }: &Visit, body: Markup) -> Markup {
 pub fn refusal(has_token: bool) -> Markup {
     let body = html! {
         h1 { @if has_token { "That token is wrong" } @else { "This page needs a token" } }
-        p { "Reload it, and give any user name, with the token as the password." }
+        p { a href={ "." (SIGN_IN) } { "Sign in" } " with any user name, and the token as the password." }
         p { "The token is in the file that the server was given as " code { "--http-token" } "." }
     };
     document(Markup::default(), Markup::default(), body)

@@ -11,7 +11,7 @@ use std::time::Duration;
 use axum::Router;
 use axum::extract::{Query, State};
 use axum::http::{HeaderMap, HeaderName, StatusCode, header};
-use axum::response::{IntoResponse, Response};
+use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::get;
 use jiff::tz::TimeZone;
 use maud::{Markup, html};
@@ -24,6 +24,8 @@ use crate::query::{PoolView, QueryError, Reach, zone_named};
 
 /// The script sends it when it fetches the page again.
 pub const REFRESH_HEADER: &str = "x-refresh";
+/// It makes a browser ask for the token anew.
+pub const SIGN_IN: &str = "/sign-in";
 /// A frozen leaf must not keep a person waiting for the rest of the page.
 const DEADLINE: Duration = Duration::from_secs(3);
 
@@ -42,6 +44,7 @@ pub fn routes() -> Router<Site> {
     let script = |text| asset("text/javascript; charset=utf-8", text);
     Router::new()
         .route("/", get(page))
+        .route(SIGN_IN, get(Redirect::to("./")))
         .route(
             "/page.css",
             asset(

@@ -174,6 +174,7 @@ pub fn read(
             count if count != known.count => {
                 settler.reject(number, &format!("it has {count} columns, and the header {}", known.count))?
             }
+            _ if !whole.ends_with('\n') => settler.reject(number, "it has no line end, and so may be cut short")?,
             _ if let Some((job, _)) = line.text("jobid").split_once('.').filter(|(job, _)| !job.contains('[')) => {
                 match (line.used_memory(), open.as_mut().filter(|record| record.id == job)) {
                     (Ok(Some(used)), Some(record)) => {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use maud::{Markup, html};
 
-use crate::base::units::{count, percent};
+use crate::base::units::{NO_FIGURE, count, percent};
 use crate::model::summary::series_tag;
 use crate::present::folding::for_people;
 use crate::present::web::page::parts::form::{Field, form};
@@ -110,8 +110,7 @@ fn negotiators(visit: &Visit, pools: &[PoolView]) -> Markup {
     let ended = |(_, metrics): &Daemon<'_>| {
         metrics
             .get("last_cycle_timestamp_seconds")
-            .map(|&end| time(end as i64, &visit.zone, SECOND))
-            .unwrap_or_default()
+            .map_or(html! { (NO_FIGURE) }, |&end| time(end as i64, &visit.zone, SECOND))
     };
     let columns = vec![
         Column::markup("Last cycle ended", ended).classed("number"),
