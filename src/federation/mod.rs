@@ -14,6 +14,7 @@ pub mod state;
 #[cfg(test)]
 mod tests;
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
@@ -22,7 +23,7 @@ use indexmap::IndexMap;
 
 pub use self::link::{Inflow, Outflow};
 pub use self::overlaps::{Checksums, Findings, MAX_ROSTER_KEYS, Rosters, Vouching};
-use self::pool::Pool;
+use self::pool::{Pool, Soundness};
 use self::replicas::{MAX_LEAVES, Moment};
 pub use self::report::{LeafReport, News, SAVED_VERSION};
 use crate::model::changes::ChangeSource;
@@ -115,6 +116,8 @@ pub struct PoolTable {
     revision: u64,
     /// When a summary last came.
     summary_revision: u64,
+    /// What was last found to hold of every pool. It spares a look at each.
+    soundness: Cell<Option<Soundness>>,
     /// In a shard's table of its peers, their number. No other pool or number is let in.
     fixed_shards: Option<u32>,
     /// Of the slots that several pools have.
@@ -135,6 +138,7 @@ impl PoolTable {
             routes_opened: 0,
             revision: 1,
             summary_revision: 1,
+            soundness: Cell::new(None),
             fixed_shards: None,
             findings: Findings::default(),
         }
@@ -169,6 +173,7 @@ impl PoolTable {
             }
         }
         pool.doubt_soundness();
+        self.soundness.set(None);
     }
 
     pub fn receive(&mut self, report: LeafReport, route: Route, now: Instant) -> Result<(), Refusal> {
@@ -191,8 +196,10 @@ impl PoolTable {
             None => self.entry(&name)?,
         };
         let is_known_route = pool.runs().any(|(_, run)| run.has_route(route));
-        pool.receive(report, route, moment)?;
-        match pool.is_closed() {
+        let (outcome, is_closed, own) = (pool.receive(report, route, moment), pool.is_closed(), pool.soundness);
+        self.soundness.update(|of_all| Some(of_all?.and(own?)));
+        outcome?;
+        match is_closed {
             Some(true) => self.mark_as_closed(&name),
             Some(false) => self.mark_as_open(&name),
             None => {}
@@ -246,6 +253,7 @@ impl PoolTable {
                 Refusal::TooManyPools(self.max_pools)
             });
         }
+        self.soundness.set(None);
         let known = self.pools.get_index_of(pool);
         let place = known.unwrap_or_else(|| self.pools.insert_sorted(pool.to_owned(), Pool::new(1, self.revision)).0);
         Ok(&mut self.pools[place])
@@ -349,6 +357,9 @@ impl PoolTable {
     /// For those who watch the pools' states. It leaves out the pools that have been live, with machines, ever since
     /// `revision`, and gives the present one. Each view is as if its pool were the only one.
     pub fn notable_views(&self, revision: u64, now: Instant) -> (u64, Vec<PoolView>) {
+        if self.are_all_sound_since(revision, now) {
+            return (self.revision, Vec::new());
+        }
         let notable = self.pools.iter().filter(|(_, pool)| !pool.has_been_sound_since(revision, now));
         (self.revision, notable.map(|(name, pool)| pool.view(name, self.timing, now)).collect())
     }
@@ -368,7 +379,17 @@ impl PoolTable {
 
     /// Whether nothing but heartbeats has come, and all of those in time.
     pub fn has_rested_since(&self, revision: u64, now: Instant) -> bool {
-        self.summary_revision <= revision && self.pools.values().all(|pool| pool.has_been_sound_since(revision, now))
+        self.summary_revision <= revision && self.are_all_sound_since(revision, now)
+    }
+
+    fn are_all_sound_since(&self, revision: u64, now: Instant) -> bool {
+        let is_known = || self.soundness.get().is_some_and(|own| own.covers(revision, now));
+        if !is_known() {
+            let mut each = self.pools.values().map(|pool| pool.soundness);
+            let Some(first) = each.next() else { return true };
+            self.soundness.set(first.and_then(|first| each.try_fold(first, |all, own| Some(all.and(own?)))));
+        }
+        is_known()
     }
 
     /// Sorted by name. Each pool's jobs are as its leaf has counted them.

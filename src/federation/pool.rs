@@ -16,14 +16,25 @@ pub struct Pool {
     /// The table's revision when the pool was first listed.
     pub revision: u64,
     /// A pool is sound while it is live and has cores. This spares its watchers a closer look.
-    soundness: Option<Soundness>,
+    pub soundness: Option<Soundness>,
 }
 
 #[derive(Clone, Copy)]
-struct Soundness {
+pub struct Soundness {
     since_revision: u64,
     /// Unless there is news before.
     until: Instant,
+}
+
+impl Soundness {
+    pub fn covers(self, revision: u64, now: Instant) -> bool {
+        self.since_revision <= revision && now < self.until
+    }
+
+    /// What holds of both.
+    pub fn and(self, other: Self) -> Self {
+        Self { since_revision: self.since_revision.max(other.since_revision), until: self.until.min(other.until) }
+    }
 }
 
 impl Pool {
@@ -66,7 +77,7 @@ impl Pool {
     }
 
     pub fn has_been_sound_since(&self, revision: u64, now: Instant) -> bool {
-        self.soundness.is_some_and(|own| own.since_revision <= revision && now < own.until)
+        self.soundness.is_some_and(|own| own.covers(revision, now))
     }
 
     pub fn runs(&self) -> impl Iterator<Item = (Shard, &Run)> {

@@ -108,6 +108,8 @@ impl Child {
                 }
                 Ok(None) | Err(_) => return Ok(()),
             };
+            // A heartbeat is never a pool's first word.
+            let may_be_new = !matches!(&kind, Some(attach_request::Kind::Report(report)) if report.summary.is_none());
             let (pool, instance, is_relayed, outcome) = match kind {
                 Some(attach_request::Kind::Report(report)) => (
                     cut(report.pool.clone()),
@@ -126,7 +128,7 @@ impl Child {
                 }
                 None => continue,
             };
-            if outcome.is_ok() && !pools.contains(&pool) {
+            if outcome.is_ok() && may_be_new && !pools.contains(&pool) {
                 pools.insert(pool.clone());
                 tracing::info!(by = self.caller.name(), from = %self.caller.address, pool, "a pool is reported");
             }

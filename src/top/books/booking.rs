@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use foldhash::fast::RandomState;
+use itertools::Itertools;
 
 use super::booked::BookedTime;
 use super::clock::{ClockReading, Disagreement, SteadyClock};
@@ -221,17 +222,20 @@ impl Books {
             let is_late = start < swept;
             own.booked.add(BookedTime { shard, start: start - shift, end: end - shift, shift, is_erased: false });
             self.unsaved.add_span(pool, Span { shard, start, end, quality, is_late, is_unsettled, shift });
+            let before;
+            (before, changes) = changes.split_at(changes.partition_point(|(time, _)| *time <= start));
+            for (_, changed) in before {
+                apply(levels, changed);
+            }
+            let mut meter = Meter::new(start, levels, homes, &overlapping.whole_twins);
+            let mut unmeasured = changes.iter().peekable();
             while start < end {
                 let row = self.tiers.shortest_at(start.div_euclid(1000), now / 1000);
                 let stop = end.min(1000 * self.tiers.row(row.step, start.div_euclid(1000))[1]);
-                let before;
-                (before, changes) = changes.split_at(changes.partition_point(|(time, _)| *time <= start));
-                for (_, changed) in before {
-                    apply(levels, changed);
-                }
-                let mut meter = Meter::start(start, levels, homes, &overlapping.whole_twins);
-                for (time, changed) in changes.iter().take_while(|(time, _)| *time < stop) {
-                    meter.set(*time, changed.iter().map(|(subject, level)| (subject, *level)));
+                let first = unmeasured.peeking_take_while(|(time, _)| *time <= start);
+                meter.start(start, first.flat_map(|(_, changed)| *changed));
+                for (time, changed) in unmeasured.peeking_take_while(|(time, _)| *time < stop) {
+                    meter.set(*time, changed);
                 }
                 let Measured { cells, shifts } = meter.stop(stop);
                 if !is_late {

@@ -1,11 +1,11 @@
 //! Peaks across pools and shards, which no one journal can give. What is booked waits here until the others' same time has
 //! been booked too, and all is then gone through in the order of time.
 
-use std::collections::hash_map::Entry;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::fast::RandomState;
+use indexmap::IndexMap;
 
 use super::entries::{ALL_POOLS, Cell, Entries, Heading, Row};
 use super::tiers::Tiers;
@@ -21,6 +21,7 @@ pub struct Cores {
 }
 
 /// The cores that one class of subjects has in one shard go from one number to another.
+#[derive(Clone)]
 pub struct Shift {
     pub heading: Heading,
     pub cpus: [Cores; 2],
@@ -30,7 +31,7 @@ pub struct Shift {
 type Scope = Option<Arc<str>>;
 
 /// The cores of each class, and the number of shards that have a part in them.
-type Sums = HashMap<(Scope, Heading), (u64, u32), RandomState>;
+type Sums = IndexMap<(Scope, Heading), (u64, u32), RandomState>;
 
 pub struct Peaks {
     /// All before this has been gone through. What is booked of it later is in no peak.
@@ -79,7 +80,7 @@ impl Peaks {
         while let Some(first) = self.waiting.first_entry().filter(|first| *first.key() < until) {
             let (time, shifts) = first.remove_entry();
             self.size -= shifts.len();
-            pass(&mut self.sums, time, &shifts, self.tiers.shortest_at(time.div_euclid(1000), now / 1000), entries);
+            pass(&mut self.sums, time, shifts, self.tiers.shortest_at(time.div_euclid(1000), now / 1000), entries);
         }
     }
 
@@ -88,7 +89,13 @@ impl Peaks {
         if std::mem::take(&mut self.has_news) {
             let mut sums = self.sums.clone();
             for (time, shifts) in &self.waiting {
-                pass(&mut sums, *time, shifts, self.tiers.shortest_at(time.div_euclid(1000), now / 1000), entries);
+                pass(
+                    &mut sums,
+                    *time,
+                    shifts.iter().cloned(),
+                    self.tiers.shortest_at(time.div_euclid(1000), now / 1000),
+                    entries,
+                );
             }
         }
     }
@@ -101,27 +108,33 @@ impl Peaks {
 }
 
 /// Applies the shifts of one moment, and enters the sums that they have changed.
-fn pass(sums: &mut Sums, time: i64, shifts: &[(Scope, Shift)], row: Row, entries: &mut Entries) {
+fn pass(sums: &mut Sums, time: i64, shifts: impl IntoIterator<Item = (Scope, Shift)>, row: Row, entries: &mut Entries) {
     let mut changed = Vec::new();
-    for (pool, Shift { heading, cpus: change }) in shifts {
-        for scope in [None].into_iter().chain(pool.clone().map(Some)) {
-            let [before, after] = &change.map(|cores| if scope.is_some() { cores.all } else { cores.unshared });
-            let (cpus, parts) = sums.entry((scope.clone(), heading.clone())).or_default();
-            *cpus = cpus.wrapping_add(*after).wrapping_sub(*before);
-            *parts = parts.wrapping_add((*after > 0).into()).wrapping_sub((*before > 0).into());
-            changed.push((scope, heading.clone()));
+    let mut apply = |key: (Scope, Heading), [before, after]: [u64; 2]| {
+        let entry = sums.entry(key);
+        changed.push(entry.index());
+        let (cpus, parts) = entry.or_default();
+        *cpus = cpus.wrapping_add(after).wrapping_sub(before);
+        *parts = parts.wrapping_add((after > 0).into()).wrapping_sub((before > 0).into());
+    };
+    for (pool, Shift { heading, cpus }) in shifts {
+        if pool.is_some() {
+            apply((pool, heading.clone()), cpus.map(|cores| cores.all));
         }
+        apply((None, heading), cpus.map(|cores| cores.unshared));
     }
-    for key in changed {
-        let Entry::Occupied(sum) = sums.entry(key) else { continue };
-        match (sum.key(), *sum.get()) {
-            (_, (_, 0)) => drop(sum.remove()),
-            // The one shard's own sheet has it.
-            (_, (_, 1)) => {}
-            ((scope, heading), (peak, _)) => {
+    changed.sort_unstable();
+    changed.dedup();
+    // From the end, since a removal moves the last one.
+    for place in changed.into_iter().rev() {
+        match sums.get_index(place) {
+            Some((_, (_, 0))) => drop(sums.swap_remove_index(place)),
+            Some(((scope, heading), &(peak, 2..))) => {
                 let cell = Cell { peak, peak_time: time, ..Cell::default() };
                 entries.add(scope.as_deref().unwrap_or(ALL_POOLS), row, [(heading.clone(), cell)]);
             }
+            // The one shard's own sheet has it.
+            _ => {}
         }
     }
 }
