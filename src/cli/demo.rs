@@ -169,8 +169,8 @@ async fn play_round(pool: &mut SimulatedPool, pusher: &mut Pusher, intake: &Inta
     simulate::play(pool, pusher, ROUND, Some(1), ProgressBar::hidden()).await?;
     let now = Timestamp::now().as_second();
     let mut listing = JobListing::new(intake.jobs.wanted(), Instant::now(), now);
-    for job in pool.waiting_jobs(now) {
-        listing.add(&job?).map_err(anyhow::Error::msg)?;
+    for (job, count) in pool.waiting_jobs(now) {
+        listing.add_alike(&job?, count as i64).map_err(anyhow::Error::msg)?;
     }
     intake.jobs.put_listing(0, listing.queues);
     Ok(())

@@ -12,7 +12,7 @@ use tokio::task::block_in_place;
 use tokio::time::{sleep, timeout};
 
 use super::schedd_reader::ScheddReader;
-use crate::leaf::jobs::{Findings, Queue, Reading, Sighting, Source, explain, status_in_words};
+use crate::leaf::jobs::{Findings, Queue, Sighting, Source, explain, status_in_words};
 use crate::leaf::source::Intake;
 use crate::leaf::store::OwnSchedd;
 use crate::query::inquiry::{Answer, Body, Item};
@@ -100,15 +100,6 @@ impl JobWatcher {
         texts.extend(unjudged.map(|name| (name.clone(), format!("the queue of {name} has not been judged yet"))));
         for OwnSchedd { name, waiting_jobs, .. } in self.intake.store.own_schedds() {
             let text = match (readings.get(&name), &self.reader) {
-                // Its ad is of another moment, so only a large difference tells.
-                (Some((Source::Listing(_), Reading { queue: Some(queue), .. })), _)
-                    if 2 * queue.jobs() < waiting_jobs =>
-                {
-                    format!(
-                        "the listing has {} of the {waiting_jobs} jobs that wait in {name}; use -allusers",
-                        queue.jobs()
-                    )
-                }
                 (Some(_), _) => continue,
                 (None, Some(_)) => format!("the queue of {name} has not been read yet"),
                 (None, None) if waiting_jobs > 0 => {

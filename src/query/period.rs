@@ -113,16 +113,19 @@ fn first_of(month: &str) -> Option<Date> {
     format!("{month}-01").parse().ok().filter(|_| month.len() == "2026-11".len())
 }
 
-/// A month, a date or a time, in seconds since 1970.
+/// A year, a month, a date or a time, in seconds since 1970.
 pub fn date(text: &str, zone: &TimeZone) -> Option<i64> {
-    let local = || zone.to_timestamp(first_of(text).map(DateTime::from).or_else(|| text.parse().ok())?).ok();
+    let first_day = || first_of(text).or_else(|| first_of(&format!("{text}-01")));
+    let local = || zone.to_timestamp(first_day().map(DateTime::from).or_else(|| text.parse().ok())?).ok();
     text.parse::<Timestamp>().ok().or_else(local).map(|time| time.as_second())
 }
 
 fn moment(name: &str, text: &str, now: &ZonedDateTime) -> Result<i64, QueryError> {
     let ago = || Some(now.checked_sub(text.parse::<Span>().ok()?.abs()).ok()?.timestamp().as_second());
     date(text, now.time_zone()).or_else(ago).ok_or_else(|| {
-        bad(format!("write {name} as a time ago, like 2h or 30d, or like 2026-12, 2026-12-01 or 2026-12-01T08:00:00Z"))
+        bad(format!(
+            "write {name} as a time ago, like 2h or 30d, or like 2026, 2026-12, 2026-12-01 or 2026-12-01T08:00:00Z"
+        ))
     })
 }
 

@@ -126,6 +126,9 @@ fn a_bill_for_memory_tells_of_the_jobs_whose_memory_is_unknown() {
     import(&top, &scratch.write("history", jobs)).success();
     let has_note = |rate| top.json(&report(&["--rate", rate]))["notes"].to_string().contains("the memory of 1 job");
     assert_eq!(["memory=1", "core=1"].map(has_note), [true, false]);
+    top.ask(&report(&["--rate", "core=0,02"])).assert_refused(2, "with a point");
+    top.ask(&["report", "--by", "gpu_model", "--rate", "core=1"]).assert_refused(2, "only rates of GPUs");
+    assert_eq!(top.json(&["report", "--jobs", "--since", "2026"])["since"], "2026-01-01T00:00:00Z");
 }
 
 #[test]

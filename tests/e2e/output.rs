@@ -79,7 +79,7 @@ fn every_route_has_the_csv_of_its_command() {
     let top = Server::top(&[]);
     let _leaf = top.leaf("chem", &["--file", &crate::support::capture("rich-25")]);
     top.live_with_cpus("chem", 101);
-    for name in ["totals", "pools", "status", "check", "fit", "changes", "history", "report"] {
+    for name in ["totals", "pools", "status", "check", "fit", "why", "shares", "changes", "history", "report"] {
         let (status, served) = top.get(&format!("/api/v1/{name}?format=csv"));
         let printed = top.ask(&[name, "--format", "csv"]).success();
         assert_eq!(status, 200, "{name}: {served}");

@@ -86,6 +86,11 @@ pub fn the_demo_has_a_year_of_users_and_flocking(server: &str) {
     assert_eq!(json("report --month last --by home,pool --strict")["rows"].as_array().unwrap().len(), 8);
     assert_eq!(json("history --since 1y --step month --by pool")["samples"].as_array().unwrap().len(), 13 * 5);
     assert!(ask("report --month last --by group").contains("\ngroup_ml "));
+    eventually(|| {
+        let rows = json("why")["rows"].take();
+        let most = rows.as_array().unwrap().iter().map(|row| row["jobs"].as_u64()).max().flatten();
+        (most > Some(10)).then_some(()).ok_or(rows)
+    });
     assert!(ask("report --by group --format csv").starts_with("group,since,until,core_hours,gpu_hours,"));
 }
 

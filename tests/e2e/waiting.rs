@@ -139,7 +139,7 @@ fn what_a_leaf_withholds_is_in_no_answer() {
     for path in [
         "why",
         "why?job=5.0",
-        "why?job=7",
+        "why?job=7&pool=q",
         "shares",
         "shares?by=user",
         "check",
@@ -148,7 +148,7 @@ fn what_a_leaf_withholds_is_in_no_answer() {
         "status?type=Holder",
     ] {
         let (status, text) = top.get(&format!("/api/v1/{path}"));
-        assert!(status != 404 && !text.contains("bob") && !text.contains("ann@"), "{path}: {text}");
+        assert!(status == 200 && !text.contains("bob") && !text.contains("ann@"), "{path}: {text}");
     }
     assert!(!top.get("/metrics").1.contains("bob"));
 }
@@ -225,4 +225,21 @@ fn a_job_that_depends_on_surplus_is_told_so() {
     let detail = |job| complete(&leaf, &["--job", job])["rows"][0]["detail"].to_string();
     assert!(detail("5.0").contains("small uses 2 cores of its quota of 2, so it needs surplus"));
     assert!(detail("6.0").contains("nothing that can be seen stands in its way"));
+}
+
+#[test]
+fn a_listing_of_a_few_of_the_jobs_does_not_make_the_others_vanish_from_the_sums() {
+    let (scratch, top) = (Scratch::new(), Server::top(&[]));
+    let ads = [
+        r#"MyType = "Scheduler"; Name = "s"; TotalRunningJobs = 0; TotalIdleJobs = 9; TotalHeldJobs = 0"#,
+        r#"MyType = "Submitter"; Name = "ann@x"; ScheddName = "s"; RunningJobs = 0; IdleJobs = 9; HeldJobs = 0"#,
+        r#"MyType = "Job"; GlobalJobId = "s#1.0#1"; ClusterId = 1; ProcId = 0; JobStatus = 1; User = "ann@x""#,
+    ];
+    let ads = ads.map(|ad| ad.replace("; ", "\n") + "\n\n").concat() + &slot("n", "Cpus = 1");
+    let _leaf = top.leaf("p", &["--file", &scratch.write("ads", ads)]);
+    eventually(|| {
+        let (why, sums) = (top.json(&["why"]), top.rows(&["totals", "--by", "cause"], &["jobs_idle"]));
+        let is_named = why["complete"] == false && why["notes"].to_string().contains("has 1 of the 9 jobs");
+        (is_named && sums == json!({"unknown": [9]})).then_some(()).ok_or(format!("{why} {sums}"))
+    });
 }

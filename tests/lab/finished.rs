@@ -47,6 +47,13 @@ fn each_job_counts_once_through_kills_and_rotation(version: &'static str) {
     await_recount(&top, &pool, 2);
     assert!(!leaf.process.log().contains("turned over"), "{}", leaf.process.log());
 
+    let discreet = Server::top(&[]);
+    let _leaf = discreet.leaf("p", &["--condor-poll", &collector, "--condor-jobs", "--withhold-users"]);
+    eventually(|| {
+        let rows = discreet.rows(&["report", "--jobs", "--since", "1h", "--by", "user"], &["jobs_finished"]);
+        (rows == json!({"withheld": [8]})).then_some(()).ok_or(rows)
+    });
+
     let listing = scratch.write("history", pool.run(&["condor_history", "-long"]).success());
     assert!(top.ask(&["import", "--pool", "p", "--jobs", &listing]).success().contains("Counted already: 8"));
 }

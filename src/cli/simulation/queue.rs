@@ -43,8 +43,8 @@ impl SimulatedPool {
         self.running(false).into_iter().map(waiting).collect()
     }
 
-    /// As its schedd would group them. `now` is in seconds since 1970.
-    pub fn waiting_jobs(&self, now: i64) -> impl Iterator<Item = Result<AdText, Flaw>> {
+    /// One job of each kind, with their number. `now` is in seconds since 1970.
+    pub fn waiting_jobs(&self, now: i64) -> impl Iterator<Item = (Result<AdText, Flaw>, u64)> {
         let of_submitter = move |(at, [idle, held]): (usize, [u64; 2])| {
             let ((group, user), (cpus, rest), domain) = (SUBMITTERS[at], REQUESTS[at], &self.shape.domain);
             let rest = rest.replace("TOMORROW", &(now - now % DAY + DAY).to_string());
@@ -52,16 +52,17 @@ impl SimulatedPool {
             let kinds = [(idle, "JobStatus = 1"), (held, hold)].into_iter().zip(0..).filter(|((jobs, _), _)| *jobs > 0);
             kinds.map(move |((jobs, status), place)| {
                 let (cluster, since) = (100 + 10 * at + place, now - now % 3600 - 1700 * at as i64);
-                format!(
+                let text = format!(
                     "MyType = \"Job\"\nGlobalJobId = \"submit.{domain}#{cluster}.0#{since}\"\nClusterId = {cluster}\nProcId = 0\n\
-                     JobCount = {jobs}\n{status}\nJobUniverse = 5\nUser = \"{user}@{domain}\"\nAccountingGroup = \"{group}.{user}\"\n\
+                     {status}\nJobUniverse = 5\nUser = \"{user}@{domain}\"\nAccountingGroup = \"{group}.{user}\"\n\
                      EnteredCurrentStatus = {since}\nRequestCpus = {cpus}\nRequestMemory = {}\n\
                      Requirements = TARGET.Cpus >= RequestCpus && TARGET.Memory >= RequestMemory\n{rest}",
                     cpus * MIB_PER_CORE
-                )
+                );
+                (AdText::from_lines(text.lines()), jobs)
             })
         };
-        self.waiting().into_iter().enumerate().flat_map(of_submitter).map(|text| AdText::from_lines(text.lines()))
+        self.waiting().into_iter().enumerate().flat_map(of_submitter)
     }
 
     pub(super) fn job_texts(&self) -> Vec<String> {

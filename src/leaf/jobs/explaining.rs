@@ -8,7 +8,7 @@ use bytes::Bytes;
 
 use super::kind::{Kind, State};
 use super::queue::{MAX_KINDS, Queue};
-use super::queues::JobQueues;
+use super::queues::{JobQueues, Source};
 use crate::base::units::{age, count, things};
 use crate::leaf::store::{Prospector, Store, holder};
 use crate::model::cause::Cause;
@@ -33,17 +33,32 @@ impl Findings {
         let (readings, mut findings) = (queues.readings(), Self::default());
         let is_recent = |queue: &Queue| now.saturating_duration_since(queue.read) < LONGEST_MEMORY;
         let mut shown = Vec::new();
-        for (schedd, (_, reading)) in &readings {
+        let stated: HashMap<_, _> = store.own_schedds().into_iter().map(|own| (own.name, own.waiting_jobs)).collect();
+        let mut partial = BTreeSet::new();
+        for (schedd, (source, reading)) in &readings {
             let queue = reading.queue.as_deref().filter(|queue| reading.fault.is_none() || is_recent(queue));
             shown.extend(queue.map(|queue| (schedd.as_str(), queue)));
-            findings.shortfalls.insert(schedd.clone(), shortfall(schedd, queue, reading.fault.as_deref(), now));
+            let listing = queue.filter(|_| *source != Source::Schedd).zip(stated.get(schedd));
+            let of_listing = listing.and_then(|(queue, &stated)| shortfall_of_listing(schedd, queue.jobs(), stated));
+            if reading.fault.is_some() || of_listing.is_some() {
+                partial.insert(schedd.as_str());
+            }
+            let of_reading = shortfall(schedd, queue, reading.fault.as_deref(), now);
+            findings.shortfalls.insert(schedd.clone(), of_reading.or(of_listing));
         }
         findings.rows = explain(pool, store, queues, &shown, now);
         findings.rows.sort_by_key(|row| std::cmp::Reverse(row.jobs));
-        shown.retain(|(schedd, _)| readings[*schedd].1.fault.is_none());
+        // In the sums, their jobs are as the submitters' ads have them, without causes.
+        shown.retain(|(schedd, _)| !partial.contains(schedd));
         shown.truncate(MAX_QUEUES);
         Self { sums: sums(&findings.rows, &shown), ..findings }
     }
+}
+
+/// The schedd's ad is of another moment, so only a large difference tells.
+fn shortfall_of_listing(schedd: &str, listed: u64, stated: u64) -> Option<String> {
+    (listed.saturating_mul(2) < stated)
+        .then(|| format!("the listing has {listed} of the {stated} jobs that wait in {schedd}; use -allusers"))
 }
 
 fn shortfall(schedd: &str, queue: Option<&Queue>, fault: Option<&str>, now: Instant) -> Option<String> {

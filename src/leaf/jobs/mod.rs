@@ -13,5 +13,5 @@ pub use self::explaining::{Findings, explain};
 pub use self::kind::schedd_of;
 pub use self::pace::Pace;
 pub use self::queue::{JobListing, Queue, Sighting, status_in_words};
-pub use self::queues::{JobQueues, Reading, Source};
+pub use self::queues::{JobQueues, Source};
 pub use self::schedd::Schedd;

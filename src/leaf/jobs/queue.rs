@@ -132,6 +132,11 @@ impl JobListing {
 
     /// Fails if the listing is over a limit.
     pub fn add(&mut self, ad: &AdText) -> Result<(), String> {
+        self.add_alike(ad, 1)
+    }
+
+    /// The ad stands for so many `jobs`.
+    pub fn add_alike(&mut self, ad: &AdText, jobs: i64) -> Result<(), String> {
         self.jobs += 1;
         let schedd = schedd_of(ad).unwrap_or_else(|| UNKNOWN.into());
         let is_full = self.queues.len() == MAX_QUEUES && !self.queues.contains_key(&schedd);
@@ -158,7 +163,7 @@ impl JobListing {
                 IDLE | HELD => {
                     let (kind, before) = (Kind::of(ad, &schedd, &self.names.1, &mut self.mentions), queue.bytes);
                     let sighting = Sighting::Waiting { kind: kind.id, since: kind.since };
-                    queue.add(kind);
+                    queue.add(kind.times(jobs));
                     self.bytes += queue.bytes - before;
                     sighting
                 }

@@ -66,11 +66,20 @@ pub fn refusing_dynamic_slot<'c>(
     supplies: &[Supply<'_>],
     met: &[&'c Clause],
 ) -> Result<Option<&'c Clause>, Limit> {
+    let differs = |name: &Name| {
+        supplies.iter().any(|own| own.request.resource == *name) || NAMES.of_a_child.iter().any(|(own, _)| own == name)
+    };
+    let is_in_doubt =
+        |clause: &&&Clause| clause.side == Side::Machine && !clause.is_limit && clause.reads.may_include(differs);
+    let mut in_doubt = met.iter().filter(is_in_doubt).peekable();
+    if in_doubt.peek().is_none() {
+        return Ok(None);
+    }
     let mut child = Overlay::new(pair.slot);
     supplies.iter().for_each(|own| child.set_number(&own.request.resource, own.rounded(own.wanted).min(own.left)));
     NAMES.of_a_child.iter().for_each(|(name, value)| child.set(name, value.map(str::as_bytes)));
-    for clause in met.iter().filter(|clause| clause.side == Side::Machine && !clause.is_limit) {
-        if clause.reads.may_include(|name| child.changes(name)) && !clause.holds_anew(Pair { slot: &child, ..pair })? {
+    for clause in in_doubt {
+        if !clause.holds_anew(Pair { slot: &child, ..pair })? {
             return Ok(Some(clause));
         }
     }

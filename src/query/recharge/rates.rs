@@ -68,8 +68,11 @@ impl Rates {
             return Err(format!("there can be at most {MAX_RATES} rates"));
         }
         let mut rates = Self::default();
-        for text in texts {
+        for text in &texts {
             let advice = || format!("write the rate {text:?} like core=0.02, memory=0.005, gpu=1.5 or gpu:A100=3");
+            if text.trim().parse::<u64>().is_ok() && texts.len() > 1 {
+                return Err("write a price with a point, like core=0.02, since commas part the rates".into());
+            }
             let (what, price) = text.rsplit_once('=').ok_or_else(advice)?;
             let price =
                 price.trim().parse().ok().filter(|own| (0.0..=HIGHEST_PRICE).contains(own)).ok_or_else(advice)?;
@@ -93,6 +96,10 @@ impl Rates {
 
     pub fn is_empty(&self) -> bool {
         [self.core, self.memory, self.gpu] == [None; 3] && self.models.is_empty()
+    }
+
+    pub fn has_cores(&self) -> bool {
+        self.core.is_some()
     }
 
     pub fn has_memory(&self) -> bool {

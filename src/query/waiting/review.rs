@@ -78,7 +78,12 @@ impl<'a> Review<'a> {
 
     pub async fn verdicts(&self, desk: &Desk) -> Result<Vec<Verdicts>, QueryError> {
         let reach = Reach::default();
-        let kinds = desk.fetch_kinds(WaitingInquiry::default(), std::slice::from_ref(self.home), &reach).await?.kinds;
+        let fetched = desk.fetch_kinds(WaitingInquiry::default(), std::slice::from_ref(self.home), &reach).await?;
+        // Verdicts on no jobs would take the place of good ones.
+        if fetched.pools.iter().any(|pool| pool.unanswered.is_some()) {
+            return Err(QueryError::Busy);
+        }
+        let kinds = fetched.kinds;
         let mut all = Vec::new();
         for (pool, schedds) in &self.judges {
             let reaching = kinds.iter().filter(|kind| kind.schedd.as_ref().is_some_and(|own| schedds.contains(own)));

@@ -111,6 +111,9 @@ impl Keys {
     pub fn priced(self, rates: Rates) -> Result<Self, QueryError> {
         let cause = match self.book {
             Book::Waiting if !rates.is_empty() => "waiting has no cost; leave out cause or the rates",
+            Book::GpuUse if rates.has_cores() || rates.has_memory() => {
+                "cores and memory are not kept by gpu_model; leave out that key, or give only rates of GPUs"
+            }
             _ if rates.has_models() && !self.suit(Book::GpuUse) => {
                 "the models of GPUs are kept by user, group and the like, and not by the labels of machines"
             }

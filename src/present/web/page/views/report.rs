@@ -155,8 +155,10 @@ fn figures(link: &Link, report: &UsageReport, charts: Markup) -> Markup {
         p #period { (stretch(since, until, zone)) ", " (zone.iana_name().unwrap_or("UTC")) "." @if until >= now() - 60 { " That is up to now." } }
         @if report.rows.is_empty() && own_use::holder_of(link).is_some() { p.note { "Nothing is kept under exactly that name for this period. A user's name may need its domain." } }
         dl.tiles { @for (name, figure, more) in headlines::of_report(report) { (tile(name, &figure, &more)) } }
+        // With a row for each step, the table would push them off the screen.
+        @if report.has_steps { (charts) }
         (table(link, report).browsed_by_place(link, ANCHOR, usual_sort(link, report), report.rows.len(), |place| report.rows.at(place)))
         p.quiet { (legend) }
-        (charts)
+        @if !report.has_steps { (charts) }
     }
 }
