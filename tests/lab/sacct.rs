@@ -51,8 +51,8 @@ fn finished_jobs_are_those_of_sacct() {
         (has_hours && counts == json!([7, 1, 2])).then_some(()).ok_or(total)
     });
     for listing in ["sacct -P -o JobID,Cluster,User,State,Submit,Start,End,AllocTRES", "sacct --json"] {
-        let file =
-            slurm.directory.write("listing", slurm.run(&format!("{listing} -S now-1hours -E now --state CA,CD,F")));
+        let printed = slurm.run(&format!("{listing} -S now-1hours -E now --state CA,CD,F"));
+        let file = slurm.directory.write("listing", printed + "\n");
         let summary = top.ask(&["import", "--pool", "hpc", "--jobs", &file]).success();
         assert!(summary.contains("Counted already: 7"), "{listing}: {summary}");
     }

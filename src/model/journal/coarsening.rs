@@ -6,8 +6,11 @@ use super::record::PackedFrame;
 use crate::model::summary::table::summed;
 use crate::model::summary::{Counts, OTHER, Resources, Tags, facet, without_user};
 
+/// GPUs are billed by their models, and are few.
+const EXACT_BOOKS: [Book; 3] = [Book::Machines, Book::Gpus, Book::GpuUse];
+
 /// Each holder keeps what it had throughout `frames`, and the rest goes to the holder `other`. At the last frame, all
-/// levels are true again. Until then, waiting work, quotas, real use and the models of GPUs stay as they were.
+/// levels are true again. Until then, waiting work, quotas, and the real use of cores and memory stay as they were.
 /// `levels` are those before the first frame, and then those after the last.
 pub(super) fn coarsen(frames: &mut [PackedFrame], levels: &mut Levels) {
     let Some((last, inner)) = frames.split_last_mut() else { return };
@@ -39,7 +42,7 @@ pub(super) fn coarsen(frames: &mut [PackedFrame], levels: &mut Levels) {
     let mut changed = changes(holders_before.map(|(subject, level)| (subject.clone(), *level)), &least);
     for (frame, mut rest) in inner.iter_mut().zip(held_at) {
         rest -= named;
-        changed.extend(frame.changes.unpack().filter(|((book, _), _)| [Book::Machines, Book::Gpus].contains(book)));
+        changed.extend(frame.changes.unpack().filter(|((book, _), _)| EXACT_BOOKS.contains(book)));
         changed.insert(other.clone(), Level { claimed: rest, capacity: 0 });
         changed.retain(|subject, level| shown.insert(subject.clone(), *level).unwrap_or_default() != *level);
         frame.changes = PackedLevels::new(&std::mem::take(&mut changed));
