@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 
 use super::kind::{Kind, State};
-use super::queue::{MAX_KINDS, Queue};
+use super::queue::{MAX_KINDS, Queue, load};
 use super::queues::{JobQueues, Source};
 use crate::base::units::{age, count, things};
 use crate::leaf::store::{Prospector, Store, holder};
 use crate::model::cause::Cause;
-use crate::model::summary::{Jobs, Load, MAX_QUEUES, Waiting, facet};
+use crate::model::summary::{MAX_QUEUES, Waiting, facet};
 use crate::query::waiting::{Candidate, Verdict, Verdicts, WaitingJobs, verdict};
 
 /// For so long after it was last read, a queue's jobs are still shown.
@@ -68,8 +68,8 @@ fn shortfall(schedd: &str, queue: Option<&Queue>, fault: Option<&str>, now: Inst
             Some(format!("the queue of {schedd} cannot be read, and is shown as it was {age} ago: {fault}"))
         }
         (Some(fault), None) => Some(format!("the queue of {schedd} cannot be read: {fault}")),
-        (None, queue) => queue.filter(|own| own.omitted_jobs > 0).map(|own| {
-            let (jobs, most) = (things(own.omitted_jobs, "job"), count(MAX_KINDS as u64));
+        (None, queue) => queue.filter(|own| own.omitted_jobs() > 0).map(|own| {
+            let (jobs, most) = (things(own.omitted_jobs(), "job"), count(MAX_KINDS as u64));
             format!("{schedd} is over the limit of {most} kinds of jobs, so {jobs} are left out")
         }),
     }
@@ -179,21 +179,41 @@ fn sums(rows: &[WaitingJobs], queues: &[(&str, &Queue)]) -> Waiting {
     let rows = || rows.iter().filter(|row| row.schedd.as_ref().is_some_and(|schedd| schedds.contains(schedd)));
     let of_kinds = rows().map(|row| {
         let tags = holder(Some(&row.user), Some(&row.group), row.schedd.as_deref());
-        let (idle, held) = if row.cause == Cause::Held { (0, row.jobs) } else { (row.jobs, 0) };
-        let load = Load {
-            jobs: Jobs { idle, held, ..Jobs::default() },
-            pending_cpus: row.cpus.unwrap_or(row.jobs),
-            ..Load::default()
-        };
+        let load = load(row.cause == Cause::Held, row.jobs, row.cpus);
         (if row.is_unsure { tags } else { tags.with(facet::CAUSE, row.cause.as_str()) }, load)
     });
-    let of_rest = queues.iter().filter(|(_, queue)| queue.omitted_jobs > 0).map(|(schedd, queue)| {
-        let jobs = Jobs { idle: queue.omitted_jobs, ..Jobs::default() };
-        (holder(None, None, Some(schedd)), Load { jobs, ..Load::default() })
+    let of_rest = queues.iter().flat_map(|(schedd, queue)| {
+        let tags = holder(None, None, Some(schedd));
+        [(tags.with(facet::CAUSE, Cause::Held.as_str()), queue.omitted_held), (tags, queue.omitted_idle)]
     });
+    let of_rest = of_rest.filter(|(_, load)| load.jobs.queued() > 0);
     // A kind is judged anew once more has been read of it, even if it lacks those attributes.
     let read: u64 = queues.iter().map(|(_, queue)| queue.wanted.len() as u64).sum();
     let open = rows().filter(|row| row.candidate.is_some());
     let digest = open.fold(0, |sum, row| (row.kind ^ read).wrapping_add(sum));
     Waiting::new(schedds.clone(), of_kinds.chain(of_rest), digest)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::classad::AdText;
+    use crate::leaf::jobs::JobListing;
+
+    #[test]
+    fn jobs_past_the_limit_of_kinds_keep_their_status_and_their_cores() {
+        let mut listing = JobListing::new(Arc::default(), Instant::now(), 0);
+        let statuses = std::iter::repeat_n(1, MAX_KINDS + 2).chain([5; 3]);
+        for (id, status) in statuses.enumerate() {
+            let job = format!(r#"GlobalJobId = "s#{id}.0#1"; User = "u{id}"; JobStatus = {status}; RequestCpus = 4"#);
+            listing.add(&AdText::from_lines(job.split(';')).unwrap()).unwrap();
+        }
+        let rest = sums(&[], &[("s", &listing.queues["s"])]).rows;
+        let figures = |cause| {
+            let (_, load) = rest.iter().find(|(tags, _)| tags.get(facet::CAUSE) == cause).unwrap();
+            (load.jobs.idle, load.jobs.held, load.pending_cpus)
+        };
+        assert_eq!(figures(None), (2, 0, 8));
+        assert_eq!(figures(Some("held")), (0, 3, 12));
+    }
 }

@@ -8,9 +8,9 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::kind::{HELD, IDLE, Kind, Wanted, id_of, number, schedd_of, significant_in, telling_names};
+use super::kind::{HELD, IDLE, Kind, State, Wanted, id_of, number, schedd_of, significant_in, telling_names};
 use crate::classad::{AdText, Mentions, Name};
-use crate::model::summary::{MAX_QUEUES, UNKNOWN};
+use crate::model::summary::{Jobs, Load, MAX_QUEUES, UNKNOWN};
 use crate::query::waiting::READ_NAMES;
 
 /// Of one queue. The jobs of further kinds are only counted.
@@ -41,9 +41,17 @@ pub fn status_in_words(status: i64) -> &'static str {
     }
 }
 
+/// Jobs whose cores cannot be told need one each at least.
+pub fn load(is_held: bool, jobs: u64, cpus: Option<u64>) -> Load {
+    let (idle, held) = if is_held { (0, jobs) } else { (jobs, 0) };
+    Load { jobs: Jobs { idle, held, ..Jobs::default() }, pending_cpus: cpus.unwrap_or(jobs), ..Load::default() }
+}
+
 pub struct Queue {
     pub kinds: IndexMap<u64, Kind, RandomState>,
-    pub omitted_jobs: u64,
+    /// The jobs of the kinds that had no room.
+    pub omitted_idle: Load,
+    pub omitted_held: Load,
     /// What the schedd's clock said, in seconds since 1970, and when that was.
     pub clock: i64,
     pub read: Instant,
@@ -57,8 +65,8 @@ pub struct Queue {
 impl Queue {
     /// `wall` stands for the schedd's clock, unless that is told.
     pub fn new(wanted: Wanted, read: Instant, wall: i64) -> Self {
-        let (kinds, sightings) = Default::default();
-        Self { kinds, omitted_jobs: 0, clock: wall, read, wanted, sightings, bytes: 0 }
+        let (kinds, omitted_idle, omitted_held, sightings) = Default::default();
+        Self { kinds, omitted_idle, omitted_held, clock: wall, read, wanted, sightings, bytes: 0 }
     }
 
     pub fn add(&mut self, kind: Kind) {
@@ -69,12 +77,14 @@ impl Queue {
                 self.bytes += kind.size();
                 self.kinds.insert(kind.id, kind);
             }
-            None => self.omitted_jobs = self.omitted_jobs.saturating_add(kind.jobs),
+            None if matches!(kind.state, State::Held(_)) => self.omitted_held += load(true, kind.jobs, kind.amounts[0]),
+            None => self.omitted_idle += load(false, kind.jobs, kind.amounts[0]),
         }
     }
 
     pub fn join(&mut self, other: Self) {
-        self.omitted_jobs = self.omitted_jobs.saturating_add(other.omitted_jobs);
+        self.omitted_idle += other.omitted_idle;
+        self.omitted_held += other.omitted_held;
         other.kinds.into_values().for_each(|kind| self.add(kind));
     }
 
@@ -86,8 +96,12 @@ impl Queue {
         other.sightings.keys().any(|id| !self.sightings.contains_key(id))
     }
 
+    pub fn omitted_jobs(&self) -> u64 {
+        self.omitted_idle.jobs.idle.saturating_add(self.omitted_held.jobs.held)
+    }
+
     pub fn jobs(&self) -> u64 {
-        self.kinds.values().fold(self.omitted_jobs, |sum, kind| sum.saturating_add(kind.jobs))
+        self.kinds.values().fold(self.omitted_jobs(), |sum, kind| sum.saturating_add(kind.jobs))
     }
 
     /// By the schedd's clock.
