@@ -68,5 +68,7 @@ pub fn name_hash(name: &[u8]) -> u64 {
         None => rest.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)),
     };
     hasher.write_u64(tail | CASE_BITS);
+    // The tail overlaps the words, so names of two lengths can agree in both.
+    hasher.write_usize(name.len());
     hasher.finish()
 }

@@ -35,3 +35,17 @@ impl Attributes for Lookups<'_> {
         self.ad.count()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_that_start_and_end_alike_keep_their_own_values() {
+        let ad = vec![(Name::new("Device11Memory"), b"1".to_vec()), (Name::new("Device111Memory"), b"2".to_vec())];
+        let lookups = Lookups::new(&ad);
+        for (name, value) in &ad {
+            assert_eq!(lookups.get(name), Some(&value[..]), "{name}");
+        }
+    }
+}
