@@ -1,5 +1,5 @@
 //! One of the conditions that `&&` joins in a job's or a slot's `Requirements`. Slots are much alike, so each remembers
-//! what it has read last, and is evaluated again only if that differs.
+//! what it has read in its last few evaluations, and is evaluated again only if all of those differ.
 
 use std::sync::Arc;
 
@@ -12,6 +12,8 @@ use crate::classad::{Attributes, Expr, Limit, Name, Syntax, parse};
 const MAX_CLAUSES: usize = 256;
 const MAX_DEPTH: usize = 32;
 const MAX_TEXT_BYTES: usize = 512;
+/// Slots of several kinds come by turns, each as it is, when empty, and with a smaller job.
+const CASES: usize = 4;
 
 pub struct Clause {
     pub side: Side,
@@ -19,9 +21,32 @@ pub struct Clause {
     /// It is part of a slot's `WithinResourceLimits`, and repeats what a job's own clauses say.
     pub is_limit: bool,
     expr: Expr,
-    pub reads: Reads,
-    last: Option<bool>,
+    /// Never empty.
+    cases: Vec<Case>,
+    /// The place of the case that the last pair was of.
+    current: usize,
+}
+
+/// What one evaluation has found.
+#[derive(Default)]
+struct Case {
+    reads: Reads,
+    outcome: Option<bool>,
     threshold: Option<Threshold>,
+}
+
+impl Case {
+    /// None if `pair` is not of this case.
+    #[inline]
+    fn outcome_for(
+        &self,
+        pair: Pair<'_>,
+        evaluate: impl FnOnce() -> Result<bool, Limit>,
+    ) -> Option<Result<bool, Limit>> {
+        let level = self.threshold.as_ref().and_then(|own| Some((own, own.number_in(pair.slot)?)));
+        let outcome = self.outcome.filter(|_| self.reads.hold_for(pair, level.map(|(own, _)| &own.name)))?;
+        Some(level.map_or(Ok(outcome), |(own, number)| own.outcome(number, evaluate)))
+    }
 }
 
 impl Clause {
@@ -33,15 +58,35 @@ impl Clause {
     }
 
     pub fn holds(&mut self, pair: Pair<'_>) -> Result<bool, Limit> {
-        let level = self.threshold.as_ref().and_then(|own| Some((own, own.number_in(pair.slot)?)));
-        if let Some(last) = self.last.filter(|_| self.reads.hold_for(pair, level.map(|(own, _)| &own.name))) {
-            return level.map_or(Ok(last), |(own, number)| own.outcome(number, || self.holds_anew(pair)));
+        for place in (self.current..self.cases.len()).chain(0..self.current) {
+            if let Some(outcome) = self.cases[place].outcome_for(pair, || self.holds_anew(pair)) {
+                self.current = place;
+                return outcome;
+            }
         }
-        (self.last, self.threshold) = (None, None);
-        let outcome = self.reads.note(pair, |pair| evaluate(&self.expr, self.side, pair))?;
-        let threshold = Threshold::of(&self.expr, &self.reads, pair);
-        (self.last, self.threshold) = (Some(outcome), threshold.filter(|own| own.number_in(pair.slot).is_some()));
+        self.current = self.place_for_new_case();
+        let case = &mut self.cases[self.current];
+        (case.outcome, case.threshold) = (None, None);
+        let outcome = case.reads.note(pair, |pair| evaluate(&self.expr, self.side, pair))?;
+        let threshold = Threshold::of(&self.expr, &case.reads, pair);
+        (case.outcome, case.threshold) = (Some(outcome), threshold.filter(|own| own.number_in(pair.slot).is_some()));
         Ok(outcome)
+    }
+
+    fn place_for_new_case(&mut self) -> usize {
+        if self.cases[self.current].outcome.is_none() {
+            self.current
+        } else if self.cases.len() < CASES {
+            self.cases.push(Case::default());
+            self.cases.len() - 1
+        } else {
+            (self.current + 1) % CASES
+        }
+    }
+
+    /// Of the last pair.
+    pub fn reads(&self) -> &Reads {
+        &self.cases[self.current].reads
     }
 
     /// For a pair that is known to differ from the last.
@@ -51,7 +96,8 @@ impl Clause {
 
     /// If nothing but that can change the outcome, among the slot's attributes that are `changing`.
     pub fn threshold_among(&self, changing: impl Fn(&Name) -> bool) -> Option<&Threshold> {
-        self.threshold.as_ref().filter(|own| !self.reads.may_include(|name| *name != own.name && changing(name)))
+        let Case { reads, threshold, .. } = &self.cases[self.current];
+        threshold.as_ref().filter(|own| !reads.may_include(|name| *name != own.name && changing(name)))
     }
 }
 
@@ -100,9 +146,8 @@ impl Splitter<'_> {
                     text,
                     is_limit,
                     expr,
-                    reads: Reads::default(),
-                    last: None,
-                    threshold: None,
+                    cases: vec![Case::default()],
+                    current: 0,
                 });
             }
         }

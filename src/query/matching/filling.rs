@@ -2,11 +2,13 @@
 
 use std::sync::LazyLock;
 
+use smallvec::SmallVec;
+
 use super::clause::Clause;
 use super::overlay::Overlay;
 use super::reads::Pair;
-use super::resource::ResourceRequest;
-use super::supply::{BASIC, Supply, amount_wanted};
+use super::resource::{BASIC, ResourceRequest};
+use super::supply::{Supply, amount_wanted};
 use super::{Job, Side, Slot};
 use crate::classad::{Limit, Name, attribute_value};
 use crate::model::summary::SlotState;
@@ -39,10 +41,10 @@ static NAMES: LazyLock<Names> = LazyLock::new(|| Names {
 });
 
 /// As it would be if nothing ran in it.
-pub fn emptied<'a>(slot: Slot<'a>, job: &'a Job) -> Overlay<'a> {
+pub fn emptied<'a>(slot: Slot<'a>, job: &Job) -> Overlay<'a> {
     let (names, mut empty) = (&*NAMES, Overlay::new(slot.ad));
     if slot.is_partitionable {
-        let others = job.requests.iter().filter(|own| names.basic.iter().all(|basic| basic.resource != own.resource));
+        let others = job.requests.iter().filter(|own| !own.is_basic);
         names.basic.iter().chain(others).for_each(|request| Supply::refill(request, &mut empty));
         empty.set_number(&names.children, 0.0);
     }
@@ -70,7 +72,7 @@ pub fn refusing_dynamic_slot<'c>(
         supplies.iter().any(|own| own.request.resource == *name) || NAMES.of_a_child.iter().any(|(own, _)| own == name)
     };
     let is_in_doubt =
-        |clause: &&&Clause| clause.side == Side::Machine && !clause.is_limit && clause.reads.may_include(differs);
+        |clause: &&&Clause| clause.side == Side::Machine && !clause.is_limit && clause.reads().may_include(differs);
     let mut in_doubt = met.iter().filter(is_in_doubt).peekable();
     if in_doubt.peek().is_none() {
         return Ok(None);
@@ -87,11 +89,11 @@ pub fn refusing_dynamic_slot<'c>(
 }
 
 /// In a partitionable slot that is known to take the first. `clauses` are those that it has met.
-pub fn copies<'a>(pair: Pair<'a>, supplies: Vec<Supply<'a>>, clauses: Vec<&Clause>) -> Result<u64, Limit> {
+pub fn copies<'a>(pair: Pair<'a>, supplies: &mut [Supply<'a>], clauses: &[&Clause]) -> Result<u64, Limit> {
     let children = attribute_value(pair.slot, &NAMES.children).number().unwrap_or_default();
-    match copies_by_arithmetic(pair, children, &supplies, &clauses)? {
+    match copies_by_arithmetic(pair, children, supplies, clauses)? {
         Some(copies) => Ok(copies),
-        None => copies_one_by_one(pair, children, supplies, clauses),
+        None => copies_one_by_one(pair, children, supplies, clauses.to_vec()),
     }
 }
 
@@ -112,7 +114,7 @@ fn copies_by_arithmetic(
         return Ok(None);
     }
     // What each supply has left for the last copy that fits, and after it.
-    let (mut left, mut copies): (Vec<_>, _) = (supplies.iter().map(|own| [own.left; 2]).collect(), 0);
+    let (mut left, mut copies): (SmallVec<[_; 4]>, _) = (supplies.iter().map(|own| [own.left; 2]).collect(), 0);
     while supplies.iter().zip(&left).all(|(own, [_, after])| own.wanted <= *after) {
         if copies == MAX_JUDGED_COPIES {
             return Ok(None);
@@ -129,7 +131,7 @@ fn copies_by_arithmetic(
     let mut last = Overlay::new(pair.slot);
     supplies.iter().zip(&left).for_each(|(own, [before, _])| last.set_number(&own.request.resource, *before));
     last.set_number(&NAMES.children, children + (copies - 1) as f64);
-    for clause in clauses.iter().filter(|clause| clause.reads.may_include(is_changing)) {
+    for clause in clauses.iter().filter(|clause| clause.reads().may_include(is_changing)) {
         let level = clause.threshold_among(is_changing).and_then(|own| Some((own, own.number_in(&last)?)));
         match level {
             Some((own, number)) if own.outcome(number, || clause.holds_anew(Pair { slot: &last, ..pair }))? => {}
@@ -142,7 +144,7 @@ fn copies_by_arithmetic(
 fn copies_one_by_one<'a>(
     pair: Pair<'a>,
     children: f64,
-    mut supplies: Vec<Supply<'a>>,
+    supplies: &mut [Supply<'a>],
     mut clauses: Vec<&Clause>,
 ) -> Result<u64, Limit> {
     let (mut slot, mut copies, mut amounts) = (Overlay::new(pair.slot), 0, Vec::new());
@@ -165,7 +167,7 @@ fn copies_one_by_one<'a>(
         copies += 1;
         slot.set_number(&NAMES.children, children + copies as f64);
         if copies == 1 {
-            clauses.retain(|clause| clause.reads.may_include(|name| slot.changes(name)));
+            clauses.retain(|clause| clause.reads().may_include(|name| slot.changes(name)));
         }
     }
 }

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
+use smallvec::SmallVec;
+
 use super::clause::Clause;
 use super::filling::{REQUIREMENTS, copies, emptied, refusing_dynamic_slot};
 use super::lookups::Lookups;
@@ -163,7 +165,7 @@ impl<'a> Matcher<'a> {
     fn fill(&mut self, reduced: Option<&dyn Attributes>, slot: Slot<'_>) -> Result<Outcome, Limit> {
         let pair = Pair { job: reduced.unwrap_or(self.job), slot: slot.ad, is_reduced: reduced.is_some() };
         let (policy, is_foreign) = (self.policies.of(pair), foreign::is_foreign(slot.ad));
-        let (mut met, mut unmet) = (Vec::with_capacity(self.clauses.len() + policy.len()), Vec::new());
+        let (mut met, mut unmet) = (SmallVec::<[&Clause; 16]>::new(), SmallVec::<[&Clause; 8]>::new());
         for clause in self.clauses.iter_mut().chain(policy) {
             if clause.holds(pair)? {
                 met.push(&*clause);
@@ -175,36 +177,41 @@ impl<'a> Matcher<'a> {
                 unmet.push(&*clause);
             }
         }
-        let requests = self.job.requests.iter().zip(&mut self.demands).enumerate();
-        let supplies: Vec<_> =
-            requests.filter_map(|(place, (own, demand))| Some((place, Supply::of(own, demand, pair)?))).collect();
-        let short: Vec<_> = supplies.iter().filter(|(_, supply)| supply.wanted > supply.usable()).collect();
+        // Those that are short are noted with their places among the job's requests.
+        let (mut supplies, mut short) = (SmallVec::<[_; 4]>::new(), SmallVec::<[_; 4]>::new());
+        for (place, (request, demand)) in self.job.requests.iter().zip(&mut self.demands).enumerate() {
+            if let Some(supply) = Supply::of(request, demand, pair) {
+                if supply.wanted > supply.usable() {
+                    short.push((place, supply.usable()));
+                }
+                supplies.push(supply);
+            }
+        }
         if unmet.is_empty() && (short.is_empty() || !slot.is_partitionable) {
-            let supplies: Vec<_> = supplies.into_iter().map(|(_, supply)| supply).collect();
             if slot.is_partitionable
                 && let Some(clause) = refusing_dynamic_slot(pair, &supplies, &met)?
             {
                 return Ok(Outcome::blocked(&clause.text));
             }
-            let copies = if slot.is_partitionable { copies(pair, supplies, met)? } else { 1 };
+            let copies = if slot.is_partitionable { copies(pair, &mut supplies, &met)? } else { 1 };
             return Ok(Outcome { copies, ..Outcome::default() });
         }
+        let short_requests = || short.iter().map(|&(place, _)| &self.job.requests[place]);
         // The job's own clauses about resources say the same as the slot's, in words that its owner knows.
         let has_own_words = !short.is_empty()
             && unmet.iter().any(|clause| {
-                let is_short = |name: &Name| {
-                    short.iter().any(|(_, own)| [&own.request.resource, &own.request.available].contains(&name))
-                };
-                clause.side == Side::Job && clause.reads.may_include(is_short)
+                let is_short =
+                    |name: &Name| short_requests().any(|own| [&own.resource, &own.available].contains(&name));
+                clause.side == Side::Job && clause.reads().may_include(is_short)
             });
         let shown = unmet.iter().filter(|clause| !(clause.is_limit && has_own_words));
         let mut obstacles: Vec<_> =
             shown.map(|clause| Obstacle { side: clause.side, clause: clause.text.clone() }).collect();
-        obstacles.extend(short.iter().filter(|_| unmet.is_empty()).map(|(_, Supply { request, .. })| Obstacle {
+        obstacles.extend(short_requests().filter(|_| unmet.is_empty()).map(|request| Obstacle {
             side: Side::Machine,
             clause: format!("TARGET.{} <= MY.{}", request.attribute, request.resource).into(),
         }));
-        let shortage = if let [(place, only)] = short[..] { Some((*place, only.usable().floor())) } else { None };
+        let shortage = if let [(place, usable)] = short[..] { Some((place, usable.floor())) } else { None };
         Ok(Outcome { copies: 0, obstacles, shortage: shortage.filter(|(_, amount)| *amount >= 1.0) })
     }
 }
@@ -227,21 +234,21 @@ fn closing_clause(slot: Slot<'_>) -> Option<&'static str> {
 }
 
 fn is_taken_for_granted(clause: &Clause) -> bool {
-    let mut reads = clause.reads.of(Side::Machine).peekable();
+    let mut reads = clause.reads().of(Side::Machine).peekable();
     reads.peek().is_some()
         && reads.all(|(name, is_there)| !is_there && TAKEN_FOR_GRANTED.split(' ').any(|own| name.matches(own)))
 }
 
 fn lacked_by_slot(clause: &Clause) -> impl Iterator<Item = &Name> {
-    clause.reads.of(Side::Machine).filter(|(_, is_there)| !is_there && clause.side == Side::Job).map(|(name, _)| name)
+    clause.reads().of(Side::Machine).filter(|(_, is_there)| !is_there && clause.side == Side::Job).map(|(name, _)| name)
 }
 
 /// A bare name that neither ad has is as likely the slot's.
 fn lacked_by_job(clause: &Clause) -> impl Iterator<Item = &Name> {
     let is_the_jobs =
-        |name: &Name| resource_of(name).is_none() && clause.reads.of(Side::Machine).all(|(own, _)| own != name);
+        |name: &Name| resource_of(name).is_none() && clause.reads().of(Side::Machine).all(|(own, _)| own != name);
     clause
-        .reads
+        .reads()
         .of(Side::Job)
         .filter(move |(name, is_there)| !is_there && clause.side == Side::Machine && is_the_jobs(name))
         .map(|(name, _)| name)

@@ -2,6 +2,10 @@
 
 use crate::classad::{Expr, Name};
 
+/// A stock startd rounds requests up to multiples of these, in MiB and KiB.
+const QUANTA: [(&str, f64); 2] = [("Memory", 128.0), ("Disk", 1024.0)];
+pub const BASIC: [&str; 4] = ["Cpus", "Memory", "Disk", "GPUs"];
+
 /// One kind of resource that a job asks for, with the names of the attributes about it.
 #[derive(Clone, Debug)]
 pub struct ResourceRequest {
@@ -18,6 +22,9 @@ pub struct ResourceRequest {
     pub consumption: Name,
     /// In multiples of what a slot gives it out, if a slot can say so.
     pub quantum: Option<Name>,
+    pub stock_quantum: Option<f64>,
+    /// It is given in whole numbers, and a slot has it without listing it.
+    pub is_basic: bool,
 }
 
 impl ResourceRequest {
@@ -36,6 +43,8 @@ impl ResourceRequest {
                 .into_iter()
                 .find(|own| own.eq_ignore_ascii_case(resource))
                 .map(|own| Name::new(format!("{own}Quantum"))),
+            stock_quantum: QUANTA.iter().find(|(own, _)| own.eq_ignore_ascii_case(resource)).map(|(_, amount)| *amount),
+            is_basic: BASIC.iter().any(|own| own.eq_ignore_ascii_case(resource)),
         }
     }
 }

@@ -3,12 +3,8 @@
 use super::overlay::Overlay;
 use super::reads::{Pair, Reads};
 use super::resource::ResourceRequest;
-use crate::classad::{Attributes, Expr, Name, Syntax, attribute_value, parse};
+use crate::classad::{Attributes, Expr, Name, Syntax, attribute_value, parse, plain_integer};
 use crate::model::foreign::is_foreign;
-
-/// A stock startd rounds requests up to multiples of these, in MiB and KiB.
-const QUANTA: [(&str, f64); 2] = [("Memory", 128.0), ("Disk", 1024.0)];
-pub const BASIC: [&str; 4] = ["Cpus", "Memory", "Disk", "GPUs"];
 
 /// How much of one resource the job wanted in the last slot.
 #[derive(Default)]
@@ -31,7 +27,7 @@ pub struct Supply<'a> {
 }
 
 fn number(ad: &dyn Attributes, name: &Name) -> Option<f64> {
-    attribute_value(ad, name).number()
+    plain_integer(ad.get(name)?).map(|whole| whole as f64).or_else(|| attribute_value(ad, name).number())
 }
 
 fn list_text(items: Vec<Expr>) -> Vec<u8> {
@@ -42,7 +38,7 @@ impl<'a> Supply<'a> {
     /// None if the slot does not have it as a resource. Its clauses then decide alone.
     pub fn of(request: &'a ResourceRequest, demand: &'a mut Demand, pair: Pair<'_>) -> Option<Self> {
         let left = number(pair.slot, &request.resource)?;
-        if !BASIC.iter().any(|basic| request.resource.matches(basic)) {
+        if !request.is_basic {
             let listed = attribute_value(pair.slot, &Name::new("MachineResources"));
             let is_listed =
                 |list: &[u8]| list.split(|byte| b" ,".contains(byte)).any(|own| request.resource.matches(own));
@@ -55,8 +51,7 @@ impl<'a> Supply<'a> {
             _ => None,
         };
         let is_stock = !is_foreign(pair.slot) && pair.slot.get(&request.consumption).is_none();
-        let usual =
-            QUANTA.iter().find(|(name, _)| is_stock && request.resource.matches(name)).map(|(_, quantum)| *quantum);
+        let usual = request.stock_quantum.filter(|_| is_stock);
         let quantum =
             request.quantum.as_ref().and_then(|name| number(pair.slot, name)).filter(|&own| own >= 1.0).or(usual);
         let known = demand.amount.filter(|_| demand.reads.hold_for(pair, None));
@@ -66,7 +61,7 @@ impl<'a> Supply<'a> {
     }
 
     /// Makes `slot` have all of it.
-    pub fn refill(request: &'a ResourceRequest, slot: &mut Overlay<'a>) {
+    pub fn refill(request: &ResourceRequest, slot: &mut Overlay<'_>) {
         let Some(total) = number(slot, &request.total) else { return };
         slot.set_number(&request.resource, total);
         if slot.get(&request.available).is_none() {
@@ -98,7 +93,7 @@ impl<'a> Supply<'a> {
         self.quantum.map_or(wanted, |quantum| (wanted / quantum).ceil() * quantum)
     }
 
-    pub fn take(&mut self, amount: f64, slot: &mut Overlay<'a>) {
+    pub fn take(&mut self, amount: f64, slot: &mut Overlay<'_>) {
         self.left -= amount;
         slot.set_number(&self.request.resource, self.left);
         if let Some([suitable, others]) = &mut self.devices {
@@ -110,7 +105,7 @@ impl<'a> Supply<'a> {
 
 /// Infinite if the request is no amount in this slot, which then cannot be cut for it.
 pub fn amount_wanted(request: &ResourceRequest, pair: Pair<'_>) -> f64 {
-    let ResourceRequest { amount, consumption, resource, .. } = request;
+    let ResourceRequest { amount, consumption, resource, is_basic, .. } = request;
     let amount = match pair.slot.get(consumption) {
         Some(_) => Expr::Attribute(consumption.clone()).evaluate_against(pair.slot, pair.job),
         None => amount.evaluate_against(pair.job, pair.slot),
@@ -118,7 +113,7 @@ pub fn amount_wanted(request: &ResourceRequest, pair: Pair<'_>) -> f64 {
     match amount.ok().and_then(|value| value.number()).filter(|amount| *amount >= 0.0) {
         None => f64::INFINITY,
         Some(amount) if resource.matches("Cpus") => amount.ceil().max(1.0),
-        Some(amount) if BASIC.iter().any(|basic| resource.matches(basic)) => amount.ceil(),
+        Some(amount) if *is_basic => amount.ceil(),
         Some(amount) => amount,
     }
 }
