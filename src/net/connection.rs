@@ -11,6 +11,7 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 use tokio::time::{Sleep, sleep};
 
+use super::batching::BatchingStream;
 use super::budget::Room;
 use super::{Caller, Door};
 
@@ -28,7 +29,7 @@ type Turn = Option<BoxFuture<'static, ()>>;
 /// Holds its room in the budget until dropped. An HTTP or gRPC connection that has to make room
 /// reads as ended; HTCondor's protocol has a gentler way of its own.
 pub struct Connection {
-    stream: TcpStream,
+    stream: BatchingStream,
     pub caller: Caller,
     room: Room,
     pub(super) door: Door,
@@ -43,6 +44,7 @@ pub struct Connection {
 
 impl Connection {
     pub(super) fn new(stream: TcpStream, caller: Caller, room: Room, door: Door) -> Self {
+        let stream = BatchingStream::new(stream);
         Self { stream, caller, room, door, quiet: None, overstay: None, evicted: false, stall: None }
     }
 
@@ -75,7 +77,7 @@ impl Connection {
 
 impl AsyncRead for Connection {
     fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
-        match Pin::new(&mut self.stream).poll_read(cx, buffer) {
+        match self.stream.poll_read(cx, buffer) {
             Poll::Pending if self.must_leave(cx) => Poll::Ready(Err(io::ErrorKind::ConnectionAborted.into())),
             Poll::Pending => Poll::Pending,
             ready => {
@@ -89,7 +91,7 @@ impl AsyncRead for Connection {
 impl AsyncWrite for Connection {
     fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
         self.restart_quiet(cx);
-        let outcome = Pin::new(&mut self.stream).poll_write(cx, bytes);
+        let outcome = self.stream.for_writing()?.poll_write(cx, bytes);
         if outcome.is_ready() || self.door != Door::Http {
             self.stall = None;
             return outcome;
@@ -101,11 +103,12 @@ impl AsyncWrite for Connection {
             .map(|()| Err(io::ErrorKind::TimedOut.into()))
     }
 
-    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_flush(cx)
+    /// A socket holds nothing back.
+    fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
     }
 
     fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_shutdown(cx)
+        self.stream.for_writing()?.poll_shutdown(cx)
     }
 }

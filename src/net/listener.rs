@@ -9,7 +9,7 @@ use socket2::{SockRef, TcpKeepalive};
 use tokio::net::TcpListener;
 
 use super::caller::PortRules;
-use super::sockets::bind_tcp;
+use super::sockets::{bind_tcp, make_room_for_batches};
 use super::{Budget, Caller, Connection, Door};
 use crate::base::os::Accounts;
 use crate::base::throttle::Throttle;
@@ -61,6 +61,9 @@ impl Listener {
     pub fn bind(address: SocketAddr, door: Door, budget: &Arc<Budget>, insecure: Insecure) -> Result<Self, BindError> {
         let listen = || {
             let socket = bind_tcp(address)?;
+            if door == Door::Condor {
+                make_room_for_batches(&socket)?;
+            }
             let address = socket.local_addr()?;
             let rules =
                 Arc::new(PortRules { is_open_to_all: insecure.opens(address), accounts: Accounts::at(address)? });

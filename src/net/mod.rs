@@ -2,6 +2,7 @@
 
 mod address;
 mod allowance;
+mod batching;
 mod budget;
 mod caller;
 mod connection;

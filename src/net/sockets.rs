@@ -3,7 +3,7 @@
 use std::io;
 use std::net::SocketAddr;
 
-use socket2::{Domain, Socket, Type};
+use socket2::{Domain, SockRef, Socket, Type};
 use tokio::net::{TcpListener, UdpSocket};
 
 /// Newcomers wait here, and cost no descriptor. The system may grant less.
@@ -11,6 +11,7 @@ use tokio::net::{TcpListener, UdpSocket};
 const BACKLOG: i32 = if cfg!(windows) { -65_535 } else { 65_535 };
 /// Datagrams that do not fit are lost. The system may grant less.
 const UDP_BUFFER_BYTES: usize = 16 << 20;
+const BATCH_BUFFER_BYTES: usize = 4 << 20;
 
 pub fn bind_tcp(address: SocketAddr) -> io::Result<TcpListener> {
     let socket = socket_for(address, Type::STREAM)?;
@@ -19,6 +20,16 @@ pub fn bind_tcp(address: SocketAddr) -> io::Result<TcpListener> {
     socket.bind(&address.into())?;
     socket.listen(BACKLOG)?;
     TcpListener::from_std(socket.into())
+}
+
+/// Gives the connections of `listener` room for a batch of ads. Asking for a size ends the system's own tuning, so
+/// that is done only where it grants that much.
+pub fn make_room_for_batches(listener: &TcpListener) -> io::Result<()> {
+    let trial = socket_for(listener.local_addr()?, Type::STREAM)?;
+    if trial.set_recv_buffer_size(BATCH_BUFFER_BYTES).is_ok() && trial.recv_buffer_size()? >= BATCH_BUFFER_BYTES {
+        SockRef::from(listener).set_recv_buffer_size(BATCH_BUFFER_BYTES)?;
+    }
+    Ok(())
 }
 
 pub fn bind_udp(address: SocketAddr) -> io::Result<UdpSocket> {
