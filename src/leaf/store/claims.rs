@@ -10,6 +10,8 @@ use crate::model::summary::{Resource, Resources};
 
 /// About what an entry of a map takes besides its texts.
 const ENTRY_BYTES: usize = 64;
+/// A table with room for so many seldom has to grow.
+const USUAL_CLAIMANTS: usize = 7000;
 
 /// Nearly each claim may have a claimant of its own, but they are made of few words.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -77,7 +79,8 @@ impl Claims {
 
     /// The accounting groups are spelt out in `groups`, since thousands of small texts would leave gaps in memory.
     pub fn by_claimant<'a>(&'a self, groups: &'a mut String) -> Vec<(Claimant<'a>, Resources)> {
-        let mut sums = HashMap::<Packed, Resources, RandomState>::default();
+        let most = self.by_machine.values().map(|holdings| holdings.len()).sum::<usize>().min(USUAL_CLAIMANTS);
+        let mut sums = HashMap::<Packed, Resources, _>::with_capacity_and_hasher(most, RandomState::default());
         for (claimant, amounts) in self.by_machine.values().flatten() {
             let sum = sums.entry(*claimant).or_default();
             Resource::ALL.into_iter().zip(amounts).for_each(|(resource, &amount)| sum[resource] += u64::from(amount));

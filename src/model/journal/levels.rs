@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::AddAssign;
 
+use itertools::{EitherOrBoth, Itertools};
+
 use super::demand::{quota_levels, waiting_levels};
 use crate::model::summary::{Gap, Gaps, Resource, Resources, Summary, Tags};
 
@@ -142,15 +144,15 @@ pub fn apply(levels: &mut Levels, changes: &[(Subject, Level)]) {
     }
 }
 
-/// What makes `after` of `before`.
+/// What makes `after` of `before`, which is in the order of its subjects too.
 pub fn changes(before: impl Iterator<Item = (Subject, Level)>, after: &Levels) -> Levels {
-    let mut changes = after.clone();
-    for (subject, level) in before {
-        match after.get(&subject) {
-            None => drop(changes.insert(subject, Level::default())),
-            Some(&later) if later == level => drop(changes.remove(&subject)),
-            Some(_) => {}
+    let pairs = before.merge_join_by(after, |(earlier, _), (later, _)| earlier.cmp(later));
+    let change = |pair: EitherOrBoth<(Subject, Level), (&Subject, &Level)>| match pair {
+        EitherOrBoth::Both((_, earlier), (_, later)) if earlier == *later => None,
+        EitherOrBoth::Both(_, (subject, level)) | EitherOrBoth::Right((subject, level)) => {
+            Some((subject.clone(), *level))
         }
-    }
-    changes
+        EitherOrBoth::Left((subject, _)) => Some((subject, Level::default())),
+    };
+    pairs.filter_map(change).collect()
 }

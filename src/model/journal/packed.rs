@@ -65,7 +65,10 @@ fn take_row(rest: &mut &[u8], last: &mut Vec<u8>) -> Option<(Subject, Level)> {
     let end = size()?;
     let length = size()?;
     let between = rest.split_off(..length)?;
-    *last = [last.get(..start)?, between, &last[last.len().checked_sub(end)?..]].concat();
+    let before = Some(last.len()).filter(|&before| start.max(end) <= before)?;
+    last.extend_from_slice(between);
+    last.extend_from_within(before - end..before);
+    last.drain(start..before);
     let mut figure = || decode_varint(rest).ok();
     let claimed = Resources { slots: figure()?, cpus: figure()?, memory_mib: figure()?, gpus: figure()? };
     Some(((book, Tags::from_stored(str::from_utf8(last).ok()?)), Level { claimed, capacity: figure()? }))

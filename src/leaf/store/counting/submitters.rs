@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use compact_str::CompactString;
 use foldhash::fast::RandomState;
 
 use super::claims::Claimant;
@@ -50,7 +51,13 @@ fn is_named_as_group(name: &str) -> bool {
 }
 
 fn local_part(name: &str) -> &str {
-    name.split('@').next().unwrap_or_default()
+    &name[..memchr::memchr(b'@', name.as_bytes()).unwrap_or(name.len())]
+}
+
+fn lower_case(name: &str) -> CompactString {
+    let mut lower = CompactString::new(name);
+    lower.make_ascii_lowercase();
+    lower
 }
 
 /// None if the submitter's name does not end in the user's.
@@ -65,6 +72,7 @@ impl<'a> SubmitterNames<'a> {
         let (spellings, users, stated, domains) = Default::default();
         let mut names =
             Self { groups, spellings, users, stated, claimants: Vec::new(), domains, withholds_guesses: false };
+        names.users.reserve(claimants.size_hint().0);
         let mut seen = HashSet::<_, RandomState>::default();
         for claimant in claimants.filter(|claimant| !claimant.user.is_empty()) {
             let (submitter, user) = (claimant.submitter(), &*claimant.user);
@@ -142,11 +150,10 @@ impl<'a> SubmitterNames<'a> {
         let name = local_part(submitter);
         let prefixes = || name.rmatch_indices('.').map(|(dot, _)| &name[..dot]);
         if let Some(groups) = &self.groups {
-            let listed = |name: &str| Some(&**groups.get(&name.to_ascii_lowercase())?);
+            let listed = |name: &str| Some(&**groups.get(&*lower_case(name))?);
             return ([name].into_iter().chain(prefixes()).find_map(listed).unwrap_or(NO_GROUP), Evidence::Stated);
         }
-        let spelt =
-            |group: &str| self.spellings.get(&group.to_ascii_lowercase()).map(|(evidence, own)| (&**own, *evidence));
+        let spelt = |group: &str| self.spellings.get(&*lower_case(group)).map(|(evidence, own)| (&**own, *evidence));
         let of_claims =
             self.stated.get(submitter).copied().or_else(|| before_user(submitter, self.known_user(submitter)?));
         let found = match of_claims {
