@@ -1,7 +1,7 @@
 //! Integers, strings and ads within a message.
 
 use super::Fault;
-use crate::classad::{AdText, Expr, Flaw, Framing, Literal, MAX_ATTRIBUTES, Syntax};
+use crate::classad::{AdText, Expr, Flaw, Literal, MAX_ATTRIBUTES, Syntax};
 
 /// Stands before an attribute that the sender takes for a secret.
 const SECRET_MARKER: &[u8] = b"ZKM";
@@ -70,11 +70,7 @@ impl<'a> Reader<'a> {
                 Err(flaw) => outcome = Err(flaw),
             }
         }
-        ad.adopt(
-            &all[..all.len() - self.rest.len()],
-            if self.encrypted { Framing::Counted } else { Framing::Terminated },
-            &private,
-        );
+        ad.adopt(&all[..all.len() - self.rest.len()], &private);
         // Two strings follow, in which old versions had the ad's type and target type.
         self.string().and_then(|_| self.string())?;
         Ok(outcome)

@@ -4,8 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 
-use wide::u8x16;
-
+use super::zeros::Zeros;
 use super::{Attributes, Expr, Literal, Name, Syntax, SyntaxError, check_value, parse, plain_string};
 
 pub const MAX_AD_BYTES: usize = 1 << 20;
@@ -68,18 +67,6 @@ pub struct AdText {
     spans: Vec<Span>,
     /// One for each line. A name is searched for among these, many at a time.
     initials: Vec<u8>,
-    framing: Framing,
-}
-
-/// What stands between the lines. Two ads framed alike can be compared many lines at a time.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Framing {
-    #[default]
-    Bare,
-    /// A zero after each line.
-    Terminated,
-    /// That, and before each line its length with the zero, in eight bytes.
-    Counted,
 }
 
 /// Where a line is in the ad's bytes.
@@ -103,13 +90,6 @@ fn initial(text: &[u8]) -> u8 {
     (head(text).wrapping_mul(0x9e37_79b1) >> 24) as u8
 }
 
-/// A bit for each zero byte.
-#[inline(always)]
-fn zeros_in(block: &[u8; 64]) -> u64 {
-    let zeros = |part: &[u8; 16]| u64::from(u8x16::from_array(*part).simd_eq(u8x16::splat(0)).to_bitmask());
-    block.as_chunks().0.iter().rfold(0, |mask, part| mask << 16 | zeros(part))
-}
-
 impl AdText {
     pub fn from_lines<L: AsRef<[u8]>>(lines: impl IntoIterator<Item = L>) -> Result<Self, Flaw> {
         let mut ad = Self::default();
@@ -128,7 +108,6 @@ impl AdText {
         self.bytes.clear();
         self.spans.clear();
         self.initials.clear();
-        self.framing = Framing::Bare;
     }
 
     pub fn push_line(&mut self, text: &[u8], line: u64) -> Result<(), Flaw> {
@@ -165,51 +144,33 @@ impl AdText {
     /// at a time, but gives None where any is unusual: private, too short to be an attribute, or with space around it.
     pub fn mark_terminated(&mut self, bytes: &[u8], count: usize) -> Option<usize> {
         let bytes = bytes.get(..MAX_AD_BYTES).unwrap_or(bytes);
-        let (blocks, rest) = bytes.as_chunks::<64>();
-        let mut last_block = [u8::MAX; 64];
-        last_block[..rest.len()].copy_from_slice(rest);
         (1..=MAX_ATTRIBUTES).contains(&count).then_some(())?;
-        self.spans.resize(count + 64, Span { start: 0, end: 0, line: 0 });
-        let mut found = 0;
-        for (block, offset) in blocks.iter().chain([&last_block]).zip((0..).step_by(64)) {
-            let mut zeros = zeros_in(block);
-            // Four at a time, though there may be fewer, since no processor can foresee how many lines end in a block.
-            loop {
-                for _ in 0..4 {
-                    self.spans[found].end = offset + zeros.trailing_zeros();
-                    found += usize::from(zeros != 0);
-                    zeros &= zeros.wrapping_sub(1);
-                }
-                if zeros == 0 {
-                    break;
-                }
-            }
-            if found >= count {
-                break;
-            }
-        }
-        self.spans.truncate(count);
+        self.spans.resize(count, Span { start: 0, end: 0, line: 0 });
         self.initials.resize(count, 0);
-        (found >= count).then_some(())?;
-        let (mut start, mut is_usual) = (0, true);
-        for ((span, own_initial), line) in self.spans.iter_mut().zip(&mut self.initials).zip(1..) {
-            let text @ [first, _, _, .., last] = &bytes[start as usize..span.end as usize] else { return None };
-            is_usual &= (*first > b' ') & (*last > b' ') & !is_private(text);
-            (span.start, span.line, *own_initial) = (start, line, initial(text));
-            start = span.end + 1;
+        let (mut zeros, mut start, mut done) = (Zeros::new(bytes), 0, 0);
+        while done < count {
+            let places = self.spans[done..].iter_mut().zip(&mut self.initials[done..]);
+            for ((span, own_initial), &end) in places.zip(zeros.next_batch(count - done)?) {
+                let text @ [first, _, _, .., last] = bytes.get(start as usize..end as usize)? else { return None };
+                if *first <= b' ' || *last <= b' ' || is_private(text) {
+                    return None;
+                }
+                done += 1;
+                (*span, *own_initial) = (Span { start, end, line: done as u32 }, initial(text));
+                start = end + 1;
+            }
         }
-        is_usual.then_some(start as usize)
+        Some(start as usize)
     }
 
     /// Takes the bytes of all marked lines at once, and wipes the `private` ones among them.
-    pub fn adopt(&mut self, bytes: &[u8], framing: Framing, private: &[Range<usize>]) {
+    pub fn adopt(&mut self, bytes: &[u8], private: &[Range<usize>]) {
         self.bytes.extend_from_slice(bytes);
-        self.framing = framing;
         private.iter().for_each(|line| self.bytes[line.clone()].fill(0));
     }
 
-    pub fn layout(&self) -> (&[u8], &[Span], Framing) {
-        (&self.bytes, &self.spans, self.framing)
+    pub fn layout(&self) -> (&[u8], &[Span]) {
+        (&self.bytes, &self.spans)
     }
 
     pub fn push(&mut self, name: &str, value: &Expr, line: u64) -> Result<(), Flaw> {
@@ -227,12 +188,7 @@ impl AdText {
         let mut spans = self.spans.split_off(at);
         let start = spans.first().map_or(self.bytes.len() as u32, |span| span.start);
         spans.iter_mut().for_each(|span| (span.start, span.end) = (span.start - start, span.end - start));
-        Self {
-            bytes: self.bytes.split_off(start as usize),
-            spans,
-            initials: self.initials.split_off(at),
-            framing: self.framing,
-        }
+        Self { bytes: self.bytes.split_off(start as usize), spans, initials: self.initials.split_off(at) }
     }
 
     /// Joins `text` to the last line, if that stopped inside a string.
@@ -388,6 +344,11 @@ fn has_private_name(text: &[u8]) -> bool {
     const NAMES: [&[u8]; 6] =
         [b"Capability", b"ChildClaimIds", b"ClaimId", b"ClaimIdList", b"ClaimIds", b"TransferKey"];
     const PREFIX: &[u8] = b"_condor_priv";
+    // A parent slot has a dozen lists that start with `Child`.
+    let sixth_and_seventh = |name: &[u8]| name.get(5..7).map(|pair| [pair[0] | 0x20, pair[1] | 0x20]);
+    if !NAMES.iter().chain([&PREFIX]).any(|name| sixth_and_seventh(name) == sixth_and_seventh(text)) {
+        return false;
+    }
     let starts_with = |start: &[u8]| text.get(..start.len()).is_some_and(|found| found.eq_ignore_ascii_case(start));
     starts_with(PREFIX) || NAMES.iter().any(|name| starts_with(name) && name_length(text) == Some(name.len()))
 }

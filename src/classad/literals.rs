@@ -5,36 +5,25 @@ use wide::u8x16;
 
 use super::Value;
 
-/// Recognises most numbers and strings without building anything.
-pub fn is_plain_literal(text: &[u8]) -> bool {
-    is_usual_number(text) || is_any_plain_literal(text)
-}
-
-/// Of 4 to 16 signs. Most values that change are such, and a loop over their signs could not be foreseen.
+/// Whether the first `length` bytes are a plain number without a sign. Most values that change are such, and a loop
+/// over their digits could not be foreseen.
 #[inline(always)]
-fn is_usual_number(text: &[u8]) -> bool {
-    let (4..=16, [first, second, .., last]) = (text.len(), text) else { return false };
-    let (mut others, mut points) = (0_u32, 0_u32);
-    let mut block = [0; 16];
-    let starts = [0, 4, 8, 12].map(|start: usize| start.min(text.len() - 4));
-    for (word, start) in block.as_chunks_mut::<4>().0.iter_mut().zip(starts) {
-        word.copy_from_slice(&text[start..start + 4]);
+pub fn starts_with_number(window: &[u8; 16], length: usize) -> bool {
+    if !(1..=16).contains(&length) {
+        return false;
     }
-    let block = u8x16::from_array(block);
+    let (block, within) = (u8x16::from_array(*window), (1 << length) - 1);
     let from_zero = block - u8x16::splat(b'0');
-    let [digits, dots] =
-        [from_zero.min(u8x16::splat(9)).simd_eq(from_zero), block.simd_eq(u8x16::splat(b'.'))].map(u8x16::to_bitmask);
-    for (place, start) in [0, 4, 8, 12].into_iter().zip(starts) {
-        others |= (!digits >> place & 0xf) << start;
-        points |= (dots >> place & 0xf) << start;
-    }
+    let others = !from_zero.min(u8x16::splat(9)).simd_eq(from_zero).to_bitmask() & within;
+    let points = is(block, b'.').to_bitmask() & within;
     (others == points)
         & (points & points.wrapping_sub(1) == 0)
-        & (*last != b'.')
-        & ((*first != b'0') | (*second == b'.'))
+        & (points >> (length - 1) == 0)
+        & ((window[0] != b'0') | (length == 1) | (points == 2))
 }
 
-fn is_any_plain_literal(text: &[u8]) -> bool {
+/// Recognises most numbers and strings without building anything.
+pub fn is_plain_literal(text: &[u8]) -> bool {
     let digits = |run: &[u8]| !run.is_empty() && run.iter().all(u8::is_ascii_digit);
     match text {
         [b'"', inner @ .., b'"'] => {
@@ -186,8 +175,9 @@ mod tests {
     fn the_quick_test_for_numbers_agrees_with_the_plain_one() {
         let mut rng = fastrand::Rng::with_seed(1);
         for _ in 0..20_000 {
-            let text: Vec<_> = (0..rng.usize(4..=16)).map(|_| b"00123456789789..:/e"[rng.usize(..19)]).collect();
-            assert_eq!(is_usual_number(&text), is_any_plain_literal(&text), "{}", text.escape_ascii());
+            let window = [(); 16].map(|()| b"00123456789789..:/e"[rng.usize(..19)]);
+            let text = &window[..rng.usize(..=16)];
+            assert_eq!(starts_with_number(&window, text.len()), is_plain_literal(text), "{}", text.escape_ascii());
         }
     }
 

@@ -20,14 +20,15 @@ mod servable;
 mod unparse;
 mod value;
 mod walk;
+mod zeros;
 
-pub use ad_text::{AdText, Flaw, FlawKind, Framing, MAX_AD_BYTES, MAX_ATTRIBUTES, is_private, split_line};
+pub use ad_text::{AdText, Flaw, FlawKind, MAX_AD_BYTES, MAX_ATTRIBUTES, Span, is_private, split_line};
 pub use compile::{check_functions, compile};
 pub use eval::{Attributes, Evaluated, Limit, attribute_value};
 pub use expr::{BinaryOp, Expr, Literal, UnaryOp};
 pub use functions::function_names;
 pub use lexer::{Syntax, SyntaxError};
-pub use literals::{is_plain_literal, plain_integer, plain_items, plain_string, repeated_item};
+pub use literals::{is_plain_literal, plain_integer, plain_items, plain_string, repeated_item, starts_with_number};
 pub use mentions::{Dependency, Mentions};
 pub use name::{Name, name_hash};
 pub use openness::{closed_clause, could_be_true};

@@ -34,6 +34,7 @@ impl Name {
         self.matches(other.as_str())
     }
 
+    #[inline]
     pub fn matches(&self, other: impl AsRef<[u8]>) -> bool {
         let (ours, theirs) = (self.text.as_bytes(), other.as_ref());
         ours == theirs || ours.eq_ignore_ascii_case(theirs)

@@ -12,12 +12,21 @@ use super::{Attributes, BinaryOp, Expr, Name, UnaryOp, Value, functions, operato
 /// `now` is what `time()` gives; None takes it from the clock.
 pub fn could_be_true(ad: &dyn Attributes, attribute: &Name, now: Option<i64>) -> bool {
     let mut explorer = Explorer { evaluator: Evaluator::new(ad), now };
-    explorer.attribute(attribute).map_or(true, |outcome| outcome.is_none_or(|outcome| outcome.may_be(true)))
+    explorer
+        .attribute(attribute, Wanted::Truth)
+        .map_or(true, |outcome| outcome.is_none_or(|outcome| outcome.may_be(true)))
 }
 
 /// The smallest part of `attribute` that alone keeps it from being true.
 pub fn closed_clause(ad: &dyn Attributes, attribute: &Name, now: Option<i64>) -> Option<Expr> {
     Explorer { evaluator: Evaluator::new(ad), now }.closed_part(&Expr::Attribute(attribute.clone())).ok()?
+}
+
+/// What the caller needs to know. If that is only whether it may be true, one way to make it so ends the search.
+#[derive(Clone, Copy, PartialEq)]
+enum Wanted {
+    Truth,
+    All,
 }
 
 enum Outcome {
@@ -56,18 +65,18 @@ struct Explorer<'a> {
 
 impl Explorer<'_> {
     /// None if the slot lacks it.
-    fn attribute(&mut self, name: &Name) -> Evaluated<Option<Outcome>> {
+    fn attribute(&mut self, name: &Name, wanted: Wanted) -> Evaluated<Option<Outcome>> {
         let Some(text) = self.evaluator.ad.get(name) else { return Ok(None) };
         self.evaluator.spend_on_text(text.len())?;
         match plain_value(text) {
             Some(value) => Ok(Some(Outcome::Exactly(value))),
-            None => remembered(text).map_or(Ok(ANYTHING), |expr| self.explore(&expr)).map(Some),
+            None => remembered(text).map_or(Ok(ANYTHING), |expr| self.explore_for(&expr, wanted)).map(Some),
         }
     }
 
     /// None if `expr` could be true.
     fn closed_part(&mut self, expr: &Expr) -> Evaluated<Option<Expr>> {
-        if self.explore(expr)?.may_be(true) {
+        if self.explore_for(expr, Wanted::Truth)?.may_be(true) {
             return Ok(None);
         }
         let definition = |name| self.evaluator.ad.get(name).and_then(remembered).map(|own| (*own).clone());
@@ -87,21 +96,25 @@ impl Explorer<'_> {
     }
 
     fn explore(&mut self, expr: &Expr) -> Evaluated<Outcome> {
+        self.explore_for(expr, Wanted::All)
+    }
+
+    fn explore_for(&mut self, expr: &Expr, wanted: Wanted) -> Evaluated<Outcome> {
         self.evaluator.descend()?;
-        let outcome = self.explore_node(expr);
+        let outcome = self.explore_node(expr, wanted);
         self.evaluator.ascend();
         outcome
     }
 
-    fn explore_node(&mut self, expr: &Expr) -> Evaluated<Outcome> {
+    fn explore_node(&mut self, expr: &Expr, wanted: Wanted) -> Evaluated<Outcome> {
         Ok(match expr {
             Expr::Literal(literal) => Outcome::Exactly(literal.into()),
-            Expr::Parentheses(inner) => self.explore(inner)?,
-            Expr::Attribute(name) => match self.attribute(name)? {
+            Expr::Parentheses(inner) => self.explore_for(inner, wanted)?,
+            Expr::Attribute(name) => match self.attribute(name, wanted)? {
                 None if name.matches("CurrentTime") => self.time(expr)?,
                 own => own.unwrap_or(ANYTHING),
             },
-            Expr::Select(scope, name) if scope.is_my() => match self.attribute(name)? {
+            Expr::Select(scope, name) if scope.is_my() => match self.attribute(name, wanted)? {
                 None if name.matches("CurrentTime") => self.time(expr)?,
                 own => own.unwrap_or(Outcome::Exactly(Value::Undefined)),
             },
@@ -111,21 +124,27 @@ impl Explorer<'_> {
                 _ => ANYTHING,
             },
             Expr::Chain(first, rest) => {
-                let first = self.explore(first)?;
-                rest.iter().try_fold(first, |left, (operator, right)| self.binary(left, *operator, right))?
+                // What another operator takes must be known in full.
+                let last_other = rest.iter().rposition(|(own, _)| !matches!(own, BinaryOp::And | BinaryOp::Or));
+                let wanted_at = |place| if last_other < Some(place) { wanted } else { Wanted::All };
+                let mut outcome = self.explore_for(first, wanted_at(0))?;
+                for (place, (operator, right)) in rest.iter().enumerate() {
+                    outcome = self.binary(outcome, *operator, right, wanted_at(place))?;
+                }
+                outcome
             }
             Expr::Fallback(parts) => match self.explore(&parts[0])? {
                 Outcome::Exactly(Value::Undefined) => self.explore(&parts[1])?,
                 defined @ Outcome::Exactly(_) => defined,
                 open => open.either(&self.explore(&parts[1])?),
             },
-            Expr::Conditional(parts) => self.choose(parts)?,
+            Expr::Conditional(parts) => self.choose(parts, wanted)?,
             Expr::Call(name, arguments) => match &arguments[..] {
                 [] if name.matches("time") => self.time(expr)?,
                 _ if name.matches("ifThenElse")
                     && let Ok(parts) = arguments[..].try_into() =>
                 {
-                    self.choose(parts)?
+                    self.choose(parts, wanted)?
                 }
                 _ if functions::follows_from_values(name, arguments.len()) => {
                     self.with_values(arguments, |values| Expr::Call(name.clone(), values))?
@@ -143,14 +162,16 @@ impl Explorer<'_> {
             .map(Outcome::Exactly)
     }
 
-    fn binary(&mut self, left: Outcome, operator: BinaryOp, right: &Expr) -> Evaluated<Outcome> {
+    fn binary(&mut self, left: Outcome, operator: BinaryOp, right: &Expr, wanted: Wanted) -> Evaluated<Outcome> {
         if let Outcome::Exactly(left) = &left
             && let Some(decided) = operators::short_circuit(operator, left)
         {
             return Ok(Outcome::Exactly(decided));
+        } else if wanted == Wanted::Truth && operator == BinaryOp::Or && left.may_be(true) {
+            return Ok(ANYTHING);
         }
         let is_exceptional = |side: &Outcome| matches!(side, Outcome::Exactly(Value::Undefined | Value::Error));
-        Ok(match (operator, &left, &self.explore(right)?) {
+        Ok(match (operator, &left, &self.explore_for(right, wanted)?) {
             (_, Outcome::Exactly(left), Outcome::Exactly(right)) => {
                 Outcome::Exactly(operators::binary(operator, left, right))
             }
@@ -165,15 +186,19 @@ impl Explorer<'_> {
         })
     }
 
-    fn choose(&mut self, [condition, then, otherwise]: &[Expr; 3]) -> Evaluated<Outcome> {
+    fn choose(&mut self, [condition, then, otherwise]: &[Expr; 3], wanted: Wanted) -> Evaluated<Outcome> {
         match self.explore(condition)? {
             Outcome::Exactly(condition) => match condition.truth() {
-                Some(truth) => self.explore(if truth { then } else { otherwise }),
+                Some(truth) => self.explore_for(if truth { then } else { otherwise }, wanted),
                 None => Ok(Outcome::Exactly(condition.unconverted())),
             },
             condition => {
-                let mut branch = |truth, expr| if condition.may_be(truth) { self.explore(expr) } else { Ok(NO_TRUTH) };
-                Ok(branch(true, then)?.either(&branch(false, otherwise)?))
+                let mut branch =
+                    |truth, expr| if condition.may_be(truth) { self.explore_for(expr, wanted) } else { Ok(NO_TRUTH) };
+                match branch(true, then)? {
+                    first if wanted == Wanted::Truth && first.may_be(true) => Ok(ANYTHING),
+                    first => Ok(first.either(&branch(false, otherwise)?)),
+                }
             }
         }
     }
@@ -226,6 +251,8 @@ mod tests {
             "(Want =?= true && Healthy) || MY.Lacking =?= true",
             "!(TARGET.Long || !Healthy)",
             "TARGET.Cpus <= MY.Lacking",
+            "!(Want || !Healthy || Other) && Want",
+            "!ifThenElse(TARGET.Long, true, !Healthy)",
             "Want && time() < Retire",
             "(Retire =?= undefined || CurrentTime < Retire) && Want",
             "ifThenElse(TARGET.Long, Healthy, Retire - time() > 5)",

@@ -5,7 +5,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use super::counting::{self, Facts};
-use super::observed::Observed;
+use super::key::KeyText;
+use super::packed::Observed;
+use super::prefetch::prefetch_one;
 use super::profile::Profile;
 use super::{AdKey, PackedAd, Record, Store, packed};
 use crate::classad::{AdText, Flaw, FlawKind};
@@ -47,8 +49,10 @@ impl Store {
 
     /// Checks and packs an ad.
     pub(super) fn prepare(&self, text: &AdText, room_for_new: bool, now: Instant) -> Result<Arc<Record>, Flaw> {
-        let key = AdKey::of(text)?;
-        let previous = self.get(&key);
+        let key = KeyText::of(text)?;
+        let previous = self.ads.current(key.as_bytes());
+        previous.as_ref().inspect(|previous| prefetch_one(&*previous.facts));
+        let key = previous.as_ref().map_or_else(|| key.into(), |previous| previous.key.clone());
         if previous.is_none() && !room_for_new {
             return Err(self.full(text.first_line()));
         }
@@ -59,7 +63,6 @@ impl Store {
             let message = format!("the leaf is at its limit of {} of ads (--max-ad-memory)", self.config.max_memory);
             return Err(Flaw::new(FlawKind::NoRoom, text.first_line(), message));
         }
-        let key = previous.as_ref().map_or(key, |previous| previous.key.clone());
         let record = match &previous {
             Some(unchanged) if unchanged.ad == ad && unchanged.facts.policy_is_as_judged(&ad) => {
                 return Ok(unchanged.clone());
@@ -103,12 +106,14 @@ impl Store {
         let observed = Observed::new(&ad, &self.bases);
         let mut facts = Facts::of(&key, &observed, &self.labeller, previous.map(|record| &*record.facts))?;
         facts.judge_policy(&ad);
-        let changes =
-            previous.zip(facts.slot()).map(|(previous, slot)| counting::capacity_changes(previous, &ad, slot, now));
+        let changes = previous
+            .zip(facts.slot())
+            .map(|(previous, slot)| counting::capacity_changes(previous, &observed, slot, now));
         let facts_are_watched = !observed.has_strayed() && !self.labeller.calls_functions();
         let facts =
             previous.is_none().then(|| self.census.facts_like(&facts)).flatten().unwrap_or_else(|| facts.into());
-        let (profile, capacity_changes) = (Profile::of(&ad), changes.unwrap_or_default());
+        let (profile, capacity_changes) = (Profile::of(&observed), changes.unwrap_or_default());
+        drop(observed);
         Ok(Record { key, ad, facts, facts_are_watched, profile, capacity_changes })
     }
 }

@@ -10,7 +10,9 @@ use foldhash::fast::RandomState;
 use parking_lot::{Mutex, RwLock};
 
 use super::claims::Claims;
-use super::counting::{Claimant, Facts, Node, Shape, Tally, claims_on, concerns_no_other, has_own_labels};
+use super::counting::{
+    Claimant, Facts, Node, Shape, Tally, claims_on, concerns_no_other, has_own_labels, is_spoken_for,
+};
 use super::overlaps::{Markings, Overlaps, has_any_trace};
 use super::record::Record;
 use super::sightings::{Unseen, is_of_daemon};
@@ -220,6 +222,15 @@ impl Census {
             slots[place] = new.clone();
             return;
         }
+        let replaced = place..place + usize::from(found.is_ok());
+        // A machine's first slot has more to tell.
+        if place > 0 && old.into_iter().chain(new).all(|record| is_spoken_for(record, slots)) {
+            let mut tally = self.tally.lock();
+            tally.count_without_share(&slots[replaced.clone()], -1);
+            tally.count_without_share(new.map(std::slice::from_ref).unwrap_or_default(), 1);
+            slots.splice(replaced, new.cloned());
+            return;
+        }
         let has_operators_labels =
             |record: &Arc<Record>| record.facts.slot().is_some_and(|slot| slot.labels.len() > BUILT_IN_LABELS.len());
         // Children with labels of their own share what their parent has given, so they are counted together.
@@ -232,7 +243,7 @@ impl Census {
         let changing = |all: usize, own: bool| if is_alone { place..place + usize::from(own) } else { 0..all };
         let mut tally = self.tally.lock();
         tally.remove(slots, &slots[changing(slots.len(), found.is_ok())]);
-        slots.splice(place..place + usize::from(found.is_ok()), new.cloned());
+        slots.splice(replaced, new.cloned());
         tally.add(slots, &slots[changing(slots.len(), new.is_some())]);
         let is_empty = slots.is_empty();
         drop((tally, entry));

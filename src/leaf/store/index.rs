@@ -27,8 +27,8 @@ impl Default for Index {
     }
 }
 
-fn is_of(versions: &Versions, key: &AdKey) -> bool {
-    versions.current().is_some_and(|record| record.key == *key)
+fn is_of(versions: &Versions, key: &[u8]) -> bool {
+    versions.current().is_some_and(|record| record.key.as_bytes() == key)
 }
 
 /// Keeps a table's size near its need. Removed ads leave marks that use up its room, and left to itself it would then
@@ -46,20 +46,29 @@ fn refit(table: &mut HashTable<(u64, Versions)>) {
 
 impl Index {
     /// Keys that differ only in letter case lie together, since `==` finds them all.
-    fn place(&self, key: &AdKey) -> (u64, &Shard) {
+    fn place(&self, key: &[u8]) -> (u64, &Shard) {
         let mut hasher = self.seed.build_hasher();
-        hasher.write_u64(name_hash(key.as_bytes()));
+        hasher.write_u64(name_hash(key));
         let hash = hasher.finish();
         (hash, &self.shards[(hash >> 32) as usize % MAP_SHARDS])
     }
 
     pub fn read<T>(&self, key: &AdKey, read: impl FnOnce(&Versions) -> Option<T>) -> Option<T> {
+        self.read_by_bytes(key.as_bytes(), read)
+    }
+
+    /// The version that counts, by the bytes of its key.
+    pub fn current(&self, key: &[u8]) -> Option<Arc<Record>> {
+        self.read_by_bytes(key, |versions| versions.current().cloned())
+    }
+
+    fn read_by_bytes<T>(&self, key: &[u8], read: impl FnOnce(&Versions) -> Option<T>) -> Option<T> {
         let (hash, shard) = self.place(key);
         read(&shard.read().find(hash, |(own, versions)| *own == hash && is_of(versions, key))?.1)
     }
 
     pub fn in_any_case(&self, key: &AdKey) -> Vec<Arc<Record>> {
-        let (hash, shard) = self.place(key);
+        let (hash, shard) = self.place(key.as_bytes());
         let shard = shard.read();
         let near = shard.iter_hash(hash).filter_map(|(_, versions)| versions.current());
         near.filter(|record| record.key.as_bytes().eq_ignore_ascii_case(key.as_bytes())).cloned().collect()
@@ -67,6 +76,7 @@ impl Index {
 
     /// No other change to this ad happens during `edit`.
     pub fn edit<T>(&self, key: &AdKey, edit: impl FnOnce(&mut Versions) -> T) -> T {
+        let key = key.as_bytes();
         let (hash, shard) = self.place(key);
         let mut shard = shard.write();
         refit(&mut shard);

@@ -29,24 +29,19 @@ pub enum AdKind {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct AdKey(Arc<[u8]>);
 
-impl AdKey {
-    /// `scope` tells apart ads that share a name: a submitter's schedd, an accounting ad's negotiator.
-    pub fn new(my_type: &[u8], name: &[u8], scope: &[u8]) -> Self {
+/// A key that is only looked up, and so needs no memory of its own.
+pub struct KeyText(SmallVec<[u8; 128]>);
+
+impl KeyText {
+    fn new(my_type: &[u8], name: &[u8], scope: &[u8]) -> Self {
         let my_type = if my_type.eq_ignore_ascii_case(b"Slot") { b"Machine" } else { my_type };
-        let mut bytes = SmallVec::<[u8; 128]>::from_slice(my_type);
+        let mut bytes = SmallVec::from_slice(my_type);
         bytes.make_ascii_lowercase();
-        [b"\0", name, b"\0", scope].iter().for_each(|part| bytes.extend_from_slice(part));
-        Self(bytes[..].into())
-    }
-
-    /// The reverse of [`Self::as_bytes`].
-    pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        (memchr::memchr_iter(0, bytes).count() == 2).then(|| Self(bytes.into()))
-    }
-
-    /// A key of which only the type means anything.
-    pub fn of_type(my_type: &str) -> Self {
-        Self::new(my_type.as_bytes(), b"", b"")
+        bytes.push(0);
+        bytes.extend_from_slice(name);
+        bytes.push(0);
+        bytes.extend(scope.iter().copied());
+        Self(bytes)
     }
 
     pub fn of(ad: &AdText) -> Result<Self, Flaw> {
@@ -71,6 +66,37 @@ impl AdKey {
             return Err(Flaw::new(FlawKind::TooLarge, ad.first_line(), message));
         }
         Ok(key)
+    }
+
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl From<KeyText> for AdKey {
+    fn from(text: KeyText) -> Self {
+        Self(text.as_bytes().into())
+    }
+}
+
+impl AdKey {
+    /// `scope` tells apart ads that share a name: a submitter's schedd, an accounting ad's negotiator.
+    pub fn new(my_type: &[u8], name: &[u8], scope: &[u8]) -> Self {
+        KeyText::new(my_type, name, scope).into()
+    }
+
+    /// The reverse of [`Self::as_bytes`].
+    pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        (memchr::memchr_iter(0, bytes).count() == 2).then(|| Self(bytes.into()))
+    }
+
+    /// A key of which only the type means anything.
+    pub fn of_type(my_type: &str) -> Self {
+        Self::new(my_type.as_bytes(), b"", b"")
+    }
+
+    pub fn of(ad: &AdText) -> Result<Self, Flaw> {
+        KeyText::of(ad).map(Self::from)
     }
 
     /// Type, name and scope.

@@ -11,10 +11,10 @@ mod foreign_jobs;
 mod gpu_models;
 mod index;
 mod key;
-mod observed;
 mod overlaps;
 mod packed;
 mod polling;
+mod prefetch;
 mod profile;
 mod pushing;
 mod record;
@@ -166,7 +166,7 @@ impl Store {
     }
 
     pub fn get(&self, key: &AdKey) -> Option<Arc<Record>> {
-        self.ads.read(key, |versions| versions.current().cloned())
+        self.ads.current(key.as_bytes())
     }
 
     pub fn set_waiting(&self, waiting: Waiting) {

@@ -6,8 +6,7 @@ use std::sync::LazyLock;
 
 use foldhash::quality::RandomState;
 
-use super::PackedAd;
-use crate::classad::Name;
+use crate::classad::{Attributes, Name};
 
 pub const READ: [&str; 10] =
     ["Activity", "Arch", "Cpus", "DynamicSlot", "GPUs", "Memory", "OpSys", "PartitionableSlot", "SlotType", "State"];
@@ -17,7 +16,7 @@ pub const READ: [&str; 10] =
 pub struct Profile([u8; 7]);
 
 impl Profile {
-    pub fn of(ad: &PackedAd) -> Self {
+    pub fn of(ad: &impl Attributes) -> Self {
         static NAMES: LazyLock<([Name; READ.len()], RandomState)> =
             LazyLock::new(|| (READ.map(Name::new), RandomState::default()));
         let (names, seed) = &*NAMES;

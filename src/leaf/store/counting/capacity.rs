@@ -5,8 +5,8 @@ use std::time::Instant;
 
 use super::reader::amount;
 use super::slot_ads::{Shape, Slot};
-use crate::classad::{Name, attribute_value};
-use crate::leaf::store::{PackedAd, Record};
+use crate::classad::{Attributes, Name, attribute_value};
+use crate::leaf::store::Record;
 
 const WATCHED: [&str; 6] =
     ["TotalCpus", "TotalMemory", "TotalGPUs", "TotalSlotCpus", "TotalSlotMemory", "TotalSlotGPUs"];
@@ -20,7 +20,7 @@ pub struct CapacityChange {
 }
 
 /// The last change of each attribute, over all versions of the slot's ad up to `ad`.
-pub fn capacity_changes(previous: &Record, ad: &PackedAd, slot: &Slot, now: Instant) -> Box<[CapacityChange]> {
+pub fn capacity_changes(previous: &Record, ad: &dyn Attributes, slot: &Slot, now: Instant) -> Box<[CapacityChange]> {
     static NAMES: LazyLock<[Name; 6]> = LazyLock::new(|| WATCHED.map(Name::new));
     // The name of a dynamic slot is used again for the next job, whatever its size.
     if slot.shape == Shape::Dynamic {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use foldhash::fast::RandomState;
 
 use super::machine::{parent_of, with_facts};
-use super::reader::{FactReader, name};
+use super::reader::{FactReader, List, name};
 use super::slot_ads::{Offspring, Shape, Slot};
 use crate::leaf::store::Record;
 use crate::model::summary::table::trim;
@@ -119,7 +119,8 @@ pub fn disowned(records: &[Arc<Record>]) -> Vec<(&Record, &Record)> {
         if children.len() as u64 <= listed {
             continue;
         }
-        let Some(names) = FactReader(&record.ad).texts(name!("ChildName")).or((listed == 0).then(Vec::new)) else {
+        let Some(names) = FactReader(&record.ad).texts(name!("ChildName")).or((listed == 0).then(Default::default))
+        else {
             continue;
         };
         let unlisted =
@@ -177,7 +178,7 @@ fn listed_claims<'a>(parent: FactReader<'a>, records: &'a [Arc<Record>]) -> Opti
         let (own, holds) = own_ad().unwrap_or_default();
         let accounting_group = groups.as_ref().map_or(own.accounting_group.clone(), |groups| groups[at].clone());
         let group = own.group.clone().filter(|_| accounting_group == own.accounting_group);
-        let listed = |list: &Option<Vec<u32>>| list.as_ref().map(|list| u64::from(list[at]));
+        let listed = |list: &Option<List<u32>>| list.as_ref().map(|list| u64::from(list[at]));
         let (memory_mib, gpus) = (listed(&memory).unwrap_or(holds.memory_mib), listed(&gpus).unwrap_or(holds.gpus));
         let claimed = Resources { slots: 1, cpus: cpus[at].into(), memory_mib, gpus };
         (Written { user: users[at].clone(), accounting_group, group, ..own }, claimed)

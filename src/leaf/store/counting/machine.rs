@@ -131,6 +131,12 @@ pub fn concerns_no_other(versions: [Option<&Arc<Record>>; 2]) -> bool {
     }
 }
 
+/// Whether its coming and going leaves the share of its machine as it is, since its parent among `records` tells of it.
+pub fn is_spoken_for(record: &Record, records: &[Arc<Record>]) -> bool {
+    let slot = record.facts.slot().filter(|slot| slot.labels.len() == BUILT_IN_LABELS.len());
+    matches!(slot.and_then(|slot| parent_of(record, slot, records)), Some((_, Offspring::Described(_))))
+}
+
 /// `slot1_3@host` is cut from `slot1@host`, and so is `data1_3@host`, which holds the files that its jobs share.
 pub fn parent_of<'a>(record: &Record, slot: &Slot, records: &'a [Arc<Record>]) -> Option<(&'a Slot, &'a Offspring)> {
     let name = (slot.shape == Shape::Dynamic).then(|| record.key.name())?;

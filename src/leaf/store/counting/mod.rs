@@ -23,7 +23,9 @@ pub use claims::{Claimant, claimant_of, claims_on, disowned};
 pub use facts::{Facts, is_absent, lifetime};
 pub use holders::{Attribution, holder};
 pub use labels::{Labeller, Labels, value_label};
-pub use machine::{Share, concerns_no_other, count_alone, has_own_labels, labels_within, parent_of, with_facts};
+pub use machine::{
+    Share, concerns_no_other, count_alone, has_own_labels, is_spoken_for, labels_within, parent_of, with_facts,
+};
 pub use placing::Node;
 pub use queue_ads::large_amount;
 pub use reader::FactReader;

@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use smallvec::{SmallVec, smallvec};
+
 use crate::classad::{
     Attributes, Expr, Name, Value, attribute_value, plain_integer, plain_items, plain_string, repeated_item,
 };
@@ -21,6 +23,9 @@ macro_rules! name {
 }
 pub(crate) use name;
 
+/// A list with an item for each job of a machine.
+pub type List<T> = SmallVec<[T; 16]>;
+
 #[derive(Clone, Copy)]
 pub struct FactReader<'a>(pub &'a dyn Attributes);
 
@@ -31,7 +36,7 @@ impl<'a> FactReader<'a> {
         plain.or_else(|| Some(self.string(name)?.to_vec().into())).filter(|text| !text.is_empty())
     }
 
-    pub fn texts(self, name: &Name) -> Option<Vec<Option<Cow<'a, [u8]>>>> {
+    pub fn texts(self, name: &Name) -> Option<List<Option<Cow<'a, [u8]>>>> {
         let plain = |text: &'a [u8]| match text {
             b"undefined" | b"\"\"" => Some(None),
             _ => plain_string(text).map(|text| Some(text.into())),
@@ -77,14 +82,14 @@ impl<'a> FactReader<'a> {
         name: &Name,
         mut plain: impl FnMut(&'a [u8]) -> Option<T>,
         other: fn(Value) -> T,
-    ) -> Option<Vec<T>> {
+    ) -> Option<List<T>> {
         let text = self.0.get(name)?;
         if let Some((item, count)) = repeated_item(text)
             && let Some(item) = plain(item)
         {
-            return Some(vec![item; count]);
+            return Some(smallvec![item; count]);
         }
-        let mut made = Vec::with_capacity(text.len() / 8);
+        let mut made = List::with_capacity(text.len() / 8);
         if plain_items(text)
             .is_some_and(|mut items| items.all(|item| item.and_then(&mut plain).map(|item| made.push(item)).is_some()))
         {
@@ -96,13 +101,13 @@ impl<'a> FactReader<'a> {
         Some(items.iter().map(value).map(other).collect())
     }
 
-    pub fn amounts(self, name: &Name) -> Option<Vec<u32>> {
+    pub fn amounts(self, name: &Name) -> Option<List<u32>> {
         let plain =
             |text| plain_integer(text).filter(|&number| number <= MAX_AMOUNT as i64).map(|number| number as u32);
         self.list(name, plain, |value| amount(&value).unwrap_or_default() as u32)
     }
 
-    pub fn states(self, name: &Name) -> Option<Vec<SlotState>> {
+    pub fn states(self, name: &Name) -> Option<List<SlotState>> {
         let plain = |text: &[u8]| match text {
             b"\"Claimed\"" => Some(SlotState::Claimed),
             _ => plain_string(text).map(SlotState::named),

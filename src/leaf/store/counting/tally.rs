@@ -63,6 +63,11 @@ impl Tally {
         if let Some(first) = slots.first().and_then(|record| record.facts.slot()) {
             self.jobs.count_machine(first, step);
         }
+        self.count_without_share(counted, step);
+    }
+
+    /// All that there is to count of slots whose parent speaks for them. A `step` of -1 takes it back.
+    pub fn count_without_share(&mut self, counted: &[Arc<Record>], step: i64) {
         for slot in counted.iter().filter_map(|record| record.facts.slot()) {
             self.slot_ads += step;
             if !slot.standing.gaps.is_empty() {

@@ -1,6 +1,6 @@
 //! The search for the best base and layer for a new ad.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::hash::BuildHasher;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use super::base::Base;
 use super::delta::EDIT_BYTES;
 use super::layer::Register;
+use super::watchlist::Watchlist;
 use crate::classad::{AdText, Flaw, Name};
 
 /// Bases that ads could do without may take this much, and an eighth of what the ads take.
@@ -39,8 +40,7 @@ impl Sketch {
 #[derive(Default)]
 pub struct Bases {
     pub(super) seed: RandomState,
-    /// Hashes of the names whose values an ad's fingerprint covers.
-    watched: HashSet<u64, RandomState>,
+    pub(super) watchlist: Watchlist,
     state: Mutex<State>,
     pub(super) register: Arc<Register>,
 }
@@ -56,7 +56,7 @@ struct State {
 
 impl Bases {
     pub fn watching<'a>(names: impl IntoIterator<Item = &'a Name>) -> Self {
-        Self { watched: names.into_iter().map(Name::hash).collect(), ..Self::default() }
+        Self { watchlist: Watchlist::of(names), ..Self::default() }
     }
 
     /// About how much memory the ads take, those of unfinished polls included.
@@ -66,10 +66,6 @@ impl Bases {
 
     pub fn shrink(&self) {
         crate::leaf::store::shrink(&self.register.layers);
-    }
-
-    pub fn watches(&self, name_hash: u64) -> bool {
-        self.watched.contains(&name_hash)
     }
 
     /// Ads of different kinds have nothing in common here.

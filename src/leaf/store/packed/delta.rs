@@ -19,7 +19,7 @@ pub fn added_key(name_hash: u64) -> u16 {
 /// The name and the value in the text of an added attribute.
 pub fn split_added(line: &[u8]) -> (&[u8], &[u8]) {
     let (name, value) = line.split_at(memchr::memchr(b'=', line).unwrap_or_default());
-    (name.trim_ascii_end(), value[1..].trim_ascii_start())
+    (name.trim_ascii_end(), value.get(1..).unwrap_or_default().trim_ascii_start())
 }
 
 #[inline]
@@ -88,7 +88,17 @@ impl<'a> Delta<'a> {
     }
 
     #[inline]
-    fn text(self, index: usize) -> &'a [u8] {
+    pub fn keys(self) -> impl Iterator<Item = u16> {
+        self.keys.iter().map(|key| u16::from_le_bytes(*key))
+    }
+
+    #[inline]
+    pub fn key(self, index: usize) -> Option<u16> {
+        self.keys.get(index).map(|key| u16::from_le_bytes(*key))
+    }
+
+    #[inline]
+    pub fn text(self, index: usize) -> &'a [u8] {
         &self.texts[index.checked_sub(1).map_or(0, |before| self.end(before))..self.end(index)]
     }
 
@@ -134,6 +144,16 @@ impl DeltaWriter {
         self.texts.extend_from_slice(text);
         self.keys.push(key.to_le_bytes());
         self.ends.push(self.texts.len() as u32);
+    }
+
+    /// The same for a text that is the start of `window`. A copy of a fixed size needs no call.
+    #[inline]
+    pub fn push_short(&mut self, key: u16, window: &[u8; 16], length: usize) {
+        let end = self.texts.len() + length;
+        self.texts.extend_from_slice(window);
+        self.texts.truncate(end);
+        self.keys.push(key.to_le_bytes());
+        self.ends.push(end as u32);
     }
 
     pub fn finish(&self) -> Box<[u8]> {

@@ -4,9 +4,12 @@ mod base;
 mod bases;
 mod comparison;
 mod delta;
+mod fate;
 mod layer;
+mod observed;
 mod packer;
 mod stored;
+mod watchlist;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -15,6 +18,7 @@ use self::base::Base;
 pub use self::bases::Bases;
 use self::delta::{ADDED, AS_IN_BASE, Delta, split_added};
 use self::layer::{Layer, allocated};
+pub use self::observed::Observed;
 pub use self::packer::pack;
 pub use self::stored::{StoredAds, put_bytes, take_bytes};
 use crate::classad::{Attributes, Name};
@@ -240,7 +244,7 @@ mod tests {
         let bases = Bases::default();
         let mut good_ads = Vec::new();
         for _ in 0..2 {
-            for line in ["Cpus = = 4", "Other = \"open", "Cpus =", "no attribute"] {
+            for line in ["Cpus = = 4", "Other = \"open", "Cpus =", "Other =", "no attribute", "", "a b = 1", "= 1"] {
                 assert_eq!(pack(&ad_with([line.into()]), None, &bases).unwrap_err().line, 41, "{line}");
             }
             good_ads.push(pack(&ad_with(["Cpus = 4".into()]), None, &bases));
@@ -274,7 +278,7 @@ mod tests {
             ads in prop::collection::vec(prop::collection::vec(("[abAB]{1,2}|Common[1-3]|[Mm]achine", " ?= ?", "[1-3]"), 0..12), 1..8),
             framings: [bool; 8],
         ) {
-            let (bases, mut earlier) = (Bases::default(), Vec::new());
+            let (bases, mut earlier) = (Bases::watching(&["A", "ab", "Common2", "absent"].map(Name::new)), Vec::new());
             for (lines, framing) in ads.into_iter().zip(framings) {
                 // This makes a layer worth sharing.
                 let address = (!earlier.is_empty()).then(|| format!("Address = \"{}\"", "a".repeat(140)));
@@ -288,11 +292,14 @@ mod tests {
                 let mut read: Vec<_> = packed.attributes().collect();
                 read.sort_by_key(|(name, _)| name.to_ascii_lowercase());
                 prop_assert_eq!(read, written.values().copied().collect::<Vec<_>>());
+                let observed = Observed::new(&packed, &bases);
                 for name in ["a", "AB", "bb", "common2", "machine", "absent"] {
                     let expected = written.get(name.to_lowercase().as_bytes()).map(|(_, value)| *value);
                     prop_assert_eq!(packed.get(&Name::new(name)), expected);
+                    prop_assert_eq!(observed.get(&Name::new(name)), expected);
                     prop_assert_eq!(BoundName::new(Name::new(name)).value_in(&packed), expected);
                 }
+                drop(observed);
                 earlier.push(packed);
             }
         }

@@ -7,10 +7,11 @@ use std::sync::Arc;
 use super::PackedAd;
 use super::base::{Base, is_same};
 use super::bases::Bases;
-use super::comparison::{Comparison, Edit, is_own};
+use super::comparison::{Comparison, Edit, checked_value, is_own};
 use super::delta::{ADDED, AS_IN_BASE, Delta, DeltaWriter, EDIT_BYTES, split_added};
 use super::layer::Layer;
-use crate::classad::{AdText, Flaw, Name, check_value, is_plain_literal};
+use crate::classad::{AdText, Flaw, Name, check_value, is_plain_literal, starts_with_number};
+use crate::leaf::store::prefetch::prefetch;
 use crate::leaf::store::{AdKey, AdKind};
 
 /// A value this long is looked for in the ad's last version before it is parsed.
@@ -19,6 +20,7 @@ const COSTLY_VALUE_BYTES: usize = 64;
 const GOOD_FIT_BYTES: usize = 1600;
 /// A layer that saves an ad less is not worth a place in the register.
 const LEAST_SAVING_BYTES: usize = 32;
+const MAX_PREFETCH_BYTES: usize = 8 << 10;
 
 thread_local! {
     static PACKER: RefCell<Packer> = RefCell::default();
@@ -57,15 +59,15 @@ struct Packer {
 
 impl Packer {
     fn pack(&mut self, incoming: &Incoming<'_>) -> Result<PackedAd, Flaw> {
-        let Incoming { ad, previous, bases, family, .. } = *incoming;
+        let Incoming { previous, bases, family, .. } = *incoming;
         let last = previous.map(|previous| &previous.layer);
         let newest = || family.and_then(|family| bases.register.layer_of(family));
         let of_sibling = if last.is_none() { newest() } else { None };
         let near = last.or(of_sibling.as_ref());
-        // It is long out of the caches, and comes far faster at once than edit by edit.
-        std::hint::black_box(near.map(|layer| layer.delta.iter().step_by(64).take(64).fold(0, |all, byte| all ^ byte)));
+        near.inspect(|layer| prefetch(&layer.delta[..layer.delta.len().min(MAX_PREFETCH_BYTES)]));
+        previous.inspect(|last| prefetch(&last.own[..last.own.len().min(1)]));
         let (base, cost) = self.choose_base(incoming, near)?;
-        let fingerprint = self.comparison.list_edits(ad, &base, bases)?;
+        let fingerprint = self.comparison.fingerprint;
 
         // A layer that only this ad has is made anew, or it would keep values that no one has any more.
         if let Some(layer) = last.filter(|layer| Arc::strong_count(layer) > 1)
@@ -93,34 +95,30 @@ impl Packer {
         let Incoming { ad, bases, kind, .. } = *incoming;
         let good_fit = (ad.size() / 6).min(GOOD_FIT_BYTES);
         if let Some(near) = near
-            && self.comparison.compare(ad, &near.base, bases).bytes <= good_fit + near.cost as usize
+            && self.comparison.compare(ad, &near.base, bases)?.bytes <= good_fit + near.cost as usize
         {
             return Ok((near.base.clone(), near.cost as usize));
         }
         let sketch = bases.sketch(ad, kind);
         if let Some(base) = bases.most_like(&sketch) {
-            let misfit = self.comparison.compare(ad, &base, bases);
+            let misfit = self.comparison.compare(ad, &base, bases)?;
             let is_tolerable = misfit.lines <= ad.len() * 3 / 4;
-            if misfit.bytes <= good_fit || (is_tolerable && !self.wants_another(incoming, &base, good_fit)?) {
+            if misfit.bytes <= good_fit || (is_tolerable && !self.wants_another(incoming, good_fit)) {
                 return Ok((base, misfit.bytes));
             }
         }
         let base = bases.add(ad, sketch)?;
-        self.comparison.compare(ad, &base, bases);
+        self.comparison.compare(ad, &base, bases)?;
         Ok((base, 0))
     }
 
-    /// The comparison is at `base`.
-    fn wants_another(&mut self, incoming: &Incoming<'_>, base: &Base, good_fit: usize) -> Result<bool, Flaw> {
+    /// Than the base of the last comparison.
+    fn wants_another(&self, incoming: &Incoming<'_>, good_fit: usize) -> bool {
         let Incoming { ad, bases, .. } = *incoming;
-        self.comparison.list_edits(ad, base, bases)?;
         let edits = self.comparison.edits.iter().map(|edit| (edit.key, edit.text(ad)));
         let wasted = bases.recurring(edits.filter(|(_, text)| !is_own(text)));
         // Some recur by chance.
-        let wants_another = bases.worth_another(wasted.saturating_sub(good_fit / 2), ad.size());
-        // Listing them has used the comparison up.
-        self.comparison.compare(ad, base, bases);
-        Ok(wants_another)
+        bases.worth_another(wasted.saturating_sub(good_fit / 2), ad.size())
     }
 
     /// Writes where the ad differs from `layer`, and returns whether that saves enough.
@@ -130,18 +128,24 @@ impl Packer {
         }
         let (Self { comparison, writer }, ad, shared) = (self, incoming.ad, Delta::new(&layer.delta));
         let (inherited, added) = comparison.edits.split_at(comparison.edits.partition_point(|edit| !edit.is_added()));
-        let (mut beneath, mut whole) = (shared.starting_at(0).take_while(|(key, _)| *key < ADDED).peekable(), 0);
+        let (mut next, mut whole) = (0, 0);
+        let undo_before = |next: &mut usize, end: u16, writer: &mut DeltaWriter| {
+            while let Some(key) = shared.key(*next).filter(|&key| key < end) {
+                writer.push(key, AS_IN_BASE);
+                *next += 1;
+            }
+        };
         writer.clear();
         for &edit in inherited {
-            while let Some((key, _)) = beneath.next_if(|(key, _)| *key < edit.key) {
-                writer.push(key, AS_IN_BASE);
-            }
-            whole += EDIT_BYTES + edit.text(ad).len();
-            if beneath.next_if(|(key, _)| *key == edit.key).is_none_or(|(_, text)| !is_same(text, edit.text(ad))) {
+            undo_before(&mut next, edit.key, writer);
+            let (text, is_beneath) = (edit.text(ad), shared.key(next) == Some(edit.key));
+            if !(is_beneath && is_same(shared.text(next), text)) {
                 incoming.write_checked(edit, base, writer)?;
             }
+            next += usize::from(is_beneath);
+            whole += EDIT_BYTES + text.len();
         }
-        beneath.for_each(|(key, _)| writer.push(key, AS_IN_BASE));
+        undo_before(&mut next, ADDED, writer);
 
         let is_held = |key: u16, name: &[u8]| {
             let from_key = &added[added.partition_point(|edit| edit.key < key)..];
@@ -170,13 +174,25 @@ impl Packer {
 }
 
 impl Incoming<'_> {
-    #[inline]
+    #[inline(always)]
     fn write_checked(&self, edit: Edit, base: &Base, writer: &mut DeltaWriter) -> Result<(), Flaw> {
+        match edit.window(self.ad) {
+            Some((window, length)) if starts_with_number(window, length) && !edit.is_added() => {
+                writer.push_short(edit.key, window, length);
+                Ok(())
+            }
+            _ => self.write_any_checked(edit, base, writer),
+        }
+    }
+
+    fn write_any_checked(&self, edit: Edit, base: &Base, writer: &mut DeltaWriter) -> Result<(), Flaw> {
         let text = edit.text(self.ad);
-        let value = if edit.is_added() { split_added(text).1 } else { text };
+        let value = if edit.is_added() { checked_value(self.ad, edit.line)? } else { text };
         let is_known = || {
-            let name = if edit.is_added() { split_added(text).0 } else { base.name(edit.key.into()) };
-            self.previous.and_then(|last| last.get(&Name::new(name))) == Some(value)
+            self.previous.is_some_and(|last| match edit.is_added() {
+                true => last.get(&Name::new(split_added(text).0)) == Some(value),
+                false => std::ptr::eq(&**last.base(), base) && last.value_of_line(edit.key.into()) == value,
+            })
         };
         if value.is_empty()
             || is_plain_literal(value)
