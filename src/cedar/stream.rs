@@ -18,6 +18,7 @@ const HEADER_BYTES: usize = 5;
 const MAX_PACKET_BYTES: usize = 1 << 20;
 const CHUNK_BYTES: usize = 64 << 10;
 const LEAST_READ_BYTES: usize = 16 << 10;
+const MOST_READ_BYTES: usize = 128 << 10;
 const MAX_SPARE_BYTES: usize = 256 << 10;
 /// How long a peer may leave what we write unread.
 const WRITE_TIMEOUT: Duration = Duration::from_secs(60);
@@ -80,13 +81,16 @@ impl<S: Socket> Stream<S> {
             /// New memory would have to come from the system page by page.
             static SPARE: Cell<[Vec<u8>; 2]> = const { Cell::new([Vec::new(), Vec::new()]) };
         }
+        // Only a peer that has filled its room gets more.
+        let is_full = self.inbox.len() == self.inbox.capacity();
+        let room = if is_full { 2 * self.inbox.len() } else { 0 }.clamp(LEAST_READ_BYTES, MOST_READ_BYTES);
         self.inbox.drain(..std::mem::take(&mut self.used));
         std::future::poll_fn(|context| {
             if between_messages && self.inbox.capacity() == 0 {
                 [self.inbox, self.message] = SPARE.take();
             }
-            // Only a peer that sends much gets much room.
-            self.inbox.reserve((2 * self.inbox.len()).max(self.message.len()).clamp(LEAST_READ_BYTES, CHUNK_BYTES));
+            self.inbox.reserve_exact(room.saturating_sub(self.inbox.len()));
+            self.inbox.reserve(LEAST_READ_BYTES / 2);
             let outcome = poll_read_buf(Pin::new(&mut self.socket), context, &mut self.inbox);
             if outcome.is_pending() && between_messages {
                 self.message.clear();
