@@ -240,6 +240,22 @@ mod tests {
     }
 
     #[test]
+    fn a_large_layer_is_kept_until_much_of_it_is_outdated() {
+        let bases = Bases::default();
+        let version = |site: &str, jobs: &str| {
+            let padding = format!("Pad = \"{}\"", "p".repeat(50_000));
+            ad_with([padding, format!("Site = \"{}\"", site.repeat(5000)), format!("Jobs = \"{jobs}\"")])
+        };
+        let _of_base = pack(&version("a", ""), None, &bases).unwrap();
+        let first = pack(&version("b", "1"), None, &bases).unwrap();
+        let second = pack(&version("b", "2"), Some(&first), &bases).unwrap();
+        assert!(Arc::ptr_eq(&first.layer, &second.layer));
+        drop(first);
+        let third = pack(&version("b", &"3".repeat(3000)), Some(&second), &bases).unwrap();
+        assert!(!Arc::ptr_eq(&second.layer, &third.layer));
+    }
+
+    #[test]
     fn a_bad_line_is_found_with_or_without_a_base() {
         let bases = Bases::default();
         let mut good_ads = Vec::new();

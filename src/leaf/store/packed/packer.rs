@@ -20,6 +20,8 @@ const COSTLY_VALUE_BYTES: usize = 64;
 const GOOD_FIT_BYTES: usize = 1600;
 /// A layer that saves an ad less is not worth a place in the register.
 const LEAST_SAVING_BYTES: usize = 32;
+/// Writing a smaller one anew costs no more than comparing with it.
+const LARGE_LAYER_BYTES: usize = 4 << 10;
 const MAX_PREFETCH_BYTES: usize = 8 << 10;
 
 thread_local! {
@@ -69,9 +71,12 @@ impl Packer {
         let (base, cost) = self.choose_base(incoming, near)?;
         let fingerprint = self.comparison.fingerprint;
 
-        // A layer that only this ad has is made anew, or it would keep values that no one has any more.
-        if let Some(layer) = last.filter(|layer| Arc::strong_count(layer) > 1)
+        // A layer that only this ad has keeps values that no one has any more, so it stays only if those are few.
+        let is_worth_keeping =
+            |layer: &Arc<Layer>, own_bytes| Arc::strong_count(layer) > 1 || own_bytes <= layer.delta.len() / 3;
+        if let Some(layer) = last.filter(|layer| Arc::strong_count(layer) > 1 || layer.delta.len() >= LARGE_LAYER_BYTES)
             && self.write_over(layer, &base, incoming)?
+            && is_worth_keeping(layer, self.writer.size())
         {
             return Ok(PackedAd::new(layer.clone(), self.writer.finish(), fingerprint));
         }
