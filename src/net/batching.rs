@@ -66,17 +66,18 @@ impl State {
 
 pub struct BatchingStream {
     state: State,
-    rhythm: Rhythm,
+    /// None if it never rests.
+    rhythm: Option<Rhythm>,
 }
 
 impl BatchingStream {
-    pub fn new(stream: TcpStream) -> Self {
-        Self { state: State::Watched(stream), rhythm: Rhythm::default() }
+    pub fn new(stream: TcpStream, may_rest: bool) -> Self {
+        Self { state: State::Watched(stream), rhythm: may_rest.then(Rhythm::default) }
     }
 
     /// A peer that is written to may well answer, so its messages are then read at once.
     pub fn for_writing(&mut self) -> io::Result<Pin<&mut TcpStream>> {
-        self.rhythm = Rhythm::default();
+        self.rhythm.iter_mut().for_each(|rhythm| *rhythm = Rhythm::default());
         self.watched()
     }
 
@@ -107,10 +108,11 @@ impl BatchingStream {
             }
             let before = buffer.filled().len();
             let outcome = self.watched()?.poll_read(cx, buffer);
-            self.rhythm.bytes += buffer.filled().len() - before;
+            let Some(rhythm) = &mut self.rhythm else { return outcome };
+            rhythm.bytes += buffer.filled().len() - before;
             // A task that has used up its turn is told to wait too, though there is more to read.
             let is_empty = outcome.is_pending() && tokio::task::coop::has_budget_remaining();
-            if !(is_empty && self.rhythm.wants_rest(|| self.state.room(), Instant::now())) {
+            if !(is_empty && rhythm.wants_rest(|| self.state.room(), Instant::now())) {
                 return outcome;
             }
             self.rest()?;
@@ -153,7 +155,7 @@ mod tests {
 
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let mut peer = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
-        let mut stream = BatchingStream::new(listener.accept().await.unwrap().0);
+        let mut stream = BatchingStream::new(listener.accept().await.unwrap().0, true);
         peer.set_nodelay(true).unwrap();
         let read = |stream: &mut BatchingStream, cx: &mut Context<'_>| {
             let mut byte = [0];

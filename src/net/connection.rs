@@ -44,7 +44,8 @@ pub struct Connection {
 
 impl Connection {
     pub(super) fn new(stream: TcpStream, caller: Caller, room: Room, door: Door) -> Self {
-        let stream = BatchingStream::new(stream);
+        // A relay sends its reports in bursts, for which rests would only add to the wakings.
+        let stream = BatchingStream::new(stream, door == Door::Condor);
         Self { stream, caller, room, door, quiet: None, overstay: None, evicted: false, stall: None }
     }
 
