@@ -135,8 +135,10 @@ impl DeltaWriter {
         self.texts.clear();
     }
 
+    /// Of what [`Self::finish`] would give.
     pub fn size(&self) -> usize {
-        self.keys.len() * EDIT_BYTES + self.texts.len()
+        let short = if self.keys.is_empty() { 0 } else { 2 + self.keys.len() * EDIT_BYTES + self.texts.len() };
+        if is_long(short) { short + 2 * self.keys.len() } else { short }
     }
 
     #[inline]
@@ -160,8 +162,8 @@ impl DeltaWriter {
         if self.keys.is_empty() {
             return Box::default();
         }
-        let (size, count) = (2 + self.size(), self.keys.len());
-        let mut bytes = Vec::with_capacity(if is_long(size) { size + 2 * count } else { size });
+        let (size, count) = (self.size(), self.keys.len());
+        let mut bytes = Vec::with_capacity(size);
         bytes.extend((count as u16).to_le_bytes());
         bytes.extend_from_slice(self.keys.as_flattened());
         match is_long(size) {

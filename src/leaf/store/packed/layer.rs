@@ -54,6 +54,11 @@ impl Layer {
         layer
     }
 
+    /// Whether an ad that differs from it in so many bytes still has most of it.
+    pub fn is_mostly_current(&self, own_bytes: usize) -> bool {
+        own_bytes <= self.delta.len() / 3
+    }
+
     pub fn weight(&self) -> usize {
         OVERHEAD_BYTES + allocated(self.delta.len())
     }

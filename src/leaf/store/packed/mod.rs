@@ -86,7 +86,9 @@ impl PackedAd {
     pub fn fits_in(&self, previous: &Self) -> bool {
         let [ours, theirs] = [self, previous].map(|ad| ad.weight() + ad.layer.weight());
         let has_old_base = Arc::ptr_eq(self.base(), previous.base()) || Arc::strong_count(self.base()) > 1;
-        has_old_base && ours <= theirs + USUAL_GROWTH_BYTES
+        // What has changed stands beside its outdated value there, though the ad has not grown.
+        let keeps_layer = Arc::ptr_eq(&self.layer, &previous.layer) && self.layer.is_mostly_current(self.own.len());
+        keeps_layer || (has_old_base && ours <= theirs + USUAL_GROWTH_BYTES)
     }
 
     /// The text of an attribute's value, in the old syntax.
@@ -247,9 +249,9 @@ mod tests {
             ad_with([padding, format!("Site = \"{}\"", site.repeat(5000)), format!("Jobs = \"{jobs}\"")])
         };
         let _of_base = pack(&version("a", ""), None, &bases).unwrap();
-        let first = pack(&version("b", "1"), None, &bases).unwrap();
-        let second = pack(&version("b", "2"), Some(&first), &bases).unwrap();
-        assert!(Arc::ptr_eq(&first.layer, &second.layer));
+        let first = pack(&version("b", &"1".repeat(2000)), None, &bases).unwrap();
+        let second = pack(&version("b", &"2".repeat(2000)), Some(&first), &bases).unwrap();
+        assert!(Arc::ptr_eq(&first.layer, &second.layer) && second.fits_in(&first));
         drop(first);
         let third = pack(&version("b", &"3".repeat(3000)), Some(&second), &bases).unwrap();
         assert!(!Arc::ptr_eq(&second.layer, &third.layer));

@@ -11,7 +11,7 @@ use super::comparison::{Comparison, Edit, checked_value, is_own};
 use super::delta::{ADDED, AS_IN_BASE, Delta, DeltaWriter, EDIT_BYTES, split_added};
 use super::layer::Layer;
 use crate::classad::{AdText, Flaw, Name, check_value, is_plain_literal, starts_with_number};
-use crate::leaf::store::prefetch::prefetch;
+use crate::leaf::store::prefetch::{prefetch, prefetch_one};
 use crate::leaf::store::{AdKey, AdKind};
 
 /// A value this long is looked for in the ad's last version before it is parsed.
@@ -67,16 +67,16 @@ impl Packer {
         let of_sibling = if last.is_none() { newest() } else { None };
         let near = last.or(of_sibling.as_ref());
         near.inspect(|layer| prefetch(&layer.delta[..layer.delta.len().min(MAX_PREFETCH_BYTES)]));
-        previous.inspect(|last| prefetch(&last.own[..last.own.len().min(1)]));
+        // Freeing it will write there.
+        previous.and_then(|last| last.own.first()).inspect(|byte| prefetch_one(*byte));
         let (base, cost) = self.choose_base(incoming, near)?;
         let fingerprint = self.comparison.fingerprint;
 
         // A layer that only this ad has keeps values that no one has any more, so it stays only if those are few.
-        let is_worth_keeping =
-            |layer: &Arc<Layer>, own_bytes| Arc::strong_count(layer) > 1 || own_bytes <= layer.delta.len() / 3;
-        if let Some(layer) = last.filter(|layer| Arc::strong_count(layer) > 1 || layer.delta.len() >= LARGE_LAYER_BYTES)
+        let is_shared = last.is_some_and(|layer| Arc::strong_count(layer) > 1);
+        if let Some(layer) = last.filter(|layer| is_shared || layer.delta.len() >= LARGE_LAYER_BYTES)
             && self.write_over(layer, &base, incoming)?
-            && is_worth_keeping(layer, self.writer.size())
+            && (is_shared || layer.is_mostly_current(self.writer.size()))
         {
             return Ok(PackedAd::new(layer.clone(), self.writer.finish(), fingerprint));
         }
