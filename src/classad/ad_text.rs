@@ -259,10 +259,9 @@ impl AdText {
     pub fn get(&self, name: &str) -> Option<&[u8]> {
         let name = name.as_bytes();
         let value_at = |index: usize| {
-            let line = self.line(index);
-            let starts_alike = matches!(line.get(name.len()), Some(b' ' | b'\t' | b'='))
-                && line[..name.len()].eq_ignore_ascii_case(name);
-            starts_alike.then(|| split_line(line))?.map(|(_, value)| value)
+            let (start, rest) = self.line(index).split_at_checked(name.len())?;
+            let value = rest.trim_ascii_start().strip_prefix(b"=")?;
+            (start == name || start.eq_ignore_ascii_case(name)).then(|| value.trim_ascii_start())
         };
         match head(name) {
             0 => (0..self.len()).rev().find_map(value_at),

@@ -72,9 +72,7 @@ impl JournalWriter {
         if self.written.is_none_or(|(known, _)| known != basis) {
             let summary = if has_current_jobs { summary } else { &with_only_slots_claims(summary) };
             self.written = Some((basis, Quality::of(summary, is_whole)));
-            let mut all = levels_of(summary);
-            all.append(&mut self.workload.levels());
-            levels = Some(all);
+            levels = Some(self.workload.added_to(levels_of(summary)));
         }
         let (sampled_ms, is_unconfirmed) =
             (pace.sampled.as_millis().try_into().unwrap_or(u32::MAX), pace.is_unconfirmed);

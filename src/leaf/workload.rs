@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::store::Store;
-use crate::model::journal::{Book, Business, Busy, Level, Levels};
+use crate::model::journal::{Book, Business, Busy, Level, Levels, PackedBooks};
 use crate::model::summary::table::summed;
 use crate::model::summary::{Resources, Summary, Tags, without_user};
 
@@ -13,7 +13,8 @@ const NOTABLE_CHANGE: f64 = 0.02;
 #[derive(Default)]
 pub struct Workload {
     withholds_users: bool,
-    business: BTreeMap<Tags, Business>,
+    /// Thousands of small rows would each keep a page of memory alive.
+    business: PackedBooks,
     /// The claims that the models are of.
     gpu_claims: Vec<(Tags, u64)>,
     gpu_models: BTreeMap<Tags, u64>,
@@ -21,7 +22,8 @@ pub struct Workload {
     pub version: u64,
 }
 
-fn is_near(ours: &Business, theirs: &Business) -> bool {
+fn is_near(book: Book, ours: Level, theirs: Level) -> bool {
+    let [ours, theirs] = [ours, theirs].map(|level| Business::of(book, level, 1.0));
     let is_near =
         |(a, b): (Busy, Busy)| a.measured == b.measured && (a.at_work - b.at_work).abs() <= NOTABLE_CHANGE * a.measured;
     ours.0.into_iter().zip(theirs.0).all(is_near)
@@ -37,10 +39,15 @@ impl Workload {
     }
 
     pub fn take_business(&mut self, found: BTreeMap<Tags, Business>) {
-        let mut found = self.as_shared(found);
-        for (tags, business) in &mut found {
-            *business = self.business.get(tags).copied().filter(|last| is_near(last, business)).unwrap_or(*business);
+        let rows = |(tags, own): (Tags, Business)| own.levels().map(|(book, level)| ((book, tags.clone()), level));
+        let mut found: Levels =
+            self.as_shared(found).into_iter().flat_map(rows).filter(|(_, level)| *level != Level::default()).collect();
+        for (subject, last) in self.business[Book::Busy].unpack().chain(self.business[Book::GpuUse].unpack()) {
+            if let Some(level) = found.get_mut(&subject).filter(|level| is_near(subject.0, last, **level)) {
+                *level = last;
+            }
         }
+        let found = PackedBooks::new(&found);
         self.version += u64::from(found != self.business);
         self.business = found;
     }
@@ -58,15 +65,15 @@ impl Workload {
         }
     }
 
-    pub fn levels(&self) -> Levels {
-        let of_models = self.gpu_models.iter().map(|(tags, &gpus)| {
+    /// `levels` are those of a summary.
+    pub fn added_to(&self, mut levels: Levels) -> PackedBooks {
+        let of_models = self.gpu_models.iter().filter(|(_, gpus)| **gpus > 0).map(|(tags, &gpus)| {
             ((Book::GpuUse, tags.clone()), Level { claimed: Resources { gpus, ..Resources::default() }, capacity: 0 })
         });
-        let of_work = self
-            .business
-            .iter()
-            .flat_map(|(tags, own)| own.levels().map(|(book, level)| ((book, tags.clone()), level)));
-        of_models.chain(of_work).filter(|(_, level)| *level != Level::default()).collect()
+        levels.extend(of_models.chain(self.business[Book::GpuUse].unpack()));
+        let mut books = PackedBooks::new(&levels);
+        books[Book::Busy] = self.business[Book::Busy].clone();
+        books
     }
 }
 
@@ -80,7 +87,8 @@ mod tests {
         let mut written = |at_work: f64| {
             let cores = Business([Busy { at_work, measured: 100.0 }, Busy::default(), Busy::default()]);
             workload.take_business([(Tags::default(), cores)].into());
-            (workload.version, workload.levels().into_values().map(|level| level.claimed.cpus).sum::<u64>())
+            let levels = &workload.added_to(Levels::new())[Book::Busy];
+            (workload.version, levels.unpack().map(|(_, level)| level.claimed.cpus).sum::<u64>())
         };
         assert_eq!([50.0, 51.5, 49.0, 52.5].map(&mut written), [(1, 5000), (1, 5000), (1, 5000), (2, 5250)]);
     }

@@ -72,15 +72,8 @@ impl Store {
                     && previous.ad.agrees_with(&ad)
                     && previous.facts.policy_is_as_judged(&ad) =>
             {
-                let (facts, capacity_changes) = (previous.facts.clone(), previous.capacity_changes.clone());
-                return Ok(Arc::new(Record {
-                    key,
-                    ad,
-                    facts,
-                    facts_are_watched: true,
-                    profile: previous.profile,
-                    capacity_changes,
-                }));
+                let (facts, profile) = (previous.facts.clone(), previous.profile);
+                return Ok(Arc::new(Record { key, ad, facts, facts_are_watched: true, profile }));
             }
             _ => self
                 .read_facts(key, ad, previous.as_deref(), now)
@@ -106,14 +99,13 @@ impl Store {
         let observed = Observed::new(&ad, &self.bases);
         let mut facts = Facts::of(&key, &observed, &self.labeller, previous.map(|record| &*record.facts))?;
         facts.judge_policy(&ad);
-        let changes = previous
-            .zip(facts.slot())
-            .map(|(previous, slot)| counting::capacity_changes(previous, &observed, slot, now));
+        if let (Some(previous), Facts::Slot(slot)) = (previous, &mut facts) {
+            slot.capacity_changes = counting::capacity_changes(previous, &observed, slot, now);
+        }
         let facts_are_watched = !observed.has_strayed() && !self.labeller.calls_functions();
-        let facts =
-            previous.is_none().then(|| self.census.facts_like(&facts)).flatten().unwrap_or_else(|| facts.into());
-        let (profile, capacity_changes) = (Profile::of(&observed), changes.unwrap_or_default());
+        let facts = if previous.is_none() { self.census.shared(facts) } else { facts.into() };
+        let profile = Profile::of(&observed);
         drop(observed);
-        Ok(Record { key, ad, facts, facts_are_watched, profile, capacity_changes })
+        Ok(Record { key, ad, facts, facts_are_watched, profile })
     }
 }

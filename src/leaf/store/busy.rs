@@ -48,16 +48,17 @@ pub fn capped<V: std::ops::AddAssign + Default>(mut rows: BTreeMap<Tags, V>, siz
 impl Store {
     /// By holder, with the links of shared machines. It reads every claimed slot.
     pub fn business(&self) -> BTreeMap<Tags, Business> {
+        let machines = self.view(Wanted::SLOTS).machines;
         let (mut working, mut idle) = (HashMap::<_, Business, RandomState>::default(), Vec::new());
         let (markings, mut is_stated) = (self.census.markings(), [false; 3]);
-        for slots in self.view(Wanted::SLOTS).machines {
-            for (record, slot) in with_facts(&slots) {
+        for slots in &machines {
+            for (record, slot) in with_facts(slots) {
                 // As in the totals, what is left in a partitionable slot is not claimed, whatever its state.
                 let is_claimed = slot.standing.state.holds_a_claim() && !matches!(slot.shape, Shape::Partitionable(_));
                 if !is_claimed || slot.standing.unavailable || slot.standing.backfill {
                     continue;
                 }
-                let holder = || (claimant_of(record, slot).unwrap_or_default(), markings.links_of(record, &slots));
+                let holder = || (claimant_of(record, slot).unwrap_or_default(), markings.links_of(record, slots));
                 match stated_use(record) {
                     _ if is_idle(record) => idle.push((holder(), slot.own)),
                     [None, None, None] => {}

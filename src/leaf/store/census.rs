@@ -15,7 +15,7 @@ use super::counting::{
 };
 use super::overlaps::{Markings, Overlaps, has_any_trace};
 use super::record::Record;
-use super::sightings::{Unseen, is_of_daemon};
+use super::sightings::{Unseen, is_of_daemon, may_be_news};
 use super::{AdKey, MAP_SHARDS};
 use crate::model::summary::{BUILT_IN_LABELS, Marks, Summary};
 
@@ -41,12 +41,12 @@ pub struct Census {
     overlaps: Mutex<Overlaps>,
     /// Changes share it. A summary takes it for itself, so that its claims and its totals are of one moment.
     changing: RwLock<()>,
-    machines: DashMap<Box<[u8]>, Slots, RandomState>,
+    machines: DashMap<Arc<[u8]>, Slots, RandomState>,
     /// The ads that are no slots.
     others: DashMap<AdKey, Arc<Record>, RandomState>,
     pub tally: Mutex<Tally>,
     /// The machines whose claims have to be read again.
-    unread: Mutex<HashSet<Box<[u8]>, RandomState>>,
+    unread: Mutex<HashSet<Arc<[u8]>, RandomState>>,
     unseen: Mutex<Unseen>,
     /// About how much memory it takes to know who has claimed what, as of the last summary.
     pub claim_bytes: AtomicUsize,
@@ -84,14 +84,20 @@ impl Census {
         self.machines.get(machine).map_or(0, |slots| slots.len())
     }
 
-    /// The jobs of one machine are mostly alike to the counting rules, so their slots can share one copy.
-    pub fn facts_like(&self, facts: &Facts) -> Option<Arc<Facts>> {
-        let slots = self.machines.get(&facts.slot().filter(|slot| slot.shape == Shape::Dynamic)?.machine)?;
-        slots
-            .iter()
-            .take(COMPARED_SIBLINGS)
-            .find(|sibling| *sibling.facts == *facts)
-            .map(|sibling| sibling.facts.clone())
+    /// The jobs of one machine are mostly alike to the counting rules, so a new slot can share another's copy.
+    pub fn shared(&self, mut facts: Facts) -> Arc<Facts> {
+        if let Facts::Slot(slot) = &mut facts
+            && let Some(machine) = self.machines.get(&slot.machine)
+        {
+            slot.machine = machine.key().clone();
+            let mut siblings = machine.iter().take(COMPARED_SIBLINGS).map(|sibling| &sibling.facts);
+            if slot.shape == Shape::Dynamic
+                && let Some(alike) = siblings.find(|known| ***known == facts)
+            {
+                return alike.clone();
+            }
+        }
+        facts.into()
     }
 
     pub fn machines(&self) -> Vec<Slots> {
@@ -146,7 +152,7 @@ impl Census {
         let mut overlaps = self.overlaps.lock();
         let changed = overlaps.markings.take(marks);
         for slots in self.machines().iter().filter(|slots| has_any_trace(slots, &changed)) {
-            mark(&mut self.unread.lock(), slots[0].machine().unwrap_or_default());
+            self.unread.lock().extend(machine_of(&slots[0]).cloned());
         }
         self.is_outdated.fetch_or(!changed.is_empty(), Relaxed);
     }
@@ -174,7 +180,7 @@ impl Census {
     pub fn apply(&self, Replacement { old, new }: &Replacement) {
         let _shared = self.changing.read();
         let Some(either) = new.as_ref().or(old.as_ref()) else { return };
-        match [old, new].map(|record| record.as_ref().and_then(|record| record.machine())) {
+        match [old, new].map(|record| record.as_ref().and_then(|record| machine_of(record))) {
             [None, None] => {
                 match new {
                     Some(new) => self.others.insert(new.key.clone(), new.clone()),
@@ -197,9 +203,9 @@ impl Census {
     }
 
     /// Takes the share of what changes out of the totals, and puts the new one in.
-    fn replace(&self, machine: &[u8], old: Option<&Arc<Record>>, new: Option<&Arc<Record>>) {
+    fn replace(&self, machine: &Arc<[u8]>, old: Option<&Arc<Record>>, new: Option<&Arc<Record>>) {
         let mut entry =
-            self.machines.get_mut(machine).unwrap_or_else(|| self.machines.entry(machine.into()).or_default());
+            self.machines.get_mut(machine).unwrap_or_else(|| self.machines.entry(machine.clone()).or_default());
         let slots = Arc::make_mut(&mut entry);
         let found = match (old, new) {
             // Comparing addresses reads no other slot's memory.
@@ -212,7 +218,7 @@ impl Census {
         if old.zip(new).is_none_or(|(old, new)| !Arc::ptr_eq(&old.facts, &new.facts) || !old.ad.agrees_with(&new.ad)) {
             self.is_outdated.store(true, Relaxed);
             mark(&mut self.unread.lock(), machine);
-            if slots.len() <= 1 || old.into_iter().chain(new).any(|slot| !slot.is_dynamic_slot()) {
+            if may_be_news(old.map(|old| &**old), new.map(|new| &**new), slots.len()) {
                 mark(&mut self.unseen.lock().machines, machine);
             }
         }
@@ -258,8 +264,12 @@ impl Census {
     }
 }
 
-fn mark(machines: &mut HashSet<Box<[u8]>, RandomState>, machine: &[u8]) {
+fn machine_of(record: &Record) -> Option<&Arc<[u8]>> {
+    record.facts.slot().map(|slot| &slot.machine)
+}
+
+fn mark(machines: &mut HashSet<Arc<[u8]>, RandomState>, machine: &Arc<[u8]>) {
     if !machines.contains(machine) {
-        machines.insert(machine.into());
+        machines.insert(machine.clone());
     }
 }

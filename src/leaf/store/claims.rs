@@ -1,11 +1,13 @@
 //! A pool's claims, by machine. A busy machine changes many times between two summaries, so it is only marked then.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
 use super::counting::Claimant;
+use crate::model::summary::table::join_alike;
 use crate::model::summary::{Resource, Resources};
 
 /// About what an entry of a map takes besides its texts.
@@ -14,7 +16,7 @@ const ENTRY_BYTES: usize = 64;
 const USUAL_CLAIMANTS: usize = 7000;
 
 /// Nearly each claim may have a claimant of its own, but they are made of few words.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct Packed {
     /// The places of its user, schedd, client, stated group and accounting group. The first word is empty, and stands for none.
     words: [u32; 5],
@@ -35,6 +37,9 @@ impl Default for Words {
 
 impl Words {
     fn place(&mut self, word: &str) -> u32 {
+        if word.is_empty() {
+            return 0;
+        }
         self.0.get_index_of(word).unwrap_or_else(|| self.0.insert_full(word.into()).0) as u32
     }
 
@@ -59,17 +64,20 @@ impl Words {
 
 #[derive(Default)]
 pub struct Claims {
-    by_machine: HashMap<Box<[u8]>, Box<[Holding]>, RandomState>,
+    by_machine: HashMap<Arc<[u8]>, Box<[Holding]>, RandomState>,
     words: Words,
     /// How many words there were when all were last in use.
     used_words: usize,
 }
 
 impl Claims {
-    pub fn set(&mut self, machine: Box<[u8]>, claims: Vec<(Claimant<'_>, Resources)>) {
+    pub fn set(&mut self, machine: Arc<[u8]>, claims: Vec<(Claimant<'_>, Resources)>) {
         let amounts = |claimed: &Resources| Resource::ALL.map(|own| claimed[own].try_into().unwrap_or(u32::MAX));
-        let holdings: Box<[_]> =
-            claims.iter().map(|(claimant, claimed)| (self.words.pack(claimant), amounts(claimed))).collect();
+        let mut claims: Vec<_> =
+            claims.iter().map(|(claimant, claimed)| (self.words.pack(claimant), *claimed)).collect();
+        claims.sort_unstable_by_key(|(claimant, _)| *claimant);
+        join_alike(&mut claims);
+        let holdings: Box<[_]> = claims.iter().map(|(claimant, claimed)| (*claimant, amounts(claimed))).collect();
         if holdings.is_empty() {
             self.by_machine.remove(&machine);
         } else {
@@ -91,7 +99,7 @@ impl Claims {
     }
 
     pub fn bytes(&self) -> usize {
-        let of_machines = self.by_machine.iter().map(|(name, holdings)| name.len() + size_of_val(&**holdings));
+        let of_machines = self.by_machine.values().map(|holdings| size_of_val(&**holdings));
         of_machines.chain(self.words.0.iter().map(|word| word.len())).map(|bytes| ENTRY_BYTES + bytes).sum()
     }
 

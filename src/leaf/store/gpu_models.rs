@@ -26,7 +26,7 @@ fn model_of(slot: &Record) -> Option<String> {
 }
 
 /// Of one machine. What no slot's own ad accounts for is of the model that all its partitionable slots name.
-fn claimed_models(slots: &[Arc<Record>]) -> Vec<(Claimant<'static>, Option<String>, u64)> {
+fn claimed_models(slots: &[Arc<Record>]) -> Vec<(Claimant<'_>, Option<String>, u64)> {
     let parents = with_facts(slots).filter(|(_, slot)| matches!(slot.shape, Shape::Partitionable(_)));
     let telling = parents.filter(|(record, _)| has_gpus(record) || model_of(record).is_some());
     let usual = telling.map(|(record, _)| model_of(record)).all_equal_value().ok().flatten();
@@ -35,7 +35,7 @@ fn claimed_models(slots: &[Arc<Record>]) -> Vec<(Claimant<'static>, Option<Strin
         .filter_map(|(record, slot)| Some((claimant_of(record, slot)?, model_of(record)?, slot.own.gpus)))
         .collect();
     let mut found = Vec::new();
-    for (claimant, claimed) in claims_on(slots) {
+    for (claimant, claimed) in summed(claims_on(slots)) {
         let mut left = claimed.gpus;
         for (_, model, gpus) in own.iter().filter(|(other, ..)| *other == claimant) {
             found.push((claimant.clone(), Some(model.clone()), left.min(*gpus)));
@@ -54,11 +54,12 @@ fn has_gpus(record: &Record) -> bool {
 impl Store {
     /// By holder and model, with the links of shared machines.
     pub fn gpu_models(&self) -> BTreeMap<Tags, u64> {
-        let (markings, mut claims) = (self.census.markings(), Vec::<(_, Links)>::new());
-        for slots in self.view(Wanted::SLOTS).machines {
+        let (markings, machines) = (self.census.markings(), self.view(Wanted::SLOTS).machines);
+        let mut claims = Vec::<(_, Links)>::new();
+        for slots in &machines {
             if let Some(first) = slots.iter().find(|slot| has_gpus(slot)) {
-                let links = markings.links_of(first, &slots);
-                claims.extend(claimed_models(&slots).into_iter().map(|claim| (claim, links.clone())));
+                let links = markings.links_of(first, slots);
+                claims.extend(claimed_models(slots).into_iter().map(|claim| (claim, links.clone())));
             }
         }
         let tagged =

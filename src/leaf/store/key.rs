@@ -100,7 +100,16 @@ impl AdKey {
     }
 
     /// Type, name and scope.
+    #[inline]
     pub fn parts(&self) -> [&[u8]; 3] {
+        // Nearly every key is a slot's, and those need no search.
+        match self.0.strip_prefix(b"machine\0") {
+            Some([name @ .., 0]) => [b"machine", name, b""],
+            _ => self.search_parts(),
+        }
+    }
+
+    fn search_parts(&self) -> [&[u8]; 3] {
         let first = memchr::memchr(0, &self.0).unwrap_or_default();
         let last = memchr::memrchr(0, &self.0).unwrap_or_default();
         [&self.0[..first], &self.0[first + 1..last], &self.0[last + 1..]]
@@ -111,6 +120,7 @@ impl AdKey {
         self.parts()[0]
     }
 
+    #[inline]
     pub fn name(&self) -> &[u8] {
         self.parts()[1]
     }
@@ -139,6 +149,9 @@ impl AdKey {
 }
 
 fn kind(my_type: &[u8]) -> AdKind {
+    if my_type == b"machine" || my_type == b"Machine" {
+        return AdKind::Slot;
+    }
     let known = [
         ("machine", AdKind::Slot),
         ("scheduler", AdKind::Scheduler),

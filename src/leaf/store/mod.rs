@@ -112,8 +112,7 @@ pub struct Store {
 
 impl Store {
     pub fn new(config: StoreConfig, now: Instant) -> Self {
-        let counted: Vec<_> =
-            counting::names_read().chain(sightings::READ.split(' ')).chain(profile::READ).map(Name::new).collect();
+        let counted: Vec<_> = counting::names_read().chain(profile::READ).map(Name::new).collect();
         Self {
             polls: Mutex::default(),
             watch: Mutex::default(),

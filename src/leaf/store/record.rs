@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::counting::{self, CapacityChange, Facts, Shape};
+use super::counting::{self, Facts, Shape};
 use super::key::AdKey;
 use super::packed::PackedAd;
 use super::profile::Profile;
@@ -17,7 +17,6 @@ pub struct Record {
     /// The facts rest on watched attributes alone, so they hold for a version that agrees in those.
     pub(super) facts_are_watched: bool,
     pub(super) profile: Profile,
-    pub(super) capacity_changes: Box<[CapacityChange]>,
 }
 
 impl Record {

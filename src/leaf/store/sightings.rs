@@ -14,8 +14,6 @@ use crate::model::changes::{
 };
 use crate::model::summary::{SlotState, label_value, schedd_name, stable_hash};
 
-/// A change to one of these has a machine looked at again, though it changes no total.
-pub const READ: &str = "DaemonStartTime Draining";
 /// A collector's start is worked out from two rounded times.
 const ROUNDING_SECONDS: i64 = 5;
 const MAX_REASON_BYTES: usize = 256;
@@ -23,7 +21,7 @@ const MAX_REASON_BYTES: usize = 256;
 /// What has changed since the last look.
 #[derive(Default)]
 pub struct Unseen {
-    pub machines: HashSet<Box<[u8]>, RandomState>,
+    pub machines: HashSet<Arc<[u8]>, RandomState>,
     pub daemons: HashSet<AdKey, RandomState>,
 }
 
@@ -41,6 +39,14 @@ pub struct Watch {
 pub fn is_of_daemon(key: &AdKey) -> bool {
     matches!(key.kind(), AdKind::Scheduler | AdKind::Other)
         && ![&b"daemonmaster"[..], b"startd"].contains(&key.my_type())
+}
+
+/// Whether a slot's change may be one of its machine, which has so many slots. The coming and going of jobs is none.
+pub fn may_be_news(old: Option<&Record>, new: Option<&Record>, slots: usize) -> bool {
+    match [old, new].map(|record| record?.facts.slot()) {
+        [Some(old), Some(new)] if old.is_same_machine(new) => false,
+        _ => slots <= 1 || old.into_iter().chain(new).any(|slot| !slot.is_dynamic_slot()),
+    }
 }
 
 /// Or draining.
@@ -131,7 +137,7 @@ impl Store {
         }
         for name in unseen.machines {
             let machine = self.census.machine(&name).and_then(|slots| machine(&slots));
-            machines.see(name, machine, certainty, now);
+            machines.see((*name).into(), machine, certainty, now);
         }
         let mut changes = machines.take_changes(certainty, now);
         let has_schedds = unseen.daemons.iter().any(|key| key.kind() == AdKind::Scheduler);

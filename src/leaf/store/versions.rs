@@ -1,9 +1,10 @@
 //! The versions of one ad that different sources hold.
 
 use std::num::NonZeroU32;
+use std::ops::Deref;
 use std::sync::Arc;
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::census::Replacement;
 use super::record::Record;
@@ -37,7 +38,32 @@ impl Tenure {
 /// The latest arrival counts, but an absent ad never hides a live one. The others wait, so that one source dropping
 /// an ad does not hide it while another still has it.
 #[derive(Default)]
-pub struct Versions(SmallVec<[(Tenure, Arc<Record>); 1]>);
+pub struct Versions(Held);
+
+type Version = (Tenure, Arc<Record>);
+
+/// Nearly every ad has one version, and this takes no more room than that does.
+enum Held {
+    One(Version),
+    Others(Box<[Version]>),
+}
+
+impl Default for Held {
+    fn default() -> Self {
+        Self::Others(Box::default())
+    }
+}
+
+impl Deref for Held {
+    type Target = [Version];
+
+    fn deref(&self) -> &[Version] {
+        match self {
+            Self::One(version) => std::slice::from_ref(version),
+            Self::Others(versions) => versions,
+        }
+    }
+}
 
 impl Versions {
     pub fn current(&self) -> Option<&Arc<Record>> {
@@ -70,6 +96,13 @@ impl Versions {
         if yields && self.0.iter().any(is_twin) {
             return None;
         }
+        if let Held::One((held, only)) = &mut self.0
+            && held.same_source(tenure)
+        {
+            *held = tenure;
+            let old = std::mem::replace(only, record);
+            return (!Arc::ptr_eq(&old, only)).then(|| Replacement { old: Some(old), new: Some(only.clone()) });
+        }
         self.edit(|versions| {
             versions.retain(|(held, _)| !held.same_source(tenure));
             let first_live = versions.iter().position(|(_, held)| yields && is_live(held));
@@ -84,9 +117,17 @@ impl Versions {
         self.edit(|versions| versions.retain(|(tenure, _)| keep(*tenure)))
     }
 
-    fn edit(&mut self, edit: impl FnOnce(&mut SmallVec<[(Tenure, Arc<Record>); 1]>)) -> Option<Replacement> {
+    fn edit(&mut self, edit: impl FnOnce(&mut SmallVec<[Version; 1]>)) -> Option<Replacement> {
         let old = self.current().cloned();
-        edit(&mut self.0);
+        let mut versions = match std::mem::take(&mut self.0) {
+            Held::One(version) => smallvec![version],
+            Held::Others(versions) => versions.into_iter().collect(),
+        };
+        edit(&mut versions);
+        self.0 = match versions.into_inner() {
+            Ok([version]) => Held::One(version),
+            Err(versions) => Held::Others(versions.into_boxed_slice()),
+        };
         let new = self.current().cloned();
         (old.as_ref().map(Arc::as_ptr) != new.as_ref().map(Arc::as_ptr)).then_some(Replacement { old, new })
     }

@@ -1,5 +1,6 @@
 //! A leaf's record of what is in use over time, and the pages in which a supercollector reads it.
 
+mod books;
 mod busy;
 mod coarsening;
 mod demand;
@@ -9,6 +10,7 @@ mod pages;
 mod record;
 mod source;
 
+pub use self::books::PackedBooks;
 pub use self::busy::{Business, Busy};
 pub use self::coarsening::withhold_users;
 pub use self::levels::{Book, Level, Levels, Quality, Subject, apply, levels_of};

@@ -4,6 +4,7 @@
 //! the start and at the end of its tags are as in the row before; how many lie between those, and these bytes; and its five
 //! figures. All numbers are varints.
 
+use std::cmp::Ordering;
 use std::sync::Arc;
 
 use prost::encoding::{decode_varint, encode_varint};
@@ -17,31 +18,17 @@ pub struct PackedLevels(Arc<[u8]>);
 
 impl PackedLevels {
     pub fn new<'a>(levels: impl IntoIterator<Item = (&'a Subject, &'a Level)>) -> Self {
-        let mut bytes = Vec::new();
-        let mut last = &[][..];
-        for ((book, tags), &Level { claimed: Resources { slots, cpus, memory_mib, gpus }, capacity }) in levels {
-            let text = tags.as_str().as_bytes();
-            let start = alike(text.iter(), last.iter());
-            let end = alike(text[start..].iter().rev(), last.iter().rev());
-            let between = &text[start..text.len() - end];
-            for number in [*book as usize, start, end, between.len()] {
-                encode_varint(number as u64, &mut bytes);
-            }
-            bytes.extend_from_slice(between);
-            for figure in [slots, cpus, memory_mib, gpus, capacity] {
-                encode_varint(figure, &mut bytes);
-            }
-            last = text;
-        }
-        Self(bytes.into())
+        let mut writer = Writer::default();
+        levels.into_iter().for_each(|((book, tags), level)| writer.push(*book, tags.as_str().as_bytes(), *level));
+        writer.finish()
     }
 
     /// None if they are not what [`Self::as_bytes`] gives.
     pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        let mut rest = bytes;
-        let mut last = Vec::new();
-        while !rest.is_empty() {
-            take_row(&mut rest, &mut last)?;
+        let mut reader = Reader::new(bytes);
+        while !reader.rest.is_empty() {
+            reader.next_row()?;
+            str::from_utf8(&reader.tags).ok()?;
         }
         Some(Self(bytes.into()))
     }
@@ -50,31 +37,120 @@ impl PackedLevels {
         &self.0
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn unpack(&self) -> impl Iterator<Item = (Subject, Level)> {
-        let mut rest = &*self.0;
-        let mut last = Vec::new();
-        std::iter::from_fn(move || take_row(&mut rest, &mut last))
+        let mut reader = Reader::new(&self.0);
+        std::iter::from_fn(move || {
+            let (book, level) = reader.next_row()?;
+            Some(((book, Tags::from_stored(str::from_utf8(&reader.tags).ok()?)), level))
+        })
+    }
+
+    /// What makes the second of each pair of the first. The rows of both are in order.
+    pub fn changes<'a>(pairs: impl IntoIterator<Item = (&'a Self, &'a Self)>) -> Self {
+        let mut writer = Writer::default();
+        for (before, after) in pairs.into_iter().filter(|(before, after)| before != after) {
+            writer.push_changes(Reader::new(&before.0), Reader::new(&after.0));
+        }
+        writer.finish()
     }
 }
 
-/// `last` holds the tags of the row before, and then of this one.
-fn take_row(rest: &mut &[u8], last: &mut Vec<u8>) -> Option<(Subject, Level)> {
-    let mut size = || usize::try_from(decode_varint(rest).ok()?).ok();
-    let book = Book::numbered(size()?)?;
-    let start = size()?;
-    let end = size()?;
-    let length = size()?;
-    let between = rest.split_off(..length)?;
-    let before = Some(last.len()).filter(|&before| start.max(end) <= before)?;
-    last.extend_from_slice(between);
-    last.extend_from_within(before - end..before);
-    last.drain(start..before);
-    let mut figure = || decode_varint(rest).ok();
-    let claimed = Resources { slots: figure()?, cpus: figure()?, memory_mib: figure()?, gpus: figure()? };
-    Some(((book, Tags::from_stored(str::from_utf8(last).ok()?)), Level { claimed, capacity: figure()? }))
+#[derive(Default)]
+struct Writer {
+    bytes: Vec<u8>,
+    /// Of the last row.
+    tags: Vec<u8>,
 }
 
-fn alike<'a>(ours: impl Iterator<Item = &'a u8>, theirs: impl Iterator<Item = &'a u8>) -> usize {
+impl Writer {
+    fn push(&mut self, book: Book, tags: &[u8], Level { claimed, capacity }: Level) {
+        let start = alike_at_start(tags, &self.tags);
+        let end = alike_at_end(&tags[start..], &self.tags);
+        let between = &tags[start..tags.len() - end];
+        for number in [book as usize, start, end, between.len()] {
+            encode_varint(number as u64, &mut self.bytes);
+        }
+        self.bytes.extend_from_slice(between);
+        for figure in [claimed.slots, claimed.cpus, claimed.memory_mib, claimed.gpus, capacity] {
+            encode_varint(figure, &mut self.bytes);
+        }
+        tags.clone_into(&mut self.tags);
+    }
+
+    fn push_changes(&mut self, mut before: Reader<'_>, mut after: Reader<'_>) {
+        let (mut old, mut new) = (before.next_row(), after.next_row());
+        loop {
+            let order = match (old, new) {
+                (None, None) => return,
+                (Some(_), None) => Ordering::Less,
+                (None, Some(_)) => Ordering::Greater,
+                (Some((old_book, _)), Some((new_book, _))) => (old_book, &before.tags).cmp(&(new_book, &after.tags)),
+            };
+            match (order, old, new) {
+                (Ordering::Equal, ..) if old == new => {}
+                (Ordering::Less, Some((book, _)), _) => self.push(book, &before.tags, Level::default()),
+                (.., Some((book, level))) => self.push(book, &after.tags, level),
+                _ => {}
+            }
+            if order.is_le() {
+                old = before.next_row();
+            }
+            if order.is_ge() {
+                new = after.next_row();
+            }
+        }
+    }
+
+    fn finish(self) -> PackedLevels {
+        PackedLevels(self.bytes.into())
+    }
+}
+
+struct Reader<'a> {
+    rest: &'a [u8],
+    /// Of the row that was read last.
+    tags: Vec<u8>,
+}
+
+impl<'a> Reader<'a> {
+    fn new(rest: &'a [u8]) -> Self {
+        Self { rest, tags: Vec::new() }
+    }
+
+    fn next_row(&mut self) -> Option<(Book, Level)> {
+        let Self { rest, tags } = self;
+        let mut size = || usize::try_from(decode_varint(rest).ok()?).ok();
+        let book = Book::numbered(size()?)?;
+        let start = size()?;
+        let end = size()?;
+        let length = size()?;
+        let between = rest.split_off(..length)?;
+        let before = Some(tags.len()).filter(|&before| start.max(end) <= before)?;
+        tags.extend_from_slice(between);
+        tags.extend_from_within(before - end..before);
+        tags.drain(start..before);
+        let mut figure = || decode_varint(rest).ok();
+        let claimed = Resources { slots: figure()?, cpus: figure()?, memory_mib: figure()?, gpus: figure()? };
+        Some((book, Level { claimed, capacity: figure()? }))
+    }
+}
+
+/// Most of two neighbours' tags is alike, so they are compared a word at a time.
+fn alike_at_start(ours: &[u8], theirs: &[u8]) -> usize {
+    let words = 8 * alike(ours.as_chunks::<8>().0.iter(), theirs.as_chunks().0.iter());
+    words + alike(ours[words..].iter(), theirs[words..].iter())
+}
+
+fn alike_at_end(ours: &[u8], theirs: &[u8]) -> usize {
+    let words = 8 * alike(ours.as_rchunks::<8>().1.iter().rev(), theirs.as_rchunks().1.iter().rev());
+    words + alike(ours.iter().rev().skip(words), theirs.iter().rev().skip(words))
+}
+
+fn alike<T: PartialEq>(ours: impl Iterator<Item = T>, theirs: impl Iterator<Item = T>) -> usize {
     ours.zip(theirs).take_while(|(ours, theirs)| ours == theirs).count()
 }
 
@@ -84,6 +160,13 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
+    use crate::model::journal::levels::{Levels, changes};
+
+    fn some_levels() -> impl Strategy<Value = Levels> {
+        let tags = "(a long start )?[ab]{0,2}( and a long end)?".prop_map(|text| Tags::from_stored(&text));
+        let level = (1..3_u64).prop_map(|capacity| Level { capacity, ..Level::default() });
+        prop::collection::btree_map((prop::sample::select(&[Book::Machines, Book::Holders][..]), tags), level, 0..30)
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
@@ -100,6 +183,12 @@ mod tests {
             let bytes = packed.as_bytes();
             prop_assert_eq!(PackedLevels::from_bytes(bytes).unwrap().unpack().collect::<Vec<_>>(), levels);
             prop_assert_eq!(PackedLevels::from_bytes(&bytes[..bytes.len() - 1]), None);
+        }
+
+        #[test]
+        fn changes_are_those_of_the_unpacked_levels(before in some_levels(), after in some_levels()) {
+            let found = PackedLevels::changes([(&PackedLevels::new(&before), &PackedLevels::new(&after))]);
+            prop_assert_eq!(found.unpack().collect::<Vec<_>>(), Vec::from_iter(changes(before.into_iter(), &after)));
         }
     }
 }

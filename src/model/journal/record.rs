@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use super::books::PackedBooks;
 use super::coarsening::coarsen;
-use super::levels::{Levels, Quality, apply, changes};
+use super::levels::{Levels, Quality, apply};
 use super::packed::PackedLevels;
 use super::pages::{Frame, Mark, Page, PageRequest};
 use crate::model::summary::Tags;
@@ -68,7 +69,7 @@ pub struct Journal {
     last_coarse: Option<PackedFrame>,
     /// As of the last frame.
     quality: Option<Quality>,
-    levels: PackedLevels,
+    levels: PackedBooks,
     mark: Mark,
     looked: u64,
     resumed: u64,
@@ -103,7 +104,7 @@ impl Journal {
         };
         let (quality, levels) = journal.after(journal.frames.len());
         journal.quality = quality;
-        journal.levels = PackedLevels::new(&levels);
+        journal.levels = PackedBooks::new(&levels);
         journal
     }
 
@@ -136,14 +137,14 @@ impl Journal {
     }
 
     /// Is called twice a second or so. Without `levels`, they are as they were.
-    pub fn record(&mut self, now: u64, quality: Option<Quality>, levels: Option<Levels>) {
-        let mut changed = Levels::new();
+    pub fn record(&mut self, now: u64, quality: Option<Quality>, levels: Option<PackedBooks>) {
+        let mut changed = PackedLevels::default();
         if let Some(levels) = levels {
-            changed = changes(self.levels.unpack(), &levels);
-            self.levels = PackedLevels::new(&levels);
+            changed = self.levels.changes_to(&levels);
+            self.levels = levels;
         }
         if quality != self.quality || !changed.is_empty() {
-            self.push(now, quality, &changed);
+            self.push(now, quality, changed);
         }
         self.looked = now;
         self.mark.horizon = self.mark.horizon.max(now);
@@ -154,16 +155,16 @@ impl Journal {
     pub fn record_break(&mut self, is_bridged: bool) {
         let quality = self.quality.filter(|_| is_bridged).map(|quality| Quality { is_bridged, ..quality });
         if quality != self.quality {
-            self.push(self.looked, quality, &Levels::new());
+            self.push(self.looked, quality, PackedLevels::default());
         }
     }
 
-    fn push(&mut self, time: u64, quality: Option<Quality>, changes: &Levels) {
+    fn push(&mut self, time: u64, quality: Option<Quality>, changes: PackedLevels) {
         // What may have been read cannot change.
         let time = time.max(self.mark.horizon + 1);
         self.quality = quality;
         self.mark = Mark { last_change: time, horizon: time };
-        let frame = PackedFrame { time, quality, changes: PackedLevels::new(changes) };
+        let frame = PackedFrame { time, quality, changes };
         self.weight += frame.weight();
         self.frames.push_back(frame);
     }

@@ -18,6 +18,7 @@ mod usage;
 mod usage_draft;
 mod waiting;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -40,7 +41,7 @@ pub use self::sums::{Outcome, Sums};
 use self::table::{fold, summed};
 pub use self::tags::Tags;
 pub use self::usage::{Load, MAX_USAGE_ROWS, REMOVED, Usage, WITHHELD, facet, holder_name, without_user};
-pub use self::usage_draft::UsageDraft;
+pub use self::usage_draft::{Names, UsageDraft, holder_tags};
 pub use self::waiting::{MAX_QUOTAS, Quota, Waiting, WaitingRow};
 
 pub const MAX_GROUPS: usize = 256;
@@ -205,9 +206,16 @@ pub fn stable_hash_of_words(words: &[&[u8]]) -> u64 {
 
 /// Text from an ad as a label's value: valid UTF-8, bounded, and never empty.
 pub fn label_value(text: &[u8]) -> String {
-    let text = String::from_utf8_lossy(text);
-    let text = &text[..text.floor_char_boundary(MAX_LABEL_BYTES)];
-    if text.is_empty() { UNKNOWN } else { text }.to_owned()
+    label_text(text).into_owned()
+}
+
+/// The same, and as a rule borrowed.
+pub fn label_text(text: &[u8]) -> Cow<'_, str> {
+    match String::from_utf8_lossy(text) {
+        text if text.is_empty() => UNKNOWN.into(),
+        text if text.len() > MAX_LABEL_BYTES => text[..text.floor_char_boundary(MAX_LABEL_BYTES)].to_owned().into(),
+        text => text,
+    }
 }
 
 /// A schedd's name as summaries have it.

@@ -66,6 +66,9 @@ impl Links {
     }
 
     pub fn added_to(&self, tags: &Tags) -> Tags {
+        if self.is_empty() {
+            return tags.clone();
+        }
         let named = |relation: Relation| relation.tag_names().into_iter().zip(self.pools(relation));
         Tags::new(tags.iter().chain(named(Relation::Twin)).chain(named(Relation::Pilot)))
     }

@@ -13,6 +13,16 @@ pub fn summed<K: Ord, V: AddAssign + Default>(rows: impl IntoIterator<Item = (K,
     table
 }
 
+/// Rows with one key, which stand side by side, become one.
+pub fn join_alike<K: PartialEq, V: AddAssign + Copy>(rows: &mut Vec<(K, V)>) {
+    rows.dedup_by(|(key, value), (earlier, sum)| {
+        if key == earlier {
+            *sum += *value;
+        }
+        key == earlier
+    });
+}
+
 /// Keeps the largest rows, and adds the rest to the row `other`.
 pub fn fold<K: Ord + Clone, V: AddAssign + Default>(
     table: &mut BTreeMap<K, V>,

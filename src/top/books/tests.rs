@@ -12,14 +12,10 @@ const WHOLE: Option<Quality> = Some(Quality {
 });
 const START: i64 = 1_800_000_000_000;
 
-fn levels(users: &[(&str, u64)]) -> Option<Levels> {
+fn levels(users: &[(&str, u64)]) -> Option<PackedBooks> {
     let level = |cpus| Level { claimed: Resources { cpus, ..Resources::default() }, capacity: 0 };
-    Some(
-        users
-            .iter()
-            .map(|&(user, cpus)| ((Book::Holders, Tags::new([("user", user), ("group", "g")])), level(cpus)))
-            .collect(),
-    )
+    let row = |&(user, cpus)| ((Book::Holders, Tags::new([("user", user), ("group", "g")])), level(cpus));
+    Some(PackedBooks::new(&users.iter().map(row).collect()))
 }
 
 /// With one entry for each second.
@@ -139,6 +135,7 @@ fn a_leaf_that_is_told_to_withhold_users_does_so_in_what_it_has_kept_too() {
     let users = |second| if second < 2 { vec![("ann", 2), ("bob", 3)] } else { vec![("bob", 4)] };
     let mut frames = journal(3, users).all_frames();
     withhold_users(&mut frames);
-    let changes: Vec<_> = frames.iter().map(|frame| frame.changes.unpack().collect::<Levels>()).collect();
-    assert_eq!(changes, [Levels::new(), levels(&[("withheld", 5)]).unwrap(), levels(&[("withheld", 4)]).unwrap()]);
+    let changes: Vec<_> =
+        frames.iter().map(|frame| Some(PackedBooks::new(&frame.changes.unpack().collect()))).collect();
+    assert_eq!(changes, [levels(&[]), levels(&[("withheld", 5)]), levels(&[("withheld", 4)])]);
 }

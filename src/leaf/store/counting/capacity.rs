@@ -11,7 +11,7 @@ use crate::leaf::store::Record;
 const WATCHED: [&str; 6] =
     ["TotalCpus", "TotalMemory", "TotalGPUs", "TotalSlotCpus", "TotalSlotMemory", "TotalSlotGPUs"];
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct CapacityChange {
     pub attribute: &'static str,
     pub from: u64,
@@ -30,7 +30,7 @@ pub fn capacity_changes(previous: &Record, ad: &dyn Attributes, slot: &Slot, now
         let amounts = || [&previous.ad, ad].map(|ad| amount(&attribute_value(ad, name)));
         match (previous.ad.get(name) != ad.get(name)).then(amounts) {
             Some([Some(from), Some(to)]) if from != to => Some(CapacityChange { attribute, from, to, when: now }),
-            _ => previous.capacity_changes.iter().find(|change| change.attribute == attribute).copied(),
+            _ => previous.facts.slot()?.capacity_changes.iter().find(|change| change.attribute == attribute).copied(),
         }
     };
     WATCHED.into_iter().zip(&*NAMES).filter_map(last_change).collect()

@@ -1,17 +1,14 @@
 //! Who has claimed the slots of one machine.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 use std::sync::Arc;
-
-use foldhash::fast::RandomState;
 
 use super::machine::{parent_of, with_facts};
 use super::reader::{FactReader, List, name};
 use super::slot_ads::{Offspring, Shape, Slot};
 use crate::leaf::store::Record;
 use crate::model::summary::table::trim;
-use crate::model::summary::{Resource, Resources, label_value, schedd_name};
+use crate::model::summary::{Resource, Resources, label_text, label_value, schedd_name};
 
 /// A change to any of these has a machine's claims read again.
 pub const READ: &str = "AccountingGroup ChildAccountingGroup ChildName ChildRemoteUser ClientMachine GlobalJobId \
@@ -45,7 +42,7 @@ impl Claimant<'_> {
 type Text<'a> = Option<Cow<'a, [u8]>>;
 
 /// A claimant in the bytes of an ad.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
+#[derive(Default, PartialEq, Eq)]
 struct Written<'a> {
     user: Text<'a>,
     accounting_group: Text<'a>,
@@ -56,7 +53,7 @@ struct Written<'a> {
 
 impl<'a> Written<'a> {
     fn of(ad: FactReader<'a>) -> Self {
-        let in_job_id = || Some(ad.text(name!("GlobalJobId"))?.split(|&byte| byte == b'#').next()?.to_vec().into());
+        let in_job_id = || ad.text(name!("GlobalJobId")).map(schedd_of_job);
         let schedd = ad.text(name!("RemoteScheddName")).or_else(in_job_id);
         Self {
             user: ad.text(name!("RemoteUser")),
@@ -67,41 +64,59 @@ impl<'a> Written<'a> {
         }
     }
 
-    fn read(&self) -> Claimant<'static> {
-        let as_written = |text: &Text<'_>| {
-            text.as_deref().filter(|text| !text.is_empty()).map(label_value).unwrap_or_default().into()
+    fn read(self) -> Claimant<'a> {
+        let as_written = |text: Text<'a>| text.filter(|text| !text.is_empty()).map(as_label).unwrap_or_default();
+        let as_host = |text: Cow<'a, [u8]>| match text.iter().any(u8::is_ascii_uppercase) {
+            true => schedd_name(&text).into(),
+            false => as_label(text),
         };
-        let host = |text: &Text<'_>| text.as_deref().map(schedd_name).unwrap_or_default().into();
         Claimant {
-            user: as_written(&self.user),
-            accounting_group: as_written(&self.accounting_group),
-            group: as_written(&self.group),
-            schedd: host(&self.schedd),
-            client: host(&self.client),
+            user: as_written(self.user),
+            accounting_group: as_written(self.accounting_group),
+            group: as_written(self.group),
+            schedd: self.schedd.map(as_host).unwrap_or_default(),
+            client: self.client.map(as_host).unwrap_or_default(),
         }
     }
 }
 
-/// `records` are all of one machine's slots, sorted by name. What no one is named for is left out.
-pub fn claims_on(records: &[Arc<Record>]) -> Vec<(Claimant<'static>, Resources)> {
-    let mut by_claimant = HashMap::<Written, Resources, RandomState>::default();
+fn as_label(text: Cow<'_, [u8]>) -> Cow<'_, str> {
+    match text {
+        Cow::Borrowed(text) => label_text(text),
+        Cow::Owned(text) => label_value(&text).into(),
+    }
+}
+
+fn schedd_of_job(global_id: Cow<'_, [u8]>) -> Cow<'_, [u8]> {
+    let length = global_id.iter().take_while(|&&byte| byte != b'#').count();
+    match global_id {
+        Cow::Borrowed(text) => text[..length].into(),
+        Cow::Owned(text) => text[..length].to_vec().into(),
+    }
+}
+
+/// `records` are all of one machine's slots, sorted by name. What no one is named for is left out, and a claimant may
+/// have several claims.
+pub fn claims_on(records: &[Arc<Record>]) -> Vec<(Claimant<'_>, Resources)> {
+    let mut all = Vec::new();
     let is_counted = |slot: &Slot| !slot.standing.unavailable && !slot.standing.backfill;
     for (record, slot) in with_facts(records).filter(|(_, slot)| is_counted(slot)) {
-        let mut claims = match &slot.shape {
+        let claims = match &slot.shape {
             Shape::Partitionable(offspring) => claims_of_children(record, slot, offspring, records),
             _ if parent_of(record, slot, records).is_some() => continue,
             _ => claim_of(record, slot).into_iter().collect(),
         };
-        for (claimant, mut claimed) in claims.drain(..).filter(|(claimant, _)| *claimant != Written::default()) {
+        all.reserve(claims.len());
+        for (claimant, mut claimed) in claims.into_iter().filter(|(claimant, _)| *claimant != Written::default()) {
             for resource in Resource::ALL {
                 if slot.standing.gaps.hides_use(resource) {
                     claimed[resource] = 0;
                 }
             }
-            *by_claimant.entry(claimant).or_default() += claimed;
+            all.push((claimant.read(), claimed));
         }
     }
-    by_claimant.into_iter().map(|(claimant, claimed)| (claimant.read(), claimed)).collect()
+    all
 }
 
 fn children_of<'a>(parent: &Slot, records: &'a [Arc<Record>]) -> impl Iterator<Item = (&'a Record, &'a Slot)> {
@@ -130,7 +145,7 @@ pub fn disowned(records: &[Arc<Record>]) -> Vec<(&Record, &Record)> {
     disowned
 }
 
-pub fn claimant_of(record: &Record, slot: &Slot) -> Option<Claimant<'static>> {
+pub fn claimant_of<'a>(record: &'a Record, slot: &Slot) -> Option<Claimant<'a>> {
     claim_of(record, slot).map(|(claimant, _)| claimant.read())
 }
 

@@ -12,7 +12,7 @@ use crate::leaf::store::packed::PackedAd;
 
 /// What counting reads of a slot besides its claims. A name that is missing here only makes updates slower.
 pub const READ: &str = "Absent Activity Arch BackfillSlot ChildCpus ChildGPUs ChildMemory ChildState ClassAdLifetime \
-    COLLECTOR_HOST_STRING Cpus DynamicSlot GPUs IsAccountingGroup Machine Memory \
+    COLLECTOR_HOST_STRING Cpus DaemonStartTime Draining DynamicSlot GPUs IsAccountingGroup Machine Memory \
     NumDynamicSlots Offline OpSys PartitionableSlot SlotType State SupercollectorLacks \
     TotalCpus TotalGPUs TotalMemory TotalSlotCpus TotalSlotGPUs TotalSlotMemory \
     BatchSystem GLIDEIN_ToDie GLIDEIN_ToRetire IS_GLIDEIN MyAddress NodeHostName NodeStartTimes TardisDroneUuid";
@@ -35,8 +35,8 @@ impl Facts {
         let ad = FactReader(ad);
         Ok(match key.kind() {
             AdKind::Slot => {
-                let labels = labeller.labels(ad.0, previous.and_then(Self::slot).map(|slot| &slot.labels));
-                Self::Slot(ad.slot(key, labels)?)
+                let previous = previous.and_then(Self::slot);
+                Self::Slot(ad.slot(key, labeller.labels(ad.0, previous.map(|slot| &slot.labels)), previous)?)
             }
             // A daemon that is gone says nothing of today's jobs.
             _ if ad.flag(name!("Absent")) => Self::Uncounted,

@@ -8,23 +8,20 @@ use super::jobs::JobTally;
 use super::queue_ads::Account;
 use super::submitters::SubmitterNames;
 use crate::leaf::store::Record;
-use crate::model::summary::{Tags, facet, holder_name, label_value, schedd_name};
+use crate::model::summary::{Names, Tags, holder_name, holder_tags, label_value, schedd_name};
 
 /// By submitter. None where there are several.
 pub type SoleSchedds = HashMap<String, Option<String>>;
 
-/// An accounting group is also the account that is charged.
 pub fn holder(user: Option<&str>, group: Option<&str>, schedd: Option<&str>) -> Tags {
-    let tags = [(facet::USER, user), (facet::GROUP, group), (facet::ACCOUNT, group), (facet::SCHEDD, schedd)];
-    Tags::new(tags.into_iter().filter_map(|(name, value)| Some((name, value?))))
+    Tags::new(holder_tags([user, group, schedd]))
 }
 
-/// Its user, its group and its schedd.
 pub fn names_of_claimant<'a>(
     claimant: &'a Claimant<'_>,
     names: &'a SubmitterNames<'_>,
     schedds: &'a SoleSchedds,
-) -> [Option<&'a str>; 3] {
+) -> Names<'a> {
     let known = |word: &'a str| Some(word).filter(|word| !word.is_empty());
     let submitter = known(claimant.submitter());
     let implied = || schedds.get(submitter?)?.as_deref();

@@ -140,22 +140,24 @@ pub fn is_spoken_for(record: &Record, records: &[Arc<Record>]) -> bool {
 /// `slot1_3@host` is cut from `slot1@host`, and so is `data1_3@host`, which holds the files that its jobs share.
 pub fn parent_of<'a>(record: &Record, slot: &Slot, records: &'a [Arc<Record>]) -> Option<(&'a Slot, &'a Offspring)> {
     let name = (slot.shape == Shape::Dynamic).then(|| record.key.name())?;
-    let (local, host) = name.split_at(memchr::memchr(b'@', name).unwrap_or(name.len()));
-    let mut parent_name: SmallVec<[u8; 128]> = SmallVec::from_slice(&local[..memchr::memrchr(b'_', local)?]);
-    parent_name.extend_from_slice(host);
+    let (local, host) = name.split_at(name.iter().take_while(|&&byte| byte != b'@').count());
+    let stem = &local[..local.iter().rposition(|&byte| byte == b'_')?];
     // As a rule it is the first, and a search would wait for memory at each step.
-    let first = records.first().filter(|first| first.key.name() == &parent_name[..]);
-    let search = || records.binary_search_by(|other| other.key.name().cmp(&parent_name)).ok().map(|at| &records[at]);
-    let of_data_slot = || {
-        let ending = parent_name.strip_prefix(b"data")?;
-        let has_ending = |start: &[u8]| !start.last().is_some_and(|last| last.is_ascii_digit() || *last == b'_');
-        records.iter().find(|other| other.key.name().strip_suffix(ending).is_some_and(has_ending))
-    };
-    let parent = first.or_else(search).or_else(of_data_slot)?.facts.slot()?;
+    let first = records.first().filter(|first| first.key.name().strip_suffix(host) == Some(stem));
+    let parent = first.or_else(|| search_parent(&[stem, host].concat(), records))?.facts.slot()?;
     match &parent.shape {
         Shape::Partitionable(children) => Some((parent, children)),
         _ => None,
     }
+}
+
+fn search_parent<'a>(name: &[u8], records: &'a [Arc<Record>]) -> Option<&'a Arc<Record>> {
+    if let Ok(place) = records.binary_search_by(|other| other.key.name().cmp(name)) {
+        return Some(&records[place]);
+    }
+    let ending = name.strip_prefix(b"data")?;
+    let has_ending = |start: &[u8]| !start.last().is_some_and(|last| last.is_ascii_digit() || *last == b'_');
+    records.iter().find(|other| other.key.name().strip_suffix(ending).is_some_and(has_ending))
 }
 
 fn count_with_children(figures: &mut SlotCounts, slot: &Slot) {

@@ -1,8 +1,14 @@
 //! What counting takes from the ad of a slot.
 
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use foldhash::quality::FixedState;
+
+use super::capacity::CapacityChange;
 use super::labels::Labels;
 use super::reader::{FactReader, MAX_AMOUNT, name};
-use super::traces::traces_of;
+use super::traces::{is_pilot, traces_of};
 use crate::classad::{Expr, Name, closed_clause, could_be_true};
 use crate::leaf::store::key::AdKey;
 use crate::leaf::store::packed::PackedAd;
@@ -10,8 +16,8 @@ use crate::model::summary::{Counts, Gaps, Resources, SlotState, Trace, stable_ha
 
 #[derive(Debug, PartialEq)]
 pub struct Slot {
-    /// In lower case.
-    pub machine: Box<[u8]>,
+    /// In lower case. The slots of one machine mostly share it.
+    pub machine: Arc<[u8]>,
     pub labels: Labels,
     pub shape: Shape,
     pub standing: Standing,
@@ -27,6 +33,9 @@ pub struct Slot {
     pub holds: Resources,
     /// The part of the capacity that is under this slot's own state.
     pub own: Resources,
+    /// A hash of when its startd started, whether that drains, and whether it is a pilot. 0 for a dynamic slot.
+    run: u64,
+    pub capacity_changes: Box<[CapacityChange]>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -70,6 +79,17 @@ impl Shape {
 }
 
 impl Slot {
+    /// Whether both are of a partitionable slot, and at most its jobs have changed.
+    pub fn is_same_machine(&self, other: &Self) -> bool {
+        let outline = |slot: &Self| {
+            let Shape::Partitionable(Offspring::Described(children)) = &slot.shape else { return None };
+            let size: Resources = children.iter().map(|(_, held)| *held).chain([slot.own]).sum();
+            let standing = Standing { refuses_jobs: false, out_of_memory: false, ..slot.standing };
+            Some((Resources { slots: 0, ..size }, standing, slot.run))
+        };
+        outline(self).is_some_and(|ours| Some(ours) == outline(other))
+    }
+
     pub(super) fn is_refusing(&self, ad: &PackedAd) -> bool {
         let Standing { state, unavailable, backfill, out_of_memory, .. } = self.standing;
         if state != SlotState::Unclaimed || self.holds.cpus == 0 || unavailable || backfill || out_of_memory {
@@ -89,7 +109,7 @@ pub fn refusing_clause(ad: &PackedAd) -> Option<Expr> {
 }
 
 impl FactReader<'_> {
-    pub(super) fn slot(self, key: &AdKey, labels: Labels) -> Result<Slot, String> {
+    pub(super) fn slot(self, key: &AdKey, labels: Labels, previous: Option<&Slot>) -> Result<Slot, String> {
         let holds = self.sizes([name!("Cpus"), name!("Memory"), name!("GPUs")])?;
         let standing = Standing {
             state: SlotState::named(&self.text(name!("State")).unwrap_or_default()),
@@ -112,14 +132,31 @@ impl FactReader<'_> {
             (Shape::Static, resources(1, or_else(totals(), holds)))
         };
         let machine = self.text(name!("Machine"));
-        let machine = machine.as_deref().unwrap_or(key.host()).to_ascii_lowercase().into();
+        let machine = in_lower_case(machine.as_deref().unwrap_or_else(|| key.host()), previous);
         let (hosts, suspended) = (self.text(name!("COLLECTOR_HOST_STRING")), self.suspended_submitter());
         let collector = hosts.as_deref().map(stable_hash);
         let has_spare_collector = hosts.is_some_and(|hosts| hosts.iter().any(|byte| matches!(byte, b',' | b' ')));
-        let (holds, traces) = (resources(1, holds), Box::default());
-        let slot =
-            Slot { machine, labels, shape, standing, collector, has_spare_collector, traces, suspended, holds, own };
-        Ok(Slot { traces: traces_of(self, key, &slot), ..slot })
+        let mut slot = Slot {
+            machine,
+            labels,
+            shape,
+            standing,
+            collector,
+            has_spare_collector,
+            traces: Box::default(),
+            suspended,
+            holds: resources(1, holds),
+            own,
+            run: 0,
+            capacity_changes: Box::default(),
+        };
+        if slot.shape != Shape::Dynamic {
+            let (started, is_pilot) = (self.value(name!("DaemonStartTime")).number(), is_pilot(self, key));
+            slot.run =
+                FixedState::default().hash_one((started.map(f64::to_bits), self.flag(name!("Draining")), is_pilot));
+            slot.traces = traces_of(self, key, &slot, is_pilot);
+        }
+        Ok(slot)
     }
 
     fn suspended_submitter(self) -> Option<Box<[u8]>> {
@@ -169,6 +206,11 @@ impl FactReader<'_> {
         let bounded = by_state.map(|held| held.zip(held, |amount, _| amount.min(MAX_AMOUNT)));
         Some(SlotState::ALL.into_iter().zip(bounded).filter(|(_, held)| *held != Resources::default()).collect())
     }
+}
+
+fn in_lower_case(machine: &[u8], previous: Option<&Slot>) -> Arc<[u8]> {
+    let known = previous.map(|slot| &slot.machine).filter(|known| known.eq_ignore_ascii_case(machine));
+    known.cloned().unwrap_or_else(|| machine.iter().map(u8::to_ascii_lowercase).collect())
 }
 
 fn resources(slots: u64, [cpus, memory_mib, gpus]: [u64; 3]) -> Resources {

@@ -141,7 +141,7 @@ impl Tally {
             };
             let mut usage = UsageDraft::default();
             self.jobs.attribute(&nodes.iter().map(idle_unless_own).collect::<Vec<_>>(), claims, &names, &mut usage);
-            let claims = usage.rows.into_iter().map(|(tags, load)| (tags, load.claimed));
+            let claims = usage.take_rows().into_iter().map(|(tags, load)| (tags, load.claimed));
             Overlap { groups, claims: claims.filter(|(_, claimed)| *claimed != Resources::default()).collect() }
         }
     }

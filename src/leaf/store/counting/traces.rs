@@ -92,17 +92,14 @@ fn is_busy(slot: &Slot) -> bool {
 }
 
 /// A pilot may run on any busy machine. A plain startd may too, if the machine is another batch system's.
-pub(super) fn traces_of(ad: FactReader<'_>, key: &AdKey, slot: &Slot) -> Box<[Trace]> {
-    if slot.shape == Shape::Dynamic {
-        return Box::default();
-    }
+pub(super) fn traces_of(ad: FactReader<'_>, key: &AdKey, slot: &Slot, is_pilot: bool) -> Box<[Trace]> {
     let host_name =
         ad.text(name!("NodeHostName")).map(|name| name.to_ascii_lowercase()).filter(|name| is_full_name(name));
     let host = host_name.as_deref().unwrap_or(&slot.machine);
     let mut traces = SmallVec::<[_; 4]>::from_iter(twin_trace(ad, key, slot, host));
     if is_full_name(host) && !slot.standing.unavailable {
         let on_host = |role, kind: &[u8]| trace(role, &[kind, host], &[kind, domain_of(host)]);
-        let (is_node, is_pilot) = (is_foreign(ad.0), is_pilot(ad, key));
+        let is_node = is_foreign(ad.0);
         let hosts = !is_pilot && is_busy(slot);
         traces.extend((!is_node).then(|| on_host(Role::Guest, if is_pilot { b"machine" } else { b"node" })));
         traces.extend(hosts.then(|| on_host(Role::Host, b"machine")));

@@ -10,7 +10,7 @@ use super::judge::Judge;
 use super::{doubts, in_parts, machines, outages, rules, troubles};
 use crate::classad::{Expr, Name, Value, attribute_value};
 use crate::leaf::store::census::Slots;
-use crate::leaf::store::counting::{CapacityChange, FactReader, Share, address_of};
+use crate::leaf::store::counting::{CapacityChange, FactReader, Share, address_of, with_facts};
 use crate::leaf::store::{AdKind, Record, Store};
 use crate::model::summary::{SlotCounts, label_value};
 use crate::query::inquiry::{Body, CheckInquiry, Finding, Item, SortKey, compile_all};
@@ -163,7 +163,7 @@ fn stranded(slot: &Record, figures: &SlotCounts) -> Option<Finding> {
 
 fn capacity_changes(slots: &[Arc<Record>], now: Instant) -> Vec<Finding> {
     // All slots of a machine tell of the same change.
-    let changes = slots.iter().flat_map(|slot| &slot.capacity_changes);
+    let changes = with_facts(slots).flat_map(|(_, slot)| &slot.capacity_changes);
     let distinct: BTreeMap<_, _> = changes.map(|change| ((change.attribute, change.from, change.to), change)).collect();
     let described = |&CapacityChange { attribute, from, to, when }: &CapacityChange| Finding {
         age: Some(now.saturating_duration_since(when)),

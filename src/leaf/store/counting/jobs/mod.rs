@@ -5,11 +5,9 @@ mod queues;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::{BuildHasher, Hash};
 
-use foldhash::fast::RandomState;
-
 use super::claims::Claimant;
 use super::facts::Facts;
-use super::holders::{SoleSchedds, holder, names_of_claimant};
+use super::holders::{SoleSchedds, names_of_claimant};
 use super::placing::{self, Node};
 use super::queue_ads::{Account, GridJobs, Holder, Schedd, Submitter};
 use super::quotas;
@@ -133,12 +131,8 @@ impl JobTally {
         usage: &mut UsageDraft,
     ) {
         let schedds = self.sole_schedds(names);
-        let mut by_holder =
-            HashMap::<_, Resources, RandomState>::with_capacity_and_hasher(claims.len(), RandomState::default());
-        for &(ref claimant, claimed) in claims {
-            *by_holder.entry(names_of_claimant(claimant, names, &schedds)).or_default() += claimed;
-        }
-        usage.add_claims(by_holder.into_iter().collect(), |[user, group, schedd]| holder(user, group, schedd));
+        let named = claims.iter().map(|(claimant, claimed)| (names_of_claimant(claimant, names, &schedds), *claimed));
+        usage.set_claims(named.collect());
         let mut listed: Vec<_> = self.holders.values().cloned().collect();
         placing::settle(&mut listed, nodes);
         listed.into_iter().for_each(|Holder { tags, load, .. }| *usage.rows.entry(tags).or_default() += load);
