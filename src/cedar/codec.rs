@@ -51,7 +51,6 @@ impl<'a> Reader<'a> {
         if count > 4 * MAX_ATTRIBUTES as u64 {
             return Err(Fault::TooLarge);
         }
-        ad.clear();
         let (all, mut outcome, mut private) = (self.rest, Ok(()), Vec::new());
         let marked = (!self.encrypted).then(|| ad.mark_terminated(all, count as usize)).flatten();
         match marked {
@@ -111,6 +110,9 @@ impl Fields {
 
 /// The line `name = "text"`.
 pub fn text_line(name: &str, text: &str) -> Vec<u8> {
+    if text.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+        return [name, " = \"", text, "\""].concat().into();
+    }
     [name.as_bytes(), b" = ", &Expr::string(text).to_text(Syntax::Old)].concat()
 }
 

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 
+use fearless_simd::{Level, Simd, dispatch};
+
 use super::zeros::Zeros;
 use super::{Attributes, Expr, Literal, Name, Syntax, SyntaxError, check_value, parse, plain_string};
 
@@ -140,9 +142,16 @@ impl AdText {
         Ok(true)
     }
 
-    /// Marks `count` lines that each end in a zero, and returns how many bytes they take. It is far quicker than a line
-    /// at a time, but gives None where any is unusual: private, too short to be an attribute, or with space around it.
+    /// Starts anew with `count` lines that each end in a zero, and returns how many bytes they take. It is far quicker
+    /// than a line at a time, but gives None where any is unusual: private, too short to be an attribute, or with space
+    /// around it.
     pub fn mark_terminated(&mut self, bytes: &[u8], count: usize) -> Option<usize> {
+        self.bytes.clear();
+        dispatch!(Level::new(), simd => self.mark_all(simd, bytes, count))
+    }
+
+    #[inline(always)]
+    fn mark_all<S: Simd>(&mut self, simd: S, bytes: &[u8], count: usize) -> Option<usize> {
         let bytes = bytes.get(..MAX_AD_BYTES).unwrap_or(bytes);
         (1..=MAX_ATTRIBUTES).contains(&count).then_some(())?;
         self.spans.resize(count, Span { start: 0, end: 0, line: 0 });
@@ -150,7 +159,7 @@ impl AdText {
         let (mut zeros, mut start, mut done) = (Zeros::new(bytes), 0, 0);
         while done < count {
             let places = self.spans[done..].iter_mut().zip(&mut self.initials[done..]);
-            for ((span, own_initial), &end) in places.zip(zeros.next_batch(count - done)?) {
+            for ((span, own_initial), &end) in places.zip(zeros.next_batch(simd, count - done)?) {
                 let text @ [first, _, _, .., last] = bytes.get(start as usize..end as usize)? else { return None };
                 if *first <= b' ' || *last <= b' ' || is_private(text) {
                     return None;

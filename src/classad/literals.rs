@@ -1,21 +1,21 @@
 //! Recognises the values that need no parser: most numbers and strings, and lists of them.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, mask8x16, u8x16};
 use memchr::{memchr, memchr2};
-use wide::u8x16;
 
 use super::Value;
 
 /// Whether the first `length` bytes are a plain number without a sign. Most values that change are such, and a loop
 /// over their digits could not be foreseen.
 #[inline(always)]
-pub fn starts_with_number(window: &[u8; 16], length: usize) -> bool {
+pub fn starts_with_number<S: Simd>(simd: S, window: &[u8; 16], length: usize) -> bool {
     if !(1..=16).contains(&length) {
         return false;
     }
-    let (block, within) = (u8x16::from_array(*window), (1 << length) - 1);
-    let from_zero = block - u8x16::splat(b'0');
-    let others = !from_zero.min(u8x16::splat(9)).simd_eq(from_zero).to_bitmask() & within;
-    let points = is(block, b'.').to_bitmask() & within;
+    let (block, within) = (u8x16::load_array_ref(simd, window), (1 << length) - 1);
+    let others = !is_digit(block).to_bitmask() & within;
+    let points = block.simd_eq(b'.').to_bitmask() & within;
     (others == points)
         & (points & points.wrapping_sub(1) == 0)
         & (points >> (length - 1) == 0)
@@ -90,8 +90,8 @@ pub fn is_plain_list(text: &[u8]) -> bool {
         None => false,
         Some(b"") => true,
         Some(_) if repeated_item(text).is_some_and(|(item, _)| is_plain_literal(item)) => true,
-        Some(items) if items[0] == b'"' && are_strings(items) => true,
-        Some(items) if items[0].is_ascii_digit() && are_integers(items) => true,
+        Some(items) if items[0] == b'"' && dispatch!(Level::new(), simd => are_strings(simd, items)) => true,
+        Some(items) if items[0].is_ascii_digit() && dispatch!(Level::new(), simd => are_integers(simd, items)) => true,
         Some(_) => plain_items(text).is_some_and(|mut items| items.all(|item| item.is_some_and(is_plain_literal))),
     }
 }
@@ -106,46 +106,66 @@ pub fn repeated_item(list: &[u8]) -> Option<(&[u8], usize)> {
 
 /// Whether `faults` finds none in any five bytes in a row. It is given sixteen such rows at once.
 #[inline(always)]
-fn is_faultless(text: &[u8], faults: impl Fn([u8x16; 5]) -> u8x16) -> bool {
-    let in_window = |window: &[u8; 20]| {
-        faults(
-            [0, 1, 2, 3, 4].map(|start| u8x16::from_array(window[start..].first_chunk().copied().unwrap_or_default())),
-        )
-    };
+fn is_faultless<S: Simd>(simd: S, text: &[u8], faults: impl Fn([u8x16<S>; 5]) -> mask8x16<S>) -> bool {
     let Some(last) = text.last_chunk() else { return false };
-    let (mut rest, mut found) = (text, in_window(last));
+    let (mut rest, mut found) = (text, faults(rows(simd, last)));
     while let Some(window) = rest.first_chunk() {
-        found |= in_window(window);
+        found |= faults(rows(simd, window));
         rest = &rest[16..];
     }
-    found.to_bitmask() == 0
+    found.all_false()
 }
 
 #[inline(always)]
-fn is(bytes: u8x16, byte: u8) -> u8x16 {
-    bytes.simd_eq(u8x16::splat(byte))
+fn rows<S: Simd>(simd: S, window: &[u8; 20]) -> [u8x16<S>; 5] {
+    let mut rows = [u8x16::splat(simd, 0); 5];
+    for (start, row) in rows.iter_mut().enumerate() {
+        *row = u8x16::from_slice(simd, &window[start..start + 16]);
+    }
+    rows
+}
+
+#[inline(always)]
+fn is_digit<S: Simd>(bytes: u8x16<S>) -> mask8x16<S> {
+    (bytes - b'0').simd_le(9)
 }
 
 /// Like `"a","b"`: each quote but the outer two is the first or the last of a `","`, and not both.
-fn are_strings(items: &[u8]) -> bool {
+#[inline(always)]
+fn are_strings<S: Simd>(simd: S, items: &[u8]) -> bool {
     let is_mark = |byte: &u8| b"\",\\".contains(byte);
     matches!(items, [b'"', first, .., last, b'"'] if !is_mark(first) && !is_mark(last))
-        && is_faultless(items, |[a, b, this, d, e]| {
-            let (closes, opens) = (is(d, b',') & is(e, b'"'), is(a, b'"') & is(b, b','));
-            is(this, b'\\') | (is(this, b'"') & !(closes ^ opens))
-        })
+        && is_faultless(
+            simd,
+            items,
+            #[inline(always)]
+            |[a, b, this, d, e]| {
+                let (closes, opens) = (d.simd_eq(b',') & e.simd_eq(b'"'), a.simd_eq(b'"') & b.simd_eq(b','));
+                this.simd_eq(b'\\') | (this.simd_eq(b'"') & !(closes ^ opens))
+            },
+        )
 }
 
 /// Like `1,20,3`.
-fn are_integers(items: &[u8]) -> bool {
-    let is_digit = |bytes: u8x16| is((bytes - u8x16::splat(b'0')).saturating_sub(u8x16::splat(9)), 0);
+#[inline(always)]
+fn are_integers<S: Simd>(simd: S, items: &[u8]) -> bool {
     let has_sound_ends = matches!(items, [b'1'..=b'9', b'0'..=b'9' | b',', .., b'0'..=b'9' | b',', b'0'..=b'9']);
     has_sound_ends
-        && is_faultless(items, |[_, before, this, after, next]| {
-            let is_padded = |comma, zero, digit| is(comma, b',') & is(zero, b'0') & is_digit(digit);
-            let is_comma = is(this, b',') & is_digit(before) & is_digit(after);
-            !(is_digit(this) | is_comma) | is_padded(before, this, after) | is_padded(this, after, next)
-        })
+        && is_faultless(
+            simd,
+            items,
+            #[inline(always)]
+            |[_, before, this, after, next]| {
+                let is_comma = this.simd_eq(b',') & is_digit(before) & is_digit(after);
+                !(is_digit(this) | is_comma) | is_padded(before, this, after) | is_padded(this, after, next)
+            },
+        )
+}
+
+/// Like `,01`.
+#[inline(always)]
+fn is_padded<S: Simd>(comma: u8x16<S>, zero: u8x16<S>, digit: u8x16<S>) -> mask8x16<S> {
+    comma.simd_eq(b',') & zero.simd_eq(b'0') & is_digit(digit)
 }
 
 /// The texts between a list's commas. They are its items if each is a plain literal. None stands for one that is not.
@@ -177,7 +197,8 @@ mod tests {
         for _ in 0..20_000 {
             let window = [(); 16].map(|()| b"00123456789789..:/e"[rng.usize(..19)]);
             let text = &window[..rng.usize(..=16)];
-            assert_eq!(starts_with_number(&window, text.len()), is_plain_literal(text), "{}", text.escape_ascii());
+            let is_number = dispatch!(Level::new(), simd => starts_with_number(simd, &window, text.len()));
+            assert_eq!(is_number, is_plain_literal(text), "{}", text.escape_ascii());
         }
     }
 

@@ -7,7 +7,7 @@ use std::time::Instant;
 use super::counting::{self, Facts};
 use super::key::KeyText;
 use super::packed::Observed;
-use super::prefetch::prefetch_one;
+use super::prefetch::prefetch;
 use super::profile::Profile;
 use super::{AdKey, PackedAd, Record, Store, packed};
 use crate::classad::{AdText, Flaw, FlawKind};
@@ -51,7 +51,7 @@ impl Store {
     pub(super) fn prepare(&self, text: &AdText, room_for_new: bool, now: Instant) -> Result<Arc<Record>, Flaw> {
         let key = KeyText::of(text)?;
         let previous = self.ads.current(key.as_bytes());
-        previous.as_ref().inspect(|previous| prefetch_one(&*previous.facts));
+        previous.as_ref().and_then(|previous| previous.machine()).inspect(|name| prefetch(name));
         let key = previous.as_ref().map_or_else(|| key.into(), |previous| previous.key.clone());
         if previous.is_none() && !room_for_new {
             return Err(self.full(text.first_line()));
@@ -105,7 +105,6 @@ impl Store {
         let facts_are_watched = !observed.has_strayed() && !self.labeller.calls_functions();
         let facts = if previous.is_none() { self.census.shared(facts) } else { facts.into() };
         let profile = Profile::of(&observed);
-        drop(observed);
         Ok(Record { key, ad, facts, facts_are_watched, profile })
     }
 }

@@ -14,6 +14,7 @@ use super::counting::{
     Claimant, Facts, Node, Shape, Tally, claims_on, concerns_no_other, has_own_labels, is_spoken_for,
 };
 use super::overlaps::{Markings, Overlaps, has_any_trace};
+use super::prefetch::prefetch_one;
 use super::record::Record;
 use super::sightings::{Unseen, is_of_daemon, may_be_news};
 use super::{AdKey, MAP_SHARDS};
@@ -90,9 +91,10 @@ impl Census {
             && let Some(machine) = self.machines.get(&slot.machine)
         {
             slot.machine = machine.key().clone();
-            let mut siblings = machine.iter().take(COMPARED_SIBLINGS).map(|sibling| &sibling.facts);
+            let siblings = machine.iter().take(COMPARED_SIBLINGS);
+            siblings.clone().for_each(|sibling| prefetch_one(&**sibling));
             if slot.shape == Shape::Dynamic
-                && let Some(alike) = siblings.find(|known| ***known == facts)
+                && let Some(alike) = siblings.map(|sibling| &sibling.facts).find(|known| ***known == facts)
             {
                 return alike.clone();
             }

@@ -28,7 +28,8 @@ impl Default for Index {
 }
 
 fn is_of(versions: &Versions, key: &[u8]) -> bool {
-    versions.current().is_some_and(|record| record.key.as_bytes() == key)
+    // Its key is seldom in a cache, and its other parts can come meanwhile.
+    versions.current().inspect(|record| record.prefetch_parts()).is_some_and(|record| record.key.as_bytes() == key)
 }
 
 /// Keeps a table's size near its need. Removed ads leave marks that use up its room, and left to itself it would then

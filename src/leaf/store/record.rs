@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::counting::{self, Facts, Shape};
 use super::key::AdKey;
 use super::packed::PackedAd;
+use super::prefetch::prefetch_one;
 use super::profile::Profile;
 use crate::classad::Name;
 
@@ -32,6 +33,12 @@ impl Record {
 
     pub fn is_dynamic_slot(&self) -> bool {
         self.facts.slot().is_some_and(|slot| slot.shape == Shape::Dynamic)
+    }
+
+    #[inline]
+    pub(super) fn prefetch_parts(&self) {
+        prefetch_one(&*self.facts);
+        self.ad.prefetch_parts();
     }
 
     pub(super) fn address(&self) -> Option<&[u8]> {

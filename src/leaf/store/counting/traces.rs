@@ -14,7 +14,10 @@ const PRIVATE_ENDINGS: [&str; 11] =
 /// The host and port of a daemon and, behind a shared port, its socket. The rest of an address may change as it runs.
 pub fn address_of(ad: FactReader<'_>) -> Option<Vec<u8>> {
     let address = ad.text(name!("MyAddress"))?;
-    let mut parts = address.split(|byte| matches!(byte, b'<' | b'?' | b'&' | b'>')).filter(|part| !part.is_empty());
+    let (address, mut start) = (address.strip_prefix(b"<").unwrap_or(&address), 0);
+    let ends = memchr::memchr3_iter(b'?', b'&', b'>', address).chain([address.len()]);
+    let mut parts =
+        ends.map(|end| &address[std::mem::replace(&mut start, end + 1)..end]).filter(|part| !part.is_empty());
     let port = parts.next()?;
     Some(
         parts

@@ -6,19 +6,19 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
+use fearless_simd::Simd;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
-use wide::u8x16;
 
 use super::bases::{Bases, Sketch};
-use super::fate::{Fate, SAME};
+use super::fate::{Fates, SAME};
 use super::layer::{Register, allocated};
+use super::lines::{WORD_BITS, place};
+use super::window::{WINDOW_BYTES, common_start, window};
 use crate::classad::{AdText, Flaw, check_value, name_hash};
 use crate::leaf::store::prefetch::prefetch;
 
 const SEPARATOR: &[u8] = b" = ";
-/// So much of two lines is compared at once.
-const WINDOW_BYTES: usize = 64;
 const NONE: u16 = u16::MAX;
 /// Its entries in the table that finds it by likeness.
 const INDEX_BYTES: usize = 512;
@@ -34,6 +34,8 @@ pub struct Base {
     by_text: HashTable<u16>,
     /// For each name of the watchlist, its line or `NONE`.
     watched_lines: Box<[u16]>,
+    /// The same lines, as bits.
+    pub(super) watched: Box<[u64]>,
     pub(super) sketch: Sketch,
     pub(super) register: Arc<Register>,
     /// The last generation of the log that has it.
@@ -51,8 +53,6 @@ struct Line {
     start: u32,
     end: u32,
     name_length: u16,
-    /// Its place in the watchlist, or `NONE`.
-    watched: u16,
 }
 
 impl Line {
@@ -78,8 +78,7 @@ impl Base {
             let parts = [name, SEPARATOR, mended.as_deref().unwrap_or(value)];
             let start = text.len() as u32;
             parts.iter().for_each(|part| text.extend_from_slice(part));
-            let watched = bases.watchlist.place_of(name_hash(name)).map_or(NONE, |place| place as u16);
-            let line = Line { start, end: text.len() as u32, name_length: name.len() as u16, watched };
+            let line = Line { start, end: text.len() as u32, name_length: name.len() as u16 };
             let name_of = |known: &u16| &text[lines[usize::from(*known)].name()];
             let same_name = |known: &u16| name_of(known).eq_ignore_ascii_case(name);
             match by_name.entry(name_hash(name), same_name, |known| name_hash(name_of(known))) {
@@ -96,8 +95,13 @@ impl Base {
             by_text.insert_unique(hash_of(&index), index, hash_of);
         }
         let mut watched_lines = vec![NONE; bases.watchlist.len()];
-        for (index, line) in (0..).zip(&lines).filter(|(_, line)| line.watched != NONE) {
-            watched_lines[usize::from(line.watched)] = index;
+        let mut watched = vec![0; lines.len().div_ceil(WORD_BITS)];
+        for (index, line) in lines.iter().enumerate() {
+            if let Some(in_watchlist) = bases.watchlist.place_of(name_hash(&text[line.name()])) {
+                let (word, bit) = place(index);
+                watched_lines[in_watchlist] = index as u16;
+                watched[word] |= bit;
+            }
         }
         text.extend([0; WINDOW_BYTES]);
         let base = Self {
@@ -106,6 +110,7 @@ impl Base {
             by_name,
             by_text,
             watched_lines: watched_lines.into(),
+            watched: watched.into(),
             sketch,
             register: bases.register.clone(),
             written_in: AtomicU32::new(0),
@@ -122,7 +127,7 @@ impl Base {
             size_of_val(&*self.lines),
             tables,
             tables,
-            size_of_val(&*self.watched_lines),
+            size_of_val(&*self.watched_lines) + size_of_val(&*self.watched),
             INDEX_BYTES,
         ]
         .map(allocated)
@@ -136,28 +141,28 @@ impl Base {
 
     /// Compares the ad's lines from `from` on with ours from `index` on, for as long as they have the same names. Sets
     /// the `fates` of those, and returns how many they are. It leaves the ad's last few lines, which have no full window.
-    #[inline(never)]
-    pub fn follow(&self, index: usize, ad: &AdText, from: usize, fates: &mut [Fate]) -> usize {
+    #[inline(always)]
+    pub fn follow<S: Simd>(&self, simd: S, index: usize, ad: &AdText, from: usize, fates: &mut Fates) -> usize {
         let ((bytes, spans), text) = (ad.layout(), &*self.text);
-        let (lines, spans) = (&self.lines[index..], &spans[from..]);
-        let count = lines.len().min(spans.len()).min(fates.len());
-        for at in 0..count {
-            let (line, span) = (&lines[at], &spans[at]);
-            let (Some(ours), Some(theirs)) = (window(text, line.start), window(bytes, span.start)) else { return at };
-            let (our_length, their_length) = (line.end - line.start, span.end - span.start);
+        let mut count = 0;
+        for ((line, span), fate) in self.lines[index..].iter().zip(&spans[from..]).zip(&mut fates.value_starts[index..])
+        {
+            let (our_start, their_start) = (line.start as usize, span.start as usize);
+            let (Some(ours), Some(theirs)) = (window(text, our_start), window(bytes, their_start)) else { break };
+            let (our_length, their_length) = ((line.end - line.start) as usize, (span.end - span.start) as usize);
             let (same, value_start) =
-                (common_start(ours, theirs), u32::from(line.name_length) + SEPARATOR.len() as u32);
+                (common_start(simd, ours, theirs), usize::from(line.name_length) + SEPARATOR.len());
             if (same < value_start) | (their_length <= value_start) {
-                return at;
-            }
-            let mut is_same = (same >= our_length) & (our_length == their_length);
-            if our_length > WINDOW_BYTES as u32 {
-                is_same = text[line.whole()] == bytes[span.start as usize..span.end as usize];
+                break;
             }
             // No processor can foresee which values have changed.
-            fates[at] =
-                Fate { line: (from + at) as u16, value_start: select_unpredictable(is_same, SAME, value_start as u16) };
+            *fate = select_unpredictable((same >= our_length) & (our_length == their_length), SAME, value_start as u8);
+            if same == WINDOW_BYTES && text[line.whole()] == bytes[their_start..span.end as usize] {
+                *fate = SAME;
+            }
+            count += 1;
         }
+        fates.lines[index..index + count].iter_mut().zip(from as u16..).for_each(|(place, line)| *place = line);
         count
     }
 
@@ -172,16 +177,6 @@ impl Base {
     pub fn prefetch(&self) {
         prefetch(&self.lines);
         prefetch(&self.text);
-    }
-
-    #[inline]
-    pub fn is_watched(&self, index: usize) -> bool {
-        self.lines[index].watched != NONE
-    }
-
-    #[inline]
-    pub fn place_in_watchlist(&self, index: usize) -> Option<usize> {
-        self.is_watched(index).then(|| self.lines[index].watched.into())
     }
 
     #[inline]
@@ -213,18 +208,6 @@ impl Base {
         });
         found.map(|&index| index.into())
     }
-}
-
-#[inline(always)]
-fn window(text: &[u8], start: u32) -> Option<&[u8; WINDOW_BYTES]> {
-    text.get(start as usize..start as usize + WINDOW_BYTES)?.first_chunk()
-}
-
-#[inline(always)]
-fn common_start(a: &[u8; WINDOW_BYTES], b: &[u8; WINDOW_BYTES]) -> u32 {
-    let equal = |(a, b): (&[u8; 16], &[u8; 16])| u8x16::from_array(*a).simd_eq(u8x16::from_array(*b)).to_bitmask();
-    let parts = a.as_chunks().0.iter().zip(b.as_chunks().0);
-    parts.rfold(0, |mask, pair| mask << 16 | u64::from(equal(pair))).trailing_ones()
 }
 
 /// Most lines are too short to repay a call, and their lengths too varied for a loop to be foreseen.

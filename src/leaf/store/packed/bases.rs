@@ -9,7 +9,7 @@ use foldhash::fast::RandomState;
 use parking_lot::Mutex;
 
 use super::base::Base;
-use super::delta::EDIT_BYTES;
+use super::delta::{EDIT_BYTES, split_added};
 use super::layer::Register;
 use super::watchlist::Watchlist;
 use crate::classad::{AdText, Flaw, Name};
@@ -20,20 +20,35 @@ const SKETCH_SIZE: usize = 32;
 /// The differences of about a hundred ads.
 const REMEMBERED_EDITS: usize = 1 << 15;
 
-/// The smallest line hash in each of some buckets. Ads agree in as many buckets as they do in lines.
+const EMPTY_BUCKET: u32 = u32::MAX;
+/// So many buckets of names find a base together, since nearly all ads agree in any single one.
+const BAND_SIZE: usize = 8;
+
+/// The smallest hash in each of some buckets. Ads agree in as many buckets as they do in lines, or in names.
 #[derive(Clone, Copy, Debug)]
-pub struct Sketch([u32; SKETCH_SIZE]);
+pub struct Sketch {
+    lines: [u32; SKETCH_SIZE],
+    /// Where most values are each machine's own, only these tell one site's ads from another's.
+    names: [u32; SKETCH_SIZE],
+}
 
 impl Sketch {
-    const EMPTY_BUCKET: u32 = u32::MAX;
+    const MAX_HASHES: usize = SKETCH_SIZE + SKETCH_SIZE / BAND_SIZE;
 
     fn hashes(&self) -> impl Iterator<Item = u32> {
-        self.0.into_iter().filter(|&hash| hash != Self::EMPTY_BUCKET)
+        let bands = self.names.chunks(BAND_SIZE).map(|band| band.iter().fold(EMPTY_BUCKET, |all, hash| all ^ !hash));
+        self.lines.into_iter().chain(bands).filter(|&hash| hash != EMPTY_BUCKET)
     }
 
     fn likeness(&self, other: &Self) -> usize {
-        self.0.iter().zip(other.0).filter(|(ours, theirs)| *ours == theirs).count()
+        let pairs = self.lines.iter().zip(other.lines).chain(self.names.iter().zip(other.names));
+        pairs.filter(|(ours, theirs)| *ours == theirs).count()
     }
+}
+
+fn note(buckets: &mut [u32; SKETCH_SIZE], hash: u64) {
+    let bucket = &mut buckets[hash as usize % SKETCH_SIZE];
+    *bucket = (*bucket).min((hash >> 32) as u32);
 }
 
 /// Finds bases by likeness. It keeps none alive: a base goes with the last ad that uses it.
@@ -70,13 +85,12 @@ impl Bases {
 
     /// Ads of different kinds have nothing in common here.
     pub fn sketch(&self, ad: &AdText, kind: u64) -> Sketch {
-        let mut buckets = [Sketch::EMPTY_BUCKET; SKETCH_SIZE];
+        let mut sketch = Sketch { lines: [EMPTY_BUCKET; SKETCH_SIZE], names: [EMPTY_BUCKET; SKETCH_SIZE] };
         for line in ad.lines() {
-            let hash = self.seed.hash_one(line) ^ kind;
-            let bucket = &mut buckets[hash as usize % SKETCH_SIZE];
-            *bucket = (*bucket).min((hash >> 32) as u32);
+            note(&mut sketch.lines, self.seed.hash_one(line) ^ kind);
+            note(&mut sketch.names, self.seed.hash_one(split_added(line).0) ^ kind);
         }
-        Sketch(buckets)
+        sketch
     }
 
     pub fn most_like(&self, sketch: &Sketch) -> Option<Arc<Base>> {
@@ -117,7 +131,7 @@ impl Bases {
     pub fn add(&self, ad: &AdText, sketch: Sketch) -> Result<Arc<Base>, Flaw> {
         let base = Arc::new(Base::new(ad, sketch, self)?);
         let table = &mut self.state.lock().by_line_hash;
-        if table.len() + SKETCH_SIZE > table.capacity() {
+        if table.len() + Sketch::MAX_HASHES > table.capacity() {
             table.retain(|_, base| base.strong_count() > 0);
             // Room for as much again keeps these passes rare.
             table.shrink_to(2 * table.len());

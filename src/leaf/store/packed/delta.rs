@@ -1,16 +1,21 @@
 //! The bytes that say how an ad differs from what lies beneath it.
 //!
-//! A count, that many keys in order, the end of each key's text, then the texts back to back. A key is either the number
-//! of a line of the base, whose text is the new value, or `ADDED` with bits of the hash of a name, whose text is a whole
-//! `Name = value`. An empty value means that the ad lacks the attribute. Count and keys have 16 bits, and so have the
-//! ends in all but very long deltas, with the lowest byte first. A leaf's state holds these bytes, so their format never changes.
+//! Each edit has a key and a text. A key is either the number of a line of the base, whose text is the new value, or
+//! `ADDED` with bits of the hash of a name, whose text is a whole `Name = value`. An empty value means that the ad lacks the
+//! attribute.
+//!
+//! The bytes are a header, a bit for each line that is edited, the added keys in order, the end of each text, and then
+//! the texts back to back. The ends have 16 bits in all but very long deltas.
 
-use crate::classad::name_hash;
+use super::lines::{WORD_BITS, lines_in, place};
 
 pub const ADDED: u16 = 1 << 15;
 /// The text of an edit that undoes one beneath it. No value is a zero byte.
 pub const AS_IN_BASE: &[u8] = &[0];
+/// About what an edit takes besides its text.
 pub const EDIT_BYTES: usize = 4;
+/// The numbers of words of bits, of edited lines and of added keys.
+const HEADER_BYTES: usize = 6;
 
 pub fn added_key(name_hash: u64) -> u16 {
     ADDED | (name_hash >> 32) as u16
@@ -24,153 +29,208 @@ pub fn split_added(line: &[u8]) -> (&[u8], &[u8]) {
 
 #[inline]
 pub fn has_added(bytes: &[u8]) -> bool {
-    Delta::new(bytes).keys.last().is_some_and(|key| u16::from_le_bytes(*key) >= ADDED)
+    bytes.first_chunk::<HEADER_BYTES>().is_some_and(|header| header[4..] != [0, 0])
 }
 
-fn is_long(bytes: usize) -> bool {
+pub fn is_long(bytes: usize) -> bool {
     bytes > usize::from(u16::MAX)
-}
-
-/// Whether bytes from the disk can be read as a delta over a base of so many lines.
-pub fn is_sound(bytes: &[u8], base_lines: usize) -> bool {
-    let Some((count, rest)) = bytes.split_first_chunk() else { return bytes.is_empty() };
-    if rest.len() < usize::from(u16::from_le_bytes(*count)) * if is_long(bytes.len()) { 6 } else { 4 } {
-        return false;
-    }
-    let delta = Delta::new(bytes);
-    let is_meant =
-        |(key, text): (u16, &[u8])| if key < ADDED { usize::from(key) < base_lines } else { text.contains(&b'=') };
-    (0..delta.keys.len()).map(|index| delta.end(index)).chain([delta.texts.len()]).is_sorted()
-        && delta.keys.is_sorted_by_key(|key| u16::from_le_bytes(*key))
-        && delta.starting_at(0).all(is_meant)
-}
-
-/// A sound delta of another process, whose hashes of names were not ours.
-pub fn rekeyed(bytes: &[u8]) -> Box<[u8]> {
-    let delta = Delta::new(bytes);
-    if delta.starting_at(ADDED).next().is_none() {
-        return bytes.into();
-    }
-    let own_key = |key, text| if key < ADDED { key } else { added_key(name_hash(split_added(text).0)) };
-    let mut edits: Vec<_> = delta.starting_at(0).map(|(key, text)| (own_key(key, text), text)).collect();
-    edits.sort_by_key(|(key, _)| *key);
-    let mut writer = DeltaWriter::default();
-    for (key, text) in edits {
-        writer.push(key, text);
-    }
-    writer.finish()
 }
 
 #[derive(Clone, Copy, Default)]
 pub struct Delta<'a> {
-    keys: &'a [[u8; 2]],
-    ends: &'a [u8],
-    texts: &'a [u8],
-    is_long: bool,
+    words: &'a [[u8; 8]],
+    /// How many bits those have set.
+    lines: usize,
+    added_keys: &'a [[u8; 2]],
+    pub ends: &'a [u8],
+    pub texts: &'a [u8],
+    pub is_long: bool,
 }
 
 impl<'a> Delta<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn new(bytes: &'a [u8]) -> Self {
-        let Some((count, rest)) = bytes.split_first_chunk() else { return Self::default() };
-        let (count, is_long) = (usize::from(u16::from_le_bytes(*count)), is_long(bytes.len()));
-        let (keys, rest) = rest.split_at(2 * count);
-        let (ends, texts) = rest.split_at(if is_long { 4 * count } else { 2 * count });
-        Self { keys: keys.as_chunks().0, ends, texts, is_long }
+        let Some((header, rest)) = bytes.split_first_chunk::<HEADER_BYTES>() else { return Self::default() };
+        let number = |at: usize| usize::from(u16::from_le_bytes([header[at], header[at + 1]]));
+        let (lines, added, is_long) = (number(2), number(4), is_long(bytes.len()));
+        let (words, rest) = rest.split_at(8 * number(0));
+        let (added_keys, rest) = rest.split_at(2 * added);
+        let (ends, texts) = rest.split_at((lines + added) * if is_long { 4 } else { 2 });
+        Self { words: words.as_chunks().0, lines, added_keys: added_keys.as_chunks().0, ends, texts, is_long }
     }
 
-    #[inline]
-    fn end(self, index: usize) -> usize {
+    pub fn len(self) -> usize {
+        self.lines + self.added_keys.len()
+    }
+
+    /// With [`EDIT_BYTES`] for each edit.
+    pub fn edit_bytes(self) -> usize {
+        self.len() * EDIT_BYTES + self.texts.len()
+    }
+
+    /// Of the text of the edit at that place.
+    #[inline(always)]
+    pub fn end(self, index: usize) -> usize {
         match self.is_long {
             true => u32::from_le_bytes(self.ends.as_chunks().0[index]) as usize,
             false => u16::from_le_bytes(self.ends.as_chunks().0[index]).into(),
         }
     }
 
-    #[inline]
-    pub fn keys(self) -> impl Iterator<Item = u16> {
-        self.keys.iter().map(|key| u16::from_le_bytes(*key))
+    #[inline(always)]
+    pub fn start(self, index: usize) -> usize {
+        index.checked_sub(1).map_or(0, |before| self.end(before))
     }
 
-    #[inline]
-    pub fn key(self, index: usize) -> Option<u16> {
-        self.keys.get(index).map(|key| u16::from_le_bytes(*key))
+    #[inline(always)]
+    fn text(self, index: usize) -> &'a [u8] {
+        &self.texts[self.start(index)..self.end(index)]
     }
 
-    #[inline]
-    pub fn text(self, index: usize) -> &'a [u8] {
-        &self.texts[index.checked_sub(1).map_or(0, |before| self.end(before))..self.end(index)]
+    /// The bits of some of the lines that are edited.
+    #[inline(always)]
+    pub fn word(self, number: usize) -> u64 {
+        self.words.get(number).map_or(0, |word| u64::from_le_bytes(*word))
     }
 
-    #[inline]
-    pub fn get(self, key: u16) -> Option<&'a [u8]> {
-        self.keys.binary_search_by_key(&key, |own| u16::from_le_bytes(*own)).ok().map(|index| self.text(index))
+    #[inline(always)]
+    pub fn get(self, line: usize) -> Option<&'a [u8]> {
+        let (number, bit) = place(line);
+        let word = self.word(number);
+        if word & bit == 0 {
+            return None;
+        }
+        let mut earlier = (word & (bit - 1)).count_ones();
+        for word in &self.words[..number] {
+            earlier += u64::from_le_bytes(*word).count_ones();
+        }
+        Some(self.text(earlier as usize))
     }
 
-    /// The keys and texts of the edits from key `first` on.
+    /// Adds all keys to `out`, each with its lowest byte first.
+    pub fn put_keys(self, out: &mut Vec<u8>) {
+        let start = out.len();
+        out.resize(start + 2 * self.lines, 0);
+        let mut places = out[start..].as_chunks_mut().0.iter_mut();
+        for number in 0..self.words.len() {
+            for (line, place) in lines_in(number, self.word(number)).zip(&mut places) {
+                *place = (line as u16).to_le_bytes();
+            }
+        }
+        out.extend_from_slice(self.added_keys.as_flattened());
+    }
+
+    fn keys(self) -> impl Iterator<Item = u16> {
+        let lines = (0..self.words.len()).flat_map(move |number| lines_in(number, self.word(number)));
+        lines.map(|line| line as u16).chain(self.added_keys.iter().map(|key| u16::from_le_bytes(*key)))
+    }
+
+    /// All keys in order, with their texts.
+    pub fn edits(self) -> impl Iterator<Item = (u16, &'a [u8])> {
+        self.keys().enumerate().map(move |(index, key)| (key, self.text(index)))
+    }
+
+    /// The keys and lines of the added attributes, from key `first` on.
     #[inline]
-    pub fn starting_at(self, first: u16) -> impl Iterator<Item = (u16, &'a [u8])> + Clone {
-        let start = self.keys.partition_point(|own| u16::from_le_bytes(*own) < first);
-        (start..self.keys.len()).map(move |index| (u16::from_le_bytes(self.keys[index]), self.text(index)))
+    pub fn added_from(self, first: u16) -> impl Iterator<Item = (u16, &'a [u8])> {
+        let start = self.added_keys.partition_point(|own| u16::from_le_bytes(*own) < first);
+        (start..self.added_keys.len())
+            .map(move |index| (u16::from_le_bytes(self.added_keys[index]), self.text(self.lines + index)))
     }
 
     /// The names and values of the added attributes with this key.
     pub fn added(self, key: u16) -> impl Iterator<Item = (&'a [u8], &'a [u8])> {
-        self.starting_at(key).take_while(move |(own, _)| *own == key).map(|(_, line)| split_added(line))
+        self.added_from(key).take_while(move |(own, _)| *own == key).map(|(_, line)| split_added(line))
+    }
+
+    /// Whether it has an edit of its own in place of that one.
+    pub fn overrides(self, key: u16, text: &[u8]) -> bool {
+        match key {
+            ..ADDED => self.get(key.into()).is_some(),
+            _ => self.added(key).any(|(own, _)| own.eq_ignore_ascii_case(split_added(text).0)),
+        }
     }
 }
 
 /// Takes edits in the order of their keys.
 #[derive(Default)]
 pub struct DeltaWriter {
-    keys: Vec<[u8; 2]>,
+    words: Vec<u64>,
+    added_keys: Vec<[u8; 2]>,
     ends: Vec<u32>,
     texts: Vec<u8>,
 }
 
+impl<'a> FromIterator<(u16, &'a [u8])> for DeltaWriter {
+    fn from_iter<I: IntoIterator<Item = (u16, &'a [u8])>>(edits: I) -> Self {
+        let mut writer = Self::default();
+        edits.into_iter().for_each(|(key, text)| writer.push(key, text));
+        writer
+    }
+}
+
 impl DeltaWriter {
     pub fn clear(&mut self) {
-        self.keys.clear();
+        self.words.clear();
+        self.added_keys.clear();
         self.ends.clear();
         self.texts.clear();
     }
 
-    /// Of what [`Self::finish`] would give.
-    pub fn size(&self) -> usize {
-        let short = if self.keys.is_empty() { 0 } else { 2 + self.keys.len() * EDIT_BYTES + self.texts.len() };
-        if is_long(short) { short + 2 * self.keys.len() } else { short }
+    /// As [`Delta::edit_bytes`].
+    pub fn edit_bytes(&self) -> usize {
+        self.ends.len() * EDIT_BYTES + self.texts.len()
     }
 
-    #[inline]
     pub fn push(&mut self, key: u16, text: &[u8]) {
+        if key >= ADDED {
+            self.added_keys.push(key.to_le_bytes());
+        } else {
+            self.words.resize(usize::from(key) / WORD_BITS + 1, 0);
+            let (word, bit) = place(key.into());
+            self.words[word] |= bit;
+        }
+        self.push_text(text);
+    }
+
+    /// The bits of the next lines. Their texts are to follow.
+    #[inline(always)]
+    pub fn push_word(&mut self, word: u64) {
+        self.words.push(word);
+    }
+
+    #[inline(always)]
+    pub fn push_text(&mut self, text: &[u8]) {
         self.texts.extend_from_slice(text);
-        self.keys.push(key.to_le_bytes());
         self.ends.push(self.texts.len() as u32);
     }
 
     /// The same for a text that is the start of `window`. A copy of a fixed size needs no call.
-    #[inline]
-    pub fn push_short(&mut self, key: u16, window: &[u8; 16], length: usize) {
+    #[inline(always)]
+    pub fn push_short_text(&mut self, window: &[u8; 16], length: usize) {
         let end = self.texts.len() + length;
         self.texts.extend_from_slice(window);
         self.texts.truncate(end);
-        self.keys.push(key.to_le_bytes());
         self.ends.push(end as u32);
     }
 
     pub fn finish(&self) -> Box<[u8]> {
-        if self.keys.is_empty() {
+        let Self { words, added_keys, ends, texts } = self;
+        if ends.is_empty() {
             return Box::default();
         }
-        let (size, count) = (self.size(), self.keys.len());
-        let mut bytes = Vec::with_capacity(size);
-        bytes.extend((count as u16).to_le_bytes());
-        bytes.extend_from_slice(self.keys.as_flattened());
-        match is_long(size) {
-            true => bytes.extend(self.ends.iter().flat_map(|end| end.to_le_bytes())),
-            false => bytes.extend(self.ends.iter().flat_map(|&end| (end as u16).to_le_bytes())),
+        let words = &words[..words.iter().rposition(|&word| word != 0).map_or(0, |last| last + 1)];
+        let short = HEADER_BYTES + 8 * words.len() + 2 * added_keys.len() + 2 * ends.len() + texts.len();
+        let mut bytes = Vec::with_capacity(if is_long(short) { short + 2 * ends.len() } else { short });
+        let header = [words.len(), ends.len() - added_keys.len(), added_keys.len()];
+        bytes.extend_from_slice(header.map(|number| (number as u16).to_le_bytes()).as_flattened());
+        bytes.extend(words.iter().flat_map(|word| word.to_le_bytes()));
+        bytes.extend_from_slice(added_keys.as_flattened());
+        match is_long(short) {
+            true => bytes.extend(ends.iter().flat_map(|end| end.to_le_bytes())),
+            false => bytes.extend(ends.iter().flat_map(|&end| (end as u16).to_le_bytes())),
         }
-        bytes.extend_from_slice(&self.texts);
+        bytes.extend_from_slice(texts);
         bytes.into()
     }
 }

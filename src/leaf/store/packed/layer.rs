@@ -31,7 +31,7 @@ pub fn allocated(bytes: usize) -> usize {
     bytes + bytes * 3 / 8
 }
 
-/// All the differences of the ad from which it was made. That ad's siblings keep only where they differ from it.
+/// The differences of the ad from which it was made. Its siblings and later versions keep only where they differ from it.
 #[derive(Debug)]
 pub struct Layer {
     pub base: Arc<Base>,
@@ -54,9 +54,9 @@ impl Layer {
         layer
     }
 
-    /// Whether an ad that differs from it in so many bytes still has most of it.
-    pub fn is_mostly_current(&self, own_bytes: usize) -> bool {
-        own_bytes <= self.delta.len() / 3
+    /// Of its family. Only the register has weak pointers.
+    pub fn is_newest(self: &Arc<Self>) -> bool {
+        Arc::weak_count(self) > 0
     }
 
     pub fn weight(&self) -> usize {

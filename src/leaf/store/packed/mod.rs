@@ -4,12 +4,16 @@ mod base;
 mod bases;
 mod comparison;
 mod delta;
+mod draft;
 mod fate;
 mod layer;
+mod lines;
 mod observed;
 mod packer;
 mod stored;
+mod stored_delta;
 mod watchlist;
+mod window;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -22,6 +26,7 @@ pub use self::observed::Observed;
 pub use self::packer::pack;
 pub use self::stored::{StoredAds, put_bytes, take_bytes};
 use crate::classad::{Attributes, Name};
+use crate::leaf::store::prefetch::{prefetch, prefetch_one};
 
 /// What the store spends on an ad besides its text.
 const OVERHEAD_BYTES: usize = 520;
@@ -86,9 +91,7 @@ impl PackedAd {
     pub fn fits_in(&self, previous: &Self) -> bool {
         let [ours, theirs] = [self, previous].map(|ad| ad.weight() + ad.layer.weight());
         let has_old_base = Arc::ptr_eq(self.base(), previous.base()) || Arc::strong_count(self.base()) > 1;
-        // What has changed stands beside its outdated value there, though the ad has not grown.
-        let keeps_layer = Arc::ptr_eq(&self.layer, &previous.layer) && self.layer.is_mostly_current(self.own.len());
-        keeps_layer || (has_old_base && ours <= theirs + USUAL_GROWTH_BYTES)
+        has_old_base && ours <= theirs + USUAL_GROWTH_BYTES
     }
 
     /// The text of an attribute's value, in the old syntax.
@@ -107,7 +110,7 @@ impl PackedAd {
     /// Empty if the ad lacks that line of the base.
     #[inline]
     fn value_of_line(&self, index: usize) -> &[u8] {
-        let edit = Delta::new(&self.own).get(index as u16).or_else(|| Delta::new(&self.layer.delta).get(index as u16));
+        let edit = Delta::new(&self.own).get(index).or_else(|| Delta::new(&self.layer.delta).get(index));
         self.edited(index, edit)
     }
 
@@ -135,6 +138,13 @@ impl PackedAd {
         Arc::ptr_eq(self.base(), other.base()) && self.fingerprint == other.fingerprint
     }
 
+    /// Starts to fetch what replacing or dropping it will touch first.
+    #[inline]
+    pub fn prefetch_parts(&self) {
+        prefetch_one(&*self.layer);
+        prefetch(&self.own[..self.own.len().min(1)]);
+    }
+
     /// Starts to fetch the edits from memory, so that a scan can wait for many ads at once.
     #[inline]
     pub fn prefetch(&self) -> u8 {
@@ -149,14 +159,13 @@ impl PackedAd {
     /// Names and values, in no particular order.
     pub fn attributes(&self) -> impl Iterator<Item = (&[u8], &[u8])> {
         let (own, shared) = (Delta::new(&self.own), Delta::new(&self.layer.delta));
-        let mut edits = [own, shared].map(|delta| delta.starting_at(0).peekable());
+        let mut edits = [own, shared].map(|delta| delta.edits().peekable());
         let inherited = (0..self.base().len()).map(move |index| {
             let [own, shared] = edits.each_mut().map(|edits| edits.next_if(|(key, _)| usize::from(*key) == index));
             (self.base().name(index), self.edited(index, own.or(shared).map(|(_, value)| value)))
         });
-        let is_overridden = move |key, name| own.added(key).any(|(other, _)| other.eq_ignore_ascii_case(name));
-        let shared = shared.starting_at(ADDED).filter(move |&(key, line)| !is_overridden(key, split_added(line).0));
-        let added = shared.chain(own.starting_at(ADDED)).map(|(_, line)| split_added(line));
+        let shared = shared.added_from(ADDED).filter(move |&(key, line)| !own.overrides(key, line));
+        let added = shared.chain(own.added_from(ADDED)).map(|(_, line)| split_added(line));
         inherited.chain(added).filter(|(_, value)| !value.is_empty())
     }
 }
@@ -207,7 +216,7 @@ mod tests {
         let ads: Vec<_> = (0..100).map(pack_slot).collect();
         let base = Arc::downgrade(ads[0].base());
         assert!(
-            ads.iter().all(|ad| Arc::ptr_eq(ad.base(), ads[0].base()) && ad.own.len() + ad.layer.delta.len() <= 16)
+            ads.iter().all(|ad| Arc::ptr_eq(ad.base(), ads[0].base()) && ad.own.len() + ad.layer.delta.len() <= 18)
         );
         drop(ads);
         assert_eq!((base.strong_count(), bases.bytes_in_use(), bases.register.layers.len()), (0, 0, 0));
@@ -230,6 +239,22 @@ mod tests {
     }
 
     #[test]
+    fn an_ad_finds_the_base_that_has_its_names_though_no_value_is_alike() {
+        let bases = Bases::default();
+        let of_site = |site: &str, value: u32| {
+            AdText::from_lines((0..300).map(|line| format!("{site}{line} = {value}"))).unwrap()
+        };
+        let sites = ["North", "South"].map(|site| {
+            let ad = of_site(site, 1);
+            (site, bases.add(&ad, bases.sketch(&ad, 0)).unwrap())
+        });
+        for (site, base) in &sites {
+            let found = bases.most_like(&bases.sketch(&of_site(site, 2), 0));
+            assert!(found.is_some_and(|found| Arc::ptr_eq(&found, base)), "{site}");
+        }
+    }
+
+    #[test]
     fn the_slots_of_a_machine_share_its_address() {
         let bases = Bases::default();
         let slot = |host: &str, number| {
@@ -242,19 +267,21 @@ mod tests {
     }
 
     #[test]
-    fn a_large_layer_is_kept_until_much_of_it_is_outdated() {
+    fn the_layer_of_a_single_ad_keeps_only_what_does_not_change() {
         let bases = Bases::default();
         let version = |site: &str, jobs: &str| {
             let padding = format!("Pad = \"{}\"", "p".repeat(50_000));
+            let jobs = jobs.repeat(2000);
             ad_with([padding, format!("Site = \"{}\"", site.repeat(5000)), format!("Jobs = \"{jobs}\"")])
         };
         let _of_base = pack(&version("a", ""), None, &bases).unwrap();
-        let first = pack(&version("b", &"1".repeat(2000)), None, &bases).unwrap();
-        let second = pack(&version("b", &"2".repeat(2000)), Some(&first), &bases).unwrap();
-        assert!(Arc::ptr_eq(&first.layer, &second.layer) && second.fits_in(&first));
+        let first = pack(&version("b", "1"), None, &bases).unwrap();
+        let second = pack(&version("b", "2"), Some(&first), &bases).unwrap();
+        assert!(second.fits_in(&first) && (5000..5100).contains(&second.layer.delta.len()));
         drop(first);
-        let third = pack(&version("b", &"3".repeat(3000)), Some(&second), &bases).unwrap();
-        assert!(!Arc::ptr_eq(&second.layer, &third.layer));
+        let third = pack(&version("b", "3"), Some(&second), &bases).unwrap();
+        assert!(Arc::ptr_eq(&second.layer, &third.layer) && third.fits_in(&second));
+        assert_eq!(third.get(&Name::new("Jobs")).unwrap(), format!("\"{}\"", "3".repeat(2000)).as_bytes());
     }
 
     #[test]
@@ -317,7 +344,6 @@ mod tests {
                     prop_assert_eq!(observed.get(&Name::new(name)), expected);
                     prop_assert_eq!(BoundName::new(Name::new(name)).value_in(&packed), expected);
                 }
-                drop(observed);
                 earlier.push(packed);
             }
         }

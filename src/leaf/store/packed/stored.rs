@@ -14,9 +14,9 @@ use prost::encoding::{decode_varint, encode_varint};
 use super::PackedAd;
 use super::base::Base;
 use super::bases::Bases;
-use super::delta::{is_sound, rekeyed};
 use super::layer::Layer;
 use super::packer::kinship;
+use super::stored_delta::{put_delta, read_delta};
 use crate::classad::AdText;
 use crate::leaf::store::AdKey;
 
@@ -64,10 +64,10 @@ impl PackedAd {
             layer.written_in.store(generation, Relaxed);
             put_number(base, out);
             encode_varint(layer.cost.into(), out);
-            put_bytes(&layer.delta, out);
+            put_delta(&layer.delta, out);
         }
         put_number(layer, out);
-        put_bytes(&self.own, out);
+        put_delta(&self.own, out);
     }
 }
 
@@ -95,14 +95,14 @@ impl StoredAds {
         let mut layer = None;
         if flags & HAS_LAYER != 0 {
             let (base, cost) = (self.bases.get(&take_number(rest)?)?, decode_varint(rest).ok()?);
-            let delta = take_bytes(rest).filter(|delta| is_sound(delta, base.len()))?;
-            layer = Some(Layer::new(base.clone(), rekeyed(delta), kinship().1, u32::try_from(cost).ok()? as usize));
+            let delta = read_delta(take_bytes(rest)?, base.len())?;
+            layer = Some(Layer::new(base.clone(), delta, kinship().1, u32::try_from(cost).ok()? as usize));
         }
         let number = take_number(rest)?;
         self.layers.extend(layer.map(|layer| (number, layer)));
         let layer = self.layers.get(&number)?.clone();
-        let own = take_bytes(rest).filter(|own| is_sound(own, layer.base.len()))?;
+        let own = read_delta(take_bytes(rest)?, layer.base.len())?;
         // It agrees with no later version, whose facts are then read anew.
-        Some(PackedAd::new(layer, rekeyed(own), fastrand::u64(..)))
+        Some(PackedAd::new(layer, own, fastrand::u64(..)))
     }
 }

@@ -5,6 +5,8 @@ mod queues;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::{BuildHasher, Hash};
 
+use foldhash::fast::RandomState;
+
 use super::claims::Claimant;
 use super::facts::Facts;
 use super::holders::{SoleSchedds, names_of_claimant};
@@ -25,7 +27,7 @@ pub struct JobTally {
     holders: BTreeMap<AdKey, Holder>,
     accounts: BTreeMap<AdKey, Account>,
     /// How many machines report to each collector.
-    collectors: HashMap<u64, i64>,
+    collectors: HashMap<u64, i64, RandomState>,
     /// How many jobs of each submitter are suspended in slots.
     suspended: HashMap<Box<[u8]>, i64>,
     /// How many machines report to more than one collector.

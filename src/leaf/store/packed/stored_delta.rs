@@ -1,0 +1,74 @@
+//! A delta as bytes for the disk. A leaf's state holds these, so their format never changes.
+//!
+//! Their length as a varint, a count, that many keys in order, the end of each key's text, then the texts back to back.
+//! Count and keys have 16 bits, with the lowest byte first. So have the ends, or 32 if the length is over 65,535. A delta
+//! without edits has only its length of 0.
+
+use prost::encoding::encode_varint;
+
+use super::delta::{ADDED, Delta, DeltaWriter, added_key, is_long, split_added};
+use crate::classad::name_hash;
+
+pub fn put_delta(bytes: &[u8], out: &mut Vec<u8>) {
+    let delta = Delta::new(bytes);
+    if delta.len() == 0 {
+        return out.push(0);
+    }
+    let short = 2 + 4 * delta.len() + delta.texts.len();
+    encode_varint(if is_long(short) { short + 2 * delta.len() } else { short } as u64, out);
+    out.extend((delta.len() as u16).to_le_bytes());
+    delta.put_keys(out);
+    if is_long(short) == delta.is_long {
+        out.extend_from_slice(delta.ends);
+    } else {
+        let width = if is_long(short) { 4 } else { 2 };
+        (0..delta.len()).for_each(|index| out.extend_from_slice(&delta.end(index).to_le_bytes()[..width]));
+    }
+    out.extend_from_slice(delta.texts);
+}
+
+/// `bytes` are those after the length. None if they are no delta over a base of so many lines.
+pub fn read_delta(mut bytes: &[u8], base_lines: usize) -> Option<Box<[u8]>> {
+    if bytes.is_empty() {
+        return Some(Box::default());
+    }
+    let width = if is_long(bytes.len()) { 4 } else { 2 };
+    let count = number(bytes.split_off(..2)?);
+    let (keys, ends) = (bytes.split_off(..2 * count)?, bytes.split_off(..width * count)?);
+    let (mut edits, mut start) = (Vec::with_capacity(count), 0);
+    for (key, end) in keys.chunks(2).map(number).zip(ends.chunks(width).map(number)) {
+        let text = bytes.get(std::mem::replace(&mut start, end)..end)?;
+        // The hashes of names in another process were not ours.
+        let key = match key as u16 {
+            ADDED.. => text.contains(&b'=').then(|| added_key(name_hash(split_added(text).0)))?,
+            line => (key < base_lines && edits.last().is_none_or(|&(last, _)| last < line)).then_some(line)?,
+        };
+        edits.push((key, text));
+    }
+    edits.sort_by_key(|(key, _)| *key);
+    Some(DeltaWriter::from_iter(edits).finish())
+}
+
+fn number(bytes: &[u8]) -> usize {
+    bytes.iter().rfold(0, |number, &byte| number << 8 | usize::from(byte))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::leaf::store::packed::take_bytes;
+
+    /// Memory and the disk turn to long ends at different lengths, and either may be first.
+    #[test]
+    fn a_delta_of_any_length_comes_back_as_it_was() {
+        let added = (added_key(name_hash(b"Own")), &b"Own = 1"[..]);
+        for (lines, length) in [1, 60].into_iter().flat_map(|lines| (65_000..65_600).map(move |own| (lines, own))) {
+            let text = vec![b'1'; length];
+            let edits = (0..lines).map(|line| (line, &b"2"[..])).chain([(100, &text[..]), added]);
+            let (delta, mut stored) = (DeltaWriter::from_iter(edits).finish(), Vec::new());
+            put_delta(&delta, &mut stored);
+            let bytes = take_bytes(&mut &stored[..]).unwrap();
+            assert!(read_delta(bytes, 101) == Some(delta) && read_delta(bytes, 100).is_none(), "{lines} {length}");
+        }
+    }
+}
