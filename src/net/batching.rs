@@ -13,39 +13,45 @@ use tokio::io::{AsyncRead, ReadBuf};
 use tokio::net::TcpStream;
 use tokio::time::{Sleep, sleep};
 
-/// The longest that a message is left unread for the sake of a batch.
-const REST: Duration = Duration::from_millis(20);
+/// How long a message is left unread for the sake of a batch. A peer that is too quick for one gets the next, or none.
+const RESTS: [Duration; 3] = [Duration::from_millis(20), Duration::from_millis(10), Duration::from_millis(5)];
 /// A peer streams once it has sent so many times without a reply, and without a long pause.
 const STREAM_ARRIVALS: u32 = 16;
 const LONG_PAUSE: Duration = Duration::from_millis(500);
 /// A rest that has filled this share of the system's buffer may have held up the peer.
 const FULL_SHARE: usize = 4;
-const TIME_WITHOUT_RESTS: Duration = Duration::from_secs(1);
+const TIME_UNTIL_A_LONGER_REST: Duration = Duration::from_secs(1);
 
-/// Decides when to rest.
+/// Decides when to rest, and for how long.
 #[derive(Default)]
 struct Rhythm {
     /// Read since the socket was last empty.
     bytes: usize,
     arrivals: u32,
     last_arrival: Option<Instant>,
-    last_overflow: Option<Instant>,
+    /// The place in [`RESTS`], which may be just past the last.
+    haste: usize,
+    last_change: Option<Instant>,
 }
 
 impl Rhythm {
     /// The socket has been read empty. `room` gives the size of its buffer.
-    fn wants_rest(&mut self, room: impl FnOnce() -> usize, now: Instant) -> bool {
+    fn rest(&mut self, room: impl FnOnce() -> usize, now: Instant) -> Option<Duration> {
         let bytes = std::mem::take(&mut self.bytes);
         if bytes == 0 {
-            return false;
+            return None;
         }
         let follows_closely = self.last_arrival.replace(now).is_some_and(|last| now - last < LONG_PAUSE);
         self.arrivals = if follows_closely { self.arrivals.saturating_add(1) } else { 1 };
-        if self.arrivals < STREAM_ARRIVALS || self.last_overflow.is_some_and(|last| now - last < TIME_WITHOUT_RESTS) {
-            return false;
+        if self.arrivals < STREAM_ARRIVALS {
+            return None;
         }
-        self.last_overflow = (bytes >= room() / FULL_SHARE).then_some(now);
-        self.last_overflow.is_none()
+        if self.haste < RESTS.len() && bytes >= room() / FULL_SHARE {
+            (self.haste, self.last_change) = (self.haste + 1, Some(now));
+        } else if self.haste > 0 && self.last_change.is_some_and(|last| now - last >= TIME_UNTIL_A_LONGER_REST) {
+            (self.haste, self.last_change) = (self.haste - 1, Some(now));
+        }
+        RESTS.get(self.haste).copied()
     }
 }
 
@@ -94,9 +100,9 @@ impl BatchingStream {
         }
     }
 
-    fn rest(&mut self) -> io::Result<()> {
+    fn rest(&mut self, time: Duration) -> io::Result<()> {
         if let State::Watched(stream) = std::mem::replace(&mut self.state, State::Lost) {
-            self.state = State::Resting(stream.into_std()?, Box::pin(sleep(REST)));
+            self.state = State::Resting(stream.into_std()?, Box::pin(sleep(time)));
         }
         Ok(())
     }
@@ -112,10 +118,10 @@ impl BatchingStream {
             rhythm.bytes += buffer.filled().len() - before;
             // A task that has used up its turn is told to wait too, though there is more to read.
             let is_empty = outcome.is_pending() && tokio::task::coop::has_budget_remaining();
-            if !(is_empty && rhythm.wants_rest(|| self.state.room(), Instant::now())) {
-                return outcome;
+            match is_empty.then(|| rhythm.rest(|| self.state.room(), Instant::now())).flatten() {
+                Some(time) => self.rest(time)?,
+                None => return outcome,
             }
-            self.rest()?;
         }
     }
 }
@@ -126,27 +132,28 @@ mod tests {
 
     const ROOM: usize = 4000;
 
-    /// After how many of these arrivals it rests. Each is a pause in milliseconds, and a number of bytes.
-    fn rests(arrivals: impl IntoIterator<Item = (u64, usize)>) -> usize {
+    /// The rests after these arrivals, in milliseconds. Each is a pause in milliseconds, and a number of bytes.
+    fn rests(arrivals: impl IntoIterator<Item = (u64, usize)>) -> Vec<u128> {
         let (mut rhythm, mut now) = (Rhythm::default(), Instant::now());
-        let wants_rest = |&(pause, bytes): &(u64, usize)| {
+        let rest = |(pause, bytes)| {
             (now, rhythm.bytes) = (now + Duration::from_millis(pause), bytes);
-            rhythm.wants_rest(|| ROOM, now)
+            rhythm.rest(|| ROOM, now)
         };
-        arrivals.into_iter().filter(wants_rest).count()
+        arrivals.into_iter().filter_map(rest).map(|rest| rest.as_millis()).collect()
     }
 
     #[test]
     fn only_a_stream_is_read_in_batches() {
-        assert_eq!(rests([(20, 100); 20]), 5);
-        assert_eq!(rests([(1000, 100); 20]), 0);
-        assert_eq!(rests([(20, 100); 16].into_iter().chain([(20, 0); 4])), 1);
+        assert_eq!(rests([(20, 100); 20]), [20; 5]);
+        assert!(rests([(1000, 100); 20]).is_empty());
+        assert_eq!(rests([(20, 100); 16].into_iter().chain([(20, 0); 4])), [20]);
     }
 
     #[test]
-    fn a_peer_that_may_have_been_held_up_is_read_at_once_for_a_while() {
-        let after_overflow = |count| [(20, ROOM / 4); 16].into_iter().chain(vec![(100, 100); count]);
-        assert_eq!([9, 10].map(|count| rests(after_overflow(count))), [0, 1]);
+    fn rests_shorten_and_end_while_a_peer_may_be_held_up_and_then_grow_again() {
+        let flood = [(20, ROOM / 4); 30];
+        assert_eq!(rests(flood), [10, 5]);
+        assert_eq!(rests(flood.into_iter().chain([(400, 100); 9])), [10, 5, 5, 5, 5, 10, 10, 10, 20, 20]);
     }
 
     #[tokio::test]
