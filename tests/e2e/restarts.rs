@@ -42,9 +42,10 @@ fn kill_after_saving(leaf: Server, scratch: &Scratch, log: &str, text: &str) {
     let has_text =
         |path: &PathBuf| memchr::memmem::find(&fs::read(path).unwrap_or_default(), text.as_bytes()).is_some();
     if fs::exists(scratch.path("leaf/leaves")).unwrap() {
-        eventually(|| logs(scratch, log).iter().any(has_text).then_some(()).ok_or(text));
-        // What goes with that text follows within a second.
-        let size = || logs(scratch, "").iter().map(|path| path.metadata().map_or(0, |own| own.len())).sum::<u64>();
+        let found = eventually(|| logs(scratch, log).into_iter().find(has_text).ok_or(text));
+        // What goes with that text follows within a second. The writes of other leaves say nothing about it.
+        let own_logs = || logs(scratch, "").into_iter().filter(|path| path.parent() == found.parent());
+        let size = || own_logs().map(|path| path.metadata().map_or(0, |own| own.len())).sum::<u64>();
         for _ in 0..4 {
             let before = size();
             eventually(|| (size() != before).then_some(()).ok_or("nothing more is saved"));
