@@ -5,6 +5,7 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use tokio::runtime::{Builder, Handle, Runtime};
+use tokio::task::block_in_place;
 
 use crate::classad::STACK_BYTES;
 
@@ -26,6 +27,15 @@ pub fn tidy_heap() {
         LAST.set(Some(Instant::now()));
         mimalloc::collect(true);
     }
+}
+
+/// Like [`block_in_place`], for work that needs much memory for a moment. That takes the thread out of the runtime, so it
+/// would never park and tidy its heap.
+pub fn block_and_tidy(work: impl FnOnce()) {
+    block_in_place(|| {
+        work();
+        mimalloc::collect(true);
+    });
 }
 
 /// One thread, for work that keeps much memory. Each thread has a heap of its own, so work that hops between threads leaves

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use tokio::task::block_in_place;
 use tokio::time::sleep;
 
+use super::threads::block_and_tidy;
 use crate::leaf::Observer;
 
 const LONGEST_INTERVAL: Duration = Duration::from_secs(60);
@@ -20,7 +20,7 @@ pub async fn run(observer: Arc<Observer>, interval: Duration) {
         // A pool that fills or empties is measured sooner.
         if last.is_none_or(|(time, before)| time.elapsed() >= interval || claimed.abs_diff(before) > before / 10) {
             let start = Instant::now();
-            block_in_place(|| observer.measure_work());
+            block_and_tidy(|| observer.measure_work());
             last = Some((start, claimed));
             sleep(REST_FOR_WORK * start.elapsed()).await;
         }
