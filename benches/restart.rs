@@ -33,9 +33,10 @@ fn bytes_in(directory: &Path) -> u64 {
 
 /// Two leaves get the same updates. A file is in the way of the first one's state.
 async fn state(name: &str, mut pool: BusyPool) {
-    let (top, scratch) = (Server::top(&[]), Scratch::new());
+    // Under one supercollector, one of them would also count the hardware that they share.
+    let (tops, scratch) = ([(); 2].map(|()| Server::top(&[])), Scratch::new());
     let places = [("without", scratch.write("file", "")), ("with", scratch.path("state"))];
-    let mut leaves = places.each_ref().map(|(pool, state)| start(&top, pool, state, "0s"));
+    let mut leaves = [0, 1].map(|side| start(&tops[side], places[side].0, &places[side].1, "0s"));
     let mut streams = Vec::new();
     for leaf in &mut leaves {
         streams.push(connect(&leaf.process.logged_after("condor="), false).await);
@@ -76,7 +77,7 @@ async fn state(name: &str, mut pool: BusyPool) {
     });
     // The first of these is killed.
     let starts = [(); 2].map(|()| {
-        let (began, leaf) = (Instant::now(), start(&top, "with", &places[1].1, "1h"));
+        let (began, leaf) = (Instant::now(), start(&tops[1], "with", &places[1].1, "1h"));
         assert_eq!(leaf.pool_in("with", "live")["total"], totals);
         let took = began.elapsed();
         std::thread::sleep(Duration::from_secs(2));

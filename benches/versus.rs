@@ -209,12 +209,13 @@ async fn main() {
 
 /// Leaves alone, with HTCondor's stock metric definitions and without.
 async fn compare_definitions(scratch: &Scratch) {
-    let (tool, top) = (Condor::new("25", &[]), Server::top(&[]));
+    // Under one supercollector, they would also count the hardware that they share.
+    let (tool, tops) = (Condor::new("25", &[]), [(); 3].map(|()| Server::top(&[])));
     let (stock, state) = (tool.stock_definitions(), scratch.path("state"));
     let flags = ["--metrics-dir", &stock, "--metrics-verbosity", "2"];
     let mut leaves = [0, 2, 4].map(|count| {
         let usual = ["--condor-listen", ":0", ALLOW_THIS_HOST, "--state-dir", &state, "--batch-window", "1s"];
-        top.leaf(&count.to_string(), &[&usual, &flags[..count]].concat())
+        tops[count / 2].leaf(&count.to_string(), &[&usual, &flags[..count]].concat())
     });
     let (mut pool, mut streams) = (BusyPool::new(8, false, false), Vec::new());
     for leaf in &mut leaves {
@@ -239,7 +240,7 @@ async fn compare_definitions(scratch: &Scratch) {
     );
     println!(
         "  their pilots leave {} changes",
-        top.json(&["changes", "--pool", "0"])["changes"].as_array().unwrap().len()
+        tops[0].json(&["changes", "--pool", "0"])["changes"].as_array().unwrap().len()
     );
 }
 
