@@ -16,7 +16,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use condor::Condor;
-use load::process::{reading, timed};
+use load::process::{added_mib, reading, timed};
 use support::{Scratch, Server};
 
 const YEAR: u64 = 365 * 86_400;
@@ -93,6 +93,10 @@ fn year_of_ten_million() {
         let question: Vec<_> = "report --jobs --since 370d --format csv".split(' ').chain(flags.split(' ')).collect();
         println!("  a report {flags} takes {:?}", timed(|| drop(top.ask(&question).success())));
     }
+    let (largest, mut rows) = (["report", "--jobs", "--since", "195d", "--by", "user", "--step", "day"], 0);
+    let ask = || rows = top.ask(&[&largest[..], &["--format", "csv"]].concat()).success().lines().count() - 1;
+    let added = added_mib(top.process.id(), ask);
+    println!("  a report of {rows} rows adds {added:.0} MiB");
     assert_eq!(top.json(&["report", "--jobs", "--since", "370d"])["total"]["jobs_finished"], 10_000_000);
 }
 

@@ -16,7 +16,7 @@ use crate::query::recharge::{ModelHours, Rates};
 use crate::query::{JobFigures, Only, QueryError, ReportQuestion};
 use crate::top::books::Tiers;
 use crate::top::history::headings;
-use crate::top::history::report::{MAX_ROWS, checked_keys, too_many_rows};
+use crate::top::history::report::{MAX_ROWS, checked_keys, push_row, too_many_rows};
 use crate::top::history::steps::Steps;
 
 /// So many rows of a step get a place for every usual bin of waits, which is faster but takes 5 KB each.
@@ -182,7 +182,7 @@ impl Tally {
             self.total.sums += &amounts.sums;
             self.total.models += amounts.models;
             let (figures, cost) = amounts.priced(rates);
-            self.rows.push(Row { step, key, figures: Some(figures), cost });
+            push_row(&mut self.rows, Row { step, key, figures: Some(figures), cost });
         }
     }
 

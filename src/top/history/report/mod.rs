@@ -19,7 +19,7 @@ use self::doubts::Doubts;
 use self::keys::Keys;
 pub use self::keys::checked_keys;
 use self::overlaps::Presence;
-pub use self::tally::{MAX_ROWS, too_many_rows};
+pub use self::tally::{MAX_ROWS, push_row, too_many_rows};
 use self::tally::{Tally, Unit};
 use super::series::{MAX_SAMPLES, too_many};
 use super::steps::{self, Steps, Wanted};

@@ -125,7 +125,7 @@ impl Sums {
         let last = self.last[place as usize].filter(|&last| self.all[last as usize].0 == key);
         let number = last.or_else(|| self.number_of(key)).unwrap_or_else(|| {
             let (number, Self { all, numbers, seed, .. }) = (self.all.len() as u32, &mut *self);
-            all.push((key, Sum::default()));
+            push_row(all, (key, Sum::default()));
             let hash_of = |own: &u32| seed.hash_one(all[*own as usize].0);
             numbers.insert_unique(hash_of(&number), number, hash_of);
             number
@@ -464,6 +464,16 @@ impl Tally {
             ..Delivery::default()
         }
     }
+}
+
+/// Once the rows are many, it makes room for all that are allowed. Untouched room takes no memory, while each growth holds
+/// the rows twice.
+pub fn push_row<T>(rows: &mut Vec<T>, row: T) {
+    const MANY_ROWS: usize = 8192;
+    if rows.len() == MANY_ROWS {
+        rows.reserve_exact(MAX_ROWS + 1 - MANY_ROWS);
+    }
+    rows.push(row);
 }
 
 pub fn too_many_rows() -> QueryError {
