@@ -5,8 +5,9 @@
 //! attribute.
 //!
 //! The bytes are a header, a bit for each line that is edited, the added keys in order, the end of each text, and then
-//! the texts back to back. The ends have 16 bits in all but very long deltas.
+//! the texts back to back.
 
+use super::ends::{Ends, carries_for, put_ends};
 use super::lines::{WORD_BITS, lines_in, place};
 
 pub const ADDED: u16 = 1 << 15;
@@ -14,8 +15,8 @@ pub const ADDED: u16 = 1 << 15;
 pub const AS_IN_BASE: &[u8] = &[0];
 /// About what an edit takes besides its text.
 pub const EDIT_BYTES: usize = 4;
-/// The numbers of words of bits, of edited lines and of added keys.
-const HEADER_BYTES: usize = 6;
+/// The numbers of words of bits, of edited lines, of added keys and of the ends' carries.
+const HEADER_BYTES: usize = 8;
 
 pub fn added_key(name_hash: u64) -> u16 {
     ADDED | (name_hash >> 32) as u16
@@ -29,11 +30,7 @@ pub fn split_added(line: &[u8]) -> (&[u8], &[u8]) {
 
 #[inline]
 pub fn has_added(bytes: &[u8]) -> bool {
-    bytes.first_chunk::<HEADER_BYTES>().is_some_and(|header| header[4..] != [0, 0])
-}
-
-pub fn is_long(bytes: usize) -> bool {
-    bytes > usize::from(u16::MAX)
+    bytes.first_chunk::<HEADER_BYTES>().is_some_and(|header| header[4..6] != [0, 0])
 }
 
 #[derive(Clone, Copy, Default)]
@@ -42,9 +39,8 @@ pub struct Delta<'a> {
     /// How many bits those have set.
     lines: usize,
     added_keys: &'a [[u8; 2]],
-    pub ends: &'a [u8],
+    pub ends: Ends<'a>,
     pub texts: &'a [u8],
-    pub is_long: bool,
 }
 
 impl<'a> Delta<'a> {
@@ -52,11 +48,13 @@ impl<'a> Delta<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
         let Some((header, rest)) = bytes.split_first_chunk::<HEADER_BYTES>() else { return Self::default() };
         let number = |at: usize| usize::from(u16::from_le_bytes([header[at], header[at + 1]]));
-        let (lines, added, is_long) = (number(2), number(4), is_long(bytes.len()));
+        let (lines, added) = (number(2), number(4));
         let (words, rest) = rest.split_at(8 * number(0));
         let (added_keys, rest) = rest.split_at(2 * added);
-        let (ends, texts) = rest.split_at((lines + added) * if is_long { 4 } else { 2 });
-        Self { words: words.as_chunks().0, lines, added_keys: added_keys.as_chunks().0, ends, texts, is_long }
+        let (carries, rest) = rest.split_at(2 * number(6));
+        let (lowest_bytes, texts) = rest.split_at(lines + added);
+        let ends = Ends { carries: carries.as_chunks().0, lowest_bytes };
+        Self { words: words.as_chunks().0, lines, added_keys: added_keys.as_chunks().0, ends, texts }
     }
 
     pub fn len(self) -> usize {
@@ -68,23 +66,9 @@ impl<'a> Delta<'a> {
         self.len() * EDIT_BYTES + self.texts.len()
     }
 
-    /// Of the text of the edit at that place.
-    #[inline(always)]
-    pub fn end(self, index: usize) -> usize {
-        match self.is_long {
-            true => u32::from_le_bytes(self.ends.as_chunks().0[index]) as usize,
-            false => u16::from_le_bytes(self.ends.as_chunks().0[index]).into(),
-        }
-    }
-
-    #[inline(always)]
-    pub fn start(self, index: usize) -> usize {
-        index.checked_sub(1).map_or(0, |before| self.end(before))
-    }
-
     #[inline(always)]
     fn text(self, index: usize) -> &'a [u8] {
-        &self.texts[self.start(index)..self.end(index)]
+        &self.texts[self.ends.span(index)]
     }
 
     /// The bits of some of the lines that are edited.
@@ -127,15 +111,15 @@ impl<'a> Delta<'a> {
 
     /// All keys in order, with their texts.
     pub fn edits(self) -> impl Iterator<Item = (u16, &'a [u8])> {
-        self.keys().enumerate().map(move |(index, key)| (key, self.text(index)))
+        self.keys().zip(self.ends.spans_from(0)).map(move |(key, span)| (key, &self.texts[span]))
     }
 
     /// The keys and lines of the added attributes, from key `first` on.
     #[inline]
     pub fn added_from(self, first: u16) -> impl Iterator<Item = (u16, &'a [u8])> {
         let start = self.added_keys.partition_point(|own| u16::from_le_bytes(*own) < first);
-        (start..self.added_keys.len())
-            .map(move |index| (u16::from_le_bytes(self.added_keys[index]), self.text(self.lines + index)))
+        let edits = self.added_keys[start..].iter().zip(self.ends.spans_from(self.lines + start));
+        edits.map(move |(key, span)| (u16::from_le_bytes(*key), &self.texts[span]))
     }
 
     /// The names and values of the added attributes with this key.
@@ -220,16 +204,14 @@ impl DeltaWriter {
             return Box::default();
         }
         let words = &words[..words.iter().rposition(|&word| word != 0).map_or(0, |last| last + 1)];
-        let short = HEADER_BYTES + 8 * words.len() + 2 * added_keys.len() + 2 * ends.len() + texts.len();
-        let mut bytes = Vec::with_capacity(if is_long(short) { short + 2 * ends.len() } else { short });
-        let header = [words.len(), ends.len() - added_keys.len(), added_keys.len()];
+        let carries = carries_for(texts.len());
+        let length = HEADER_BYTES + 8 * words.len() + 2 * added_keys.len() + 2 * carries + ends.len() + texts.len();
+        let mut bytes = Vec::with_capacity(length);
+        let header = [words.len(), ends.len() - added_keys.len(), added_keys.len(), carries];
         bytes.extend_from_slice(header.map(|number| (number as u16).to_le_bytes()).as_flattened());
         bytes.extend(words.iter().flat_map(|word| word.to_le_bytes()));
         bytes.extend_from_slice(added_keys.as_flattened());
-        match is_long(short) {
-            true => bytes.extend(ends.iter().flat_map(|end| end.to_le_bytes())),
-            false => bytes.extend(ends.iter().flat_map(|&end| (end as u16).to_le_bytes())),
-        }
+        put_ends(ends, &mut bytes);
         bytes.extend_from_slice(texts);
         bytes.into()
     }

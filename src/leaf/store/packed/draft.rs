@@ -1,6 +1,7 @@
 //! Writes where an incoming ad differs from a layer. Only values that the store does not hold yet are checked.
 
 use std::hint::select_unpredictable;
+use std::ops::Range;
 
 use fearless_simd::{Level, Simd, dispatch};
 
@@ -8,6 +9,7 @@ use super::PackedAd;
 use super::base::Base;
 use super::comparison::{Added, Comparison, checked_value};
 use super::delta::{ADDED, AS_IN_BASE, Delta, DeltaWriter, EDIT_BYTES, split_added};
+use super::ends::Spans;
 use super::lines::{lines_in, place};
 use super::window::{WINDOW_BYTES, common_start, window};
 use crate::classad::{AdText, Flaw, Name, check_value, is_plain_literal, starts_with_number};
@@ -77,11 +79,10 @@ impl<'a> Draft<'a> {
     #[inline(always)]
     fn write_lines<S: Simd>(&mut self, simd: S, beneath: Delta<'_>) -> Result<(), Flaw> {
         let (ad, comparison) = (self.ad, self.comparison);
-        let (bytes, mut passed) = (ad.layout().0, 0);
+        let (bytes, mut spans) = (ad.layout().0, beneath.ends.spans_from(0));
         for (number, &unequal) in comparison.unequal.iter().enumerate() {
             let edited = beneath.word(number);
-            let own = (unequal | edited) & !self.find_holding(simd, beneath, number, passed);
-            passed += edited.count_ones() as usize;
+            let own = (unequal | edited) & !self.find_holding(simd, beneath, number, &mut spans);
             self.writer.push_word(own);
             for key in lines_in(number, own) {
                 let value = comparison.value(key, ad);
@@ -97,13 +98,13 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
-    /// The bits of the layer's edits in one word that hold for the ad. So many edits have been `passed` in earlier words.
+    /// The bits of the layer's edits in one word that hold for the ad. `spans` go on with the first of those edits.
     #[inline(always)]
-    fn find_holding<S: Simd>(&mut self, simd: S, beneath: Delta<'_>, number: usize, passed: usize) -> u64 {
+    fn find_holding<S: Simd>(&mut self, simd: S, beneath: Delta<'_>, number: usize, spans: &mut Spans<'_>) -> u64 {
         let (bytes, unequal) = (self.ad.layout().0, self.comparison.unequal[number]);
-        let (mut start, mut holding, mut kept, mut own) = (beneath.start(passed), 0, 0, 0);
-        for (index, key) in (passed..).zip(lines_in(number, beneath.word(number))) {
-            let (value, end) = (self.comparison.value(key, self.ad), beneath.end(index));
+        let (mut holding, mut kept, mut own) = (0, 0, 0);
+        for (key, Range { start, end }) in lines_in(number, beneath.word(number)).zip(spans) {
+            let value = self.comparison.value(key, self.ad);
             let (length, bit) = (end - start, place(key).1);
             let (is_same, is_own) = match (window(beneath.texts, start), window(bytes, value.start)) {
                 (Some(ours), Some(theirs)) if length <= WINDOW_BYTES => {
@@ -117,7 +118,6 @@ impl<'a> Draft<'a> {
             holding |= select_unpredictable(holds, bit, 0);
             kept += select_unpredictable(holds, EDIT_BYTES + length, 0);
             own += select_unpredictable(holds & is_own, length, 0);
-            start = end;
         }
         self.fit.kept += kept;
         self.fit.own += own;

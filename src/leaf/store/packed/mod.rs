@@ -5,6 +5,7 @@ mod bases;
 mod comparison;
 mod delta;
 mod draft;
+mod ends;
 mod fate;
 mod layer;
 mod lines;
@@ -216,7 +217,7 @@ mod tests {
         let ads: Vec<_> = (0..100).map(pack_slot).collect();
         let base = Arc::downgrade(ads[0].base());
         assert!(
-            ads.iter().all(|ad| Arc::ptr_eq(ad.base(), ads[0].base()) && ad.own.len() + ad.layer.delta.len() <= 18)
+            ads.iter().all(|ad| Arc::ptr_eq(ad.base(), ads[0].base()) && ad.own.len() + ad.layer.delta.len() <= 19)
         );
         drop(ads);
         assert_eq!((base.strong_count(), bases.bytes_in_use(), bases.register.layers.len()), (0, 0, 0));

@@ -6,8 +6,12 @@
 
 use prost::encoding::encode_varint;
 
-use super::delta::{ADDED, Delta, DeltaWriter, added_key, is_long, split_added};
+use super::delta::{ADDED, Delta, DeltaWriter, added_key, split_added};
 use crate::classad::name_hash;
+
+fn is_long(bytes: usize) -> bool {
+    bytes > usize::from(u16::MAX)
+}
 
 pub fn put_delta(bytes: &[u8], out: &mut Vec<u8>) {
     let delta = Delta::new(bytes);
@@ -18,13 +22,19 @@ pub fn put_delta(bytes: &[u8], out: &mut Vec<u8>) {
     encode_varint(if is_long(short) { short + 2 * delta.len() } else { short } as u64, out);
     out.extend((delta.len() as u16).to_le_bytes());
     delta.put_keys(out);
-    if is_long(short) == delta.is_long {
-        out.extend_from_slice(delta.ends);
-    } else {
-        let width = if is_long(short) { 4 } else { 2 };
-        (0..delta.len()).for_each(|index| out.extend_from_slice(&delta.end(index).to_le_bytes()[..width]));
+    match is_long(short) {
+        true => put_full_ends::<4>(delta, out),
+        false => put_full_ends::<2>(delta, out),
     }
     out.extend_from_slice(delta.texts);
+}
+
+fn put_full_ends<const WIDTH: usize>(delta: Delta<'_>, out: &mut Vec<u8>) {
+    let start = out.len();
+    out.resize(start + WIDTH * delta.len(), 0);
+    for (place, span) in out[start..].as_chunks_mut::<WIDTH>().0.iter_mut().zip(delta.ends.spans_from(0)) {
+        place.copy_from_slice(&span.end.to_le_bytes()[..WIDTH]);
+    }
 }
 
 /// `bytes` are those after the length. None if they are no delta over a base of so many lines.
@@ -58,7 +68,7 @@ mod tests {
     use super::*;
     use crate::leaf::store::packed::take_bytes;
 
-    /// Memory and the disk turn to long ends at different lengths, and either may be first.
+    /// The ends turn long among these lengths.
     #[test]
     fn a_delta_of_any_length_comes_back_as_it_was() {
         let added = (added_key(name_hash(b"Own")), &b"Own = 1"[..]);
