@@ -18,7 +18,7 @@ const HEADER_BYTES: usize = 5;
 const MAX_PACKET_BYTES: usize = 1 << 20;
 const CHUNK_BYTES: usize = 64 << 10;
 const LEAST_READ_BYTES: usize = 16 << 10;
-const MOST_READ_BYTES: usize = 128 << 10;
+const MOST_READ_BYTES: usize = 64 << 10;
 const MAX_SPARE_BYTES: usize = 256 << 10;
 /// How long a peer may leave what we write unread.
 const WRITE_TIMEOUT: Duration = Duration::from_secs(60);

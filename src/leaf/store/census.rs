@@ -136,14 +136,18 @@ impl Census {
         last.clone()
     }
 
-    /// As of the last summary.
-    pub fn claimants(&self) -> Vec<Claimant<'static>> {
-        self.claims
-            .lock()
-            .by_claimant(&mut String::new())
-            .into_iter()
-            .map(|(claimant, _)| claimant.into_owned())
-            .collect()
+    /// As of the last summary. Their words are copied to `text`, since thousands of small texts would leave gaps in memory.
+    pub fn claimants<'a>(&self, text: &'a mut String) -> Vec<Claimant<'a>> {
+        let (claims, mut groups) = (self.claims.lock(), String::new());
+        let by_claimant = claims.by_claimant(&mut groups);
+        *text = by_claimant.iter().flat_map(|(claimant, _)| claimant.words()).collect();
+        let mut rest = text.as_str();
+        let mut copy_of = |word: &str| {
+            let copy;
+            (copy, rest) = rest.split_at(word.len());
+            copy
+        };
+        by_claimant.iter().map(|(claimant, _)| Claimant::of_words(claimant.words().map(&mut copy_of))).collect()
     }
 
     pub fn markings(&self) -> Markings {

@@ -72,7 +72,8 @@ impl Store {
 
     /// For naming users and groups as a summary would.
     pub fn with_attribution<T>(&self, work: impl FnOnce(&Attribution<'_>) -> T) -> T {
-        let (claimants, jobs) = (self.census.claimants(), self.census.tally.lock().jobs.clone());
+        let mut words = String::new();
+        let (claimants, jobs) = (self.census.claimants(&mut words), self.census.tally.lock().jobs.clone());
         work(&Attribution::new(&jobs, &claimants))
     }
 }

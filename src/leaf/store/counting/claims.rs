@@ -26,16 +26,19 @@ pub struct Claimant<'a> {
     pub client: Cow<'a, str>,
 }
 
-impl Claimant<'_> {
+impl<'a> Claimant<'a> {
     /// The name under which it is charged.
     pub fn submitter(&self) -> &str {
         if self.accounting_group.is_empty() { &self.user } else { &self.accounting_group }
     }
 
-    pub fn into_owned(self) -> Claimant<'static> {
-        let words = [self.user, self.accounting_group, self.group, self.schedd, self.client];
-        let [user, accounting_group, group, schedd, client] = words.map(|word| word.into_owned().into());
-        Claimant { user, accounting_group, group, schedd, client }
+    pub fn words(&self) -> [&str; 5] {
+        [&self.user, &self.accounting_group, &self.group, &self.schedd, &self.client]
+    }
+
+    pub fn of_words(words: [&'a str; 5]) -> Self {
+        let [user, accounting_group, group, schedd, client] = words.map(Cow::from);
+        Self { user, accounting_group, group, schedd, client }
     }
 }
 

@@ -134,7 +134,8 @@ pub fn scan(
 ) -> Result<Vec<Item>, String> {
     let (constraint, label_names) = (Constraint::new(inquiry.constraint.as_ref())?, store.labeller.names());
     let keys: Vec<_> = inquiry.by.iter().map(|split| Key::new(split, &label_names)).collect::<Result<_, _>>()?;
-    let claimants = keys.iter().any(|key| matches!(key, Key::Holder(_))).then(|| store.census.claimants());
+    let mut words = String::new();
+    let claimants = keys.iter().any(|key| matches!(key, Key::Holder(_))).then(|| store.census.claimants(&mut words));
     let attribution = claimants.as_ref().map(|claimants| {
         let jobs = store.census.tally.lock().jobs.clone();
         Attribution::new(&jobs, claimants)
