@@ -1,10 +1,11 @@
 //! What makes two ads the same ad.
 
 use std::borrow::Cow;
-use std::sync::Arc;
 
 use bytes::Bytes;
 use smallvec::SmallVec;
+// It has no count of weak pointers, which would be an eighth of a usual key.
+use triomphe::Arc;
 
 use crate::classad::{AdText, Flaw, FlawKind, Literal};
 
