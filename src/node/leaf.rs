@@ -130,7 +130,7 @@ pub async fn start(config: Config, process: &mut Process) -> anyhow::Result<(Nod
         process.spawn_loop(reader.run());
     }
     process.spawn_loop(leaf.jobs.clone().run(config.schedule.interval));
-    process.spawn_loop(work_meter::run(leaf.publisher.observer.clone(), config.schedule.interval));
+    process.spawn(work_meter::run(leaf.publisher.observer.clone(), config.schedule.interval));
     process.spawn(metering.clone().run(sources.intake.clone(), leaf.publisher.clone()));
     if has_definitions {
         process.reloading.add("metric definitions", move || metering.reload());

@@ -5,7 +5,7 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use tokio::runtime::{Builder, Handle, Runtime};
-use tokio::task::block_in_place;
+use tokio::task::{JoinHandle, spawn_blocking};
 
 use crate::classad::STACK_BYTES;
 
@@ -29,13 +29,13 @@ pub fn tidy_heap() {
     }
 }
 
-/// Like [`block_in_place`], for work that needs much memory for a moment. That takes the thread out of the runtime, so it
-/// would never park and tidy its heap.
-pub fn block_and_tidy(work: impl FnOnce()) {
-    block_in_place(|| {
+/// Like [`spawn_blocking`], for work that needs much memory for a moment. A spare thread never parks, and so would not tidy
+/// its heap.
+pub fn spawn_and_tidy(work: impl FnOnce() + Send + 'static) -> JoinHandle<()> {
+    spawn_blocking(|| {
         work();
         mimalloc::collect(true);
-    });
+    })
 }
 
 /// One thread, for work that keeps much memory. Each thread has a heap of its own, so work that hops between threads leaves
