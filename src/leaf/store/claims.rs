@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
+use prost::encoding::{decode_varint, encode_varint};
 
 use super::counting::Claimant;
 use crate::model::summary::table::join_alike;
@@ -24,8 +25,35 @@ struct Packed {
     ends_in_user: bool,
 }
 
-/// All that one claimant has on one machine, indexed by [`Resource`].
-type Holding = (Packed, [u32; 4]);
+/// What each claimant has on one machine. Nearly all the numbers are small, so they are varints.
+struct Holdings(Box<[u8]>);
+
+impl Holdings {
+    /// Of each claimant.
+    const NUMBERS: usize = 10;
+
+    fn new(claims: &[(Packed, Resources)]) -> Self {
+        let mut bytes = Vec::with_capacity(2 * Self::NUMBERS * claims.len());
+        for (Packed { words, ends_in_user }, claimed) in claims {
+            words.iter().for_each(|&place| encode_varint(place.into(), &mut bytes));
+            encode_varint((*ends_in_user).into(), &mut bytes);
+            Resource::ALL.into_iter().for_each(|resource| encode_varint(claimed[resource], &mut bytes));
+        }
+        Self(bytes[..].into())
+    }
+
+    fn iter(&self) -> impl Iterator<Item = (Packed, Resources)> {
+        let mut rest = &self.0[..];
+        std::iter::from_fn(move || {
+            rest.first()?;
+            let mut number = || decode_varint(&mut rest).unwrap_or_default();
+            let claimant = Packed { words: std::array::from_fn(|_| number() as u32), ends_in_user: number() != 0 };
+            let mut claimed = Resources::default();
+            Resource::ALL.into_iter().for_each(|resource| claimed[resource] = number());
+            Some((claimant, claimed))
+        })
+    }
+}
 
 struct Words(IndexSet<Box<str>, RandomState>);
 
@@ -64,7 +92,7 @@ impl Words {
 
 #[derive(Default)]
 pub struct Claims {
-    by_machine: HashMap<Arc<[u8]>, Box<[Holding]>, RandomState>,
+    by_machine: HashMap<Arc<[u8]>, Holdings, RandomState>,
     words: Words,
     /// How many words there were when all were last in use.
     used_words: usize,
@@ -72,26 +100,24 @@ pub struct Claims {
 
 impl Claims {
     pub fn set(&mut self, machine: Arc<[u8]>, claims: Vec<(Claimant<'_>, Resources)>) {
-        let amounts = |claimed: &Resources| Resource::ALL.map(|own| claimed[own].try_into().unwrap_or(u32::MAX));
         let mut claims: Vec<_> =
             claims.iter().map(|(claimant, claimed)| (self.words.pack(claimant), *claimed)).collect();
         claims.sort_unstable_by_key(|(claimant, _)| *claimant);
         join_alike(&mut claims);
-        let holdings: Box<[_]> = claims.iter().map(|(claimant, claimed)| (*claimant, amounts(claimed))).collect();
-        if holdings.is_empty() {
+        if claims.is_empty() {
             self.by_machine.remove(&machine);
         } else {
-            self.by_machine.insert(machine, holdings);
+            self.by_machine.insert(machine, Holdings::new(&claims));
         }
     }
 
     /// The accounting groups are spelt out in `groups`, since thousands of small texts would leave gaps in memory.
     pub fn by_claimant<'a>(&'a self, groups: &'a mut String) -> Vec<(Claimant<'a>, Resources)> {
-        let most = self.by_machine.values().map(|holdings| holdings.len()).sum::<usize>().min(USUAL_CLAIMANTS);
+        let bytes: usize = self.by_machine.values().map(|holdings| holdings.0.len()).sum();
+        let most = (bytes / Holdings::NUMBERS).min(USUAL_CLAIMANTS);
         let mut sums = HashMap::<Packed, Resources, _>::with_capacity_and_hasher(most, RandomState::default());
-        for (claimant, amounts) in self.by_machine.values().flatten() {
-            let sum = sums.entry(*claimant).or_default();
-            Resource::ALL.into_iter().zip(amounts).for_each(|(resource, &amount)| sum[resource] += u64::from(amount));
+        for (claimant, claimed) in self.by_machine.values().flat_map(Holdings::iter) {
+            *sums.entry(claimant).or_default() += claimed;
         }
         *groups = sums.keys().flat_map(|&claimant| self.words.parts_of_group(claimant)).collect();
         let mut rest = groups.as_str();
@@ -99,7 +125,7 @@ impl Claims {
     }
 
     pub fn bytes(&self) -> usize {
-        let of_machines = self.by_machine.values().map(|holdings| size_of_val(&**holdings));
+        let of_machines = self.by_machine.values().map(|holdings| holdings.0.len());
         of_machines.chain(self.words.0.iter().map(|word| word.len())).map(|bytes| ENTRY_BYTES + bytes).sum()
     }
 
@@ -108,8 +134,12 @@ impl Claims {
         self.by_machine.shrink_to(2 * self.by_machine.len());
         if self.words.0.len() > 2 * self.used_words + 1024 {
             let old = std::mem::take(&mut self.words);
-            for (claimant, _) in self.by_machine.values_mut().flatten() {
-                claimant.words = claimant.words.map(|place| self.words.place(&old.0[place as usize]));
+            for holdings in self.by_machine.values_mut() {
+                let mut claims: Vec<_> = holdings.iter().collect();
+                for (claimant, _) in &mut claims {
+                    claimant.words = claimant.words.map(|place| self.words.place(&old.0[place as usize]));
+                }
+                *holdings = Holdings::new(&claims);
             }
             self.used_words = self.words.0.len();
         }
@@ -122,7 +152,8 @@ mod tests {
 
     #[test]
     fn claimants_come_back_as_they_were_after_their_words_have_moved() {
-        let (mut claims, one) = (Claims::default(), Resources { cpus: 1, ..Resources::default() });
+        let (mut claims, claimed) =
+            (Claims::default(), Resources { slots: 1, cpus: 200, memory_mib: 1 << 40, gpus: 0 });
         for number in 0..3000 {
             let user = format!("user{number}");
             let groups = [format!("group.{user}"), user.clone(), "alone".into()];
@@ -130,13 +161,13 @@ mod tests {
             let mut own = groups.map(|group| Claimant { accounting_group: group.into(), ..named.clone() }).to_vec();
             own.push(Claimant { client: "host".into(), ..named });
             own.push(Claimant { accounting_group: "x".into(), ..Claimant::default() });
-            claims.set(b"machine"[..].into(), own.iter().map(|claimant| (claimant.clone(), one)).collect());
+            claims.set(b"machine"[..].into(), own.iter().map(|claimant| (claimant.clone(), claimed)).collect());
             claims.shrink();
             let mut groups = String::new();
-            let mut found: Vec<_> = claims.by_claimant(&mut groups).into_iter().map(|(claimant, _)| claimant).collect();
+            let (mut found, amounts): (Vec<_>, Vec<_>) = claims.by_claimant(&mut groups).into_iter().unzip();
             found.sort();
             own.sort();
-            assert_eq!(found, own);
+            assert_eq!((found, amounts), (own, vec![claimed; 5]));
         }
         assert!(claims.words.0.len() < 1100);
     }
