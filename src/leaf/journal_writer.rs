@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::workload::Workload;
 use crate::federation::state::mainstays;
 use crate::leaf::source::Pace;
-use crate::model::journal::{Journal, LONGEST_PAUSE_MS, Quality, levels_of};
+use crate::model::journal::{Journal, LONGEST_PAUSE_MS, Quality, level_rows_of};
 use crate::model::summary::{Summary, Usage};
 use crate::query::{SourceState, SourceStatus};
 
@@ -72,7 +72,7 @@ impl JournalWriter {
         if self.written.is_none_or(|(known, _)| known != basis) {
             let summary = if has_current_jobs { summary } else { &with_only_slots_claims(summary) };
             self.written = Some((basis, Quality::of(summary, is_whole)));
-            levels = Some(self.workload.added_to(levels_of(summary)));
+            levels = Some(self.workload.added_to(level_rows_of(summary)));
         }
         let (sampled_ms, is_unconfirmed) =
             (pace.sampled.as_millis().try_into().unwrap_or(u32::MAX), pace.is_unconfirmed);

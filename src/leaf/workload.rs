@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::store::Store;
-use crate::model::journal::{Book, Business, Busy, Level, Levels, PackedBooks};
+use crate::model::journal::{Book, Business, Busy, Level, Levels, PackedBooks, Subject};
 use crate::model::summary::table::summed;
 use crate::model::summary::{Resources, Summary, Tags, without_user};
 
@@ -66,12 +66,12 @@ impl Workload {
     }
 
     /// `levels` are those of a summary.
-    pub fn added_to(&self, mut levels: Levels) -> PackedBooks {
+    pub fn added_to(&self, mut levels: Vec<(Subject, Level)>) -> PackedBooks {
         let of_models = self.gpu_models.iter().filter(|(_, gpus)| **gpus > 0).map(|(tags, &gpus)| {
             ((Book::GpuUse, tags.clone()), Level { claimed: Resources { gpus, ..Resources::default() }, capacity: 0 })
         });
         levels.extend(of_models.chain(self.business[Book::GpuUse].unpack()));
-        let mut books = PackedBooks::new(&levels);
+        let mut books = PackedBooks::of_rows(levels);
         books[Book::Busy] = self.business[Book::Busy].clone();
         books
     }
@@ -87,7 +87,7 @@ mod tests {
         let mut written = |at_work: f64| {
             let cores = Business([Busy { at_work, measured: 100.0 }, Busy::default(), Busy::default()]);
             workload.take_business([(Tags::default(), cores)].into());
-            let levels = &workload.added_to(Levels::new())[Book::Busy];
+            let levels = &workload.added_to(Vec::new())[Book::Busy];
             (workload.version, levels.unpack().map(|(_, level)| level.claimed.cpus).sum::<u64>())
         };
         assert_eq!([50.0, 51.5, 49.0, 52.5].map(&mut written), [(1, 5000), (1, 5000), (1, 5000), (2, 5250)]);

@@ -4,7 +4,7 @@ use std::ops::{Index, IndexMut};
 
 use itertools::Itertools;
 
-use super::levels::{Book, Levels};
+use super::levels::{Book, Level, Levels, Subject};
 use super::packed::PackedLevels;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -12,8 +12,19 @@ pub struct PackedBooks([PackedLevels; Book::ALL.len()]);
 
 impl PackedBooks {
     pub fn new(levels: &Levels) -> Self {
+        Self::of_sorted(levels.iter())
+    }
+
+    /// The same as of a map of them, whose hundreds of nodes would leave gaps in memory.
+    pub fn of_rows(mut rows: Vec<(Subject, Level)>) -> Self {
+        rows.sort_by(|(a, _), (b, _)| a.cmp(b));
+        let last_of_each = rows.chunk_by(|(a, _), (b, _)| a == b).filter_map(<[_]>::last);
+        Self::of_sorted(last_of_each.map(|(subject, level)| (subject, level)))
+    }
+
+    fn of_sorted<'a>(levels: impl Iterator<Item = (&'a Subject, &'a Level)>) -> Self {
         let mut books = Self::default();
-        for (book, rows) in &levels.iter().chunk_by(|((book, _), _)| *book) {
+        for (book, rows) in &levels.chunk_by(|((book, _), _)| *book) {
             books[book] = PackedLevels::new(rows);
         }
         books

@@ -99,8 +99,12 @@ impl Quality {
     }
 }
 
-/// What other pools have too is kept apart, under tags that name them.
 pub fn levels_of(summary: &Summary) -> Levels {
+    level_rows_of(summary).into_iter().collect()
+}
+
+/// In no order. What other pools have too is kept apart, under tags that name them.
+pub fn level_rows_of(summary: &Summary) -> Vec<(Subject, Level)> {
     let mut levels = match summary.overlaps.is_empty() {
         true => plain_levels(summary),
         false => plain_levels(&summary.without(summary.overlaps.values())),
@@ -113,7 +117,7 @@ pub fn levels_of(summary: &Summary) -> Levels {
     levels
 }
 
-fn plain_levels(summary: &Summary) -> Levels {
+fn plain_levels(summary: &Summary) -> Vec<(Subject, Level)> {
     let knows_gpus = !summary.unknown.hides_use(Resource::Gpus);
     let of_machines = summary.groups.iter().flat_map(|(labels, figures)| {
         let tags = Tags::new(summary.label_names.iter().zip(labels).map(|(name, value)| (&**name, &**value)));
