@@ -6,6 +6,8 @@
 use std::ops::Range;
 
 const CARRY_BYTES: usize = 256;
+/// A delta counts its carries in 16 bits. No ad comes near this.
+pub const MAX_TEXT_BYTES: usize = CARRY_BYTES * u16::MAX as usize;
 
 #[derive(Clone, Copy, Default)]
 pub struct Ends<'a> {

@@ -7,6 +7,7 @@
 use prost::encoding::encode_varint;
 
 use super::delta::{ADDED, Delta, DeltaWriter, added_key, split_added};
+use super::ends::MAX_TEXT_BYTES;
 use crate::classad::name_hash;
 
 fn is_long(bytes: usize) -> bool {
@@ -41,6 +42,8 @@ fn put_full_ends<const WIDTH: usize>(delta: Delta<'_>, out: &mut Vec<u8>) {
 pub fn read_delta(mut bytes: &[u8], base_lines: usize) -> Option<Box<[u8]>> {
     if bytes.is_empty() {
         return Some(Box::default());
+    } else if bytes.len() > MAX_TEXT_BYTES {
+        return None;
     }
     let width = if is_long(bytes.len()) { 4 } else { 2 };
     let count = number(bytes.split_off(..2)?);
@@ -67,6 +70,15 @@ fn number(bytes: &[u8]) -> usize {
 mod tests {
     use super::*;
     use crate::leaf::store::packed::take_bytes;
+
+    #[test]
+    fn a_delta_that_is_too_long_to_be_held_is_refused() {
+        let with_text = |length: u32| {
+            let (count, key) = (1_u16.to_le_bytes(), 0_u16.to_le_bytes());
+            [&count[..], &key, &length.to_le_bytes(), &vec![b'1'; length as usize]].concat()
+        };
+        assert_eq!([1 << 23, 1 << 24].map(|length| read_delta(&with_text(length), 1).is_some()), [true, false]);
+    }
 
     /// The ends turn long among these lengths.
     #[test]
